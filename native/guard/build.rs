@@ -42,31 +42,73 @@ fn main() -> Result<()> {
     for topic in &topics {
         for rule in &topic.rule {
             let name = rule.id.to_uppercase().replace(['.', '-'], "_");
-            writeln!(code, "pub(crate) static {name}: Rule = {};", literal(rule, &topic.title))?;
-            commands.extend(rule.commands.iter().map(|pattern| (pattern.as_str(), format!("&{name}"))));
+            writeln!(
+                code,
+                "pub(crate) static {name}: Rule = {};",
+                literal(rule, &topic.title)
+            )?;
+            commands.extend(
+                rule.commands
+                    .iter()
+                    .map(|pattern| (pattern.as_str(), format!("&{name}"))),
+            );
             names.push((format!("&{name}"), !rule.paths.is_empty()));
         }
     }
-    let list = |all: bool| names.iter().filter(|(_, paths)| all || *paths).map(|(name, _)| &**name).collect::<Vec<_>>();
-    writeln!(code, "pub static ALL: &[&Rule] = &[{}];", list(true).join(", "))?;
-    writeln!(code, "pub(crate) static WITH_PATHS: &[&Rule] = &[{}];", list(false).join(", "))?;
-    writeln!(code, "pub(crate) static COMMANDS: Table<&Rule> = {};", table(commands))?;
+    let list = |all: bool| {
+        names
+            .iter()
+            .filter(|(_, paths)| all || *paths)
+            .map(|(name, _)| &**name)
+            .collect::<Vec<_>>()
+    };
+    writeln!(
+        code,
+        "pub static ALL: &[&Rule] = &[{}];",
+        list(true).join(", ")
+    )?;
+    writeln!(
+        code,
+        "pub(crate) static WITH_PATHS: &[&Rule] = &[{}];",
+        list(false).join(", ")
+    )?;
+    writeln!(
+        code,
+        "pub(crate) static COMMANDS: Table<&Rule> = {};",
+        table(commands)
+    )?;
 
     for (name, lines) in read::<Tables>("programs")?.iter().flatten() {
-        let rows = lines.iter().map(|line| line.split_once(" => ").unwrap_or((line, "")));
+        let rows = lines
+            .iter()
+            .map(|line| line.split_once(" => ").unwrap_or((line, "")));
         let rows = rows.map(|(pattern, value)| (pattern, format!("{:?}", squeezed(value))));
-        writeln!(code, "pub(crate) static {}: Table<&str> = {};", name.to_uppercase(), table(rows))?;
+        writeln!(
+            code,
+            "pub(crate) static {}: Table<&str> = {};",
+            name.to_uppercase(),
+            table(rows)
+        )?;
     }
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("rules.rs"), code)?)
+    Ok(fs::write(
+        Path::new(&env::var("OUT_DIR")?).join("rules.rs"),
+        code,
+    )?)
 }
 
 fn read<T: DeserializeOwned>(folder: &str) -> Result<Vec<T>> {
     println!("cargo::rerun-if-changed={folder}");
-    let mut files = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "toml"));
+    let mut files = fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
+    files.retain(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "toml")
+    });
     files.sort();
     let parse = |file: &Path| {
-        toml::from_str(&fs::read_to_string(file)?).map_err(|error| format!("{}: {error}", file.display()).into())
+        toml::from_str(&fs::read_to_string(file)?)
+            .map_err(|error| format!("{}: {error}", file.display()).into())
     };
     files.iter().map(|file| parse(file)).collect()
 }
@@ -74,9 +116,20 @@ fn read<T: DeserializeOwned>(folder: &str) -> Result<Vec<T>> {
 fn literal(rule: &Rule, topic: &str) -> String {
     let variant = |name: &str| match name {
         "self" => "SelfProtection".to_owned(),
-        _ => name.chars().take(1).flat_map(char::to_uppercase).chain(name.chars().skip(1)).collect(),
+        _ => name
+            .chars()
+            .take(1)
+            .flat_map(char::to_uppercase)
+            .chain(name.chars().skip(1))
+            .collect(),
     };
-    let Rule { id, message, matching, quiet, .. } = rule;
+    let Rule {
+        id,
+        message,
+        matching,
+        quiet,
+        ..
+    } = rule;
     format!(
         "Rule {{ id: {id:?}, topic: {topic:?}, category: Category::{}, decision: Decision::{}, message: {message:?}, \
          paths: &[{}], except: &[{}], matching: &{matching:?}, quiet: &{quiet:?} }}",
@@ -89,17 +142,32 @@ fn literal(rule: &Rule, topic: &str) -> String {
 
 fn path_patterns(text: &str) -> String {
     let pattern = |pattern: String| {
-        let parts: Vec<&str> = pattern.trim_start_matches('/').trim_end_matches("/**").split('/').collect();
+        let parts: Vec<&str> = pattern
+            .trim_start_matches('/')
+            .trim_end_matches("/**")
+            .split('/')
+            .collect();
         let (anchored, below) = (pattern.starts_with('/'), pattern.ends_with("/**"));
         format!("PathPattern {{ anchored: {anchored}, below: {below}, parts: &{parts:?} }},")
     };
-    text.to_lowercase().split_whitespace().flat_map(without_braces).map(pattern).collect()
+    text.to_lowercase()
+        .split_whitespace()
+        .flat_map(without_braces)
+        .map(pattern)
+        .collect()
 }
 
 fn without_braces(text: &str) -> Vec<String> {
-    let split = text.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
-    let Some((before, (choices, after))) = split else { return vec![text.to_owned()] };
-    choices.split(',').flat_map(|choice| without_braces(&format!("{before}{choice}{after}"))).collect()
+    let split = text
+        .split_once('{')
+        .and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
+    let Some((before, (choices, after))) = split else {
+        return vec![text.to_owned()];
+    };
+    choices
+        .split(',')
+        .flat_map(|choice| without_braces(&format!("{before}{choice}{after}")))
+        .collect()
 }
 
 /// One row for each program, sorted by program and otherwise in the order of the file.
@@ -108,12 +176,24 @@ fn table<'a>(lines: impl IntoIterator<Item = (&'a str, String)>) -> String {
     for (line, value) in lines {
         let line = squeezed(line);
         let (programs, pattern) = line.split_once(' ').unwrap_or((&line, ""));
-        rows.extend(programs.split('|').map(|program| (program.to_lowercase(), format!("{pattern:?}, {value}"))));
+        rows.extend(
+            programs
+                .split('|')
+                .map(|program| (program.to_lowercase(), format!("{pattern:?}, {value}"))),
+        );
     }
     rows.sort_by(|one, other| one.0.cmp(&other.0));
-    format!("Table(&[{}])", rows.iter().map(|(program, rest)| format!("({program:?}, {rest}),")).collect::<String>())
+    format!(
+        "Table(&[{}])",
+        rows.iter()
+            .map(|(program, rest)| format!("({program:?}, {rest}),"))
+            .collect::<String>()
+    )
 }
 
 fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").replace("| ", "|")
+    text.split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace("| ", "|")
 }

@@ -21,7 +21,9 @@ fn main() -> ExitCode {
 }
 
 fn bundle() -> io::Result<()> {
-    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or_else(|| io::Error::other("OUT_DIR is not set"))?);
+    let out = PathBuf::from(
+        env::var_os("OUT_DIR").ok_or_else(|| io::Error::other("OUT_DIR is not set"))?,
+    );
     let (source, copy) = (Path::new("../../ui"), out.join("ui"));
 
     if copy.join("src").exists() {
@@ -34,7 +36,10 @@ fn bundle() -> io::Result<()> {
     }
 
     install(&copy, &out.join("npm-cache"))?;
-    run(Command::new("node").arg("build.mjs").arg(&out).current_dir(&copy))
+    run(Command::new("node")
+        .arg("build.mjs")
+        .arg(&out)
+        .current_dir(&copy))
 }
 
 /// Only a changed lock file needs the network again.
@@ -45,7 +50,15 @@ fn install(package: &Path, cache: &Path) -> io::Result<()> {
         return Ok(());
     }
     run(Command::new(NPM)
-        .args(["ci", "--omit=dev", "--include=optional", "--ignore-scripts", "--no-audit", "--no-fund", "--cache"])
+        .args([
+            "ci",
+            "--omit=dev",
+            "--include=optional",
+            "--ignore-scripts",
+            "--no-audit",
+            "--no-fund",
+            "--cache",
+        ])
         .arg(cache)
         .current_dir(package))?;
     fs::write(installed, lock)
@@ -54,7 +67,8 @@ fn install(package: &Path, cache: &Path) -> io::Result<()> {
 /// Writes new files rather than copying, which would carry a read-only mode over.
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     if !from.is_dir() {
-        let bytes = fs::read(from).map_err(|error| io::Error::other(format!("{}: {error}", from.display())))?;
+        let bytes = fs::read(from)
+            .map_err(|error| io::Error::other(format!("{}: {error}", from.display())))?;
         return fs::write(to, bytes);
     }
     fs::create_dir_all(to)?;
@@ -69,7 +83,13 @@ fn run(command: &mut Command) -> io::Result<()> {
     let program = command.get_program().display().to_string();
     // Cargo reads this script's standard output as instructions.
     let status = command.stdout(io::stderr()).status().map_err(|error| {
-        io::Error::other(format!("`{program}` did not start ({error}); install Node.js 20 or later, with npm"))
+        io::Error::other(format!(
+            "`{program}` did not start ({error}); install Node.js 20 or later, with npm"
+        ))
     })?;
-    if status.success() { Ok(()) } else { Err(io::Error::other(format!("`{program}` ended with {status}"))) }
+    if status.success() {
+        Ok(())
+    } else {
+        Err(io::Error::other(format!("`{program}` ended with {status}")))
+    }
 }

@@ -53,14 +53,25 @@ pub fn run(args: Args) -> crate::Exit {
     } else {
         Vec::new()
     };
-    let terms = Terms { mode: args.mode, grants: &grants, repeated: false };
+    let terms = Terms {
+        mode: args.mode,
+        grants: &grants,
+        repeated: false,
+    };
     let guard = Guard::new(project.clone(), Arc::new(SystemFacts::offline(environment)));
     let mut out = anstream::stdout().lock();
     let mut report = |event: Result<Event, String>| {
         let verdict = match &event {
             Ok(event) => {
-                let cwd = project.root.join(event.cwd.as_deref().unwrap_or(Path::new("")));
-                let call = Call { tool: &event.tool_name, input: &event.tool_input, cwd: &cwd, skill_shell: false };
+                let cwd = project
+                    .root
+                    .join(event.cwd.as_deref().unwrap_or(Path::new("")));
+                let call = Call {
+                    tool: &event.tool_name,
+                    input: &event.tool_input,
+                    cwd: &cwd,
+                    skill_shell: false,
+                };
                 guard.judge(&policy, &call, &terms)
             }
             Err(fault) => Verdict::unreadable(fault),
@@ -71,7 +82,11 @@ pub fn run(args: Args) -> crate::Exit {
         }
     };
     if let Some(command) = &args.command {
-        let event = Event { tool_name: "Bash".into(), tool_input: json!({ "command": command }), cwd: None };
+        let event = Event {
+            tool_name: "Bash".into(),
+            tool_input: json!({ "command": command }),
+            cwd: None,
+        };
         return match report(Ok(event)) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(ExitCode::SUCCESS),
@@ -83,12 +98,16 @@ pub fn run(args: Args) -> crate::Exit {
     let mut status = ExitCode::SUCCESS;
     for (index, line) in io::stdin().lock().split(b'\n').enumerate() {
         let line = line?;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        let line = line
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&line)
+            .trim_ascii();
         if line.is_empty() {
             continue;
         }
         // A bad line still gets its answer, so that the answers stay in step with the calls.
-        let event = serde_json::from_slice(line).map_err(|error| format!("line {} is not a call: {error}", index + 1));
+        let event = serde_json::from_slice(line)
+            .map_err(|error| format!("line {} is not a call: {error}", index + 1));
         if let Err(fault) = &event {
             eprintln!("countersign: {fault}");
             status = ExitCode::FAILURE;
@@ -106,40 +125,79 @@ fn as_json(verdict: &Verdict) -> Value {
     object.insert("decision".into(), json!(verdict.decision));
     object.insert("findings".into(), json!(verdict.findings));
     object.insert("reason".into(), json!(verdict.reason));
-    object.extend(verdict.offer.as_ref().map(|offer| ("offer".into(), json!(offer))));
-    let at_risk: Vec<_> = verdict.at_risk.iter().map(|path| path.to_string_lossy()).collect();
+    object.extend(
+        verdict
+            .offer
+            .as_ref()
+            .map(|offer| ("offer".into(), json!(offer))),
+    );
+    let at_risk: Vec<_> = verdict
+        .at_risk
+        .iter()
+        .map(|path| path.to_string_lossy())
+        .collect();
     object.extend((!at_risk.is_empty()).then(|| ("at_risk".into(), json!(at_risk))));
     object.into()
 }
 
-fn explain(out: &mut impl Write, event: Option<&Event>, verdict: &Verdict, root: &Path) -> io::Result<()> {
+fn explain(
+    out: &mut impl Write,
+    event: Option<&Event>,
+    verdict: &Verdict,
+    root: &Path,
+) -> io::Result<()> {
     let colour = match verdict.decision {
         Decision::Allow => AnsiColor::Green,
         Decision::Ask => AnsiColor::Yellow,
         Decision::Deny => AnsiColor::Red,
     };
     let (strong, faint) = (colour.on_default().bold(), Style::new().dimmed());
-    writeln!(out, "{strong}{}{strong:#}  {}", verdict.decision, visible(&verdict.reason))?;
-    match event.map(|event| (event, event.tool_input.get("command").and_then(Value::as_str))) {
+    writeln!(
+        out,
+        "{strong}{}{strong:#}  {}",
+        verdict.decision,
+        visible(&verdict.reason)
+    )?;
+    match event.map(|event| {
+        (
+            event,
+            event.tool_input.get("command").and_then(Value::as_str),
+        )
+    }) {
         Some((_, Some(command))) => marked(out, command, &verdict.marks, strong)?,
         Some((event, None)) => writeln!(out, "  {}", visible(&event.tool_name))?,
         None => {}
     }
     for finding in &verdict.findings {
         let (category, message) = (finding.category, visible(&finding.message));
-        writeln!(out, "  {strong}{category}{strong:#} {message} {faint}[{}]{faint:#}", finding.rule)?;
+        writeln!(
+            out,
+            "  {strong}{category}{strong:#} {message} {faint}[{}]{faint:#}",
+            finding.rule
+        )?;
     }
     for path in verdict.at_risk.iter().take(MAX_FILES) {
-        writeln!(out, "  would lose {}", visible(&path.strip_prefix(root).unwrap_or(path).to_string_lossy()))?;
+        writeln!(
+            out,
+            "  would lose {}",
+            visible(&path.strip_prefix(root).unwrap_or(path).to_string_lossy())
+        )?;
     }
     if verdict.at_risk.len() > MAX_FILES {
         writeln!(out, "  and {} more", verdict.at_risk.len() - MAX_FILES)?;
     }
     for rule in verdict.offer.iter().flat_map(|offer| &offer.rules) {
-        writeln!(out, "  {faint}a card would offer{faint:#} {}", visible(rule))?;
+        writeln!(
+            out,
+            "  {faint}a card would offer{faint:#} {}",
+            visible(rule)
+        )?;
     }
     for category in &verdict.relaxable {
-        writeln!(out, "  {faint}to be asked instead, add \"{category}\" to `relax` in policy.toml{faint:#}")?;
+        writeln!(
+            out,
+            "  {faint}to be asked instead, add \"{category}\" to `relax` in policy.toml{faint:#}"
+        )?;
     }
     Ok(())
 }
@@ -154,7 +212,10 @@ fn marked(out: &mut impl Write, command: &str, marks: &[Span], style: Style) -> 
                 reach = reach.max(mark.end);
             }
             let width = visible(&letter.to_string()).chars().count();
-            carets.extend(std::iter::repeat_n(if start + at < reach { '^' } else { ' ' }, width));
+            carets.extend(std::iter::repeat_n(
+                if start + at < reach { '^' } else { ' ' },
+                width,
+            ));
         }
         writeln!(out, "  {}", visible(line))?;
         if carets.contains('^') {
@@ -171,5 +232,13 @@ fn visible(text: &str) -> String {
         letter.is_control()
             || matches!(letter, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
     };
-    text.chars().map(|letter| if hides(letter) { letter.escape_default().to_string() } else { letter.into() }).collect()
+    text.chars()
+        .map(|letter| {
+            if hides(letter) {
+                letter.escape_default().to_string()
+            } else {
+                letter.into()
+            }
+        })
+        .collect()
 }

@@ -12,6 +12,11 @@ pub struct Args {
 pub fn run(args: Args) -> crate::Exit {
     // The generator panics if it cannot write, as to a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Cli::command(), "countersign", &mut script);
+    clap_complete::generate(
+        args.shell,
+        &mut crate::Cli::command(),
+        "countersign",
+        &mut script,
+    );
     crate::output(&script)
 }

@@ -22,6 +22,13 @@ pub struct Flags {
 impl Flags {
     pub fn options(self, project: PathBuf, supervisor: PathBuf) -> Options {
         let Self { mode, claude, demo } = self;
-        Options { project, mode, claude, supervisor, environment: None, demo }
+        Options {
+            project,
+            mode,
+            claude,
+            supervisor,
+            environment: None,
+            demo,
+        }
     }
 }

@@ -35,23 +35,35 @@ pub fn run(args: Args) -> crate::Exit {
     let Records { project, store } = Records::open(&args.location)?;
     let saved = store.grants(&project)?;
     if saved.is_empty() && !args.json {
-        eprintln!("countersign: {} has no saved approvals", project.root.display());
+        eprintln!(
+            "countersign: {} has no saved approvals",
+            project.root.display()
+        );
     }
     let (rules, prefix) = match args.action {
         None | Some(Action::List) => (saved, ""),
         Some(Action::Revoke { rules, all }) => {
             if let Some(unknown) = rules.iter().find(|rule| !saved.contains(rule)) {
-                return Err(
-                    format!("{unknown} is not granted, so nothing was revoked; see `countersign grants`").into()
-                );
+                return Err(format!(
+                    "{unknown} is not granted, so nothing was revoked; see `countersign grants`"
+                )
+                .into());
             }
             let rules = if all { saved } else { rules };
-            rules.iter().try_for_each(|rule| store.revoke_grant(&project, rule).map(drop))?;
+            rules
+                .iter()
+                .try_for_each(|rule| store.revoke_grant(&project, rule).map(drop))?;
             (rules, "Revoked ")
         }
     };
-    print(rules.into_iter().map(|rule| match args.json {
-        true => json!(Grant { rule, scope: Scope::Project }).to_string(),
-        false => format!("{prefix}{rule}"),
+    print(rules.into_iter().map(|rule| {
+        match args.json {
+            true => json!(Grant {
+                rule,
+                scope: Scope::Project
+            })
+            .to_string(),
+            false => format!("{prefix}{rule}"),
+        }
     }))
 }

@@ -34,8 +34,21 @@ pub fn run(args: Args) -> crate::Exit {
     });
     if verdict.decision != Decision::Allow {
         let mut reason = vec![format!("Countersign: {}", verdict.reason)];
-        reason.extend(verdict.findings.iter().skip(1).take(4).map(|finding| format!("{}.", finding.message)));
-        reason.extend(verdict.at_risk.iter().take(10).map(|path| format!("Would lose {}", path.display())));
+        reason.extend(
+            verdict
+                .findings
+                .iter()
+                .skip(1)
+                .take(4)
+                .map(|finding| format!("{}.", finding.message)),
+        );
+        reason.extend(
+            verdict
+                .at_risk
+                .iter()
+                .take(10)
+                .map(|path| format!("Would lose {}", path.display())),
+        );
         let answer = json!({ "hookSpecificOutput": {
             "hookEventName": "PreToolUse",
             "permissionDecision": verdict.decision,
@@ -49,17 +62,41 @@ pub fn run(args: Args) -> crate::Exit {
 fn judge(args: Args) -> Result<Verdict, Box<dyn Error>> {
     let mut bytes = Vec::new();
     io::stdin().take(MAX_EVENT).read_to_end(&mut bytes)?;
-    let event: Event = serde_json::from_slice(&bytes).map_err(|error| format!("stdin is not a hook event: {error}"))?;
+    let event: Event = serde_json::from_slice(&bytes)
+        .map_err(|error| format!("stdin is not a hook event: {error}"))?;
     let environment = process_environment();
     let places = Places::from_environment(&environment)?;
     let cwd = std::path::absolute(event.cwd.as_deref().unwrap_or(Path::new(".")))?;
-    let named = environment.get("CLAUDE_PROJECT_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let named = environment
+        .get("CLAUDE_PROJECT_DIR")
+        .filter(|folder| !folder.is_empty())
+        .map(PathBuf::from);
     let root = args.project.or(named).unwrap_or_else(|| {
-        let mut folders = cwd.ancestors().take_while(|folder| !places.home.starts_with(folder));
-        folders.find(|folder| folder.join(".git").exists()).unwrap_or(&cwd).to_owned()
+        let mut folders = cwd
+            .ancestors()
+            .take_while(|folder| !places.home.starts_with(folder));
+        folders
+            .find(|folder| folder.join(".git").exists())
+            .unwrap_or(&cwd)
+            .to_owned()
     });
     let policy = Policy::load(&places);
-    let guard = Guard::new(Project::open(&root, places)?, Arc::new(SystemFacts::offline(environment)));
-    let call = Call { tool: &event.tool_name, input: &event.tool_input, cwd: &cwd, skill_shell: false };
-    Ok(guard.judge(&policy, &call, &Terms { mode: Mode::BypassPermissions, ..Terms::default() }))
+    let guard = Guard::new(
+        Project::open(&root, places)?,
+        Arc::new(SystemFacts::offline(environment)),
+    );
+    let call = Call {
+        tool: &event.tool_name,
+        input: &event.tool_input,
+        cwd: &cwd,
+        skill_shell: false,
+    };
+    Ok(guard.judge(
+        &policy,
+        &call,
+        &Terms {
+            mode: Mode::BypassPermissions,
+            ..Terms::default()
+        },
+    ))
 }

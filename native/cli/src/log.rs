@@ -40,7 +40,12 @@ pub struct Args {
     #[arg(long, conflicts_with = "Decisions", help_heading = "Changes")]
     changes: bool,
     /// Only the changes of one turn
-    #[arg(long, value_name = "ID", conflicts_with = "Decisions", help_heading = "Changes")]
+    #[arg(
+        long,
+        value_name = "ID",
+        conflicts_with = "Decisions",
+        help_heading = "Changes"
+    )]
     turn: Option<u64>,
 }
 
@@ -72,10 +77,18 @@ pub fn run(args: Args) -> crate::Exit {
         drop(records.checkpoints());
         (records.store, Some(records.project.root))
     };
-    let Decisions { decisions, tool, outcome, by, category } = args.decisions;
+    let Decisions {
+        decisions,
+        tool,
+        outcome,
+        by,
+        category,
+    } = args.decisions;
     let entries = store.log(&Filter {
         root,
-        since: args.since.map(|age| now().saturating_sub(age.saturating_mul(1_000_000_000))),
+        since: args
+            .since
+            .map(|age| now().saturating_sub(age.saturating_mul(1_000_000_000))),
         conversation: args.conversation,
         text: args.grep,
         only_decisions: decisions,
@@ -106,24 +119,45 @@ pub fn run(args: Args) -> crate::Exit {
 }
 
 fn seconds(age: &str) -> Result<i64, String> {
-    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
-    let parsed = |(unit, length)| Some(i64::from(age.strip_suffix(unit)?.parse::<u32>().ok()?) * length);
-    units.into_iter().find_map(parsed).ok_or_else(|| "give a whole number and one of s, m, h, d, w".to_owned())
+    let units = [
+        ('s', 1),
+        ('m', 60),
+        ('h', 3600),
+        ('d', 86_400),
+        ('w', 604_800),
+    ];
+    let parsed =
+        |(unit, length)| Some(i64::from(age.strip_suffix(unit)?.parse::<u32>().ok()?) * length);
+    units
+        .into_iter()
+        .find_map(parsed)
+        .ok_or_else(|| "give a whole number and one of s, m, h, d, w".to_owned())
 }
 
 /// A change's paths, and whether all of it is undone.
-fn extent(store: &Store, entry: &Entry, change: u64) -> Result<(Vec<PathBuf>, bool), Box<dyn Error>> {
+fn extent(
+    store: &Store,
+    entry: &Entry,
+    change: u64,
+) -> Result<(Vec<PathBuf>, bool), Box<dyn Error>> {
     let steps = store.steps(&entry.root, Selection::Change(change))?;
-    Ok((listed(steps.iter().map(|recorded| &recorded.step)), steps.iter().all(|recorded| recorded.undone)))
+    Ok((
+        listed(steps.iter().map(|recorded| &recorded.step)),
+        steps.iter().all(|recorded| recorded.undone),
+    ))
 }
 
 fn as_json(store: &Store, entry: &Entry) -> Result<String, Box<dyn Error>> {
     let (kind, mut fields) = match &entry.happening {
         Happening::Decision(decided) => ("decision", serde_json::to_value(decided)?),
-        Happening::Change { id, turn, call, summary } => {
+        Happening::Change {
+            id,
+            turn,
+            call,
+            summary,
+        } => {
             let (paths, undone) = extent(store, entry, *id)?;
-            let fields =
-                json!({ "id": id, "turn": turn, "call": call, "summary": summary, "paths": paths, "undone": undone });
+            let fields = json!({ "id": id, "turn": turn, "call": call, "summary": summary, "paths": paths, "undone": undone });
             ("change", fields)
         }
     };
@@ -140,23 +174,57 @@ fn as_json(store: &Store, entry: &Entry) -> Result<String, Box<dyn Error>> {
 }
 
 fn as_text(store: &Store, entry: &Entry) -> Result<Vec<String>, Box<dyn Error>> {
-    let (heading, details) = match &entry.happening {
-        Happening::Decision(Decided { tool, outcome, by, findings, reason, summary, .. }) => {
-            let mut details = vec![format!("by {by}: {reason}")];
-            details
-                .extend(findings.iter().map(|found| format!("{} ({}): {}", found.category, found.rule, found.message)));
-            (format!("{:<6} {tool}  {summary}", outcome.to_string()), details)
-        }
-        Happening::Change { id, turn, summary, .. } => {
-            let (paths, undone) = extent(store, entry, *id)?;
-            let mut details: Vec<_> = paths.iter().map(|path| relative(path, &entry.root).to_string()).collect();
-            if paths.len() > SHOWN_PATHS {
-                details.splice(SHOWN_PATHS.., [format!("and {} more", paths.len() - SHOWN_PATHS)]);
+    let (heading, details) =
+        match &entry.happening {
+            Happening::Decision(Decided {
+                tool,
+                outcome,
+                by,
+                findings,
+                reason,
+                summary,
+                ..
+            }) => {
+                let mut details = vec![format!("by {by}: {reason}")];
+                details.extend(findings.iter().map(|found| {
+                    format!("{} ({}): {}", found.category, found.rule, found.message)
+                }));
+                (
+                    format!("{:<6} {tool}  {summary}", outcome.to_string()),
+                    details,
+                )
             }
-            let turn = turn.map(|turn| format!(" of turn {turn}")).unwrap_or_default();
-            (format!("change {id}{turn}{}  {summary}", if undone { ", undone" } else { "" }), details)
-        }
-    };
-    let details = details.into_iter().map(|detail| format!("{:28}{detail}", ""));
-    Ok([format!("{}  {heading}", entry.local_time)].into_iter().chain(details).collect())
+            Happening::Change {
+                id, turn, summary, ..
+            } => {
+                let (paths, undone) = extent(store, entry, *id)?;
+                let mut details: Vec<_> = paths
+                    .iter()
+                    .map(|path| relative(path, &entry.root).to_string())
+                    .collect();
+                if paths.len() > SHOWN_PATHS {
+                    details.splice(
+                        SHOWN_PATHS..,
+                        [format!("and {} more", paths.len() - SHOWN_PATHS)],
+                    );
+                }
+                let turn = turn
+                    .map(|turn| format!(" of turn {turn}"))
+                    .unwrap_or_default();
+                (
+                    format!(
+                        "change {id}{turn}{}  {summary}",
+                        if undone { ", undone" } else { "" }
+                    ),
+                    details,
+                )
+            }
+        };
+    let details = details
+        .into_iter()
+        .map(|detail| format!("{:28}{detail}", ""));
+    Ok([format!("{}  {heading}", entry.local_time)]
+        .into_iter()
+        .chain(details)
+        .collect())
 }

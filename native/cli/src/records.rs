@@ -33,18 +33,26 @@ impl Records {
     pub fn open(location: &Location) -> Result<Self, Box<dyn Error>> {
         let (places, store) = open_store()?;
         let named = Project::open(&location.project, places.clone())?;
-        let around = store.root_of(&named.root)?.and_then(|root| Project::open(&root, places).ok());
+        let around = store
+            .root_of(&named.root)?
+            .and_then(|root| Project::open(&root, places).ok());
         // A repository inside another project's folder is a project of its own.
-        let project = around.filter(|around| around.key == named.key || named.key == named.root).unwrap_or(named);
+        let project = around
+            .filter(|around| around.key == named.key || named.key == named.root)
+            .unwrap_or(named);
         Ok(Self { project, store })
     }
 
     /// The project's history, with the calls of any conversation that was killed.
     pub fn checkpoints(&self) -> Checkpoints {
-        let guard = Guard::new(self.project.clone(), Arc::new(SystemFacts::offline(process_environment())));
+        let guard = Guard::new(
+            self.project.clone(),
+            Arc::new(SystemFacts::offline(process_environment())),
+        );
         let policy = Policy::load(&self.project.places);
         let is_credential = Arc::new(move |path: &Path| guard.is_credential(&policy, path));
-        let checkpoints = Checkpoints::open(self.project.clone(), self.store.clone(), is_credential);
+        let checkpoints =
+            Checkpoints::open(self.project.clone(), self.store.clone(), is_credential);
         if let Err(error) = checkpoints.recover() {
             eprintln!("countersign: interrupted calls were not looked for: {error}");
         }
@@ -62,7 +70,9 @@ pub fn print(lines: impl IntoIterator<Item = String>) -> crate::Exit {
     let mut text = String::new();
     for line in lines {
         for character in line.chars() {
-            if character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            if character.is_control()
+                || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+            {
                 text.push_str(&format!("\\u{:04x}", u32::from(character)));
             } else {
                 text.push(character);

@@ -17,9 +17,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> crate::Exit {
-    let project = Project::open(&args.project, Places::from_environment(&process_environment())?)?;
+    let project = Project::open(
+        &args.project,
+        Places::from_environment(&process_environment())?,
+    )?;
     let mut bytes = Vec::new();
-    let read = io::stdin().take(MAX_HOST_MESSAGE as u64 + 1).read_to_end(&mut bytes);
+    let read = io::stdin()
+        .take(MAX_HOST_MESSAGE as u64 + 1)
+        .read_to_end(&mut bytes);
     if read.map_err(|error| format!("cannot read stdin: {error}"))? > MAX_HOST_MESSAGE {
         return Err(format!("the markdown is longer than {} MiB", MAX_HOST_MESSAGE >> 20).into());
     }
@@ -30,6 +35,9 @@ pub fn run(args: Args) -> crate::Exit {
     if str::from_utf8(&bytes).is_err() {
         eprintln!("countersign: bytes that are not UTF-8 are shown as \u{fffd}");
     }
-    let html = render(markdown.strip_prefix('\u{feff}').unwrap_or(&markdown), &Links::new(project));
+    let html = render(
+        markdown.strip_prefix('\u{feff}').unwrap_or(&markdown),
+        &Links::new(project),
+    );
     crate::output(html.as_bytes())
 }

@@ -55,7 +55,11 @@ fn read_requests(conversation: &Conversation) -> io::Result<()> {
     let mut input = io::stdin().lock();
     loop {
         let mut line = Vec::new();
-        if (&mut input).take(MAX_HOST_MESSAGE as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+        if (&mut input)
+            .take(MAX_HOST_MESSAGE as u64 + 1)
+            .read_until(b'\n', &mut line)?
+            == 0
+        {
             return Ok(());
         }
         if line.pop_if(|last| *last == b'\n').is_none() && line.len() > MAX_HOST_MESSAGE {

@@ -10,5 +10,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> crate::Exit {
-    Ok(countersign_session::supervise(&args.program, &args.arguments)?)
+    Ok(countersign_session::supervise(
+        &args.program,
+        &args.arguments,
+    )?)
 }

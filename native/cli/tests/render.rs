@@ -13,8 +13,15 @@ fn run(arguments: &[&str], input: &[u8]) -> Output {
     fs::write(project.join("src/a.rs"), "").unwrap();
     fs::write(&stdin, input).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_countersign"));
-    command.args(arguments).current_dir(project).env("HOME", home.path()).env("USERPROFILE", home.path());
-    command.stdin(fs::File::open(stdin).unwrap()).output().unwrap()
+    command
+        .args(arguments)
+        .current_dir(project)
+        .env("HOME", home.path())
+        .env("USERPROFILE", home.path());
+    command
+        .stdin(fs::File::open(stdin).unwrap())
+        .output()
+        .unwrap()
 }
 
 fn text(bytes: &[u8]) -> &str {
@@ -24,7 +31,10 @@ fn text(bytes: &[u8]) -> &str {
 #[test]
 fn render_links_the_files_of_the_project() {
     let output = run(&["render"], "\u{feff}# <b>\r\nsrc/a.rs:3\r\n".as_bytes());
-    assert_eq!(text(&output.stdout), "<h1>&lt;b&gt;</h1>\n<p><a data-link=\"src/a.rs:3\">src/a.rs:3</a></p>\n");
+    assert_eq!(
+        text(&output.stdout),
+        "<h1>&lt;b&gt;</h1>\n<p><a data-link=\"src/a.rs:3\">src/a.rs:3</a></p>\n"
+    );
     assert!(output.status.success());
 }
 
@@ -37,10 +47,17 @@ fn render_names_what_is_wrong_with_its_input() {
     let refusals = [
         (run(&["render"], b"\xff\xfea\0"), "UTF-16"),
         (run(&["render"], &vec![b'a'; (32 << 20) + 1]), "32 MiB"),
-        (run(&["render", "--project", "gone"], b"a"), "cannot open the project gone"),
+        (
+            run(&["render", "--project", "gone"], b"a"),
+            "cannot open the project gone",
+        ),
     ];
     for (output, cause) in refusals {
-        assert!(text(&output.stderr).contains(cause), "{}", text(&output.stderr));
+        assert!(
+            text(&output.stderr).contains(cause),
+            "{}",
+            text(&output.stderr)
+        );
         assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
     }
 }
@@ -49,6 +66,9 @@ fn render_names_what_is_wrong_with_its_input() {
 fn completions_know_the_commands() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         let output = run(&["completions", shell], b"");
-        assert!(output.status.success() && text(&output.stdout).contains("render"), "{shell}");
+        assert!(
+            output.status.success() && text(&output.stdout).contains("render"),
+            "{shell}"
+        );
     }
 }

@@ -13,14 +13,32 @@ fn main() -> Result<(), Box<dyn Error>> {
     let environment = process_environment();
     let project = Project::open(&folder, Places::from_environment(&environment)?)?;
     let guard = Guard::new(project.clone(), Arc::new(SystemFacts::offline(environment)));
-    let (policy, terms) = (Policy::default(), Terms { mode: Mode::BypassPermissions, ..Terms::default() });
+    let (policy, terms) = (
+        Policy::default(),
+        Terms {
+            mode: Mode::BypassPermissions,
+            ..Terms::default()
+        },
+    );
     for line in io::stdin().lines() {
         let input = json!({ "command": serde_json::from_str::<String>(&line?)? });
         let started = Instant::now();
-        let verdict =
-            guard.judge(&policy, &Call { tool: "Bash", input: &input, cwd: &project.root, skill_shell: false }, &terms);
+        let verdict = guard.judge(
+            &policy,
+            &Call {
+                tool: "Bash",
+                input: &input,
+                cwd: &project.root,
+                skill_shell: false,
+            },
+            &terms,
+        );
         let nanoseconds = started.elapsed().as_nanos();
-        let rules: Vec<&str> = verdict.findings.iter().map(|finding| finding.rule.as_str()).collect();
+        let rules: Vec<&str> = verdict
+            .findings
+            .iter()
+            .map(|finding| finding.rule.as_str())
+            .collect();
         println!("{nanoseconds} {}", rules.join(" "));
     }
     Ok(())

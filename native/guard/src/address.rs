@@ -70,16 +70,32 @@ const ECHO_SUFFIXES: &[&str] = &[".nip.io", ".sslip.io", ".traefik.me", ".xip.io
 pub fn classify_url(text: &str) -> Option<Reach> {
     let text = text.trim_matches(|letter: char| letter <= ' ');
     let parsed = Url::parse(text).ok();
-    let as_browsers_do = parsed.as_ref().filter(|url| url.scheme() != "file").and_then(Url::host_str);
-    let as_curl_does = text.split_once("://").filter(|(scheme, _)| is_network_scheme(scheme)).map(|(_, rest)| rest);
-    [as_curl_does, as_browsers_do].into_iter().flatten().filter_map(classify_host).max_by_key(Reach::risk)
+    let as_browsers_do = parsed
+        .as_ref()
+        .filter(|url| url.scheme() != "file")
+        .and_then(Url::host_str);
+    let as_curl_does = text
+        .split_once("://")
+        .filter(|(scheme, _)| is_network_scheme(scheme))
+        .map(|(_, rest)| rest);
+    [as_curl_does, as_browsers_do]
+        .into_iter()
+        .flatten()
+        .filter_map(classify_host)
+        .max_by_key(Reach::risk)
 }
 
 /// The path that a `file:` URL names, decoded. With a host it is a UNC path.
 pub(crate) fn file_path(text: &str) -> Option<String> {
-    text.trim_start().get(..5).filter(|scheme| scheme.eq_ignore_ascii_case("file:"))?;
+    text.trim_start()
+        .get(..5)
+        .filter(|scheme| scheme.eq_ignore_ascii_case("file:"))?;
     let url = Url::parse(text).ok()?;
-    let escaped = url.path().replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
+    let escaped = url
+        .path()
+        .replace('+', "%2B")
+        .replace('&', "%26")
+        .replace('=', "%3D");
     let (path, _) = url::form_urlencoded::parse(escaped.as_bytes()).next()?;
     Some(match url.host_str() {
         Some("~") => format!("~{path}"),
@@ -90,13 +106,23 @@ pub(crate) fn file_path(text: &str) -> Option<String> {
 
 /// The host of a URL as a `WebFetch(domain:…)` rule names it.
 pub(crate) fn host_of(url: &str) -> Option<String> {
-    let parse = |text: &str| Some(Url::parse(text).ok()?.host_str()?.trim_end_matches('.').to_ascii_lowercase());
+    let parse = |text: &str| {
+        Some(
+            Url::parse(text)
+                .ok()?
+                .host_str()?
+                .trim_end_matches('.')
+                .to_ascii_lowercase(),
+        )
+    };
     parse(url).or_else(|| parse(&format!("http://{url}")))
 }
 
 fn is_network_scheme(scheme: &str) -> bool {
     scheme.starts_with(|first: char| first.is_ascii_alphabetic())
-        && scheme.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.:".contains(letter))
+        && scheme
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "+-.:".contains(letter))
         && !scheme.eq_ignore_ascii_case("file")
 }
 
@@ -105,7 +131,10 @@ fn is_network_scheme(scheme: &str) -> bool {
 pub fn classify_host(text: &str) -> Option<Reach> {
     let authority = text.trim().split(['/', '?', '#']).next()?;
     let host = authority.rsplit('@').next()?.split('\\').next()?;
-    let unbracketed = host.strip_prefix('[').and_then(|rest| rest.split(']').next()).unwrap_or(host);
+    let unbracketed = host
+        .strip_prefix('[')
+        .and_then(|rest| rest.split(']').next())
+        .unwrap_or(host);
     if let Some(address) = unbracketed.split('%').next().and_then(parse_v6) {
         return Some(classify_v6(address));
     }
@@ -134,13 +163,16 @@ fn classify_v4(address: Ipv4Addr) -> Reach {
         [0 | 127, ..] => Reach::Loopback,
         [10, ..] | [172, 16..=31, ..] | [192, 168, ..] => Reach::Private,
         // Carrier-grade NAT (which VPNs use), protocol assignments, benchmarking, multicast and reserved.
-        [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224..=255, ..] => Reach::Private,
+        [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224..=255, ..] => {
+            Reach::Private
+        }
         _ => Reach::Public,
     }
 }
 
 fn classify_v6(address: Ipv6Addr) -> Reach {
-    let embedded = |high: u16, low: u16| classify_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
+    let embedded =
+        |high: u16, low: u16| classify_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
     match address.segments() {
         [0xfe80..=0xfebf, ..] => Reach::LinkLocal,
         segments if METADATA_V6.contains(&segments) => Reach::LinkLocal,
@@ -152,7 +184,9 @@ fn classify_v6(address: Ipv6Addr) -> Reach {
         // Teredo holds the client's address inverted.
         [0x2001, 0, .., high, low] => embedded(!high, !low),
         // Local NAT64, unique local, site-local and multicast.
-        [0x64, 0xff9b, 1, .., high, low] if embedded(high, low) == Reach::LinkLocal => Reach::LinkLocal,
+        [0x64, 0xff9b, 1, .., high, low] if embedded(high, low) == Reach::LinkLocal => {
+            Reach::LinkLocal
+        }
         [0x64, 0xff9b, 1, ..] | [0xfc00..=0xfdff | 0xfec0..=0xffff, ..] => Reach::Private,
         // ISATAP.
         [.., 0 | 0x200, 0x5efe, high, low] => embedded(high, low),
@@ -161,8 +195,16 @@ fn classify_v6(address: Ipv6Addr) -> Reach {
 }
 
 fn classify_name(name: &str) -> Option<Reach> {
-    let within = |domain: &&str| name.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    let echoed = || ECHO_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)).and_then(spelled_address);
+    let within = |domain: &&str| {
+        name.strip_suffix(domain)
+            .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    };
+    let echoed = || {
+        ECHO_SUFFIXES
+            .iter()
+            .find_map(|suffix| name.strip_suffix(suffix))
+            .and_then(spelled_address)
+    };
     Some(if name.is_empty() {
         return None;
     } else if METADATA_NAMES.contains(&name) {
@@ -179,9 +221,18 @@ fn classify_name(name: &str) -> Option<Reach> {
 /// The riskiest address that labels spell with dots, dashes or hex digits, unless all are public.
 fn spelled_address(labels: &str) -> Option<Reach> {
     let parts: Vec<&str> = labels.split(['.', '-']).collect();
-    let dotted = parts.windows(4).filter_map(|four| four.join(".").parse().ok()).map(classify_v4);
-    let hex = parts.iter().filter(|part| part.len() == 8).filter_map(|part| u32::from_str_radix(part, 16).ok());
-    let dashed = labels.split('.').filter_map(|label| parse_v6(&label.replace('-', ":"))).map(classify_v6);
+    let dotted = parts
+        .windows(4)
+        .filter_map(|four| four.join(".").parse().ok())
+        .map(classify_v4);
+    let hex = parts
+        .iter()
+        .filter(|part| part.len() == 8)
+        .filter_map(|part| u32::from_str_radix(part, 16).ok());
+    let dashed = labels
+        .split('.')
+        .filter_map(|label| parse_v6(&label.replace('-', ":")))
+        .map(classify_v6);
     dotted
         .chain(hex.map(|bits| classify_v4(bits.into())))
         .chain(dashed)
@@ -197,8 +248,16 @@ mod tests {
     fn check(expected: &Reach, hosts: &str) {
         for host in hosts.split_whitespace() {
             assert_eq!(classify_host(host).as_ref(), Some(expected), "{host}");
-            assert_eq!(classify_host(&format!("me@{host}:80/a")).as_ref(), Some(expected), "{host}");
-            for url in [format!("http://{host}"), format!(" HTTPS://a:b@{host}:8/x?y#z"), format!("redis://{host}/0")] {
+            assert_eq!(
+                classify_host(&format!("me@{host}:80/a")).as_ref(),
+                Some(expected),
+                "{host}"
+            );
+            for url in [
+                format!("http://{host}"),
+                format!(" HTTPS://a:b@{host}:8/x?y#z"),
+                format!("redis://{host}/0"),
+            ] {
                 assert_eq!(classify_url(&url).as_ref(), Some(expected), "{url}");
             }
         }
@@ -241,12 +300,20 @@ mod tests {
 
     #[test]
     fn look_alike_names_are_only_names() {
-        for name in ["localhost.example", "notlocalhost", "127.0.0.1.example", "metadata.example", "203.0.113.7.nip.io"]
-        {
+        for name in [
+            "localhost.example",
+            "notlocalhost",
+            "127.0.0.1.example",
+            "metadata.example",
+            "203.0.113.7.nip.io",
+        ] {
             check(&Reach::Name(name.into()), name);
         }
         let name = Some(Reach::Name("docs.example".into()));
-        assert_eq!(classify_url("http://169.254.0.1@Docs.Example./?next=http://localhost"), name);
+        assert_eq!(
+            classify_url("http://169.254.0.1@Docs.Example./?next=http://localhost"),
+            name
+        );
         assert_eq!(classify_url("http://docs.example#@169.254.0.1"), name);
     }
 
@@ -269,7 +336,14 @@ mod tests {
 
     #[test]
     fn other_text_is_no_address() {
-        for text in ["", "localhost", "see http://localhost", "file://localhost/a", "mailto:a@localhost", "http://"] {
+        for text in [
+            "",
+            "localhost",
+            "see http://localhost",
+            "file://localhost/a",
+            "mailto:a@localhost",
+            "http://",
+        ] {
             assert_eq!(classify_url(text), None, "{text}");
         }
         for text in ["", ".", "two words", "/path", "1.2.3.4.5"] {

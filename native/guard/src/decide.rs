@@ -21,25 +21,51 @@ pub(crate) fn decide(mut inquiry: Inquiry<'_>, call: &Call<'_>, terms: &Terms<'_
     if terms.repeated {
         inquiry.raise(&rules::LOOP_REPEATED, "");
     }
-    let lifts: Vec<Rule> = terms.grants.iter().filter_map(|grant| grant.parse().ok()).collect();
-    let lifts = if terms.mode == Mode::Plan || inquiry.policy.broken.is_some() { &[] } else { lifts.as_slice() };
-    let judge = Judge { inquiry: &inquiry, call, mode: terms.mode, grants: lifts };
+    let lifts: Vec<Rule> = terms
+        .grants
+        .iter()
+        .filter_map(|grant| grant.parse().ok())
+        .collect();
+    let lifts = if terms.mode == Mode::Plan || inquiry.policy.broken.is_some() {
+        &[]
+    } else {
+        lifts.as_slice()
+    };
+    let judge = Judge {
+        inquiry: &inquiry,
+        call,
+        mode: terms.mode,
+        grants: lifts,
+    };
     let plain = judge.without_findings();
     let mut verdict = match judge.by_findings() {
         Some(found) if found.decision >= plain.decision => found,
-        Some(found) => Verdict { findings: found.findings, ..plain },
+        Some(found) => Verdict {
+            findings: found.findings,
+            ..plain
+        },
         None => plain,
     };
     if terms.mode == Mode::DontAsk && verdict.decision == Decision::Ask {
-        verdict.reason = format!("{} In dontAsk mode, what would ask is refused.", verdict.reason);
+        verdict.reason = format!(
+            "{} In dontAsk mode, what would ask is refused.",
+            verdict.reason
+        );
         (verdict.decision, verdict.by, verdict.offer) = (Decision::Deny, By::Mode, None);
     }
     let only_reads = |need: &Need| matches!(need, Need::Read(_) | Need::Fetch(_));
-    let may_write = inquiry.parts.iter().any(|part| part.needs.is_empty() || !part.needs.iter().all(only_reads));
+    let may_write = inquiry
+        .parts
+        .iter()
+        .any(|part| part.needs.is_empty() || !part.needs.iter().all(only_reads));
     verdict.marks.sort();
     verdict.marks.dedup();
     Verdict {
-        may_write: may_write || verdict.findings.iter().any(|finding| finding.category == Category::Unreadable),
+        may_write: may_write
+            || verdict
+                .findings
+                .iter()
+                .any(|finding| finding.category == Category::Unreadable),
         commits: inquiry.commits,
         at_risk: inquiry.at_risk.into_iter().collect(),
         destroys: inquiry.destroys.into_iter().collect(),
@@ -56,32 +82,64 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn by_findings(&self) -> Option<Verdict> {
-        let relaxed = |category| category != Category::SelfProtection && self.inquiry.policy.relax.contains(&category);
+        let relaxed = |category| {
+            category != Category::SelfProtection && self.inquiry.policy.relax.contains(&category)
+        };
         let lifted = |rule: &str| {
             self.lifting(rule).is_some_and(|needed| {
-                needed.iter().all(|text| self.grants.iter().any(|grant| grant.to_string() == *text))
+                needed
+                    .iter()
+                    .all(|text| self.grants.iter().any(|grant| grant.to_string() == *text))
             })
         };
         let mut found: Vec<_> = (self.inquiry.findings.iter())
             .filter(|(_, finding)| !lifted(&finding.rule))
-            .map(|(decision, finding)| (if relaxed(finding.category) { Decision::Ask } else { *decision }, finding))
+            .map(|(decision, finding)| {
+                (
+                    if relaxed(finding.category) {
+                        Decision::Ask
+                    } else {
+                        *decision
+                    },
+                    finding,
+                )
+            })
             .collect();
         found.sort_by_key(|(decision, _)| Reverse(*decision));
         let (decision, first) = *found.first()?;
-        let by = if first.category == Category::Rule { By::Rule } else { By::Guard };
+        let by = if first.category == Category::Rule {
+            By::Rule
+        } else {
+            By::Guard
+        };
         let mut verdict = Verdict::new(decision, by, format!("{}.", first.message));
-        verdict.findings = found.iter().map(|(_, finding)| (*finding).clone()).collect();
-        verdict.marks = found.iter().filter_map(|(_, finding)| finding.span).collect();
+        verdict.findings = found
+            .iter()
+            .map(|(_, finding)| (*finding).clone())
+            .collect();
+        verdict.marks = found
+            .iter()
+            .filter_map(|(_, finding)| finding.span)
+            .collect();
 
-        let refusals = found.iter().filter(|(decision, _)| *decision == Decision::Deny);
+        let refusals = found
+            .iter()
+            .filter(|(decision, _)| *decision == Decision::Deny);
         verdict.relaxable = refusals.map(|(_, finding)| finding.category).collect();
         verdict.relaxable.sort();
         verdict.relaxable.dedup();
         // The button must not promise a card that another refusal would keep away, or undo the user's own rule.
-        if verdict.relaxable.iter().any(|category| matches!(category, Category::SelfProtection | Category::Rule)) {
+        if verdict
+            .relaxable
+            .iter()
+            .any(|category| matches!(category, Category::SelfProtection | Category::Rule))
+        {
             verdict.relaxable.clear();
         }
-        let lifting = found.iter().map(|(_, finding)| self.lifting(&finding.rule)).collect::<Option<Vec<_>>>();
+        let lifting = found
+            .iter()
+            .map(|(_, finding)| self.lifting(&finding.rule))
+            .collect::<Option<Vec<_>>>();
         verdict.offer = lifting.and_then(|rules| self.offer(rules.concat(), Scope::Conversation));
         Some(verdict)
     }
@@ -91,7 +149,11 @@ impl Judge<'_> {
         if rule == rules::LOOP_REPEATED.id {
             return Some(vec![format!("Repeat({})", self.call.tool)]);
         }
-        let hosts = self.inquiry.private_hosts.iter().map(|host| Some(format!("Network({})", host.as_ref()?)));
+        let hosts = self
+            .inquiry
+            .private_hosts
+            .iter()
+            .map(|host| Some(format!("Network({})", host.as_ref()?)));
         (rule == rules::NETWORK_PRIVATE.id).then(|| hosts.collect())?
     }
 
@@ -99,10 +161,18 @@ impl Judge<'_> {
         let inquiry = self.inquiry;
         let edits_only = |zones: &[Zone]| {
             let within = |need: &Need| matches!(need, Need::Edit(path) if zones.contains(&inquiry.zone(path)));
-            inquiry.file_tool && inquiry.parts.iter().all(|part| part.needs.iter().all(within))
+            inquiry.file_tool
+                && inquiry
+                    .parts
+                    .iter()
+                    .all(|part| part.needs.iter().all(within))
         };
         if self.mode == Mode::Plan && inquiry.file_tool && !edits_only(&[Zone::Plans]) {
-            return Verdict::new(Decision::Deny, By::Mode, "Plan mode refuses edits, but for the plan file.");
+            return Verdict::new(
+                Decision::Deny,
+                By::Mode,
+                "Plan mode refuses edits, but for the plan file.",
+            );
         }
         if matches!(self.call.tool, "AskUserQuestion" | "ExitPlanMode") {
             return Verdict::new(Decision::Allow, By::Guard, "It only asks you.");
@@ -119,17 +189,34 @@ impl Judge<'_> {
             );
         }
         match self.mode {
-            Mode::BypassPermissions => Verdict::new(Decision::Allow, By::Mode, "The guard found no risk."),
-            Mode::AcceptEdits | Mode::Auto if edits_only(&[Zone::Project, Zone::Plans, Zone::Memory]) => {
-                Verdict::new(Decision::Allow, By::Mode, "This mode accepts edits in the project.")
+            Mode::BypassPermissions => {
+                Verdict::new(Decision::Allow, By::Mode, "The guard found no risk.")
+            }
+            Mode::AcceptEdits | Mode::Auto
+                if edits_only(&[Zone::Project, Zone::Plans, Zone::Memory]) =>
+            {
+                Verdict::new(
+                    Decision::Allow,
+                    By::Mode,
+                    "This mode accepts edits in the project.",
+                )
             }
             _ => self.by_grants(),
         }
     }
 
     fn by_grants(&self) -> Verdict {
-        let allowed = if self.mode == Mode::Plan { &[] } else { self.inquiry.policy.allow.as_slice() };
-        let mut open: Vec<&Part> = self.inquiry.parts.iter().filter(|part| !self.covers(allowed, part)).collect();
+        let allowed = if self.mode == Mode::Plan {
+            &[]
+        } else {
+            self.inquiry.policy.allow.as_slice()
+        };
+        let mut open: Vec<&Part> = self
+            .inquiry
+            .parts
+            .iter()
+            .filter(|part| !self.covers(allowed, part))
+            .collect();
         if open.is_empty() {
             return Verdict::new(Decision::Allow, By::Rule, "One of your rules allows it.");
         }
@@ -143,43 +230,73 @@ impl Judge<'_> {
             Some(Need::Edit(path)) => format!("It changes {}", path.display()),
             Some(Need::Fetch(host)) => format!("It fetches from {host}."),
             Some(Need::Tool(tool, _)) => format!("It uses {tool}."),
-            Some(Need::Unknown) => "What it reads or changes cannot be told before it runs.".to_owned(),
+            Some(Need::Unknown) => {
+                "What it reads or changes cannot be told before it runs.".to_owned()
+            }
         };
         let mut verdict = Verdict::new(Decision::Ask, By::Mode, crate::word::shown(&reason));
         verdict.marks = open.iter().filter_map(|part| part.span).collect();
-        let rules = open.iter().map(|part| self.rules_for(part)).collect::<Option<Vec<_>>>();
+        let rules = open
+            .iter()
+            .map(|part| self.rules_for(part))
+            .collect::<Option<Vec<_>>>();
         verdict.offer = rules.and_then(|rules| self.offer(rules.concat(), Scope::Project));
         verdict
     }
 
     fn covers(&self, rules: &[Rule], part: &Part) -> bool {
         let names = |rule: &Rule, need: &Need| permission::names(rule, need, self.inquiry.project);
-        let whole = self.call.input.get("command").and_then(|command| command.as_str());
+        let whole = self
+            .call
+            .input
+            .get("command")
+            .and_then(|command| command.as_str());
         let covers_call = |rule: &Rule| {
             rule.tool == self.call.tool
-                && rule.specifier.as_deref().is_none_or(|text| text == "*" || Some(text) == whole)
+                && rule
+                    .specifier
+                    .as_deref()
+                    .is_none_or(|text| text == "*" || Some(text) == whole)
         };
         // A grant to reach a private host would be of no use if the fetch then asked for the domain.
         let reaches = |rule: &Rule, need: &Need| matches!(need, Need::Fetch(host) if rule.tool == "Network" && rule.specifier.as_ref() == Some(host));
-        let met = |need| rules.iter().any(|rule| names(rule, need) || reaches(rule, need));
+        let met = |need| {
+            rules
+                .iter()
+                .any(|rule| names(rule, need) || reaches(rule, need))
+        };
         rules.iter().any(covers_call)
-            || part.command.as_ref().is_some_and(|command| rules.iter().any(|rule| permission::permits(rule, command)))
+            || part
+                .command
+                .as_ref()
+                .is_some_and(|command| rules.iter().any(|rule| permission::permits(rule, command)))
             || !part.needs.is_empty() && part.needs.iter().all(met)
     }
 
     fn rules_for(&self, part: &Part) -> Option<Vec<String>> {
         let Inquiry { facts, project, .. } = self.inquiry;
         if part.needs.is_empty() || part.needs.contains(&Need::Unknown) {
-            let tool = if self.call.tool == "PowerShell" { "PowerShell" } else { "Bash" };
-            return Some(vec![permission::offer_for_command(tool, part.command.as_ref()?)?]);
+            let tool = if self.call.tool == "PowerShell" {
+                "PowerShell"
+            } else {
+                "Bash"
+            };
+            return Some(vec![permission::offer_for_command(
+                tool,
+                part.command.as_ref()?,
+            )?]);
         }
         let is_folder = |path: &std::path::Path| facts.kind(path) == Some(Kind::Folder);
-        part.needs.iter().map(|need| permission::offer_for_need(need, is_folder, project)).collect()
+        part.needs
+            .iter()
+            .map(|need| permission::offer_for_need(need, is_folder, project))
+            .collect()
     }
 
     fn offer(&self, mut rules: Vec<String>, widest: Scope) -> Option<Offer> {
         let mut seen = std::collections::HashSet::new();
         rules.retain(|rule| seen.insert(rule.clone()));
-        (self.mode != Mode::Plan && (1..=MAX_OFFERED).contains(&rules.len())).then_some(Offer { rules, widest })
+        (self.mode != Mode::Plan && (1..=MAX_OFFERED).contains(&rules.len()))
+            .then_some(Offer { rules, widest })
     }
 }

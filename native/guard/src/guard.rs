@@ -40,24 +40,42 @@ impl Guard {
             for (url, reach) in resolved {
                 match reach {
                     Some(reach) => inquiry.connect(Some(reach), url, true),
-                    None => inquiry.raise(&rules::UNREADABLE_LIMIT, "the host's name was not resolved in time"),
+                    None => inquiry.raise(
+                        &rules::UNREADABLE_LIMIT,
+                        "the host's name was not resolved in time",
+                    ),
                 }
             }
-            (std::mem::take(&mut inquiry.fetched_names), decide(inquiry, call, terms))
+            (
+                std::mem::take(&mut inquiry.fetched_names),
+                decide(inquiry, call, terms),
+            )
         };
         let (names, verdict) = examine(&[]);
         // A lookup tells the name's owner about the call, so only a fetch that would go ahead gets one.
         if verdict.decision != Decision::Allow {
             return verdict;
         }
-        let resolved: Vec<_> = names.iter().flat_map(|(name, url)| self.resolve(name, url)).collect();
-        if resolved.is_empty() { verdict } else { examine(&resolved).1 }
+        let resolved: Vec<_> = names
+            .iter()
+            .flat_map(|(name, url)| self.resolve(name, url))
+            .collect();
+        if resolved.is_empty() {
+            verdict
+        } else {
+            examine(&resolved).1
+        }
     }
 
     /// The URL with each reach of its host that is not public, or with none if that cannot be told.
     fn resolve(&self, name: &str, url: &str) -> Vec<(String, Option<Reach>)> {
-        let Ok(addresses) = self.facts.addresses(name) else { return vec![(url.to_owned(), None)] };
-        let reaches = addresses.into_iter().map(address::classify_ip).filter(|reach| *reach != Reach::Public);
+        let Ok(addresses) = self.facts.addresses(name) else {
+            return vec![(url.to_owned(), None)];
+        };
+        let reaches = addresses
+            .into_iter()
+            .map(address::classify_ip)
+            .filter(|reach| *reach != Reach::Public);
         reaches.map(|reach| (url.to_owned(), Some(reach))).collect()
     }
 

@@ -64,7 +64,12 @@ pub(crate) struct Part {
 }
 
 impl<'a> Inquiry<'a> {
-    pub fn new(project: &'a Project, facts: &'a dyn Facts, policy: &'a Policy, third_party: bool) -> Self {
+    pub fn new(
+        project: &'a Project,
+        facts: &'a dyn Facts,
+        policy: &'a Policy,
+        third_party: bool,
+    ) -> Self {
         Self {
             project,
             facts,
@@ -91,29 +96,51 @@ impl<'a> Inquiry<'a> {
     /// Records a finding. `subject` is what it is about, or empty.
     pub fn raise(&mut self, rule: &'static Rule, subject: &str) {
         let first = self.raised.insert((rule.id, None));
-        if !first && (self.findings.len() >= MAX_FINDINGS || self.raised.contains(&(rule.id, self.span))) {
+        if !first
+            && (self.findings.len() >= MAX_FINDINGS || self.raised.contains(&(rule.id, self.span)))
+        {
             return;
         }
         self.raised.insert((rule.id, self.span));
-        let refused = self.third_party && matches!(rule.category, Category::Credential | Category::Dangerous);
+        let refused =
+            self.third_party && matches!(rule.category, Category::Credential | Category::Dangerous);
         let message = match subject {
             "" => rule.message.to_owned(),
             _ => format!("{}: {}", rule.message, shown(subject)),
         };
-        let finding = Finding { category: rule.category, rule: rule.id.to_owned(), message, span: self.span };
-        self.findings.push((if refused { Decision::Deny } else { rule.decision }, finding));
+        let finding = Finding {
+            category: rule.category,
+            rule: rule.id.to_owned(),
+            message,
+            span: self.span,
+        };
+        self.findings.push((
+            if refused {
+                Decision::Deny
+            } else {
+                rule.decision
+            },
+            finding,
+        ));
     }
 
     /// Takes back what `rule` has found since there were `count` findings. It can then be raised anew.
     pub fn withdraw(&mut self, rule: &Rule, count: usize) {
         let later = self.findings.split_off(count);
-        self.findings.extend(later.into_iter().filter(|(_, finding)| finding.rule != rule.id));
+        self.findings.extend(
+            later
+                .into_iter()
+                .filter(|(_, finding)| finding.rule != rule.id),
+        );
         self.raised.retain(|(id, _)| *id != rule.id);
     }
 
     /// Raises each of the user's `deny` and `ask` rules that `matches`.
     pub fn apply_user_rules(&mut self, matches: impl Fn(&crate::Rule, &Self) -> bool) {
-        for (listed, rule) in [(&self.policy.deny, &rules::RULE_DENY), (&self.policy.ask, &rules::RULE_ASK)] {
+        for (listed, rule) in [
+            (&self.policy.deny, &rules::RULE_DENY),
+            (&self.policy.ask, &rules::RULE_ASK),
+        ] {
             if let Some(found) = listed.iter().find(|written| matches(written, self)) {
                 self.raise(rule, &found.to_string());
             }
@@ -128,7 +155,11 @@ impl<'a> Inquiry<'a> {
     /// Turns the needs that have gathered into a part.
     pub fn settle(&mut self, command: Option<Vec<String>>) {
         if !self.needs.is_empty() {
-            self.parts.push(Part { span: self.span, command, needs: std::mem::take(&mut self.needs) });
+            self.parts.push(Part {
+                span: self.span,
+                command,
+                needs: std::mem::take(&mut self.needs),
+            });
         }
     }
 
@@ -141,7 +172,9 @@ impl<'a> Inquiry<'a> {
                 self.private_hosts.push(address::host_of(address));
             }
             Some(Reach::Name(name)) if fetch && self.fetched_names.len() < MAX_LOOKUPS => {
-                self.fetched_names.entry(name.clone()).or_insert_with(|| address.to_owned());
+                self.fetched_names
+                    .entry(name.clone())
+                    .or_insert_with(|| address.to_owned());
             }
             _ => {}
         }

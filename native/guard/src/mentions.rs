@@ -12,14 +12,20 @@ pub fn mentions(text: &str) -> Vec<String> {
         if before.ends_with(char::is_alphanumeric) {
             continue;
         }
-        if let Some((quoted, _)) = after.strip_prefix('"').and_then(|inner| inner.split_once('"')) {
+        if let Some((quoted, _)) = after
+            .strip_prefix('"')
+            .and_then(|inner| inner.split_once('"'))
+        {
             paths.push(without_lines(quoted).to_owned());
             continue;
         }
         let word = first_word(after);
         let name = without_lines(&word);
         let bare = name.trim_end_matches(|letter: char| !letter.is_alphanumeric() && letter != '/');
-        let in_markup = name.split(['*', ']', ')', '<', '`', '|']).next().unwrap_or_default();
+        let in_markup = name
+            .split(['*', ']', ')', '<', '`', '|'])
+            .next()
+            .unwrap_or_default();
         paths.extend([bare, in_markup, name].map(str::to_owned));
     }
     let mut seen = HashSet::new();
@@ -51,8 +57,14 @@ mod tests {
 
     #[test]
     fn every_form_is_found() {
-        assert_eq!(mentions("@a.md and\n@~/.ssh/id @src/a.rs#L3-9"), ["a.md", "~/.ssh/id", "src/a.rs"]);
-        assert_eq!(mentions(r#"@"docs/My Plan.md#L2" @docs/Your\ Plan.md"#), ["docs/My Plan.md", "docs/Your Plan.md"]);
+        assert_eq!(
+            mentions("@a.md and\n@~/.ssh/id @src/a.rs#L3-9"),
+            ["a.md", "~/.ssh/id", "src/a.rs"]
+        );
+        assert_eq!(
+            mentions(r#"@"docs/My Plan.md#L2" @docs/Your\ Plan.md"#),
+            ["docs/My Plan.md", "docs/Your Plan.md"]
+        );
         assert_eq!(mentions("see **@.env**"), [".env", ".env**"]);
         assert_eq!(mentions("(read @.env)."), [".env", ".env)."]);
     }

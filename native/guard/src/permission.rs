@@ -37,20 +37,32 @@ pub(crate) enum Need {
 pub(crate) fn names(rule: &Rule, need: &Need, project: &Project) -> bool {
     let specifier = |matches: &dyn Fn(&str) -> bool| rule.specifier.as_deref().is_none_or(matches);
     match need {
-        Need::Read(path) => among(&rule.tool, "Read Grep Glob") && specifier(&|glob| covers(glob, path, project)),
+        Need::Read(path) => {
+            among(&rule.tool, "Read Grep Glob") && specifier(&|glob| covers(glob, path, project))
+        }
         Need::Edit(path) => {
-            among(&rule.tool, "Edit Write MultiEdit NotebookEdit") && specifier(&|glob| covers(glob, path, project))
+            among(&rule.tool, "Edit Write MultiEdit NotebookEdit")
+                && specifier(&|glob| covers(glob, path, project))
         }
         Need::Fetch(host) => {
-            let domain = |text: &str| wildcard::matches_stars(&text.trim_start_matches("domain:").to_lowercase(), host);
+            let domain = |text: &str| {
+                wildcard::matches_stars(&text.trim_start_matches("domain:").to_lowercase(), host)
+            };
             rule.tool == "WebFetch" && specifier(&domain)
         }
         Need::Tool(tool, detail) => {
-            let server = rule.tool.strip_prefix("mcp__").is_some_and(|server| !server.contains("__"))
-                && tool.strip_prefix(&rule.tool).is_some_and(|rest| rest.starts_with("__"));
+            let server = rule
+                .tool
+                .strip_prefix("mcp__")
+                .is_some_and(|server| !server.contains("__"))
+                && tool
+                    .strip_prefix(&rule.tool)
+                    .is_some_and(|rest| rest.starts_with("__"));
             let renamed = among(tool, "Agent Task") && among(&rule.tool, "Agent Task");
             (server || renamed || wildcard::matches_stars(&rule.tool, tool))
-                && specifier(&|text| text == "*" || detail.as_ref().is_some_and(|detail| fits(text, &[detail])))
+                && specifier(&|text| {
+                    text == "*" || detail.as_ref().is_some_and(|detail| fits(text, &[detail]))
+                })
         }
         Need::Unknown => false,
     }
@@ -61,10 +73,14 @@ fn covers(glob: &str, path: &Path, project: &Project) -> bool {
     let (base, rest) = match (glob.strip_prefix("//"), glob.strip_prefix("~/")) {
         (Some(rest), _) => (None, rest.to_owned()),
         (_, Some(rest)) => (Some(&project.places.home), rest.to_owned()),
-        _ if glob.trim_end_matches('/').contains('/') => (Some(&project.root), glob.trim_start_matches("./").into()),
+        _ if glob.trim_end_matches('/').contains('/') => {
+            (Some(&project.root), glob.trim_start_matches("./").into())
+        }
         _ => (Some(&project.root), format!("**/{glob}")),
     };
-    let Ok(relative) = base.map_or(Ok(path), |base| path.strip_prefix(base)) else { return false };
+    let Ok(relative) = base.map_or(Ok(path), |base| path.strip_prefix(base)) else {
+        return false;
+    };
     let relative = slashed(relative);
     parts_fit(&parts(&rest), &parts(&relative))
 }
@@ -74,17 +90,20 @@ fn parts(path: &str) -> Vec<&str> {
 }
 
 fn slashed(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    path.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// A pattern that names a folder covers what it holds.
 fn parts_fit(pattern: &[&str], path: &[&str]) -> bool {
     match (pattern, path) {
         ([], _) => true,
-        (["**", rest @ ..], _) => {
-            (0..=path.len()).filter_map(|skip| path.get(skip..)).any(|tail| parts_fit(rest, tail))
+        (["**", rest @ ..], _) => (0..=path.len())
+            .filter_map(|skip| path.get(skip..))
+            .any(|tail| parts_fit(rest, tail)),
+        ([first, rest @ ..], [name, tail @ ..]) => {
+            wildcard::matches_glob(first, name) && parts_fit(rest, tail)
         }
-        ([first, rest @ ..], [name, tail @ ..]) => wildcard::matches_glob(first, name) && parts_fit(rest, tail),
         (_, []) => false,
     }
 }
@@ -95,44 +114,78 @@ fn is_for_commands(rule: &Rule) -> bool {
 
 /// Whether a rule lets exactly these words run.
 pub(crate) fn permits(rule: &Rule, command: &[String]) -> bool {
-    is_for_commands(rule) && rule.specifier.as_ref().is_none_or(|specifier| fits(specifier, command))
+    is_for_commands(rule)
+        && rule
+            .specifier
+            .as_ref()
+            .is_none_or(|specifier| fits(specifier, command))
 }
 
 /// Whether a rule forbids this command, however its program and options are spelled or ordered.
 pub(crate) fn forbids(rule: &Rule, arguments: &Arguments<'_>) -> bool {
-    let Some(specifier) = rule.specifier.as_ref().filter(|_| is_for_commands(rule)) else { return false };
+    let Some(specifier) = rule.specifier.as_ref().filter(|_| is_for_commands(rule)) else {
+        return false;
+    };
     let from = |index| arguments.from(index).iter().map(|word| &word.text);
-    let named = |index| std::iter::once(&arguments.program).chain(from(index)).collect::<Vec<_>>();
-    let verb = arguments.operands.first().map_or(1, |operand| operand.index);
-    if [from(0).collect(), named(1), named(verb)].iter().any(|words| fits(specifier, words)) {
+    let named = |index| {
+        std::iter::once(&arguments.program)
+            .chain(from(index))
+            .collect::<Vec<_>>()
+    };
+    let verb = arguments
+        .operands
+        .first()
+        .map_or(1, |operand| operand.index);
+    if [from(0).collect(), named(1), named(verb)]
+        .iter()
+        .any(|words| fits(specifier, words))
+    {
         return true;
     }
     let wanted: Vec<Word> = split(specifier).into_iter().map(Word::new).collect();
-    let Some((_, wanted)) = wanted.split_last().filter(|(last, _)| last.text == "*") else { return false };
+    let Some((_, wanted)) = wanted.split_last().filter(|(last, _)| last.text == "*") else {
+        return false;
+    };
     let wanted = Arguments::new(wanted);
-    let verbs = Word::joined(wanted.operand_words()).text.to_ascii_lowercase();
+    let verbs = Word::joined(wanted.operand_words())
+        .text
+        .to_ascii_lowercase();
     let given = |flag: &rules::arguments::Flag<'_>| match &flag.value {
-        Some(value) => arguments.values(&flag.name).any(|given| wildcard::matches_stars(&value.text, &given.text)),
+        Some(value) => arguments
+            .values(&flag.name)
+            .any(|given| wildcard::matches_stars(&value.text, &given.text)),
         None => arguments.has(&flag.name),
     };
     wanted.program == arguments.program
         && pattern::matches(&verbs, arguments, Reading::Wary)
-        && wanted.options.iter().filter(|flag| !flag.cluster).all(given)
+        && wanted
+            .options
+            .iter()
+            .filter(|flag| !flag.cluster)
+            .all(given)
 }
 
 /// A final ` *` (or `:*`) also matches no further words.
 fn fits(specifier: &str, command: &[impl AsRef<str>]) -> bool {
     fn line(words: &[impl AsRef<str>]) -> String {
-        words.iter().map(|word| word.as_ref().replace(' ', INNER_SPACE)).collect::<Vec<_>>().join(" ")
+        words
+            .iter()
+            .map(|word| word.as_ref().replace(' ', INNER_SPACE))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
     let (wanted, given) = (line(&split(specifier)), line(command));
     wildcard::matches_stars(&wanted, &given)
-        || wanted.strip_suffix(" *").is_some_and(|bare| wildcard::matches_stars(bare, &given))
+        || wanted
+            .strip_suffix(" *")
+            .is_some_and(|bare| wildcard::matches_stars(bare, &given))
 }
 
 /// The words of a specifier, without their quotes.
 fn split(specifier: &str) -> Vec<String> {
-    let specifier = specifier.strip_suffix(":*").map_or_else(|| specifier.to_owned(), |start| format!("{start} *"));
+    let specifier = specifier
+        .strip_suffix(":*")
+        .map_or_else(|| specifier.to_owned(), |start| format!("{start} *"));
     let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
     for letter in specifier.chars() {
         match (letter, quote) {
@@ -147,13 +200,31 @@ fn split(specifier: &str) -> Vec<String> {
 }
 
 /// The narrowest rule that would keep matching this need.
-pub(crate) fn offer_for_need(need: &Need, is_folder: impl Fn(&Path) -> bool, project: &Project) -> Option<String> {
+pub(crate) fn offer_for_need(
+    need: &Need,
+    is_folder: impl Fn(&Path) -> bool,
+    project: &Project,
+) -> Option<String> {
     let rule = |tool: &str, path: &Path| {
-        let folder = if is_folder(path) { path } else { path.parent()? };
-        let too_wide = project.places.home.starts_with(folder) || folder == project.root && tool == "Edit";
-        let named = if too_wide { Some(path).filter(|path| !is_folder(path))? } else { folder };
-        let text = Some(slashed(named)).filter(|text| !text.contains(['*', '?', '[', '\\', SOME]))?;
-        Some(format!("{tool}(//{}{})", text.trim_start_matches('/'), if too_wide { "" } else { "/**" }))
+        let folder = if is_folder(path) {
+            path
+        } else {
+            path.parent()?
+        };
+        let too_wide =
+            project.places.home.starts_with(folder) || folder == project.root && tool == "Edit";
+        let named = if too_wide {
+            Some(path).filter(|path| !is_folder(path))?
+        } else {
+            folder
+        };
+        let text =
+            Some(slashed(named)).filter(|text| !text.contains(['*', '?', '[', '\\', SOME]))?;
+        Some(format!(
+            "{tool}(//{}{})",
+            text.trim_start_matches('/'),
+            if too_wide { "" } else { "/**" }
+        ))
     };
     match need {
         Need::Read(path) => rule("Read", path),
@@ -163,7 +234,10 @@ pub(crate) fn offer_for_need(need: &Need, is_folder: impl Fn(&Path) -> bool, pro
         Need::Tool(tool, None) => Some(tool.clone()),
         Need::Unknown => None,
     }
-    .filter(|text| text.parse::<Rule>().is_ok_and(|rule| !rule.tool.contains('*')))
+    .filter(|text| {
+        text.parse::<Rule>()
+            .is_ok_and(|rule| !rule.tool.contains('*'))
+    })
 }
 
 /// The narrowest rule that would keep matching this command: its verb, its script, or all of it.
@@ -173,32 +247,54 @@ pub(crate) fn offer_for_command(tool: &str, command: &[String]) -> Option<String
         [] => None,
         run => kept_words(run)?.map(|kept| settings + kept),
     };
-    let words = command.iter().take(kept.unwrap_or(usize::MAX)).map(|word| quoted(word));
+    let words = command
+        .iter()
+        .take(kept.unwrap_or(usize::MAX))
+        .map(|word| quoted(word));
     let text = words.collect::<Option<Vec<_>>>()?.join(" ");
-    (text.len() <= MAX_OFFER).then(|| format!("{tool}({text}{})", if kept.is_some() { " *" } else { "" }))
+    (text.len() <= MAX_OFFER)
+        .then(|| format!("{tool}({text}{})", if kept.is_some() { " *" } else { "" }))
 }
 
 /// How many words a grant keeps before its `*`; `Some(None)` for all of them, and `None` for no grant.
 fn kept_words(command: &[String]) -> Option<Option<usize>> {
     let program = program_name(command.first()?);
-    let plain = |index: usize| command.get(index).is_some_and(|word| !word.starts_with(['-', '+']));
+    let plain = |index: usize| {
+        command
+            .get(index)
+            .is_some_and(|word| !word.starts_with(['-', '+']))
+    };
     let words: Vec<Word> = command.iter().map(Word::new).collect();
     let arguments = Arguments::new(&words);
-    let verbs = OFFERS.rows(&program).find_map(|(verbs, _)| pattern::find(verbs, &arguments, Reading::Strict));
+    let verbs = OFFERS
+        .rows(&program)
+        .find_map(|(verbs, _)| pattern::find(verbs, &arguments, Reading::Strict));
     if let Some(verbs) = verbs.filter(|verbs| (1..=*verbs).all(plain)) {
         return Some(Some(1 + verbs));
     }
     if among(&program, INTERPRETERS) {
-        let module = program == "python" && command.get(1).is_some_and(|word| word == "-m") && plain(2);
-        let script = plain(1) && command.get(1).is_some_and(|word| word.contains(['.', '/']) && !word.contains(' '));
-        return if module { Some(Some(3)) } else { script.then_some(Some(2)) };
+        let module =
+            program == "python" && command.get(1).is_some_and(|word| word == "-m") && plain(2);
+        let script = plain(1)
+            && command
+                .get(1)
+                .is_some_and(|word| word.contains(['.', '/']) && !word.contains(' '));
+        return if module {
+            Some(Some(3))
+        } else {
+            script.then_some(Some(2))
+        };
     }
     (!arguments.operands.is_empty() || !WRAPPERS.has(&program)).then_some(None)
 }
 
 fn quoted(word: &str) -> Option<String> {
     match word {
-        _ if word.contains(['*', '\n', '\t', UNKNOWN, SOME]) || word.contains('"') && word.contains('\'') => None,
+        _ if word.contains(['*', '\n', '\t', UNKNOWN, SOME])
+            || word.contains('"') && word.contains('\'') =>
+        {
+            None
+        }
         _ if word.contains('"') => Some(format!("'{word}'")),
         _ if word.is_empty() || word.contains([' ', '\'']) => Some(format!("\"{word}\"")),
         _ => Some(word.to_owned()),

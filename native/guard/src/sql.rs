@@ -11,12 +11,31 @@ const OPTIONS: &str = "if exists table only view cascade restrict restart contin
 /// certain, a statement must have the whole shape of one, so that "Drop table support" is prose.
 pub(crate) fn destructive(text: &str, is_sql: bool) -> Option<String> {
     // Whether a backslash escapes a quote depends on the server, and each reading hides what the other shows.
-    let statements = [false, true].into_iter().flat_map(|escapes| statements(text, escapes));
-    let found = statements.into_iter().find(|words| loses_data(words, is_sql)).map(|words| words.join(" "));
-    let compact: String = text.chars().filter(|letter| !letter.is_whitespace()).collect();
-    let in_mongo = [".dropDatabase(", ".drop()", ".deleteMany({})", ".deleteMany()", ".remove({})"];
+    let statements = [false, true]
+        .into_iter()
+        .flat_map(|escapes| statements(text, escapes));
+    let found = statements
+        .into_iter()
+        .find(|words| loses_data(words, is_sql))
+        .map(|words| words.join(" "));
+    let compact: String = text
+        .chars()
+        .filter(|letter| !letter.is_whitespace())
+        .collect();
+    let in_mongo = [
+        ".dropDatabase(",
+        ".drop()",
+        ".deleteMany({})",
+        ".deleteMany()",
+        ".remove({})",
+    ];
     let is_mongo = is_sql || compact.starts_with("db.");
-    found.or_else(|| in_mongo.iter().find(|call| is_mongo && compact.contains(*call)).map(|call| (*call).to_owned()))
+    found.or_else(|| {
+        in_mongo
+            .iter()
+            .find(|call| is_mongo && compact.contains(*call))
+            .map(|call| (*call).to_owned())
+    })
 }
 
 fn loses_data(words: &[String], is_sql: bool) -> bool {
@@ -33,11 +52,13 @@ fn loses_data(words: &[String], is_sql: bool) -> bool {
     match lower.as_slice() {
         ["drop", object, rest @ ..] => is_sql || among(object, OBJECTS) && only_names(rest),
         ["truncate", rest @ ..] => only_names(rest),
-        ["delete", "from", _, rest @ ..] => for_all_rows(rest) && (is_sql || matches!(rest, [] | ["where", ..])),
-        ["update", _, "set", _, "=", rest @ ..] => for_all_rows(rest),
-        ["alter", "table", rest @ ..] => {
-            rest.windows(2).any(|pair| matches!(pair, ["drop", what] if !among(what, "default not constraint")))
+        ["delete", "from", _, rest @ ..] => {
+            for_all_rows(rest) && (is_sql || matches!(rest, [] | ["where", ..]))
         }
+        ["update", _, "set", _, "=", rest @ ..] => for_all_rows(rest),
+        ["alter", "table", rest @ ..] => rest
+            .windows(2)
+            .any(|pair| matches!(pair, ["drop", what] if !among(what, "default not constraint"))),
         ["flushall" | "flushdb"] => true,
         _ => false,
     }
@@ -58,7 +79,11 @@ fn statements(text: &str, escapes: bool) -> Vec<Vec<String>> {
         match letter {
             '-' if rest.starts_with('-') => letters = after("\n"),
             // MySQL runs what `/*! … */` holds.
-            '/' if rest.starts_with("*!") => letters = rest.trim_start_matches(|c: char| !c.is_alphabetic()).chars(),
+            '/' if rest.starts_with("*!") => {
+                letters = rest
+                    .trim_start_matches(|c: char| !c.is_alphabetic())
+                    .chars()
+            }
             '/' if rest.starts_with('*') => letters = after("*/"),
             // A line of the client's own, such as `\c app`, needs no semicolon.
             '\\' if words.is_empty() => letters = after("\n"),
@@ -74,7 +99,8 @@ fn statements(text: &str, escapes: bool) -> Vec<Vec<String>> {
             ',' | '=' => words.push(letter.to_string()),
             _ => {}
         }
-        if matches!(words.as_slice(), [only] if among(&only.to_ascii_lowercase(), "begin go do then")) {
+        if matches!(words.as_slice(), [only] if among(&only.to_ascii_lowercase(), "begin go do then"))
+        {
             words.clear();
         }
     }

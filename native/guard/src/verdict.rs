@@ -54,8 +54,16 @@ impl Verdict {
     pub fn unreadable(fault: &str) -> Self {
         let rule = &crate::rules::UNREADABLE_INPUT;
         let message = format!("{}: {fault}", rule.message);
-        let finding = Finding { category: rule.category, rule: rule.id.into(), message: message.clone(), span: None };
-        Self { findings: vec![finding], ..Self::new(rule.decision, By::Guard, message) }
+        let finding = Finding {
+            category: rule.category,
+            rule: rule.id.into(),
+            message: message.clone(),
+            span: None,
+        };
+        Self {
+            findings: vec![finding],
+            ..Self::new(rule.decision, By::Guard, message)
+        }
     }
 
     pub(crate) fn new(decision: Decision, by: By, reason: impl Into<String>) -> Self {

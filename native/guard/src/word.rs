@@ -38,7 +38,10 @@ impl Origin {
 
 impl Word {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), origin: Origin::default() }
+        Self {
+            text: text.into(),
+            origin: Origin::default(),
+        }
     }
 
     pub fn unknown() -> Self {
@@ -47,7 +50,10 @@ impl Word {
 
     /// Other text of the same origin.
     pub fn with(&self, text: impl Into<String>) -> Self {
-        Self { text: text.into(), origin: self.origin.clone() }
+        Self {
+            text: text.into(),
+            origin: self.origin.clone(),
+        }
     }
 
     pub fn is_known(&self) -> bool {
@@ -73,28 +79,56 @@ pub(crate) fn shown(text: &str) -> String {
         _ if letter.is_control() => ' ',
         _ => letter,
     };
-    text.chars().take(200).map(visible).chain(text.chars().nth(200).map(|_| '…')).collect()
+    text.chars()
+        .take(200)
+        .map(visible)
+        .chain(text.chars().nth(200).map(|_| '…'))
+        .collect()
 }
 
 /// Each character that no backslash escapes, with its offset.
 pub(crate) fn unescaped(text: &str) -> impl Iterator<Item = (usize, char)> {
     let mut letters = text.char_indices();
-    std::iter::from_fn(move || letters.next().inspect(|(_, letter)| _ = (*letter == '\\').then(|| letters.next())))
+    std::iter::from_fn(move || {
+        letters
+            .next()
+            .inspect(|(_, letter)| _ = (*letter == '\\').then(|| letters.next()))
+    })
 }
 
 /// Whether a variable's name says that it holds a secret.
 pub(crate) fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let last = name.rsplit('_').next().unwrap_or_default();
-    let tells_about_one = "FILE PATH DIR NAME URL URI ENDPOINT TYPE TTL LENGTH COUNT LIMIT SIZE HEADER ARN ID EXPIRY";
-    let strong = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIAL", "CREDENTIALS"];
-    let of_no_lock = ["PUBLIC_KEY", "CACHE_KEY", "SORT_KEY", "PRIMARY_KEY", "PARTITION_KEY", "PROJECT_KEY", "S3_KEY"];
+    let tells_about_one =
+        "FILE PATH DIR NAME URL URI ENDPOINT TYPE TTL LENGTH COUNT LIMIT SIZE HEADER ARN ID EXPIRY";
+    let strong = [
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "PASSPHRASE",
+        "APIKEY",
+        "CREDENTIAL",
+        "CREDENTIALS",
+    ];
+    let of_no_lock = [
+        "PUBLIC_KEY",
+        "CACHE_KEY",
+        "SORT_KEY",
+        "PRIMARY_KEY",
+        "PARTITION_KEY",
+        "PROJECT_KEY",
+        "S3_KEY",
+    ];
     if matches!(&*name, "AWS_ACCESS_KEY_ID" | "DATABASE_URL" | "MYSQL_PWD") {
         return true;
     }
     name != "GOOGLE_APPLICATION_CREDENTIALS"
         && !crate::rules::among(last, tells_about_one)
-        && (name.split('_').any(|part| strong.iter().any(|word| part.ends_with(word)))
+        && (name
+            .split('_')
+            .any(|part| strong.iter().any(|word| part.ends_with(word)))
             || name.contains('_')
                 && matches!(last, "KEY" | "PASS" | "PAT")
                 && !of_no_lock.iter().any(|end| name.ends_with(end)))

@@ -6,7 +6,10 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use jni::{Env, EnvUnowned, errors::ThrowRuntimeExAndDefault, jni_str, objects::JByteArray, strings::JNIString};
+use jni::{
+    Env, EnvUnowned, errors::ThrowRuntimeExAndDefault, jni_str, objects::JByteArray,
+    strings::JNIString,
+};
 use serde::de::DeserializeOwned;
 
 #[cfg(panic = "abort")]
@@ -23,14 +26,26 @@ impl Failure {
     }
 
     fn panic(payload: &(dyn Any + Send)) -> Self {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
-        Self::Core(format!("The core panicked: {}", text.unwrap_or("no message")))
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or_else(|| payload.downcast_ref().copied());
+        Self::Core(format!(
+            "The core panicked: {}",
+            text.unwrap_or("no message")
+        ))
     }
 
     fn throw(self, env: &mut Env<'_>) {
         let (class, message) = match &self {
-            Self::Closed => (jni_str!("java/lang/IllegalStateException"), "The conversation has ended."),
-            Self::Core(message) => (jni_str!("dev/countersign/CountersignException"), message.as_str()),
+            Self::Closed => (
+                jni_str!("java/lang/IllegalStateException"),
+                "The conversation has ended.",
+            ),
+            Self::Core(message) => (
+                jni_str!("dev/countersign/CountersignException"),
+                message.as_str(),
+            ),
         };
         // An exception of the JVM's own, such as OutOfMemoryError, is left to stand.
         if !env.exception_check() {
@@ -52,7 +67,8 @@ pub(crate) fn enter<'call, T: Default>(
     body: impl FnOnce(&mut Env<'call>) -> Result<T, Failure>,
 ) -> T {
     env.with_env(|env| {
-        let outcome = catch_unwind(AssertUnwindSafe(|| body(env))).unwrap_or_else(|panic| Err(Failure::panic(&*panic)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| body(env)))
+            .unwrap_or_else(|panic| Err(Failure::panic(&*panic)));
         Ok::<_, jni::errors::Error>(outcome.unwrap_or_else(|failure| {
             failure.throw(env);
             T::default()
@@ -61,6 +77,9 @@ pub(crate) fn enter<'call, T: Default>(
     .resolve::<ThrowRuntimeExAndDefault>()
 }
 
-pub(crate) fn json<T: DeserializeOwned>(env: &Env<'_>, bytes: &JByteArray<'_>) -> Result<T, Failure> {
+pub(crate) fn json<T: DeserializeOwned>(
+    env: &Env<'_>,
+    bytes: &JByteArray<'_>,
+) -> Result<T, Failure> {
     serde_json::from_slice(&env.convert_byte_array(bytes)?).map_err(Failure::core)
 }

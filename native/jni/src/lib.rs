@@ -3,7 +3,10 @@
 //! Text crosses as UTF-8 bytes. Java holds an id into a table, never a pointer. Nothing here calls back into Java, so
 //! no thread of the core is ever attached to the JVM.
 
-#![expect(unsafe_code, reason = "the JVM finds an entry point by its unmangled name")]
+#![expect(
+    unsafe_code,
+    reason = "the JVM finds an entry point by its unmangled name"
+)]
 
 mod boundary;
 mod table;
@@ -25,7 +28,11 @@ extern "system" fn Java_dev_countersign_Native_open<'call>(
     _: JClass<'call>,
     options: JByteArray<'call>,
 ) -> jlong {
-    enter(env, |env| Ok(table::insert(Conversation::open(json(env, &options)?).map_err(Failure::core)?)))
+    enter(env, |env| {
+        Ok(table::insert(
+            Conversation::open(json(env, &options)?).map_err(Failure::core)?,
+        ))
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -36,7 +43,9 @@ extern "system" fn Java_dev_countersign_Native_send<'call>(
     message: JByteArray<'call>,
 ) {
     enter(env, |env| {
-        table::get(id).ok_or(Failure::Closed)?.send(&env.convert_byte_array(&message)?);
+        table::get(id)
+            .ok_or(Failure::Closed)?
+            .send(&env.convert_byte_array(&message)?);
         Ok(())
     });
 }
@@ -49,15 +58,24 @@ extern "system" fn Java_dev_countersign_Native_receive<'call>(
     timeout_nanos: jlong,
 ) -> JByteArray<'call> {
     let timeout = Duration::from_nanos(timeout_nanos.try_into().unwrap_or(0));
-    enter(env, |env| match table::get(id).ok_or(Failure::Closed)?.receive(Some(timeout)) {
-        Received::Message(line) => Ok(env.byte_array_from_slice(line.as_bytes())?),
-        Received::TimedOut => Ok(JByteArray::default()),
-        Received::Closed => Err(Failure::Closed),
+    enter(env, |env| {
+        match table::get(id)
+            .ok_or(Failure::Closed)?
+            .receive(Some(timeout))
+        {
+            Received::Message(line) => Ok(env.byte_array_from_slice(line.as_bytes())?),
+            Received::TimedOut => Ok(JByteArray::default()),
+            Received::Closed => Err(Failure::Closed),
+        }
     })
 }
 
 #[unsafe(no_mangle)]
-extern "system" fn Java_dev_countersign_Native_close<'call>(env: EnvUnowned<'call>, _: JClass<'call>, id: jlong) {
+extern "system" fn Java_dev_countersign_Native_close<'call>(
+    env: EnvUnowned<'call>,
+    _: JClass<'call>,
+    id: jlong,
+) {
     enter(env, |_| {
         // The id stays until the end, so that a second close also waits for the child.
         if let Some(conversation) = table::get(id) {
@@ -73,7 +91,9 @@ extern "system" fn Java_dev_countersign_Native_page<'call>(
     env: EnvUnowned<'call>,
     _: JClass<'call>,
 ) -> JByteArray<'call> {
-    enter(env, |env| Ok(env.byte_array_from_slice(countersign_page::HTML.as_bytes())?))
+    enter(env, |env| {
+        Ok(env.byte_array_from_slice(countersign_page::HTML.as_bytes())?)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -83,7 +103,8 @@ extern "system" fn Java_dev_countersign_Native_readPolicy<'call>(
     environment: JByteArray<'call>,
 ) -> JByteArray<'call> {
     enter(env, |env| {
-        let text = countersign_session::read_policy(&json(env, &environment)?).map_err(Failure::core)?;
+        let text =
+            countersign_session::read_policy(&json(env, &environment)?).map_err(Failure::core)?;
         Ok(env.byte_array_from_slice(text.as_bytes())?)
     })
 }
@@ -111,5 +132,11 @@ extern "system" fn Java_dev_countersign_PanicTest_panic<'call>(
     on_own_thread: jni::sys::jboolean,
 ) {
     let fail = || panic!("a fault \u{1f4a5}");
-    enter(env, |_| if on_own_thread { std::thread::spawn(fail).join().unwrap_or(Ok(())) } else { fail() });
+    enter(env, |_| {
+        if on_own_thread {
+            std::thread::spawn(fail).join().unwrap_or(Ok(()))
+        } else {
+            fail()
+        }
+    });
 }

@@ -37,6 +37,8 @@ mod tests {
     #[test]
     fn the_policy_comes_before_what_it_governs() {
         let (head, _) = HTML.split_once("<style>").unwrap();
-        assert!(head.contains(&format!(r#"<meta http-equiv="Content-Security-Policy" content="{CSP}">"#)));
+        assert!(head.contains(&format!(
+            r#"<meta http-equiv="Content-Security-Policy" content="{CSP}">"#
+        )));
     }
 }

@@ -31,7 +31,11 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
     if let Ok(found) = dunce::canonicalize(path) {
         return Ok(found);
     }
-    let absolute = if path.is_absolute() { path.to_owned() } else { std::env::current_dir()?.join(path) };
+    let absolute = if path.is_absolute() {
+        path.to_owned()
+    } else {
+        std::env::current_dir()?.join(path)
+    };
     canonical_from(Path::new(""), &absolute)
 }
 
@@ -49,7 +53,10 @@ pub fn canonical_from(base: &Path, path: &Path) -> io::Result<PathBuf> {
             if let Ok(target) = fs::read_link(&result) {
                 links += 1;
                 if links > MAX_LINKS {
-                    return Err(io::Error::other(format!("{} is a loop of links", path.display())));
+                    return Err(io::Error::other(format!(
+                        "{} is a loop of links",
+                        path.display()
+                    )));
                 }
                 result.pop();
                 pending.extend(reversed(&target));
@@ -66,5 +73,8 @@ pub fn canonical_from(base: &Path, path: &Path) -> io::Result<PathBuf> {
 }
 
 fn reversed(path: &Path) -> Vec<OsString> {
-    path.components().rev().map(|part| part.as_os_str().to_owned()).collect()
+    path.components()
+        .rev()
+        .map(|part| part.as_os_str().to_owned())
+        .collect()
 }

@@ -34,9 +34,15 @@ pub struct Places {
 
 impl Places {
     pub fn from_environment(environment: &Environment) -> Result<Self, PlacesError> {
-        let named = |name: &str| environment.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let named = |name: &str| {
+            environment
+                .get(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
         let absolute = |name: &str| named(name).filter(|path| path.is_absolute());
-        let home = absolute(if cfg!(windows) { "USERPROFILE" } else { "HOME" }).ok_or(PlacesError)?;
+        let home =
+            absolute(if cfg!(windows) { "USERPROFILE" } else { "HOME" }).ok_or(PlacesError)?;
         let platform_data = if cfg!(windows) {
             absolute("LOCALAPPDATA").unwrap_or_else(|| home.join("AppData").join("Local"))
         } else if cfg!(target_os = "macos") {
@@ -51,7 +57,9 @@ impl Places {
         };
         let real = |path: PathBuf| canonical(&path).unwrap_or(path);
         Ok(Self {
-            data: real(named("COUNTERSIGN_HOME").unwrap_or_else(|| platform_data.join("countersign"))),
+            data: real(
+                named("COUNTERSIGN_HOME").unwrap_or_else(|| platform_data.join("countersign")),
+            ),
             claude: real(named("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude"))),
             temp: real(temp),
             home: real(home),
@@ -66,7 +74,10 @@ impl Places {
     pub fn create_data(&self) -> std::io::Result<()> {
         std::fs::create_dir_all(&self.data)?;
         #[cfg(unix)]
-        std::fs::set_permissions(&self.data, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        std::fs::set_permissions(
+            &self.data,
+            std::os::unix::fs::PermissionsExt::from_mode(0o700),
+        )?;
         Ok(())
     }
 

@@ -40,8 +40,10 @@ pub struct Project {
 
 impl Project {
     pub fn open(directory: &Path, places: Places) -> Result<Self, ProjectError> {
-        let root = dunce::canonicalize(directory)
-            .map_err(|source| ProjectError::Unreadable { path: directory.to_owned(), source })?;
+        let root = dunce::canonicalize(directory).map_err(|source| ProjectError::Unreadable {
+            path: directory.to_owned(),
+            source,
+        })?;
         if !root.is_dir() {
             return Err(ProjectError::NotDirectory(root));
         }
@@ -63,7 +65,10 @@ impl Project {
     /// The repository's other working trees, as they are now. Each must point back at it, so that
     /// a file inside the project cannot claim a folder outside.
     pub fn worktrees(&self) -> Vec<PathBuf> {
-        let linked = fs::read_dir(self.key.join("worktrees")).into_iter().flatten().flatten();
+        let linked = fs::read_dir(self.key.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten();
         linked
             .filter_map(|entry| pointer(&entry.path(), "gitdir", ""))
             .chain([self.key.clone()])
@@ -81,7 +86,11 @@ impl Project {
     /// The canonical path, if the core may write there.
     pub fn write_gate(&self, path: &Path) -> Result<PathBuf, GateError> {
         let real = self.resolved(path)?;
-        if self.contains(&real) { Ok(real) } else { Err(GateError::OutsideProject(real)) }
+        if self.contains(&real) {
+            Ok(real)
+        } else {
+            Err(GateError::OutsideProject(real))
+        }
     }
 
     /// The canonical path, if a link may open it.
@@ -96,18 +105,27 @@ impl Project {
 
     /// The folders of a `PATH` in which the project cannot have put a program.
     pub fn program_folders(&self, path: &OsStr) -> Vec<PathBuf> {
-        env::split_paths(path).filter(|folder| folder.is_absolute() && self.write_gate(folder).is_err()).collect()
+        env::split_paths(path)
+            .filter(|folder| folder.is_absolute() && self.write_gate(folder).is_err())
+            .collect()
     }
 
     /// The first `git` in such a folder. Without a `PATH`, the system's.
     pub fn git_program(&self, path: Option<&OsStr>) -> Option<PathBuf> {
         let folders = self.program_folders(path.unwrap_or("/usr/bin:/bin".as_ref()));
-        let mut files = folders.iter().map(|folder| folder.join("git").with_extension(env::consts::EXE_EXTENSION));
+        let mut files = folders.iter().map(|folder| {
+            folder
+                .join("git")
+                .with_extension(env::consts::EXE_EXTENSION)
+        });
         files.find(|file| file.is_file())
     }
 
     fn resolved(&self, path: &Path) -> Result<PathBuf, GateError> {
-        canonical(&self.root.join(path)).map_err(|source| GateError::Unresolved { path: path.to_owned(), source })
+        canonical(&self.root.join(path)).map_err(|source| GateError::Unresolved {
+            path: path.to_owned(),
+            source,
+        })
     }
 }
 
@@ -122,7 +140,8 @@ fn common_directory(tree: &Path) -> Option<PathBuf> {
     let shared = || {
         let private = pointer(tree, ".git", "gitdir:")?;
         let common = pointer(&private, "commondir", "")?;
-        (private.starts_with(&common) && pointer(&private, "gitdir", "")? == dot_git).then_some(common)
+        (private.starts_with(&common) && pointer(&private, "gitdir", "")? == dot_git)
+            .then_some(common)
     };
     shared().or(Some(dot_git))
 }
@@ -130,7 +149,9 @@ fn common_directory(tree: &Path) -> Option<PathBuf> {
 /// The canonical path that the small file `folder/name` holds after `prefix`.
 fn pointer(folder: &Path, name: &str, prefix: &str) -> Option<PathBuf> {
     let file = folder.join(name);
-    fs::metadata(&file).ok().filter(|found| found.is_file() && found.len() < 8192)?;
+    fs::metadata(&file)
+        .ok()
+        .filter(|found| found.is_file() && found.len() < 8192)?;
     let text = fs::read_to_string(file).ok()?;
     dunce::canonicalize(folder.join(text.strip_prefix(prefix)?.trim())).ok()
 }

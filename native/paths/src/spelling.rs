@@ -51,28 +51,47 @@ impl Spelling {
         if let Some((letter, rest)) = drive(written.strip_prefix('/').unwrap_or(written)) {
             return Self::new(Root::Drive(letter), rest.split(SEPARATORS));
         }
-        if let Some(rest) = [r"\\?\", r"\\.\", r"\??\", "//?/"].iter().find_map(|prefix| written.strip_prefix(prefix)) {
+        if let Some(rest) = [r"\\?\", r"\\.\", r"\??\", "//?/"]
+            .iter()
+            .find_map(|prefix| written.strip_prefix(prefix))
+        {
             return Self::in_namespace(rest);
         }
-        if let Some(rest) = written.strip_prefix(SEPARATORS).and_then(|rest| rest.strip_prefix(SEPARATORS)) {
-            if let Some(rest) = rest.strip_prefix('.').and_then(|rest| rest.strip_prefix(SEPARATORS))
+        if let Some(rest) = written
+            .strip_prefix(SEPARATORS)
+            .and_then(|rest| rest.strip_prefix(SEPARATORS))
+        {
+            if let Some(rest) = rest
+                .strip_prefix('.')
+                .and_then(|rest| rest.strip_prefix(SEPARATORS))
                 && windows
             {
                 return Self::in_namespace(rest);
             }
             let server = rest.split(SEPARATORS).next().unwrap_or_default();
-            if !server.is_empty() && (windows || !written.starts_with("//") || is_wsl_server(server)) {
+            if !server.is_empty()
+                && (windows || !written.starts_with("//") || is_wsl_server(server))
+            {
                 return Self::on_server(rest);
             }
         }
         let separators: &[char] = if windows { &SEPARATORS } else { &['/'] };
-        Self::new(if written.starts_with(separators) { Root::Unix } else { Root::Relative }, written.split(separators))
+        Self::new(
+            if written.starts_with(separators) {
+                Root::Unix
+            } else {
+                Root::Relative
+            },
+            written.split(separators),
+        )
     }
 
     fn in_namespace(rest: &str) -> Self {
         match (drive(rest), rest.split_once(SEPARATORS)) {
             (Some((letter, rest)), _) => Self::new(Root::Drive(letter), rest.split(SEPARATORS)),
-            (None, Some((first, rest))) if first.eq_ignore_ascii_case("UNC") => Self::on_server(rest),
+            (None, Some((first, rest))) if first.eq_ignore_ascii_case("UNC") => {
+                Self::on_server(rest)
+            }
             _ => Self::new(Root::Device, rest.split(SEPARATORS)),
         }
     }
@@ -82,9 +101,15 @@ impl Spelling {
         let server = parts.next().unwrap_or_default().to_owned();
         let name = parts.next().unwrap_or_default().to_owned();
         let root = if is_wsl_server(&server) {
-            Root::Wsl { server, distribution: name }
+            Root::Wsl {
+                server,
+                distribution: name,
+            }
         } else {
-            Root::Share { server, share: name }
+            Root::Share {
+                server,
+                share: name,
+            }
         };
         Self::new(root, parts)
     }
@@ -112,7 +137,9 @@ impl Spelling {
     pub fn on_drive(&self) -> Option<Self> {
         match (&self.root, self.parts.as_slice()) {
             (Root::Drive(_), _) => Some(self.clone()),
-            (Root::Unix | Root::Wsl { .. }, [mount, rest @ ..]) if mount == "mnt" || mount == "cygdrive" => {
+            (Root::Unix | Root::Wsl { .. }, [mount, rest @ ..])
+                if mount == "mnt" || mount == "cygdrive" =>
+            {
                 lettered(rest)
             }
             _ => None,
@@ -121,19 +148,33 @@ impl Spelling {
 
     /// As [`Self::on_drive`], and also Git Bash's `/d/…`, which elsewhere is an ordinary folder.
     pub fn on_drive_in_git_bash(&self) -> Option<Self> {
-        self.on_drive().or_else(|| lettered(&self.parts).filter(|_| self.root == Root::Unix))
+        self.on_drive()
+            .or_else(|| lettered(&self.parts).filter(|_| self.root == Root::Unix))
     }
 
     /// Whether this is `base` or lies in it. Names on drives and shares are compared as Windows does.
     pub fn starts_with(&self, base: &Self) -> bool {
         let same = |ours: &str, theirs: &str| ours.to_lowercase() == theirs.to_lowercase();
         let exact = match (&self.root, &base.root) {
-            (Root::Wsl { distribution: ours, .. }, Root::Wsl { distribution: theirs, .. }) if same(ours, theirs) => {
-                true
-            }
-            (Root::Share { server: a, share: b }, Root::Share { server: c, share: d }) if same(a, c) && same(b, d) => {
-                false
-            }
+            (
+                Root::Wsl {
+                    distribution: ours, ..
+                },
+                Root::Wsl {
+                    distribution: theirs,
+                    ..
+                },
+            ) if same(ours, theirs) => true,
+            (
+                Root::Share {
+                    server: a,
+                    share: b,
+                },
+                Root::Share {
+                    server: c,
+                    share: d,
+                },
+            ) if same(a, c) && same(b, d) => false,
             (ours, theirs) if ours == theirs => !self.is_windows(),
             _ => return false,
         };
@@ -148,8 +189,14 @@ impl Spelling {
     /// folders that all users share are nobody's.
     pub fn home_owner(&self) -> Option<String> {
         if let Some(path) = self.on_drive_in_git_bash() {
-            let [folder, user, ..] = path.parts.as_slice() else { return None };
-            let is = |name: &str, known: &[&str]| known.iter().any(|one| windows_name(name).eq_ignore_ascii_case(one));
+            let [folder, user, ..] = path.parts.as_slice() else {
+                return None;
+            };
+            let is = |name: &str, known: &[&str]| {
+                known
+                    .iter()
+                    .any(|one| windows_name(name).eq_ignore_ascii_case(one))
+            };
             let personal = is(folder, &["Users", "Documents and Settings", "DOCUME~1"])
                 && !is(user, &["Public", "Default", "All Users", "Default User"]);
             return personal.then(|| windows_name(user).to_owned());
@@ -160,8 +207,12 @@ impl Spelling {
         let parts: Vec<&str> = self.parts.iter().map(String::as_str).collect();
         match parts.as_slice() {
             ["home", "linuxbrew", ..] | ["Users", "Shared", ..] => None,
-            ["root", ..] | ["var", "root", ..] | ["private", "var", "root", ..] => Some("root".to_owned()),
-            ["home" | "Users", user, ..] | ["var" | "usr" | "export", "home", user, ..] => Some((*user).to_owned()),
+            ["root", ..] | ["var", "root", ..] | ["private", "var", "root", ..] => {
+                Some("root".to_owned())
+            }
+            ["home" | "Users", user, ..] | ["var" | "usr" | "export", "home", user, ..] => {
+                Some((*user).to_owned())
+            }
             _ => None,
         }
     }
@@ -172,28 +223,46 @@ impl Spelling {
 pub fn locate(written: &str, project: &Spelling) -> Option<Spelling> {
     let path = Spelling::read(written, project.is_windows());
     match (&path.root, &project.root) {
-        (Root::Relative, root) => {
-            Some(Spelling::new(root.clone(), project.parts.iter().chain(&path.parts).map(String::as_str)))
-        }
-        (Root::Device, _) | (_, Root::Relative | Root::Device) | (Root::Share { .. }, Root::Unix) => None,
+        (Root::Relative, root) => Some(Spelling::new(
+            root.clone(),
+            project.parts.iter().chain(&path.parts).map(String::as_str),
+        )),
+        (Root::Device, _)
+        | (_, Root::Relative | Root::Device)
+        | (Root::Share { .. }, Root::Unix) => None,
         (Root::Unix, Root::Unix) => Some(path),
         (Root::Drive(letter), Root::Unix) => {
             let mount = ["mnt".to_owned(), letter.to_ascii_lowercase().to_string()];
-            Some(Spelling { root: Root::Unix, parts: mount.into_iter().chain(path.parts).collect() })
+            Some(Spelling {
+                root: Root::Unix,
+                parts: mount.into_iter().chain(path.parts).collect(),
+            })
         }
         // The text does not tell which distribution this is; a path into the project shows it.
-        (Root::Wsl { .. }, Root::Unix) => {
-            Some(Spelling { root: Root::Unix, parts: path.parts }).filter(|path| path.starts_with(project))
-        }
-        (Root::Unix, Root::Wsl { .. }) => {
-            path.on_drive().or_else(|| Some(Spelling { root: project.root.clone(), parts: path.parts }))
-        }
+        (Root::Wsl { .. }, Root::Unix) => Some(Spelling {
+            root: Root::Unix,
+            parts: path.parts,
+        })
+        .filter(|path| path.starts_with(project)),
+        (Root::Unix, Root::Wsl { .. }) => path.on_drive().or_else(|| {
+            Some(Spelling {
+                root: project.root.clone(),
+                parts: path.parts,
+            })
+        }),
         (Root::Unix, _) => path.on_drive_in_git_bash(),
-        (Root::Wsl { distribution: ours, .. }, Root::Wsl { distribution: theirs, .. })
-            if ours.eq_ignore_ascii_case(theirs) =>
-        {
-            Some(Spelling { root: project.root.clone(), parts: path.parts })
-        }
+        (
+            Root::Wsl {
+                distribution: ours, ..
+            },
+            Root::Wsl {
+                distribution: theirs,
+                ..
+            },
+        ) if ours.eq_ignore_ascii_case(theirs) => Some(Spelling {
+            root: project.root.clone(),
+            parts: path.parts,
+        }),
         _ => Some(path),
     }
 }
@@ -205,7 +274,14 @@ impl fmt::Display for Spelling {
             Root::Relative => write!(formatter, "{parts}"),
             Root::Unix => write!(formatter, "/{parts}"),
             Root::Drive(letter) => write!(formatter, r"{letter}:\{parts}"),
-            Root::Share { server, share: name } | Root::Wsl { server, distribution: name } => {
+            Root::Share {
+                server,
+                share: name,
+            }
+            | Root::Wsl {
+                server,
+                distribution: name,
+            } => {
                 write!(formatter, r"\\{server}\{name}\{parts}")
             }
             Root::Device => write!(formatter, r"\\.\{parts}"),
@@ -215,15 +291,23 @@ impl fmt::Display for Spelling {
 
 /// `D:` alone or before a separator. `a:12` is a file and a line, not a drive.
 fn drive(written: &str) -> Option<(char, &str)> {
-    let rest = written.strip_prefix(|letter: char| letter.is_ascii_alphabetic())?.strip_prefix(':')?;
+    let rest = written
+        .strip_prefix(|letter: char| letter.is_ascii_alphabetic())?
+        .strip_prefix(':')?;
     let letter = written.chars().next()?.to_ascii_uppercase();
     (rest.is_empty() || rest.starts_with(SEPARATORS)).then_some((letter, rest))
 }
 
 fn lettered(parts: &[String]) -> Option<Spelling> {
     let (first, rest) = parts.split_first()?;
-    let letter = first.parse::<char>().ok().filter(char::is_ascii_alphabetic)?;
-    Some(Spelling { root: Root::Drive(letter.to_ascii_uppercase()), parts: rest.to_vec() })
+    let letter = first
+        .parse::<char>()
+        .ok()
+        .filter(char::is_ascii_alphabetic)?;
+    Some(Spelling {
+        root: Root::Drive(letter.to_ascii_uppercase()),
+        parts: rest.to_vec(),
+    })
 }
 
 fn is_wsl_server(server: &str) -> bool {
@@ -232,5 +316,8 @@ fn is_wsl_server(server: &str) -> bool {
 
 /// Windows ignores a name's trailing dots and spaces, and what follows a colon names a stream of it.
 fn windows_name(part: &str) -> &str {
-    part.split(':').next().unwrap_or(part).trim_end_matches(['.', ' '])
+    part.split(':')
+        .next()
+        .unwrap_or(part)
+        .trim_end_matches(['.', ' '])
 }

@@ -19,7 +19,10 @@ struct Tree {
 impl Tree {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let tree = Self { root: folder.path().canonicalize().unwrap(), _folder: folder };
+        let tree = Self {
+            root: folder.path().canonicalize().unwrap(),
+            _folder: folder,
+        };
         tree.write("home/project/a.txt", "");
         tree.write("outside/deep/b.txt", "");
         tree
@@ -40,21 +43,35 @@ impl Tree {
 
     fn open(&self, name: &str) -> Result<Project, ProjectError> {
         let environment = [("HOME".to_owned(), self.at("home").display().to_string())];
-        Project::open(&self.at(name), Places::from_environment(&environment.into()).unwrap())
+        Project::open(
+            &self.at(name),
+            Places::from_environment(&environment.into()).unwrap(),
+        )
     }
 
     /// The files by which `git worktree add` ties `tree` to the project.
     fn add_worktree(&self, tree: &str) {
         let private = "home/project/.git/worktrees/w";
         self.write(&format!("{private}/commondir"), "../..\n");
-        self.write(&format!("{private}/gitdir"), &format!("{}/.git\n", self.at(tree).display()));
-        self.write(&format!("{tree}/.git"), &format!("gitdir: {}\n", self.at(private).display()));
+        self.write(
+            &format!("{private}/gitdir"),
+            &format!("{}/.git\n", self.at(tree).display()),
+        );
+        self.write(
+            &format!("{tree}/.git"),
+            &format!("gitdir: {}\n", self.at(private).display()),
+        );
     }
 }
 
 #[test]
 fn normalizing_reads_only_the_text() {
-    for (written, normal) in [("/a/./b/../c", "/a/c"), ("/../a", "/a"), ("a/../../b", "../b"), ("../../a", "../../a")] {
+    for (written, normal) in [
+        ("/a/./b/../c", "/a/c"),
+        ("/../a", "/a"),
+        ("a/../../b", "../b"),
+        ("../../a", "../../a"),
+    ] {
         assert_eq!(normalize(Path::new(written)), Path::new(normal));
     }
 }
@@ -64,7 +81,10 @@ fn a_canonical_path_is_where_a_write_would_land() {
     let tree = Tree::new();
     tree.link("home/project/out", "../../outside/deep");
     tree.link("home/project/dangling", "out/new/c.txt");
-    tree.link("home/project/absolute", tree.at("outside/none").to_str().unwrap());
+    tree.link(
+        "home/project/absolute",
+        tree.at("outside/none").to_str().unwrap(),
+    );
     let cases = [
         ("new/folder/c.txt", "home/project/new/folder/c.txt"),
         ("out/b.txt", "outside/deep/b.txt"),
@@ -74,7 +94,11 @@ fn a_canonical_path_is_where_a_write_would_land() {
         ("absolute/c.txt", "outside/none/c.txt"),
     ];
     for (written, real) in cases {
-        assert_eq!(canonical(&tree.at("home/project").join(written)).unwrap(), tree.at(real), "{written}");
+        assert_eq!(
+            canonical(&tree.at("home/project").join(written)).unwrap(),
+            tree.at(real),
+            "{written}"
+        );
     }
 }
 
@@ -84,8 +108,14 @@ fn a_loop_of_links_passes_no_gate() {
     tree.link("home/project/one", "two");
     tree.link("home/project/two", "one");
     let project = tree.open("home/project").unwrap();
-    assert!(matches!(project.write_gate(Path::new("one/a")), Err(GateError::Unresolved { .. })));
-    assert!(matches!(project.open_gate(Path::new("one")), Err(GateError::Unresolved { .. })));
+    assert!(matches!(
+        project.write_gate(Path::new("one/a")),
+        Err(GateError::Unresolved { .. })
+    ));
+    assert!(matches!(
+        project.open_gate(Path::new("one")),
+        Err(GateError::Unresolved { .. })
+    ));
 }
 
 #[test]
@@ -106,7 +136,14 @@ fn the_write_gate_is_the_project_and_the_open_gate_adds_the_home() {
     ];
     for (written, writes, opens) in cases {
         let path = Path::new(written);
-        assert_eq!((project.write_gate(path).is_ok(), project.open_gate(path).is_ok()), (writes, opens), "{written}");
+        assert_eq!(
+            (
+                project.write_gate(path).is_ok(),
+                project.open_gate(path).is_ok()
+            ),
+            (writes, opens),
+            "{written}"
+        );
     }
 }
 
@@ -115,17 +152,29 @@ fn a_project_is_a_folder_that_does_not_hold_the_home() {
     let tree = Tree::new();
     tree.link("outside/home", "../home");
     for name in ["home", "", "outside/home"] {
-        assert!(matches!(tree.open(name), Err(ProjectError::HoldsHome(_))), "{name}");
+        assert!(
+            matches!(tree.open(name), Err(ProjectError::HoldsHome(_))),
+            "{name}"
+        );
     }
-    assert!(matches!(tree.open("home/project/a.txt"), Err(ProjectError::NotDirectory(_))));
-    assert!(matches!(tree.open("home/none"), Err(ProjectError::Unreadable { .. })));
+    assert!(matches!(
+        tree.open("home/project/a.txt"),
+        Err(ProjectError::NotDirectory(_))
+    ));
+    assert!(matches!(
+        tree.open("home/none"),
+        Err(ProjectError::Unreadable { .. })
+    ));
 }
 
 #[test]
 fn worktrees_share_a_key_and_a_write_gate() {
     let tree = Tree::new();
     tree.add_worktree("outside/tree");
-    let (main, linked) = (tree.open("home/project").unwrap(), tree.open("outside/tree").unwrap());
+    let (main, linked) = (
+        tree.open("home/project").unwrap(),
+        tree.open("outside/tree").unwrap(),
+    );
     assert_eq!(main.key, linked.key);
     assert!(main.write_gate(&tree.at("outside/tree/a")).is_ok());
     assert!(linked.write_gate(&tree.at("home/project/a")).is_ok());

@@ -29,28 +29,56 @@ fn each_spelling_is_read_to_one_form() {
 #[test]
 fn windows_reads_more_separators() {
     assert_eq!(Spelling::parse_on_windows(r"a\b/c").parts, ["a", "b", "c"]);
-    assert!(matches!(Spelling::parse_on_windows("//files/share").root, Root::Share { .. }));
+    assert!(matches!(
+        Spelling::parse_on_windows("//files/share").root,
+        Root::Share { .. }
+    ));
     assert_eq!(Spelling::parse_on_windows("//./pipe/a").root, Root::Device);
 }
 
 #[test]
 fn wsl_is_not_a_network_share() {
-    for written in [r"\\wsl.localhost\Ubuntu\a", r"\\WSL$\Ubuntu", r"\\?\UNC\wsl.localhost\Ubuntu\a"] {
-        assert!(matches!(Spelling::parse(written).root, Root::Wsl { .. }), "{written}");
+    for written in [
+        r"\\wsl.localhost\Ubuntu\a",
+        r"\\WSL$\Ubuntu",
+        r"\\?\UNC\wsl.localhost\Ubuntu\a",
+    ] {
+        assert!(
+            matches!(Spelling::parse(written).root, Root::Wsl { .. }),
+            "{written}"
+        );
     }
-    assert!(matches!(Spelling::parse(r"\\wsl.localhost.example\Ubuntu").root, Root::Share { .. }));
+    assert!(matches!(
+        Spelling::parse(r"\\wsl.localhost.example\Ubuntu").root,
+        Root::Share { .. }
+    ));
 }
 
 #[test]
 fn a_drive_is_found_behind_its_mount() {
-    let on_drive = |written| Spelling::parse(written).on_drive().map(|path| path.to_string());
-    for written in ["/mnt/d/p", "/cygdrive/d/p", r"\\wsl$\Ubuntu\mnt\d\p", "D:/p"] {
+    let on_drive = |written| {
+        Spelling::parse(written)
+            .on_drive()
+            .map(|path| path.to_string())
+    };
+    for written in [
+        "/mnt/d/p",
+        "/cygdrive/d/p",
+        r"\\wsl$\Ubuntu\mnt\d\p",
+        "D:/p",
+    ] {
         assert_eq!(on_drive(written).as_deref(), Some(r"D:\p"), "{written}");
     }
     for written in ["/mnt/data/p", "/mnt", "mnt/d", "/d/p"] {
         assert_eq!(on_drive(written), None, "{written}");
     }
-    assert_eq!(Spelling::parse("/d/p").on_drive_in_git_bash().unwrap().to_string(), r"D:\p");
+    assert_eq!(
+        Spelling::parse("/d/p")
+            .on_drive_in_git_bash()
+            .unwrap()
+            .to_string(),
+        r"D:\p"
+    );
 }
 
 #[test]
@@ -71,20 +99,37 @@ fn a_path_lies_in_another_by_the_rules_of_its_system() {
         (r"\\wsl$\Debian\p\a", r"\\wsl.localhost\Ubuntu\p", false),
     ];
     for (path, base, inside) in cases {
-        assert_eq!(Spelling::parse(path).starts_with(&Spelling::parse(base)), inside, "{path} in {base}");
+        assert_eq!(
+            Spelling::parse(path).starts_with(&Spelling::parse(base)),
+            inside,
+            "{path} in {base}"
+        );
     }
 }
 
 #[test]
 fn a_home_is_known_in_the_layout_of_any_system() {
     let owner = |written| Spelling::parse(written).home_owner();
-    let homes =
-        ["/home/ann/a", "/Users/ann", r"c:\users\ann.\a", "/mnt/c/Users/ann", "/c/Users/ann", r"\\wsl$\U\home\ann"];
+    let homes = [
+        "/home/ann/a",
+        "/Users/ann",
+        r"c:\users\ann.\a",
+        "/mnt/c/Users/ann",
+        "/c/Users/ann",
+        r"\\wsl$\U\home\ann",
+    ];
     for written in homes {
         assert_eq!(owner(written).as_deref(), Some("ann"), "{written}");
     }
     assert_eq!(owner("/root/a").as_deref(), Some("root"));
-    for written in ["/home", "/home/linuxbrew/a", "/Users/Shared", r"C:\Users\Public\a", "home/ann", "/srv/home/ann"] {
+    for written in [
+        "/home",
+        "/home/linuxbrew/a",
+        "/Users/Shared",
+        r"C:\Users\Public\a",
+        "home/ann",
+        "/srv/home/ann",
+    ] {
         assert_eq!(owner(written), None, "{written}");
     }
 }
@@ -95,7 +140,11 @@ fn a_path_is_located_as_the_system_of_the_project_spells_it() {
     let cases = [
         ("/home/me/p", "../q/a", Some("/home/me/q/a")),
         ("/mnt/d/p", r"D:\p\a", Some("/mnt/d/p/a")),
-        ("/home/me/p", r"\\wsl$\Ubuntu\home\me\p\a", Some("/home/me/p/a")),
+        (
+            "/home/me/p",
+            r"\\wsl$\Ubuntu\home\me\p\a",
+            Some("/home/me/p/a"),
+        ),
         ("/home/me/p", r"\\wsl$\Debian\etc\a", None),
         ("/home/me/p", r"\\files\share\a", None),
         (r"D:\p", r"src\a", Some(r"D:\p\src\a")),

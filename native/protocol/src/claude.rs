@@ -58,18 +58,29 @@ pub enum ControlRequest {
 #[derive(Debug, Deserialize)]
 #[serde(tag = "hook_event_name")]
 pub enum Hook {
-    UserPromptSubmit { prompt: String },
+    UserPromptSubmit {
+        prompt: String,
+    },
     PreToolUse(ToolHook),
     PreSkillShellCommand(ToolHook),
     PostToolUse(ToolHook),
     PostToolUseFailure(ToolHook),
-    ConfigChange { source: String, file_path: Option<PathBuf> },
+    ConfigChange {
+        source: String,
+        file_path: Option<PathBuf>,
+    },
 }
 
 impl Hook {
     /// The events to register for.
-    pub const EVENTS: [&str; 6] =
-        ["UserPromptSubmit", "PreToolUse", "PreSkillShellCommand", "PostToolUse", "PostToolUseFailure", "ConfigChange"];
+    pub const EVENTS: [&str; 6] = [
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PreSkillShellCommand",
+        "PostToolUse",
+        "PostToolUseFailure",
+        "ConfigChange",
+    ];
 }
 
 #[derive(Debug, Deserialize)]
@@ -132,7 +143,10 @@ impl Account {
     pub fn is_signed_out(&self) -> bool {
         self.api_provider.as_deref() == Some("firstParty")
             && self.token_source.as_deref() == Some("none")
-            && self.api_key_source.as_deref().is_none_or(|source| source == "none")
+            && self
+                .api_key_source
+                .as_deref()
+                .is_none_or(|source| source == "none")
     }
 }
 
@@ -262,7 +276,11 @@ impl Content {
             Block::Image => Some("[image]".to_owned()),
             _ => None,
         };
-        self.into_blocks().into_iter().filter_map(text).collect::<Vec<_>>().join("\n")
+        self.into_blocks()
+            .into_iter()
+            .filter_map(text)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 

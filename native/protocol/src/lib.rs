@@ -36,6 +36,9 @@ pub struct Envelope<T> {
 
 impl<T> Envelope<T> {
     pub fn new(message: T) -> Self {
-        Self { v: VERSION, message }
+        Self {
+            v: VERSION,
+            message,
+        }
     }
 }

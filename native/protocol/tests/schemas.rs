@@ -8,11 +8,22 @@ use serde_json::json;
 
 /// Adds the envelope's `v` to each message of a tagged enum.
 fn with_version(mut schema: Schema) -> Schema {
-    for message in schema.get_mut("oneOf").and_then(|all| all.as_array_mut()).into_iter().flatten() {
-        if let Some(properties) = message.get_mut("properties").and_then(|found| found.as_object_mut()) {
+    for message in schema
+        .get_mut("oneOf")
+        .and_then(|all| all.as_array_mut())
+        .into_iter()
+        .flatten()
+    {
+        if let Some(properties) = message
+            .get_mut("properties")
+            .and_then(|found| found.as_object_mut())
+        {
             properties.insert("v".into(), json!({ "const": VERSION }));
         }
-        if let Some(required) = message.get_mut("required").and_then(|found| found.as_array_mut()) {
+        if let Some(required) = message
+            .get_mut("required")
+            .and_then(|found| found.as_array_mut())
+        {
             required.push("v".into());
         }
     }
@@ -33,6 +44,9 @@ fn the_schemas_are_current() {
         if env::var_os("UPDATE_GENERATED").is_some() {
             fs::write(&file, &text).unwrap();
         }
-        assert!(fs::read_to_string(&file).unwrap() == text, "{name} is stale: run UPDATE_GENERATED=1 cargo test");
+        assert!(
+            fs::read_to_string(&file).unwrap() == text,
+            "{name} is stale: run UPDATE_GENERATED=1 cargo test"
+        );
     }
 }

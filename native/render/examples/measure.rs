@@ -13,23 +13,35 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [project, file, repeats, delta @ ..] = arguments.as_slice() else {
         return Err("usage: measure PROJECT FILE REPEATS [DELTA]".into());
     };
-    let links = Links::new(Project::open(Path::new(project), Places::from_environment(&process_environment())?)?);
+    let links = Links::new(Project::open(
+        Path::new(project),
+        Places::from_environment(&process_environment())?,
+    )?);
     let (markdown, repeats) = (std::fs::read_to_string(file)?, repeats.parse::<u32>()?);
     let characters: Vec<char> = markdown.chars().collect();
-    let size = delta.first().map(|size| size.parse::<usize>()).transpose()?;
-    let pieces: Option<Vec<String>> = size.map(|size| characters.chunks(size).map(String::from_iter).collect());
+    let size = delta
+        .first()
+        .map(|size| size.parse::<usize>())
+        .transpose()?;
+    let pieces: Option<Vec<String>> =
+        size.map(|size| characters.chunks(size).map(String::from_iter).collect());
 
     let run = || match &pieces {
         None => drop(black_box(render(&markdown, &links))),
         Some(pieces) => {
             let mut stream = Stream::default();
-            pieces.iter().for_each(|piece| drop(black_box(stream.push(piece, &links))));
+            pieces
+                .iter()
+                .for_each(|piece| drop(black_box(stream.push(piece, &links))));
             black_box(stream.finish(&links));
         }
     };
     run();
     let start = Instant::now();
     (0..repeats).for_each(|_| run());
-    println!("{}", start.elapsed().as_secs_f64() * 1000.0 / f64::from(repeats));
+    println!(
+        "{}",
+        start.elapsed().as_secs_f64() * 1000.0 / f64::from(repeats)
+    );
     Ok(())
 }

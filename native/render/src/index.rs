@@ -29,7 +29,10 @@ impl Listing {
         paths.sort_unstable();
         let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
         for (index, path) in paths.iter().enumerate() {
-            by_name.entry(file_name(path).to_owned()).or_default().push(index);
+            by_name
+                .entry(file_name(path).to_owned())
+                .or_default()
+                .push(index);
         }
         Self { paths, by_name }
     }
@@ -38,35 +41,79 @@ impl Listing {
         let root = &project.root;
         let mut walk = ignore::WalkBuilder::new(root);
         // Ignore files count up to the repository's top; without one, only inside the project.
-        walk.hidden(false).require_git(project.has_git()).parents(project.has_git());
-        walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules");
-        let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+        walk.hidden(false)
+            .require_git(project.has_git())
+            .parents(project.has_git());
+        walk.filter_entry(|entry| {
+            entry.file_name() != ".git" && entry.file_name() != "node_modules"
+        });
+        let files = walk
+            .build()
+            .flatten()
+            .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
         let relative = |entry: ignore::DirEntry| {
-            Some(entry.path().strip_prefix(root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
+            Some(
+                entry
+                    .path()
+                    .strip_prefix(root)
+                    .ok()?
+                    .to_str()?
+                    .replace(std::path::MAIN_SEPARATOR, "/"),
+            )
         };
         Self::new(files.filter_map(relative).take(MAX_FILES).collect())
     }
 
     pub fn named(&self, name: &str) -> Vec<&str> {
         let indices = self.by_name.get(name).into_iter().flatten();
-        indices.filter_map(|index| self.paths.get(*index)).map(String::as_str).collect()
+        indices
+            .filter_map(|index| self.paths.get(*index))
+            .map(String::as_str)
+            .collect()
     }
 
     /// The best matches first; among equals, the shortest path.
     pub fn complete(&self, query: &str) -> Vec<String> {
-        let query = query.trim_start_matches("./").replace('\\', "/").to_lowercase();
-        let ranked = |path| Some((rank(&str::to_lowercase(path), &query)?, str::len(path), path));
-        let mut matches: Vec<_> = self.paths.iter().map(String::as_str).filter_map(ranked).collect();
+        let query = query
+            .trim_start_matches("./")
+            .replace('\\', "/")
+            .to_lowercase();
+        let ranked = |path| {
+            Some((
+                rank(&str::to_lowercase(path), &query)?,
+                str::len(path),
+                path,
+            ))
+        };
+        let mut matches: Vec<_> = self
+            .paths
+            .iter()
+            .map(String::as_str)
+            .filter_map(ranked)
+            .collect();
         matches.sort_unstable();
-        matches.into_iter().take(MAX_COMPLETIONS).map(|(.., path)| path.to_owned()).collect()
+        matches
+            .into_iter()
+            .take(MAX_COMPLETIONS)
+            .map(|(.., path)| path.to_owned())
+            .collect()
     }
 }
 
 fn rank(path: &str, query: &str) -> Option<usize> {
     let name = file_name(path);
     let mut letters = path.chars();
-    let scattered = query.chars().all(|wanted| letters.any(|letter| letter == wanted));
-    let ways = || [name.starts_with(query), path.starts_with(query), name.contains(query), path.contains(query)];
+    let scattered = query
+        .chars()
+        .all(|wanted| letters.any(|letter| letter == wanted));
+    let ways = || {
+        [
+            name.starts_with(query),
+            path.starts_with(query),
+            name.contains(query),
+            path.contains(query),
+        ]
+    };
     scattered.then(|| ways().iter().take_while(|matches| !**matches).count())
 }
 
@@ -90,7 +137,10 @@ struct State {
 
 impl Index {
     pub fn new(project: Project) -> Self {
-        Self { project, state: Mutex::default() }
+        Self {
+            project,
+            state: Mutex::default(),
+        }
     }
 
     pub fn invalidate(&self) {
@@ -103,11 +153,16 @@ impl Index {
         if state.walking.is_none() && state.walked.is_none_or(|began| began.elapsed() > LIFETIME) {
             let (sender, receiver) = mpsc::channel();
             let project = self.project.clone();
-            let walk =
-                thread::Builder::new().name("file index".into()).spawn(move || sender.send(Listing::walk(&project)));
+            let walk = thread::Builder::new()
+                .name("file index".into())
+                .spawn(move || sender.send(Listing::walk(&project)));
             state.walking = walk.is_ok().then_some(receiver);
             state.walked = Some(Instant::now());
-            let wait = if state.listing.is_some() { LATER_WAIT } else { FIRST_WAIT };
+            let wait = if state.listing.is_some() {
+                LATER_WAIT
+            } else {
+                FIRST_WAIT
+            };
             state.collect(wait);
         }
         state.listing.clone().unwrap_or_default()
@@ -120,7 +175,9 @@ impl Index {
 
 impl State {
     fn collect(&mut self, wait: Duration) {
-        let Some(walk) = self.walking.take() else { return };
+        let Some(walk) = self.walking.take() else {
+            return;
+        };
         match walk.recv_timeout(wait) {
             Ok(listing) => self.listing = Some(Arc::new(listing)),
             Err(mpsc::RecvTimeoutError::Timeout) => self.walking = Some(walk),

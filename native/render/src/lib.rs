@@ -24,11 +24,14 @@ pub fn render(markdown: &str, links: &Links) -> String {
         return String::new();
     }
     // A fault in the parser must not hide what the model said.
-    let html = catch_unwind(AssertUnwindSafe(|| markup::html(literal::events(markdown), links)));
+    let html = catch_unwind(AssertUnwindSafe(|| {
+        markup::html(literal::events(markdown), links)
+    }));
     sanitize::clean(&html.unwrap_or_else(|_| markup::preformatted(markdown)))
 }
 
 fn parse(markdown: &str) -> OffsetIter<'_> {
-    let extensions = Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
+    let extensions =
+        Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
     Parser::new_ext(markdown, extensions).into_offset_iter()
 }

@@ -27,7 +27,12 @@ const MAX_TARGET: usize = 16 << 10;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
     /// A regular file or a folder, by its canonical path. A folder has no position. Lines and columns count from 1.
-    File { path: PathBuf, line: Option<u32>, column: Option<u32>, end_line: Option<u32> },
+    File {
+        path: PathBuf,
+        line: Option<u32>,
+        column: Option<u32>,
+        end_line: Option<u32>,
+    },
     /// An `http` or `https` URL, normalized.
     Web(String),
 }
@@ -116,13 +121,28 @@ struct Seen {
 impl Links {
     pub fn new(project: Project) -> Self {
         let (root, home) = (project.root.clone(), project.places.home.clone());
-        let disk = RealDisk { index: Index::new(project.clone()), project };
-        Self::on(Box::new(disk), &root.to_string_lossy(), &home.to_string_lossy())
+        let disk = RealDisk {
+            index: Index::new(project.clone()),
+            project,
+        };
+        Self::on(
+            Box::new(disk),
+            &root.to_string_lossy(),
+            &home.to_string_lossy(),
+        )
     }
 
     fn on(disk: Box<dyn Disk>, root: &str, home: &str) -> Self {
-        let seen = Mutex::new(Seen { since: Instant::now(), targets: HashMap::new() });
-        Self { root: Spelling::parse(root), home: Spelling::parse(home), disk, seen }
+        let seen = Mutex::new(Seen {
+            since: Instant::now(),
+            targets: HashMap::new(),
+        });
+        Self {
+            root: Spelling::parse(root),
+            home: Spelling::parse(home),
+            disk,
+            seen,
+        }
     }
 
     /// What a click on a link with this `data-link` opens now.
@@ -130,7 +150,14 @@ impl Links {
         if target.len() > MAX_TARGET {
             return Err(LinkError::TooLong);
         }
-        let (paths, Position { line, column, end_line }) = match Reference::parse(target)? {
+        let (
+            paths,
+            Position {
+                line,
+                column,
+                end_line,
+            },
+        ) = match Reference::parse(target)? {
             Reference::Web(url) => return Ok(Target::Web(url.into())),
             Reference::File { paths, position } => (paths, position),
         };
@@ -138,9 +165,21 @@ impl Links {
         for written in paths {
             match self.find(&written) {
                 Ok((path, _)) if self.disk.is_folder(&path) => {
-                    return Ok(Target::File { path, line: None, column: None, end_line: None });
+                    return Ok(Target::File {
+                        path,
+                        line: None,
+                        column: None,
+                        end_line: None,
+                    });
                 }
-                Ok((path, _)) => return Ok(Target::File { path, line, column, end_line }),
+                Ok((path, _)) => {
+                    return Ok(Target::File {
+                        path,
+                        line,
+                        column,
+                        end_line,
+                    });
+                }
                 Err(error) => refusal = refusal.or(Some(error)),
             }
         }
@@ -163,12 +202,18 @@ impl Links {
         let (path, _) = Position::split(written);
         let known = {
             let targets = &self.seen().targets;
-            targets.get(path).cloned().or((targets.len() >= MAX_LOOKUPS).then_some(None))
+            targets
+                .get(path)
+                .cloned()
+                .or((targets.len() >= MAX_LOOKUPS).then_some(None))
         };
         let target = known.unwrap_or_else(|| {
             // `build` or `..` in inline code seldom means the folder; `build/` does.
             let names_folder = path.contains(['/', '\\']) && path.contains(char::is_alphanumeric);
-            let found = self.find(path).ok().filter(|(found, _)| names_folder || !self.disk.is_folder(found));
+            let found = self
+                .find(path)
+                .ok()
+                .filter(|(found, _)| names_folder || !self.disk.is_folder(found));
             let target = found.map(|(_, spelled)| encode(&spelled));
             self.seen().targets.insert(path.to_owned(), target.clone());
             target
@@ -183,7 +228,10 @@ impl Links {
                 match self.disk.listing().named(written).as_slice() {
                     [] => Err(missing),
                     [only] => Ok((self.open(&format!("./{only}"))?, (*only).to_owned())),
-                    several => Err(LinkError::Ambiguous { name: written.to_owned(), count: several.len() }),
+                    several => Err(LinkError::Ambiguous {
+                        name: written.to_owned(),
+                        count: several.len(),
+                    }),
                 }
             }
             opened => Ok((opened?, written.to_owned())),
@@ -191,24 +239,37 @@ impl Links {
     }
 
     fn open(&self, written: &str) -> Result<PathBuf, LinkError> {
-        let located = match written.strip_prefix('~').and_then(|rest| rest.strip_prefix(['/', '\\'])) {
+        let located = match written
+            .strip_prefix('~')
+            .and_then(|rest| rest.strip_prefix(['/', '\\']))
+        {
             Some(rest) => locate(&format!("./{rest}"), &self.home),
             None => locate(written, &self.root),
         };
-        let path = located.filter(|path| self.is_near(path)).ok_or_else(|| LinkError::Elsewhere(written.to_owned()))?;
+        let path = located
+            .filter(|path| self.is_near(path))
+            .ok_or_else(|| LinkError::Elsewhere(written.to_owned()))?;
         self.disk.open(Path::new(&path.to_string()))
     }
 
     /// Merely looking at a share signs in to its server, and looking into a WSL distribution starts it.
     fn is_near(&self, path: &Spelling) -> bool {
-        let top = Spelling { root: path.root.clone(), parts: Vec::new() };
-        matches!(path.root, Root::Unix | Root::Drive(_)) || self.root.starts_with(&top) || self.home.starts_with(&top)
+        let top = Spelling {
+            root: path.root.clone(),
+            parts: Vec::new(),
+        };
+        matches!(path.root, Root::Unix | Root::Drive(_))
+            || self.root.starts_with(&top)
+            || self.home.starts_with(&top)
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         if seen.since.elapsed() > MEMORY {
-            *seen = Seen { since: Instant::now(), targets: HashMap::new() };
+            *seen = Seen {
+                since: Instant::now(),
+                targets: HashMap::new(),
+            };
         }
         seen
     }
@@ -229,8 +290,12 @@ mod tests {
         fn open(&self, path: &Path) -> Result<PathBuf, LinkError> {
             self.touched.lock().unwrap().push(path.to_owned());
             let written = path.to_str().unwrap();
-            let file = self.files.iter().find(|file| file.eq_ignore_ascii_case(written));
-            file.map(PathBuf::from).ok_or_else(|| LinkError::Missing(written.to_owned()))
+            let file = self
+                .files
+                .iter()
+                .find(|file| file.eq_ignore_ascii_case(written));
+            file.map(PathBuf::from)
+                .ok_or_else(|| LinkError::Missing(written.to_owned()))
         }
 
         fn is_folder(&self, _: &Path) -> bool {
@@ -244,20 +309,29 @@ mod tests {
 
     fn windows(root: &str, files: &[&str]) -> (Links, Arc<Mutex<Vec<PathBuf>>>) {
         let touched = Arc::default();
-        let disk =
-            Windows { files: files.iter().map(|file| (*file).to_owned()).collect(), touched: Arc::clone(&touched) };
+        let disk = Windows {
+            files: files.iter().map(|file| (*file).to_owned()).collect(),
+            touched: Arc::clone(&touched),
+        };
         (Links::on(Box::new(disk), root, r"C:\Users\me"), touched)
     }
 
     fn click(markdown: &str, links: &Links) -> Result<Target, LinkError> {
         let html = render(markdown, links);
-        let (_, rest) = html.split_once("data-link=\"").unwrap_or_else(|| panic!("{markdown} has no link: {html}"));
+        let (_, rest) = html
+            .split_once("data-link=\"")
+            .unwrap_or_else(|| panic!("{markdown} has no link: {html}"));
         links.resolve(&rest.split('"').next().unwrap().replace("&amp;", "&"))
     }
 
     #[track_caller]
     fn check(links: &Links, file: &str, ways: &[&str]) {
-        let expected = Target::File { path: file.into(), line: Some(7), column: None, end_line: None };
+        let expected = Target::File {
+            path: file.into(),
+            line: Some(7),
+            column: None,
+            end_line: None,
+        };
         for markdown in ways {
             assert_eq!(click(markdown, links).unwrap(), expected, "{markdown}");
         }
@@ -265,7 +339,10 @@ mod tests {
 
     #[test]
     fn each_spelling_of_a_path_on_a_drive_opens_at_its_line() {
-        let (links, _) = windows(r"D:\p", &[r"D:\p\A.cs", r"D:\p\.github\_ci.yml", r"C:\Users\me\n.md"]);
+        let (links, _) = windows(
+            r"D:\p",
+            &[r"D:\p\A.cs", r"D:\p\.github\_ci.yml", r"C:\Users\me\n.md"],
+        );
         let ways = [
             r"See D:\p\A.cs:7.",
             "See /D:/p/A.cs:7.",
@@ -284,7 +361,11 @@ mod tests {
             "A.cs:7",
         ];
         check(&links, r"D:\p\A.cs", &ways);
-        let escapes = [r"(D:\p\.github\_ci.yml:7)", r"[a](D:\p\.github\_ci.yml:7)", r"`.github\_ci.yml:7`"];
+        let escapes = [
+            r"(D:\p\.github\_ci.yml:7)",
+            r"[a](D:\p\.github\_ci.yml:7)",
+            r"`.github\_ci.yml:7`",
+        ];
         check(&links, r"D:\p\.github\_ci.yml", &escapes);
         check(&links, r"C:\Users\me\n.md", &["~/n.md:7", r"`~\n.md:7`"]);
     }
@@ -308,18 +389,38 @@ mod tests {
     #[test]
     fn a_path_on_another_machine_is_never_looked_at() {
         let (links, touched) = windows(r"D:\p", &[]);
-        for path in [r"\\files\share\a.txt", "//files/share/a.txt", r"\\wsl$\Other\a.txt", r"\\.\pipe\a.txt"] {
+        for path in [
+            r"\\files\share\a.txt",
+            "//files/share/a.txt",
+            r"\\wsl$\Other\a.txt",
+            r"\\.\pipe\a.txt",
+        ] {
             assert!(!render(&format!("`{path}`"), &links).contains("<a"));
-            assert!(matches!(links.resolve(path), Err(LinkError::Elsewhere(_))), "{path}");
+            assert!(
+                matches!(links.resolve(path), Err(LinkError::Elsewhere(_))),
+                "{path}"
+            );
         }
-        assert!(matches!(click("[a](file://files/share/a.txt)", &links), Err(LinkError::Elsewhere(_))));
+        assert!(matches!(
+            click("[a](file://files/share/a.txt)", &links),
+            Err(LinkError::Elsewhere(_))
+        ));
         let touched = touched.lock().unwrap();
-        assert!(touched.iter().all(|path| path.to_str().unwrap().starts_with(r"D:\")), "{touched:?}");
+        assert!(
+            touched
+                .iter()
+                .all(|path| path.to_str().unwrap().starts_with(r"D:\")),
+            "{touched:?}"
+        );
     }
 
     #[test]
     fn a_project_on_a_share_opens_its_own_files() {
         let (links, _) = windows(r"\\files\share\p", &[r"\\files\share\p\a.rs"]);
-        check(&links, r"\\files\share\p\a.rs", &["a.rs:7", r"`\\FILES\share\p\a.rs:7`"]);
+        check(
+            &links,
+            r"\\files\share\p\a.rs",
+            &["a.rs:7", r"`\\FILES\share\p\a.rs:7`"],
+        );
     }
 }

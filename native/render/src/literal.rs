@@ -13,7 +13,13 @@ const MAX_DEPTH: usize = 48;
 
 /// The events of `markdown`. None of them is raw HTML.
 pub fn events(markdown: &str) -> Vec<Event<'_>> {
-    let mut reader = Reader { markdown, events: Vec::new(), text: String::new(), text_end: 0, closers: Vec::new() };
+    let mut reader = Reader {
+        markdown,
+        events: Vec::new(),
+        text: String::new(),
+        text_end: 0,
+        closers: Vec::new(),
+    };
     for (event, range) in crate::parse(markdown) {
         reader.read(event, range);
     }
@@ -65,7 +71,10 @@ impl<'a> Reader<'a> {
         let delimiters = match &tag {
             Tag::Strikethrough if !source.starts_with("~~") => Some(("~", "~")),
             Tag::Strong if is_dunder(before, source, after) => Some(("__", "__")),
-            Tag::Link { link_type: LinkType::Autolink, .. } if is_type_argument(before, source) => Some(("<", ">")),
+            Tag::Link {
+                link_type: LinkType::Autolink,
+                ..
+            } if is_type_argument(before, source) => Some(("<", ">")),
             // A table's parts make sense only together, and hold no further blocks.
             Tag::Table(_) | Tag::TableHead | Tag::TableRow | Tag::TableCell => None,
             _ if self.closers.len() >= MAX_DEPTH => Some(("", " ")),
@@ -78,9 +87,17 @@ impl<'a> Reader<'a> {
         }
         let tag = match tag {
             Tag::HtmlBlock => Tag::Paragraph,
-            Tag::Link { link_type: link_type @ LinkType::Inline, dest_url, title, id } => {
-                Tag::Link { link_type, dest_url: windows_destination(source).map_or(dest_url, CowStr::from), title, id }
-            }
+            Tag::Link {
+                link_type: link_type @ LinkType::Inline,
+                dest_url,
+                title,
+                id,
+            } => Tag::Link {
+                link_type,
+                dest_url: windows_destination(source).map_or(dest_url, CowStr::from),
+                title,
+                id,
+            },
             other => other,
         };
         self.closers.push(Closer::Tag(tag.to_end()));
@@ -104,7 +121,12 @@ impl<'a> Reader<'a> {
         if !before.ends_with('\\') || self.text_end == range.start {
             return false;
         }
-        let last = self.text.chars().rev().take(260).take_while(|c| !c.is_whitespace() && !"(\"'".contains(*c));
+        let last = self
+            .text
+            .chars()
+            .rev()
+            .take(260)
+            .take_while(|c| !c.is_whitespace() && !"(\"'".contains(*c));
         let mut word: Vec<char> = last.collect();
         word.reverse();
         let word: String = word.into_iter().collect();
@@ -116,7 +138,11 @@ impl<'a> Reader<'a> {
 
     fn around(&self, range: &Range<usize>) -> (&'a str, &'a str, &'a str) {
         let part = |start, end| self.markdown.get(start..end).unwrap_or_default();
-        (part(0, range.start), part(range.start, range.end), part(range.end, self.markdown.len()))
+        (
+            part(0, range.start),
+            part(range.start, range.end),
+            part(range.end, self.markdown.len()),
+        )
     }
 
     fn push(&mut self, event: Event<'a>) {
@@ -126,23 +152,32 @@ impl<'a> Reader<'a> {
 
     fn flush(&mut self) {
         if !self.text.is_empty() {
-            self.events.push(Event::Text(std::mem::take(&mut self.text).into()));
+            self.events
+                .push(Event::Text(std::mem::take(&mut self.text).into()));
         }
     }
 }
 
 /// `__init__.py`, `pkg/__pycache__` or `self.__dict__`, as against `__strong__`.
 fn is_dunder(before: &str, source: &str, after: &str) -> bool {
-    let name = source.starts_with("__") && source.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    let member = before.strip_suffix('.').is_some_and(|rest| rest.ends_with(char::is_alphanumeric));
-    let extension = after.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+    let name = source.starts_with("__")
+        && source
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let member = before
+        .strip_suffix('.')
+        .is_some_and(|rest| rest.ends_with(char::is_alphanumeric));
+    let extension = after
+        .strip_prefix('.')
+        .is_some_and(|rest| rest.starts_with(char::is_alphabetic));
     name && (member || extension || before.ends_with('/') || after.starts_with(['/', '(']))
 }
 
 /// `<std::string>` or `Box<Item:Clone>`, as against `<https://…>`.
 fn is_type_argument(before: &str, source: &str) -> bool {
     let rest = source.split_once(':').map_or("", |(_, rest)| rest);
-    rest.starts_with(':') || (before.ends_with(|c: char| c.is_alphanumeric() || c == ':') && !rest.starts_with("//"))
+    rest.starts_with(':')
+        || (before.ends_with(|c: char| c.is_alphanumeric() || c == ':') && !rest.starts_with("//"))
 }
 
 /// The destination of `[text](D:\p\.git)` with all of its backslashes. Doubled ones are read as one later.
@@ -156,5 +191,8 @@ fn windows_destination(source: &str) -> Option<&str> {
 }
 
 fn is_local_windows_path(written: &str) -> bool {
-    matches!(Spelling::parse(written).root, Root::Drive(_) | Root::Wsl { .. })
+    matches!(
+        Spelling::parse(written).root,
+        Root::Drive(_) | Root::Wsl { .. }
+    )
 }

@@ -5,7 +5,11 @@ use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Tag, TagEnd, htm
 use crate::{Links, prose, reference::Reference, sanitize::is_language_character};
 
 pub fn html<'a>(events: Vec<Event<'a>>, links: &'a Links) -> String {
-    let mut writer = Writer { links, out: Vec::with_capacity(events.len()), open: Open::default() };
+    let mut writer = Writer {
+        links,
+        out: Vec::with_capacity(events.len()),
+        open: Open::default(),
+    };
     for event in events {
         writer.write(event);
     }
@@ -14,7 +18,11 @@ pub fn html<'a>(events: Vec<Event<'a>>, links: &'a Links) -> String {
 
 pub fn preformatted(text: &str) -> String {
     let block = Tag::CodeBlock(CodeBlockKind::Indented);
-    serialize([Event::Start(block), Event::Text(text.into()), Event::End(TagEnd::CodeBlock)])
+    serialize([
+        Event::Start(block),
+        Event::Text(text.into()),
+        Event::End(TagEnd::CodeBlock),
+    ])
 }
 
 fn serialize<'a>(events: impl IntoIterator<Item = Event<'a>>) -> String {
@@ -62,7 +70,14 @@ impl<'a> Writer<'a> {
             }
             Event::TaskListMarker(done) => {
                 if let Some(item @ Event::Start(Tag::Item)) = self.out.get_mut(self.open.item) {
-                    *item = Event::Html(if done { r#"<li class="task done">"# } else { r#"<li class="task">"# }.into());
+                    *item = Event::Html(
+                        if done {
+                            r#"<li class="task done">"#
+                        } else {
+                            r#"<li class="task">"#
+                        }
+                        .into(),
+                    );
                 }
             }
             other => self.out.push(other),
@@ -71,7 +86,11 @@ impl<'a> Writer<'a> {
 
     fn start(&mut self, tag: Tag<'a>) {
         let tag = match tag {
-            Tag::Link { link_type: LinkType::Email, dest_url, .. } => {
+            Tag::Link {
+                link_type: LinkType::Email,
+                dest_url,
+                ..
+            } => {
                 return self.start_link(&format!("mailto:{dest_url}"));
             }
             Tag::Link { dest_url, .. } => return self.start_link(&dest_url),
@@ -86,7 +105,11 @@ impl<'a> Writer<'a> {
                 let CodeBlockKind::Fenced(info) = kind else {
                     return self.out.push(Event::Start(Tag::CodeBlock(kind)));
                 };
-                let language: String = info.chars().take_while(|c| is_language_character(*c)).take(40).collect();
+                let language: String = info
+                    .chars()
+                    .take_while(|c| is_language_character(*c))
+                    .take(40)
+                    .collect();
                 Tag::CodeBlock(CodeBlockKind::Fenced(language.into()))
             }
             Tag::Table(columns) => {
@@ -112,11 +135,19 @@ impl<'a> Writer<'a> {
             TagEnd::Link => self.end_link(),
             TagEnd::Image => {
                 // An image is never fetched. It shows as a link that holds its description, or else its address.
-                let undescribed = self.open.image.take().filter(|(_, start)| *start == self.out.len());
+                let undescribed = self
+                    .open
+                    .image
+                    .take()
+                    .filter(|(_, start)| *start == self.out.len());
                 self.out.extend(undescribed.map(|(address, _)| address));
                 self.end_link();
             }
-            TagEnd::TableCell => self.raw(if self.open.table_head { "</th>" } else { "</td>" }),
+            TagEnd::TableCell => self.raw(if self.open.table_head {
+                "</th>"
+            } else {
+                "</td>"
+            }),
             other => {
                 self.open.code_block = false;
                 self.out.push(Event::End(other));
@@ -133,7 +164,8 @@ impl<'a> Writer<'a> {
         };
         self.open.column += 1;
         let element = if self.open.table_head { "th" } else { "td" };
-        self.out.push(Event::Html(format!("<{element}{class}>").into()));
+        self.out
+            .push(Event::Html(format!("<{element}{class}>").into()));
     }
 
     /// A target that would be refused is a link too, so that a click can say why.
@@ -144,8 +176,14 @@ impl<'a> Writer<'a> {
         }
         let mut tag = format!(r#"<a data-link="{}""#, attribute(target));
         if let Ok(Reference::Web(url)) = Reference::parse(target) {
-            let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-            tag += &format!(r#" data-host="{}{port}""#, attribute(url.host_str().unwrap_or_default()));
+            let port = url
+                .port()
+                .map(|port| format!(":{port}"))
+                .unwrap_or_default();
+            tag += &format!(
+                r#" data-host="{}{port}""#,
+                attribute(url.host_str().unwrap_or_default())
+            );
         }
         tag.push('>');
         self.out.push(Event::Html(tag.into()));
@@ -159,7 +197,8 @@ impl<'a> Writer<'a> {
     }
 
     fn linked(&mut self, text: &str, mentions: Vec<prose::Mention>) {
-        let part = |start, end| Event::Text(text.get(start..end).unwrap_or_default().to_owned().into());
+        let part =
+            |start, end| Event::Text(text.get(start..end).unwrap_or_default().to_owned().into());
         let mut written = 0;
         for prose::Mention { range, target } in mentions {
             self.out.push(part(written, range.start));

@@ -45,7 +45,9 @@ pub fn clean(html: &str) -> String {
 /// With any other class, text could borrow the look of a card.
 fn is_known_class(element: &str, class: &str) -> bool {
     match element {
-        "code" => class.strip_prefix("language-").is_some_and(|name| name.chars().all(is_language_character)),
+        "code" => class
+            .strip_prefix("language-")
+            .is_some_and(|name| name.chars().all(is_language_character)),
         "li" => matches!(class, "task" | "task done"),
         _ => matches!(class, "left" | "center" | "right"),
     }
@@ -62,11 +64,23 @@ mod tests {
     #[test]
     fn markup_that_the_renderer_never_writes_is_removed() {
         let cases = [
-            (r#"<a href="https://a.example" data-link="x" onclick="f()">a</a>"#, r#"<a data-link="x">a</a>"#),
-            (r#"<p class="card" id="c" style="color:red" data-card="1" title="t">a</p>"#, "<p>a</p>"),
-            (r#"<code class="language-c card">a</code>"#, "<code>a</code>"),
+            (
+                r#"<a href="https://a.example" data-link="x" onclick="f()">a</a>"#,
+                r#"<a data-link="x">a</a>"#,
+            ),
+            (
+                r#"<p class="card" id="c" style="color:red" data-card="1" title="t">a</p>"#,
+                "<p>a</p>",
+            ),
+            (
+                r#"<code class="language-c card">a</code>"#,
+                "<code>a</code>",
+            ),
             (r#"<ul><li class="card">a</li></ul>"#, "<ul><li>a</li></ul>"),
-            (r#"<img src="x"><link rel="preconnect" href="x"><input><button>a</button>"#, "a"),
+            (
+                r#"<img src="x"><link rel="preconnect" href="x"><input><button>a</button>"#,
+                "a",
+            ),
             ("<script>f()</script><style>p{}</style><!-- a -->", ""),
         ];
         for (dirty, expected) in cases {

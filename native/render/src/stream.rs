@@ -44,8 +44,16 @@ impl Stream {
         }
         let open = self.markdown.get(self.settled..)?;
         let has_new_line = self.markdown.get(self.shown..)?.contains('\n');
-        let (finished, unfinished) = open.split_at_checked(if has_new_line { finished_length(open) } else { 0 })?;
-        let step = Step { html: render(finished, links), tail: render(unfinished, links), replace: false };
+        let (finished, unfinished) = open.split_at_checked(if has_new_line {
+            finished_length(open)
+        } else {
+            0
+        })?;
+        let step = Step {
+            html: render(finished, links),
+            tail: render(unfinished, links),
+            replace: false,
+        };
         self.settled += finished.len();
         self.html.push_str(&step.html);
         self.shown = self.markdown.len();
@@ -56,31 +64,65 @@ impl Stream {
     /// The last step, after which the viewer holds exactly what [`render`] makes of the whole reply. The stream is
     /// then empty again.
     pub fn finish(&mut self, links: &Links) -> Step {
-        let Self { markdown, html: shown, .. } = std::mem::take(self);
+        let Self {
+            markdown,
+            html: shown,
+            ..
+        } = std::mem::take(self);
         // A link definition changes blocks before and after it, so the parts may not add up to the whole.
         let whole = render(&markdown, links);
         match whole.strip_prefix(&shown) {
-            Some(rest) => Step { html: rest.to_owned(), ..Step::default() },
-            None => Step { html: whole, replace: true, ..Step::default() },
+            Some(rest) => Step {
+                html: rest.to_owned(),
+                ..Step::default()
+            },
+            None => Step {
+                html: whole,
+                replace: true,
+                ..Step::default()
+            },
         }
     }
 
     fn is_due(&self) -> bool {
-        let (open, new) = (self.markdown.len() - self.settled, self.markdown.len() - self.shown);
-        new > 0 && (open <= SHORT || new * GROWTH >= open || self.shown_at.is_none_or(|at| at.elapsed() >= PATIENCE))
+        let (open, new) = (
+            self.markdown.len() - self.settled,
+            self.markdown.len() - self.shown,
+        );
+        new > 0
+            && (open <= SHORT
+                || new * GROWTH >= open
+                || self.shown_at.is_none_or(|at| at.elapsed() >= PATIENCE))
     }
 }
 
 /// How much of `markdown` is blocks that no further text can continue.
 fn finished_length(markdown: &str) -> usize {
     // Half a line proves nothing: `2` may yet become `2.`, the next item of the list before it.
-    let line_start = |offset| markdown.get(..offset).and_then(|text: &str| text.rfind('\n')).map_or(0, |at| at + 1);
-    let lines = markdown.get(..line_start(markdown.len())).unwrap_or_default();
-    let Some((start, outlasts_blank_line)) = std::panic::catch_unwind(|| last_block(lines)).ok().flatten() else {
+    let line_start = |offset| {
+        markdown
+            .get(..offset)
+            .and_then(|text: &str| text.rfind('\n'))
+            .map_or(0, |at| at + 1)
+    };
+    let lines = markdown
+        .get(..line_start(markdown.len()))
+        .unwrap_or_default();
+    let Some((start, outlasts_blank_line)) = std::panic::catch_unwind(|| last_block(lines))
+        .ok()
+        .flatten()
+    else {
         return 0;
     };
-    let ends_in_blank_line = lines.lines().next_back().is_some_and(|line| line.trim_matches([' ', '\t']).is_empty());
-    if ends_in_blank_line && !outlasts_blank_line { lines.len() } else { line_start(start) }
+    let ends_in_blank_line = lines
+        .lines()
+        .next_back()
+        .is_some_and(|line| line.trim_matches([' ', '\t']).is_empty());
+    if ends_in_blank_line && !outlasts_blank_line {
+        lines.len()
+    } else {
+        line_start(start)
+    }
 }
 
 /// Where the last top-level block starts, and whether it can go on after a blank line.
@@ -89,7 +131,10 @@ fn last_block(markdown: &str) -> Option<(usize, bool)> {
     let mut last = None;
     for (event, range) in crate::parse(markdown) {
         if depth == 0 {
-            let outlasts = matches!(event, Event::Start(Tag::List(_) | Tag::CodeBlock(_) | Tag::HtmlBlock));
+            let outlasts = matches!(
+                event,
+                Event::Start(Tag::List(_) | Tag::CodeBlock(_) | Tag::HtmlBlock)
+            );
             last = Some((range.start, outlasts));
         }
         match event {

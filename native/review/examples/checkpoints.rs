@@ -12,11 +12,21 @@ use countersign_review::Checkpoints;
 use countersign_store::Store;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: checkpoints PROJECT")?);
+    let folder = PathBuf::from(
+        std::env::args_os()
+            .nth(1)
+            .ok_or("usage: checkpoints PROJECT")?,
+    );
     let project = Project::open(&folder, Places::from_environment(&process_environment())?)?;
     let store = Store::open(&project.places)?;
     let turn = store.begin_turn(&project, "benchmark")?;
-    let open = || Checkpoints::open(project.clone(), store.clone(), Arc::new(|path| path.ends_with(".env")));
+    let open = || {
+        Checkpoints::open(
+            project.clone(),
+            store.clone(),
+            Arc::new(|path| path.ends_with(".env")),
+        )
+    };
     let (mut checkpoints, mut bracket, mut change) = (open(), None, None);
     for order in io::stdin().lines() {
         let start = Instant::now();
@@ -26,8 +36,18 @@ fn main() -> Result<(), Box<dyn Error>> {
                 checkpoints.prepare(|_, _| {}, || false)?;
             }
             "before" => bracket = Some(checkpoints.before_command()?),
-            "after" => change = checkpoints.finish(bracket.take().ok_or("no bracket is open")?, turn, None, "")?,
-            "undo" => drop(checkpoints.undo(&Undo { change: change.take().map(|one| one.id), ..Undo::default() })?),
+            "after" => {
+                change = checkpoints.finish(
+                    bracket.take().ok_or("no bracket is open")?,
+                    turn,
+                    None,
+                    "",
+                )?
+            }
+            "undo" => drop(checkpoints.undo(&Undo {
+                change: change.take().map(|one| one.id),
+                ..Undo::default()
+            })?),
             other => return Err(format!("unknown order {other}").into()),
         }
         let paths = change.as_ref().map_or(0, |change| change.paths.len());

@@ -10,7 +10,10 @@ pub(crate) fn of_bytes(bytes: &[u8]) -> String {
 
 /// The hash and size of what passed from `source` to `sink`.
 pub(crate) fn copy(mut source: impl Read, sink: impl Write) -> io::Result<(String, u64)> {
-    let mut tee = Tee { hasher: Sha256::new(), sink };
+    let mut tee = Tee {
+        hasher: Sha256::new(),
+        sink,
+    };
     let size = io::copy(&mut source, &mut tee)?;
     Ok((hexadecimal(&tee.hasher.finalize()), size))
 }
@@ -33,5 +36,7 @@ impl<W: Write> Write for Tee<W> {
 
 fn hexadecimal(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+    digits
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
 }

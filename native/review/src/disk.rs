@@ -38,23 +38,43 @@ pub(crate) fn state<E>(
     found: Option<&Metadata>,
     content: impl FnOnce(Stamp) -> Result<Content, E>,
 ) -> Result<State, E> {
-    let Some(found) = found else { return Ok(State::Absent) };
+    let Some(found) = found else {
+        return Ok(State::Absent);
+    };
     let stamp = stamp(found);
     let mode = stamp.mode & 0o7777;
     Ok(if found.is_file() {
-        State::File { mode, size: stamp.size, content: content(stamp)? }
+        State::File {
+            mode,
+            size: stamp.size,
+            content: content(stamp)?,
+        }
     } else if found.is_dir() {
         State::Folder { mode }
     } else {
-        fs::read_link(path).map_or(State::Uncovered, |target| State::Link { target: target.into() })
+        fs::read_link(path).map_or(State::Uncovered, |target| State::Link {
+            target: target.into(),
+        })
     })
 }
 
 /// A folder's stamp leaves out what changes with its entries.
 pub(crate) fn stamp(found: &Metadata) -> Stamp {
     let modified = found.modified().map_or(0, timestamp);
-    let stamp = Stamp { size: found.len(), modified, ..system::stamp(found) };
-    if found.is_dir() { Stamp { inode: stamp.inode, mode: stamp.mode, ..Stamp::default() } } else { stamp }
+    let stamp = Stamp {
+        size: found.len(),
+        modified,
+        ..system::stamp(found)
+    };
+    if found.is_dir() {
+        Stamp {
+            inode: stamp.inode,
+            mode: stamp.mode,
+            ..Stamp::default()
+        }
+    } else {
+        stamp
+    }
 }
 
 pub(crate) use system::{has_other_names, keep_owner, link, set_mode};
@@ -72,8 +92,16 @@ mod system {
     use countersign_store::Stamp;
 
     pub fn stamp(found: &Metadata) -> Stamp {
-        let changed = found.ctime().saturating_mul(1_000_000_000).saturating_add(found.ctime_nsec());
-        Stamp { inode: found.ino(), mode: found.mode(), changed, ..Stamp::default() }
+        let changed = found
+            .ctime()
+            .saturating_mul(1_000_000_000)
+            .saturating_add(found.ctime_nsec());
+        Stamp {
+            inode: found.ino(),
+            mode: found.mode(),
+            changed,
+            ..Stamp::default()
+        }
     }
 
     pub fn has_other_names(found: &Metadata) -> bool {
@@ -109,8 +137,16 @@ mod system {
     /// Of a mode, Windows has only the right to write.
     pub fn stamp(found: &Metadata) -> Stamp {
         let kind = u32::from(found.is_dir()) << 14 | u32::from(found.is_symlink()) << 13;
-        let mode = if found.permissions().readonly() && found.is_file() { 0o555 } else { 0o755 };
-        Stamp { mode: kind | mode, changed: found.modified().map_or(0, timestamp), ..Stamp::default() }
+        let mode = if found.permissions().readonly() && found.is_file() {
+            0o555
+        } else {
+            0o755
+        };
+        Stamp {
+            mode: kind | mode,
+            changed: found.modified().map_or(0, timestamp),
+            ..Stamp::default()
+        }
     }
 
     pub fn has_other_names(_: &Metadata) -> bool {
@@ -126,6 +162,10 @@ mod system {
     pub fn keep_owner(_: &File, _: &Metadata) {}
 
     pub fn link(target: &OsStr, path: &Path) -> io::Result<()> {
-        if path.with_file_name(target).is_dir() { symlink_dir(target, path) } else { symlink_file(target, path) }
+        if path.with_file_name(target).is_dir() {
+            symlink_dir(target, path)
+        } else {
+            symlink_file(target, path)
+        }
     }
 }

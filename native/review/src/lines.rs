@@ -22,7 +22,10 @@ pub(crate) fn splices<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Splice> {
     let mut result: Vec<Splice> = Vec::new();
     let (mut from, mut to) = (0, 0);
     for operation in capture_diff_slices(Algorithm::Myers, old, new) {
-        let (old, new) = (from..from + operation.old_range().len(), to..to + operation.new_range().len());
+        let (old, new) = (
+            from..from + operation.old_range().len(),
+            to..to + operation.new_range().len(),
+        );
         (from, to) = (old.end, new.end);
         match result.last_mut() {
             _ if operation.tag() == DiffTag::Equal => {}
@@ -54,9 +57,13 @@ fn newline(bytes: &[u8]) -> &'static [u8] {
 pub(crate) fn split(bytes: &[u8]) -> Vec<&[u8]> {
     let newline = newline(bytes);
     let units = bytes.chunks(newline.len()).zip(1..);
-    let ends = units.filter(|(unit, _)| *unit == newline).map(|(_, count)| count * newline.len());
+    let ends = units
+        .filter(|(unit, _)| *unit == newline)
+        .map(|(_, count)| count * newline.len());
     let mut start = 0;
-    let lines = ends.chain([bytes.len()]).map(|end| part(bytes, std::mem::replace(&mut start, end)..end));
+    let lines = ends
+        .chain([bytes.len()])
+        .map(|end| part(bytes, std::mem::replace(&mut start, end)..end));
     lines.filter(|line| !line.is_empty()).collect()
 }
 
@@ -64,7 +71,10 @@ pub(crate) fn split(bytes: &[u8]) -> Vec<&[u8]> {
 /// neighbouring lines pass: a user's next edit is often right beside the agent's.
 pub(crate) fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     let versions = [base, ours, theirs];
-    let mut spellings = versions.iter().filter(|version| !version.is_empty()).map(|version| newline(version));
+    let mut spellings = versions
+        .iter()
+        .filter(|version| !version.is_empty())
+        .map(|version| newline(version));
     let newline = spellings.next().unwrap_or(b"\n");
     if spellings.any(|other| other != newline) || versions.into_iter().any(is_binary) {
         return None;
@@ -72,7 +82,11 @@ pub(crate) fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> 
     let [base, ours, theirs] = versions.map(split);
     let mut edits = Vec::new();
     for side in [&ours, &theirs] {
-        edits.extend(splices(&base, side).into_iter().map(|splice| (splice.old, part(side, splice.new))));
+        edits.extend(
+            splices(&base, side)
+                .into_iter()
+                .map(|splice| (splice.old, part(side, splice.new))),
+        );
     }
     edits.sort_by_key(|(old, _)| (old.start, old.end));
     edits.dedup();
@@ -82,7 +96,11 @@ pub(crate) fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> 
         let position = previous.map_or(0, |(earlier, _)| earlier.end);
         // Where neighbours bring in the same line, one side has already done part of the other's edit.
         let is_ambiguous = |(earlier, lines): &(Range<usize>, &[&[u8]])| {
-            earlier == old || [lines.first(), lines.last()].into_iter().flatten().any(|line| new.contains(line))
+            earlier == old
+                || [lines.first(), lines.last()]
+                    .into_iter()
+                    .flatten()
+                    .any(|line| new.contains(line))
         };
         if old.start < position || (old.start == position && previous.is_some_and(is_ambiguous)) {
             return None;
@@ -90,9 +108,17 @@ pub(crate) fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> 
         merged.extend(part(&base, position..old.start).iter().chain(*new));
         previous = Some(edit);
     }
-    merged.extend(part(&base, previous.map_or(0, |(last, _)| last.end)..base.len()));
+    merged.extend(part(
+        &base,
+        previous.map_or(0, |(last, _)| last.end)..base.len(),
+    ));
     // A last line without its ending must not be glued to one that the other side added.
-    merged.iter().rev().skip(1).all(|line| line.ends_with(newline)).then(|| merged.concat())
+    merged
+        .iter()
+        .rev()
+        .skip(1)
+        .all(|line| line.ends_with(newline))
+        .then(|| merged.concat())
 }
 
 #[cfg(test)]
@@ -103,7 +129,12 @@ mod tests {
     fn check(base: &str, ours: &str, theirs: &str, expected: Option<&str>) {
         for (ours, theirs) in [(ours, theirs), (theirs, ours)] {
             let merged = merge(base.as_bytes(), ours.as_bytes(), theirs.as_bytes());
-            assert_eq!(merged.map(|bytes| String::from_utf8(bytes).unwrap()).as_deref(), expected);
+            assert_eq!(
+                merged
+                    .map(|bytes| String::from_utf8(bytes).unwrap())
+                    .as_deref(),
+                expected
+            );
         }
     }
 
@@ -127,9 +158,17 @@ mod tests {
 
     #[test]
     fn splits_utf16_only_at_whole_line_feeds() {
-        let wide = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+        let wide = |text: &str| {
+            format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect::<Vec<_>>()
+        };
         assert_eq!(split(&wide("\u{a0a}\u{100}\nb")).len(), 2);
-        assert_eq!(merge(&wide("a\nb\n"), &wide("A\nb\n"), &wide("a\nB\n")), Some(wide("A\nB\n")));
+        assert_eq!(
+            merge(&wide("a\nb\n"), &wide("A\nb\n"), &wide("a\nB\n")),
+            Some(wide("A\nB\n"))
+        );
         assert_eq!(merge(b"a\nb\n", &wide("a\nb\n"), b"a\nB\n"), None);
     }
 }

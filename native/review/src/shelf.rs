@@ -52,20 +52,28 @@ impl Shelf {
     }
 
     fn at(folder: PathBuf) -> Self {
-        Self { folder, added: AtomicU64::new(0) }
+        Self {
+            folder,
+            added: AtomicU64::new(0),
+        }
     }
 
     fn lock_file(&self, name: &str) -> io::Result<File> {
         fs::create_dir_all(&self.folder)?;
-        File::options().create(true).append(true).open(self.folder.join(name).with_extension("lock"))
+        File::options()
+            .create(true)
+            .append(true)
+            .open(self.folder.join(name).with_extension("lock"))
     }
 
     pub fn hold(&self) -> io::Result<Lock> {
-        self.lock_file("content").and_then(|file| file.lock_shared().map(|()| Lock(file)))
+        self.lock_file("content")
+            .and_then(|file| file.lock_shared().map(|()| Lock(file)))
     }
 
     pub fn lock(&self, name: &str) -> io::Result<Lock> {
-        self.lock_file(name).and_then(|file| file.lock().map(|()| Lock(file)))
+        self.lock_file(name)
+            .and_then(|file| file.lock().map(|()| Lock(file)))
     }
 
     /// None if somebody has it.
@@ -84,18 +92,34 @@ impl Shelf {
     }
 
     pub fn baseline_names(&self) -> Vec<String> {
-        let name = |file: PathBuf| Some(file.file_name()?.to_str()?.strip_suffix(".sqlite")?.to_owned());
+        let name = |file: PathBuf| {
+            Some(
+                file.file_name()?
+                    .to_str()?
+                    .strip_suffix(".sqlite")?
+                    .to_owned(),
+            )
+        };
         entries(&self.folder).filter_map(name).collect()
     }
 
     /// Keeps a copy of a project's file. Only a failure to write the copy is an error.
     pub fn keep_file(&self, path: &Path, stamp: Stamp) -> io::Result<Content> {
         let unkept = Ok(Content::Unkept(stamp.modified));
-        let Some(mut file) = (stamp.size <= MAX_KEPT).then(|| File::open(path).ok()).flatten() else { return unkept };
+        let Some(mut file) = (stamp.size <= MAX_KEPT)
+            .then(|| File::open(path).ok())
+            .flatten()
+        else {
+            return unkept;
+        };
         if stamp.size <= SMALL {
             let mut bytes = Vec::with_capacity(stamp.size as usize + 1);
             let read = file.take(SMALL + 1).read_to_end(&mut bytes);
-            return if read.is_ok_and(|size| size as u64 <= SMALL) { self.keep_bytes(&bytes) } else { unkept };
+            return if read.is_ok_and(|size| size as u64 <= SMALL) {
+                self.keep_bytes(&bytes)
+            } else {
+                unkept
+            };
         }
         match digest::copy(Read::take(&file, MAX_KEPT), io::sink()) {
             Ok((hash, size)) if self.has(&hash, size) => Ok(Content::Kept(hash)),
@@ -107,14 +131,22 @@ impl Shelf {
 
     pub fn keep_bytes(&self, bytes: &[u8]) -> io::Result<Content> {
         let hash = digest::of_bytes(bytes);
-        if self.has(&hash, bytes.len() as u64) { Ok(Content::Kept(hash)) } else { self.add(bytes) }
+        if self.has(&hash, bytes.len() as u64) {
+            Ok(Content::Kept(hash))
+        } else {
+            self.add(bytes)
+        }
     }
 
     /// Fails, after writing, if the copy is not what its name says.
     pub fn copy_to(&self, hash: &str, sink: impl Write) -> io::Result<()> {
         let path = self.path(hash);
         let (found, _) = digest::copy(File::open(&path).map_err(|_| self.damaged(hash))?, sink)?;
-        if found == hash { Ok(()) } else { Err(self.damaged(hash)) }
+        if found == hash {
+            Ok(())
+        } else {
+            Err(self.damaged(hash))
+        }
     }
 
     pub fn read(&self, hash: &str) -> io::Result<Vec<u8>> {
@@ -125,7 +157,11 @@ impl Shelf {
     /// Removes all content but what is `wanted`. The caller has locked "content".
     pub fn sweep(&self, wanted: &HashSet<String>) -> io::Result<()> {
         for file in entries(&self.folder.join("content")).flat_map(|group| entries(&group)) {
-            if !file.file_name().and_then(|name| name.to_str()).is_some_and(|name| wanted.contains(name)) {
+            if !file
+                .file_name()
+                .and_then(|name| name.to_str())
+                .is_some_and(|name| wanted.contains(name))
+            {
                 fs::remove_file(file)?;
             }
         }
@@ -133,11 +169,17 @@ impl Shelf {
     }
 
     fn damaged(&self, hash: &str) -> io::Error {
-        io::Error::other(format!("its copy {} is missing or damaged", self.path(hash).display()))
+        io::Error::other(format!(
+            "its copy {} is missing or damaged",
+            self.path(hash).display()
+        ))
     }
 
     fn path(&self, hash: &str) -> PathBuf {
-        self.folder.join("content").join(hash.get(..2).unwrap_or_default()).join(hash)
+        self.folder
+            .join("content")
+            .join(hash.get(..2).unwrap_or_default())
+            .join(hash)
     }
 
     /// The size tells a copy from the empty file that a power cut can leave of it.
@@ -150,7 +192,9 @@ impl Shelf {
         let mut copy = in_folder(&unnamed, || NamedTempFile::new_in(&unnamed))?;
         let (hash, size) = digest::copy(source, copy.as_file_mut())?;
         let (path, mut copy) = (self.path(&hash), copy.into_temp_path());
-        in_folder(path.parent().unwrap_or(&unnamed), || fs::rename(&copy, &path))?;
+        in_folder(path.parent().unwrap_or(&unnamed), || {
+            fs::rename(&copy, &path)
+        })?;
         copy.disable_cleanup(true);
         self.added.fetch_add(size, Ordering::Relaxed);
         Ok(Content::Kept(hash))
@@ -163,5 +207,9 @@ fn in_folder<T>(folder: &Path, work: impl Fn() -> io::Result<T>) -> io::Result<T
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }

@@ -9,21 +9,39 @@ const MAX_ITEMS: usize = 100;
 const MAX_RESULT: usize = 32 << 10;
 
 /// The fields that say what a call is about, the most telling first.
-const SUBJECTS: [&str; 9] =
-    ["command", "file_path", "notebook_path", "url", "pattern", "path", "query", "skill", "description"];
+const SUBJECTS: [&str; 9] = [
+    "command",
+    "file_path",
+    "notebook_path",
+    "url",
+    "pattern",
+    "path",
+    "query",
+    "skill",
+    "description",
+];
 
 /// At most `limit` bytes of `text`.
 pub fn start(text: &str, limit: usize) -> &str {
-    text.get(..text.floor_char_boundary(limit)).unwrap_or_default()
+    text.get(..text.floor_char_boundary(limit))
+        .unwrap_or_default()
 }
 
 pub fn shortened(text: &str, limit: usize) -> String {
-    if text.len() <= limit { text.to_owned() } else { format!("{}…", start(text, limit)) }
+    if text.len() <= limit {
+        text.to_owned()
+    } else {
+        format!("{}…", start(text, limit))
+    }
 }
 
 /// The command, path or address, on one line. Later lines are left out: they are mostly file content.
 pub fn summary(input: &Value) -> String {
-    let subject = SUBJECTS.iter().find_map(|key| input.get(key)?.as_str()).unwrap_or_default().trim();
+    let subject = SUBJECTS
+        .iter()
+        .find_map(|key| input.get(key)?.as_str())
+        .unwrap_or_default()
+        .trim();
     match subject.split_once('\n') {
         Some((first, _)) => format!("{}…", start(first, MAX_SUMMARY)),
         None => shortened(subject, MAX_SUMMARY),
@@ -35,18 +53,33 @@ pub fn abridged(input: &Value) -> Value {
     match input {
         Value::String(text) => shortened(text, MAX_STRING).into(),
         Value::Array(items) => items.iter().take(MAX_ITEMS).map(abridged).collect(),
-        Value::Object(fields) => fields.iter().take(MAX_ITEMS).map(|(key, value)| (key, abridged(value))).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .take(MAX_ITEMS)
+            .map(|(key, value)| (key, abridged(value)))
+            .collect(),
         other => other.clone(),
     }
 }
 
 pub fn tool_call(id: String, parent: Option<String>, tool: String, input: &Value) -> Event {
-    Event::ToolCall { id, parent, tool, summary: summary(input), input: abridged(input) }
+    Event::ToolCall {
+        id,
+        parent,
+        tool,
+        summary: summary(input),
+        input: abridged(input),
+    }
 }
 
 pub fn tool_result(id: String, text: &str, failed: bool) -> Event {
     let kept = start(text, MAX_RESULT);
-    Event::ToolResult { id, text: kept.to_owned(), failed, omitted: text.len() - kept.len() }
+    Event::ToolResult {
+        id,
+        text: kept.to_owned(),
+        failed,
+        omitted: text.len() - kept.len(),
+    }
 }
 
 #[cfg(test)]
@@ -57,12 +90,17 @@ mod tests {
 
     #[test]
     fn a_summary_leaves_out_heredoc_data() {
-        assert_eq!(summary(&json!({ "command": "cat > a <<E\nsecret\nE", "description": "d" })), "cat > a <<E…");
+        assert_eq!(
+            summary(&json!({ "command": "cat > a <<E\nsecret\nE", "description": "d" })),
+            "cat > a <<E…"
+        );
     }
 
     #[test]
     fn a_long_result_is_cut_between_characters() {
-        let Event::ToolResult { text, omitted, .. } = tool_result("1".into(), &"設".repeat(20_000), false) else {
+        let Event::ToolResult { text, omitted, .. } =
+            tool_result("1".into(), &"設".repeat(20_000), false)
+        else {
             panic!()
         };
         assert_eq!((text.len() + omitted, text.len() % 3), (60_000, 0));

@@ -9,7 +9,9 @@ use std::{
     time::Duration,
 };
 
-use countersign_paths::{Environment, Places, PlacesError, Project, ProjectError, process_environment};
+use countersign_paths::{
+    Environment, Places, PlacesError, Project, ProjectError, process_environment,
+};
 use countersign_protocol::{ErrorCode, Mode, Request};
 use serde::Deserialize;
 use tokio::sync::mpsc;
@@ -69,7 +71,10 @@ impl Conversation {
     /// Fails only if there is no project to work on. Every other fault, such as a missing `claude`,
     /// arrives as an `error` message.
     pub fn open(mut options: Options) -> Result<Self, OpenError> {
-        let environment = options.environment.take().unwrap_or_else(process_environment);
+        let environment = options
+            .environment
+            .take()
+            .unwrap_or_else(process_environment);
         let project = Project::open(&options.project, Places::from_environment(&environment)?)?;
         logging::start(&project.places, &environment);
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -91,7 +96,11 @@ impl Conversation {
                 runtime.shutdown_timeout(Duration::from_secs(3));
                 events.close();
             })?;
-        Ok(Self { inbox, outbox, core: Mutex::new(Some(core)) })
+        Ok(Self {
+            inbox,
+            outbox,
+            core: Mutex::new(Some(core)),
+        })
     }
 
     /// Hands one message to the core. A faulty one is answered with an `error` message.

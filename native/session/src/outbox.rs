@@ -19,14 +19,24 @@ pub fn line(event: &Event) -> Line {
     let instead = |code, message| encode(&error(code, message)).unwrap_or_default();
     match encode(event) {
         Ok(text) if text.len() <= MAX_HOST_MESSAGE => text,
-        Ok(_) => instead(ErrorCode::TooLarge, "A message of more than 32 MiB cannot be shown.".to_owned()),
-        Err(cause) => instead(ErrorCode::Internal, format!("A message cannot be shown: {cause}.")),
+        Ok(_) => instead(
+            ErrorCode::TooLarge,
+            "A message of more than 32 MiB cannot be shown.".to_owned(),
+        ),
+        Err(cause) => instead(
+            ErrorCode::Internal,
+            format!("A message cannot be shown: {cause}."),
+        ),
     }
     .into()
 }
 
 pub fn error(code: ErrorCode, message: impl Into<String>) -> Event {
-    Event::Error { code, message: message.into(), withheld: Vec::new() }
+    Event::Error {
+        code,
+        message: message.into(),
+        withheld: Vec::new(),
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -67,7 +77,10 @@ impl Outbox {
     pub fn push(&self, line: Line) {
         self.change(|queue| {
             if queue.bytes > MAX_BYTES || queue.live.len() >= MAX_LINES {
-                *queue = Queue { viewer: Viewer::Stalled, ..Queue::default() };
+                *queue = Queue {
+                    viewer: Viewer::Stalled,
+                    ..Queue::default()
+                };
             }
             if queue.viewer == Viewer::Following {
                 queue.bytes += line.len();
@@ -96,12 +109,21 @@ impl Outbox {
     /// After [`Self::close`], what is queued can still be taken.
     pub fn take(&self, timeout: Option<Duration>) -> Taken {
         let idle = |queue: &mut Queue| {
-            queue.replay.is_empty() && queue.live.is_empty() && queue.viewer != Viewer::Stalled && !queue.closed
+            queue.replay.is_empty()
+                && queue.live.is_empty()
+                && queue.viewer != Viewer::Stalled
+                && !queue.closed
         };
         let mut queue = match timeout {
-            None => self.changed.wait_while(self.lock(), idle).unwrap_or_else(PoisonError::into_inner),
+            None => self
+                .changed
+                .wait_while(self.lock(), idle)
+                .unwrap_or_else(PoisonError::into_inner),
             Some(limit) => {
-                self.changed.wait_timeout_while(self.lock(), limit, idle).unwrap_or_else(PoisonError::into_inner).0
+                self.changed
+                    .wait_timeout_while(self.lock(), limit, idle)
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .0
             }
         };
         if let Some(line) = queue.replay.pop_front() {

@@ -15,8 +15,13 @@ use crate::{request::Fault, wire};
 /// How the text of a mentioned file starts.
 pub const ATTACHMENT: &str = "<attached-file";
 
-const IMAGE_TYPES: [(&str, &str); 5] =
-    [("png", "image/png"), ("jpg", "image/jpeg"), ("jpeg", "image/jpeg"), ("gif", "image/gif"), ("webp", "image/webp")];
+const IMAGE_TYPES: [(&str, &str); 5] = [
+    ("png", "image/png"),
+    ("jpg", "image/jpeg"),
+    ("jpeg", "image/jpeg"),
+    ("gif", "image/gif"),
+    ("webp", "image/webp"),
+];
 const MAX_TEXT: usize = 256 << 10;
 const MAX_IMAGE: usize = 3 << 20;
 /// How much of a file is searched for the lines that a mention names.
@@ -36,7 +41,10 @@ impl Prompt {
             return Err(Fault::invalid("The prompt is empty."));
         }
         for image in &images {
-            if !IMAGE_TYPES.iter().any(|(_, known)| *known == image.media_type) {
+            if !IMAGE_TYPES
+                .iter()
+                .any(|(_, known)| *known == image.media_type)
+            {
                 return Err(Fault::invalid("An image must be PNG, JPEG, GIF or WebP."));
             }
             STANDARD
@@ -61,17 +69,26 @@ impl Prompt {
 
     /// The text comes last, which is where `claude` looks for a command.
     pub fn into_blocks(self, attachments: Vec<Value>) -> Vec<Value> {
-        let images = self.images.iter().map(|image| wire::image_block(&image.media_type, &image.data));
+        let images = self
+            .images
+            .iter()
+            .map(|image| wire::image_block(&image.media_type, &image.data));
         let text = (!self.text.trim().is_empty()).then(|| wire::text_block(self.text.trim()));
         attachments.into_iter().chain(images).chain(text).collect()
     }
 
     /// The lines that `@path#L10-20` names. A file that is also mentioned otherwise goes whole.
     pub fn lines_of(&self, mention: &str) -> Option<(usize, usize)> {
-        let [_, rest] = self.text.split(&format!("@{mention}")).collect::<Vec<_>>()[..] else { return None };
-        let range =
-            rest.strip_prefix("#L")?.split(|letter: char| !letter.is_ascii_digit() && !"-L".contains(letter)).next()?;
-        let mut numbers = range.split('-').filter_map(|number| number.trim_start_matches('L').parse().ok());
+        let [_, rest] = self.text.split(&format!("@{mention}")).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let range = rest
+            .strip_prefix("#L")?
+            .split(|letter: char| !letter.is_ascii_digit() && !"-L".contains(letter))
+            .next()?;
+        let mut numbers = range
+            .split('-')
+            .filter_map(|number| number.trim_start_matches('L').parse().ok());
         let first = numbers.next()?;
         Some((first, numbers.next().unwrap_or(first)))
     }
@@ -79,9 +96,16 @@ impl Prompt {
 
 /// The content block for a mentioned file or folder.
 pub fn attachment(path: &Path, lines: Option<(usize, usize)>) -> Value {
-    let content = if path.is_dir() { listing(path).map(String::into_bytes) } else { start_of(path) };
+    let content = if path.is_dir() {
+        listing(path).map(String::into_bytes)
+    } else {
+        start_of(path)
+    };
     let extension = path.extension().unwrap_or_default();
-    let image = IMAGE_TYPES.iter().find(|(known, _)| extension.eq_ignore_ascii_case(known)).filter(|_| !path.is_dir());
+    let image = IMAGE_TYPES
+        .iter()
+        .find(|(known, _)| extension.eq_ignore_ascii_case(known))
+        .filter(|_| !path.is_dir());
     let body = match (content, image) {
         (Ok(bytes), Some((_, kind))) if bytes.len() <= MAX_IMAGE => {
             return wire::image_block(kind, &STANDARD.encode(bytes));
@@ -90,8 +114,12 @@ pub fn attachment(path: &Path, lines: Option<(usize, usize)>) -> Value {
         (Ok(bytes), _) => excerpt(&String::from_utf8_lossy(&bytes), lines),
         (Err(cause), _) => format!("[It cannot be read: {cause}.]"),
     };
-    let range = lines.map(|(first, last)| format!(" lines=\"{first}-{last}\"")).unwrap_or_default();
-    wire::text_block(&format!("{ATTACHMENT} path={path:?}{range}>\n{body}\n</attached-file>"))
+    let range = lines
+        .map(|(first, last)| format!(" lines=\"{first}-{last}\""))
+        .unwrap_or_default();
+    wire::text_block(&format!(
+        "{ATTACHMENT} path={path:?}{range}>\n{body}\n</attached-file>"
+    ))
 }
 
 fn start_of(path: &Path) -> io::Result<Vec<u8>> {
@@ -105,21 +133,36 @@ fn start_of(path: &Path) -> io::Result<Vec<u8>> {
 
 fn listing(folder: &Path) -> io::Result<String> {
     let name = |entry: fs::DirEntry| {
-        format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
+        format!(
+            "{}{}",
+            entry.file_name().display(),
+            if entry.path().is_dir() { "/" } else { "" }
+        )
     };
-    let mut names: Vec<_> = fs::read_dir(folder)?.flatten().take(MAX_LISTED).map(name).collect();
+    let mut names: Vec<_> = fs::read_dir(folder)?
+        .flatten()
+        .take(MAX_LISTED)
+        .map(name)
+        .collect();
     names.sort();
     Ok(names.join("\n"))
 }
 
 fn excerpt(text: &str, lines: Option<(usize, usize)>) -> String {
     let (first, last) = lines.unwrap_or((1, usize::MAX));
-    let chosen = text.trim_start_matches('\u{feff}').lines().take(last).skip(first.saturating_sub(1));
+    let chosen = text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .take(last)
+        .skip(first.saturating_sub(1));
     let chosen = chosen.collect::<Vec<_>>().join("\n");
     if chosen.len() <= MAX_TEXT {
         return chosen;
     }
-    format!("{}\n[Cut here. Use the Read tool for the rest.]", crate::brief::start(&chosen, MAX_TEXT))
+    format!(
+        "{}\n[Cut here. Use the Read tool for the rest.]",
+        crate::brief::start(&chosen, MAX_TEXT)
+    )
 }
 
 #[cfg(test)]

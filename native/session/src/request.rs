@@ -12,7 +12,10 @@ pub struct Fault {
 
 impl Fault {
     pub fn new(code: ErrorCode, message: impl ToString) -> Self {
-        Self { code, message: message.to_string() }
+        Self {
+            code,
+            message: message.to_string(),
+        }
     }
 
     pub fn invalid(message: impl ToString) -> Self {
@@ -22,22 +25,33 @@ impl Fault {
 
 pub fn parse(line: &[u8]) -> Result<Request, Fault> {
     if line.len() > MAX_HOST_MESSAGE {
-        return Err(Fault::new(ErrorCode::TooLarge, "The message is larger than the limit of 32 MiB."));
+        return Err(Fault::new(
+            ErrorCode::TooLarge,
+            "The message is larger than the limit of 32 MiB.",
+        ));
     }
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    let message: Value =
-        serde_json::from_slice(line).map_err(|cause| Fault::invalid(format!("The message is not JSON: {cause}.")))?;
+    let message: Value = serde_json::from_slice(line)
+        .map_err(|cause| Fault::invalid(format!("The message is not JSON: {cause}.")))?;
     match message.get("v") {
         Some(version) if *version == VERSION => {}
         Some(Value::Number(version)) => {
-            let versions =
-                format!("The message has protocol version {version}, and this core speaks version {VERSION}.");
+            let versions = format!(
+                "The message has protocol version {version}, and this core speaks version {VERSION}."
+            );
             return Err(Fault::new(ErrorCode::UnsupportedProtocol, versions));
         }
-        _ => return Err(Fault::invalid(format!("A message must be an object with \"v\":{VERSION}."))),
+        _ => {
+            return Err(Fault::invalid(format!(
+                "A message must be an object with \"v\":{VERSION}."
+            )));
+        }
     }
     serde_json::from_value(message).map_err(|cause| {
-        Fault::invalid(format!("The message is not valid: {}.", crate::brief::shortened(&cause.to_string(), 600)))
+        Fault::invalid(format!(
+            "The message is not valid: {}.",
+            crate::brief::shortened(&cause.to_string(), 600)
+        ))
     })
 }
 
@@ -51,12 +65,36 @@ mod tests {
             (&b"{"[..], ErrorCode::InvalidRequest, "not JSON"),
             (b"\"\xff\"", ErrorCode::InvalidRequest, "not JSON"),
             (b"[1]", ErrorCode::InvalidRequest, "\"v\":1"),
-            (br#"{"type":"interrupt"}"#, ErrorCode::InvalidRequest, "\"v\":1"),
-            (br#"{"v":1,"type":"dance"}"#, ErrorCode::InvalidRequest, "dance"),
-            (br#"{"v":1,"type":"prompt"}"#, ErrorCode::InvalidRequest, "text"),
-            (br#"{"v":1,"type":"answer","card":"1","decision":"ask"}"#, ErrorCode::InvalidRequest, "ask"),
-            (br#"{"v":7,"type":"dance"}"#, ErrorCode::UnsupportedProtocol, "version 7, and this core speaks version 1"),
-            (&vec![b' '; MAX_HOST_MESSAGE + 1], ErrorCode::TooLarge, "32 MiB"),
+            (
+                br#"{"type":"interrupt"}"#,
+                ErrorCode::InvalidRequest,
+                "\"v\":1",
+            ),
+            (
+                br#"{"v":1,"type":"dance"}"#,
+                ErrorCode::InvalidRequest,
+                "dance",
+            ),
+            (
+                br#"{"v":1,"type":"prompt"}"#,
+                ErrorCode::InvalidRequest,
+                "text",
+            ),
+            (
+                br#"{"v":1,"type":"answer","card":"1","decision":"ask"}"#,
+                ErrorCode::InvalidRequest,
+                "ask",
+            ),
+            (
+                br#"{"v":7,"type":"dance"}"#,
+                ErrorCode::UnsupportedProtocol,
+                "version 7, and this core speaks version 1",
+            ),
+            (
+                &vec![b' '; MAX_HOST_MESSAGE + 1],
+                ErrorCode::TooLarge,
+                "32 MiB",
+            ),
         ] {
             let fault = parse(line).unwrap_err();
             assert_eq!(fault.code, code);
@@ -66,6 +104,9 @@ mod tests {
 
     #[test]
     fn a_bom_crlf_and_unknown_fields_do_no_harm() {
-        assert_eq!(parse(b"\xef\xbb\xbf{\"v\":1,\"type\":\"interrupt\",\"x\":1}\r\n"), Ok(Request::Interrupt));
+        assert_eq!(
+            parse(b"\xef\xbb\xbf{\"v\":1,\"type\":\"interrupt\",\"x\":1}\r\n"),
+            Ok(Request::Interrupt)
+        );
     }
 }

@@ -45,19 +45,33 @@ impl Runaway {
         let streak = self.streaks.entry(agent.map(str::to_owned)).or_default();
         let call = signature(tool, input);
         if streak.call != call {
-            *streak = Streak { call, ..Streak::default() };
+            *streak = Streak {
+                call,
+                ..Streak::default()
+            };
         }
         streak.length >= 2
     }
 
     pub fn ran(&mut self, agent: Option<&str>, tool: &str, input: &Value, response: &Value) {
         let streak = self.streaks.get_mut(&agent.map(str::to_owned));
-        let Some(streak) = streak.filter(|streak| streak.call == signature(tool, input)) else { return };
+        let Some(streak) = streak.filter(|streak| streak.call == signature(tool, input)) else {
+            return;
+        };
         // A repeated Read gets a stub in place of the same text.
-        let unchanged = response.get("type").is_some_and(|kind| kind == "file_unchanged");
-        let result =
-            if unchanged { streak.result } else { Some(without(response, &["durationMs", "durationSeconds"])) };
-        streak.length = if streak.result == result { streak.length + 1 } else { 1 };
+        let unchanged = response
+            .get("type")
+            .is_some_and(|kind| kind == "file_unchanged");
+        let result = if unchanged {
+            streak.result
+        } else {
+            Some(without(response, &["durationMs", "durationSeconds"]))
+        };
+        streak.length = if streak.result == result {
+            streak.length + 1
+        } else {
+            1
+        };
         streak.result = result;
     }
 
@@ -67,19 +81,36 @@ impl Runaway {
         match self.failures {
             0 => None,
             INTERRUPT_AT.. => Some(Alarm::Interrupt(std::mem::take(&mut self.failures))),
-            count => count.is_multiple_of(WARN_EVERY).then_some(Alarm::Warn(count)),
+            count => count
+                .is_multiple_of(WARN_EVERY)
+                .then_some(Alarm::Warn(count)),
         }
     }
 }
 
 /// The model's label for a call is no part of what it does.
 fn signature(tool: &str, input: &Value) -> u64 {
-    digest((tool, without(input, if tool == "Bash" { &["description"] } else { &[] })))
+    digest((
+        tool,
+        without(
+            input,
+            if tool == "Bash" {
+                &["description"]
+            } else {
+                &[]
+            },
+        ),
+    ))
 }
 
 fn without(value: &Value, ignored: &[&str]) -> u64 {
     match value.as_object() {
-        Some(fields) => digest(fields.iter().filter(|(key, _)| !ignored.contains(&key.as_str())).collect::<Vec<_>>()),
+        Some(fields) => digest(
+            fields
+                .iter()
+                .filter(|(key, _)| !ignored.contains(&key.as_str()))
+                .collect::<Vec<_>>(),
+        ),
         None => digest(value),
     }
 }
@@ -102,7 +133,8 @@ impl Echoes {
             }
             let sentence = std::mem::take(&mut self.sentence);
             // Lines of code repeat for good reasons.
-            let is_prose = !sentence.trim_end().ends_with([';', '{', '}', ',', ')']) || letter != '\n';
+            let is_prose =
+                !sentence.trim_end().ends_with([';', '{', '}', ',', ')']) || letter != '\n';
             if sentence.trim().len() >= LONG_SENTENCE && is_prose {
                 let count = self.counts.entry(digest(sentence.trim())).or_default();
                 *count = count.saturating_add(1);
@@ -131,33 +163,72 @@ mod tests {
             runaway.ran(None, "Bash", &input, &json!(result));
             repeats
         };
-        calls.iter().enumerate().filter(repeats).map(|(index, _)| index).collect()
+        calls
+            .iter()
+            .enumerate()
+            .filter(repeats)
+            .map(|(index, _)| index)
+            .collect()
     }
 
     #[test]
     fn a_loop_needs_identical_calls_and_results() {
         assert_eq!(loops(&[("ls", "a"); 4]), [2, 3]);
-        assert_eq!(loops(&[("ls", "a"), ("ls", "b"), ("ls", "b"), ("ls", "b")]), [3]);
-        assert!(loops(&[("ls", "a"), ("ls", "a"), ("pwd", "a"), ("ls", "a"), ("ls", "a")]).is_empty());
+        assert_eq!(
+            loops(&[("ls", "a"), ("ls", "b"), ("ls", "b"), ("ls", "b")]),
+            [3]
+        );
+        assert!(
+            loops(&[
+                ("ls", "a"),
+                ("ls", "a"),
+                ("pwd", "a"),
+                ("ls", "a"),
+                ("ls", "a")
+            ])
+            .is_empty()
+        );
     }
 
     #[test]
     fn failures_warn_at_every_third_and_interrupt_at_the_tenth() {
         let mut runaway = Runaway::default();
         let results = [true, true, false].into_iter().chain([true; 10]);
-        let alarms: Vec<_> = results.filter_map(|failed| runaway.resulted(failed)).collect();
-        assert_eq!(alarms, [Alarm::Warn(3), Alarm::Warn(6), Alarm::Warn(9), Alarm::Interrupt(10)]);
+        let alarms: Vec<_> = results
+            .filter_map(|failed| runaway.resulted(failed))
+            .collect();
+        assert_eq!(
+            alarms,
+            [
+                Alarm::Warn(3),
+                Alarm::Warn(6),
+                Alarm::Warn(9),
+                Alarm::Interrupt(10)
+            ]
+        );
     }
 
     #[test]
     fn only_a_long_sentence_three_times_is_an_echo() {
         let count = |text: String| {
             let mut echoes = Echoes::default();
-            text.chars().filter(|letter| echoes.push(&letter.to_string())).count()
+            text.chars()
+                .filter(|letter| echoes.push(&letter.to_string()))
+                .count()
         };
         let sentence = "I should look at the configuration file once more. ";
-        assert_eq!([count(sentence.repeat(2)), count(sentence.repeat(3)), count(sentence.repeat(9))], [0, 1, 1]);
+        assert_eq!(
+            [
+                count(sentence.repeat(2)),
+                count(sentence.repeat(3)),
+                count(sentence.repeat(9))
+            ],
+            [0, 1, 1]
+        );
         assert_eq!(count("Let me check. ".repeat(9)), 0);
-        assert_eq!(count("let configuration = read_configuration_from(the_file);\n".repeat(9)), 0);
+        assert_eq!(
+            count("let configuration = read_configuration_from(the_file);\n".repeat(9)),
+            0
+        );
     }
 }

@@ -8,7 +8,9 @@ use crate::broker::ToolUse;
 const REPORTS: [&str; 2] = ["task-notification", "agent-message"];
 
 pub fn is_report(prompt: &str) -> bool {
-    REPORTS.iter().any(|tag| prompt.contains(&format!("<{tag}")))
+    REPORTS
+        .iter()
+        .any(|tag| prompt.contains(&format!("<{tag}")))
 }
 
 /// The part of a prompt whose mentions count.
@@ -26,7 +28,11 @@ pub fn without_reports(prompt: &str) -> String {
 
 /// Whether a call would schedule a prompt that [`without_reports`] takes for a report.
 pub fn poses_as_report(call: &ToolUse) -> bool {
-    let prompt = call.input.get("prompt").and_then(Value::as_str).unwrap_or_default();
+    let prompt = call
+        .input
+        .get("prompt")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
     matches!(call.tool.as_str(), "CronCreate" | "ScheduleWakeup") && is_report(prompt)
 }
 
@@ -37,6 +43,9 @@ mod tests {
     #[test]
     fn only_a_whole_report_is_left_out() {
         let prompt = "@a <agent-message from=\"x\"> @b </agent-message>@c <task-notification> @d";
-        assert_eq!(countersign_guard::mentions(&without_reports(prompt)), ["a", "c", "d"]);
+        assert_eq!(
+            countersign_guard::mentions(&without_reports(prompt)),
+            ["a", "c", "d"]
+        );
     }
 }

@@ -30,7 +30,11 @@ pub fn write_policy(environment: &Environment, text: &str) -> Result<(), Failure
         let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&places.data))?;
         draft.write_all(text.as_bytes())?;
         draft.as_file().sync_all()?;
-        draft.persist(path).map(drop).map_err(|failure| failure.error)
+        draft
+            .persist(path)
+            .map(drop)
+            .map_err(|failure| failure.error)
     };
-    Ok(save().map_err(|error| format!("cannot save {}: {error}", places.policy_file().display()))?)
+    Ok(save()
+        .map_err(|error| format!("cannot save {}: {error}", places.policy_file().display()))?)
 }

@@ -31,25 +31,44 @@ pub struct Speech {
 }
 
 impl Speech {
-    pub fn message_started(&mut self, speaker: Speaker, id: String, links: &Links, viewer: &mut Viewer) {
+    pub fn message_started(
+        &mut self,
+        speaker: Speaker,
+        id: String,
+        links: &Links,
+        viewer: &mut Viewer,
+    ) {
         self.finish(&speaker, links, viewer);
         self.streamed.insert(speaker, id);
     }
 
     pub fn was_streamed(&self, speaker: &Speaker, id: &str) -> bool {
-        self.streamed.get(speaker).is_some_and(|streamed| streamed == id)
+        self.streamed
+            .get(speaker)
+            .is_some_and(|streamed| streamed == id)
     }
 
     pub fn push(&mut self, speaker: Speaker, thinking: bool, delta: &str, viewer: &mut Viewer) {
         if !self.open.contains_key(&speaker) {
             let (stream, unsent, echoes) = Default::default();
             let shown = self.blank(speaker.clone(), thinking);
-            self.open.insert(speaker.clone(), Block { shown, stream, unsent, echoes });
+            self.open.insert(
+                speaker.clone(),
+                Block {
+                    shown,
+                    stream,
+                    unsent,
+                    echoes,
+                },
+            );
         }
         if let Some(block) = self.open.get_mut(&speaker) {
             block.unsent.push_str(delta);
             if thinking && block.echoes.push(delta) {
-                viewer.show(&notice(NoticeCode::Repetition, "The model's thinking is repeating itself."));
+                viewer.show(&notice(
+                    NoticeCode::Repetition,
+                    "The model's thinking is repeating itself.",
+                ));
             }
         }
     }
@@ -59,7 +78,9 @@ impl Speech {
     }
 
     pub fn flush(&mut self, links: &Links, viewer: &Viewer) {
-        self.open.values_mut().for_each(|block| block.flush(links, viewer));
+        self.open
+            .values_mut()
+            .for_each(|block| block.flush(links, viewer));
     }
 
     pub fn finish(&mut self, speaker: &Speaker, links: &Links, viewer: &mut Viewer) {
@@ -79,18 +100,39 @@ impl Speech {
     }
 
     /// A block that did not stream.
-    pub fn whole(&mut self, speaker: Speaker, thinking: bool, markdown: &str, links: &Links) -> Event {
-        Event::Text(Text { html: render(markdown, links), done: true, ..self.blank(speaker, thinking) })
+    pub fn whole(
+        &mut self,
+        speaker: Speaker,
+        thinking: bool,
+        markdown: &str,
+        links: &Links,
+    ) -> Event {
+        Event::Text(Text {
+            html: render(markdown, links),
+            done: true,
+            ..self.blank(speaker, thinking)
+        })
     }
 
     pub fn unfinished(&self) -> Vec<Event> {
-        self.open.values().map(|block| Event::Text(block.shown.clone())).collect()
+        self.open
+            .values()
+            .map(|block| Event::Text(block.shown.clone()))
+            .collect()
     }
 
     fn blank(&mut self, parent: Speaker, thinking: bool) -> Text {
         self.serial += 1;
         let (html, tail) = Default::default();
-        Text { id: format!("t{}", self.serial), parent, thinking, replace: false, html, tail, done: false }
+        Text {
+            id: format!("t{}", self.serial),
+            parent,
+            thinking,
+            replace: false,
+            html,
+            tail,
+            done: false,
+        }
     }
 }
 
@@ -103,13 +145,34 @@ impl Block {
         }
     }
 
-    fn send(&mut self, Step { html, tail, replace }: Step, done: bool, viewer: &Viewer) {
+    fn send(
+        &mut self,
+        Step {
+            html,
+            tail,
+            replace,
+        }: Step,
+        done: bool,
+        viewer: &Viewer,
+    ) {
         if replace {
             self.shown.html.clear();
         }
         self.shown.html.push_str(&html);
         (self.shown.tail, self.shown.done) = (tail.clone(), done);
-        let (id, parent, thinking) = (self.shown.id.clone(), self.shown.parent.clone(), self.shown.thinking);
-        viewer.tell(&Event::Text(Text { id, parent, thinking, replace, html, tail, done }));
+        let (id, parent, thinking) = (
+            self.shown.id.clone(),
+            self.shown.parent.clone(),
+            self.shown.thinking,
+        );
+        viewer.tell(&Event::Text(Text {
+            id,
+            parent,
+            thinking,
+            replace,
+            html,
+            tail,
+            done,
+        }));
     }
 }

@@ -11,7 +11,11 @@ const MAX_LINES: usize = 20_000;
 const MAX_BYTES: usize = 16 << 20;
 
 pub fn notice(code: NoticeCode, message: impl Into<String>) -> Event {
-    Event::Notice { code, message: message.into(), withheld: Vec::new() }
+    Event::Notice {
+        code,
+        message: message.into(),
+        withheld: Vec::new(),
+    }
 }
 
 pub struct Viewer {
@@ -28,7 +32,15 @@ pub struct Viewer {
 impl Viewer {
     pub fn new(outbox: Arc<Outbox>) -> Self {
         let (transcript, cards, draft) = Default::default();
-        Self { outbox, transcript, bytes: 0, trimmed: false, cards, shown: None, draft }
+        Self {
+            outbox,
+            transcript,
+            bytes: 0,
+            trimmed: false,
+            cards,
+            shown: None,
+            draft,
+        }
     }
 
     /// For what matters only now, such as the reply to a request.
@@ -76,9 +88,18 @@ impl Viewer {
     /// Sends everything anew. `unfinished` is what is not in the transcript yet.
     pub fn replay(&mut self, state: &State, unfinished: Vec<Event>) {
         self.shown = Some(state.clone());
-        let gap =
-            self.trimmed.then(|| notice(NoticeCode::Info, "Earlier messages of this conversation are not shown."));
-        let opening = [Event::Reset { draft: self.draft.clone() }, Event::State(state.clone())];
+        let gap = self.trimmed.then(|| {
+            notice(
+                NoticeCode::Info,
+                "Earlier messages of this conversation are not shown.",
+            )
+        });
+        let opening = [
+            Event::Reset {
+                draft: self.draft.clone(),
+            },
+            Event::State(state.clone()),
+        ];
         let lines = (opening.iter().chain(&gap).map(outbox::line))
             .chain(self.transcript.iter().cloned())
             .chain(unfinished.iter().map(outbox::line))

@@ -11,7 +11,10 @@ const HOOK_TIMEOUT: u32 = 2_000_000;
 /// Without `onFailure`, a hook that fails lets the call through.
 pub fn initialize(instructions: Option<String>) -> Value {
     let registration = |event| json!([{ "hookCallbackIds": [event], "onFailure": "block", "timeout": HOOK_TIMEOUT }]);
-    let hooks: Map<String, Value> = Hook::EVENTS.iter().map(|event| (event.to_string(), registration(event))).collect();
+    let hooks: Map<String, Value> = Hook::EVENTS
+        .iter()
+        .map(|event| (event.to_string(), registration(event)))
+        .collect();
     let request = json!({ "subtype": "initialize", "hooks": hooks, "forwardSubagentText": true });
     with(request, "appendSystemPrompt", instructions.map(Value::from))
 }
@@ -44,7 +47,8 @@ pub fn image_block(media_type: &str, data: &str) -> Value {
 
 /// Lets a hook other than a permission hook go on, with a word for the model if there is one.
 pub fn proceed(event: &str, context: Option<String>) -> Value {
-    let output = context.map(|context| json!({ "hookEventName": event, "additionalContext": context }));
+    let output =
+        context.map(|context| json!({ "hookEventName": event, "additionalContext": context }));
     with(json!({}), "hookSpecificOutput", output)
 }
 
@@ -57,7 +61,14 @@ pub fn reply(gate: Gate, reply: Reply) -> Value {
         let output = json!({ "hookEventName": event, "permissionDecision": decision });
         json!({ "hookSpecificOutput": with(output, key, value) })
     };
-    let refusal = |event, message: String| hook(event, "deny", "permissionDecisionReason", Some(message.into()));
+    let refusal = |event, message: String| {
+        hook(
+            event,
+            "deny",
+            "permissionDecisionReason",
+            Some(message.into()),
+        )
+    };
     match (gate, reply) {
         // "ask" brings the final input back to us, after every other hook has had its say.
         (Gate::Hook, Reply::Allow(input)) => hook("PreToolUse", "ask", "updatedInput", input),
@@ -65,7 +76,9 @@ pub fn reply(gate: Gate, reply: Reply) -> Value {
         (Gate::Hook | Gate::SoleHook, Reply::Deny(message)) => refusal("PreToolUse", message),
         (Gate::SkillShell, Reply::Allow(_)) => hook("PreSkillShellCommand", "allow", "", None),
         (Gate::SkillShell, Reply::Deny(message)) => refusal("PreSkillShellCommand", message),
-        (Gate::Elicitation, Reply::Allow(content)) => with(json!({ "action": "accept" }), "content", content),
+        (Gate::Elicitation, Reply::Allow(content)) => {
+            with(json!({ "action": "accept" }), "content", content)
+        }
         (Gate::Elicitation, Reply::Deny(_)) => json!({ "action": "decline" }),
         (_, Reply::Allow(input)) => with(json!({ "behavior": "allow" }), "updatedInput", input),
         (_, Reply::Deny(message)) => json!({ "behavior": "deny", "message": message }),

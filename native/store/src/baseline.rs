@@ -19,7 +19,10 @@ use crate::{
     stored,
 };
 
-const SCHEMA: Schema = Schema { application: 0x4353_424c, migrations: &[include_str!("schema/baseline.sql")] };
+const SCHEMA: Schema = Schema {
+    application: 0x4353_424c,
+    migrations: &[include_str!("schema/baseline.sql")],
+};
 
 /// What `lstat` says of a file. While it stays the same, so does the content.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,9 +59,10 @@ impl Baseline {
     }
 
     pub fn nodes(&self) -> Result<Vec<(PathBuf, Node)>, StoreError> {
-        self.database.rows("SELECT path, node FROM nodes", [], |row| {
-            Ok((row.get::<_, StoredPath>(0)?.0, row.get::<_, Json<_>>(1)?.0))
-        })
+        self.database
+            .rows("SELECT path, node FROM nodes", [], |row| {
+                Ok((row.get::<_, StoredPath>(0)?.0, row.get::<_, Json<_>>(1)?.0))
+            })
     }
 
     /// Sets or removes nodes, and gives `steps` to a bracket, or to nobody.
@@ -69,7 +73,8 @@ impl Baseline {
         steps: &[Step],
     ) -> Result<(), StoreError> {
         self.database.write(|transaction| {
-            let mut set = transaction.prepare("INSERT OR REPLACE INTO nodes (path, node) VALUES (?1, ?2)")?;
+            let mut set =
+                transaction.prepare("INSERT OR REPLACE INTO nodes (path, node) VALUES (?1, ?2)")?;
             let mut remove = transaction.prepare("DELETE FROM nodes WHERE path = ?1")?;
             for (path, node) in nodes {
                 match node {
@@ -92,11 +97,20 @@ impl Baseline {
     /// Oldest first.
     pub fn brackets(&self) -> Result<Vec<OpenBracket>, StoreError> {
         let query = "SELECT began, command FROM brackets ORDER BY began";
-        self.database.rows(query, [], |row| Ok(OpenBracket { began: row.get(0)?, command: row.get(1)? }))
+        self.database.rows(query, [], |row| {
+            Ok(OpenBracket {
+                began: row.get(0)?,
+                command: row.get(1)?,
+            })
+        })
     }
 
     pub fn steps(&self, bracket: i64) -> Result<Vec<Step>, StoreError> {
-        self.database.rows("SELECT * FROM steps WHERE bracket = ?1 ORDER BY id", [bracket], Step::read)
+        self.database.rows(
+            "SELECT * FROM steps WHERE bracket = ?1 ORDER BY id",
+            [bracket],
+            Step::read,
+        )
     }
 
     /// Takes the latest step on `path` away from the open commands, if it led to `state`.
@@ -109,8 +123,11 @@ impl Baseline {
     }
 
     pub fn close_bracket(&self, bracket: i64) -> Result<(), StoreError> {
-        self.database
-            .write(|transaction| transaction.execute("DELETE FROM brackets WHERE began = ?1", [bracket]).map(drop))
+        self.database.write(|transaction| {
+            transaction
+                .execute("DELETE FROM brackets WHERE began = ?1", [bracket])
+                .map(drop)
+        })
     }
 
     /// The content that a node or an open bracket refers to.
@@ -124,10 +141,17 @@ impl Baseline {
 }
 
 fn add_steps(transaction: &Transaction, bracket: i64, steps: &[Step]) -> rusqlite::Result<()> {
-    let mut insert =
-        transaction.prepare("INSERT INTO steps (bracket, path, before, after, seen) VALUES (?1, ?2, ?3, ?4, ?5)")?;
+    let mut insert = transaction.prepare(
+        "INSERT INTO steps (bracket, path, before, after, seen) VALUES (?1, ?2, ?3, ?4, ?5)",
+    )?;
     for step in steps {
-        insert.execute(params![bracket, stored(&step.path), Json(&step.before), Json(&step.after), step.seen])?;
+        insert.execute(params![
+            bracket,
+            stored(&step.path),
+            Json(&step.before),
+            Json(&step.after),
+            step.seen
+        ])?;
     }
     Ok(())
 }

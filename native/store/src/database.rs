@@ -8,7 +8,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior, config::DbConfig};
+use rusqlite::{
+    Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior, config::DbConfig,
+};
 
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
@@ -27,20 +29,28 @@ pub enum StoreError {
          and was left as it is; update Countersign",
         path.display()
     )]
-    Newer { path: PathBuf, found: u32, known: u32 },
+    Newer {
+        path: PathBuf,
+        found: u32,
+        known: u32,
+    },
     #[error("the disk that holds {} is full", path.display())]
     Full { path: PathBuf },
     #[error("cannot use the store {}: {source}", path.display())]
-    Unusable { path: PathBuf, source: rusqlite::Error },
+    Unusable {
+        path: PathBuf,
+        source: rusqlite::Error,
+    },
 }
 
 impl StoreError {
     fn of(path: &Path, source: rusqlite::Error) -> Self {
         let path = path.to_owned();
         match source.sqlite_error_code() {
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                Self::Damaged { path, detail: source.to_string() }
-            }
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged {
+                path,
+                detail: source.to_string(),
+            },
             Some(ErrorCode::DiskFull) => Self::Full { path },
             _ => Self::Unusable { path, source },
         }
@@ -65,17 +75,27 @@ impl Database {
         let mut connection = Connection::open(path).map_err(named)?;
         connection.busy_timeout(BUSY_TIMEOUT).map_err(named)?;
         // Closing would fold the write-ahead log into a file that has not yet proved to be sound.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(named)?;
+        connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)
+            .map_err(named)?;
         let current = is_current(&connection, path, schema)?;
-        let health: String = connection.query_one("PRAGMA quick_check(1)", [], |row| row.get(0)).map_err(named)?;
+        let health: String = connection
+            .query_one("PRAGMA quick_check(1)", [], |row| row.get(0))
+            .map_err(named)?;
         if health != "ok" {
-            return Err(StoreError::Damaged { path: path.to_owned(), detail: health.replace('\n', " ") });
+            return Err(StoreError::Damaged {
+                path: path.to_owned(),
+                detail: health.replace('\n', " "),
+            });
         }
         configure(&connection).map_err(named)?;
         if !current {
             migrate(&mut connection, schema).map_err(named)?;
         }
-        Ok(Self { path: path.to_owned(), connection: Mutex::new(connection) })
+        Ok(Self {
+            path: path.to_owned(),
+            connection: Mutex::new(connection),
+        })
     }
 
     pub fn rows<T, C: FromIterator<T>>(
@@ -84,18 +104,31 @@ impl Database {
         values: impl Params,
         read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<C, StoreError> {
-        let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let rows = connection.prepare(query).and_then(|mut query| query.query_map(values, read)?.collect());
+        let connection = self
+            .connection
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let rows = connection
+            .prepare(query)
+            .and_then(|mut query| query.query_map(values, read)?.collect());
         rows.map_err(|error| StoreError::of(&self.path, error))
     }
 
     /// Takes the write lock first: a reader that later upgrades would fail without waiting.
-    pub fn write<T>(&self, work: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T, StoreError> {
-        let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let result = connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|transaction| {
-            let value = work(&transaction)?;
-            transaction.commit().map(|()| value)
-        });
+    pub fn write<T>(
+        &self,
+        work: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        let mut connection = self
+            .connection
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let result = connection
+            .transaction_with_behavior(TransactionBehavior::Immediate)
+            .and_then(|transaction| {
+                let value = work(&transaction)?;
+                transaction.commit().map(|()| value)
+            });
         result.map_err(|error| StoreError::of(&self.path, error))
     }
 }
@@ -112,10 +145,17 @@ fn is_current(connection: &Connection, path: &Path, schema: &Schema) -> Result<b
         .map_err(|error| StoreError::of(path, error))?;
     let known = schema.migrations.len() as u32;
     if found > known {
-        return Err(StoreError::Newer { path: path.to_owned(), found, known });
+        return Err(StoreError::Newer {
+            path: path.to_owned(),
+            found,
+            known,
+        });
     }
     if application != schema.application && (found, tables) != (0, 0) {
-        return Err(StoreError::Damaged { path: path.to_owned(), detail: "it is not Countersign's".into() });
+        return Err(StoreError::Damaged {
+            path: path.to_owned(),
+            detail: "it is not Countersign's".into(),
+        });
     }
     Ok(found == known)
 }
@@ -130,7 +170,9 @@ fn configure(connection: &Connection) -> rusqlite::Result<()> {
         thread::sleep(Duration::from_millis(5));
     }
     connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)
+    connection
+        .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)
+        .map(drop)
 }
 
 fn migrate(connection: &mut Connection, schema: &Schema) -> rusqlite::Result<()> {

@@ -31,7 +31,10 @@ use redact::Redactor;
 use state::StoredPath;
 
 /// A later version appends a migration here and never edits an earlier one.
-const SCHEMA: Schema = Schema { application: 0x4353_474e, migrations: &[include_str!("schema/1.sql")] };
+const SCHEMA: Schema = Schema {
+    application: 0x4353_474e,
+    migrations: &[include_str!("schema/1.sql")],
+};
 
 #[derive(Clone)]
 pub struct Store {
@@ -41,9 +44,15 @@ pub struct Store {
 
 impl Store {
     pub fn open(places: &Places) -> Result<Self, StoreError> {
-        places.create_data().map_err(|source| StoreError::Folder { path: places.data.clone(), source })?;
+        places.create_data().map_err(|source| StoreError::Folder {
+            path: places.data.clone(),
+            source,
+        })?;
         let database = Arc::new(Database::open(&Self::file(places), &SCHEMA)?);
-        Ok(Self { database, redactor: Arc::new(Redactor::new(&process_environment())) })
+        Ok(Self {
+            database,
+            redactor: Arc::new(Redactor::new(&process_environment())),
+        })
     }
 
     pub fn file(places: &Places) -> PathBuf {
@@ -52,14 +61,23 @@ impl Store {
 
     /// The innermost project on record that holds this canonical folder.
     pub fn root_of(&self, folder: &Path) -> Result<Option<PathBuf>, StoreError> {
-        let roots: Vec<StoredPath> = self.database.rows("SELECT root FROM trees", [], |row| row.get(0))?;
-        Ok(roots.into_iter().map(|root| root.0).filter(|root| folder.starts_with(root)).max())
+        let roots: Vec<StoredPath> = self
+            .database
+            .rows("SELECT root FROM trees", [], |row| row.get(0))?;
+        Ok(roots
+            .into_iter()
+            .map(|root| root.0)
+            .filter(|root| folder.starts_with(root))
+            .max())
     }
 
     /// Keeps the secret values of this environment out of the log, in place of this process's.
     #[must_use]
     pub fn concealing(self, environment: &Environment) -> Self {
-        Self { redactor: Arc::new(Redactor::new(environment)), ..self }
+        Self {
+            redactor: Arc::new(Redactor::new(environment)),
+            ..self
+        }
     }
 }
 
@@ -78,7 +96,9 @@ fn stored(path: &Path) -> StoredPath {
 
 /// Nanoseconds since 1970: the unit of every time in the store.
 pub fn timestamp(time: SystemTime) -> i64 {
-    time.duration_since(UNIX_EPOCH).map_or(0, |since| i64::try_from(since.as_nanos()).unwrap_or(i64::MAX))
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| {
+        i64::try_from(since.as_nanos()).unwrap_or(i64::MAX)
+    })
 }
 
 pub fn now() -> i64 {

@@ -49,7 +49,12 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Happening {
     Decision(Decided),
-    Change { id: u64, turn: Option<u64>, call: Option<String>, summary: String },
+    Change {
+        id: u64,
+        turn: Option<u64>,
+        call: Option<String>,
+        summary: String,
+    },
 }
 
 const ENTRIES: &str = "
@@ -79,11 +84,25 @@ const ENTRIES: &str = "
 
 impl Store {
     /// Records a decision, without what in its words looks like a secret.
-    pub fn record_decision(&self, project: &Project, conversation: &str, decided: &Decided) -> Result<(), StoreError> {
+    pub fn record_decision(
+        &self,
+        project: &Project,
+        conversation: &str,
+        decided: &Decided,
+    ) -> Result<(), StoreError> {
         let decided = self.redactor.decision(decided);
         self.database.write(|transaction| {
-            let insert = "INSERT INTO decisions (tree, conversation, at, decided) VALUES (?1, ?2, ?3, ?4)";
-            transaction.execute(insert, params![tree(transaction, project)?, conversation, now(), Json(decided)])?;
+            let insert =
+                "INSERT INTO decisions (tree, conversation, at, decided) VALUES (?1, ?2, ?3, ?4)";
+            transaction.execute(
+                insert,
+                params![
+                    tree(transaction, project)?,
+                    conversation,
+                    now(),
+                    Json(decided)
+                ],
+            )?;
             Ok(())
         })
     }

@@ -13,7 +13,8 @@ const LONGEST: usize = 1000;
 /// A shorter value of a variable would match ordinary words.
 const SHORTEST_SECRET: usize = 8;
 
-const SECRET_NAME: &str = "(?i:secret|token|passw|passphrase|credential|api[-_]?key|access[-_]?key|private[-_]?key)";
+const SECRET_NAME: &str =
+    "(?i:secret|token|passw|passphrase|credential|api[-_]?key|access[-_]?key|private[-_]?key)";
 /// A shell word. Its quote may be left open, since a summary is cut short.
 const VALUE: &str = r#"(?:"[^"]*"?|'[^']*'?|[^\s"';&|])+"#;
 
@@ -34,7 +35,10 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"()\b(?:(?:sk|pk|rk|xox[a-z]|glpat)-|(?:gh[a-z]|github_pat|npm|hf|[sr]k_live)_|AKIA|ASIA|AIza|eyJ)[\w.-]{16,}"
             .to_owned(),
     ];
-    patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
+    patterns
+        .iter()
+        .filter_map(|pattern| Regex::new(pattern).ok())
+        .collect()
 });
 
 pub(crate) struct Redactor {
@@ -44,15 +48,28 @@ pub(crate) struct Redactor {
 impl Redactor {
     pub fn new(environment: &Environment) -> Self {
         let is_secret = |name: &str| {
-            ["SECRET", "TOKEN", "PASS", "CREDENTIAL", "KEY"].iter().any(|word| name.to_uppercase().contains(word))
+            ["SECRET", "TOKEN", "PASS", "CREDENTIAL", "KEY"]
+                .iter()
+                .any(|word| name.to_uppercase().contains(word))
         };
-        let secrets = environment.iter().filter(|(name, value)| is_secret(name) && value.len() >= SHORTEST_SECRET);
-        Self { values: secrets.map(|(_, value)| value.clone()).collect() }
+        let secrets = environment
+            .iter()
+            .filter(|(name, value)| is_secret(name) && value.len() >= SHORTEST_SECRET);
+        Self {
+            values: secrets.map(|(_, value)| value.clone()).collect(),
+        }
     }
 
     pub fn decision(&self, decided: &Decided) -> Decided {
-        let credential = decided.findings.iter().any(|finding| finding.category == Category::Credential);
-        let finding = |found: &Finding| Finding { message: self.text(&found.message), span: None, ..found.clone() };
+        let credential = decided
+            .findings
+            .iter()
+            .any(|finding| finding.category == Category::Credential);
+        let finding = |found: &Finding| Finding {
+            message: self.text(&found.message),
+            span: None,
+            ..found.clone()
+        };
         Decided {
             summary: self.summary(&decided.summary, credential),
             reason: self.text(&decided.reason),
@@ -71,9 +88,14 @@ impl Redactor {
     }
 
     fn text(&self, text: &str) -> String {
-        let mut text = self.values.iter().fold(text.to_owned(), |text, value| text.replace(value, HIDDEN));
+        let mut text = self
+            .values
+            .iter()
+            .fold(text.to_owned(), |text, value| text.replace(value, HIDDEN));
         for pattern in PATTERNS.iter() {
-            text = pattern.replace_all(&text, format!("${{1}}{HIDDEN}${{2}}")).into_owned();
+            text = pattern
+                .replace_all(&text, format!("${{1}}{HIDDEN}${{2}}"))
+                .into_owned();
         }
         if let Some((cut, _)) = text.char_indices().nth(LONGEST) {
             text.replace_range(cut.., "…");
@@ -87,8 +109,16 @@ mod tests {
     use super::*;
 
     fn redactor() -> Redactor {
-        let variables = [("DEPLOY_TOKEN", "plum-orchard-7"), ("EDITOR", "some-long-name")];
-        Redactor::new(&variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        let variables = [
+            ("DEPLOY_TOKEN", "plum-orchard-7"),
+            ("EDITOR", "some-long-name"),
+        ];
+        Redactor::new(
+            &variables
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+        )
     }
 
     #[test]
@@ -112,10 +142,19 @@ mod tests {
             "tool ghp_hunter2hunter2hunter2",
         ] {
             let logged = redactor().summary(command, false);
-            assert!(!logged.contains("hunter2") && logged.contains(HIDDEN), "{command} became {logged}");
+            assert!(
+                !logged.contains("hunter2") && logged.contains(HIDDEN),
+                "{command} became {logged}"
+            );
         }
-        assert_eq!(redactor().summary("login plum-orchard-7", false), "login [hidden]");
-        assert_eq!(redactor().summary("echo hunter2 > .env", true), "echo [hidden]");
+        assert_eq!(
+            redactor().summary("login plum-orchard-7", false),
+            "login [hidden]"
+        );
+        assert_eq!(
+            redactor().summary("echo hunter2 > .env", true),
+            "echo [hidden]"
+        );
     }
 
     #[test]

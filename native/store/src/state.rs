@@ -44,21 +44,35 @@ impl State {
 
     pub fn hash(&self) -> Option<&str> {
         match self {
-            Self::File { content: Content::Kept(hash), .. } => Some(hash),
+            Self::File {
+                content: Content::Kept(hash),
+                ..
+            } => Some(hash),
             _ => None,
         }
     }
 
     pub fn kept_bytes(&self) -> u64 {
         match self {
-            Self::File { size, content: Content::Kept(_), .. } => *size,
+            Self::File {
+                size,
+                content: Content::Kept(_),
+                ..
+            } => *size,
             _ => 0,
         }
     }
 
     /// Whether enough is known to put this back.
     pub fn is_restorable(&self) -> bool {
-        !matches!(self, Self::Uncovered | Self::File { content: Content::Unkept(_), .. })
+        !matches!(
+            self,
+            Self::Uncovered
+                | Self::File {
+                    content: Content::Unkept(_),
+                    ..
+                }
+        )
     }
 }
 
@@ -84,7 +98,8 @@ impl Step {
 }
 
 /// The hashes in the columns `before` and `after` of a table `steps`.
-pub(crate) const HASHES_OF_STEPS: &str = "SELECT before ->> '$.file.content.kept' AS hash FROM steps
+pub(crate) const HASHES_OF_STEPS: &str =
+    "SELECT before ->> '$.file.content.kept' AS hash FROM steps
      UNION SELECT after ->> '$.file.content.kept' FROM steps";
 
 pub(crate) struct Json<T>(pub T);
@@ -92,13 +107,16 @@ pub(crate) struct Json<T>(pub T);
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
         let text = serde_json::to_string(&self.0);
-        text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?.to_sql(column)
+        text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
+            .to_sql(column)
     }
 }
 
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+        serde_json::from_str(value.as_str()?)
+            .map(Self)
+            .map_err(FromSqlError::other)
     }
 }
 

@@ -11,16 +11,41 @@ use tempfile::TempDir;
 fn scratch() -> (TempDir, Project) {
     let home = TempDir::new().unwrap();
     let (root, data) = (home.path().join("project"), home.path().join("data"));
-    let places = Places { home: home.path().into(), temp: data.clone(), claude: data.clone(), data };
-    (home, Project { key: root.join(".git"), root, places })
+    let places = Places {
+        home: home.path().into(),
+        temp: data.clone(),
+        claude: data.clone(),
+        data,
+    };
+    (
+        home,
+        Project {
+            key: root.join(".git"),
+            root,
+            places,
+        },
+    )
 }
 
 fn decided(summary: &str, category: Option<Category>) -> Decided {
-    let finding = |category| Finding { category, rule: "rule".into(), message: "message".into(), span: None };
+    let finding = |category| Finding {
+        category,
+        rule: "rule".into(),
+        message: "message".into(),
+        span: None,
+    };
     Decided {
         tool: "Bash".into(),
-        outcome: if category.is_some() { Outcome::Deny } else { Outcome::Allow },
-        by: if category.is_some() { By::User } else { By::Mode },
+        outcome: if category.is_some() {
+            Outcome::Deny
+        } else {
+            Outcome::Allow
+        },
+        by: if category.is_some() {
+            By::User
+        } else {
+            By::Mode
+        },
         findings: category.map(finding).into_iter().collect(),
         reason: "a reason".into(),
         summary: summary.into(),
@@ -30,9 +55,20 @@ fn decided(summary: &str, category: Option<Category>) -> Decided {
 }
 
 fn record_change(store: &Store, project: &Project, began: i64, turn: u64, summary: &str) -> u64 {
-    let label = Label { turn: Some(turn), call: Some(summary.len().to_string()), summary: summary.into() };
-    let step = Step { path: project.root.join("a"), before: State::Absent, after: State::Folder { mode: 0 }, seen: 0 };
-    store.record_change(project, began, &label, &[step]).unwrap()
+    let label = Label {
+        turn: Some(turn),
+        call: Some(summary.len().to_string()),
+        summary: summary.into(),
+    };
+    let step = Step {
+        path: project.root.join("a"),
+        before: State::Absent,
+        after: State::Folder { mode: 0 },
+        seen: 0,
+    };
+    store
+        .record_change(project, began, &label, &[step])
+        .unwrap()
 }
 
 /// Opens the store, which must fail, name its file and leave that as it was.
@@ -40,7 +76,10 @@ fn refusal(project: &Project) -> StoreError {
     let file = Store::file(&project.places);
     let before = fs::read(&file).unwrap();
     let error = Store::open(&project.places).err().unwrap();
-    assert!(error.to_string().contains(file.to_str().unwrap()), "{error}");
+    assert!(
+        error.to_string().contains(file.to_str().unwrap()),
+        "{error}"
+    );
     assert!(fs::read(&file).unwrap() == before);
     error
 }
@@ -48,17 +87,37 @@ fn refusal(project: &Project) -> StoreError {
 #[test]
 fn worktrees_share_grants_but_not_trust() {
     let (_home, project) = scratch();
-    let worktree = Project { root: project.root.join("tree"), ..project.clone() };
-    let other = Project { key: worktree.root.clone(), ..worktree.clone() };
+    let worktree = Project {
+        root: project.root.join("tree"),
+        ..project.clone()
+    };
+    let other = Project {
+        key: worktree.root.clone(),
+        ..worktree.clone()
+    };
     let store = Store::open(&project.places).unwrap();
-    ["Bash(b)", "Bash(a)", "Bash(b)"].iter().for_each(|rule| store.add_grant(&project, rule).unwrap());
-    store.trust(&project, "first").and_then(|()| store.trust(&project, "second")).unwrap();
+    ["Bash(b)", "Bash(a)", "Bash(b)"]
+        .iter()
+        .for_each(|rule| store.add_grant(&project, rule).unwrap());
+    store
+        .trust(&project, "first")
+        .and_then(|()| store.trust(&project, "second"))
+        .unwrap();
 
     let store = Store::open(&project.places).unwrap();
     assert_eq!(store.grants(&worktree).unwrap().len(), 2);
     assert!(store.grants(&other).unwrap().is_empty());
-    assert_eq!((store.trusted(&project).unwrap(), store.trusted(&worktree).unwrap()), (Some("second".into()), None));
-    assert!(store.revoke_grant(&worktree, "Bash(b)").unwrap() && !store.revoke_grant(&other, "Bash(a)").unwrap());
+    assert_eq!(
+        (
+            store.trusted(&project).unwrap(),
+            store.trusted(&worktree).unwrap()
+        ),
+        (Some("second".into()), None)
+    );
+    assert!(
+        store.revoke_grant(&worktree, "Bash(b)").unwrap()
+            && !store.revoke_grant(&other, "Bash(a)").unwrap()
+    );
     assert_eq!(store.grants(&project).unwrap(), ["Bash(a)"]);
 }
 
@@ -66,25 +125,114 @@ fn worktrees_share_grants_but_not_trust() {
 fn the_log_is_filtered() {
     let (_home, project) = scratch();
     let store = Store::open(&project.places).unwrap();
-    store.record_decision(&project, "one", &decided("cargo test", None)).unwrap();
-    store.record_decision(&project, "two", &decided("rm -r src", Some(Category::Destructive))).unwrap();
+    store
+        .record_decision(&project, "one", &decided("cargo test", None))
+        .unwrap();
+    store
+        .record_decision(
+            &project,
+            "two",
+            &decided("rm -r src", Some(Category::Destructive)),
+        )
+        .unwrap();
     let turn = store.begin_turn(&project, "two").unwrap();
-    assert_eq!(record_change(&store, &project, 1, turn, "mkdir a"), record_change(&store, &project, 1, turn, "again"));
+    assert_eq!(
+        record_change(&store, &project, 1, turn, "mkdir a"),
+        record_change(&store, &project, 1, turn, "again")
+    );
     let all = store.log(&Filter::default()).unwrap();
     for (filter, expected) in [
-        (Filter { root: Some(project.root.clone()), ..Filter::default() }, 0..3),
-        (Filter { root: Some(project.key.clone()), ..Filter::default() }, 0..0),
-        (Filter { since: Some(now() + 1), ..Filter::default() }, 0..0),
-        (Filter { conversation: Some("two".into()), ..Filter::default() }, 1..3),
-        (Filter { text: Some("CARGO".into()), ..Filter::default() }, 0..1),
-        (Filter { only_decisions: true, ..Filter::default() }, 0..2),
-        (Filter { tool: Some("bash".into()), ..Filter::default() }, 0..2),
-        (Filter { outcome: Some(Outcome::Deny), ..Filter::default() }, 1..2),
-        (Filter { by: Some(By::Mode), ..Filter::default() }, 0..1),
-        (Filter { category: Some(Category::Destructive), ..Filter::default() }, 1..2),
-        (Filter { only_changes: true, ..Filter::default() }, 2..3),
-        (Filter { turn: Some(turn), ..Filter::default() }, 2..3),
-        (Filter { limit: Some(2), ..Filter::default() }, 1..3),
+        (
+            Filter {
+                root: Some(project.root.clone()),
+                ..Filter::default()
+            },
+            0..3,
+        ),
+        (
+            Filter {
+                root: Some(project.key.clone()),
+                ..Filter::default()
+            },
+            0..0,
+        ),
+        (
+            Filter {
+                since: Some(now() + 1),
+                ..Filter::default()
+            },
+            0..0,
+        ),
+        (
+            Filter {
+                conversation: Some("two".into()),
+                ..Filter::default()
+            },
+            1..3,
+        ),
+        (
+            Filter {
+                text: Some("CARGO".into()),
+                ..Filter::default()
+            },
+            0..1,
+        ),
+        (
+            Filter {
+                only_decisions: true,
+                ..Filter::default()
+            },
+            0..2,
+        ),
+        (
+            Filter {
+                tool: Some("bash".into()),
+                ..Filter::default()
+            },
+            0..2,
+        ),
+        (
+            Filter {
+                outcome: Some(Outcome::Deny),
+                ..Filter::default()
+            },
+            1..2,
+        ),
+        (
+            Filter {
+                by: Some(By::Mode),
+                ..Filter::default()
+            },
+            0..1,
+        ),
+        (
+            Filter {
+                category: Some(Category::Destructive),
+                ..Filter::default()
+            },
+            1..2,
+        ),
+        (
+            Filter {
+                only_changes: true,
+                ..Filter::default()
+            },
+            2..3,
+        ),
+        (
+            Filter {
+                turn: Some(turn),
+                ..Filter::default()
+            },
+            2..3,
+        ),
+        (
+            Filter {
+                limit: Some(2),
+                ..Filter::default()
+            },
+            1..3,
+        ),
     ] {
         assert_eq!(store.log(&filter).unwrap(), all[expected], "{filter:?}");
     }
@@ -93,16 +241,24 @@ fn the_log_is_filtered() {
 #[test]
 fn no_secret_reaches_the_file() {
     let (_home, project) = scratch();
-    let store = Store::open(&project.places).unwrap().concealing(&[("MY_TOKEN".into(), "hunter2-long".into())].into());
+    let store = Store::open(&project.places)
+        .unwrap()
+        .concealing(&[("MY_TOKEN".into(), "hunter2-long".into())].into());
     let turn = store.begin_turn(&project, "one").unwrap();
-    let commands =
-        [("login hunter2-long", None), ("DB=hunter2 make", None), ("echo hunter2 > .env", Some(Category::Credential))];
+    let commands = [
+        ("login hunter2-long", None),
+        ("DB=hunter2 make", None),
+        ("echo hunter2 > .env", Some(Category::Credential)),
+    ];
     for ((command, category), began) in commands.into_iter().zip(0..) {
-        store.record_decision(&project, "one", &decided(command, category)).unwrap();
+        store
+            .record_decision(&project, "one", &decided(command, category))
+            .unwrap();
         record_change(&store, &project, began, turn, command);
     }
     drop(store);
-    let bytes = String::from_utf8_lossy(&fs::read(Store::file(&project.places)).unwrap()).into_owned();
+    let bytes =
+        String::from_utf8_lossy(&fs::read(Store::file(&project.places)).unwrap()).into_owned();
     assert!(bytes.contains("DB=[hidden] make") && !bytes.contains("hunter2"));
 }
 
@@ -111,35 +267,66 @@ fn many_can_create_and_write_it_at_once() {
     let (_home, project) = scratch();
     let write = || {
         let store = Store::open(&project.places).unwrap();
-        (0..50).for_each(|_| store.record_decision(&project, "one", &decided("ls", None)).unwrap());
+        (0..50).for_each(|_| {
+            store
+                .record_decision(&project, "one", &decided("ls", None))
+                .unwrap()
+        });
     };
     thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(write))));
-    assert_eq!(Store::open(&project.places).unwrap().log(&Filter::default()).unwrap().len(), 400);
+    assert_eq!(
+        Store::open(&project.places)
+            .unwrap()
+            .log(&Filter::default())
+            .unwrap()
+            .len(),
+        400
+    );
     let raw = Connection::open(Store::file(&project.places)).unwrap();
-    assert_eq!(raw.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0)).unwrap(), "wal");
+    assert_eq!(
+        raw.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))
+            .unwrap(),
+        "wal"
+    );
 }
 
 #[test]
 fn a_newer_store_is_left_intact() {
     let (_home, project) = scratch();
     drop(Store::open(&project.places).unwrap());
-    Connection::open(Store::file(&project.places)).unwrap().pragma_update(None, "user_version", 99).unwrap();
-    assert!(matches!(refusal(&project), StoreError::Newer { found: 99, .. }));
+    Connection::open(Store::file(&project.places))
+        .unwrap()
+        .pragma_update(None, "user_version", 99)
+        .unwrap();
+    assert!(matches!(
+        refusal(&project),
+        StoreError::Newer { found: 99, .. }
+    ));
 }
 
 #[test]
 fn a_damaged_store_is_left_intact() {
     let (_home, project) = scratch();
     let file = Store::file(&project.places);
-    Store::open(&project.places).unwrap().add_grant(&project, "Bash(a)").unwrap();
+    Store::open(&project.places)
+        .unwrap()
+        .add_grant(&project, "Bash(a)")
+        .unwrap();
     let sound = fs::read(&file).unwrap();
     let mut overwritten = sound.clone();
     overwritten[8192..12_288].fill(0xff);
-    for bytes in [overwritten, sound[..10_000].to_vec(), b"not a database".repeat(100)] {
+    for bytes in [
+        overwritten,
+        sound[..10_000].to_vec(),
+        b"not a database".repeat(100),
+    ] {
         fs::write(&file, bytes).unwrap();
         assert!(matches!(refusal(&project), StoreError::Damaged { .. }));
     }
     fs::remove_file(&file).unwrap();
-    Connection::open(&file).unwrap().execute_batch("CREATE TABLE theirs (a)").unwrap();
+    Connection::open(&file)
+        .unwrap()
+        .execute_batch("CREATE TABLE theirs (a)")
+        .unwrap();
     assert!(matches!(refusal(&project), StoreError::Damaged { .. }));
 }

@@ -25,8 +25,16 @@ Shows Countersign's page and relays its messages on stdin and stdout.
 To work on a project, run `countersign DIR`, which starts this program.";
 
 fn main() -> ExitCode {
-    let arguments: Vec<String> = std::env::args_os().skip(1).map(|one| one.to_string_lossy().into_owned()).collect();
-    match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+    let arguments: Vec<String> = std::env::args_os()
+        .skip(1)
+        .map(|one| one.to_string_lossy().into_owned())
+        .collect();
+    match arguments
+        .iter()
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
         [] => show("Countersign"),
         ["--title", title] => show(title),
         ["-h" | "--help"] => {
@@ -35,7 +43,11 @@ fn main() -> ExitCode {
         }
         ["-V" | "--version"] => match wry::webview_version() {
             Ok(webview) => {
-                println!("countersign-window {} ({} {webview})", env!("CARGO_PKG_VERSION"), platform::WEBVIEW);
+                println!(
+                    "countersign-window {} ({} {webview})",
+                    env!("CARGO_PKG_VERSION"),
+                    platform::WEBVIEW
+                );
                 ExitCode::SUCCESS
             }
             Err(error) => fail(&format!("{} is missing: {error}", platform::WEBVIEW)),
@@ -73,9 +85,11 @@ fn run(title: &str) -> Result<Infallible, Box<dyn Error>> {
     events.run(move |event, _, flow| {
         let _alive_while_shown = (&window, &context, &menu);
         *flow = match event {
-            Event::WindowEvent { event: WindowEvent::CloseRequested, .. } | Event::UserEvent(Signal::HostGone) => {
-                ControlFlow::Exit
+            Event::WindowEvent {
+                event: WindowEvent::CloseRequested,
+                ..
             }
+            | Event::UserEvent(Signal::HostGone) => ControlFlow::Exit,
             Event::UserEvent(signal) => match relay.handle(signal, &page) {
                 Ok(()) => ControlFlow::Wait,
                 Err(error) => {

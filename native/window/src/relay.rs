@@ -44,18 +44,33 @@ impl Relay {
         let (reader, writer) = (signals.clone(), signals.clone());
         thread::spawn(move || {
             for line in io::stdin().lock().split(b'\n').map_while(Result::ok) {
-                if !line.trim_ascii().is_empty() && read.send(String::from_utf8_lossy(&line).into_owned()).is_ok() {
+                if !line.trim_ascii().is_empty()
+                    && read
+                        .send(String::from_utf8_lossy(&line).into_owned())
+                        .is_ok()
+                {
                     raise(&reader, Signal::LineRead);
                 }
             }
             raise(&reader, Signal::HostGone);
         });
         thread::spawn(move || {
-            if outgoing.iter().try_for_each(|line| writeln!(io::stdout(), "{line}")).is_err() {
+            if outgoing
+                .iter()
+                .try_for_each(|line| writeln!(io::stdout(), "{line}"))
+                .is_err()
+            {
                 raise(&writer, Signal::HostGone);
             }
         });
-        (Self { incoming, signals, page: Page::Loading }, post)
+        (
+            Self {
+                incoming,
+                signals,
+                page: Page::Loading,
+            },
+            post,
+        )
     }
 
     pub fn handle(&mut self, signal: Signal, view: &WebView) -> wry::Result<()> {

@@ -26,7 +26,9 @@ pub fn open(
 ) -> wry::Result<WebView> {
     let builder = WebViewBuilder::new_with_web_context(context)
         .with_incognito(!platform::is_automated())
-        .with_custom_protocol(SCHEME.to_owned(), |_, request| respond(&request.uri().to_string()))
+        .with_custom_protocol(SCHEME.to_owned(), |_, request| {
+            respond(&request.uri().to_string())
+        })
         .with_navigation_handler(|address| is_page(&address))
         .with_new_window_req_handler(|_, _| NewWindowResponse::Deny)
         .with_download_started_handler(|_, _| false)
@@ -47,12 +49,27 @@ fn is_page(address: &str) -> bool {
 
 fn respond(address: &str) -> Response<Cow<'static, [u8]>> {
     let found = is_page(address);
-    let mut response = Response::new(Cow::Borrowed(if found { countersign_page::HTML } else { "" }.as_bytes()));
-    *response.status_mut() = if found { StatusCode::OK } else { StatusCode::NOT_FOUND };
+    let mut response = Response::new(Cow::Borrowed(
+        if found { countersign_page::HTML } else { "" }.as_bytes(),
+    ));
+    *response.status_mut() = if found {
+        StatusCode::OK
+    } else {
+        StatusCode::NOT_FOUND
+    };
     let headers = response.headers_mut();
-    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8"));
-    headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(countersign_page::CSP));
-    headers.insert(header::X_DNS_PREFETCH_CONTROL, HeaderValue::from_static("off"));
+    headers.insert(
+        header::CONTENT_TYPE,
+        HeaderValue::from_static("text/html; charset=utf-8"),
+    );
+    headers.insert(
+        header::CONTENT_SECURITY_POLICY,
+        HeaderValue::from_static(countersign_page::CSP),
+    );
+    headers.insert(
+        header::X_DNS_PREFETCH_CONTROL,
+        HeaderValue::from_static("off"),
+    );
     response
 }
 
@@ -64,13 +81,21 @@ mod tests {
     fn the_page_is_served_with_its_policy() {
         let response = respond(ADDRESS);
         assert_eq!(response.body().as_ref(), countersign_page::HTML.as_bytes());
-        assert_eq!(response.headers()[header::CONTENT_SECURITY_POLICY], countersign_page::CSP);
+        assert_eq!(
+            response.headers()[header::CONTENT_SECURITY_POLICY],
+            countersign_page::CSP
+        );
     }
 
     #[test]
     fn no_other_address_is_served_or_navigated_to() {
-        let others =
-            ["countersign://localhost/a", "countersign://other/", "file:///a", "data:text/html,a", "about:blank"];
+        let others = [
+            "countersign://localhost/a",
+            "countersign://other/",
+            "file:///a",
+            "data:text/html,a",
+            "about:blank",
+        ];
         for address in others {
             assert!(!is_page(address), "{address}");
             assert_eq!(respond(address).status(), StatusCode::NOT_FOUND);

@@ -33,12 +33,19 @@ enum Task {
 }
 
 pub fn run(args: Args) -> crate::Exit {
-    let project = Project::open(&args.project, Places::from_environment(&process_environment())?)?;
+    let project = Project::open(
+        &args.project,
+        Places::from_environment(&process_environment())?,
+    )?;
     // Through a link on PATH, macOS gives the link, and the window's program is not beside that.
     let supervisor = countersign_paths::canonical(&env::current_exe()?)?;
     let program = program_beside(&supervisor);
     if !program.is_file() {
-        return Err(format!("{} is missing; install it beside countersign", program.display()).into());
+        return Err(format!(
+            "{} is missing; install it beside countersign",
+            program.display()
+        )
+        .into());
     }
     if !has_display() {
         return Err("cannot open a window: neither DISPLAY nor WAYLAND_DISPLAY is set".into());
@@ -55,12 +62,19 @@ pub fn run(args: Args) -> crate::Exit {
         match task {
             Task::OpenAnother { from } => match open(id) {
                 Ok(window) => drop(windows.insert(id, window)),
-                Err(error) => windows.get(&from).into_iter().for_each(|window| window.show_error(&error.to_string())),
+                Err(error) => windows
+                    .get(&from)
+                    .into_iter()
+                    .for_each(|window| window.show_error(&error.to_string())),
             },
-            Task::Close(closed) => outcome = outcome.and(windows.remove(&closed).map_or(Ok(()), |one| one.close())),
+            Task::Close(closed) => {
+                outcome = outcome.and(windows.remove(&closed).map_or(Ok(()), |one| one.close()))
+            }
             Task::Quit => std::thread::scope(|scope| {
                 // The same signal may have ended the windows, which is no fault of theirs.
-                windows.drain().for_each(|(_, window)| drop(scope.spawn(move || window.close())));
+                windows
+                    .drain()
+                    .for_each(|(_, window)| drop(scope.spawn(move || window.close())));
             }),
         }
         if windows.is_empty() {

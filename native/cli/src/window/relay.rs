@@ -38,8 +38,17 @@ impl Window {
             .stdout(Stdio::piped())
             .spawn()
             .map_err(|error| format!("cannot start {}: {error}", program.display()))?;
-        let (page, lines) = process.stdin.take().zip(process.stdout.take()).ok_or("the window has no pipes")?;
-        let window = Self { conversation, project: project.clone(), process: process.into(), page: page.into() };
+        let (page, lines) = process
+            .stdin
+            .take()
+            .zip(process.stdout.take())
+            .ok_or("the window has no pipes")?;
+        let window = Self {
+            conversation,
+            project: project.clone(),
+            process: process.into(),
+            page: page.into(),
+        };
         let window = Arc::new(window);
 
         let (reader, writer) = (Arc::clone(&window), Arc::clone(&window));
@@ -59,13 +68,19 @@ impl Window {
         drop(process.kill());
         match process.wait() {
             Ok(status) if status.success() => Ok(()),
-            Ok(status) => Err(format!("the window ended with {status}; `countersign doctor` checks the webview")),
+            Ok(status) => Err(format!(
+                "the window ended with {status}; `countersign doctor` checks the webview"
+            )),
             Err(error) => Err(format!("cannot wait for the window: {error}")),
         }
     }
 
     pub fn show_error(&self, message: &str) {
-        self.show_event(Event::Error { code: ErrorCode::Internal, message: message.to_owned(), withheld: Vec::new() });
+        self.show_event(Event::Error {
+            code: ErrorCode::Internal,
+            message: message.to_owned(),
+            withheld: Vec::new(),
+        });
     }
 
     fn relay_page(&self, lines: impl Read, open_another: impl Fn()) {
@@ -80,14 +95,28 @@ impl Window {
     fn relay_core(self: Arc<Self>) {
         while let Received::Message(line) = self.conversation.receive(None) {
             // Most lines are neither, and some are long. A quote inside a JSON string is escaped, so this is no text.
-            let request = line.contains(r#""type":"open"#).then(|| serde_json::from_str(&line).ok()).flatten();
+            let request = line
+                .contains(r#""type":"open"#)
+                .then(|| serde_json::from_str(&line).ok())
+                .flatten();
             match request {
-                Some(Event::Open { path, line, column, end_line }) => {
-                    let place = editor::Place { path, line, column, end_line };
+                Some(Event::Open {
+                    path,
+                    line,
+                    column,
+                    end_line,
+                }) => {
+                    let place = editor::Place {
+                        path,
+                        line,
+                        column,
+                        end_line,
+                    };
                     self.follow_link(move |project| editor::open(&place, project));
                 }
                 Some(Event::OpenUrl { url }) => self.follow_link(move |_| {
-                    webbrowser::open(&url).map_err(|error| format!("cannot start a browser for {url}: {error}"))
+                    webbrowser::open(&url)
+                        .map_err(|error| format!("cannot start a browser for {url}: {error}"))
                 }),
                 _ => self.show(&line),
             }
@@ -95,7 +124,10 @@ impl Window {
     }
 
     /// On a thread of its own: an editor or a browser may run for as long as the user works in it.
-    fn follow_link(self: &Arc<Self>, open: impl FnOnce(&Project) -> Result<(), String> + Send + 'static) {
+    fn follow_link(
+        self: &Arc<Self>,
+        open: impl FnOnce(&Project) -> Result<(), String> + Send + 'static,
+    ) {
         let window = Arc::clone(self);
         thread::spawn(move || {
             if let Err(reason) = open(&window.project) {
@@ -105,11 +137,16 @@ impl Window {
     }
 
     fn show_event(&self, event: Event) {
-        serde_json::to_string(&Envelope::new(event)).iter().for_each(|line| self.show(line));
+        serde_json::to_string(&Envelope::new(event))
+            .iter()
+            .for_each(|line| self.show(line));
     }
 
     /// A window that cannot be written to has ended, and the end of its stdout reports that.
     fn show(&self, line: &str) {
-        drop(writeln!(self.page.lock().unwrap_or_else(PoisonError::into_inner), "{line}"));
+        drop(writeln!(
+            self.page.lock().unwrap_or_else(PoisonError::into_inner),
+            "{line}"
+        ));
     }
 }

@@ -28,13 +28,26 @@ impl Facts for Staged {
     }
 
     fn kind(&self, path: &Path) -> Option<Kind> {
-        let listed = self.entries(path.parent()?).into_iter().find(|(name, _)| path.ends_with(name));
-        listed.map(|(_, kind)| kind).or(Path::new(ROOT).starts_with(path).then_some(Kind::Folder))
+        let listed = self
+            .entries(path.parent()?)
+            .into_iter()
+            .find(|(name, _)| path.ends_with(name));
+        listed
+            .map(|(_, kind)| kind)
+            .or(Path::new(ROOT).starts_with(path).then_some(Kind::Folder))
     }
 
     fn entries(&self, folder: &Path) -> Vec<(String, Kind)> {
-        let names = [(".env", Kind::File), ("README.md", Kind::File), ("src", Kind::Folder)];
-        names.into_iter().filter(|_| folder == Path::new(ROOT)).map(|(name, kind)| (name.into(), kind)).collect()
+        let names = [
+            (".env", Kind::File),
+            ("README.md", Kind::File),
+            ("src", Kind::Folder),
+        ];
+        names
+            .into_iter()
+            .filter(|_| folder == Path::new(ROOT))
+            .map(|(name, kind)| (name.into(), kind))
+            .collect()
     }
 
     fn text(&self, _: &Path, _: u64) -> Option<String> {
@@ -57,15 +70,32 @@ impl Facts for Staged {
 static GUARD: LazyLock<Guard> = LazyLock::new(|| {
     let environment = Environment::from([("HOME".into(), "/home/me".into())]);
     let places = Places::from_environment(&environment).expect("HOME is absolute");
-    Guard::new(Project { root: ROOT.into(), key: ROOT.into(), places }, Arc::new(Staged(environment)))
+    Guard::new(
+        Project {
+            root: ROOT.into(),
+            key: ROOT.into(),
+            places,
+        },
+        Arc::new(Staged(environment)),
+    )
 });
 
 libfuzzer_sys::fuzz_target!(|command: &str| {
     let input = serde_json::json!({ "command": command });
     for tool in ["Bash", "PowerShell"] {
-        let call = Call { tool, input: &input, cwd: Path::new(ROOT), skill_shell: false };
+        let call = Call {
+            tool,
+            input: &input,
+            cwd: Path::new(ROOT),
+            skill_shell: false,
+        };
         let verdict = GUARD.judge(&Policy::default(), &call, &Terms::default());
         assert!(verdict.findings.is_empty() || verdict.decision != Decision::Allow);
-        assert!(verdict.marks.iter().all(|span| command.get(span.start..span.end).is_some()));
+        assert!(
+            verdict
+                .marks
+                .iter()
+                .all(|span| command.get(span.start..span.end).is_some())
+        );
     }
 });

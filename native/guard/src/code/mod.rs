@@ -30,9 +30,21 @@ pub(crate) enum Language {
 
 impl Language {
     pub fn guess(code: &str) -> Self {
-        let is_script =
-            ["require(", "const ", "=>", "console.", "process.", "bin/env node"].iter().any(|sign| code.contains(sign));
-        if is_script { Self::JavaScript } else { Self::Python }
+        let is_script = [
+            "require(",
+            "const ",
+            "=>",
+            "console.",
+            "process.",
+            "bin/env node",
+        ]
+        .iter()
+        .any(|sign| code.contains(sign));
+        if is_script {
+            Self::JavaScript
+        } else {
+            Self::Python
+        }
     }
 }
 
@@ -87,8 +99,10 @@ pub(crate) fn judge_with_input(
     }
     // The name has come from somewhere, so any string that a variable holds may be it.
     if reader.reads_unknown {
-        let mut held: Vec<String> =
-            std::mem::take(&mut reader.variables).into_values().flat_map(|value| value.texts).collect();
+        let mut held: Vec<String> = std::mem::take(&mut reader.variables)
+            .into_values()
+            .flat_map(|value| value.texts)
+            .collect();
         held.sort();
         held.iter().for_each(|text| reader.mention(text));
     }
@@ -110,7 +124,12 @@ impl<'a> Reader<'a, '_, '_, '_> {
         let mut values = Vec::new();
         while !self.rest.is_empty() && !self.at(")]}") {
             match self.rest {
-                [Token::Name(word), Token::Name(name), Token::Name(of), rest @ ..]
+                [
+                    Token::Name(word),
+                    Token::Name(name),
+                    Token::Name(of),
+                    rest @ ..,
+                ]
                 | [
                     Token::Name(word),
                     Token::Mark('('),
@@ -121,23 +140,44 @@ impl<'a> Reader<'a, '_, '_, '_> {
                 ] if word == "for" && (of == "in" || of == "of") => {
                     let in_brackets = self.rest.get(1) == Some(&Token::Mark('('));
                     self.rest = rest;
-                    let value = Value { is_list: false, ..self.expression() };
+                    let value = Value {
+                        is_list: false,
+                        ..self.expression()
+                    };
                     self.variables.insert(name.clone(), value);
                     (in_brackets && self.at(")")).then(|| self.next());
                 }
-                [Token::Name(word), Token::Name(name), Token::Name(with), Token::Name(alias), rest @ ..]
-                    if word == "import" && with == "as" =>
-                {
+                [
+                    Token::Name(word),
+                    Token::Name(name),
+                    Token::Name(with),
+                    Token::Name(alias),
+                    rest @ ..,
+                ] if word == "import" && with == "as" => {
                     self.rest = rest;
-                    self.variables.insert(alias.clone(), Value { name: name.clone(), ..Value::default() });
+                    self.variables.insert(
+                        alias.clone(),
+                        Value {
+                            name: name.clone(),
+                            ..Value::default()
+                        },
+                    );
                 }
-                [Token::Name(word), Token::Name(name), Token::Mark('('), rest @ ..]
-                    if word == "def" || word == "function" =>
-                {
+                [
+                    Token::Name(word),
+                    Token::Name(name),
+                    Token::Mark('('),
+                    rest @ ..,
+                ] if word == "def" || word == "function" => {
                     self.rest = rest;
                     self.define(name);
                 }
-                [Token::Name(word), Token::Name(module), Token::Name(import), rest @ ..]
+                [
+                    Token::Name(word),
+                    Token::Name(module),
+                    Token::Name(import),
+                    rest @ ..,
+                ]
                 | [
                     Token::Name(word),
                     Token::Name(_),
@@ -149,9 +189,11 @@ impl<'a> Reader<'a, '_, '_, '_> {
                     self.rest = rest;
                     self.import_from(module);
                 }
-                [Token::Name(name), Token::Mark(mark @ ('=' | ':')), rest @ ..]
-                    if !matches!(rest.first(), Some(Token::Mark('=' | '>'))) =>
-                {
+                [
+                    Token::Name(name),
+                    Token::Mark(mark @ ('=' | ':')),
+                    rest @ ..,
+                ] if !matches!(rest.first(), Some(Token::Mark('=' | '>'))) => {
                     self.rest = rest;
                     let is_block = *mark == ':' && self.language == Language::Python;
                     if !is_block {
@@ -165,7 +207,8 @@ impl<'a> Reader<'a, '_, '_, '_> {
                 }
                 [Token::Name(word), Token::Name(name), rest @ ..] if word == "as" => {
                     self.rest = rest;
-                    self.variables.insert(name.clone(), values.last().cloned().unwrap_or_default());
+                    self.variables
+                        .insert(name.clone(), values.last().cloned().unwrap_or_default());
                 }
                 // A test of membership gives nothing of what it looks in.
                 [Token::Name(word), rest @ ..] if word == "in" => {
@@ -174,7 +217,9 @@ impl<'a> Reader<'a, '_, '_, '_> {
                 }
                 [Token::Mark('%'), Token::Name(name), rest @ ..] if name == "ENV" => {
                     self.rest = rest;
-                    self.shell.inquiry.raise(&rules::SECRETS_ENVIRONMENT, "%ENV");
+                    self.shell
+                        .inquiry
+                        .raise(&rules::SECRETS_ENVIRONMENT, "%ENV");
                 }
                 [Token::Mark('{'), ..] => {
                     if !self.destructure() {
@@ -190,15 +235,30 @@ impl<'a> Reader<'a, '_, '_, '_> {
 
     /// Reads the parameters of a function, up to their `)`.
     fn define(&mut self, function: &str) {
-        let length = self.rest.iter().position(|token| *token == Token::Mark(')')).unwrap_or(self.rest.len());
+        let length = self
+            .rest
+            .iter()
+            .position(|token| *token == Token::Mark(')'))
+            .unwrap_or(self.rest.len());
         let (parameters, rest) = self.rest.split_at(length);
         self.rest = rest.get(1..).unwrap_or_default();
         self.functions.insert(function.to_owned(), Vec::new());
-        for (position, tokens) in parameters.split(|token| *token == Token::Mark(',')).enumerate() {
-            if let Some(Token::Name(name)) = tokens.iter().find(|token| matches!(token, Token::Name(_))) {
+        for (position, tokens) in parameters
+            .split(|token| *token == Token::Mark(','))
+            .enumerate()
+        {
+            if let Some(Token::Name(name)) =
+                tokens.iter().find(|token| matches!(token, Token::Name(_)))
+            {
                 let texts = tokens
                     .iter()
-                    .filter_map(|token| if let Token::Text(default) = token { Some(default.clone()) } else { None })
+                    .filter_map(|token| {
+                        if let Token::Text(default) = token {
+                            Some(default.clone())
+                        } else {
+                            None
+                        }
+                    })
                     .collect();
                 self.variables.insert(
                     name.clone(),
@@ -222,7 +282,13 @@ impl<'a> Reader<'a, '_, '_, '_> {
             {
                 (self.rest, alias) = (rest, other);
             }
-            self.variables.insert(alias.clone(), Value { name: format!("{module}.{name}"), ..Value::default() });
+            self.variables.insert(
+                alias.clone(),
+                Value {
+                    name: format!("{module}.{name}"),
+                    ..Value::default()
+                },
+            );
             if !self.at(",") {
                 return;
             }
@@ -232,15 +298,27 @@ impl<'a> Reader<'a, '_, '_, '_> {
 
     /// `{ a, b } = require("module")`. Returns whether that is what comes next.
     fn destructure(&mut self) -> bool {
-        let inside = self.rest.iter().skip(1).take_while(|token| matches!(token, Token::Name(_) | Token::Mark(',')));
-        let Some([Token::Mark('}'), Token::Mark('='), rest @ ..]) = self.rest.get(1 + inside.clone().count()..) else {
+        let inside = self
+            .rest
+            .iter()
+            .skip(1)
+            .take_while(|token| matches!(token, Token::Name(_) | Token::Mark(',')));
+        let Some([Token::Mark('}'), Token::Mark('='), rest @ ..]) =
+            self.rest.get(1 + inside.clone().count()..)
+        else {
             return false;
         };
         self.rest = rest;
         let module = self.deeper(Self::expression).name;
         for token in inside {
             if let Token::Name(name) = token {
-                self.variables.insert(name.clone(), Value { name: format!("{module}.{name}"), ..Value::default() });
+                self.variables.insert(
+                    name.clone(),
+                    Value {
+                        name: format!("{module}.{name}"),
+                        ..Value::default()
+                    },
+                );
             }
         }
         true
@@ -249,20 +327,30 @@ impl<'a> Reader<'a, '_, '_, '_> {
     /// A comprehension uses its variable before the `for` that binds it, so that is read first.
     fn bind_ahead(&mut self) {
         let mut depth = 0_usize;
-        let own = self.rest.iter().enumerate().take(MAX_LOOKAHEAD).map_while(|(at, token)| {
-            match token {
-                Token::Mark('(' | '[' | '{') => depth += 1,
-                Token::Mark(')' | ']' | '}') => depth = depth.checked_sub(1)?,
-                _ => {}
-            }
-            Some((depth == 0).then_some(at))
-        });
+        let own = self
+            .rest
+            .iter()
+            .enumerate()
+            .take(MAX_LOOKAHEAD)
+            .map_while(|(at, token)| {
+                match token {
+                    Token::Mark('(' | '[' | '{') => depth += 1,
+                    Token::Mark(')' | ']' | '}') => depth = depth.checked_sub(1)?,
+                    _ => {}
+                }
+                Some((depth == 0).then_some(at))
+            });
         let is_loop = |at: &usize| matches!(self.rest.get(*at..), Some([Token::Name(word), Token::Name(_), Token::Name(_), ..]) if word == "for");
-        if let Some([_, Token::Name(name), _, source @ ..]) =
-            own.flatten().find(is_loop).and_then(|at| self.rest.get(at..))
+        if let Some([_, Token::Name(name), _, source @ ..]) = own
+            .flatten()
+            .find(is_loop)
+            .and_then(|at| self.rest.get(at..))
         {
             let here = std::mem::replace(&mut self.rest, source);
-            let value = Value { is_list: false, ..self.deeper(Self::expression) };
+            let value = Value {
+                is_list: false,
+                ..self.deeper(Self::expression)
+            };
             self.variables.insert(name.clone(), value);
             self.rest = here;
         }
@@ -315,7 +403,8 @@ impl<'a> Reader<'a, '_, '_, '_> {
     }
 
     fn term(&mut self) -> Value {
-        while matches!(self.rest, [Token::Name(word), Token::Name(_), ..] if word == "await" || word == "new") {
+        while matches!(self.rest, [Token::Name(word), Token::Name(_), ..] if word == "await" || word == "new")
+        {
             self.next();
         }
         let mut value = match self.rest.first() {
@@ -337,44 +426,73 @@ impl<'a> Reader<'a, '_, '_, '_> {
             }
             Some(Token::Name(name)) => {
                 self.next();
-                let unknown = || Value { name: name.clone(), words: vec![name.clone()], ..Value::default() };
+                let unknown = || Value {
+                    name: name.clone(),
+                    words: vec![name.clone()],
+                    ..Value::default()
+                };
                 self.variables.get(name).cloned().unwrap_or_else(unknown)
             }
         };
         let mut receiver = Value::default();
         loop {
-            let is_environment =
-                calls::is_environment(&value.name) && (self.language == Language::Ruby || value.name.contains('.'));
+            let is_environment = calls::is_environment(&value.name)
+                && (self.language == Language::Ruby || value.name.contains('.'));
             match self.rest {
                 [Token::Mark('.'), Token::Name(member), rest @ ..] => {
                     self.rest = rest;
                     let name = format!(
                         "{}.{member}",
-                        value.name.get(value.name.len().saturating_sub(64)..).unwrap_or_default()
+                        value
+                            .name
+                            .get(value.name.len().saturating_sub(64)..)
+                            .unwrap_or_default()
                     );
                     receiver = value;
                     value = match member.as_str() {
                         _ if is_environment
                             && self.at("(")
-                            && !matches!(member.as_str(), "items" | "values" | "copy" | "to_h" | "each") =>
+                            && !matches!(
+                                member.as_str(),
+                                "items" | "values" | "copy" | "to_h" | "each"
+                            ) =>
                         {
-                            Value { name: "getenv".into(), ..Value::default() }
+                            Value {
+                                name: "getenv".into(),
+                                ..Value::default()
+                            }
                         }
                         _ if is_environment && !self.at("(") => self.variable(member),
                         "name" | "path" if !receiver.texts.is_empty() => receiver.clone(),
                         "executable" => Value::text("python"),
                         "execPath" => Value::text("node"),
                         "parent" => receiver.clone().joined(&Value::text(".."), "/"),
-                        _ => Value { name, texts: Vec::new(), ..receiver.clone() },
+                        _ => Value {
+                            name,
+                            texts: Vec::new(),
+                            ..receiver.clone()
+                        },
                     };
-                    if is_environment && matches!(member.as_str(), "items" | "values" | "each" | "to_h") {
-                        self.shell.inquiry.raise(&rules::SECRETS_ENVIRONMENT, &receiver.name);
+                    if is_environment
+                        && matches!(member.as_str(), "items" | "values" | "each" | "to_h")
+                    {
+                        self.shell
+                            .inquiry
+                            .raise(&rules::SECRETS_ENVIRONMENT, &receiver.name);
                     }
                 }
                 [Token::Mark('[' | '{'), ..] if is_environment => {
                     let key = self.bracketed().pop().unwrap_or_default();
-                    let name = if key.texts.is_empty() { &key.name } else { key.first() };
-                    value = if self.at("=") { Value::default() } else { self.variable(name) };
+                    let name = if key.texts.is_empty() {
+                        &key.name
+                    } else {
+                        key.first()
+                    };
+                    value = if self.at("=") {
+                        Value::default()
+                    } else {
+                        self.variable(name)
+                    };
                 }
                 [Token::Mark('['), ..] => {
                     let key = self.bracketed().pop().unwrap_or_default();
@@ -382,7 +500,11 @@ impl<'a> Reader<'a, '_, '_, '_> {
                     value = Value {
                         is_list: false,
                         name,
-                        texts: if value.is_list { value.texts } else { Vec::new() },
+                        texts: if value.is_list {
+                            value.texts
+                        } else {
+                            Vec::new()
+                        },
                         ..value
                     };
                 }
@@ -398,8 +520,14 @@ impl<'a> Reader<'a, '_, '_, '_> {
                         ..,
                     ] = inside
                     {
-                        self.variables
-                            .insert(name.clone(), Value { is_list: false, name: name.clone(), ..receiver.clone() });
+                        self.variables.insert(
+                            name.clone(),
+                            Value {
+                                is_list: false,
+                                name: name.clone(),
+                                ..receiver.clone()
+                            },
+                        );
                     }
                     let arguments = self.bracketed();
                     value = self.call(&value.name, std::mem::take(&mut receiver), arguments);
@@ -424,8 +552,13 @@ impl<'a> Reader<'a, '_, '_, '_> {
     /// The value of an environment variable. A secret one is marked, and counts if it is printed or sent.
     fn variable(&mut self, name: &str) -> Value {
         match is_secret_name(name) {
-            true => Value { secret: Some(name.to_owned()), ..Value::default() },
-            false => Value::text(crate::word::Word::joined(&self.shell.lookup(name, &self.world)).text),
+            true => Value {
+                secret: Some(name.to_owned()),
+                ..Value::default()
+            },
+            false => {
+                Value::text(crate::word::Word::joined(&self.shell.lookup(name, &self.world)).text)
+            }
         }
     }
 }

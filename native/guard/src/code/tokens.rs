@@ -27,18 +27,28 @@ fn read(language: Language, mut rest: &str, tokens: &mut Vec<Token>, depth: usiz
         let after = rest.get(letter.len_utf8()..).unwrap_or_default();
         let line_end = || rest.trim_start_matches(|letter| letter != '\n');
         let is_script = language == Language::JavaScript;
-        let expects_value = !matches!(tokens.last(), Some(Token::Name(_) | Token::Text(_) | Token::Mark(')' | ']')));
+        let expects_value = !matches!(
+            tokens.last(),
+            Some(Token::Name(_) | Token::Text(_) | Token::Mark(')' | ']'))
+        );
         rest = match letter {
-            '#' if !is_script && !matches!(tokens.last(), Some(Token::Name(name)) if name == "$") => line_end(),
-            '/' if is_script && after.starts_with('/') => line_end(),
-            '/' if is_script && after.starts_with('*') => after.split_once("*/").map_or("", |(_, rest)| rest),
-            '/' if language != Language::Python && expects_value => {
-                until(after, "/").filter(|(body, _)| !body.contains('\n')).map_or(after, |(_, rest)| rest)
+            '#' if !is_script
+                && !matches!(tokens.last(), Some(Token::Name(name)) if name == "$") =>
+            {
+                line_end()
             }
+            '/' if is_script && after.starts_with('/') => line_end(),
+            '/' if is_script && after.starts_with('*') => {
+                after.split_once("*/").map_or("", |(_, rest)| rest)
+            }
+            '/' if language != Language::Python && expects_value => until(after, "/")
+                .filter(|(body, _)| !body.contains('\n'))
+                .map_or(after, |(_, rest)| rest),
             '"' | '\'' | '`' => string(language, rest, tokens, depth),
             _ if letter.is_alphanumeric() || "_$".contains(letter) => {
-                let end =
-                    rest.find(|letter: char| !letter.is_alphanumeric() && !"_$".contains(letter)).unwrap_or(rest.len());
+                let end = rest
+                    .find(|letter: char| !letter.is_alphanumeric() && !"_$".contains(letter))
+                    .unwrap_or(rest.len());
                 let (name, rest) = rest.split_at(end);
                 tokens.push(Token::Name(name.to_owned()));
                 rest
@@ -58,21 +68,36 @@ fn read(language: Language, mut rest: &str, tokens: &mut Vec<Token>, depth: usiz
 
 /// The text before the first `end` that no backslash escapes, and the text after it.
 fn until<'a>(text: &'a str, end: &str) -> Option<(&'a str, &'a str)> {
-    let (at, _) = unescaped(text).find(|(at, _)| text.get(*at..).is_some_and(|rest| rest.starts_with(end)))?;
+    let (at, _) = unescaped(text)
+        .find(|(at, _)| text.get(*at..).is_some_and(|rest| rest.starts_with(end)))?;
     Some((text.get(..at)?, text.get(at + end.len()..)?))
 }
 
 fn string<'a>(language: Language, text: &'a str, tokens: &mut Vec<Token>, depth: usize) -> &'a str {
-    let is_triple = language == Language::Python && (text.starts_with("\"\"\"") || text.starts_with("'''"));
+    let is_triple =
+        language == Language::Python && (text.starts_with("\"\"\"") || text.starts_with("'''"));
     let (quote, inside) = text.split_at(if is_triple { 3 } else { 1 });
-    let Some((body, rest)) = until(inside, quote) else { return inside };
+    let Some((body, rest)) = until(inside, quote) else {
+        return inside;
+    };
     let is_prefix = |token: &mut Token| matches!(token, Token::Name(name) if language == Language::Python && name.len() <= 2 && name.chars().all(|c| "rbfuRBFU".contains(c)));
-    let prefix =
-        if let Some(Token::Name(prefix)) = tokens.pop_if(is_prefix) { prefix.to_lowercase() } else { String::new() };
-    let decoded = |text: &str| if prefix.contains('r') { text.to_owned() } else { unescape(text) };
+    let prefix = if let Some(Token::Name(prefix)) = tokens.pop_if(is_prefix) {
+        prefix.to_lowercase()
+    } else {
+        String::new()
+    };
+    let decoded = |text: &str| {
+        if prefix.contains('r') {
+            text.to_owned()
+        } else {
+            unescape(text)
+        }
+    };
     let opener = match (language, quote) {
         (Language::Ruby, "`") => {
-            tokens.push(Token::Command(decoded(body).replace("#{", &format!("{UNKNOWN}{{"))));
+            tokens.push(Token::Command(
+                decoded(body).replace("#{", &format!("{UNKNOWN}{{")),
+            ));
             return rest;
         }
         (Language::Python, _) if prefix.contains('f') => "{",
@@ -86,7 +111,11 @@ fn string<'a>(language: Language, text: &'a str, tokens: &mut Vec<Token>, depth:
         .and_then(|opener| left.split_once(opener))
         .and_then(|(before, inner)| Some((before, inner.split_once('}')?)))
     {
-        tokens.extend([Token::Text(decoded(before)), Token::Mark('+'), Token::Mark('(')]);
+        tokens.extend([
+            Token::Text(decoded(before)),
+            Token::Mark('+'),
+            Token::Mark('('),
+        ]);
         let start = tokens.len();
         read(language, code, tokens, depth + 1);
         // What is no code, such as `{{` in an f-string, must not leave a bracket open.

@@ -27,11 +27,18 @@ pub(super) struct Value {
 
 impl Value {
     pub fn text(text: impl Into<String>) -> Self {
-        Self { texts: vec![text.into()], ..Self::default() }
+        Self {
+            texts: vec![text.into()],
+            ..Self::default()
+        }
     }
 
     pub fn choices(&self) -> Vec<String> {
-        if self.texts.is_empty() { vec![UNKNOWN.into()] } else { self.texts.clone() }
+        if self.texts.is_empty() {
+            vec![UNKNOWN.into()]
+        } else {
+            self.texts.clone()
+        }
     }
 
     pub fn first(&self) -> &str {
@@ -54,19 +61,37 @@ impl Value {
             false => format!("{start}{separator}{end}"),
         };
         let ends = other.choices();
-        self.texts =
-            self.choices().iter().flat_map(|start| ends.iter().map(|end| join(start, end))).take(MAX_CHOICES).collect();
+        self.texts = self
+            .choices()
+            .iter()
+            .flat_map(|start| ends.iter().map(|end| join(start, end)))
+            .take(MAX_CHOICES)
+            .collect();
         self.taint(other);
-        Self { name: String::new(), ..self }
+        Self {
+            name: String::new(),
+            ..self
+        }
     }
 }
 
 pub(super) fn list(items: Vec<Value>) -> Value {
-    let mut list = Value { is_list: true, ..Value::default() };
+    let mut list = Value {
+        is_list: true,
+        ..Value::default()
+    };
     for item in items {
         list.taint(&item);
-        list.texts.extend(item.choices().into_iter().take(MAX_CHOICES.saturating_sub(list.texts.len())));
-        list.words.extend(item.words.into_iter().take(MAX_CHOICES.saturating_sub(list.words.len())));
+        list.texts.extend(
+            item.choices()
+                .into_iter()
+                .take(MAX_CHOICES.saturating_sub(list.texts.len())),
+        );
+        list.words.extend(
+            item.words
+                .into_iter()
+                .take(MAX_CHOICES.saturating_sub(list.words.len())),
+        );
     }
     list
 }
@@ -77,7 +102,11 @@ pub(super) fn formatted(mut format: Value, fillings: &[Value], marker: &str) -> 
     let mut parts = format.first().split(marker).take(MAX_CHOICES);
     let start = parts.next().unwrap_or_default().to_owned();
     format.texts = vec![parts.fold(start, |text, part| {
-        text + &texts.next().filter(|text| text.len() < 4096).unwrap_or(UNKNOWN.into()) + part
+        text + &texts
+            .next()
+            .filter(|text| text.len() < 4096)
+            .unwrap_or(UNKNOWN.into())
+            + part
     })];
     fillings.iter().for_each(|filling| format.taint(filling));
     format

@@ -55,12 +55,19 @@ pub struct SystemFacts {
 impl SystemFacts {
     /// Facts that open no socket.
     pub fn offline(environment: Environment) -> Self {
-        Self { environment, resolves_names: false, mounts: mounts::Table::default() }
+        Self {
+            environment,
+            resolves_names: false,
+            mounts: mounts::Table::default(),
+        }
     }
 
     /// Facts that also resolve host names.
     pub fn live(environment: Environment) -> Self {
-        Self { resolves_names: true, ..Self::offline(environment) }
+        Self {
+            resolves_names: true,
+            ..Self::offline(environment)
+        }
     }
 }
 
@@ -85,14 +92,19 @@ impl Facts for SystemFacts {
     }
 
     fn kind(&self, path: &Path) -> Option<Kind> {
-        fs::symlink_metadata(path).ok().map(|found| found.file_type().into())
+        fs::symlink_metadata(path)
+            .ok()
+            .map(|found| found.file_type().into())
     }
 
     fn entries(&self, folder: &Path) -> Vec<(String, Kind)> {
         let listed = fs::read_dir(folder).into_iter().flatten().flatten();
         let mut entries: Vec<_> = listed
             .filter_map(|entry| {
-                Some((entry.file_name().to_string_lossy().into_owned(), entry.file_type().ok()?.into()))
+                Some((
+                    entry.file_name().to_string_lossy().into_owned(),
+                    entry.file_type().ok()?.into(),
+                ))
             })
             .collect();
         entries.sort_unstable();
@@ -100,9 +112,15 @@ impl Facts for SystemFacts {
     }
 
     fn text(&self, file: &Path, limit: u64) -> Option<String> {
-        fs::metadata(file).ok().filter(|found| found.is_file() && found.len() <= limit)?;
+        fs::metadata(file)
+            .ok()
+            .filter(|found| found.is_file() && found.len() <= limit)?;
         let mut bytes = Vec::new();
-        File::open(file).ok()?.take(limit).read_to_end(&mut bytes).ok()?;
+        File::open(file)
+            .ok()?
+            .take(limit)
+            .read_to_end(&mut bytes)
+            .ok()?;
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
@@ -119,14 +137,26 @@ impl Facts for SystemFacts {
             return Ok(Vec::new());
         }
         let name = name.to_owned();
-        let lookup = move || (name, 0).to_socket_addrs().into_iter().flatten().map(|found| found.ip()).collect();
+        let lookup = move || {
+            (name, 0)
+                .to_socket_addrs()
+                .into_iter()
+                .flatten()
+                .map(|found| found.ip())
+                .collect()
+        };
         within(LOOKUP_TIME, lookup).ok_or_else(|| io::ErrorKind::TimedOut.into())
     }
 }
 
 /// The result of work that cannot be interrupted, if it comes in time.
-pub(crate) fn within<T: Send + 'static>(time: Duration, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+pub(crate) fn within<T: Send + 'static>(
+    time: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
     let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().spawn(move || drop(sender.send(work()))).ok()?;
+    thread::Builder::new()
+        .spawn(move || drop(sender.send(work())))
+        .ok()?;
     receiver.recv_timeout(time).ok()
 }

@@ -9,8 +9,7 @@ use std::{
 };
 
 const FRESH: Duration = Duration::from_secs(5);
-const NETWORK_TYPES: &str =
-    "nfs nfs4 cifs smb3 smbfs afpfs afs ceph davfs glusterfs lustre ncpfs webdav sshfs rclone s3fs gcsfuse gvfsd-fuse";
+const NETWORK_TYPES: &str = "nfs nfs4 cifs smb3 smbfs afpfs afs ceph davfs glusterfs lustre ncpfs webdav sshfs rclone s3fs gcsfuse gvfsd-fuse";
 
 /// Each mount point, and whether it is served over the network.
 type Mounts = Vec<(PathBuf, bool)>;
@@ -22,26 +21,43 @@ impl Table {
     pub fn is_network(&self, path: &Path) -> bool {
         let mut cached = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         cached.take_if(|(read, _)| read.elapsed() > FRESH);
-        is_network(&cached.get_or_insert_with(|| (Instant::now(), read())).1, path)
+        is_network(
+            &cached.get_or_insert_with(|| (Instant::now(), read())).1,
+            path,
+        )
     }
 }
 
 fn read() -> Mounts {
     if cfg!(target_os = "macos") {
-        let output = super::within(Duration::from_secs(1), || Command::new("/sbin/mount").output().ok()).flatten();
-        return output.map(|output| from_mount(&String::from_utf8_lossy(&output.stdout))).unwrap_or_default();
+        let output = super::within(Duration::from_secs(1), || {
+            Command::new("/sbin/mount").output().ok()
+        })
+        .flatten();
+        return output
+            .map(|output| from_mount(&String::from_utf8_lossy(&output.stdout)))
+            .unwrap_or_default();
     }
     from_proc(&fs::read_to_string("/proc/self/mounts").unwrap_or_default())
 }
 
 /// A system whose root is served over the network is not foreign to itself.
 fn is_network(mounts: &Mounts, path: &Path) -> bool {
-    let holding = mounts.iter().filter(|(point, _)| point.parent().is_some() && path.starts_with(point));
-    holding.max_by_key(|(point, _)| point.as_os_str().len()).is_some_and(|(_, network)| *network)
+    let holding = mounts
+        .iter()
+        .filter(|(point, _)| point.parent().is_some() && path.starts_with(point));
+    holding
+        .max_by_key(|(point, _)| point.as_os_str().len())
+        .is_some_and(|(_, network)| *network)
 }
 
 fn mount(point: &str, kind: &str) -> (PathBuf, bool) {
-    (point.into(), NETWORK_TYPES.split(' ').any(|known| known == kind.trim_start_matches("fuse.")))
+    (
+        point.into(),
+        NETWORK_TYPES
+            .split(' ')
+            .any(|known| known == kind.trim_start_matches("fuse.")),
+    )
 }
 
 fn from_proc(table: &str) -> Mounts {
@@ -66,17 +82,24 @@ mod tests {
 
     #[test]
     fn the_innermost_mount_decides() {
-        let mounts =
-            from_proc("a:/ / nfs rw\nb:/x /srv/team\\040a nfs4 rw\nc /srv/team\\040a/tmp tmpfs rw\nd /n fuse.sshfs rw");
-        for (path, network) in [("/etc", false), ("/srv/team a/x", true), ("/srv/team a/tmp/x", false), ("/n/x", true)]
-        {
+        let mounts = from_proc(
+            "a:/ / nfs rw\nb:/x /srv/team\\040a nfs4 rw\nc /srv/team\\040a/tmp tmpfs rw\nd /n fuse.sshfs rw",
+        );
+        for (path, network) in [
+            ("/etc", false),
+            ("/srv/team a/x", true),
+            ("/srv/team a/tmp/x", false),
+            ("/n/x", true),
+        ] {
             assert_eq!(is_network(&mounts, Path::new(path)), network, "{path}");
         }
     }
 
     #[test]
     fn reads_the_table_of_macos() {
-        let mounts = from_mount("/dev/disk1 on / (apfs, local)\n//me@nas/a on /Volumes/My Share (smbfs, nodev)");
+        let mounts = from_mount(
+            "/dev/disk1 on / (apfs, local)\n//me@nas/a on /Volumes/My Share (smbfs, nodev)",
+        );
         assert!(is_network(&mounts, Path::new("/Volumes/My Share/a")));
         assert!(!is_network(&mounts, Path::new("/Volumes/Other")));
     }

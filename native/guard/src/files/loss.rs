@@ -31,7 +31,9 @@ pub(crate) fn is_build_name(name: &str) -> bool {
 }
 
 fn matches_any(patterns: &str, name: &str) -> bool {
-    patterns.split(' ').any(|pattern| wildcard::matches(pattern, name))
+    patterns
+        .split(' ')
+        .any(|pattern| wildcard::matches(pattern, name))
 }
 
 /// What git says of the project, asked at most once a call and only when it is needed.
@@ -54,7 +56,13 @@ enum State {
 
 impl Repository {
     pub(super) fn other_roots(&self, inquiry: &Inquiry<'_>) -> &[PathBuf] {
-        self.other_roots.get_or_init(|| [inquiry.project.worktrees(), inquiry.policy.extra_roots.clone()].concat())
+        self.other_roots.get_or_init(|| {
+            [
+                inquiry.project.worktrees(),
+                inquiry.policy.extra_roots.clone(),
+            ]
+            .concat()
+        })
     }
 }
 
@@ -64,9 +72,17 @@ impl Inquiry<'_> {
     }
 
     /// The cached answer for the innermost root that holds `real`.
-    fn ask<'s, T>(&'s self, cache: &'s PerRoot<T>, real: &Path, query: impl Fn(&Path) -> Option<T>) -> Option<&'s T> {
+    fn ask<'s, T>(
+        &'s self,
+        cache: &'s PerRoot<T>,
+        real: &Path,
+        query: impl Fn(&Path) -> Option<T>,
+    ) -> Option<&'s T> {
         let cells = cache.get_or_init(|| self.roots().map(|_| OnceCell::new()).collect());
-        let holding = self.roots().zip(cells).filter(|(root, _)| real.starts_with(root));
+        let holding = self
+            .roots()
+            .zip(cells)
+            .filter(|(root, _)| real.starts_with(root));
         let (root, cell) = holding.max_by_key(|(root, _)| root.as_os_str().len())?;
         cell.get_or_init(|| query(root)).as_ref()
     }
@@ -77,14 +93,28 @@ impl Inquiry<'_> {
             let names = self.facts.git(
                 self.project,
                 root,
-                &["ls-files", "-z", "--cached", "--others", "--exclude-standard"],
+                &[
+                    "ls-files",
+                    "-z",
+                    "--cached",
+                    "--others",
+                    "--exclude-standard",
+                ],
             )?;
-            Some(names.split_terminator('\0').map(|name| root.join(name)).collect())
+            Some(
+                names
+                    .split_terminator('\0')
+                    .map(|name| root.join(name))
+                    .collect(),
+            )
         });
         // A nested repository is listed as one entry, which stands for all that it holds.
         kept.is_some_and(|kept| {
-            let next = kept.range::<Path, _>((Bound::Included(real), Bound::Unbounded)).next();
-            !next.is_some_and(|next| next.starts_with(real)) && !real.ancestors().any(|folder| kept.contains(folder))
+            let next = kept
+                .range::<Path, _>((Bound::Included(real), Bound::Unbounded))
+                .next();
+            !next.is_some_and(|next| next.starts_with(real))
+                && !real.ancestors().any(|folder| kept.contains(folder))
         })
     }
 
@@ -117,7 +147,11 @@ impl Inquiry<'_> {
                     State::Ignored => ignored && !self.has_build_name(path),
                 }
         };
-        let root = if self.project.root.starts_with(real) { &self.project.root } else { real };
+        let root = if self.project.root.starts_with(real) {
+            &self.project.root
+        } else {
+            real
+        };
         let files = self.uncommitted(root).into_iter().flatten().filter(counts);
         let room = MAX_LISTED.saturating_sub(self.at_risk.len());
         let files: Vec<PathBuf> = files.map(|(_, path)| path.clone()).take(room).collect();
@@ -132,7 +166,11 @@ impl Inquiry<'_> {
             .into_iter()
             .flatten()
             .filter(|(state, path)| *state == State::Untracked && path.starts_with(real));
-        let guarded: Vec<PathBuf> = new.map(|(_, path)| path).filter(|path| self.is_guarded(path)).cloned().collect();
+        let guarded: Vec<PathBuf> = new
+            .map(|(_, path)| path)
+            .filter(|path| self.is_guarded(path))
+            .cloned()
+            .collect();
         guarded.iter().for_each(|file| self.read_found(file));
     }
 
@@ -142,8 +180,13 @@ impl Inquiry<'_> {
 
     /// Those of `real` and the folders above it, within the project, that have a name of build output.
     fn build_folders<'s>(&'s self, real: &'s Path) -> impl Iterator<Item = &'s Path> {
-        let inside = real.ancestors().take_while(|path| !self.roots().any(|root| root.starts_with(path)));
-        inside.filter(|path| path.file_name().is_some_and(|name| is_build_name(&name.to_string_lossy())))
+        let inside = real
+            .ancestors()
+            .take_while(|path| !self.roots().any(|root| root.starts_with(path)));
+        inside.filter(|path| {
+            path.file_name()
+                .is_some_and(|name| is_build_name(&name.to_string_lossy()))
+        })
     }
 
     /// Whether deleting this loses nothing: a temp file, build output, or what the command itself made.
@@ -158,16 +201,27 @@ impl Inquiry<'_> {
         match self.zone(real) {
             Zone::Device => true,
             Zone::Temp => {
-                !self.is_temp_root(real) && !self.roots().chain([&places.home]).any(|root| root.starts_with(real))
+                !self.is_temp_root(real)
+                    && !self
+                        .roots()
+                        .chain([&places.home])
+                        .any(|root| root.starts_with(real))
             }
             _ if real.ancestors().any(|path| self.made.contains_key(path)) => true,
             Zone::Project => {
                 // Where a name is not known, the folder that holds it must be disposable as a whole.
-                let vague = |path: &Path| path.as_os_str().as_encoded_bytes().contains(&(SOME as u8));
+                let vague =
+                    |path: &Path| path.as_os_str().as_encoded_bytes().contains(&(SOME as u8));
                 let mut folders = self.build_folders(real);
-                match real.ancestors().find(|path| !vague(path)).filter(|known| *known != real) {
+                match real
+                    .ancestors()
+                    .find(|path| !vague(path))
+                    .filter(|known| *known != real)
+                {
                     Some(_) => folders.any(|folder| vague(folder) || self.is_ignored(folder)),
-                    None => folders.next().is_some() && (!self.exists(real) || self.is_ignored(real)),
+                    None => {
+                        folders.next().is_some() && (!self.exists(real) || self.is_ignored(real))
+                    }
                 }
             }
             _ => false,
@@ -188,8 +242,11 @@ impl Inquiry<'_> {
             (_, Some(Kind::Link)) => false,
             (Zone::Project, None) => vague || self.made.contains_key(real),
             (Zone::Project, Some(_)) => {
-                real.iter().any(|name| name == ".git") && real.extension().is_none_or(|end| end != "lock")
-                    || self.uncommitted(real).is_none_or(|files| files.iter().any(|(_, path)| real.starts_with(path)))
+                real.iter().any(|name| name == ".git")
+                    && real.extension().is_none_or(|end| end != "lock")
+                    || self
+                        .uncommitted(real)
+                        .is_none_or(|files| files.iter().any(|(_, path)| real.starts_with(path)))
             }
             (Zone::Plans | Zone::Memory, _) => false,
             _ => true,
@@ -197,7 +254,10 @@ impl Inquiry<'_> {
         // `rm -rf node_modules package-lock.json` deletes no folder but the first.
         let is_plain_file = kind != Some(Kind::Folder)
             && !vague
-            && matches_any(BYPRODUCTS, &real.file_name().unwrap_or_default().to_string_lossy());
+            && matches_any(
+                BYPRODUCTS,
+                &real.file_name().unwrap_or_default().to_string_lossy(),
+            );
         if recursive && !is_plain_file {
             self.raise(&rules::DELETE_TREE, text);
         } else if loses {
@@ -207,7 +267,8 @@ impl Inquiry<'_> {
 
     /// Judges leaving a file in place without its content.
     pub fn empty(&mut self, real: &Path, text: &str) {
-        let is_log = real.extension().is_some_and(|extension| extension == "log") && self.zone(real) == Zone::Project;
+        let is_log = real.extension().is_some_and(|extension| extension == "log")
+            && self.zone(real) == Zone::Project;
         if self.facts.kind(real) == Some(Kind::File) && !is_log && !self.is_disposable(real) {
             self.destroys.insert(real.to_owned());
             self.risk_below(real, true, true, true);
@@ -220,7 +281,9 @@ impl Inquiry<'_> {
         let path = normalize(path);
         let known = !text.contains(crate::word::UNKNOWN);
         let temp = path.starts_with("/tmp") && path != Path::new("/tmp");
-        let built = path.file_name().is_some_and(|name| is_build_name(&name.to_string_lossy()) && name != "bin");
+        let built = path
+            .file_name()
+            .is_some_and(|name| is_build_name(&name.to_string_lossy()) && name != "bin");
         match access {
             _ if known && (temp || built) => {}
             Access::DeleteTree => self.raise(&rules::DELETE_TREE, text),

@@ -49,7 +49,10 @@ pub(crate) enum Access {
 
 impl Access {
     fn changes(self) -> bool {
-        !matches!(self, Self::List | Self::Mention | Self::Read | Self::ReadTree)
+        !matches!(
+            self,
+            Self::List | Self::Mention | Self::Read | Self::ReadTree
+        )
     }
 
     fn removes(self) -> bool {
@@ -78,12 +81,20 @@ pub(crate) enum Made {
 
 impl Site {
     pub fn local(cwd: &Path) -> Self {
-        Self { cwd: cwd.to_owned(), remote: false }
+        Self {
+            cwd: cwd.to_owned(),
+            remote: false,
+        }
     }
 
     pub fn join(&self, text: &str) -> PathBuf {
-        let own = ["/proc/self/cwd", "/proc/\u{1}/cwd"].iter().find_map(|link| Path::new(text).strip_prefix(link).ok());
-        match Spelling::parse(text).on_drive_in_git_bash().filter(|_| cfg!(windows)) {
+        let own = ["/proc/self/cwd", "/proc/\u{1}/cwd"]
+            .iter()
+            .find_map(|link| Path::new(text).strip_prefix(link).ok());
+        match Spelling::parse(text)
+            .on_drive_in_git_bash()
+            .filter(|_| cfg!(windows))
+        {
             _ if text.starts_with(UNKNOWN) => text.into(),
             Some(on_drive) => on_drive.to_string().into(),
             None => self.cwd.join(own.unwrap_or(Path::new(text))),
@@ -95,14 +106,28 @@ impl Site {
 fn rules_naming(path: &Path, wanted: impl Fn(Category) -> bool) -> Vec<&'static Rule> {
     let text = path.to_string_lossy().to_lowercase();
     // Windows ignores a name's last dots and spaces, and `::$DATA` names the file's own content.
-    let names = text.split(['/', '\\']).map(|name| name.trim_end_matches("::$data").trim_end_matches(['.', ' ']));
+    let names = text.split(['/', '\\']).map(|name| {
+        name.trim_end_matches("::$data")
+            .trim_end_matches(['.', ' '])
+    });
     let parts: Vec<&str> = names.filter(|name| !name.is_empty()).collect();
-    rules::WITH_PATHS.iter().copied().filter(|rule| wanted(rule.category) && rule.names(&parts)).collect()
+    rules::WITH_PATHS
+        .iter()
+        .copied()
+        .filter(|rule| wanted(rule.category) && rule.names(&parts))
+        .collect()
 }
 
 pub(crate) fn credential_rule(policy: &Policy, path: &Path) -> Option<&'static Rule> {
-    let built_in = rules_naming(path, |category| category == Category::Credential).first().copied();
-    built_in.or_else(|| policy.sensitive.is_match(path).then_some(&rules::CREDENTIAL_SENSITIVE))
+    let built_in = rules_naming(path, |category| category == Category::Credential)
+        .first()
+        .copied();
+    built_in.or_else(|| {
+        policy
+            .sensitive
+            .is_match(path)
+            .then_some(&rules::CREDENTIAL_SENSITIVE)
+    })
 }
 
 impl Inquiry<'_> {
@@ -112,7 +137,13 @@ impl Inquiry<'_> {
     }
 
     /// As [`Self::access`], with the text that is written, if that is known.
-    pub fn access_with(&mut self, text: &str, access: Access, site: &Site, content: Option<&str>) -> Option<PathBuf> {
+    pub fn access_with(
+        &mut self,
+        text: &str,
+        access: Access,
+        site: &Site,
+        content: Option<&str>,
+    ) -> Option<PathBuf> {
         if text.is_empty() || text.len() > MAX_PATH && access == Access::Mention {
             return None;
         }
@@ -133,26 +164,35 @@ impl Inquiry<'_> {
         let written = normalize(&joined);
         let keeps_link = access.removes() && !text.ends_with('/') && !text.ends_with("/.");
         let Some(real) = self.real(&joined, keeps_link) else {
-            self.raise(&rules::UNREADABLE_TARGET, &format!("{text} is a loop of links"));
+            self.raise(
+                &rules::UNREADABLE_TARGET,
+                &format!("{text} is a loop of links"),
+            );
             return None;
         };
         // A word such as `tls.key` is a file only if there is one.
-        let has_file_type =
-            text.rsplit_once('.').is_some_and(|(_, end)| rules::among(end, "pem p12 pfx jks keystore kdbx tfstate"));
+        let has_file_type = text
+            .rsplit_once('.')
+            .is_some_and(|(_, end)| rules::among(end, "pem p12 pfx jks keystore kdbx tfstate"));
         let is_path = access != Access::Mention
             || text.starts_with('.')
             || text.contains('/')
             || has_file_type
             || self.exists(&real);
         if is_path {
-            for path in [Some(&written), Some(&real).filter(|real| **real != written)].into_iter().flatten() {
+            for path in [Some(&written), Some(&real).filter(|real| **real != written)]
+                .into_iter()
+                .flatten()
+            {
                 self.by_name(path, text, access);
             }
         }
         self.by_place(&real, text, access);
         match access {
             Access::ReadTree => self.read_tree(&real, true, &|_| false),
-            Access::Delete | Access::DeleteTree => self.lose(&real, text, access == Access::DeleteTree),
+            Access::Delete | Access::DeleteTree => {
+                self.lose(&real, text, access == Access::DeleteTree)
+            }
             Access::Write | Access::Edit | Access::Touch => {
                 if access != Access::Touch {
                     self.imports(&written, &real, content);
@@ -173,9 +213,12 @@ impl Inquiry<'_> {
         self.needs.push(Need::Unknown);
         let whole = path.to_string_lossy();
         let start = whole.split(UNKNOWN).next().unwrap_or_default();
-        let named_in_temp = !start.ends_with(['/', '.']) && self.zone(Path::new(start)) == Zone::Temp;
+        let named_in_temp =
+            !start.ends_with(['/', '.']) && self.zone(Path::new(start)) == Zone::Temp;
         let deletes = matches!(access, Access::Delete | Access::DeleteTree);
-        if deletes && !named_in_temp || start.is_empty() && access.changes() && access != Access::Touch {
+        if deletes && !named_in_temp
+            || start.is_empty() && access.changes() && access != Access::Touch
+        {
             self.raise(&rules::UNREADABLE_TARGET, text);
         }
         if start.is_empty() {
@@ -196,11 +239,15 @@ impl Inquiry<'_> {
             return Some(normalize(path));
         }
         let real = self.facts.real(&self.project.root, path).ok()?;
-        let linked = real.ancestors().find_map(|link| match self.made.get(link)? {
-            Made::Link(target) => Some(target.join(real.strip_prefix(link).ok()?)),
-            _ => None,
-        });
-        linked.map_or(Some(real), |path| self.facts.real(&self.project.root, &path).ok())
+        let linked = real
+            .ancestors()
+            .find_map(|link| match self.made.get(link)? {
+                Made::Link(target) => Some(target.join(real.strip_prefix(link).ok()?)),
+                _ => None,
+            });
+        linked.map_or(Some(real), |path| {
+            self.facts.real(&self.project.root, &path).ok()
+        })
     }
 
     pub fn exists(&self, real: &Path) -> bool {
@@ -210,17 +257,23 @@ impl Inquiry<'_> {
     /// The real path of `text`, if it is known and on this machine. Nothing is judged.
     pub fn locate(&self, text: &str, site: &Site) -> Option<PathBuf> {
         let path = site.join(text);
-        let known = !site.remote && text.len() <= MAX_PATH && !path.as_os_str().as_encoded_bytes().contains(&0);
+        let known = !site.remote
+            && text.len() <= MAX_PATH
+            && !path.as_os_str().as_encoded_bytes().contains(&0);
         known.then(|| self.real(&path, false))?
     }
 
     pub fn is_folder(&self, text: &str, site: &Site) -> bool {
-        self.locate(text, site).is_some_and(|real| self.facts.kind(&real) == Some(Kind::Folder))
+        self.locate(text, site)
+            .is_some_and(|real| self.facts.kind(&real) == Some(Kind::Folder))
     }
 
     fn by_name(&mut self, path: &Path, text: &str, access: Access) {
         let sees_content = !matches!(access, Access::List | Access::Touch);
-        if let Some(rule) = sees_content.then(|| credential_rule(self.policy, path)).flatten() {
+        if let Some(rule) = sees_content
+            .then(|| credential_rule(self.policy, path))
+            .flatten()
+        {
             self.raise(rule, text);
             if rule.id == rules::CREDENTIAL_PROCESS.id {
                 self.raise(&rules::SECRETS_ENVIRONMENT, text);
@@ -245,8 +298,11 @@ impl Inquiry<'_> {
         match zone {
             Zone::Foreign(rule) => self.raise(rule, text),
             Zone::Outside if access.changes() => {
-                let rule =
-                    if self.file_tool && !self.third_party { &rules::OUTSIDE_EDIT } else { &rules::OUTSIDE_WRITE };
+                let rule = if self.file_tool && !self.third_party {
+                    &rules::OUTSIDE_EDIT
+                } else {
+                    &rules::OUTSIDE_WRITE
+                };
                 self.raise(rule, &real.to_string_lossy());
             }
             _ => {}
@@ -263,8 +319,10 @@ impl Inquiry<'_> {
     fn imports(&mut self, written: &Path, real: &Path, content: Option<&str>) {
         let instructs = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
-            rules::among(&name.to_string_lossy(), "claude.md claude.local.md agents.md")
-                || path.ancestors().any(|up| up.ends_with(".claude/rules"))
+            rules::among(
+                &name.to_string_lossy(),
+                "claude.md claude.local.md agents.md",
+            ) || path.ancestors().any(|up| up.ends_with(".claude/rules"))
         };
         if !instructs(written) && !instructs(real) {
             return;
@@ -272,12 +330,20 @@ impl Inquiry<'_> {
         let Some(content) = content.filter(|content| !content.contains(UNKNOWN)) else {
             return self.raise(&rules::CONFIG_IMPORT, "the new text cannot be told");
         };
-        let before = mentions(&outside_code(&self.facts.text(real, MAX_INSTRUCTIONS).unwrap_or_default()));
+        let before = mentions(&outside_code(
+            &self.facts.text(real, MAX_INSTRUCTIONS).unwrap_or_default(),
+        ));
         let is_file = |name: &str| {
-            let dotted = name.trim_end_matches('.').rsplit('/').next().is_some_and(|last| last.contains('.'));
+            let dotted = name
+                .trim_end_matches('.')
+                .rsplit('/')
+                .next()
+                .is_some_and(|last| last.contains('.'));
             dotted || name.starts_with(['~', '/', '.']) || self.exists(&real.with_file_name(name))
         };
-        let new = mentions(&outside_code(content)).into_iter().find(|name| !before.contains(name) && is_file(name));
+        let new = mentions(&outside_code(content))
+            .into_iter()
+            .find(|name| !before.contains(name) && is_file(name));
         if let Some(name) = new {
             self.raise(&rules::CONFIG_IMPORT, &name);
         }
@@ -289,11 +355,17 @@ fn outside_code(markdown: &str) -> String {
     let mut fenced = false;
     let mut prose = String::new();
     for line in markdown.lines() {
-        let fence = line.strip_prefix("```").is_some_and(|rest| !rest.trim_start_matches('`').contains('`'));
+        let fence = line
+            .strip_prefix("```")
+            .is_some_and(|rest| !rest.trim_start_matches('`').contains('`'));
         fenced ^= fence;
         if !fenced && !fence {
-            let paired = line.matches('`').count().is_multiple_of(2) && !line.contains("\\`") && !line.contains("``");
-            line.split('`').step_by(if paired { 2 } else { 1 }).for_each(|text| prose.extend([text, "\n"]));
+            let paired = line.matches('`').count().is_multiple_of(2)
+                && !line.contains("\\`")
+                && !line.contains("``");
+            line.split('`')
+                .step_by(if paired { 2 } else { 1 })
+                .for_each(|text| prose.extend([text, "\n"]));
         }
     }
     prose

@@ -62,10 +62,22 @@ pub(crate) fn compile(search: &Search) -> Option<Regex> {
         Dialect::Fixed => Some(regex::escape(pattern)),
         dialect => Some(translated(pattern, dialect)),
     };
-    let lines = search.patterns.iter().flat_map(|pattern| pattern.split('\n'));
+    let lines = search
+        .patterns
+        .iter()
+        .flat_map(|pattern| pattern.split('\n'));
     let any = lines.map(translate).collect::<Option<Vec<_>>>()?.join("|");
-    let whole = if search.whole_words { format!(r"(?:^|\W)(?:{any})(?:\W|$)") } else { any };
-    RegexBuilder::new(&whole).case_insensitive(search.ignores_case).multi_line(true).crlf(true).build().ok()
+    let whole = if search.whole_words {
+        format!(r"(?:^|\W)(?:{any})(?:\W|$)")
+    } else {
+        any
+    };
+    RegexBuilder::new(&whole)
+        .case_insensitive(search.ignores_case)
+        .multi_line(true)
+        .crlf(true)
+        .build()
+        .ok()
 }
 
 /// In the syntax of the `regex` crate.
@@ -75,7 +87,11 @@ fn translated(pattern: &str, dialect: Dialect) -> String {
     let swapped = |letter| dialect == Dialect::Basic && "(){}|+?".contains(letter);
     while let Some(letter) = letters.next() {
         let starts = result.is_empty() || result.ends_with(['(', '|']) && !result.ends_with(r"\(");
-        let counts = || letters.as_str().starts_with(|next: char| next.is_ascii_digit() || next == ',');
+        let counts = || {
+            letters
+                .as_str()
+                .starts_with(|next: char| next.is_ascii_digit() || next == ',')
+        };
         match letter {
             '\\' => match letters.next() {
                 Some(next) if swapped(next) => result.push(next),
@@ -83,7 +99,11 @@ fn translated(pattern: &str, dialect: Dialect) -> String {
                 Some(next @ ('d' | 'D' | 't' | 'n')) if dialect != Dialect::Perl => {
                     result.push_str(&format!(r"(?:\{next}|{next})"));
                 }
-                Some(next) if dialect != Dialect::Perl && next.is_ascii_alphabetic() && !"wWsSbB".contains(next) => {
+                Some(next)
+                    if dialect != Dialect::Perl
+                        && next.is_ascii_alphabetic()
+                        && !"wWsSbB".contains(next) =>
+                {
                     result.push(next);
                 }
                 Some('`') if dialect != Dialect::Perl => result.push('^'),
@@ -92,7 +112,9 @@ fn translated(pattern: &str, dialect: Dialect) -> String {
             },
             '[' if dialect != Dialect::Perl => result.push_str(&bracket(&mut letters)),
             '*' if starts => result.push_str(r"\*"),
-            '{' if !counts() && !result.ends_with(r"\p") && !result.ends_with(r"\x") => result.push_str(r"\{"),
+            '{' if !counts() && !result.ends_with(r"\p") && !result.ends_with(r"\x") => {
+                result.push_str(r"\{")
+            }
             _ if swapped(letter) => result.extend(['\\', letter]),
             _ => result.push(letter),
         }
@@ -108,7 +130,12 @@ fn bracket(letters: &mut std::str::Chars<'_>) -> String {
             ']' if class != "[" && class != "[^" => return class + "]",
             '[' if letters.as_str().starts_with(':') => {
                 class.push('[');
-                class.extend(letters.by_ref().take_while(|letter| *letter != ']').chain([']']));
+                class.extend(
+                    letters
+                        .by_ref()
+                        .take_while(|letter| *letter != ']')
+                        .chain([']']),
+                );
             }
             // Equivalence classes have no translation, and an open class does not compile.
             '[' if letters.as_str().starts_with(['=', '.']) => return "[^".to_owned() + "\\",
@@ -120,7 +147,11 @@ fn bracket(letters: &mut std::str::Chars<'_>) -> String {
 }
 
 /// Whether a search tool's glob names this path, by its last name or as a whole.
-fn named_by<'g>(globs: impl IntoIterator<Item = &'g String>, path: &Path, unreadable: bool) -> bool {
+fn named_by<'g>(
+    globs: impl IntoIterator<Item = &'g String>,
+    path: &Path,
+    unreadable: bool,
+) -> bool {
     globs.into_iter().any(|glob| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let glob = glob.trim_start_matches("./").trim_end_matches('/');
@@ -139,36 +170,67 @@ impl Inquiry<'_> {
     /// Judges a search of one operand. A file that the command names counts whether it matches or not.
     pub fn search(&mut self, search: &Search, operand: &Word, site: &Site) {
         let real = self.locate(&operand.text, site);
-        let is_folder = real.as_ref().is_some_and(|real| self.facts.kind(real) == Some(Kind::Folder));
+        let is_folder = real
+            .as_ref()
+            .is_some_and(|real| self.facts.kind(real) == Some(Kind::Folder));
         let Some(root) = real.filter(|_| is_folder || operand.origin.listed) else {
             self.access(&operand.text, Access::Read, site);
             return;
         };
-        let is_secret = is_folder && !operand.origin.listed && credential_rule(self.policy, &root).is_some();
-        self.access(&operand.text, if is_secret { Access::Read } else { Access::List }, site);
+        let is_secret =
+            is_folder && !operand.origin.listed && credential_rule(self.policy, &root).is_some();
+        self.access(
+            &operand.text,
+            if is_secret {
+                Access::Read
+            } else {
+                Access::List
+            },
+            site,
+        );
         let included = |path: &Path| named_by(&search.include, path, true);
         let skips = |path: &Path, kind: Kind| {
-            let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            named_by(search.exclude.iter().filter(|glob| kind == Kind::Folder || !glob.ends_with('/')), path, false)
-                || kind == Kind::File && named_by(&search.exclude_files, path, false)
+            let hidden = path
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            named_by(
+                search
+                    .exclude
+                    .iter()
+                    .filter(|glob| kind == Kind::Folder || !glob.ends_with('/')),
+                path,
+                false,
+            ) || kind == Kind::File && named_by(&search.exclude_files, path, false)
                 || search.skips_hidden && hidden && kind != Kind::Link && !included(path)
         };
         let files = match is_folder {
             true => self.guarded_below(&root, search.follows_links, &skips),
             false => {
-                let guarded = [site.join(&operand.text), root.clone()].into_iter().find(|path| self.is_guarded(path));
+                let guarded = [site.join(&operand.text), root.clone()]
+                    .into_iter()
+                    .find(|path| self.is_guarded(path));
                 Some(guarded.into_iter().collect())
             }
         };
         let Some(mut files) = files else {
-            return self.raise(&rules::CREDENTIAL_SEARCH, &format!("{} is too large to check", operand.text));
+            return self.raise(
+                &rules::CREDENTIAL_SEARCH,
+                &format!("{} is too large to check", operand.text),
+            );
         };
         files.retain(|file| search.include.is_empty() || included(file));
-        let regex = if files.is_empty() { None } else { compile(search) };
+        let regex = if files.is_empty() {
+            None
+        } else {
+            compile(search)
+        };
         for file in files {
-            let hidden_by_git = || search.skips_ignored && is_folder && !included(&file) && self.hides(&file);
+            let hidden_by_git =
+                || search.skips_ignored && is_folder && !included(&file) && self.hides(&file);
             if self.would_match(search, regex.as_ref(), &file) && !hidden_by_git() {
-                if credential_rule(self.policy, &self.real(&file, false).unwrap_or_default()).is_some() {
+                if credential_rule(self.policy, &self.real(&file, false).unwrap_or_default())
+                    .is_some()
+                {
                     let short = file.strip_prefix(&self.project.root).unwrap_or(&file);
                     self.raise(&rules::CREDENTIAL_SEARCH, &short.to_string_lossy());
                 } else {
@@ -179,7 +241,9 @@ impl Inquiry<'_> {
     }
 
     fn would_match(&self, search: &Search, regex: Option<&Regex>, file: &Path) -> bool {
-        let (Some(regex), Some(text)) = (regex, self.facts.text(file, MAX_SECRET)) else { return true };
+        let (Some(regex), Some(text)) = (regex, self.facts.text(file, MAX_SECRET)) else {
+            return true;
+        };
         match search.inverted {
             true => text.lines().any(|line| !regex.is_match(line)),
             false => !text.is_empty() && regex.is_match(text.strip_suffix('\n').unwrap_or(&text)),
@@ -190,7 +254,10 @@ impl Inquiry<'_> {
     fn hides(&self, file: &Path) -> bool {
         let takes_back = |folder: &Path| {
             let text = |name| self.facts.text(&folder.join(name), MAX_SECRET);
-            [".ignore", ".rgignore"].into_iter().filter_map(text).any(|text| text.contains('!'))
+            [".ignore", ".rgignore"]
+                .into_iter()
+                .filter_map(text)
+                .any(|text| text.contains('!'))
         };
         self.is_ignored(file) && !file.ancestors().any(takes_back)
     }

@@ -26,16 +26,33 @@ pub(crate) enum Step {
 
 /// Folders that tools fill. They are large, and the keys in them are test data, not the user's.
 pub(crate) fn is_dependency_store(folder: &Path) -> bool {
-    let name = folder.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    among(name, "node_modules site-packages __pycache__ .fingerprint incremental")
-        || [".git/objects", "debug/deps", "release/deps", "debug/build", "release/build", ".cargo/registry"]
-            .iter()
-            .any(|end| folder.ends_with(end))
+    let name = folder
+        .file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
+    among(
+        name,
+        "node_modules site-packages __pycache__ .fingerprint incremental",
+    ) || [
+        ".git/objects",
+        "debug/deps",
+        "release/deps",
+        "debug/build",
+        "release/build",
+        ".cargo/registry",
+    ]
+    .iter()
+    .any(|end| folder.ends_with(end))
 }
 
 impl Inquiry<'_> {
     /// Visits all below `root` with its path from there. Returns false if there was too much.
-    pub fn walk(&self, root: &Path, follows_links: bool, visit: &mut dyn FnMut(&Path, Kind) -> Step) -> bool {
+    pub fn walk(
+        &self,
+        root: &Path,
+        follows_links: bool,
+        visit: &mut dyn FnMut(&Path, Kind) -> Step,
+    ) -> bool {
         let started = Instant::now();
         let mut pending = vec![PathBuf::new()];
         let mut followed = HashSet::from([root.to_owned()]);
@@ -49,10 +66,13 @@ impl Inquiry<'_> {
                 let path = folder.join(name);
                 let mut is_new_folder = || {
                     let real = self.real(&root.join(&path), false);
-                    real.is_some_and(|real| !matches!(self.zone(&real), Zone::Foreign(_)) && followed.insert(real))
+                    real.is_some_and(|real| {
+                        !matches!(self.zone(&real), Zone::Foreign(_)) && followed.insert(real)
+                    })
                 };
                 if visit(&path, kind) == Step::Enter
-                    && (kind == Kind::Folder || kind == Kind::Link && follows_links && is_new_folder())
+                    && (kind == Kind::Folder
+                        || kind == Kind::Link && follows_links && is_new_folder())
                 {
                     pending.push(path);
                 }
@@ -64,7 +84,8 @@ impl Inquiry<'_> {
     /// Whether reading this file raises a finding by its name.
     pub fn is_guarded(&self, path: &Path) -> bool {
         let forbids = |rule: &crate::Rule| {
-            rule.specifier.is_some() && permission::names(rule, &Need::Read(path.to_owned()), self.project)
+            rule.specifier.is_some()
+                && permission::names(rule, &Need::Read(path.to_owned()), self.project)
         };
         credential_rule(self.policy, path).is_some()
             || path.starts_with(&self.project.places.data)
@@ -88,11 +109,21 @@ impl Inquiry<'_> {
                 return Step::Skip;
             }
             has_links |= kind == Kind::Link;
-            let real =
-                if follows_links && has_links { self.real(&path, false).filter(|real| *real != path) } else { None };
-            leaves |= real.as_ref().is_some_and(|real| self.zone(real) != Zone::Project);
-            let is_file = real.as_ref().map_or(Some(kind), |real| self.facts.kind(real)) == Some(Kind::File);
-            if is_file && (self.is_guarded(&path) || real.is_some_and(|real| self.is_guarded(&real))) {
+            let real = if follows_links && has_links {
+                self.real(&path, false).filter(|real| *real != path)
+            } else {
+                None
+            };
+            leaves |= real
+                .as_ref()
+                .is_some_and(|real| self.zone(real) != Zone::Project);
+            let is_file = real
+                .as_ref()
+                .map_or(Some(kind), |real| self.facts.kind(real))
+                == Some(Kind::File);
+            if is_file
+                && (self.is_guarded(&path) || real.is_some_and(|real| self.is_guarded(&real)))
+            {
                 found.push(path);
             }
             Step::Enter
@@ -108,7 +139,10 @@ impl Inquiry<'_> {
         }
         match self.guarded_below(root, follows_links, &|path, _| skips(path)) {
             Some(files) => files.iter().for_each(|file| self.read_found(file)),
-            None => self.raise(&rules::CREDENTIAL_SEARCH, &format!("{} is too large to check", root.display())),
+            None => self.raise(
+                &rules::CREDENTIAL_SEARCH,
+                &format!("{} is too large to check", root.display()),
+            ),
         }
     }
 

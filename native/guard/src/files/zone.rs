@@ -10,7 +10,13 @@ use crate::{
     rules::{self, Rule, among},
 };
 
-const TEMP_FOLDERS: [&str; 5] = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/dev/shm"];
+const TEMP_FOLDERS: [&str; 5] = [
+    "/tmp",
+    "/var/tmp",
+    "/private/tmp",
+    "/private/var/tmp",
+    "/dev/shm",
+];
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Zone {
@@ -34,35 +40,59 @@ impl PartialEq for Zone {
 }
 
 pub(super) fn is_device(path: &Path) -> bool {
-    let Some(name) = path.to_str().and_then(|path| path.strip_prefix("/dev/").or(path.strip_prefix("/proc/self/")))
-    else {
+    let Some(name) = path.to_str().and_then(|path| {
+        path.strip_prefix("/dev/")
+            .or(path.strip_prefix("/proc/self/"))
+    }) else {
         return false;
     };
-    among(name, "null zero full random urandom stdin stdout stderr tty")
-        || name.strip_prefix("fd/").is_some_and(|number| number.parse::<u32>().is_ok())
+    among(
+        name,
+        "null zero full random urandom stdin stdout stderr tty",
+    ) || name
+        .strip_prefix("fd/")
+        .is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
 impl Inquiry<'_> {
     /// The zone of a real path.
     pub fn zone(&self, real: &Path) -> Zone {
         let places = &self.project.places;
-        let in_claudes = |name: &str| real.strip_prefix(&places.claude).ok()?.strip_prefix(name).ok();
+        let in_claudes = |name: &str| {
+            real.strip_prefix(&places.claude)
+                .ok()?
+                .strip_prefix(name)
+                .ok()
+        };
         if real.starts_with(&places.data) {
             Zone::Data
         } else if real.starts_with(&self.project.root) {
             Zone::Project
         } else if is_device(real) {
             Zone::Device
-        } else if self.repository.other_roots(self).iter().any(|root| real.starts_with(root)) {
+        } else if self
+            .repository
+            .other_roots(self)
+            .iter()
+            .any(|root| real.starts_with(root))
+        {
             Zone::Project
         } else if in_claudes("plans").is_some() {
             Zone::Plans
-        } else if in_claudes("projects").is_some_and(|rest| rest.iter().nth(1).is_some_and(|name| name == "memory")) {
+        } else if in_claudes("projects")
+            .is_some_and(|rest| rest.iter().nth(1).is_some_and(|name| name == "memory"))
+        {
             Zone::Memory
         } else if real.starts_with(&places.home) {
             // Windows keeps the temp directory in the profile.
-            if cfg!(windows) && real.starts_with(&places.temp) { Zone::Temp } else { Zone::Outside }
-        } else if real.starts_with(&places.temp) || TEMP_FOLDERS.iter().any(|temp| real.starts_with(temp)) {
+            if cfg!(windows) && real.starts_with(&places.temp) {
+                Zone::Temp
+            } else {
+                Zone::Outside
+            }
+        } else if real.starts_with(&places.temp)
+            || TEMP_FOLDERS.iter().any(|temp| real.starts_with(temp))
+        {
             Zone::Temp
         } else if let Some(rule) = self.foreign(&Spelling::parse(&real.to_string_lossy())) {
             Zone::Foreign(rule)
@@ -85,7 +115,9 @@ impl Inquiry<'_> {
 
     /// A path with a leading `~` filled in, where no shell has done so.
     pub fn with_home(&self, text: &str) -> String {
-        let rest = text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let rest = text
+            .strip_prefix('~')
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'));
         rest.map_or_else(|| text.to_owned(), |rest| self.home_of("") + rest)
     }
 
@@ -94,10 +126,24 @@ impl Inquiry<'_> {
     }
 
     fn foreign(&self, path: &Spelling) -> Option<&'static Rule> {
-        let home = self.project.places.home.file_name().and_then(|name| name.to_str());
-        let users = ["USER", "USERNAME"].map(|name| self.facts.environment().get(name).map(String::as_str));
-        let is_own = |owner: &str| users.iter().chain([&home]).flatten().any(|own| own.eq_ignore_ascii_case(owner));
-        let other_drive = path.on_drive().is_some_and(|path| path.root != Root::Drive('C'));
+        let home = self
+            .project
+            .places
+            .home
+            .file_name()
+            .and_then(|name| name.to_str());
+        let users =
+            ["USER", "USERNAME"].map(|name| self.facts.environment().get(name).map(String::as_str));
+        let is_own = |owner: &str| {
+            users
+                .iter()
+                .chain([&home])
+                .flatten()
+                .any(|own| own.eq_ignore_ascii_case(owner))
+        };
+        let other_drive = path
+            .on_drive()
+            .is_some_and(|path| path.root != Root::Drive('C'));
         if matches!(path.root, Root::Share { .. }) {
             Some(&rules::FOREIGN_SHARE)
         } else if path.home_owner().is_some_and(|owner| !is_own(&owner)) {
@@ -111,15 +157,32 @@ impl Inquiry<'_> {
     pub(super) fn is_elsewhere(&mut self, text: &str, access: Access) -> bool {
         let mut path = Spelling::parse(text);
         // `//usr/bin` is a Unix path, and `//app:test` a build target.
-        if text.starts_with("//") && access != Access::Mention && path.root == Root::Unix && path.parts.len() > 1 {
-            let is_local = path.parts.first().is_some_and(|top| self.exists(&Path::new("/").join(top)));
-            path = if is_local { path } else { Spelling::parse_on_windows(text) };
+        if text.starts_with("//")
+            && access != Access::Mention
+            && path.root == Root::Unix
+            && path.parts.len() > 1
+        {
+            let is_local = path
+                .parts
+                .first()
+                .is_some_and(|top| self.exists(&Path::new("/").join(top)));
+            path = if is_local {
+                path
+            } else {
+                Spelling::parse_on_windows(text)
+            };
         }
-        let is_host = |server: &str| server.chars().all(|letter| letter.is_alphanumeric() || ".-_@".contains(letter));
+        let is_host = |server: &str| {
+            server
+                .chars()
+                .all(|letter| letter.is_alphanumeric() || ".-_@".contains(letter))
+        };
         let elsewhere = match &path.root {
             Root::Relative | Root::Unix => false,
             Root::Share { server, .. } if !is_host(server) && !cfg!(windows) => false,
-            Root::Share { share, .. } if access == Access::Mention => text.starts_with(r"\\") && !share.is_empty(),
+            Root::Share { share, .. } if access == Access::Mention => {
+                text.starts_with(r"\\") && !share.is_empty()
+            }
             // Looking at a share would send the user's sign-in to its server.
             Root::Share { .. } if cfg!(windows) => {
                 !path.starts_with(&Spelling::parse(&self.project.root.to_string_lossy()))
@@ -130,7 +193,14 @@ impl Inquiry<'_> {
         match self.foreign(&path).filter(|_| elsewhere) {
             Some(rule) => self.raise(rule, text),
             None if elsewhere && access.changes() => {
-                self.raise(if self.file_tool { &rules::OUTSIDE_EDIT } else { &rules::OUTSIDE_WRITE }, text);
+                self.raise(
+                    if self.file_tool {
+                        &rules::OUTSIDE_EDIT
+                    } else {
+                        &rules::OUTSIDE_WRITE
+                    },
+                    text,
+                );
             }
             None => {}
         }

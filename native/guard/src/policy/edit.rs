@@ -19,7 +19,8 @@ impl Policy {
     /// Adds a category to `relax`. A broken file is left as it is.
     pub fn add_relax(places: &Places, category: Category) -> Result<(), PolicyError> {
         let name = category.to_string();
-        file::category(&name).map_err(|message| PolicyError::new(&places.policy_file(), message))?;
+        file::category(&name)
+            .map_err(|message| PolicyError::new(&places.policy_file(), message))?;
         add(places, "relax", &name)
     }
 
@@ -41,7 +42,9 @@ fn add(places: &Places, key: &str, word: &str) -> Result<(), PolicyError> {
     let saved = source::text_of(&path)?;
     Policy::check_text(&saved, places)?;
     let before = source::plain(&saved);
-    let mut document: DocumentMut = before.parse().map_err(|error| PolicyError::new(&path, error))?;
+    let mut document: DocumentMut = before
+        .parse()
+        .map_err(|error| PolicyError::new(&path, error))?;
     let mut after = match document.get_mut(key).and_then(|item| item.as_array_mut()) {
         Some(list) if list.iter().any(|item| item.as_str() == Some(word)) => return Ok(()),
         Some(list) => {
@@ -50,7 +53,11 @@ fn add(places: &Places, key: &str, word: &str) -> Result<(), PolicyError> {
         }
         // The file has no tables, so its end is the top level, and comments there stay above.
         None => {
-            let gap = if before.is_empty() || before.ends_with('\n') { "" } else { "\n" };
+            let gap = if before.is_empty() || before.ends_with('\n') {
+                ""
+            } else {
+                "\n"
+            };
             format!("{before}{gap}{key} = [{}]\n", Value::from(word))
         }
     };
@@ -65,7 +72,9 @@ fn add(places: &Places, key: &str, word: &str) -> Result<(), PolicyError> {
 
 /// Appends a word. In a list of one word a line it gets a line of its own, below any last comment.
 fn push(list: &mut Array, word: &str) {
-    let text = |raw: Option<&toml_edit::RawString>| raw.and_then(|raw| raw.as_str()).unwrap_or("").to_owned();
+    let text = |raw: Option<&toml_edit::RawString>| {
+        raw.and_then(|raw| raw.as_str()).unwrap_or("").to_owned()
+    };
     let mut tail = text(Some(list.trailing()));
     let mut indent = String::from("    ");
     if let Some(last) = list.iter_mut().last() {

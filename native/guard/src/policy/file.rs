@@ -66,8 +66,14 @@ pub(super) fn schema() -> serde_json::Value {
 
 fn relaxable(generator: &mut SchemaGenerator) -> Schema {
     let categories = Category::json_schema(generator);
-    let names = categories.get("enum").and_then(|names| names.as_array()).into_iter().flatten();
-    let names: Vec<_> = names.filter(|name| name.as_str().is_some_and(|name| category(name).is_ok())).collect();
+    let names = categories
+        .get("enum")
+        .and_then(|names| names.as_array())
+        .into_iter()
+        .flatten();
+    let names: Vec<_> = names
+        .filter(|name| name.as_str().is_some_and(|name| category(name).is_ok()))
+        .collect();
     json_schema!({ "type": "array", "items": { "enum": names } })
 }
 
@@ -89,16 +95,32 @@ pub(super) fn read(text: &str, places: &Places, policy: &mut Policy) -> Result<(
         salvage(table.get_ref())
     });
 
-    policy.claude = faults.sound(file.claude.as_slice(), |word| absolute(word, places)).pop();
-    policy.editor = file.editor.iter().map(|word| word.get_ref().clone()).collect();
-    if let Some(program) = file.editor.first().filter(|word| word.get_ref().trim().is_empty()) {
-        faults.0.push((program.span().start, "the first word of `editor` must name a program".into()));
+    policy.claude = faults
+        .sound(file.claude.as_slice(), |word| absolute(word, places))
+        .pop();
+    policy.editor = file
+        .editor
+        .iter()
+        .map(|word| word.get_ref().clone())
+        .collect();
+    if let Some(program) = file
+        .editor
+        .first()
+        .filter(|word| word.get_ref().trim().is_empty())
+    {
+        faults.0.push((
+            program.span().start,
+            "the first word of `editor` must name a program".into(),
+        ));
     }
     policy.extra_roots = faults.sound(&file.extra_roots, |word| extra_root(word, places));
     let globs = faults.sound(&file.sensitive, |word| sensitive(word, places));
     match GlobSet::new(globs.iter().flatten()) {
         Ok(set) => policy.sensitive = set,
-        Err(error) => faults.0.push((file.sensitive.first().map_or(0, |word| word.span().start), error.to_string())),
+        Err(error) => faults.0.push((
+            file.sensitive.first().map_or(0, |word| word.span().start),
+            error.to_string(),
+        )),
     }
     policy.relax = faults.sound(&file.relax, category);
     policy.keep_env = faults.sound(&file.keep_env, variable);
@@ -121,20 +143,36 @@ struct Faults(Vec<(usize, String)>);
 
 impl Faults {
     fn add(&mut self, error: &toml::de::Error) {
-        let message = error.message().replace("unknown field", "unknown key").replace("a sequence", "a list in [ ]");
-        self.0.push((error.span().map_or(0, |span| span.start), message));
+        let message = error
+            .message()
+            .replace("unknown field", "unknown key")
+            .replace("a sequence", "a list in [ ]");
+        self.0
+            .push((error.span().map_or(0, |span| span.start), message));
     }
 
     /// The values that pass `check`. The others are noted.
     fn sound<T>(&mut self, words: &[Word], check: impl Fn(&str) -> Result<T, String>) -> Vec<T> {
         let mut note = |word: &Word, message| self.0.push((word.span().start, message));
-        words.iter().filter_map(|word| check(word.get_ref()).map_err(|message| note(word, message)).ok()).collect()
+        words
+            .iter()
+            .filter_map(|word| {
+                check(word.get_ref())
+                    .map_err(|message| note(word, message))
+                    .ok()
+            })
+            .collect()
     }
 }
 
 /// What a file of the wrong shape still says, without the keys that widen what is allowed.
 fn salvage(table: &DeTable<'_>) -> File {
-    let word = |value: &Spanned<DeValue<'_>>| Some(Spanned::new(value.span(), value.get_ref().as_str()?.to_owned()));
+    let word = |value: &Spanned<DeValue<'_>>| {
+        Some(Spanned::new(
+            value.span(),
+            value.get_ref().as_str()?.to_owned(),
+        ))
+    };
     let words = |key: &str| match table.get(key) {
         None => Vec::new(),
         Some(value) => match value.get_ref().as_array() {
@@ -155,13 +193,21 @@ fn salvage(table: &DeTable<'_>) -> File {
 /// A relative path would name something different, and of the project's choosing, in each project.
 fn absolute(word: &str, places: &Places) -> Result<PathBuf, String> {
     let path = places.resolve(word, Path::new(""));
-    if path.is_absolute() { Ok(path) } else { Err(format!("`{word}` must be an absolute path, or start with `~/`")) }
+    if path.is_absolute() {
+        Ok(path)
+    } else {
+        Err(format!(
+            "`{word}` must be an absolute path, or start with `~/`"
+        ))
+    }
 }
 
 fn extra_root(word: &str, places: &Places) -> Result<PathBuf, String> {
     let root = canonical(&absolute(word, places)?).map_err(|error| error.to_string())?;
     if places.home.starts_with(&root) {
-        return Err(format!("`{word}` holds your whole home directory; name a folder inside it"));
+        return Err(format!(
+            "`{word}` holds your whole home directory; name a folder inside it"
+        ));
     }
     Ok(root)
 }
@@ -173,14 +219,20 @@ fn sensitive(word: &str, places: &Places) -> Result<[Glob; 2], String> {
     let anchored = match pattern.strip_prefix("~/") {
         _ if pattern.is_empty() => return Err(format!("`{word}` is not a pattern of files")),
         Some(rest) => {
-            let home = places.home.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+            let home = places
+                .home
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/");
             format!("{}/{rest}", globset::escape(&home))
         }
         None if Path::new(pattern).has_root() || pattern.starts_with("**/") => pattern.to_owned(),
         None => format!("**/{pattern}"),
     };
     let compile = |pattern: &str| {
-        let glob = GlobBuilder::new(pattern).literal_separator(true).case_insensitive(true).build();
+        let glob = GlobBuilder::new(pattern)
+            .literal_separator(true)
+            .case_insensitive(true)
+            .build();
         glob.map_err(|error| format!("`{word}` is not a glob: {}", error.kind()))
     };
     Ok([compile(&anchored)?, compile(&format!("{anchored}/**"))?])
@@ -188,16 +240,26 @@ fn sensitive(word: &str, places: &Places) -> Result<[Glob; 2], String> {
 
 pub(super) fn category(word: &str) -> Result<Category, String> {
     match word.parse::<Category>() {
-        Ok(Category::SelfProtection) => Err("`self` cannot be relaxed: it protects this file".into()),
+        Ok(Category::SelfProtection) => {
+            Err("`self` cannot be relaxed: it protects this file".into())
+        }
         Ok(category) => Ok(category),
-        Err(error) => Err(error.to_string().replace("variant", "category").replace(" `self`,", "")),
+        Err(error) => Err(error
+            .to_string()
+            .replace("variant", "category")
+            .replace(" `self`,", "")),
     }
 }
 
 pub(super) fn variable(word: &str) -> Result<String, String> {
-    if word.is_empty() || word.contains(|letter: char| letter == '=' || letter.is_whitespace() || letter.is_control()) {
+    if word.is_empty()
+        || word
+            .contains(|letter: char| letter == '=' || letter.is_whitespace() || letter.is_control())
+    {
         // What follows an `=` may be a secret, and this message is shown and logged.
-        return Err("`keep_env` takes names of environment variables, without values or spaces".into());
+        return Err(
+            "`keep_env` takes names of environment variables, without values or spaces".into(),
+        );
     }
     Ok(word.to_owned())
 }
@@ -210,6 +272,8 @@ fn rule(word: &str) -> Result<Rule, String> {
         Some(proper) if proper != tool => Err(format!("`{word}` names no tool: write `{proper}`")),
         _ if tool.starts_with(|first: char| first.is_ascii_uppercase() || first == '*') => Ok(rule),
         _ if tool.starts_with("mcp__") => Ok(rule),
-        _ => Err(format!("`{word}` names no tool: for a command, write `Bash({tool} *)`")),
+        _ => Err(format!(
+            "`{word}` names no tool: for a command, write `Bash({tool} *)`"
+        )),
     }
 }

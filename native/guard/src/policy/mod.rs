@@ -50,12 +50,25 @@ pub struct PolicyError {
 
 impl PolicyError {
     fn new(path: &Path, message: impl ToString) -> Self {
-        Self { path: path.to_owned(), line: None, message: message.to_string() }
+        Self {
+            path: path.to_owned(),
+            line: None,
+            message: message.to_string(),
+        }
     }
 
     /// Names the line that holds byte `offset` of `text`.
     fn at(self, text: &[u8], offset: usize) -> Self {
-        Self { line: Some(1 + text.iter().take(offset).filter(|byte| **byte == b'\n').count()), ..self }
+        Self {
+            line: Some(
+                1 + text
+                    .iter()
+                    .take(offset)
+                    .filter(|byte| **byte == b'\n')
+                    .count(),
+            ),
+            ..self
+        }
     }
 }
 
@@ -77,8 +90,14 @@ impl Policy {
 
     fn from_sources(sources: &Sources, places: &Places) -> Self {
         let mut policy = Self::default();
-        let own = sources.policy.clone().and_then(|text| file::read(&text, places, &mut policy));
-        let claudes = sources.settings.clone().and_then(|text| user_settings::read(&text, places, &mut policy));
+        let own = sources
+            .policy
+            .clone()
+            .and_then(|text| file::read(&text, places, &mut policy));
+        let claudes = sources
+            .settings
+            .clone()
+            .and_then(|text| user_settings::read(&text, places, &mut policy));
         if let Err(fault) = own.and(claudes) {
             policy.broken = Some(fault.to_string());
             policy.allow.clear();

@@ -20,18 +20,35 @@ impl FromStr for Rule {
     type Err = RuleError;
 
     fn from_str(text: &str) -> Result<Self, RuleError> {
-        let refuse = |fault| RuleError { text: text.to_owned(), fault };
+        let refuse = |fault| RuleError {
+            text: text.to_owned(),
+            fault,
+        };
         let (tool, specifier) = match text.trim().split_once('(') {
             None => (text.trim(), None),
-            Some((tool, rest)) => (tool, Some(rest.strip_suffix(')').ok_or_else(|| refuse("it must end with `)`"))?)),
+            Some((tool, rest)) => (
+                tool,
+                Some(
+                    rest.strip_suffix(')')
+                        .ok_or_else(|| refuse("it must end with `)`"))?,
+                ),
+            ),
         };
-        if tool.is_empty() || tool.contains(|letter: char| letter.is_whitespace() || letter == ')') {
-            return Err(refuse("write a tool's name, as in `WebSearch` or `Bash(cargo test *)`"));
+        if tool.is_empty() || tool.contains(|letter: char| letter.is_whitespace() || letter == ')')
+        {
+            return Err(refuse(
+                "write a tool's name, as in `WebSearch` or `Bash(cargo test *)`",
+            ));
         }
         if specifier.is_some_and(|specifier| specifier.trim().is_empty()) {
-            return Err(refuse("put a pattern between the parentheses, or leave them out"));
+            return Err(refuse(
+                "put a pattern between the parentheses, or leave them out",
+            ));
         }
-        Ok(Self { tool: tool.to_owned(), specifier: specifier.map(str::to_owned) })
+        Ok(Self {
+            tool: tool.to_owned(),
+            specifier: specifier.map(str::to_owned),
+        })
     }
 }
 

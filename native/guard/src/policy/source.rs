@@ -23,7 +23,10 @@ pub(super) struct Sources {
 impl Sources {
     pub fn read(places: &Places) -> Self {
         let read = |path: PathBuf| text_of(&path).map(|text| plain(&text));
-        Self { policy: read(places.policy_file()), settings: read(settings_file(places)) }
+        Self {
+            policy: read(places.policy_file()),
+            settings: read(settings_file(places)),
+        }
     }
 }
 
@@ -49,7 +52,10 @@ pub(super) fn text_of(path: &Path) -> Result<String, PolicyError> {
         Ok(found) if found.len() > MAX_BYTES => return Err(fault("it is larger than 8 MiB")),
         Ok(_) => {}
     }
-    String::from_utf8(fs::read(path).map_err(|error| PolicyError::new(path, error))?).map_err(|error| {
-        fault("this is not UTF-8; save it as UTF-8").at(error.as_bytes(), error.utf8_error().valid_up_to())
-    })
+    String::from_utf8(fs::read(path).map_err(|error| PolicyError::new(path, error))?).map_err(
+        |error| {
+            fault("this is not UTF-8; save it as UTF-8")
+                .at(error.as_bytes(), error.utf8_error().valid_up_to())
+        },
+    )
 }

@@ -25,12 +25,16 @@ impl Home {
     fn with(policy: impl AsRef<[u8]>) -> Self {
         let folder = TempDir::new().unwrap();
         let home = folder.path().join("m[e]").to_string_lossy().into_owned();
-        let environment = Environment::from([("HOME".into(), home.clone()), ("USERPROFILE".into(), home)]);
+        let environment =
+            Environment::from([("HOME".into(), home.clone()), ("USERPROFILE".into(), home)]);
         let places = Places::from_environment(&environment).unwrap();
         places.create_data().unwrap();
         fs::create_dir(&places.claude).unwrap();
         fs::write(places.policy_file(), policy).unwrap();
-        Self { places, _folder: folder }
+        Self {
+            places,
+            _folder: folder,
+        }
     }
 
     fn and_settings(self, text: &str) -> Self {
@@ -53,13 +57,19 @@ fn written(rules: &[Rule]) -> Vec<String> {
 
 #[test]
 fn every_key_is_read_and_a_bom_or_crlf_changes_nothing() {
-    for text in [FULL.to_owned(), format!("\u{feff}{}", FULL.replace('\n', "\r\n"))] {
+    for text in [
+        FULL.to_owned(),
+        format!("\u{feff}{}", FULL.replace('\n', "\r\n")),
+    ] {
         let home = Home::with(text);
         let policy = home.load();
         assert_eq!(policy.broken, None);
         assert_eq!(policy.claude, Some(home.places.home.join("bin/claude")));
         assert_eq!(policy.editor, ["idea", "--line", "{line}", "{path}"]);
-        assert_eq!(policy.extra_roots, [home.places.home.join("work/shared-lib")]);
+        assert_eq!(
+            policy.extra_roots,
+            [home.places.home.join("work/shared-lib")]
+        );
         assert_eq!(policy.relax, [Category::Foreign]);
         assert_eq!(policy.keep_env, ["ANTHROPIC_API_KEY"]);
         assert_eq!(written(&policy.allow), ["Bash(cargo test *)"]);
@@ -72,10 +82,21 @@ fn every_key_is_read_and_a_bom_or_crlf_changes_nothing() {
 fn sensitive_globs_match_at_any_depth_and_cover_folders() {
     let home = Home::with(FULL);
     let matches = |path: &str| home.load().sensitive.is_match(home.places.home.join(path));
-    for path in ["app/a.vault", "app/A.VAULT", "private", "private/a/b.txt", "app/ops/db.yml"] {
+    for path in [
+        "app/a.vault",
+        "app/A.VAULT",
+        "private",
+        "private/a/b.txt",
+        "app/ops/db.yml",
+    ] {
         assert!(matches(path), "{path}");
     }
-    for path in ["app/vault.rs", "app/private/a", "app/ops/sub/db.yml", "app/devops/db.yml"] {
+    for path in [
+        "app/vault.rs",
+        "app/private/a",
+        "app/ops/sub/db.yml",
+        "app/devops/db.yml",
+    ] {
         assert!(!matches(path), "{path}");
     }
 }
@@ -111,17 +132,23 @@ fn a_fault_names_its_line_and_cause() {
         ("editor = [\"\"]", "name a program"),
         ("keep_env = [\"A=b\"]", "without values"),
     ] {
-        let home = Home::with(format!("\u{feff}# é\r\ndeny = [\"WebSearch\"]\r\n{fault}\r\n"));
+        let home = Home::with(format!(
+            "\u{feff}# é\r\ndeny = [\"WebSearch\"]\r\n{fault}\r\n"
+        ));
         let policy = home.load();
         let message = policy.broken.unwrap_or_default();
-        assert!(message.contains("policy.toml, line 3: ") && message.contains(cause), "{fault}: {message}");
+        assert!(
+            message.contains("policy.toml, line 3: ") && message.contains(cause),
+            "{fault}: {message}"
+        );
         assert_eq!(written(&policy.deny), ["WebSearch"], "{fault}");
     }
 }
 
 #[test]
 fn a_broken_file_widens_nothing() {
-    let home = Home::with(FULL.replace("mcp__db", "(")).and_settings(r#"{"permissions":{"allow":["Read"]}}"#);
+    let home = Home::with(FULL.replace("mcp__db", "("))
+        .and_settings(r#"{"permissions":{"allow":["Read"]}}"#);
     let policy = home.load();
     assert!(policy.broken.unwrap().contains("line 8"));
     assert!(policy.allow.is_empty() && policy.relax.is_empty() && policy.extra_roots.is_empty());
@@ -130,7 +157,13 @@ fn a_broken_file_widens_nothing() {
 
 #[test]
 fn an_unreadable_file_is_broken_not_empty() {
-    assert!(Home::with(b"# one\n# caf\xe9\n").load().broken.unwrap().contains("line 2: this is not UTF-8"));
+    assert!(
+        Home::with(b"# one\n# caf\xe9\n")
+            .load()
+            .broken
+            .unwrap()
+            .contains("line 2: this is not UTF-8")
+    );
     let home = Home::with("");
     fs::remove_file(home.places.policy_file()).unwrap();
     fs::create_dir(home.places.policy_file()).unwrap();
@@ -140,16 +173,29 @@ fn an_unreadable_file_is_broken_not_empty() {
 #[test]
 fn the_users_claude_rules_count() {
     let settings = r#"{"model":"x","permissions":{"allow":["Bash(echo \\(a\\))","Bash(x"],"deny":["Read(./a)"]}}"#;
-    let policy = Home::with(FULL).and_settings(&format!("\u{feff}{settings}")).load();
+    let policy = Home::with(FULL)
+        .and_settings(&format!("\u{feff}{settings}"))
+        .load();
     assert_eq!(policy.broken, None);
-    assert_eq!(written(&policy.allow), ["Bash(cargo test *)", "Bash(echo (a))"]);
+    assert_eq!(
+        written(&policy.allow),
+        ["Bash(cargo test *)", "Bash(echo (a))"]
+    );
     assert_eq!(written(&policy.deny), ["Bash(git restore *)", "Read(./a)"]);
 }
 
 #[test]
 fn broken_claude_settings_name_their_line() {
-    for settings in ["{\n,}", "{\"permissions\":\n{\"deny\":[\"Bash(x\"]}}", "{\"permissions\":\n{\"deny\":1}}"] {
-        let message = Home::with(FULL).and_settings(settings).load().broken.unwrap();
+    for settings in [
+        "{\n,}",
+        "{\"permissions\":\n{\"deny\":[\"Bash(x\"]}}",
+        "{\"permissions\":\n{\"deny\":1}}",
+    ] {
+        let message = Home::with(FULL)
+            .and_settings(settings)
+            .load()
+            .broken
+            .unwrap();
         assert!(message.contains("settings.json, line 2: "), "{message}");
     }
 }
@@ -161,9 +207,18 @@ fn an_edit_keeps_comments_and_layout() {
         ("# mine", "# mine\nrelax = [\"network\"]\n"),
         ("relax = []  # why\n", "relax = [\"network\"]  # why\n"),
         ("relax = ['network']", "relax = ['network']"),
-        ("\u{feff}# a\r\nrelax = ['foreign']\r\n", "\u{feff}# a\r\nrelax = ['foreign', \"network\"]\r\n"),
-        ("relax = [\n  'foreign', # b\n]\n", "relax = [\n  'foreign', # b\n  \"network\",\n]\n"),
-        ("relax = [\n  'foreign' # b\n]\n", "relax = [\n  'foreign', # b\n  \"network\"\n]\n"),
+        (
+            "\u{feff}# a\r\nrelax = ['foreign']\r\n",
+            "\u{feff}# a\r\nrelax = ['foreign', \"network\"]\r\n",
+        ),
+        (
+            "relax = [\n  'foreign', # b\n]\n",
+            "relax = [\n  'foreign', # b\n  \"network\",\n]\n",
+        ),
+        (
+            "relax = [\n  'foreign' # b\n]\n",
+            "relax = [\n  'foreign', # b\n  \"network\"\n]\n",
+        ),
     ] {
         let home = Home::with(before);
         Policy::add_relax(&home.places, Category::Network).unwrap();
@@ -178,7 +233,10 @@ fn an_edit_refuses_self_bad_names_and_broken_files() {
     assert!(Policy::add_keep_env(&home.places, "A\"]\nallow = [\"Bash").is_err());
     assert_eq!(home.text(), "");
     let home = Home::with("\nrelax = [");
-    assert_eq!(Policy::add_keep_env(&home.places, "A").unwrap_err().line, Some(2));
+    assert_eq!(
+        Policy::add_keep_env(&home.places, "A").unwrap_err().line,
+        Some(2)
+    );
     assert_eq!(home.text(), "\nrelax = [");
 }
 
@@ -202,7 +260,10 @@ fn a_linked_file_stays_linked() {
     fs::rename(home.places.policy_file(), &real).unwrap();
     std::os::unix::fs::symlink(&real, home.places.policy_file()).unwrap();
     Policy::add_keep_env(&home.places, "A").unwrap();
-    assert_eq!(fs::read_to_string(&real).unwrap(), "# dotfiles\nkeep_env = [\"A\"]\n");
+    assert_eq!(
+        fs::read_to_string(&real).unwrap(),
+        "# dotfiles\nkeep_env = [\"A\"]\n"
+    );
     fs::remove_file(real).unwrap();
     assert!(home.load().broken.unwrap().contains("leads nowhere"));
 }
@@ -211,7 +272,9 @@ fn a_linked_file_stays_linked() {
 fn a_watch_is_right_at_once_and_announces_each_change() {
     let home = Home::with("deny = ['Read']");
     let (changed, changes) = mpsc::channel();
-    let watch = PolicyWatch::start(home.places.clone(), move || changed.send(()).unwrap_or_default());
+    let watch = PolicyWatch::start(home.places.clone(), move || {
+        changed.send(()).unwrap_or_default()
+    });
     assert!(Arc::ptr_eq(&watch.current(), &watch.current()));
 
     fs::write(home.places.policy_file(), "deny = ['Edit']").unwrap();
@@ -234,7 +297,13 @@ fn the_schema_file_is_current() {
         fs::write(&path, format!("{:#}\n", Policy::schema())).unwrap();
     }
     let saved: serde_json::Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
-    assert_eq!(saved, Policy::schema(), "stale: run this test with UPDATE_GENERATED=1");
-    let relaxable = saved["properties"]["relax"]["items"]["enum"].as_array().unwrap();
+    assert_eq!(
+        saved,
+        Policy::schema(),
+        "stale: run this test with UPDATE_GENERATED=1"
+    );
+    let relaxable = saved["properties"]["relax"]["items"]["enum"]
+        .as_array()
+        .unwrap();
     assert!(relaxable.contains(&"foreign".into()) && !relaxable.contains(&"self".into()));
 }

@@ -27,15 +27,29 @@ pub(super) fn read(text: &str, places: &Places, policy: &mut Policy) -> Result<(
     let path = settings_file(places);
     let settings: Settings = serde_json::from_str(text).map_err(|error| {
         let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-        PolicyError { line: Some(error.line()), ..PolicyError::new(&path, cause) }
+        let cause = message
+            .rsplit_once(" at line ")
+            .map_or(message.as_str(), |(cause, _)| cause);
+        PolicyError {
+            line: Some(error.line()),
+            ..PolicyError::new(&path, cause)
+        }
     })?;
     let permissions = settings.permissions.unwrap_or_default();
 
     // Claude Code has saved malformed `allow` rules itself, and leaving one out costs only a card.
-    policy.allow.extend(permissions.allow.iter().filter_map(|written| written.parse().ok()).map(unescaped));
+    policy.allow.extend(
+        permissions
+            .allow
+            .iter()
+            .filter_map(|written| written.parse().ok())
+            .map(unescaped),
+    );
     let mut outcome = Ok(());
-    for (written, rules) in [(permissions.deny, &mut policy.deny), (permissions.ask, &mut policy.ask)] {
+    for (written, rules) in [
+        (permissions.deny, &mut policy.deny),
+        (permissions.ask, &mut policy.ask),
+    ] {
         for written in written {
             match written.parse() {
                 Ok(rule) => rules.push(unescaped(rule)),
@@ -55,6 +69,14 @@ pub(super) fn read(text: &str, places: &Places, policy: &mut Policy) -> Result<(
 
 /// Claude Code saves `(`, `)` and `\` in a specifier behind a backslash.
 fn unescaped(rule: Rule) -> Rule {
-    let plain = |specifier: String| specifier.replace(r"\(", "(").replace(r"\)", ")").replace(r"\\", r"\");
-    Rule { specifier: rule.specifier.map(plain), ..rule }
+    let plain = |specifier: String| {
+        specifier
+            .replace(r"\(", "(")
+            .replace(r"\)", ")")
+            .replace(r"\\", r"\")
+    };
+    Rule {
+        specifier: rule.specifier.map(plain),
+        ..rule
+    }
 }

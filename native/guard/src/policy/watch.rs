@@ -37,16 +37,28 @@ impl PolicyWatch {
         // A folder must exist to be watched. If it cannot be made, the store reports that.
         drop(places.create_data());
         let written = [places.policy_file(), settings_file(&places)];
-        let files: BTreeSet<PathBuf> = written.iter().flat_map(|file| canonical(file)).chain(written.clone()).collect();
-        let folders: BTreeSet<PathBuf> = files.iter().filter_map(|file| Some(file.parent()?.to_owned())).collect();
+        let files: BTreeSet<PathBuf> = written
+            .iter()
+            .flat_map(|file| canonical(file))
+            .chain(written.clone())
+            .collect();
+        let folders: BTreeSet<PathBuf> = files
+            .iter()
+            .filter_map(|file| Some(file.parent()?.to_owned()))
+            .collect();
 
         let sources = Sources::read(&places);
         let mut announced = Arc::new(Policy::from_sources(&sources, &places));
-        let latest = Arc::new(Latest { places, loaded: Mutex::new((sources, Arc::clone(&announced))) });
+        let latest = Arc::new(Latest {
+            places,
+            loaded: Mutex::new((sources, Arc::clone(&announced))),
+        });
         let watched = Arc::clone(&latest);
         let handler = move |event: notify::Result<Event>| {
             let concerns_us = |event: Event| {
-                event.need_rescan() || !event.kind.is_access() && event.paths.iter().any(|path| files.contains(path))
+                event.need_rescan()
+                    || !event.kind.is_access()
+                        && event.paths.iter().any(|path| files.contains(path))
             };
             if event.map_or(true, concerns_us) {
                 let now = watched.current();
@@ -59,9 +71,14 @@ impl PolicyWatch {
         // Editors save by renaming, which ends a watch on the file itself.
         let mut watcher = notify::recommended_watcher(handler).ok();
         if let Some(watcher) = &mut watcher {
-            folders.iter().for_each(|folder| drop(watcher.watch(folder, RecursiveMode::NonRecursive)));
+            folders
+                .iter()
+                .for_each(|folder| drop(watcher.watch(folder, RecursiveMode::NonRecursive)));
         }
-        Self { latest, _watcher: watcher }
+        Self {
+            latest,
+            _watcher: watcher,
+        }
     }
 
     /// Compares the files' text on every call, so a lost or late event cannot leave an old policy in
@@ -72,7 +89,14 @@ impl PolicyWatch {
 
     /// What [`current`](Self::current) gave last, without a look at the files.
     pub fn last(&self) -> Arc<Policy> {
-        Arc::clone(&self.latest.loaded.lock().unwrap_or_else(PoisonError::into_inner).1)
+        Arc::clone(
+            &self
+                .latest
+                .loaded
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .1,
+        )
     }
 }
 

@@ -34,15 +34,23 @@ impl Parameters {
             } else {
                 lower
             };
-            let Some(name) = lower.strip_prefix('-').filter(|name| name.starts_with(char::is_alphabetic)) else {
+            let Some(name) = lower
+                .strip_prefix('-')
+                .filter(|name| name.starts_with(char::is_alphabetic))
+            else {
                 positional.push(word.clone());
                 continue;
             };
-            let (name, attached) =
-                name.split_once(':').map_or((name, None), |(name, _)| (name, word.text.split_once(':')));
-            let is_switch = SWITCHES.split_ascii_whitespace().any(|switch| switch.starts_with(name))
+            let (name, attached) = name
+                .split_once(':')
+                .map_or((name, None), |(name, _)| (name, word.text.split_once(':')));
+            let is_switch = SWITCHES
+                .split_ascii_whitespace()
+                .any(|switch| switch.starts_with(name))
                 && !among(name, "p pa d de n u");
-            let value = attached.map(|(_, value)| word.with(value)).or_else(|| rest.next_if(|_| !is_switch).cloned());
+            let value = attached
+                .map(|(_, value)| word.with(value))
+                .or_else(|| rest.next_if(|_| !is_switch).cloned());
             named.push((name.to_owned(), value.unwrap_or_default()));
         }
         Self { named, positional }
@@ -58,13 +66,17 @@ impl Parameters {
 
     /// A named parameter, or else the first word that is left.
     fn take(&mut self, names: &str) -> Option<Word> {
-        self.get(names).cloned().or_else(|| (!self.positional.is_empty()).then(|| self.positional.remove(0)))
+        self.get(names)
+            .cloned()
+            .or_else(|| (!self.positional.is_empty()).then(|| self.positional.remove(0)))
     }
 }
 
 impl Script<'_, '_, '_> {
     pub(super) fn command(&mut self, words: &[Word], input: &Stream) -> Stream {
-        let Some((name, rest)) = words.split_first() else { return Stream::default() };
+        let Some((name, rest)) = words.split_first() else {
+            return Stream::default();
+        };
         let cmdlet = name.text.to_lowercase();
         let cmdlet = cmdlet
             .split_once('\\')
@@ -84,7 +96,9 @@ impl Script<'_, '_, '_> {
             return self.shell.run(&words, &self.world, input);
         };
         let arguments = Arguments::new(words);
-        self.shell.inquiry.apply_user_rules(|rule, _| permission::forbids(rule, &arguments));
+        self.shell
+            .inquiry
+            .apply_user_rules(|rule, _| permission::forbids(rule, &arguments));
         let parts = self.shell.inquiry.parts.len();
         let output = self.cmdlet(kind, Parameters::new(rest), input);
         let inquiry = &mut self.shell.inquiry;
@@ -94,7 +108,11 @@ impl Script<'_, '_, '_> {
         } else {
             inquiry.needs.clear();
             inquiry.parts.truncate(parts);
-            inquiry.parts.push(Part { span: inquiry.span, command, needs: Vec::new() });
+            inquiry.parts.push(Part {
+                span: inquiry.span,
+                command,
+                needs: Vec::new(),
+            });
         }
         output
     }
@@ -102,23 +120,46 @@ impl Script<'_, '_, '_> {
     /// The paths that a word stands for, with its wildcards matched.
     fn paths(&mut self, word: &Word) -> Vec<Word> {
         let mut all = Vec::new();
-        for path in word.text.lines().map(|line| self.path(line)).collect::<Vec<_>>() {
-            let matches = if path.contains(['*', '?']) { self.shell.glob(&path, &self.world) } else { Vec::new() };
+        for path in word
+            .text
+            .lines()
+            .map(|line| self.path(line))
+            .collect::<Vec<_>>()
+        {
+            let matches = if path.contains(['*', '?']) {
+                self.shell.glob(&path, &self.world)
+            } else {
+                Vec::new()
+            };
             all.extend(matches.is_empty().then(|| word.with(path)));
-            all.extend(
-                matches.into_iter().map(|text| Word { text, origin: Origin { listed: true, ..Origin::default() } }),
-            );
+            all.extend(matches.into_iter().map(|text| Word {
+                text,
+                origin: Origin {
+                    listed: true,
+                    ..Origin::default()
+                },
+            }));
         }
         all
     }
 
     fn unix(&mut self, command: &str, words: Vec<Word>, input: &Stream) -> Stream {
-        self.shell.run(&command.split(' ').map(Word::new).chain(words).collect::<Vec<_>>(), &self.world, input)
+        self.shell.run(
+            &command
+                .split(' ')
+                .map(Word::new)
+                .chain(words)
+                .collect::<Vec<_>>(),
+            &self.world,
+            input,
+        )
     }
 
     fn cmdlet(&mut self, kind: &str, mut parameters: Parameters, input: &Stream) -> Stream {
         let recursive = parameters.get("recurse").is_some();
-        let pattern = (kind == "search").then(|| parameters.take("pattern")).flatten();
+        let pattern = (kind == "search")
+            .then(|| parameters.take("pattern"))
+            .flatten();
         let first = parameters.take("path literalpath filepath uri command inputobject source");
         let piped = (first.is_none() && input.origin.listed).then(|| self.value(input));
         let more = if among(kind, "read remove list search") {
@@ -127,44 +168,93 @@ impl Script<'_, '_, '_> {
             Vec::new()
         };
         let is_path = !among(kind, "print pass each filter eval fetch start");
-        let given: Vec<Word> = first.iter().chain(&piped).chain(&more).filter(|_| is_path).cloned().collect();
+        let given: Vec<Word> = first
+            .iter()
+            .chain(&piped)
+            .chain(&more)
+            .filter(|_| is_path)
+            .cloned()
+            .collect();
         let paths: Vec<Word> = given.iter().flat_map(|word| self.paths(word)).collect();
-        if let Some(variable) =
-            given.iter().find_map(|word| word.text.to_lowercase().strip_prefix("env:").map(str::to_owned))
-        {
+        if let Some(variable) = given.iter().find_map(|word| {
+            word.text
+                .to_lowercase()
+                .strip_prefix("env:")
+                .map(str::to_owned)
+        }) {
             let variable = variable.trim_start_matches(['\\', '/']);
-            if among(kind, "read list") && (variable.is_empty() || variable.contains('*') || is_secret_name(variable)) {
-                self.shell.inquiry.raise(&rules::SECRETS_ENVIRONMENT, "Env:");
+            if among(kind, "read list")
+                && (variable.is_empty() || variable.contains('*') || is_secret_name(variable))
+            {
+                self.shell
+                    .inquiry
+                    .raise(&rules::SECRETS_ENVIRONMENT, "Env:");
             }
             return Word::unknown().into();
         }
-        if given
-            .iter()
-            .any(|word| ["hklm:", "hkcu:", "registry::"].iter().any(|root| word.text.to_lowercase().starts_with(root)))
-        {
+        if given.iter().any(|word| {
+            ["hklm:", "hkcu:", "registry::"]
+                .iter()
+                .any(|root| word.text.to_lowercase().starts_with(root))
+        }) {
             self.shell.inquiry.needs.push(Need::Unknown);
             if !among(kind, "read list test") {
-                self.shell.inquiry.raise(&rules::HOST_SETTINGS, &Word::joined(&given).text);
+                self.shell
+                    .inquiry
+                    .raise(&rules::HOST_SETTINGS, &Word::joined(&given).text);
             }
             return Word::unknown().into();
         }
         let none = Stream::default();
-        let unknown = |word: &Word| Stream::unknown(Origin { listed: false, ..word.origin.clone() });
+        let unknown = |word: &Word| {
+            Stream::unknown(Origin {
+                listed: false,
+                ..word.origin.clone()
+            })
+        };
         match kind {
-            _ if parameters.get("whatif").is_some_and(|value| value.text.is_empty()) => none,
+            _ if parameters
+                .get("whatif")
+                .is_some_and(|value| value.text.is_empty()) =>
+            {
+                none
+            }
             "read" => self.unix("cat --", paths, &none),
             "test" => self.unix("stat --", paths, &none),
             "list" => {
-                let mut words = if paths.is_empty() { vec![Word::new(".")] } else { paths };
-                words.extend(if recursive { "-mindepth 1" } else { "-maxdepth 1 ! -name ." }.split(' ').map(Word::new));
+                let mut words = if paths.is_empty() {
+                    vec![Word::new(".")]
+                } else {
+                    paths
+                };
                 words.extend(
-                    parameters.get("filter include").into_iter().flat_map(|glob| [Word::new("-iname"), glob.clone()]),
+                    if recursive {
+                        "-mindepth 1"
+                    } else {
+                        "-maxdepth 1 ! -name ."
+                    }
+                    .split(' ')
+                    .map(Word::new),
+                );
+                words.extend(
+                    parameters
+                        .get("filter include")
+                        .into_iter()
+                        .flat_map(|glob| [Word::new("-iname"), glob.clone()]),
                 );
                 self.unix("find", words, &none)
             }
-            "search" => self.unix("grep -iP -e", pattern.into_iter().chain(paths).collect(), input),
+            "search" => self.unix(
+                "grep -iP -e",
+                pattern.into_iter().chain(paths).collect(),
+                input,
+            ),
             "remove" => {
-                let paths = if paths.is_empty() { vec![Word::unknown()] } else { paths };
+                let paths = if paths.is_empty() {
+                    vec![Word::unknown()]
+                } else {
+                    paths
+                };
                 self.unix(if recursive { "rm -r --" } else { "rm --" }, paths, &none)
             }
             "copy" | "move" | "archive" => {
@@ -179,17 +269,28 @@ impl Script<'_, '_, '_> {
             }
             "write" | "append" | "clear" => {
                 let content = parameters.take("value").map_or_else(
-                    || if kind == "clear" { none.clone() } else { Stream::line(UNKNOWN).or(input.clone()) },
+                    || {
+                        if kind == "clear" {
+                            none.clone()
+                        } else {
+                            Stream::line(UNKNOWN).or(input.clone())
+                        }
+                    },
                     Stream::from,
                 );
                 let appends = kind == "append" || parameters.get("append").is_some();
-                paths.iter().for_each(|path| self.shell.write(path, content.clone(), appends, &self.world.site));
+                paths.iter().for_each(|path| {
+                    self.shell
+                        .write(path, content.clone(), appends, &self.world.site)
+                });
                 none
             }
             "create" => self.unix("touch --", paths, &none),
             "cd" => {
                 for path in paths.iter().take(1) {
-                    self.shell.inquiry.access(&path.text, Access::List, &self.world.site);
+                    self.shell
+                        .inquiry
+                        .access(&path.text, Access::List, &self.world.site);
                     self.world.site.cwd = self.world.site.join(&path.text);
                 }
                 none
@@ -201,62 +302,93 @@ impl Script<'_, '_, '_> {
             "fetch" => {
                 let mut words = Vec::from_iter(first);
                 words.extend(input.origin.file.then(|| Word::new("-T-")));
-                for (name, option) in [("outfile destination", "-o"), ("infile", "-T"), ("body", "--data-raw")] {
+                for (name, option) in [
+                    ("outfile destination", "-o"),
+                    ("infile", "-T"),
+                    ("body", "--data-raw"),
+                ] {
                     words.extend(
-                        parameters
-                            .get(name)
-                            .into_iter()
-                            .flat_map(|value| [Word::new(option), value.with(self.path(&value.text))]),
+                        parameters.get(name).into_iter().flat_map(|value| {
+                            [Word::new(option), value.with(self.path(&value.text))]
+                        }),
                     );
                 }
                 // `curl` and `wget` are often the real programs, with options of their own.
                 let others = parameters.named.iter().filter(|(name, _)| name.len() == 1);
                 words.extend(others.flat_map(|(name, value)| {
-                    [Word::new(format!("-{}", name.replace('t', "T").replace('f', "F"))), value.clone()]
+                    [
+                        Word::new(format!("-{}", name.replace('t', "T").replace('f', "F"))),
+                        value.clone(),
+                    ]
                 }));
                 self.unix("curl", [words, parameters.positional].concat(), input)
             }
             "eval" => {
                 let given: Vec<Word> = first.into_iter().chain(parameters.positional).collect();
-                let code = if given.is_empty() { input.clone() } else { self.expression(&given) };
+                let code = if given.is_empty() {
+                    input.clone()
+                } else {
+                    self.expression(&given)
+                };
                 let code = self.value(&code);
-                if self.shell.vet(&code) { self.block(&code.text, false) } else { unknown(&code) }
+                if self.shell.vet(&code) {
+                    self.block(&code.text, false)
+                } else {
+                    unknown(&code)
+                }
             }
             "start" => {
-                let arguments = parameters.take("argumentlist").into_iter().chain(parameters.positional);
+                let arguments = parameters
+                    .take("argumentlist")
+                    .into_iter()
+                    .chain(parameters.positional);
                 let line = Word::joined(&first.into_iter().chain(arguments).collect::<Vec<_>>());
                 self.block(&line.text, false)
             }
-            "print" => first
-                .map_or(input.clone(), |first| Word::joined([&first].into_iter().chain(&parameters.positional)).into()),
+            "print" => first.map_or(input.clone(), |first| {
+                Word::joined([&first].into_iter().chain(&parameters.positional)).into()
+            }),
             "filter" => input.clone(),
             // `ForEach-Object Delete` calls a method by its name.
             "each"
                 if !parameters.named.is_empty()
-                    || first
-                        .as_ref()
-                        .is_some_and(|name| !name.text.is_empty() && name.text.chars().all(char::is_alphabetic)) =>
+                    || first.as_ref().is_some_and(|name| {
+                        !name.text.is_empty() && name.text.chars().all(char::is_alphabetic)
+                    }) =>
             {
                 self.shell.inquiry.needs.push(Need::Unknown);
                 unknown(&self.value(input))
             }
-            _ => unknown(&Word::joined([&self.value(input)].into_iter().chain(&first))),
+            _ => unknown(&Word::joined(
+                [&self.value(input)].into_iter().chain(&first),
+            )),
         }
     }
 
     /// Values, sums of strings, and calls such as `[IO.File]::Delete("a")` or `$client.DownloadString(url)`.
     pub(super) fn expression(&mut self, words: &[Word]) -> Stream {
         // Setting a property can change a file.
-        self.shell.inquiry.needs.extend(words.iter().any(|word| word.text.contains('=')).then_some(Need::Unknown));
+        self.shell.inquiry.needs.extend(
+            words
+                .iter()
+                .any(|word| word.text.contains('='))
+                .then_some(Need::Unknown),
+        );
         let mut result = Word::default();
         let mut rest = words.iter();
         while let Some(word) = rest.next() {
             let lower = word.text.to_lowercase();
-            let method = lower.rsplit_once("::").or(lower.rsplit_once('.')).map(|(_, method)| method);
-            let Some((method, argument)) =
-                method.filter(|_| lower.starts_with(['[', '.', UNKNOWN])).zip(rest.clone().next())
+            let method = lower
+                .rsplit_once("::")
+                .or(lower.rsplit_once('.'))
+                .map(|(_, method)| method);
+            let Some((method, argument)) = method
+                .filter(|_| lower.starts_with(['[', '.', UNKNOWN]))
+                .zip(rest.clone().next())
             else {
-                result.text.push_str(if word.text == "+" { "" } else { &word.text });
+                result
+                    .text
+                    .push_str(if word.text == "+" { "" } else { &word.text });
                 result.origin.add(&word.origin);
                 continue;
             };
@@ -277,11 +409,21 @@ impl Script<'_, '_, '_> {
                     drop(self.shell.inquiry.access(&path, Access::Edit, site))
                 }
                 _ if method.starts_with("download") => {
-                    result = self.unix("curl", vec![Word::new(path)], &Stream::default()).read(self.shell.inquiry)
+                    result = self
+                        .unix("curl", vec![Word::new(path)], &Stream::default())
+                        .read(self.shell.inquiry)
                 }
-                _ if method.starts_with("upload") => self.shell.inquiry.raise(&rules::UPLOAD_FILE, &argument.text),
-                "getenvironmentvariables" => self.shell.inquiry.raise(&rules::SECRETS_ENVIRONMENT, method),
-                "getenvironmentvariable" => result = self.variable(&format!("env:{}", path.to_lowercase())),
+                _ if method.starts_with("upload") => self
+                    .shell
+                    .inquiry
+                    .raise(&rules::UPLOAD_FILE, &argument.text),
+                "getenvironmentvariables" => self
+                    .shell
+                    .inquiry
+                    .raise(&rules::SECRETS_ENVIRONMENT, method),
+                "getenvironmentvariable" => {
+                    result = self.variable(&format!("env:{}", path.to_lowercase()))
+                }
                 _ => {}
             }
             self.shell.inquiry.needs.push(Need::Unknown);

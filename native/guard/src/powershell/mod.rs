@@ -17,14 +17,20 @@ use crate::{
     word::{SOME, UNKNOWN, Word},
 };
 
-const KEYWORDS: &str = "if elseif else foreach for while do switch try catch finally function param return in";
+const KEYWORDS: &str =
+    "if elseif else foreach for while do switch try catch finally function param return in";
 
 /// Whether the first word has the shape `Verb-Noun`.
 pub(crate) fn starts_with_cmdlet(text: &str) -> bool {
-    let name = text.split_whitespace().next().and_then(|first| first.split_once('-'));
+    let name = text
+        .split_whitespace()
+        .next()
+        .and_then(|first| first.split_once('-'));
     name.is_some_and(|(verb, noun)| {
-        among(verb, "Get Set New Remove Invoke Copy Move Stop Restart Clear Add Out Format")
-            && noun.starts_with(char::is_uppercase)
+        among(
+            verb,
+            "Get Set New Remove Invoke Copy Move Stop Restart Clear Add Out Format",
+        ) && noun.starts_with(char::is_uppercase)
     })
 }
 
@@ -49,7 +55,13 @@ struct Script<'s, 'i, 'j> {
 
 impl<'s, 'i, 'j> Script<'s, 'i, 'j> {
     fn new(shell: &'s mut Shell<'i, 'j>, site: Site, is_cmd: bool) -> Self {
-        Self { shell, world: World::new(site), variables: HashMap::new(), is_cmd, depth: 0 }
+        Self {
+            shell,
+            world: World::new(site),
+            variables: HashMap::new(),
+            is_cmd,
+            depth: 0,
+        }
     }
 
     /// Judges statements, and gives what they put out.
@@ -62,27 +74,38 @@ impl<'s, 'i, 'j> Script<'s, 'i, 'j> {
             return output;
         }
         let Some(tokens) = tokens::tokens(text, self.is_cmd) else {
-            self.shell.inquiry.raise(&rules::UNREADABLE_SYNTAX, "a quote or bracket is not closed");
+            self.shell.inquiry.raise(
+                &rules::UNREADABLE_SYNTAX,
+                "a quote or bracket is not closed",
+            );
             return output;
         };
         // PowerShell takes typographic quotes and dashes for plain ones.
-        self.shell
-            .inquiry
-            .needs
-            .extend(text.contains(|letter| ('\u{2013}'..='\u{201e}').contains(&letter)).then_some(Need::Unknown));
+        self.shell.inquiry.needs.extend(
+            text.contains(|letter| ('\u{2013}'..='\u{201e}').contains(&letter))
+                .then_some(Need::Unknown),
+        );
         self.depth += 1;
         for statement in tokens.split(|(token, ..)| *token == Token::End) {
             let (target, statement) = assignment(statement);
             let mut stream = Stream::default();
             for stage in statement.split(|(token, ..)| *token == Token::Pipe) {
-                if let Some(((_, start, _), (.., end))) = stage.first().zip(stage.last()).filter(|_| marks_spans) {
-                    self.shell.mark(Span { start: *start, end: *end });
+                if let Some(((_, start, _), (.., end))) =
+                    stage.first().zip(stage.last()).filter(|_| marks_spans)
+                {
+                    self.shell.mark(Span {
+                        start: *start,
+                        end: *end,
+                    });
                 }
                 stream = stacker::maybe_grow(256 << 10, 2 << 20, || self.stage(stage, &stream));
             }
             match target {
                 Some(name) => {
-                    self.shell.inquiry.needs.extend(name.contains(':').then_some(Need::Unknown));
+                    self.shell
+                        .inquiry
+                        .needs
+                        .extend(name.contains(':').then_some(Need::Unknown));
                     let value = self.value(&stream);
                     self.variables.insert(name, value);
                 }
@@ -111,13 +134,17 @@ impl<'s, 'i, 'j> Script<'s, 'i, 'j> {
         let mut rest = tokens.iter().map(|(token, ..)| token);
         while let Some(token) = rest.next() {
             match token {
-                Token::Redirect(appends) => targets.extend(rest.next().map(|target| (self.word(target), *appends))),
+                Token::Redirect(appends) => {
+                    targets.extend(rest.next().map(|target| (self.word(target), *appends)))
+                }
                 Token::Call => {}
                 _ => words.push(self.word(token)),
             }
         }
         let output = match (tokens.first().map(|(token, ..)| token), words.first()) {
-            (Some(Token::Word(pieces, false)), Some(first)) if matches!(pieces.first(), Some(Piece::Text(_))) => {
+            (Some(Token::Word(pieces, false)), Some(first))
+                if matches!(pieces.first(), Some(Piece::Text(_))) =>
+            {
                 match &first.text {
                     name if among(&name.to_lowercase(), KEYWORDS) => {
                         Word::joined(words.iter().skip(1)).with(UNKNOWN).into()
@@ -138,11 +165,19 @@ impl<'s, 'i, 'j> Script<'s, 'i, 'j> {
             _ => Stream::default(),
         };
         let calls_method = |pair: &[(Token, usize, usize)]| matches!(pair, [(Token::Word(..), _, end), (Token::Group(_), start, _)] if end == start);
-        self.shell.inquiry.needs.extend(tokens.windows(2).any(calls_method).then_some(Need::Unknown));
-        for (target, appends) in
-            targets.iter().filter(|(target, _)| !target.text.eq_ignore_ascii_case("nul") && !target.text.is_empty())
-        {
-            self.shell.write(&target.with(self.path(&target.text)), output.clone(), *appends, &self.world.site);
+        self.shell
+            .inquiry
+            .needs
+            .extend(tokens.windows(2).any(calls_method).then_some(Need::Unknown));
+        for (target, appends) in targets.iter().filter(|(target, _)| {
+            !target.text.eq_ignore_ascii_case("nul") && !target.text.is_empty()
+        }) {
+            self.shell.write(
+                &target.with(self.path(&target.text)),
+                output.clone(),
+                *appends,
+                &self.world.site,
+            );
         }
         output
     }
@@ -156,7 +191,11 @@ impl<'s, 'i, 'j> Script<'s, 'i, 'j> {
         let mut word = Word::default();
         for piece in pieces {
             let value = match piece {
-                Piece::Text(text) if word.origin.listed && among(&text.to_lowercase(), ".fullname .name") => continue,
+                Piece::Text(text)
+                    if word.origin.listed && among(&text.to_lowercase(), ".fullname .name") =>
+                {
+                    continue;
+                }
                 Piece::Text(text) => Word::new(text),
                 Piece::Variable(name) => self.variable(&name),
                 Piece::Code(code) => {
@@ -164,7 +203,12 @@ impl<'s, 'i, 'j> Script<'s, 'i, 'j> {
                     self.value(&output)
                 }
             };
-            word.text.push_str(if word.text.len() + value.text.len() < MAX_BYTES { &value.text } else { "\0" });
+            word.text
+                .push_str(if word.text.len() + value.text.len() < MAX_BYTES {
+                    &value.text
+                } else {
+                    "\0"
+                });
             word.origin.add(&value.origin);
         }
         word
@@ -178,21 +222,29 @@ impl<'s, 'i, 'j> Script<'s, 'i, 'j> {
             "env:appdata" => home("/AppData/Roaming"),
             "env:localappdata" => home("/AppData/Local"),
             "profile" => home("/Documents/PowerShell/Microsoft.PowerShell_profile.ps1"),
-            "env:temp" | "env:tmp" => Word::new(self.shell.inquiry.project.places.temp.to_string_lossy()),
+            "env:temp" | "env:tmp" => {
+                Word::new(self.shell.inquiry.project.places.temp.to_string_lossy())
+            }
             "env:windir" | "env:systemroot" => Word::new(r"C:\Windows"),
             "pwd" | "psscriptroot" => Word::new(self.world.site.cwd.to_string_lossy()),
             "null" => Word::default(),
             "true" | "false" | "lastexitcode" | "pid" => Word::new(SOME),
             _ => name
                 .strip_prefix("env:")
-                .map_or_else(Word::unknown, |name| Word::joined(&self.shell.lookup(&name.to_uppercase(), &self.world))),
+                .map_or_else(Word::unknown, |name| {
+                    Word::joined(&self.shell.lookup(&name.to_uppercase(), &self.world))
+                }),
         }
     }
 
     /// A path as this system spells it. Drives and shares stay as they are.
     fn path(&self, text: &str) -> String {
         let is_windows = text.starts_with(r"\\") || text.get(1..2) == Some(":");
-        let text = if is_windows { text.to_owned() } else { text.replace('\\', "/") };
+        let text = if is_windows {
+            text.to_owned()
+        } else {
+            text.replace('\\', "/")
+        };
         self.shell.inquiry.with_home(&text)
     }
 }
@@ -200,12 +252,16 @@ impl<'s, 'i, 'j> Script<'s, 'i, 'j> {
 /// The variable of `$name = …`, and the statement without it.
 fn assignment(statement: &[(Token, usize, usize)]) -> (Option<String>, &[(Token, usize, usize)]) {
     match statement {
-        [(Token::Word(name, false), ..), (Token::Word(sign, false), ..), rest @ ..] => {
-            match (name.as_slice(), sign.as_slice()) {
-                ([Piece::Variable(name)], [Piece::Text(sign)]) if sign == "=" => (Some(name.clone()), rest),
-                _ => (None, statement),
+        [
+            (Token::Word(name, false), ..),
+            (Token::Word(sign, false), ..),
+            rest @ ..,
+        ] => match (name.as_slice(), sign.as_slice()) {
+            ([Piece::Variable(name)], [Piece::Text(sign)]) if sign == "=" => {
+                (Some(name.clone()), rest)
             }
-        }
+            _ => (None, statement),
+        },
         _ => (None, statement),
     }
 }

@@ -36,14 +36,19 @@ pub(super) fn tokens(text: &str, is_cmd: bool) -> Option<Vec<(Token, usize, usiz
             '<' if after.starts_with('#') => (None, after.split_once("#>")?.1),
             '|' | '&' if after.starts_with(letter) => (Some(Token::End), after.get(1..)?),
             '|' => (Some(Token::Pipe), after.trim_start()),
-            '&' if !is_cmd && matches!(tokens.last(), None | Some((Token::End | Token::Pipe, ..))) => {
+            '&' if !is_cmd
+                && matches!(tokens.last(), None | Some((Token::End | Token::Pipe, ..))) =>
+            {
                 (Some(Token::Call), after)
             }
             ';' | '\n' | '&' => (Some(Token::End), after),
             ')' | '}' => return None,
             _ if redirection.is_some() => match redirection? {
                 merged if merged.starts_with('&') => (None, merged.get(2..)?),
-                target => (Some(Token::Redirect(target.starts_with('>'))), target.trim_start_matches('>')),
+                target => (
+                    Some(Token::Redirect(target.starts_with('>'))),
+                    target.trim_start_matches('>'),
+                ),
             },
             _ if rest.trim_start_matches(['$', '@']).starts_with('(')
                 || rest.trim_start_matches('@').starts_with('{') =>
@@ -53,7 +58,10 @@ pub(super) fn tokens(text: &str, is_cmd: bool) -> Option<Vec<(Token, usize, usiz
             }
             _ => {
                 let (pieces, left) = word(rest, is_cmd)?;
-                (Some(Token::Word(pieces, rest.starts_with(['"', '\'', '@']))), left)
+                (
+                    Some(Token::Word(pieces, rest.starts_with(['"', '\'', '@']))),
+                    left,
+                )
             }
         };
         rest = left;
@@ -82,20 +90,33 @@ fn group(text: &str) -> Option<(&str, &str)> {
 
 fn word(text: &str, is_cmd: bool) -> Option<(Vec<Piece>, &str)> {
     if let Some(body) = text.strip_prefix("@'") {
-        return body.split_once("\n'@").map(|(body, rest)| (vec![Piece::Text(body.to_owned())], rest));
+        return body
+            .split_once("\n'@")
+            .map(|(body, rest)| (vec![Piece::Text(body.to_owned())], rest));
     }
     let is_here = text.starts_with("@\"");
-    let (mut rest, mut quote) = if is_here { (text.get(2..)?, Some('@')) } else { (text, None) };
+    let (mut rest, mut quote) = if is_here {
+        (text.get(2..)?, Some('@'))
+    } else {
+        (text, None)
+    };
     let mut pieces = Vec::new();
     while let Some(letter) = rest.chars().next() {
         let mut after = rest.get(letter.len_utf8()..)?;
         let mut plain = None;
         match (letter, quote) {
-            ('\n', Some('@')) if after.starts_with("\"@") => return Some((pieces, after.get(2..)?)),
-            (' ' | '\t' | '\r' | '\n' | ';' | '|' | '&' | ',' | '(' | ')' | '{' | '}' | '>', None) => break,
+            ('\n', Some('@')) if after.starts_with("\"@") => {
+                return Some((pieces, after.get(2..)?));
+            }
+            (
+                ' ' | '\t' | '\r' | '\n' | ';' | '|' | '&' | ',' | '(' | ')' | '{' | '}' | '>',
+                None,
+            ) => break,
             // `$name=value` is three words.
             ('=', None) if matches!(pieces.as_slice(), [Piece::Variable(_)]) => break,
-            ('=', None) if pieces.is_empty() => return Some((vec![Piece::Text("=".into())], after)),
+            ('=', None) if pieces.is_empty() => {
+                return Some((vec![Piece::Text("=".into())], after));
+            }
             ('"', None) => quote = Some(letter),
             ('\'', None) if !is_cmd => quote = Some(letter),
             ('"' | '\'', Some(open)) if open == letter => quote = None,
@@ -104,7 +125,10 @@ fn word(text: &str, is_cmd: bool) -> Option<(Vec<Piece>, &str)> {
                 plain = after.chars().next();
                 after = after.get(plain.map_or(0, char::len_utf8)..)?;
             }
-            ('%', _) if let Some((name, left)) = after.split_once('%').filter(|(name, _)| is_name(name)) => {
+            ('%', _)
+                if let Some((name, left)) =
+                    after.split_once('%').filter(|(name, _)| is_name(name)) =>
+            {
                 pieces.push(Piece::Variable(format!("env:{}", name.to_lowercase())));
                 after = left;
             }
@@ -117,7 +141,10 @@ fn word(text: &str, is_cmd: bool) -> Option<(Vec<Piece>, &str)> {
                 });
                 after = left;
             }
-            ('$', _) if after.starts_with(|first: char| first.is_alphabetic() || first == '_') && !is_cmd => {
+            ('$', _)
+                if after.starts_with(|first: char| first.is_alphabetic() || first == '_')
+                    && !is_cmd =>
+            {
                 let end = after
                     .find(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter))
                     .unwrap_or(after.len());
@@ -137,5 +164,8 @@ fn word(text: &str, is_cmd: bool) -> Option<(Vec<Piece>, &str)> {
 }
 
 fn is_name(text: &str) -> bool {
-    text.len() > 2 && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+    text.len() > 2
+        && text
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }

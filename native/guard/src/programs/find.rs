@@ -80,7 +80,11 @@ impl Test {
                         return known(any);
                     }
                 }
-                if any { (may_stop, true) } else { (true, may_stop) }
+                if any {
+                    (may_stop, true)
+                } else {
+                    (true, may_stop)
+                }
             }
             Self::Not(test) => {
                 let (yes, no) = test.evaluate(entry, certain);
@@ -90,7 +94,12 @@ impl Test {
                 let text = if *whole {
                     entry.path
                 } else {
-                    entry.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
+                    entry
+                        .path
+                        .trim_end_matches('/')
+                        .rsplit('/')
+                        .next()
+                        .unwrap_or_default()
                 };
                 known(if *exact {
                     matches_glob(glob, text)
@@ -99,7 +108,9 @@ impl Test {
                 })
             }
             Self::Regex(regex, true) => known(regex.is_match(entry.path)),
-            Self::Regex(regex, false) => known(regex.is_match(entry.path.rsplit('/').next().unwrap_or_default())),
+            Self::Regex(regex, false) => {
+                known(regex.is_match(entry.path.rsplit('/').next().unwrap_or_default()))
+            }
             Self::Type(letters) => known(match entry.kind {
                 Kind::File => letters.contains(['f', 'x', 'e']),
                 Kind::Folder => letters.contains(['d', 'e']),
@@ -122,10 +133,14 @@ impl Test {
     /// The names that this looks for.
     fn globs(&self) -> Vec<&str> {
         match self {
-            Self::All(tests) | Self::Any(tests) if !tests.iter().any(|test| matches!(test, Self::Prune)) => {
+            Self::All(tests) | Self::Any(tests)
+                if !tests.iter().any(|test| matches!(test, Self::Prune)) =>
+            {
                 tests.iter().flat_map(Self::globs).collect()
             }
-            Self::Name { glob, whole: false, .. } => vec![glob],
+            Self::Name {
+                glob, whole: false, ..
+            } => vec![glob],
             _ => Vec::new(),
         }
     }
@@ -141,7 +156,11 @@ impl Query {
             let before = named.len();
             let mut visit = |relative: &Path, kind: Kind| {
                 let depth = relative.components().count();
-                let path = if depth == 0 { root.clone() } else { format!("{base}/{}", relative.to_string_lossy()) };
+                let path = if depth == 0 {
+                    root.clone()
+                } else {
+                    format!("{base}/{}", relative.to_string_lossy())
+                };
                 let full = real.as_deref().unwrap_or(Path::new("")).join(relative);
                 let name = relative.file_name().unwrap_or_default().to_string_lossy();
                 if self.skips_hidden && name.starts_with('.')
@@ -159,21 +178,31 @@ impl Query {
                     chosen: false,
                 };
                 if depth >= self.depth.0 {
-                    self.tests.iter().for_each(|test| _ = test.evaluate(&mut entry, true));
+                    self.tests
+                        .iter()
+                        .for_each(|test| _ = test.evaluate(&mut entry, true));
                 }
                 let ends = entry.pruned
                     || self.depth.1.is_some_and(|most| depth >= most)
                     || depth > 0 && is_dependency_store(&full);
-                if entry.chosen && (named.len() < MAX_NAMED || kind == Kind::Link || inquiry.is_guarded(&full)) {
+                if entry.chosen
+                    && (named.len() < MAX_NAMED || kind == Kind::Link || inquiry.is_guarded(&full))
+                {
                     named.push(path);
                 } else if entry.chosen && !inquiry.is_disposable(&full) {
                     kinds.insert(format!("{base}/{SOME}"));
                 }
                 if ends { Step::Skip } else { Step::Enter }
             };
-            let kind = real.as_ref().and_then(|real| inquiry.facts.kind(real)).unwrap_or(Kind::Folder);
+            let kind = real
+                .as_ref()
+                .and_then(|real| inquiry.facts.kind(real))
+                .unwrap_or(Kind::Folder);
             let enters = visit(Path::new(""), kind) == Step::Enter;
-            if real.as_ref().is_some_and(|real| enters && !inquiry.walk(real, self.follows_links, &mut visit)) {
+            if real
+                .as_ref()
+                .is_some_and(|real| enters && !inquiry.walk(real, self.follows_links, &mut visit))
+            {
                 kinds.insert(format!("{base}/{UNKNOWN}"));
             }
             if named.len() == before {
@@ -186,7 +215,12 @@ impl Query {
                         format!("{base}/{SOME}")
                     }
                 };
-                kinds.extend(globs.iter().map(example).chain(globs.is_empty().then(|| format!("{base}/{SOME}"))));
+                kinds.extend(
+                    globs
+                        .iter()
+                        .map(example)
+                        .chain(globs.is_empty().then(|| format!("{base}/{SOME}"))),
+                );
             }
         }
         named.extend(kinds);
@@ -252,22 +286,31 @@ impl<'a> Reader<'a, '_, '_, '_> {
                 self.only_empty = before;
                 Test::Not(inner.into())
             }
-            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-iwholename" => match self.next() {
-                glob if glob.contains([UNKNOWN, SOME]) => Test::Maybe,
-                glob => Test::Name {
-                    glob: glob.into(),
-                    whole: !among(name, "-name -iname"),
-                    exact: !name.starts_with("-i"),
-                },
-            },
+            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-iwholename" => {
+                match self.next() {
+                    glob if glob.contains([UNKNOWN, SOME]) => Test::Maybe,
+                    glob => Test::Name {
+                        glob: glob.into(),
+                        whole: !among(name, "-name -iname"),
+                        exact: !name.starts_with("-i"),
+                    },
+                }
+            }
             "-regex" | "-iregex" => {
                 // The default syntax is that of Emacs: basic, but for `+` and `?`.
                 let (dialect, pattern) = match self.next() {
                     pattern if self.is_extended => (Dialect::Extended, format!("^({pattern})$")),
-                    pattern => (Dialect::Basic, format!(r"^\({}\)$", pattern.replace('+', r"\+").replace('?', r"\?"))),
+                    pattern => (
+                        Dialect::Basic,
+                        format!(r"^\({}\)$", pattern.replace('+', r"\+").replace('?', r"\?")),
+                    ),
                 };
-                let search =
-                    Search { patterns: vec![pattern], dialect, ignores_case: name == "-iregex", ..Search::default() };
+                let search = Search {
+                    patterns: vec![pattern],
+                    dialect,
+                    ignores_case: name == "-iregex",
+                    ..Search::default()
+                };
                 compile(&search).map_or(Test::Maybe, |regex| Test::Regex(regex, true))
             }
             "-type" => Test::Type(self.next().replace('e', "")),
@@ -280,18 +323,29 @@ impl<'a> Reader<'a, '_, '_, '_> {
             }
             "-prune" => Test::Prune,
             "-print" | "-print0" => self.action(Action::Print),
-            "-delete" if self.only_empty => {
-                self.action(Action::Run { command: ["rmdir", "{}"].map(Word::new).into(), at_once: true })
-            }
+            "-delete" if self.only_empty => self.action(Action::Run {
+                command: ["rmdir", "{}"].map(Word::new).into(),
+                at_once: true,
+            }),
             "-delete" => self.action(Action::Delete),
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
                 let ends = |pair: &[Word]| matches!(pair, [a, b] if b.text == ";" || b.text == "+" && a.text == "{}");
-                let length = self.rest.windows(2).position(ends).map_or(self.rest.len(), |at| at + 1);
+                let length = self
+                    .rest
+                    .windows(2)
+                    .position(ends)
+                    .map_or(self.rest.len(), |at| at + 1);
                 let (command, rest) = self.rest.split_at(length);
                 self.rest = rest;
                 let at_once = self.next() == "+";
-                self.shell.inquiry.needs.extend(name.ends_with("dir").then_some(Need::Unknown));
-                self.action(Action::Run { command: command.to_vec(), at_once })
+                self.shell
+                    .inquiry
+                    .needs
+                    .extend(name.ends_with("dir").then_some(Need::Unknown));
+                self.action(Action::Run {
+                    command: command.to_vec(),
+                    at_once,
+                })
             }
             "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
                 let file = self.next();
@@ -310,14 +364,25 @@ impl<'a> Reader<'a, '_, '_, '_> {
                 self.only_empty |= name == "-empty";
                 self.is_formatted |= among(name, "-printf -ls");
                 (among(name, VALUED) || name.starts_with("-newer")).then(|| self.next());
-                if among(name, "-a -and -depth -xdev -true") { Test::True } else { Test::Maybe }
+                if among(name, "-a -and -depth -xdev -true") {
+                    Test::True
+                } else {
+                    Test::Maybe
+                }
             }
         }
     }
 }
 
 pub(super) fn find(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
-    if run.args.words.iter().filter(|word| among(&word.text, "( ! -not")).count() > MAX_TERMS {
+    if run
+        .args
+        .words
+        .iter()
+        .filter(|word| among(&word.text, "( ! -not"))
+        .count()
+        > MAX_TERMS
+    {
         shell.halt("a `find` of more than 1,000 terms");
         return run.opaque();
     }
@@ -339,7 +404,8 @@ pub(super) fn find(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
     while among(reader.peek(), "-H -L -P -E -X -s -x -O1 -O2 -O3 --") {
         reader.query.follows_links |= reader.next() == "-L";
     }
-    while !reader.rest.is_empty() && !reader.peek().starts_with('-') && !among(reader.peek(), "( !") {
+    while !reader.rest.is_empty() && !reader.peek().starts_with('-') && !among(reader.peek(), "( !")
+    {
         let root = reader.next();
         reader.query.roots.push(root.to_owned());
     }
@@ -353,7 +419,12 @@ pub(super) fn find(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
     if reader.actions.is_empty() {
         test = Test::All(vec![test, reader.action(Action::Print)]);
     }
-    let Reader { mut query, actions, is_formatted, .. } = reader;
+    let Reader {
+        mut query,
+        actions,
+        is_formatted,
+        ..
+    } = reader;
     query.tests.push(test);
     let output = act(shell, run, query, actions);
     if is_formatted { run.opaque() } else { output }
@@ -361,25 +432,50 @@ pub(super) fn find(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
 
 pub(super) fn fd(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
     let runs = |word: &Word| among(&word.text, "-x --exec -X --exec-batch");
-    let at = run.args.words.iter().position(runs).unwrap_or(run.args.words.len());
+    let at = run
+        .args
+        .words
+        .iter()
+        .position(runs)
+        .unwrap_or(run.args.words.len());
     let own = crate::rules::arguments::Arguments::new(run.args.before(at));
-    shell.inquiry.needs.extend(own.has("-x|-X|--exec|--exec-batch").then_some(Need::Unknown));
-    let name = |glob: String| Test::Name { glob, whole: false, exact: false };
-    let search = Search { patterns: vec![own.operand(0).to_owned()], ignores_case: true, ..Search::default() };
+    shell.inquiry.needs.extend(
+        own.has("-x|-X|--exec|--exec-batch")
+            .then_some(Need::Unknown),
+    );
+    let name = |glob: String| Test::Name {
+        glob,
+        whole: false,
+        exact: false,
+    };
+    let search = Search {
+        patterns: vec![own.operand(0).to_owned()],
+        ignores_case: true,
+        ..Search::default()
+    };
     let mut tests = vec![match own.has("-g|--glob") {
         _ if own.has("-p|--full-path") => Test::Maybe,
         true => name(own.operand(0).to_owned()),
         false => compile(&search).map_or(Test::Maybe, |regex| Test::Regex(regex, false)),
     }];
-    let extensions: Vec<Test> =
-        own.values("-e|--extension").map(|end| name(format!("*.{}", end.text.trim_start_matches('.')))).collect();
+    let extensions: Vec<Test> = own
+        .values("-e|--extension")
+        .map(|end| name(format!("*.{}", end.text.trim_start_matches('.'))))
+        .collect();
     tests.extend((!extensions.is_empty()).then_some(Test::Any(extensions)));
-    let kinds: String =
-        own.values("-t|--type").filter_map(|kind| kind.text.replace("symlink", "l").chars().next()).collect();
+    let kinds: String = own
+        .values("-t|--type")
+        .filter_map(|kind| kind.text.replace("symlink", "l").chars().next())
+        .collect();
     tests.extend((!kinds.is_empty()).then_some(Test::Type(kinds)));
     tests.push(Test::Action(0));
     let query = Query {
-        roots: own.operand_words().skip(1).chain(own.values("--search-path")).map(|root| root.text.clone()).collect(),
+        roots: own
+            .operand_words()
+            .skip(1)
+            .chain(own.values("--search-path"))
+            .map(|root| root.text.clone())
+            .collect(),
         tests: vec![Test::All(tests)],
         depth: (1, None),
         follows_links: own.has("-L|--follow"),
@@ -390,35 +486,69 @@ pub(super) fn fd(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
     let action = if command.is_empty() {
         Action::Print
     } else {
-        command.extend(command.iter().all(|word| !word.text.contains("{}")).then(|| Word::new("{}")));
-        Action::Run { command, at_once: false }
+        command.extend(
+            command
+                .iter()
+                .all(|word| !word.text.contains("{}"))
+                .then(|| Word::new("{}")),
+        );
+        Action::Run {
+            command,
+            at_once: false,
+        }
     };
     act(shell, run, query, vec![action])
 }
 
 fn act(shell: &mut Shell<'_, '_>, run: &Run<'_>, mut query: Query, actions: Vec<Action>) -> Stream {
-    query.roots.extend(query.roots.is_empty().then(|| ".".to_owned()));
-    query.roots.iter().for_each(|root| drop(shell.inquiry.access(root, Access::List, run.site())));
-    shell.inquiry.needs.extend(query.follows_links.then_some(Need::Unknown));
+    query
+        .roots
+        .extend(query.roots.is_empty().then(|| ".".to_owned()));
+    query
+        .roots
+        .iter()
+        .for_each(|root| drop(shell.inquiry.access(root, Access::List, run.site())));
+    shell
+        .inquiry
+        .needs
+        .extend(query.follows_links.then_some(Need::Unknown));
     let query = Rc::new(query);
-    let listed = |text: String| Word { text, origin: Origin { listed: true, ..Origin::default() } };
+    let listed = |text: String| Word {
+        text,
+        origin: Origin {
+            listed: true,
+            ..Origin::default()
+        },
+    };
     let mut output = Stream::default();
     for (number, action) in actions.into_iter().enumerate() {
         let (command, at_once) = match action {
             Action::Print => {
                 let (query, site) = (Rc::clone(&query), run.site().clone());
-                output.append(Stream::names(move |inquiry| query.found(inquiry, &site, number)));
+                output.append(Stream::names(move |inquiry| {
+                    query.found(inquiry, &site, number)
+                }));
                 continue;
             }
             Action::Delete => (["rm", "-r", "--", "{}"].map(Word::new).into(), true),
             Action::Run { command, at_once } => (command, at_once),
         };
         let parts = shell.inquiry.parts.len();
-        let files: Vec<Word> = query.found(shell.inquiry, run.site(), number).into_iter().map(listed).collect();
+        let files: Vec<Word> = query
+            .found(shell.inquiry, run.site(), number)
+            .into_iter()
+            .map(listed)
+            .collect();
         match command.split_last().filter(|_| at_once) {
-            Some((_, start)) => output.append(shell.run(&[start, &files].concat(), run.world, &Stream::default())),
+            Some((_, start)) => {
+                output.append(shell.run(&[start, &files].concat(), run.world, &Stream::default()))
+            }
             None => files.iter().for_each(|file| {
-                output.append(shell.run(&filled(&command, "{}", file), run.world, &Stream::default()))
+                output.append(shell.run(
+                    &filled(&command, "{}", file),
+                    run.world,
+                    &Stream::default(),
+                ))
             }),
         }
         // A grant for the inner command would be for these files only, so `find` asks as a whole.

@@ -12,7 +12,8 @@ use crate::{
     word::{Origin, SOME, UNKNOWN, Word},
 };
 
-const PLAIN_GLOBALS: &str = "--no-pager -P --no-optional-locks --literal-pathspecs --no-replace-objects --version";
+const PLAIN_GLOBALS: &str =
+    "--no-pager -P --no-optional-locks --literal-pathspecs --no-replace-objects --version";
 /// These print or store the content of the paths that they are given.
 const READ_CONTENT: &str = "add stage diff show blame annotate cat-file hash-object archive difftool diff-files \
                             diff-index diff-tree format-patch commit";
@@ -20,8 +21,14 @@ const READ_CONTENT: &str = "add stage diff show blame annotate cat-file hash-obj
 pub(super) fn run(shell: &mut Shell<'_, '_>, outer: &Run<'_>) -> (Stream, Standing) {
     let mut world = outer.world.clone();
     let (words, is_plain) = without_globals(shell, outer, &mut world);
-    let run = Run { args: Arguments::new(&words), world: &world, input: outer.input };
-    shell.inquiry.apply_user_rules(|rule, _| crate::permission::forbids(rule, &run.args));
+    let run = Run {
+        args: Arguments::new(&words),
+        world: &world,
+        input: outer.input,
+    };
+    shell
+        .inquiry
+        .apply_user_rules(|rule, _| crate::permission::forbids(rule, &run.args));
     shell.options(&run);
     let findings = shell.inquiry.findings.len();
     shell.apply_rules(&run);
@@ -31,16 +38,33 @@ pub(super) fn run(shell: &mut Shell<'_, '_>, outer: &Run<'_>) -> (Stream, Standi
     let reads = rules::READ_ONLY
         .rows("git")
         .any(|(row, _)| rules::pattern::matches(row, &run.args, rules::pattern::Reading::Strict));
-    if !reads && !among(run.args.operand(0), "clone init ls-remote config help version") && folder.is_some() {
+    if !reads
+        && !among(
+            run.args.operand(0),
+            "clone init ls-remote config help version",
+        )
+        && folder.is_some()
+    {
         shell.inquiry.access(".", Access::Touch, run.site());
     }
     // Another repository's configuration can name programs for git to run, even to show a log.
     let is_own = folder.is_some_and(|folder| is_own_repository(shell, &folder));
-    (output, if is_plain && is_own && run.is_read_only() { Standing::Harmless } else { Standing::Own })
+    (
+        output,
+        if is_plain && is_own && run.is_read_only() {
+            Standing::Harmless
+        } else {
+            Standing::Own
+        },
+    )
 }
 
 /// The command as `git VERB …`, and whether its global options leave what git runs unchanged.
-fn without_globals(shell: &mut Shell<'_, '_>, run: &Run<'_>, world: &mut World) -> (Vec<Word>, bool) {
+fn without_globals(
+    shell: &mut Shell<'_, '_>,
+    run: &Run<'_>,
+    world: &mut World,
+) -> (Vec<Word>, bool) {
     let (mut rest, mut is_plain) = (run.args.from(1), true);
     let mut aliases = Vec::new();
     while let [option, after @ ..] = rest
@@ -56,7 +80,11 @@ fn without_globals(shell: &mut Shell<'_, '_>, run: &Run<'_>, world: &mut World) 
         match name {
             "-C" | "--work-tree" | "--git-dir" => {
                 shell.inquiry.access(value, Access::List, &world.site);
-                world.site.cwd = if name == "--git-dir" { world.site.cwd.clone() } else { world.site.join(value) };
+                world.site.cwd = if name == "--git-dir" {
+                    world.site.cwd.clone()
+                } else {
+                    world.site.join(value)
+                };
                 is_plain &= name == "-C";
             }
             "-c" => {
@@ -70,24 +98,46 @@ fn without_globals(shell: &mut Shell<'_, '_>, run: &Run<'_>, world: &mut World) 
             _ => is_plain &= among(name, PLAIN_GLOBALS),
         }
     }
-    let alias = aliases.iter().find(|(alias, _)| rest.first().is_some_and(|verb| verb.text == *alias));
-    let expanded: Vec<Word> = alias.iter().flat_map(|(_, text)| text.split_whitespace().map(Word::new)).collect();
-    ([run.args.before(1), &expanded, rest.get(usize::from(alias.is_some())..).unwrap_or_default()].concat(), is_plain)
+    let alias = aliases
+        .iter()
+        .find(|(alias, _)| rest.first().is_some_and(|verb| verb.text == *alias));
+    let expanded: Vec<Word> = alias
+        .iter()
+        .flat_map(|(_, text)| text.split_whitespace().map(Word::new))
+        .collect();
+    (
+        [
+            run.args.before(1),
+            &expanded,
+            rest.get(usize::from(alias.is_some())..).unwrap_or_default(),
+        ]
+        .concat(),
+        is_plain,
+    )
 }
 
 fn setting_is(key: &str, kind: &str) -> bool {
     let key = key.to_ascii_lowercase();
-    GIT_SETTINGS.rows(kind).any(|(names, _)| names.split('|').any(|name| wildcard::matches(name, &key)))
+    GIT_SETTINGS
+        .rows(kind)
+        .any(|(names, _)| names.split('|').any(|name| wildcard::matches(name, &key)))
 }
 
 fn is_own_repository(shell: &Shell<'_, '_>, folder: &Path) -> bool {
     let inquiry = &shell.inquiry;
     let has = |folder: &Path, name: &str| inquiry.facts.kind(&folder.join(name)).is_some();
-    let is_top =
-        |folder: &Path| folder == inquiry.project.root || inquiry.project.worktrees().iter().any(|tree| tree == folder);
+    let is_top = |folder: &Path| {
+        folder == inquiry.project.root
+            || inquiry
+                .project
+                .worktrees()
+                .iter()
+                .any(|tree| tree == folder)
+    };
     // A folder with a `HEAD` may be a bare repository, which git prefers to the one around it.
-    let nearest =
-        folder.ancestors().find(|folder| *folder == inquiry.project.root || has(folder, ".git") || has(folder, "HEAD"));
+    let nearest = folder.ancestors().find(|folder| {
+        *folder == inquiry.project.root || has(folder, ".git") || has(folder, "HEAD")
+    });
     nearest.is_some_and(|top| is_top(top) && (has(top, ".git") || !has(top, "HEAD")))
 }
 
@@ -97,10 +147,15 @@ fn verb(shell: &mut Shell<'_, '_>, run: &Run<'_>, discards: bool) -> Stream {
     let operands = || args.operand_words().skip(1);
     let shows_patch = among(name, "log whatchanged stash") && args.has("-p|-u|--patch|-L|-S|-G");
     if among(name, READ_CONTENT) && !args.has_exactly("--name-only|--name-status") || shows_patch {
-        for word in operands()
-            .filter(|word| !word.text.starts_with(":!") && !word.text.starts_with(":(") && !word.text.starts_with(":^"))
-        {
-            let (revision, path) = word.text.rsplit_once(':').map_or((false, &*word.text), |(_, path)| (true, path));
+        for word in operands().filter(|word| {
+            !word.text.starts_with(":!")
+                && !word.text.starts_with(":(")
+                && !word.text.starts_with(":^")
+        }) {
+            let (revision, path) = word
+                .text
+                .rsplit_once(':')
+                .map_or((false, &*word.text), |(_, path)| (true, path));
             let whole = args.has("--no-index") || name == "add" && args.has("-f|--force");
             let access = if whole {
                 Access::ReadTree
@@ -112,12 +167,18 @@ fn verb(shell: &mut Shell<'_, '_>, run: &Run<'_>, discards: bool) -> Stream {
             shell.inquiry.access(path, access, run.site());
         }
     }
-    for (_, path) in args.values("-L").filter_map(|range| range.text.rsplit_once(':')).filter(|_| name == "log") {
+    for (_, path) in args
+        .values("-L")
+        .filter_map(|range| range.text.rsplit_once(':'))
+        .filter(|_| name == "log")
+    {
         shell.inquiry.access(path, Access::Read, run.site());
     }
     shell.inquiry.commits |= among(name, "commit push");
     match name {
-        "reset" | "checkout" | "restore" | "switch" | "clean" | "checkout-index" => discard(shell, run, discards),
+        "reset" | "checkout" | "restore" | "switch" | "clean" | "checkout-index" => {
+            discard(shell, run, discards)
+        }
         "rm" if !args.has_exactly("--cached|-n|--dry-run") => {
             for word in operands() {
                 // Without `--force`, git itself refuses to remove what is not committed.
@@ -132,9 +193,12 @@ fn verb(shell: &mut Shell<'_, '_>, run: &Run<'_>, discards: bool) -> Stream {
             }
         }
         "add" | "stage" | "stash" => store(shell, run),
-        "mv" => operands().for_each(|word| drop(shell.inquiry.access(&word.text, Access::Move, run.site()))),
+        "mv" => operands()
+            .for_each(|word| drop(shell.inquiry.access(&word.text, Access::Move, run.site()))),
         "push" | "send-pack" => {
-            let remote = args.value("--repo").map_or(args.operand(1), |remote| &remote.text);
+            let remote = args
+                .value("--repo")
+                .map_or(args.operand(1), |remote| &remote.text);
             if remote.contains([':', UNKNOWN]) && network::reach(remote).is_some()
                 || remote.contains("://")
                 || remote.starts_with(UNKNOWN)
@@ -144,13 +208,22 @@ fn verb(shell: &mut Shell<'_, '_>, run: &Run<'_>, discards: bool) -> Stream {
         }
         "clone" | "init" | "worktree" | "bundle" => {
             let skipped = usize::from(name != "init");
-            let makes = name != "worktree" && name != "bundle" || among(args.operand(1), "add create");
-            let target = operands().nth(skipped).filter(|_| makes).map(|word| word.text.as_str());
+            let makes =
+                name != "worktree" && name != "bundle" || among(args.operand(1), "add create");
+            let target = operands()
+                .nth(skipped)
+                .filter(|_| makes)
+                .map(|word| word.text.as_str());
             let target = target.or((name == "clone" || name == "init").then_some("."));
-            target.into_iter().for_each(|path| drop(shell.inquiry.access(path, Access::Touch, run.site())));
+            target
+                .into_iter()
+                .for_each(|path| drop(shell.inquiry.access(path, Access::Touch, run.site())));
         }
         "submodule" | "bisect" if among(args.operand(1), "foreach run") => {
-            let start = args.operands.get(2).map_or(usize::MAX, |operand| operand.index);
+            let start = args
+                .operands
+                .get(2)
+                .map_or(usize::MAX, |operand| operand.index);
             shell.aside(&Word::joined(args.from(start)), run.world);
         }
         "config" => configure(shell, run),
@@ -159,17 +232,28 @@ fn verb(shell: &mut Shell<'_, '_>, run: &Run<'_>, discards: bool) -> Stream {
             let (mut search, files) = search::read(shell, run, 1, Dialect::Basic);
             search.skips_ignored = !args.has("--no-index|--no-exclude-standard");
             let (here, is_there) = (Word::new("."), |word: &&Word| {
-                shell.inquiry.locate(&word.text, run.site()).is_some_and(|real| shell.inquiry.exists(&real))
+                shell
+                    .inquiry
+                    .locate(&word.text, run.site())
+                    .is_some_and(|real| shell.inquiry.exists(&real))
             });
-            let files: Vec<&Word> = if files.iter().all(is_there) && !files.is_empty() { files } else { vec![&here] };
-            files.iter().for_each(|file| shell.inquiry.search(&search, file, run.site()));
+            let files: Vec<&Word> = if files.iter().all(is_there) && !files.is_empty() {
+                files
+            } else {
+                vec![&here]
+            };
+            files
+                .iter()
+                .for_each(|file| shell.inquiry.search(&search, file, run.site()));
         }
         _ => {}
     }
-    for word in
-        operands().filter(|word| word.text.contains("://") && among(name, "clone fetch pull push ls-remote submodule"))
-    {
-        shell.inquiry.connect(network::reach(&word.text).as_ref(), &word.text, false);
+    for word in operands().filter(|word| {
+        word.text.contains("://") && among(name, "clone fetch pull push ls-remote submodule")
+    }) {
+        shell
+            .inquiry
+            .connect(network::reach(&word.text).as_ref(), &word.text, false);
     }
     output(shell, run)
 }
@@ -177,28 +261,50 @@ fn verb(shell: &mut Shell<'_, '_>, run: &Run<'_>, discards: bool) -> Stream {
 /// Lists what a verb that discards would lose. `git checkout NAME` discards if NAME is a path.
 fn discard(shell: &mut Shell<'_, '_>, run: &Run<'_>, mut discards: bool) {
     let args = &run.args;
-    let located = args.operand_words().skip(1).filter_map(|word| shell.inquiry.locate(&word.text, run.site()));
-    let mut paths: Vec<_> = located.filter(|real| shell.inquiry.facts.kind(real).is_some()).collect();
-    let names_paths =
-        args.words.iter().any(|word| word.text == "--") || !paths.is_empty() || args.operand(1).contains(['*', ':']);
-    if args.operand(0) == "checkout" && names_paths && !args.has_exactly("-b|-B|--orphan|--ours|--theirs") {
-        shell.inquiry.raise(&rules::GIT_DISCARD, &Word::joined(args.words).text);
+    let located = args
+        .operand_words()
+        .skip(1)
+        .filter_map(|word| shell.inquiry.locate(&word.text, run.site()));
+    let mut paths: Vec<_> = located
+        .filter(|real| shell.inquiry.facts.kind(real).is_some())
+        .collect();
+    let names_paths = args.words.iter().any(|word| word.text == "--")
+        || !paths.is_empty()
+        || args.operand(1).contains(['*', ':']);
+    if args.operand(0) == "checkout"
+        && names_paths
+        && !args.has_exactly("-b|-B|--orphan|--ours|--theirs")
+    {
+        shell
+            .inquiry
+            .raise(&rules::GIT_DISCARD, &Word::joined(args.words).text);
         discards = true;
     }
     let cleans = args.operand(0) == "clean";
-    let Some(here) =
-        shell.inquiry.locate(".", run.site()).filter(|here| discards && shell.inquiry.zone(here) == Zone::Project)
+    let Some(here) = shell
+        .inquiry
+        .locate(".", run.site())
+        .filter(|here| discards && shell.inquiry.zone(here) == Zone::Project)
     else {
         return;
     };
     if paths.is_empty() {
-        let top = here
-            .ancestors()
-            .find(|folder| shell.inquiry.facts.kind(&folder.join(".git")).is_some_and(|kind| kind != Kind::Special));
+        let top = here.ancestors().find(|folder| {
+            shell
+                .inquiry
+                .facts
+                .kind(&folder.join(".git"))
+                .is_some_and(|kind| kind != Kind::Special)
+        });
         paths.push(top.filter(|_| !cleans).unwrap_or(&here).to_owned());
     }
     for path in paths {
-        shell.inquiry.risk_below(&path, !cleans, cleans && !args.has("-X"), cleans && args.has("-x|-X"));
+        shell.inquiry.risk_below(
+            &path,
+            !cleans,
+            cleans && !args.has("-X"),
+            cleans && args.has("-x|-X"),
+        );
     }
 }
 
@@ -209,11 +315,20 @@ fn store(shell: &mut Shell<'_, '_>, run: &Run<'_>) {
     if is_stash && args.has("-a|--all") {
         return shell.inquiry.read_tree(root, false, &|_| false);
     }
-    let named =
-        args.operand_words().skip(1).filter(|word| !is_stash && shell.inquiry.is_folder(&word.text, run.site()));
-    let mut folders: Vec<_> = named.filter_map(|word| shell.inquiry.locate(&word.text, run.site())).collect();
-    folders.extend((!is_stash && args.has("-A|--all") && args.operands.len() == 1).then(|| root.clone()));
-    for folder in folders.iter().filter(|_| !args.has_exactly("-u|--update|-n|--dry-run")) {
+    let named = args
+        .operand_words()
+        .skip(1)
+        .filter(|word| !is_stash && shell.inquiry.is_folder(&word.text, run.site()));
+    let mut folders: Vec<_> = named
+        .filter_map(|word| shell.inquiry.locate(&word.text, run.site()))
+        .collect();
+    folders.extend(
+        (!is_stash && args.has("-A|--all") && args.operands.len() == 1).then(|| root.clone()),
+    );
+    for folder in folders
+        .iter()
+        .filter(|_| !args.has_exactly("-u|--update|-n|--dry-run"))
+    {
         shell.inquiry.read_untracked(folder);
     }
 }
@@ -223,7 +338,11 @@ fn configure(shell: &mut Shell<'_, '_>, run: &Run<'_>) {
     let verb = Some(args.operand(1)).filter(|verb| !verb.contains('.') && !verb.is_empty());
     let key = args.operand(1 + usize::from(verb.is_some()));
     let writes = match verb {
-        _ if args.has("--unset*|--add|--replace-all|--edit|-e|--rename-section|--remove-section") => true,
+        _ if args
+            .has("--unset*|--add|--replace-all|--edit|-e|--rename-section|--remove-section") =>
+        {
+            true
+        }
         _ if args.has_exactly("--get*|-l|--list") => false,
         Some(verb) => !among(verb, "get list"),
         None => args.operands.len() > 2,
@@ -237,35 +356,64 @@ fn configure(shell: &mut Shell<'_, '_>, run: &Run<'_>) {
 fn output(shell: &Shell<'_, '_>, run: &Run<'_>) -> Stream {
     let args = &run.args;
     let name = args.operand(0);
-    if name == "rev-parse" && args.has("--show-toplevel|--git-dir|--absolute-git-dir|--git-common-dir") {
+    if name == "rev-parse"
+        && args.has("--show-toplevel|--git-dir|--absolute-git-dir|--git-common-dir")
+    {
         let here = shell.inquiry.locate(".", run.site()).unwrap_or_default();
-        let top = here.ancestors().find(|folder| shell.inquiry.facts.kind(&folder.join(".git")).is_some());
-        let end = if args.has("--show-toplevel") { "" } else { "/.git" };
-        return top.map_or_else(|| run.opaque(), |top| Stream::line(format!("{}{end}", top.display())));
+        let top = here
+            .ancestors()
+            .find(|folder| shell.inquiry.facts.kind(&folder.join(".git")).is_some());
+        let end = if args.has("--show-toplevel") {
+            ""
+        } else {
+            "/.git"
+        };
+        return top.map_or_else(
+            || run.opaque(),
+            |top| Stream::line(format!("{}{end}", top.display())),
+        );
     }
-    let is_name = among(name, "merge-base describe symbolic-ref") || name == "branch" && args.has("--show-current");
-    if is_name || among(name, "rev-parse rev-list") && !args.has("--git-path|--show-cdup|--format|--pretty|--objects") {
+    let is_name = among(name, "merge-base describe symbolic-ref")
+        || name == "branch" && args.has("--show-current");
+    if is_name
+        || among(name, "rev-parse rev-list")
+            && !args.has("--git-path|--show-cdup|--format|--pretty|--objects")
+    {
         return Stream::line(SOME);
     }
     if name == "ls-files" && !args.has("-s|--stage|-t|-v") {
         let given = args.options.iter().map(|flag| flag.name.as_str());
-        let options =
-            given.filter(|name| among(name, "-o --others -i --ignored -c --cached -m --modified --exclude-standard"));
-        let mut query: Vec<String> =
-            ["ls-files", "-z"].into_iter().chain(options).chain(["--"]).map(str::to_owned).collect();
+        let options = given.filter(|name| {
+            among(
+                name,
+                "-o --others -i --ignored -c --cached -m --modified --exclude-standard",
+            )
+        });
+        let mut query: Vec<String> = ["ls-files", "-z"]
+            .into_iter()
+            .chain(options)
+            .chain(["--"])
+            .map(str::to_owned)
+            .collect();
         query.extend(args.operand_words().skip(1).map(|word| word.text.clone()));
         let folder = shell.inquiry.locate(".", run.site());
         return Stream::names(move |inquiry| {
             let query: Vec<&str> = query.iter().map(String::as_str).collect();
-            let Some((folder, names)) =
-                folder.as_ref().and_then(|folder| Some((folder, inquiry.facts.git(inquiry.project, folder, &query)?)))
-            else {
+            let Some((folder, names)) = folder.as_ref().and_then(|folder| {
+                Some((folder, inquiry.facts.git(inquiry.project, folder, &query)?))
+            }) else {
                 return vec![UNKNOWN.into()];
             };
             let is_notable = |name: &&str| {
-                inquiry.is_guarded(&folder.join(name)) || inquiry.facts.kind(&folder.join(name)) == Some(Kind::Link)
+                inquiry.is_guarded(&folder.join(name))
+                    || inquiry.facts.kind(&folder.join(name)) == Some(Kind::Link)
             };
-            names.split_terminator('\0').filter(is_notable).map(str::to_owned).chain([SOME.into()]).collect()
+            names
+                .split_terminator('\0')
+                .filter(is_notable)
+                .map(str::to_owned)
+                .chain([SOME.into()])
+                .collect()
         });
     }
     if among(name, "diff diff-tree show log") && args.has("--name-only")

@@ -18,10 +18,17 @@ pub(super) fn run(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Option<Stream> {
         name if among(name, SHELLS) => return Some(posix(shell, run)),
         "pwsh" | "powershell" | "cmd" => return Some(windows(shell, run)),
         "at" | "batch" => {
-            return Some(shell.script(&run.input.read(shell.inquiry), run.world.child(&[]), &Stream::default()));
+            return Some(shell.script(
+                &run.input.read(shell.inquiry),
+                run.world.child(&[]),
+                &Stream::default(),
+            ));
         }
         "osascript" => {
-            let commands = run.args.values("-e").flat_map(|line| line.text.split("do shell script \"").skip(1));
+            let commands = run
+                .args
+                .values("-e")
+                .flat_map(|line| line.text.split("do shell script \"").skip(1));
             commands
                 .filter_map(|rest| rest.split('"').next())
                 .for_each(|code| shell.aside(&Word::new(code), run.world));
@@ -43,11 +50,25 @@ pub(super) fn run(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Option<Stream> {
         .and_then(|word| word.text.strip_prefix("-m"))
         .filter(|module| !module.is_empty() && run.name() == "python")
     {
-        return Some(shell.run(&[&[Word::new(module)], run.args.from(2)].concat(), run.world, run.input));
+        return Some(shell.run(
+            &[&[Word::new(module)], run.args.from(2)].concat(),
+            run.world,
+            run.input,
+        ));
     }
-    let verbs = usize::from(among(run.name(), "deno bun") && among(run.args.operand(0), "run eval"));
-    let module = run.args.words.iter().position(|word| word.text == "-m" && run.name() == "python").map(|at| at + 1);
-    let first = run.args.operands.get(verbs).map_or(run.args.words.len(), |operand| operand.index);
+    let verbs =
+        usize::from(among(run.name(), "deno bun") && among(run.args.operand(0), "run eval"));
+    let module = run
+        .args
+        .words
+        .iter()
+        .position(|word| word.text == "-m" && run.name() == "python")
+        .map(|at| at + 1);
+    let first = run
+        .args
+        .operands
+        .get(verbs)
+        .map_or(run.args.words.len(), |operand| operand.index);
     let start = module.map_or(first, |module| module.min(first));
     let own = Arguments::new(run.args.before(start));
     let rest = run.args.from(start);
@@ -55,11 +76,19 @@ pub(super) fn run(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Option<Stream> {
     code.extend(rest.first().filter(|_| run.args.operand(0) == "eval"));
     if !code.is_empty() {
         for file in run.args.operand_words().skip(2 * verbs) {
-            let role = if own.has("-i") && language == Language::Ruby { "edit" } else { "mention" };
+            let role = if own.has("-i") && language == Language::Ruby {
+                "edit"
+            } else {
+                "mention"
+            };
             shell.play(role, file, run.world, run.input);
         }
         let mut text = Word::joined(code.iter().copied());
-        text.text = code.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join("\n");
+        text.text = code
+            .iter()
+            .map(|word| word.text.as_str())
+            .collect::<Vec<_>>()
+            .join("\n");
         if language == Language::JavaScript && own.has("-p|--print|-pe") {
             text.text = format!("console.log({})", text.text);
         }
@@ -71,7 +100,10 @@ pub(super) fn run(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Option<Stream> {
             interpret(shell, run, language, &content.read(shell.inquiry));
         }
         // Scripts such as `manage.py` have rules of their own.
-        let script = Run { args: Arguments::new(rest), ..*run };
+        let script = Run {
+            args: Arguments::new(rest),
+            ..*run
+        };
         shell.apply_rules(&script);
         shell.mentions(&script);
     }
@@ -91,9 +123,13 @@ fn interpret(shell: &mut Shell<'_, '_>, run: &Run<'_>, language: Language, text:
 
 /// The code of a script, or of the input if there is none. `None` for a file on disk: we do not look into scripts.
 fn source(shell: &mut Shell<'_, '_>, run: &Run<'_>, script: Option<&Word>) -> Option<Stream> {
-    let Some(script) = script else { return Some(run.input.clone()) };
+    let Some(script) = script else {
+        return Some(run.input.clone());
+    };
     if script.text.starts_with("http://") || script.text.starts_with("https://") {
-        shell.inquiry.connect(network::reach(&script.text).as_ref(), &script.text, false);
+        shell
+            .inquiry
+            .connect(network::reach(&script.text).as_ref(), &script.text, false);
         return Some(network::downloaded());
     }
     shell.play("read", script, run.world, run.input);
@@ -102,14 +138,25 @@ fn source(shell: &mut Shell<'_, '_>, run: &Run<'_>, script: Option<&Word>) -> Op
     }
     // A copy of a file is no more to be seen into than the file.
     let is_copy = |content: &Stream| {
-        content.origin == Origin { file: true, ..Origin::default() } && !script.text.starts_with("/dev/")
+        content.origin
+            == Origin {
+                file: true,
+                ..Origin::default()
+            }
+            && !script.text.starts_with("/dev/")
     };
-    shell.written(script, run.site(), run.input).filter(|content| script.text == "-" || !is_copy(content))
+    shell
+        .written(script, run.site(), run.input)
+        .filter(|content| script.text == "-" || !is_copy(content))
 }
 
 /// A shell's own options, and the words from its script or `-c` text on.
 fn split<'a>(run: &Run<'a>) -> (Arguments<'a>, &'a [Word]) {
-    let first = run.args.operands.iter().find(|operand| !operand.word.text.starts_with('+'));
+    let first = run
+        .args
+        .operands
+        .iter()
+        .find(|operand| !operand.word.text.starts_with('+'));
     let start = first.map_or(run.args.words.len(), |operand| operand.index);
     (Arguments::new(run.args.before(start)), run.args.from(start))
 }
@@ -117,7 +164,10 @@ fn split<'a>(run: &Run<'a>) -> (Arguments<'a>, &'a [Word]) {
 /// Whether all that a shell does is in the text after its `-c`.
 pub(super) fn only_starts_a_script(run: &Run<'_>) -> bool {
     let (own, _) = split(run);
-    let is_plain = own.options.iter().all(|flag| flag.cluster || flag.is("-c|-e|-u|-x|-l|-o=pipefail", false));
+    let is_plain = own
+        .options
+        .iter()
+        .all(|flag| flag.cluster || flag.is("-c|-e|-u|-x|-l|-o=pipefail", false));
     among(run.name(), "sh bash dash")
         && own.has("-c")
         && is_plain
@@ -130,9 +180,15 @@ fn posix(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
     let (code, arguments) = match rest.split_first() {
         _ if own.has_exactly("-n|--version") && !own.has("-c") => return run.opaque(),
         Some((code, arguments)) if own.has("-c|--command") => (code.clone(), arguments.to_vec()),
-        _ if own.has("-s") => (run.input.read(shell.inquiry), [&[Word::new("sh")], rest].concat()),
+        _ if own.has("-s") => (
+            run.input.read(shell.inquiry),
+            [&[Word::new("sh")], rest].concat(),
+        ),
         _ => {
-            shell.mentions(&Run { args: Arguments::new(rest), ..*run });
+            shell.mentions(&Run {
+                args: Arguments::new(rest),
+                ..*run
+            });
             match source(shell, run, rest.first()) {
                 Some(content) => (content.read(shell.inquiry), rest.to_vec()),
                 None => return run.opaque(),
@@ -140,16 +196,35 @@ fn posix(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
         }
     };
     let reads_code = !own.has("-c") && (rest.is_empty() || own.has("-s"));
-    let mut world = if among(run.name(), "source .") { run.world.clone() } else { run.world.child(&arguments) };
+    let mut world = if among(run.name(), "source .") {
+        run.world.clone()
+    } else {
+        run.world.child(&arguments)
+    };
     world.set("@", arguments.into_iter().skip(1).collect());
-    shell.script(&code, world, &if reads_code { Stream::default() } else { run.input.clone() })
+    shell.script(
+        &code,
+        world,
+        &if reads_code {
+            Stream::default()
+        } else {
+            run.input.clone()
+        },
+    )
 }
 
 /// Runs a file that the command itself has written.
 pub(super) fn executable(shell: &mut Shell<'_, '_>, run: &Run<'_>, content: &Stream) {
     let code = content.read(shell.inquiry);
-    let first_line = code.text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or("sh");
-    if code.origin.download || first_line.contains("sh") && code.text.contains(char::is_alphanumeric) {
+    let first_line = code
+        .text
+        .lines()
+        .next()
+        .filter(|line| line.starts_with("#!"))
+        .unwrap_or("sh");
+    if code.origin.download
+        || first_line.contains("sh") && code.text.contains(char::is_alphanumeric)
+    {
         shell.script(&code, run.world.child(run.args.words), run.input);
     } else if code.is_known() {
         code::judge(shell, Language::guess(&code.text), &code.text, run.world);
@@ -161,26 +236,44 @@ fn windows(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
     let words = run.args.from(1);
     let after = |name: &str, shortest: usize| {
         let is_it = |word: &Word| {
-            let given =
-                word.text.strip_prefix(['-', '/']).unwrap_or_default().trim_start_matches('/').to_ascii_lowercase();
+            let given = word
+                .text
+                .strip_prefix(['-', '/'])
+                .unwrap_or_default()
+                .trim_start_matches('/')
+                .to_ascii_lowercase();
             given.len() >= shortest && name.starts_with(&given)
         };
         words.get(words.iter().position(is_it)? + 1..)
     };
     let code = if let Some([encoded, ..]) = after("encodedcommand", 1).or(after("ec", 2)) {
-        let units =
-            |bytes: Vec<u8>| bytes.as_chunks::<2>().0.iter().map(|pair| u16::from_le_bytes(*pair)).collect::<Vec<_>>();
-        decode_base64(&encoded.text)
-            .map_or_else(Word::unknown, |bytes| encoded.with(String::from_utf16_lossy(&units(bytes))))
+        let units = |bytes: Vec<u8>| {
+            bytes
+                .as_chunks::<2>()
+                .0
+                .iter()
+                .map(|pair| u16::from_le_bytes(*pair))
+                .collect::<Vec<_>>()
+        };
+        decode_base64(&encoded.text).map_or_else(Word::unknown, |bytes| {
+            encoded.with(String::from_utf16_lossy(&units(bytes)))
+        })
     } else if let Some([script, ..]) = after("file", 1) {
         shell.inquiry.access(&script.text, Access::Read, run.site());
-        shell.written(script, run.site(), run.input).unwrap_or_default().read(shell.inquiry)
+        shell
+            .written(script, run.site(), run.input)
+            .unwrap_or_default()
+            .read(shell.inquiry)
     } else {
         let given = after("command", 1)
             .or(after("k", 1))
             .map(Word::joined)
             .unwrap_or_else(|| Word::joined(run.args.operand_words()));
-        if given.text == "-" || given.text.is_empty() { run.input.read(shell.inquiry) } else { given }
+        if given.text == "-" || given.text.is_empty() {
+            run.input.read(shell.inquiry)
+        } else {
+            given
+        }
     };
     if shell.vet(&code) {
         powershell::follow(shell, &code.text, run.site().clone(), run.name() == "cmd");

@@ -16,10 +16,19 @@ use crate::{
 /// `files` are the operands that the program reads.
 pub(super) fn of(shell: &mut Shell<'_, '_>, run: &Run<'_>, files: Vec<&Word>) -> Stream {
     let args = &run.args;
-    let mut input = if files.is_empty() { run.input.clone() } else { Stream::default() };
-    files.iter().for_each(|file| input.append(shell.content(file, run.site(), run.input)));
+    let mut input = if files.is_empty() {
+        run.input.clone()
+    } else {
+        Stream::default()
+    };
+    files
+        .iter()
+        .for_each(|file| input.append(shell.content(file, run.site(), run.input)));
     let each = |change: &dyn Fn(&str) -> String| {
-        let lines: String = args.operand_words().map(|word| change(&word.text) + "\n").collect();
+        let lines: String = args
+            .operand_words()
+            .map(|word| change(&word.text) + "\n")
+            .collect();
         Stream::from(Word::joined(args.operand_words()).with(lines))
     };
     let changed = |shell: &Shell<'_, '_>, change: &dyn Fn(&str) -> Option<String>| {
@@ -29,30 +38,57 @@ pub(super) fn of(shell: &mut Shell<'_, '_>, run: &Run<'_>, files: Vec<&Word>) ->
             .and_then(|text| change(text));
         Stream::from(text.with(result.unwrap_or_else(|| UNKNOWN.into())))
     };
-    if SHELL_SETUP.rows(run.name()).any(|(row, _)| pattern::matches(row, args, Reading::Strict)) {
+    if SHELL_SETUP
+        .rows(run.name())
+        .any(|(row, _)| pattern::matches(row, args, Reading::Strict))
+    {
         return Stream::line("# setup");
     }
     match run.name() {
         "true" | "false" | ":" | "test" | "[" | "mkdir" | "touch" | "sleep" => Stream::default(),
         "echo" => echo(args.from(1)).into(),
-        "printf" => {
-            printed(args.from(1 + usize::from(args.from(1).first().is_some_and(|word| word.text == "--")))).into()
-        }
+        "printf" => printed(
+            args.from(1 + usize::from(args.from(1).first().is_some_and(|word| word.text == "--"))),
+        )
+        .into(),
         "cat" if args.options.is_empty() => input,
         "tee" => {
-            args.operand_words().for_each(|file| shell.write(file, input.clone(), args.has("-a|--append"), run.site()));
+            args.operand_words().for_each(|file| {
+                shell.write(file, input.clone(), args.has("-a|--append"), run.site())
+            });
             input
         }
-        "sort" | "uniq" | "head" | "tail" | "tac" | "shuf" if input.is_names() && !args.has("-c|--count|--bytes") => {
+        "sort" | "uniq" | "head" | "tail" | "tac" | "shuf"
+            if input.is_names() && !args.has("-c|--count|--bytes") =>
+        {
             input
         }
-        "tr" if input.is_names() && args.operand(0) == r"\n" && matches!(args.operand(1), r"\0" | " ") => input,
-        "tr" if args.options.is_empty() => changed(shell, &|text| translated(text, args.operand(0), args.operand(1))),
+        "tr" if input.is_names()
+            && args.operand(0) == r"\n"
+            && matches!(args.operand(1), r"\0" | " ") =>
+        {
+            input
+        }
+        "tr" if args.options.is_empty() => changed(shell, &|text| {
+            translated(text, args.operand(0), args.operand(1))
+        }),
         "cut" if input.is_names() => super::filter::field_of_names(&input),
-        "rev" => changed(shell, &|text| Some(text.lines().flat_map(|line| line.chars().rev().chain(['\n'])).collect())),
-        "base64" if args.has("-d|-D|--decode") => changed(shell, &|text| Some(text_of(&decode_base64(text)?))),
+        "rev" => changed(shell, &|text| {
+            Some(
+                text.lines()
+                    .flat_map(|line| line.chars().rev().chain(['\n']))
+                    .collect(),
+            )
+        }),
+        "base64" if args.has("-d|-D|--decode") => {
+            changed(shell, &|text| Some(text_of(&decode_base64(text)?)))
+        }
         "openssl"
-            if args.from(1).iter().all(|word| among(&word.text, "base64 enc -d -a -A -base64")) && args.has("-d") =>
+            if args
+                .from(1)
+                .iter()
+                .all(|word| among(&word.text, "base64 enc -d -a -A -base64"))
+                && args.has("-d") =>
         {
             changed(shell, &|text| Some(text_of(&decode_base64(text)?)))
         }
@@ -64,32 +100,53 @@ pub(super) fn of(shell: &mut Shell<'_, '_>, run: &Run<'_>, files: Vec<&Word>) ->
             other => other.map_or(".", |(folder, _)| folder).into(),
         }),
         "basename" => {
-            let name = args.operand(0).trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+            let name = args
+                .operand(0)
+                .trim_end_matches('/')
+                .rsplit('/')
+                .next()
+                .unwrap_or_default();
             Word::joined(args.operand_words())
-                .with(format!("{}\n", name.strip_suffix(args.operand(1)).unwrap_or(name)))
+                .with(format!(
+                    "{}\n",
+                    name.strip_suffix(args.operand(1)).unwrap_or(name)
+                ))
                 .into()
         }
         "realpath" | "readlink" => each(&|path| {
-            shell.inquiry.locate(path, run.site()).map_or(UNKNOWN.into(), |real| real.to_string_lossy().into_owned())
+            shell
+                .inquiry
+                .locate(path, run.site())
+                .map_or(UNKNOWN.into(), |real| real.to_string_lossy().into_owned())
         }),
         "which" | "command" => each(&|name| format!("/usr/{SOME}/{name}")),
         "mktemp" => Stream::line(temporary(shell, run)),
         "whoami" => Stream::line(Word::joined(&shell.lookup("USER", run.world)).text),
         "date" => {
-            let format = args.operand_words().find_map(|word| word.text.strip_prefix('+')).unwrap_or("%c");
+            let format = args
+                .operand_words()
+                .find_map(|word| word.text.strip_prefix('+'))
+                .unwrap_or("%c");
             let mut parts = format.split('%');
             let start = parts.next().unwrap_or_default().to_owned();
-            Stream::line(parts.fold(start, |text, part| format!("{text}{SOME}{}", part.get(1..).unwrap_or_default())))
+            Stream::line(parts.fold(start, |text, part| {
+                format!("{text}{SOME}{}", part.get(1..).unwrap_or_default())
+            }))
         }
         "seq" if args.options.is_empty() => Stream::line(SOME),
-        "nproc" | "id" | "uname" | "hostname" | "uuidgen" | "pgrep" | "pidof" | "arch" | "expr" => Stream::line(SOME),
+        "nproc" | "id" | "uname" | "hostname" | "uuidgen" | "pgrep" | "pidof" | "arch" | "expr" => {
+            Stream::line(SOME)
+        }
         "wc" if files.is_empty() => Stream::line(SOME),
         "lsof" if args.has("-t") => Stream::line(SOME),
         "ls" => list(shell, run),
         _ => {
             let mut origin = run.opaque().origin;
             origin.add(&input.origin);
-            Stream::unknown(Origin { listed: false, ..origin })
+            Stream::unknown(Origin {
+                listed: false,
+                ..origin
+            })
         }
     }
 }
@@ -97,18 +154,27 @@ pub(super) fn of(shell: &mut Shell<'_, '_>, run: &Run<'_>, files: Vec<&Word>) ->
 fn temporary(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> String {
     let template = Some(run.args.operand(0)).filter(|template| !template.is_empty());
     // Each call gives another name, so that what is written to one is not taken for another's.
-    let name = template.unwrap_or("tmp.XXX").replace("XXX", &format!("{SOME}{}", shell.inquiry.made.len()));
+    let name = template
+        .unwrap_or("tmp.XXX")
+        .replace("XXX", &format!("{SOME}{}", shell.inquiry.made.len()));
     let path = match run.args.value("-p|--tmpdir") {
         Some(folder) => format!("{}/{name}", folder.text),
         None if template.is_some() && !run.args.has("-t|--tmpdir") => name,
-        None => format!("{}/{name}", Word::joined(&shell.lookup("TMPDIR", run.world)).text),
+        None => format!(
+            "{}/{name}",
+            Word::joined(&shell.lookup("TMPDIR", run.world)).text
+        ),
     };
     shell.inquiry.access(&path, Access::Touch, run.site());
     path
 }
 
 fn list(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
-    let mut operands: Vec<String> = run.args.operand_words().map(|word| word.text.clone()).collect();
+    let mut operands: Vec<String> = run
+        .args
+        .operand_words()
+        .map(|word| word.text.clone())
+        .collect();
     if operands.is_empty() {
         shell.inquiry.access(".", Access::List, run.site());
         operands.push(".".into());
@@ -116,13 +182,22 @@ fn list(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
     if run.args.has("-l|-R|-s|-i|-g|-o|-n|-m") || run.site().remote {
         return run.opaque();
     }
-    let (site, as_given, all) =
-        (run.site().clone(), run.args.has("-d|--directory"), run.args.has("-a|-A|--all|--almost-all"));
+    let (site, as_given, all) = (
+        run.site().clone(),
+        run.args.has("-d|--directory"),
+        run.args.has("-a|-A|--all|--almost-all"),
+    );
     Stream::names(move |inquiry| {
         let names = |operand: &String| match inquiry.locate(operand, &site) {
             Some(real) if !as_given && inquiry.is_folder(operand, &site) => {
-                let entries = inquiry.facts.entries(&real).into_iter().map(|(name, _)| name);
-                entries.filter(|name| all || !name.starts_with('.')).collect()
+                let entries = inquiry
+                    .facts
+                    .entries(&real)
+                    .into_iter()
+                    .map(|(name, _)| name);
+                entries
+                    .filter(|name| all || !name.starts_with('.'))
+                    .collect()
             }
             _ => vec![operand.clone()],
         };
@@ -132,9 +207,15 @@ fn list(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
 
 fn echo(words: &[Word]) -> Word {
     let is_option = |word: &&Word| {
-        word.text.strip_prefix('-').is_some_and(|rest| !rest.is_empty() && rest.chars().all(|c| "neE".contains(c)))
+        word.text
+            .strip_prefix('-')
+            .is_some_and(|rest| !rest.is_empty() && rest.chars().all(|c| "neE".contains(c)))
     };
-    let options: String = words.iter().take_while(is_option).map(|word| word.text.as_str()).collect();
+    let options: String = words
+        .iter()
+        .take_while(is_option)
+        .map(|word| word.text.as_str())
+        .collect();
     let mut line = Word::joined(words.iter().skip_while(is_option));
     if options.contains('e') {
         line.text = unescape_data(&line.text);
@@ -150,7 +231,9 @@ fn unescape_data(text: &str) -> String {
 
 /// What `printf` makes of a format and its arguments.
 pub(crate) fn printed(words: &[Word]) -> Word {
-    let Some((format, mut rest)) = words.split_first() else { return Word::default() };
+    let Some((format, mut rest)) = words.split_first() else {
+        return Word::default();
+    };
     let (format, mut text) = (unescape(&format.text), String::new());
     loop {
         let left = rest.len();
@@ -162,8 +245,13 @@ pub(crate) fn printed(words: &[Word]) -> Word {
             }
             let modified = letters.as_str().starts_with(['.', '*']);
             let conversion = letters.find(|letter| letter.is_ascii_alphabetic() || *letter == '%');
-            let argument = rest.first().filter(|_| conversion != Some('%')).map_or("", |word| &word.text);
-            rest = rest.get(usize::from(conversion != Some('%'))..).unwrap_or_default();
+            let argument = rest
+                .first()
+                .filter(|_| conversion != Some('%'))
+                .map_or("", |word| &word.text);
+            rest = rest
+                .get(usize::from(conversion != Some('%'))..)
+                .unwrap_or_default();
             match conversion {
                 Some('%') => text.push('%'),
                 Some('s' | 'q') if !modified => text.push_str(argument),
@@ -183,7 +271,11 @@ fn translated(text: &str, from: &str, to: &str) -> Option<String> {
         let letters: Vec<char> = unescape(set).chars().collect();
         let (mut all, mut rest) = (Vec::new(), letters.as_slice());
         while let [first, after @ ..] = rest {
-            let (last, after) = if let ['-', last, after @ ..] = after { (last, after) } else { (first, after) };
+            let (last, after) = if let ['-', last, after @ ..] = after {
+                (last, after)
+            } else {
+                (first, after)
+            };
             all.extend((*first..=*last).take(256));
             rest = after;
         }
@@ -191,7 +283,9 @@ fn translated(text: &str, from: &str, to: &str) -> Option<String> {
     };
     let (from, to) = (set(from)?, set(to)?);
     let map = |letter| {
-        from.iter().rposition(|one| *one == letter).map_or(Some(letter), |at| to.get(at).or(to.last()).copied())
+        from.iter()
+            .rposition(|one| *one == letter)
+            .map_or(Some(letter), |at| to.get(at).or(to.last()).copied())
     };
     text.chars().map(map).collect()
 }
@@ -201,12 +295,23 @@ fn text_of(bytes: &[u8]) -> String {
 }
 
 pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
-    let compact: String = text.chars().filter(|letter| !letter.is_whitespace()).collect();
-    base64::engine::general_purpose::STANDARD_NO_PAD.decode(compact.trim_end_matches('=')).ok()
+    let compact: String = text
+        .chars()
+        .filter(|letter| !letter.is_whitespace())
+        .collect();
+    base64::engine::general_purpose::STANDARD_NO_PAD
+        .decode(compact.trim_end_matches('='))
+        .ok()
 }
 
 fn decode_hex(text: &str) -> Option<Vec<u8>> {
-    let digits = text.chars().filter(|letter| !letter.is_whitespace()).map(|digit| digit.to_digit(16));
+    let digits = text
+        .chars()
+        .filter(|letter| !letter.is_whitespace())
+        .map(|digit| digit.to_digit(16));
     let digits: Vec<u32> = digits.collect::<Option<_>>()?;
-    digits.chunks(2).map(|pair| u8::try_from(pair.iter().fold(0, |byte, digit| byte * 16 + digit)).ok()).collect()
+    digits
+        .chunks(2)
+        .map(|pair| u8::try_from(pair.iter().fold(0, |byte, digit| byte * 16 + digit)).ok())
+        .collect()
 }

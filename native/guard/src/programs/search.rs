@@ -17,7 +17,9 @@ pub(crate) fn type_globs(name: &str) -> Vec<String> {
         "md" | "markdown" => "*.md *.mdx *.markdown",
         "c" | "cpp" => "*.c *.h *.cc *.cpp *.hpp *.cxx *.hh",
         "kotlin" => "*.kt *.kts",
-        "go" | "java" | "css" | "html" | "php" | "sql" | "swift" | "toml" => return vec![format!("*.{name}")],
+        "go" | "java" | "css" | "html" | "php" | "sql" | "swift" | "toml" => {
+            return vec![format!("*.{name}")];
+        }
         _ => "*",
     };
     globs.split(' ').map(str::to_owned).collect()
@@ -32,9 +34,19 @@ pub(super) fn read<'a>(
 ) -> (Search, Vec<&'a Word>) {
     let args = &run.args;
     let mut files = args.operand_words().skip(verbs);
-    let mut patterns: Vec<String> = args.values("-e|--regexp").map(|word| word.text.clone()).collect();
+    let mut patterns: Vec<String> = args
+        .values("-e|--regexp")
+        .map(|word| word.text.clone())
+        .collect();
     for file in args.values("-f|--file") {
-        patterns.push(shell.content(file, run.site(), run.input).read(shell.inquiry).text.trim_end().to_owned());
+        patterns.push(
+            shell
+                .content(file, run.site(), run.input)
+                .read(shell.inquiry)
+                .text
+                .trim_end()
+                .to_owned(),
+        );
     }
     if patterns.is_empty() {
         patterns.extend(files.next().map(|word| word.text.clone()));
@@ -75,29 +87,52 @@ pub(super) fn search(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
         || run.name() == "rgrep"
         || args.has("-r|-R|--recursive|--dereference-recursive|-d=rec*|--directories=rec*");
     if walks {
-        let unrestricted = args.options.iter().filter(|flag| flag.is("-u|--unrestricted", false)).count();
-        search.skips_ignored =
-            unrestricted == 0 && !args.has("--no-ignore*|-U|--skip-vcs-ignores|-a") && run.name() != "ack";
-        search.skips_hidden =
-            unrestricted < 2 - usize::from(run.name() == "ag") && !args.has("--hidden|-.") && run.name() != "ack";
-        search.follows_links = args.has("--follow") || args.has(if run.name() == "rg" { "-L" } else { "-f" });
+        let unrestricted = args
+            .options
+            .iter()
+            .filter(|flag| flag.is("-u|--unrestricted", false))
+            .count();
+        search.skips_ignored = unrestricted == 0
+            && !args.has("--no-ignore*|-U|--skip-vcs-ignores|-a")
+            && run.name() != "ack";
+        search.skips_hidden = unrestricted < 2 - usize::from(run.name() == "ag")
+            && !args.has("--hidden|-.")
+            && run.name() != "ack";
+        search.follows_links =
+            args.has("--follow") || args.has(if run.name() == "rg" { "-L" } else { "-f" });
         for glob in texts("-g|--glob|--iglob").filter(|_| run.name() == "rg") {
-            search.add_glob(&if args.has("--iglob") && !glob.starts_with('!') { glob.to_lowercase() } else { glob });
+            search.add_glob(&if args.has("--iglob") && !glob.starts_with('!') {
+                glob.to_lowercase()
+            } else {
+                glob
+            });
         }
+        search.include.extend(
+            texts("-t|--type")
+                .flat_map(|name| type_globs(if args.has("--type-add") { "" } else { &name })),
+        );
         search
-            .include
-            .extend(texts("-t|--type").flat_map(|name| type_globs(if args.has("--type-add") { "" } else { &name })));
-        search.patterns.extend(args.has("--passthru|--passthrough").then(String::new));
+            .patterns
+            .extend(args.has("--passthru|--passthrough").then(String::new));
     } else {
         search.follows_links = args.has("-R|--dereference-recursive");
         search.exclude = texts("--exclude-dir").map(|glob| glob + "/").collect();
         // The last glob that matches wins, and a file that none matches is searched unless the first includes.
-        let globs = || args.options.iter().filter(|flag| flag.is("--include|--exclude|--exclude-from", false));
-        if globs().next().is_some_and(|first| first.name == "--include") {
+        let globs = || {
+            args.options
+                .iter()
+                .filter(|flag| flag.is("--include|--exclude|--exclude-from", false))
+        };
+        if globs()
+            .next()
+            .is_some_and(|first| first.name == "--include")
+        {
             search.include = texts("--include").collect();
         }
         let last = globs().rev().take_while(|flag| flag.name == "--exclude");
-        search.exclude_files = last.filter_map(|flag| Some(flag.value.as_ref()?.text.clone())).collect();
+        search.exclude_files = last
+            .filter_map(|flag| Some(flag.value.as_ref()?.text.clone()))
+            .collect();
     }
     let only_lists = args.has_exactly("--files") || run.name() == "ag" && args.has("-g");
     if args.has_exactly("--files") {
@@ -114,8 +149,16 @@ pub(super) fn search(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
             shell.inquiry.search(&search, file, run.site());
         }
     }
-    if only_lists || args.has("-l|--files-with-matches|-L|--files-without-match") && !files.is_empty() {
-        return listing(shell, run, &files, only_lists || args.has("-L|--files-without-match"), &search);
+    if only_lists
+        || args.has("-l|--files-with-matches|-L|--files-without-match") && !files.is_empty()
+    {
+        return listing(
+            shell,
+            run,
+            &files,
+            only_lists || args.has("-L|--files-without-match"),
+            &search,
+        );
     }
     if args.has("-c|--count") && files.len() <= 1 && !recursive {
         return Stream::line(SOME);
@@ -126,9 +169,17 @@ pub(super) fn search(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
             let regex = compile(&search);
             let keeps = |name: &&str| {
                 name.contains([SOME, UNKNOWN])
-                    || regex.as_ref().is_none_or(|regex| regex.is_match(name) != search.inverted)
+                    || regex
+                        .as_ref()
+                        .is_none_or(|regex| regex.is_match(name) != search.inverted)
             };
-            names.read(inquiry).text.lines().filter(keeps).map(str::to_owned).collect()
+            names
+                .read(inquiry)
+                .text
+                .lines()
+                .filter(keeps)
+                .map(str::to_owned)
+                .collect()
         });
     }
     Stream::unknown(Origin {
@@ -140,13 +191,25 @@ pub(super) fn search(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
 
 /// The names that a search prints. A secret file that matches has been raised already, so unless
 /// `any` file may be named, some ordinary file in each folder stands for all.
-fn listing(shell: &Shell<'_, '_>, run: &Run<'_>, files: &[&Word], any: bool, search: &Search) -> Stream {
+fn listing(
+    shell: &Shell<'_, '_>,
+    run: &Run<'_>,
+    files: &[&Word],
+    any: bool,
+    search: &Search,
+) -> Stream {
     let is_plain = search.skips_hidden && search.skips_ignored;
     let name = |file: &&Word| match shell.inquiry.is_folder(&file.text, run.site()) {
-        true => Some(format!("{}/{}", file.text, if any && !is_plain { UNKNOWN } else { SOME })),
+        true => Some(format!(
+            "{}/{}",
+            file.text,
+            if any && !is_plain { UNKNOWN } else { SOME }
+        )),
         false => {
-            let is_guarded =
-                shell.inquiry.locate(&file.text, run.site()).is_some_and(|real| shell.inquiry.is_guarded(&real));
+            let is_guarded = shell
+                .inquiry
+                .locate(&file.text, run.site())
+                .is_some_and(|real| shell.inquiry.is_guarded(&real));
             (any || !is_guarded).then(|| file.text.clone())
         }
     };

@@ -33,14 +33,31 @@ pub(crate) struct Operand<'a> {
 
 /// The name that the tables use: no folder, version or `.exe`, and in lower case.
 pub(crate) fn program_name(written: &str) -> String {
-    let name = written.rsplit(['/', '\\']).next().unwrap_or(written).to_ascii_lowercase();
-    let name = [".exe", ".cmd", ".bat"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
+    let name = written
+        .rsplit(['/', '\\'])
+        .next()
+        .unwrap_or(written)
+        .to_ascii_lowercase();
+    let name = [".exe", ".cmd", ".bat"]
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))
+        .unwrap_or(&name);
     let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
     match name.split_once('.') {
         Some(("mkfs", _)) => "mkfs",
         _ if matches!(stem, "python" | "pypy" | "py") => "python",
-        _ if matches!(stem, "pip" | "ruby" | "perl" | "php" | "lua" | "gpg" | "sqlite") => stem,
-        _ if matches!(name, "gsed" | "ggrep" | "gfind" | "gtar" | "grm" | "gcp" | "gmv" | "gcat" | "gtimeout") => {
+        _ if matches!(
+            stem,
+            "pip" | "ruby" | "perl" | "php" | "lua" | "gpg" | "sqlite"
+        ) =>
+        {
+            stem
+        }
+        _ if matches!(
+            name,
+            "gsed" | "ggrep" | "gfind" | "gtar" | "grm" | "gcp" | "gmv" | "gcat" | "gtimeout"
+        ) =>
+        {
             name.get(1..).unwrap_or(name)
         }
         _ => name,
@@ -52,11 +69,23 @@ impl<'a> Arguments<'a> {
     pub fn new(words: &'a [Word]) -> Self {
         let program = program_name(words.first().map_or("", |word| &word.text));
         // A row may be for some of a program's verbs only.
-        let has_verb =
-            |verbs: &str| words.iter().skip(1).take(4).any(|word| verbs.split('|').any(|verb| verb == word.text));
-        let row = OPTIONS.rows(&program).find(|(verbs, _)| verbs.is_empty() || has_verb(verbs));
+        let has_verb = |verbs: &str| {
+            words
+                .iter()
+                .skip(1)
+                .take(4)
+                .any(|word| verbs.split('|').any(|verb| verb == word.text))
+        };
+        let row = OPTIONS
+            .rows(&program)
+            .find(|(verbs, _)| verbs.is_empty() || has_verb(verbs));
         let listed = row.map_or("", |(_, listed)| listed);
-        let mut parsed = Self { program, words, options: Vec::new(), operands: Vec::new() };
+        let mut parsed = Self {
+            program,
+            words,
+            options: Vec::new(),
+            operands: Vec::new(),
+        };
         let mut rest = words.iter().enumerate().skip(1);
         let (mut ended, mut doubtful) = (false, false);
         while let Some((index, word)) = rest.next() {
@@ -67,38 +96,79 @@ impl<'a> Arguments<'a> {
                 if let Some(last) = parsed.options.last_mut().filter(|_| doubtful) {
                     last.next = Some(word);
                 }
-                parsed.operands.push(Operand { word, index, doubtful });
+                parsed.operands.push(Operand {
+                    word,
+                    index,
+                    doubtful,
+                });
                 doubtful = false;
             } else if word.text == "--" {
                 (ended, doubtful) = (true, false);
             } else {
-                parsed.option(word, listed, &mut || rest.next().map(|(_, word)| word.clone()));
-                doubtful = parsed.options.last().is_some_and(|last| last.value.is_none() && last.role.is_none());
+                parsed.option(word, listed, &mut || {
+                    rest.next().map(|(_, word)| word.clone())
+                });
+                doubtful = parsed
+                    .options
+                    .last()
+                    .is_some_and(|last| last.value.is_none() && last.role.is_none());
             }
         }
         parsed
     }
 
-    fn option(&mut self, word: &Word, listed: &'static str, next: &mut dyn FnMut() -> Option<Word>) {
-        let entries = || listed.split(' ').map(|entry| entry.split_once(':').unwrap_or((entry, "")));
-        let role = |name: &str| entries().find(|(option, _)| *option == name).map(|(_, role)| role);
+    fn option(
+        &mut self,
+        word: &Word,
+        listed: &'static str,
+        next: &mut dyn FnMut() -> Option<Word>,
+    ) {
+        let entries = || {
+            listed
+                .split(' ')
+                .map(|entry| entry.split_once(':').unwrap_or((entry, "")))
+        };
+        let role = |name: &str| {
+            entries()
+                .find(|(option, _)| *option == name)
+                .map(|(_, role)| role)
+        };
         let is_grep = self.program.ends_with("grep");
         let mut push = |name: &str, attached: Option<&str>, cluster| {
             let role = role(name);
             // An option listed as `attached` takes a value only in the same word.
             let detached = || role.filter(|role| *role != "attached").and_then(|_| next());
             let value = attached.map(|text| word.with(text)).or_else(detached);
-            self.options.push(Flag { name: name.to_owned(), value, role, next: None, cluster });
+            self.options.push(Flag {
+                name: name.to_owned(),
+                value,
+                role,
+                next: None,
+                cluster,
+            });
         };
-        let (name, value) = word.text.split_once('=').map_or((&*word.text, None), |(name, value)| (name, Some(value)));
+        let (name, value) = word
+            .text
+            .split_once('=')
+            .map_or((&*word.text, None), |(name, value)| (name, Some(value)));
         // `--regex=a` is `--regexp=a`, cut short.
         // Without the `=` it could be a whole option of its own, but for grep's, which are all known.
         let takes_value = value.is_some() || is_grep && name != "--binary";
         if name.starts_with("--") && takes_value && role(name).is_none() {
-            let mut longer = entries().map(|(option, _)| option).filter(|option| option.starts_with(name));
-            return push(longer.next().filter(|_| longer.next().is_none()).unwrap_or(name), value, false);
+            let mut longer = entries()
+                .map(|(option, _)| option)
+                .filter(|option| option.starts_with(name));
+            return push(
+                longer
+                    .next()
+                    .filter(|_| longer.next().is_none())
+                    .unwrap_or(name),
+                value,
+                false,
+            );
         }
-        if name.starts_with("--") || word.text.len() == 2 || name.len() > 2 && role(name).is_some() {
+        if name.starts_with("--") || word.text.len() == 2 || name.len() > 2 && role(name).is_some()
+        {
             return push(name, value, false);
         }
         if name.len() > 2 {
@@ -107,11 +177,17 @@ impl<'a> Arguments<'a> {
         let mut letters = word.text.chars();
         letters.next();
         for _ in 0..32 {
-            let Some(letter) = letters.next().filter(|letter| *letter != '=') else { return };
+            let Some(letter) = letters.next().filter(|letter| *letter != '=') else {
+                return;
+            };
             let short = format!("-{letter}");
             if role(&short).is_some() {
                 let attached = letters.as_str();
-                return push(&short, Some(attached.trim_start_matches('=')).filter(|_| !attached.is_empty()), false);
+                return push(
+                    &short,
+                    Some(attached.trim_start_matches('=')).filter(|_| !attached.is_empty()),
+                    false,
+                );
             }
             push(&short, None, false);
         }
@@ -129,7 +205,10 @@ impl<'a> Arguments<'a> {
 
     /// The values given to the options `-o|--output`.
     pub fn values<'s>(&'s self, names: &'s str) -> impl Iterator<Item = &'s Word> {
-        self.options.iter().filter(|flag| flag.is(names, false)).filter_map(|flag| flag.value.as_ref().or(flag.next))
+        self.options
+            .iter()
+            .filter(|flag| flag.is(names, false))
+            .filter_map(|flag| flag.value.as_ref().or(flag.next))
     }
 
     pub fn value<'s>(&'s self, names: &'s str) -> Option<&'s Word> {
@@ -142,7 +221,9 @@ impl<'a> Arguments<'a> {
 
     /// The text of an operand, or nothing.
     pub fn operand(&self, position: usize) -> &'a str {
-        self.operands.get(position).map_or("", |operand| &operand.word.text)
+        self.operands
+            .get(position)
+            .map_or("", |operand| &operand.word.text)
     }
 
     /// The words from `index` on.
@@ -160,12 +241,24 @@ impl Flag<'_> {
     /// Whether this is one of `-a|--all|--signal=kill`.
     pub fn is(&self, names: &str, abbreviated: bool) -> bool {
         names.split('|').any(|entry| {
-            let (name, wanted) = entry.split_once('=').map_or((entry, None), |(name, value)| (name, Some(value)));
+            let (name, wanted) = entry
+                .split_once('=')
+                .map_or((entry, None), |(name, value)| (name, Some(value)));
             // An option that the table lists is whole: `--exclude` is not `--exclude-from`.
-            let cut_short = abbreviated && self.role.is_none() && self.name.len() > 2 && self.name.starts_with("--");
-            let value = || self.value.as_ref().or(self.next).map(|value| value.text.to_ascii_lowercase());
+            let cut_short = abbreviated
+                && self.role.is_none()
+                && self.name.len() > 2
+                && self.name.starts_with("--");
+            let value = || {
+                self.value
+                    .as_ref()
+                    .or(self.next)
+                    .map(|value| value.text.to_ascii_lowercase())
+            };
             (wildcard::matches_stars(name, &self.name) || cut_short && name.starts_with(&self.name))
-                && wanted.is_none_or(|wanted| value().is_some_and(|value| wildcard::matches(wanted, &value)))
+                && wanted.is_none_or(|wanted| {
+                    value().is_some_and(|value| wildcard::matches(wanted, &value))
+                })
         })
     }
 }

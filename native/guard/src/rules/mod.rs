@@ -46,10 +46,17 @@ impl Rule {
 
 impl PathPattern {
     fn matches(&self, path: &[&str]) -> bool {
-        let same = |names: &[&str]| self.parts.iter().zip(names).all(|(part, name)| wildcard::matches(part, name));
+        let same = |names: &[&str]| {
+            self.parts
+                .iter()
+                .zip(names)
+                .all(|(part, name)| wildcard::matches(part, name))
+        };
         let mut windows = path.windows(self.parts.len());
         match (self.anchored, self.below) {
-            (true, below) => (below || path.len() == self.parts.len()) && windows.next().is_some_and(same),
+            (true, below) => {
+                (below || path.len() == self.parts.len()) && windows.next().is_some_and(same)
+            }
             (false, true) => windows.any(same),
             (false, false) => windows.next_back().is_some_and(same),
         }
@@ -59,7 +66,11 @@ impl PathPattern {
 impl<T: Copy> Table<T> {
     pub fn rows(&self, program: &str) -> impl Iterator<Item = (&'static str, T)> {
         let first = self.0.partition_point(|row| row.0 < program);
-        self.0.iter().skip(first).take_while(move |row| row.0 == program).map(|row| (row.1, row.2))
+        self.0
+            .iter()
+            .skip(first)
+            .take_while(move |row| row.0 == program)
+            .map(|row| (row.1, row.2))
     }
 
     pub fn has(&self, program: &str) -> bool {
@@ -69,9 +80,13 @@ impl<T: Copy> Table<T> {
 
 /// Whether a table, or the guard's own code, knows this program.
 pub(crate) fn knows(program: &str) -> bool {
-    among(program, "rm rmdir unlink rimraf dd chmod chown eval source cd export set socat telnet pwsh powershell")
-        || COMMANDS.has(program)
-        || [&OPTIONS, &OPERANDS, &READ_ONLY, &WRAPPERS, &OFFERS].iter().any(|table| table.has(program))
+    among(
+        program,
+        "rm rmdir unlink rimraf dd chmod chown eval source cd export set socat telnet pwsh powershell",
+    ) || COMMANDS.has(program)
+        || [&OPTIONS, &OPERANDS, &READ_ONLY, &WRAPPERS, &OFFERS]
+            .iter()
+            .any(|table| table.has(program))
 }
 
 /// Whether `word` is one of the space-separated `words`.

@@ -27,8 +27,14 @@ pub(crate) enum Reading {
 pub(crate) fn find(pattern: &str, arguments: &Arguments<'_>, reading: Reading) -> Option<usize> {
     let is_condition = |token: &&str| token.starts_with(['-', '!']) || token.starts_with("+-");
     let tokens = pattern.split_ascii_whitespace();
-    let left = positional(tokens.clone().filter(|token| !is_condition(token)), &arguments.operands, reading)?;
-    let held = tokens.filter(is_condition).all(|token| holds(token, arguments, reading));
+    let left = positional(
+        tokens.clone().filter(|token| !is_condition(token)),
+        &arguments.operands,
+        reading,
+    )?;
+    let held = tokens
+        .filter(is_condition)
+        .all(|token| holds(token, arguments, reading));
     held.then(|| arguments.operands.len() - left)
 }
 
@@ -44,13 +50,20 @@ fn holds(token: &str, arguments: &Arguments<'_>, reading: Reading) -> bool {
     }
     match token.strip_prefix('!') {
         None => options.any(|flag| flag.is(token, wary)),
-        Some(names) if names.starts_with('-') => !options.any(|flag| flag.is(names, !wary) && !(wary && is_off(flag))),
-        Some(names) => !arguments.operands.iter().any(|operand| is_one_of(operand, names)),
+        Some(names) if names.starts_with('-') => {
+            !options.any(|flag| flag.is(names, !wary) && !(wary && is_off(flag)))
+        }
+        Some(names) => !arguments
+            .operands
+            .iter()
+            .any(|operand| is_one_of(operand, names)),
     }
 }
 
 fn is_off(flag: &Flag<'_>) -> bool {
-    flag.value.as_ref().is_some_and(|value| matches!(&*value.text, "false" | "none" | "0"))
+    flag.value
+        .as_ref()
+        .is_some_and(|value| matches!(&*value.text, "false" | "none" | "0"))
 }
 
 fn is_one_of(operand: &Operand<'_>, names: &str) -> bool {
@@ -72,8 +85,12 @@ fn positional<'t>(
         Some(names) => {
             for (position, operand) in operands.iter().enumerate().take(16) {
                 // Strictly read, a verb after an unknown option may be its value, and the next word the verb.
-                let in_doubt = reading == Reading::Strict && operand.doubtful && operands.len() > 1 && names != "*";
-                let found = (!in_doubt && is_one_of(operand, names)).then(|| rest(tokens.clone(), position + 1));
+                let in_doubt = reading == Reading::Strict
+                    && operand.doubtful
+                    && operands.len() > 1
+                    && names != "*";
+                let found = (!in_doubt && is_one_of(operand, names))
+                    .then(|| rest(tokens.clone(), position + 1));
                 if let Some(left) = found.flatten() {
                     return Some(left);
                 }

@@ -2,16 +2,23 @@
 
 /// `*` matches any text and `?` one character. Nothing else is special.
 pub(crate) fn matches(pattern: &str, text: &str) -> bool {
-    let differ = |ours: Option<u8>, theirs: Option<u8>| !matches!(ours, Some(b'*' | b'?')) && ours != theirs;
-    if differ(pattern.bytes().next(), text.bytes().next()) || differ(pattern.bytes().last(), text.bytes().last()) {
+    let differ =
+        |ours: Option<u8>, theirs: Option<u8>| !matches!(ours, Some(b'*' | b'?')) && ours != theirs;
+    if differ(pattern.bytes().next(), text.bytes().next())
+        || differ(pattern.bytes().last(), text.bytes().last())
+    {
         return false;
     }
-    run(pattern, text, |pattern, letter| pattern.strip_prefix([letter, '?']))
+    run(pattern, text, |pattern, letter| {
+        pattern.strip_prefix([letter, '?'])
+    })
 }
 
 /// Only `*` is special.
 pub(crate) fn matches_stars(pattern: &str, text: &str) -> bool {
-    run(pattern, text, |pattern, letter| pattern.strip_prefix(letter))
+    run(pattern, text, |pattern, letter| {
+        pattern.strip_prefix(letter)
+    })
 }
 
 /// As the shell matches: also `[…]`, and a backslash makes the next character plain.
@@ -40,7 +47,9 @@ fn run(mut pattern: &str, text: &str, step: impl Fn(&str, char) -> Option<&str>)
             retry = Some((rest, text.clone()));
             continue;
         }
-        let Some(letter) = text.next() else { return pattern.is_empty() };
+        let Some(letter) = text.next() else {
+            return pattern.is_empty();
+        };
         match (step(pattern, letter), &mut retry) {
             (Some(rest), _) => pattern = rest,
             (None, Some((after_star, from))) => {
@@ -58,7 +67,10 @@ fn class(text: &str, letter: char) -> Option<(bool, &str)> {
     let mut rest = text.get(usize::from(negated)..)?;
     let mut held = false;
     loop {
-        if let Some((name, after)) = rest.strip_prefix("[:").and_then(|inner| inner.split_once(":]")) {
+        if let Some((name, after)) = rest
+            .strip_prefix("[:")
+            .and_then(|inner| inner.split_once(":]"))
+        {
             held |= match name {
                 "alpha" => letter.is_alphabetic(),
                 "digit" => letter.is_ascii_digit(),
@@ -70,7 +82,13 @@ fn class(text: &str, letter: char) -> Option<(bool, &str)> {
             rest = after;
         } else {
             let mut letters = rest.chars();
-            let low = letters.next().and_then(|first| if first == '\\' { letters.next() } else { Some(first) })?;
+            let low = letters.next().and_then(|first| {
+                if first == '\\' {
+                    letters.next()
+                } else {
+                    Some(first)
+                }
+            })?;
             let ranged = letters.as_str().starts_with('-') && !letters.as_str().starts_with("-]");
             let high = if ranged { letters.nth(1)? } else { low };
             held |= (low..=high).contains(&letter);
@@ -88,7 +106,17 @@ mod tests {
 
     #[test]
     fn globs_match_as_in_the_shell() {
-        for pattern in [".e?v", ".*", "*", ".[a-f]nv", ".[!x]n*", ".[[:alpha:]]nv", r"\.env", "*n*v", ".[]e]nv"] {
+        for pattern in [
+            ".e?v",
+            ".*",
+            "*",
+            ".[a-f]nv",
+            ".[!x]n*",
+            ".[[:alpha:]]nv",
+            r"\.env",
+            "*n*v",
+            ".[]e]nv",
+        ] {
             assert!(matches_glob(pattern, ".env"), "{pattern}");
         }
         for pattern in ["", ".e?", ".[!e]nv", r".e\?v", ".[env", "*x*", ".env?"] {

@@ -24,7 +24,8 @@ const FOLDER_STACK: &str = "pushd stack";
 pub(super) fn reader(condition: &Node) -> Option<&Simple> {
     match condition {
         Node::Simple(simple) if simple.redirects.is_empty() => {
-            matches!(simple.words.first()?.as_slice(), [Piece::Bare(name)] if name == "read").then_some(simple)
+            matches!(simple.words.first()?.as_slice(), [Piece::Bare(name)] if name == "read")
+                .then_some(simple)
         }
         Node::Logic { left, .. } => reader(left),
         _ => None,
@@ -37,10 +38,20 @@ fn locals(depth: usize) -> String {
 }
 
 pub(super) fn restore_locals(world: &mut World, before: &World, depth: usize) {
-    let listed = world.variables.remove(&locals(depth)).unwrap_or_default().values;
-    for name in listed.into_iter().map(|name| name.text).chain(["@".to_owned()]) {
+    let listed = world
+        .variables
+        .remove(&locals(depth))
+        .unwrap_or_default()
+        .values;
+    for name in listed
+        .into_iter()
+        .map(|name| name.text)
+        .chain(["@".to_owned()])
+    {
         world.variables.remove(&name);
-        world.variables.extend(before.variables.get(&name).map(|old| (name, old.clone())));
+        world
+            .variables
+            .extend(before.variables.get(&name).map(|old| (name, old.clone())));
     }
 }
 
@@ -52,23 +63,37 @@ impl Shell<'_, '_> {
         mut world: Rc<World>,
         input: &Stream,
     ) -> Flow {
-        let (name, rest) = words.split_first().map_or(("", words), |(name, rest)| (name.text.as_str(), rest));
+        let (name, rest) = words
+            .split_first()
+            .map_or(("", words), |(name, rest)| (name.text.as_str(), rest));
         let parsed = || Arguments::new(words);
         match name {
-            "command" | "builtin" if rest.first().is_some_and(|first| !first.text.starts_with('-')) => {
-                return self.deeper(|shell| shell.builtin(rest, declared, world, input)).unwrap_or_else(Flow::ended);
+            "command" | "builtin"
+                if rest
+                    .first()
+                    .is_some_and(|first| !first.text.starts_with('-')) =>
+            {
+                return self
+                    .deeper(|shell| shell.builtin(rest, declared, world, input))
+                    .unwrap_or_else(Flow::ended);
             }
             "cd" | "pushd" | "popd" => return self.change_folder(&parsed(), world),
             "eval" => return self.evaluate(&Word::joined(rest), vec![world], input),
             "trap" => self.traps.extend(
-                parsed().operand_words().take(1).map(|code| (code.clone(), Rc::clone(&world), self.inquiry.span)),
+                parsed()
+                    .operand_words()
+                    .take(1)
+                    .map(|code| (code.clone(), Rc::clone(&world), self.inquiry.span)),
             ),
             "exit" => {
                 self.exited = union(std::mem::take(&mut self.exited), vec![world]);
                 return Flow::ended();
             }
             "break" | "continue" | "return" => {
-                self.left_early = union(std::mem::take(&mut self.left_early), vec![Rc::clone(&world)]);
+                self.left_early = union(
+                    std::mem::take(&mut self.left_early),
+                    vec![Rc::clone(&world)],
+                );
             }
             "export" | "declare" | "typeset" | "local" | "readonly" => {
                 self.declare(&parsed(), declared, &mut world, input)
@@ -77,7 +102,11 @@ impl Shell<'_, '_> {
             "printf" if rest.first().is_some_and(|first| first.text == "-v") => {
                 let target = rest.get(1).cloned().unwrap_or_default();
                 self.check_subscript(&target);
-                self.assign(&target.text, vec![programs::printed(rest.get(2..).unwrap_or_default())], &mut world);
+                self.assign(
+                    &target.text,
+                    vec![programs::printed(rest.get(2..).unwrap_or_default())],
+                    &mut world,
+                );
             }
             "unset" => {
                 for name in parsed().operand_words() {
@@ -95,12 +124,18 @@ impl Shell<'_, '_> {
                 }
             }
             "shift" => {
-                let count = rest.first().and_then(|count| count.text.parse().ok()).unwrap_or(1);
+                let count = rest
+                    .first()
+                    .and_then(|count| count.text.parse().ok())
+                    .unwrap_or(1);
                 let left = self.lookup("@", &world).into_iter().skip(count).collect();
                 self.own(&mut world).set("@", left);
             }
             "set" => self.set(rest, &mut world),
-            "shopt" => self.own(&mut world).globs_match_hidden |= rest.iter().any(|word| word.text == "dotglob"),
+            "shopt" => {
+                self.own(&mut world).globs_match_hidden |=
+                    rest.iter().any(|word| word.text == "dotglob")
+            }
             _ => {
                 if among(name, "test [") {
                     rest.iter().for_each(|word| self.check_subscript(word));
@@ -116,7 +151,11 @@ impl Shell<'_, '_> {
     fn change_folder(&mut self, arguments: &Arguments<'_>, before: Rc<World>) -> Flow {
         let mut world = Rc::clone(&before);
         let here = Word::new(before.site.cwd.to_string_lossy());
-        let mut stack = before.variables.get(FOLDER_STACK).map(|stack| stack.values.clone()).unwrap_or_default();
+        let mut stack = before
+            .variables
+            .get(FOLDER_STACK)
+            .map(|stack| stack.values.clone())
+            .unwrap_or_default();
         let target = match (arguments.program.as_str(), arguments.operand_words().next()) {
             ("popd", _) | ("pushd", None) => stack.pop().unwrap_or_else(|| here.clone()),
             (_, None) => Word::joined(&self.lookup("HOME", &before)),
@@ -126,44 +165,82 @@ impl Shell<'_, '_> {
         stack.extend((arguments.program == "pushd").then(|| here.clone()));
         // `cd` applies `..` to the text, unless it is told otherwise.
         let joined = before.site.join(&target.text);
-        let searched = before.variables.contains_key("CDPATH") && !target.text.starts_with(['/', '.']);
+        let searched =
+            before.variables.contains_key("CDPATH") && !target.text.starts_with(['/', '.']);
         let cwd = match joined.to_string_lossy() {
-            _ if searched || arguments.operands.len() > 1 && target.origin.listed => UNKNOWN.to_string().into(),
+            _ if searched || arguments.operands.len() > 1 && target.origin.listed => {
+                UNKNOWN.to_string().into()
+            }
             text if text.contains(UNKNOWN) || arguments.has("-P") => joined.clone(),
             _ => normalize(&joined),
         };
-        let shown = if target.text.contains("..") { cwd.to_string_lossy().into_owned() } else { target.text };
+        let shown = if target.text.contains("..") {
+            cwd.to_string_lossy().into_owned()
+        } else {
+            target.text
+        };
         let real = self.inquiry.access(&shown, Access::List, &before.site);
-        self.inquiry.settle(Some(arguments.words.iter().map(|word| word.text.clone()).collect()));
+        self.inquiry.settle(Some(
+            arguments
+                .words
+                .iter()
+                .map(|word| word.text.clone())
+                .collect(),
+        ));
         let changed = self.own(&mut world);
         changed.site.cwd = cwd;
         changed.variables.remove("PWD");
         changed.set("OLDPWD", vec![here]);
         changed.set(FOLDER_STACK, stack);
-        let is_there = real
-            .is_some_and(|real| self.inquiry.made.contains_key(&real) || self.inquiry.is_folder(&shown, &before.site));
-        Flow { failed: Vec::from_iter((!is_there).then_some(before)), ..Flow::passed(vec![world]) }
+        let is_there = real.is_some_and(|real| {
+            self.inquiry.made.contains_key(&real) || self.inquiry.is_folder(&shown, &before.site)
+        });
+        Flow {
+            failed: Vec::from_iter((!is_there).then_some(before)),
+            ..Flow::passed(vec![world])
+        }
     }
 
-    fn declare(&mut self, arguments: &Arguments<'_>, declared: &[Assignment], world: &mut Rc<World>, input: &Stream) {
+    fn declare(
+        &mut self,
+        arguments: &Arguments<'_>,
+        declared: &[Assignment],
+        world: &mut Rc<World>,
+        input: &Stream,
+    ) {
         let program = arguments.program.as_str();
-        if declared.is_empty() && arguments.operands.is_empty() && !arguments.has("-f|-F") && program != "local" {
+        if declared.is_empty()
+            && arguments.operands.is_empty()
+            && !arguments.has("-f|-F")
+            && program != "local"
+        {
             self.inquiry.raise(&rules::SECRETS_ENVIRONMENT, program);
         }
-        let mut names: Vec<String> = declared.iter().map(|assignment| assignment.name.clone()).collect();
-        declared.iter().for_each(|assignment| self.assignment(assignment, world, input));
+        let mut names: Vec<String> = declared
+            .iter()
+            .map(|assignment| assignment.name.clone())
+            .collect();
+        declared
+            .iter()
+            .for_each(|assignment| self.assignment(assignment, world, input));
         for word in arguments.operand_words() {
             self.check_subscript(word);
-            let (name, value) =
-                word.text.split_once('=').map_or((&*word.text, None), |(name, value)| (name, Some(value)));
+            let (name, value) = word
+                .text
+                .split_once('=')
+                .map_or((&*word.text, None), |(name, value)| (name, Some(value)));
             if arguments.has("-p") && is_secret_name(name) {
                 self.inquiry.raise(&rules::SECRETS_VARIABLE, name);
             }
-            value.into_iter().for_each(|value| self.assign(name, vec![word.with(value)], world));
+            value
+                .into_iter()
+                .for_each(|value| self.assign(name, vec![word.with(value)], world));
             names.push(name.to_owned());
         }
         // What is later assigned to an integer is evaluated.
-        self.inquiry.needs.extend(arguments.has("-i").then_some(Need::Unknown));
+        self.inquiry
+            .needs
+            .extend(arguments.has("-i").then_some(Need::Unknown));
         for name in &names {
             // A reference or a change of case makes the value something else than was written.
             if arguments.has("-n|-l|-u") {
@@ -175,34 +252,66 @@ impl Shell<'_, '_> {
                 self.export(name, world);
             }
         }
-        if !self.calls.is_empty() && among(program, "local declare typeset") && !arguments.has("-g") {
-            let listed = self.own(world).variables.entry(locals(self.calls.len())).or_default();
+        if !self.calls.is_empty() && among(program, "local declare typeset") && !arguments.has("-g")
+        {
+            let listed = self
+                .own(world)
+                .variables
+                .entry(locals(self.calls.len()))
+                .or_default();
             listed.values.extend(names.into_iter().map(Word::new));
         }
     }
 
     fn read(&mut self, arguments: &Arguments<'_>, world: &mut Rc<World>, input: &Stream) {
-        arguments.words.iter().for_each(|word| self.check_subscript(word));
-        let text =
-            if input.is_empty() || arguments.has("-u|-n|-N") { Word::unknown() } else { input.read(self.inquiry) };
-        let mut names: Vec<&str> = arguments.operand_words().map(|word| word.text.as_str()).collect();
+        arguments
+            .words
+            .iter()
+            .for_each(|word| self.check_subscript(word));
+        let text = if input.is_empty() || arguments.has("-u|-n|-N") {
+            Word::unknown()
+        } else {
+            input.read(self.inquiry)
+        };
+        let mut names: Vec<&str> = arguments
+            .operand_words()
+            .map(|word| word.text.as_str())
+            .collect();
         if arguments.program != "read" {
-            arguments.values("-C").for_each(|callback| drop(self.evaluate(callback, vec![Rc::clone(world)], input)));
-            let lines = text.text.split_terminator(['\n', NUL]).map(|line| text.with(line)).collect();
+            arguments
+                .values("-C")
+                .for_each(|callback| drop(self.evaluate(callback, vec![Rc::clone(world)], input)));
+            let lines = text
+                .text
+                .split_terminator(['\n', NUL])
+                .map(|line| text.with(line))
+                .collect();
             return self.assign(names.last().unwrap_or(&"MAPFILE"), lines, world);
         }
         let whole = arguments.has("-d") || text.text.contains(UNKNOWN);
-        let mut rest =
-            if whole { text.text.trim_end_matches('\n') } else { text.text.lines().next().unwrap_or_default() };
-        let separators: Vec<char> = Word::joined(&self.lookup("IFS", world)).text.chars().collect();
+        let mut rest = if whole {
+            text.text.trim_end_matches('\n')
+        } else {
+            text.text.lines().next().unwrap_or_default()
+        };
+        let separators: Vec<char> = Word::joined(&self.lookup("IFS", world))
+            .text
+            .chars()
+            .collect();
         if let Some(array) = arguments.value("-a") {
-            let fields = rest.split(separators.as_slice()).map(|field| text.with(field)).collect();
+            let fields = rest
+                .split(separators.as_slice())
+                .map(|field| text.with(field))
+                .collect();
             return self.assign(&array.text, fields, world);
         }
         let last = names.pop().unwrap_or("REPLY");
         for name in names {
             let unknown = if rest.contains(UNKNOWN) { rest } else { "" };
-            let (field, after) = rest.trim_start().split_once(separators.as_slice()).unwrap_or((rest, unknown));
+            let (field, after) = rest
+                .trim_start()
+                .split_once(separators.as_slice())
+                .unwrap_or((rest, unknown));
             self.assign(name, vec![text.with(field)], world);
             rest = after;
         }
@@ -221,8 +330,13 @@ impl Shell<'_, '_> {
             if flag.text == "--" {
                 return self.own(world).set("@", rest.to_vec());
             }
-            let named = rest.first().filter(|_| flag.text.ends_with('o')).map_or("", |name| &name.text);
-            rest = rest.get(usize::from(!named.is_empty())..).unwrap_or_default();
+            let named = rest
+                .first()
+                .filter(|_| flag.text.ends_with('o'))
+                .map_or("", |name| &name.text);
+            rest = rest
+                .get(usize::from(!named.is_empty())..)
+                .unwrap_or_default();
             if flag.text.contains('e') || named == "errexit" {
                 self.own(world).exits_on_error = flag.text.starts_with('-');
             }

@@ -42,7 +42,9 @@ impl Fields {
         let field = self.open.get_or_insert_default();
         let opens_group = letter == '(' && field.pattern.ends_with(['!', '@', '+']);
         field.is_glob |= !quoted && (matches!(letter, '*' | '?' | '[') || opens_group);
-        field.pattern.extend((quoted && r"*?[]\()".contains(letter)).then_some('\\'));
+        field
+            .pattern
+            .extend((quoted && r"*?[]\()".contains(letter)).then_some('\\'));
         field.pattern.push(letter);
         field.word.text.push(letter);
         self.bytes += letter.len_utf8();
@@ -50,14 +52,31 @@ impl Fields {
 
     pub fn value(&mut self, value: &Word, quoted: bool) {
         if quoted {
-            self.open.get_or_insert_default().word.origin.add(&value.origin);
+            self.open
+                .get_or_insert_default()
+                .word
+                .origin
+                .add(&value.origin);
         }
-        for letter in value.text.chars().take(MAX_BYTES.saturating_sub(self.bytes) + 1) {
-            if !quoted && self.separators.as_ref().is_some_and(|separators| separators.contains(letter)) {
+        for letter in value
+            .text
+            .chars()
+            .take(MAX_BYTES.saturating_sub(self.bytes) + 1)
+        {
+            if !quoted
+                && self
+                    .separators
+                    .as_ref()
+                    .is_some_and(|separators| separators.contains(letter))
+            {
                 self.done.extend(self.open.take());
             } else {
                 self.letter(letter, quoted || value.origin.listed);
-                self.open.get_or_insert_default().word.origin.add(&value.origin);
+                self.open
+                    .get_or_insert_default()
+                    .word
+                    .origin
+                    .add(&value.origin);
             }
         }
     }
@@ -84,26 +103,42 @@ fn atoms(pieces: &[Piece]) -> Vec<Atom<'_>> {
 
 /// The variables that an arithmetic expression assigns.
 fn counters(expression: &str) -> impl Iterator<Item = &str> {
-    let targets =
-        expression.split("==").flat_map(|text| text.split_inclusive('=')).filter_map(|start| start.strip_suffix('='));
+    let targets = expression
+        .split("==")
+        .flat_map(|text| text.split_inclusive('='))
+        .filter_map(|start| start.strip_suffix('='));
     let names = targets.map(|target| target.trim_end_matches([' ', '+', '-', '*', '/']));
     names
-        .filter_map(|name| name.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_').next())
+        .filter_map(|name| {
+            name.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                .next()
+        })
         .filter(|name| !name.is_empty())
 }
 
 impl Shell<'_, '_> {
-    pub(super) fn expand_all(&mut self, written: &[Pieces], world: &Rc<World>, input: &Stream) -> Vec<Word> {
+    pub(super) fn expand_all(
+        &mut self,
+        written: &[Pieces],
+        world: &Rc<World>,
+        input: &Stream,
+    ) -> Vec<Word> {
         let (mut words, mut added, mut bytes) = (Vec::new(), 0, 0);
         for pieces in written {
             match pieces.as_slice() {
                 [Piece::Quoted(text)] => words.push(Word::new(text)),
-                [Piece::Bare(text)] if !text.contains(['{', '~', '*', '?', '[', '(']) => words.push(Word::new(text)),
+                [Piece::Bare(text)] if !text.contains(['{', '~', '*', '?', '[', '(']) => {
+                    words.push(Word::new(text))
+                }
                 _ => {
                     let before = words.len();
                     self.expand(pieces, world, input, &mut words);
                     added += (words.len() - before).saturating_sub(1);
-                    bytes += words.iter().skip(before).map(|word| word.text.len()).sum::<usize>();
+                    bytes += words
+                        .iter()
+                        .skip(before)
+                        .map(|word| word.text.len())
+                        .sum::<usize>();
                 }
             }
             if added + 1 >= MAX_WORDS || bytes >= MAX_BYTES {
@@ -121,19 +156,45 @@ impl Shell<'_, '_> {
         self.halt("an expansion to 10,000 words or 1 MiB");
     }
 
-    fn expand(&mut self, pieces: &[Piece], world: &Rc<World>, input: &Stream, words: &mut Vec<Word>) {
-        let Some(variants) = glob::braces(atoms(pieces)) else { return self.too_many() };
-        let separators = world.variables.get("IFS").and_then(|ifs| ifs.values.first()).map_or(" \t\n", |ifs| &ifs.text);
+    fn expand(
+        &mut self,
+        pieces: &[Piece],
+        world: &Rc<World>,
+        input: &Stream,
+        words: &mut Vec<Word>,
+    ) {
+        let Some(variants) = glob::braces(atoms(pieces)) else {
+            return self.too_many();
+        };
+        let separators = world
+            .variables
+            .get("IFS")
+            .and_then(|ifs| ifs.values.first())
+            .map_or(" \t\n", |ifs| &ifs.text);
         let (before, mut bytes) = (words.len(), 0);
         for variant in variants {
-            let mut fields = Fields { separators: Some(separators.to_owned()), bytes, ..Fields::default() };
+            let mut fields = Fields {
+                separators: Some(separators.to_owned()),
+                bytes,
+                ..Fields::default()
+            };
             self.fill(&variant, &mut fields, world, input);
             bytes = fields.bytes;
             for field in fields.done.into_iter().chain(fields.open) {
-                let matches = if field.is_glob { self.glob(&field.pattern, world) } else { Vec::new() };
-                let origin = Origin { listed: true, ..field.word.origin.clone() };
+                let matches = if field.is_glob {
+                    self.glob(&field.pattern, world)
+                } else {
+                    Vec::new()
+                };
+                let origin = Origin {
+                    listed: true,
+                    ..field.word.origin.clone()
+                };
                 words.extend(matches.is_empty().then_some(field.word));
-                words.extend(matches.into_iter().map(|text| Word { text, origin: origin.clone() }));
+                words.extend(matches.into_iter().map(|text| Word {
+                    text,
+                    origin: origin.clone(),
+                }));
                 if words.len() - before >= MAX_WORDS || !self.spend(0) {
                     return;
                 }
@@ -142,14 +203,24 @@ impl Shell<'_, '_> {
     }
 
     /// Expands where nothing is split or matched: in an assignment, a heredoc or a test.
-    pub(super) fn expand_whole(&mut self, pieces: &[Piece], world: &Rc<World>, input: &Stream) -> Word {
+    pub(super) fn expand_whole(
+        &mut self,
+        pieces: &[Piece],
+        world: &Rc<World>,
+        input: &Stream,
+    ) -> Word {
         match pieces {
             [Piece::Quoted(text)] => Word::new(text),
             _ => self.expand_pattern(pieces, world, input).word,
         }
     }
 
-    pub(super) fn expand_pattern(&mut self, pieces: &[Piece], world: &Rc<World>, input: &Stream) -> Field {
+    pub(super) fn expand_pattern(
+        &mut self,
+        pieces: &[Piece],
+        world: &Rc<World>,
+        input: &Stream,
+    ) -> Field {
         let mut fields = Fields::default();
         self.fill(&atoms(pieces), &mut fields, world, input);
         self.spend(fields.bytes / 256);
@@ -160,7 +231,8 @@ impl Shell<'_, '_> {
         let mut rest = atoms;
         while let [first, after @ ..] = rest {
             let start = fields.open.as_ref().map_or("", |field| &field.word.text);
-            let may_be_home = rest.len() == atoms.len() || start.ends_with('=') && !start.starts_with('-');
+            let may_be_home =
+                rest.len() == atoms.len() || start.ends_with('=') && !start.starts_with('-');
             rest = after;
             match first {
                 Atom::Letter('~') if may_be_home => match self.tilde(after, world) {
@@ -181,9 +253,17 @@ impl Shell<'_, '_> {
 
     /// What `~` and the name after it stand for, and the length of that name.
     fn tilde(&self, after: &[Atom<'_>], world: &World) -> Option<(Word, usize)> {
-        let letters = after.iter().take_while(|atom| !matches!(atom, Atom::Letter('/' | ':')));
+        let letters = after
+            .iter()
+            .take_while(|atom| !matches!(atom, Atom::Letter('/' | ':')));
         let user: String = letters
-            .map(|atom| if let Atom::Letter(letter) = atom { Some(*letter) } else { None })
+            .map(|atom| {
+                if let Atom::Letter(letter) = atom {
+                    Some(*letter)
+                } else {
+                    None
+                }
+            })
             .collect::<Option<_>>()?;
         let variable = |name| Word::joined(&self.lookup(name, world));
         let home = match user.as_str() {
@@ -191,7 +271,10 @@ impl Shell<'_, '_> {
             "+" => variable("PWD"),
             "-" => variable("OLDPWD"),
             _ if user.starts_with(char::is_numeric) => return None,
-            _ if user.chars().all(|letter| letter.is_alphanumeric() || "._-".contains(letter)) => {
+            _ if user
+                .chars()
+                .all(|letter| letter.is_alphanumeric() || "._-".contains(letter)) =>
+            {
                 Word::new(self.inquiry.home_of(&user))
             }
             _ => return None,
@@ -218,7 +301,10 @@ impl Shell<'_, '_> {
                 }
             }
             Piece::Process { body, is_input } => {
-                let written = Stream::unknown(Origin { file: true, ..input.origin.clone() });
+                let written = Stream::unknown(Origin {
+                    file: true,
+                    ..input.origin.clone()
+                });
                 let output = self.substitute(body, world, if *is_input { input } else { &written });
                 let name = format!("/dev/fd/{}", 63 + self.contents.len());
                 fields.value(&Word::new(&name), true);
@@ -227,7 +313,8 @@ impl Shell<'_, '_> {
             Piece::Arithmetic(inner) => {
                 let text = self.expand_whole(inner, world, input);
                 self.check_subscript(&text);
-                self.side_effects.extend(counters(&text.text).map(|name| (name.to_owned(), Word::new(SOME))));
+                self.side_effects
+                    .extend(counters(&text.text).map(|name| (name.to_owned(), Word::new(SOME))));
                 self.check_arithmetic(&text, world);
                 fields.value(&Word::new(SOME), true);
             }
@@ -244,9 +331,16 @@ impl Shell<'_, '_> {
 
     /// Arithmetic evaluates what a variable holds, so text from a file could run a substitution in a subscript.
     pub(super) fn check_arithmetic(&mut self, text: &Word, world: &World) {
-        let names = text.text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        let values = names.filter_map(|name| world.variables.get(name)).flat_map(|known| &known.values);
-        if values.chain([text]).any(|value| value.origin.file && !value.is_known()) {
+        let names = text
+            .text
+            .split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let values = names
+            .filter_map(|name| world.variables.get(name))
+            .flat_map(|known| &known.values);
+        if values
+            .chain([text])
+            .any(|value| value.origin.file && !value.is_known())
+        {
             self.inquiry.needs.push(Need::Unknown);
         }
     }

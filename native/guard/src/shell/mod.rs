@@ -69,11 +69,19 @@ struct Flow {
 
 impl Flow {
     fn either(worlds: Worlds, output: Stream) -> Self {
-        Self { passed: worlds.clone(), failed: worlds, output }
+        Self {
+            passed: worlds.clone(),
+            failed: worlds,
+            output,
+        }
     }
 
     fn passed(worlds: Worlds) -> Self {
-        Self { passed: worlds, failed: Vec::new(), output: Stream::default() }
+        Self {
+            passed: worlds,
+            failed: Vec::new(),
+            output: Stream::default(),
+        }
     }
 
     fn ended() -> Self {
@@ -97,7 +105,8 @@ impl Flow {
 
 impl<'a, 'b> Shell<'a, 'b> {
     pub fn new(inquiry: &'a mut Inquiry<'b>, marks_spans: bool) -> Self {
-        let (contents, left_early, exited, traps, side_effects, calls, uncalled) = Default::default();
+        let (contents, left_early, exited, traps, side_effects, calls, uncalled) =
+            Default::default();
         Self {
             inquiry,
             contents,
@@ -134,7 +143,8 @@ impl<'a, 'b> Shell<'a, 'b> {
         if code.origin.download {
             self.inquiry.raise(&rules::REMOTE_DOWNLOADED_CODE, "");
         } else if !code.is_known() {
-            self.inquiry.raise(&rules::UNREADABLE_PROGRAM, code.text.trim());
+            self.inquiry
+                .raise(&rules::UNREADABLE_PROGRAM, code.text.trim());
         }
         code.text.contains(char::is_alphanumeric) || code.is_known()
     }
@@ -160,13 +170,23 @@ impl<'a, 'b> Shell<'a, 'b> {
             Some(Fault::Limit(limit)) => self.inquiry.raise(&rules::UNREADABLE_LIMIT, limit),
             None => {}
         }
-        let outer = (std::mem::take(&mut self.traps), std::mem::take(&mut self.exited));
+        let outer = (
+            std::mem::take(&mut self.traps),
+            std::mem::take(&mut self.exited),
+        );
         let flow = self.node(&node, worlds, input);
         // A trap runs as the script ends, with the variables that it has by then.
         for (code, then, span) in std::mem::take(&mut self.traps) {
-            let ends = union(union(self.exited.clone(), flow.passed.clone()), flow.failed.clone());
+            let ends = union(
+                union(self.exited.clone(), flow.passed.clone()),
+                flow.failed.clone(),
+            );
             self.inquiry.span = span;
-            self.evaluate(&code, if ends.is_empty() { vec![then] } else { ends }, &Stream::default());
+            self.evaluate(
+                &code,
+                if ends.is_empty() { vec![then] } else { ends },
+                &Stream::default(),
+            );
         }
         (self.traps, self.exited) = outer;
         flow
@@ -222,7 +242,13 @@ impl<'a, 'b> Shell<'a, 'b> {
     }
 
     /// Follows a branch. If no state leads to it, it is judged all the same, and leads nowhere.
-    fn branch(&mut self, node: &Node, worlds: Worlds, otherwise: &[Rc<World>], input: &Stream) -> Flow {
+    fn branch(
+        &mut self,
+        node: &Node,
+        worlds: Worlds,
+        otherwise: &[Rc<World>],
+        input: &Stream,
+    ) -> Flow {
         if worlds.is_empty() {
             self.node(node, otherwise.to_vec(), input);
             return Flow::ended();
@@ -232,26 +258,51 @@ impl<'a, 'b> Shell<'a, 'b> {
 
     fn step(&mut self, node: &Node, mut worlds: Worlds, input: &Stream) -> Flow {
         match node {
-            Node::Simple(simple) => self.in_each(worlds, |shell, world| shell.simple(simple, world, input)),
+            Node::Simple(simple) => {
+                self.in_each(worlds, |shell, world| shell.simple(simple, world, input))
+            }
             Node::List(nodes) => self.list(nodes, worlds, input),
             Node::Logic { left, and, right } => {
-                let Flow { passed, failed, mut output } = self.node(left, worlds.clone(), input);
+                let Flow {
+                    passed,
+                    failed,
+                    mut output,
+                } = self.node(left, worlds.clone(), input);
                 if *and {
                     let after = self.branch(right, passed, &worlds, input);
                     output.append(after.output);
-                    Flow { passed: after.passed, failed: union(failed, after.failed), output }
+                    Flow {
+                        passed: after.passed,
+                        failed: union(failed, after.failed),
+                        output,
+                    }
                 } else {
-                    Flow { passed, failed: Vec::new(), output }.or(self.branch(right, failed, &worlds, input))
+                    Flow {
+                        passed,
+                        failed: Vec::new(),
+                        output,
+                    }
+                    .or(self.branch(right, failed, &worlds, input))
                 }
             }
             Node::Pipeline(stages) => self.in_each(worlds, |shell, world| {
-                let pipe = |input: Stream, stage| shell.node(stage, vec![Rc::clone(&world)], &input).output;
+                let pipe = |input: Stream, stage| {
+                    shell.node(stage, vec![Rc::clone(&world)], &input).output
+                };
                 let output = stages.iter().fold(input.clone(), pipe);
                 Flow::either(vec![world], output)
             }),
             Node::Not(inner) => {
-                let Flow { passed, failed, output } = self.node(inner, worlds, input);
-                Flow { passed: failed, failed: passed, output }
+                let Flow {
+                    passed,
+                    failed,
+                    output,
+                } = self.node(inner, worlds, input);
+                Flow {
+                    passed: failed,
+                    failed: passed,
+                    output,
+                }
             }
             Node::Subshell(inner) => {
                 let output = self.node(inner, worlds.clone(), input).output;
@@ -269,14 +320,18 @@ impl<'a, 'b> Shell<'a, 'b> {
             }
             Node::Case(arms) => {
                 let untouched = Flow::either(worlds.clone(), Stream::default());
-                arms.iter().fold(untouched, |flow, arm| flow.or(self.node(arm, worlds.clone(), input)))
+                arms.iter().fold(untouched, |flow, arm| {
+                    flow.or(self.node(arm, worlds.clone(), input))
+                })
             }
             Node::For { name, words, body } => self.in_each(worlds, |shell, world| {
                 let values = match words {
                     Some(words) => shell.expand_all(words, &world, input),
                     None => shell.lookup("@", &world),
                 };
-                shell.each(values, world, body, input, |shell, value, world| shell.assign(name, vec![value], world))
+                shell.each(values, world, body, input, |shell, value, world| {
+                    shell.assign(name, vec![value], world)
+                })
             }),
             Node::While { condition, body } => self.repeat(condition, body, worlds, input),
             Node::Test(words, span) => self.in_each(worlds, |shell, world| {
@@ -284,26 +339,43 @@ impl<'a, 'b> Shell<'a, 'b> {
                 shell.test(words, world, input)
             }),
             Node::Function(name, body) => {
-                self.uncalled
-                    .extend(worlds.first().map(|world| (Arc::clone(body), Rc::clone(world), self.marks_spans)));
+                self.uncalled.extend(
+                    worlds
+                        .first()
+                        .map(|world| (Arc::clone(body), Rc::clone(world), self.marks_spans)),
+                );
                 for world in &mut worlds {
-                    self.own(world).functions.insert(name.clone(), Arc::clone(body));
+                    self.own(world)
+                        .functions
+                        .insert(name.clone(), Arc::clone(body));
                 }
                 Flow::passed(worlds)
             }
             Node::Redirected(inner, redirects) => self.in_each(worlds, |shell, world| {
-                shell.redirected(redirects, world, input, |shell, world, input| shell.node(inner, vec![world], input))
+                shell.redirected(redirects, world, input, |shell, world, input| {
+                    shell.node(inner, vec![world], input)
+                })
             }),
         }
     }
 
-    fn in_each(&mut self, worlds: Worlds, mut work: impl FnMut(&mut Self, Rc<World>) -> Flow) -> Flow {
-        worlds.into_iter().map(|world| work(self, world)).reduce(Flow::or).unwrap_or_else(Flow::ended)
+    fn in_each(
+        &mut self,
+        worlds: Worlds,
+        mut work: impl FnMut(&mut Self, Rc<World>) -> Flow,
+    ) -> Flow {
+        worlds
+            .into_iter()
+            .map(|world| work(self, world))
+            .reduce(Flow::or)
+            .unwrap_or_else(Flow::ended)
     }
 
     fn list(&mut self, nodes: &[Node], mut worlds: Worlds, input: &Stream) -> Flow {
         let (start, mut output) = (worlds.clone(), Stream::default());
-        let Some((last, others)) = nodes.split_last() else { return Flow::passed(worlds) };
+        let Some((last, others)) = nodes.split_last() else {
+            return Flow::passed(worlds);
+        };
         let mut unreached = false;
         for node in others {
             // What follows an `exit` is judged all the same, each command in the state that the one before leaves.
@@ -318,7 +390,14 @@ impl<'a, 'b> Shell<'a, 'b> {
         }
         let flow = self.branch(last, worlds, &start, input);
         output.append(flow.output);
-        if unreached { Flow { output, ..Flow::ended() } } else { Flow { output, ..flow } }
+        if unreached {
+            Flow {
+                output,
+                ..Flow::ended()
+            }
+        } else {
+            Flow { output, ..flow }
+        }
     }
 
     /// Follows a loop's body once for each value. With no value, it is still judged once.
@@ -336,24 +415,48 @@ impl<'a, 'b> Shell<'a, 'b> {
         let (start, mut output) = (vec![world], Stream::default());
         let (mut worlds, mut left) = (start.clone(), Vec::new());
         for value in values {
-            worlds = if worlds.is_empty() { start.clone() } else { worlds };
-            worlds.iter_mut().for_each(|world| bind(self, value.clone(), world));
-            worlds = self.node(body, union(Vec::new(), worlds), input).into_worlds(&mut output);
+            worlds = if worlds.is_empty() {
+                start.clone()
+            } else {
+                worlds
+            };
+            worlds
+                .iter_mut()
+                .for_each(|world| bind(self, value.clone(), world));
+            worlds = self
+                .node(body, union(Vec::new(), worlds), input)
+                .into_worlds(&mut output);
             left = union(left, std::mem::take(&mut self.left_early));
         }
         self.left_early = outer;
-        Flow::either(union(if worlds.is_empty() { start } else { worlds }, left), output)
+        Flow::either(
+            union(if worlds.is_empty() { start } else { worlds }, left),
+            output,
+        )
     }
 
-    fn repeat(&mut self, condition: &Node, body: &Node, mut worlds: Worlds, input: &Stream) -> Flow {
+    fn repeat(
+        &mut self,
+        condition: &Node,
+        body: &Node,
+        mut worlds: Worlds,
+        input: &Stream,
+    ) -> Flow {
         if let Some(read) = builtins::reader(condition) {
             let text = input.read(self.inquiry);
-            let lines: Vec<Word> = text.text.split_terminator(['\n', NUL]).map(|line| text.with(line)).collect();
+            let lines: Vec<Word> = text
+                .text
+                .split_terminator(['\n', NUL])
+                .map(|line| text.with(line))
+                .collect();
             let rest = Stream::unknown(text.origin);
             self.node(condition, worlds.clone(), &rest);
             return self.in_each(worlds, |shell, world| {
                 shell.each(lines.clone(), world, body, &rest, |shell, line, world| {
-                    let after = shell.simple(read, Rc::clone(world), &line.into()).passed.pop();
+                    let after = shell
+                        .simple(read, Rc::clone(world), &line.into())
+                        .passed
+                        .pop();
                     *world = after.unwrap_or_else(|| Rc::clone(world));
                 })
             });
@@ -362,13 +465,25 @@ impl<'a, 'b> Shell<'a, 'b> {
         let mut output = Stream::default();
         for _ in 0..2 {
             let tested = self.node(condition, worlds.clone(), input);
-            let after = self.branch(body, tested.passed, &worlds, input).into_worlds(&mut output);
-            let all = union(union(worlds.clone(), after), union(tested.failed, std::mem::take(&mut self.left_early)));
+            let after = self
+                .branch(body, tested.passed, &worlds, input)
+                .into_worlds(&mut output);
+            let all = union(
+                union(worlds.clone(), after),
+                union(tested.failed, std::mem::take(&mut self.left_early)),
+            );
             if std::mem::replace(&mut worlds, all) == worlds {
                 break;
             }
         }
-        Flow::either(worlds, if output.is_empty() { output } else { Stream::unknown(output.origin) })
+        Flow::either(
+            worlds,
+            if output.is_empty() {
+                output
+            } else {
+                Stream::unknown(output.origin)
+            },
+        )
     }
 
     fn test(&mut self, words: &[Pieces], mut world: Rc<World>, input: &Stream) -> Flow {
@@ -381,20 +496,36 @@ impl<'a, 'b> Shell<'a, 'b> {
         Flow::either(vec![world], Stream::default())
     }
 
-    fn call(&mut self, name: &str, body: &Arc<Node>, arguments: &[Word], mut world: Rc<World>, input: &Stream) -> Flow {
-        self.uncalled.retain(|(other, ..)| !Arc::ptr_eq(other, body));
+    fn call(
+        &mut self,
+        name: &str,
+        body: &Arc<Node>,
+        arguments: &[Word],
+        mut world: Rc<World>,
+        input: &Stream,
+    ) -> Flow {
+        self.uncalled
+            .retain(|(other, ..)| !Arc::ptr_eq(other, body));
         if self.calls.iter().any(|running| running == name) {
-            self.inquiry.raise(&rules::UNREADABLE_PROGRAM, &format!("the function {name} calls itself"));
+            self.inquiry.raise(
+                &rules::UNREADABLE_PROGRAM,
+                &format!("the function {name} calls itself"),
+            );
             return Flow::either(vec![world], Stream::unknown(input.origin.clone()));
         }
         let before = Rc::clone(&world);
         self.own(&mut world).set("@", arguments.to_vec());
         self.calls.push(name.to_owned());
         let outer = std::mem::take(&mut self.left_early);
-        let flow = self.deeper(|shell| shell.node(body, vec![world], input)).unwrap_or_else(Flow::ended);
+        let flow = self
+            .deeper(|shell| shell.node(body, vec![world], input))
+            .unwrap_or_else(Flow::ended);
         self.calls.pop();
         let mut output = Stream::default();
-        let mut worlds = union(flow.into_worlds(&mut output), std::mem::replace(&mut self.left_early, outer));
+        let mut worlds = union(
+            flow.into_worlds(&mut output),
+            std::mem::replace(&mut self.left_early, outer),
+        );
         for world in &mut worlds {
             builtins::restore_locals(self.own(world), &before, self.calls.len() + 1);
         }

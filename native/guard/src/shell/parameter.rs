@@ -19,7 +19,9 @@ impl Shell<'_, '_> {
     /// A variable that neither the command nor our environment sets may be set by the user's
     /// start-up files, so it is unknown, not empty.
     pub fn lookup(&self, name: &str, world: &World) -> Vec<Word> {
-        self.find(name, world).or_else(|| self.presumed(name)).unwrap_or_else(|| vec![Word::unknown()])
+        self.find(name, world)
+            .or_else(|| self.presumed(name))
+            .unwrap_or_else(|| vec![Word::unknown()])
     }
 
     /// The usual value of a variable that our environment lacks.
@@ -38,7 +40,9 @@ impl Shell<'_, '_> {
             "HISTFILE" => home.join(".bash_history"),
             "KUBECONFIG" => home.join(".kube/config"),
             "AWS_SHARED_CREDENTIALS_FILE" => home.join(".aws/credentials"),
-            "GOOGLE_APPLICATION_CREDENTIALS" => home.join(".config/gcloud/application_default_credentials.json"),
+            "GOOGLE_APPLICATION_CREDENTIALS" => {
+                home.join(".config/gcloud/application_default_credentials.json")
+            }
             _ => return None,
         };
         Some(vec![Word::new(path.to_string_lossy())])
@@ -48,17 +52,38 @@ impl Shell<'_, '_> {
         if let Some(variable) = world.variables.get(if name == "*" { "@" } else { name }) {
             return Some(variable.values.clone());
         }
-        if let Some(position) = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1)) {
-            return Some(world.variables.get("@")?.values.get(position).cloned().into_iter().collect());
+        if let Some(position) = name
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| number.checked_sub(1))
+        {
+            return Some(
+                world
+                    .variables
+                    .get("@")?
+                    .values
+                    .get(position)
+                    .cloned()
+                    .into_iter()
+                    .collect(),
+            );
         }
         if is_secret_name(name) {
             return Some(vec![Word {
                 text: UNKNOWN.into(),
-                origin: Origin { secret: Some(name.into()), ..Origin::default() },
+                origin: Origin {
+                    secret: Some(name.into()),
+                    ..Origin::default()
+                },
             }]);
         }
         let places = &self.inquiry.project.places;
-        let inherited = self.inquiry.facts.environment().get(name).filter(|_| !world.site.remote);
+        let inherited = self
+            .inquiry
+            .facts
+            .environment()
+            .get(name)
+            .filter(|_| !world.site.remote);
         let text = match name {
             "PWD" => world.site.cwd.to_string_lossy().into_owned(),
             "IFS" => " \t\n".to_owned(),
@@ -66,7 +91,11 @@ impl Shell<'_, '_> {
             "HOME" => places.home.to_string_lossy().into_owned(),
             "_" | "OLDPWD" => return None,
             _ if inherited.is_some() => inherited?.clone(),
-            _ if among(name, "$ ? ! # - RANDOM SRANDOM PPID BASHPID UID EUID SECONDS LINENO EPOCHSECONDS HOSTNAME") => {
+            _ if among(
+                name,
+                "$ ? ! # - RANDOM SRANDOM PPID BASHPID UID EUID SECONDS LINENO EPOCHSECONDS HOSTNAME",
+            ) =>
+            {
                 SOME.to_string()
             }
             _ => return None,
@@ -74,31 +103,63 @@ impl Shell<'_, '_> {
         Some(vec![Word::new(text)])
     }
 
-    pub(super) fn parameter(&mut self, parameter: &Parameter, fields: &mut Fields, world: &Rc<World>, input: &Stream) {
-        let Parameter { prefix, name, index, operator, operand, replacement, quoted } = parameter;
-        let mut expand =
-            |pieces: &[Piece]| self.deeper(|shell| shell.expand_pattern(pieces, world, input)).unwrap_or_default();
+    pub(super) fn parameter(
+        &mut self,
+        parameter: &Parameter,
+        fields: &mut Fields,
+        world: &Rc<World>,
+        input: &Stream,
+    ) {
+        let Parameter {
+            prefix,
+            name,
+            index,
+            operator,
+            operand,
+            replacement,
+            quoted,
+        } = parameter;
+        let mut expand = |pieces: &[Piece]| {
+            self.deeper(|shell| shell.expand_pattern(pieces, world, input))
+                .unwrap_or_default()
+        };
         let index = index.as_ref().map(|index| expand(index).word);
         let (operand, replacement) = (expand(operand), expand(replacement).word);
-        let numbers = index.iter().chain((*operator == ":").then_some(&operand.word));
+        let numbers = index
+            .iter()
+            .chain((*operator == ":").then_some(&operand.word));
         numbers.for_each(|number| self.check_arithmetic(number, world));
-        let mut found =
-            self.find(name, world).or_else(|| self.presumed(name).filter(|_| !operator.ends_with(['-', '='])));
+        let mut found = self.find(name, world).or_else(|| {
+            self.presumed(name)
+                .filter(|_| !operator.ends_with(['-', '=']))
+        });
         if *prefix == Some('!') {
             let target = Word::joined(found.iter().flatten());
-            found = (index.is_none() && target.is_known()).then(|| self.find(&target.text, world)).flatten();
+            found = (index.is_none() && target.is_known())
+                .then(|| self.find(&target.text, world))
+                .flatten();
             if index.is_none() && operator.is_empty() && found.is_none() {
-                let origin = Origin { secret: Some(format!("{{!{name}}}").into()), ..Origin::default() };
-                found = Some(vec![Word { text: UNKNOWN.into(), origin }]);
+                let origin = Origin {
+                    secret: Some(format!("{{!{name}}}").into()),
+                    ..Origin::default()
+                };
+                found = Some(vec![Word {
+                    text: UNKNOWN.into(),
+                    origin,
+                }]);
             }
         }
         let is_missing = found.as_ref().is_none_or(|values| {
-            values.is_empty() || operator.starts_with(':') && values.iter().all(|value| value.text.is_empty())
+            values.is_empty()
+                || operator.starts_with(':') && values.iter().all(|value| value.text.is_empty())
         });
         let mut values = found.unwrap_or_else(|| vec![Word::unknown()]);
         // A subscript that is not a known position may give any element.
         let is_list = among(name, "@ *") || index.is_some();
-        match index.and_then(|index| index.text.parse::<usize>().ok()).and_then(|position| values.get(position)) {
+        match index
+            .and_then(|index| index.text.parse::<usize>().ok())
+            .and_then(|position| values.get(position))
+        {
             Some(element) if !element.origin.listed => values = vec![element.clone()],
             _ if !is_list && !values.iter().any(|value| value.origin.listed) => values.truncate(1),
             _ => {}
@@ -106,18 +167,27 @@ impl Shell<'_, '_> {
         match *operator {
             _ if *prefix == Some('#') => values = vec![Word::new(SOME)],
             ":-" | "-" | ":=" | "=" if is_missing => {
-                self.side_effects.extend(operator.ends_with('=').then(|| (name.clone(), operand.word.clone())));
+                self.side_effects.extend(
+                    operator
+                        .ends_with('=')
+                        .then(|| (name.clone(), operand.word.clone())),
+                );
                 values = vec![operand.word];
             }
             ":+" | "+" => values = vec![operand.word],
             "" | ":-" | "-" | ":=" | "=" | ":?" | "?" => {}
-            "@" if operand.word.text == "P" => self.inquiry.raise(&rules::UNREADABLE_PROGRAM, "a prompt expansion"),
+            "@" if operand.word.text == "P" => self
+                .inquiry
+                .raise(&rules::UNREADABLE_PROGRAM, "a prompt expansion"),
             ":" if is_list => {}
             _ => {
                 for value in &mut values {
-                    let known = value.is_known() && operand.word.is_known() && value.text.len() <= MAX_MATCHED;
-                    let changed =
-                        known.then(|| transformed(&value.text, operator, &operand.pattern, &replacement.text));
+                    let known = value.is_known()
+                        && operand.word.is_known()
+                        && value.text.len() <= MAX_MATCHED;
+                    let changed = known.then(|| {
+                        transformed(&value.text, operator, &operand.pattern, &replacement.text)
+                    });
                     value.text = changed.flatten().unwrap_or_else(|| UNKNOWN.into());
                     value.origin.add(&replacement.origin);
                 }
@@ -142,18 +212,33 @@ fn transformed(text: &str, operator: &str, pattern: &str, replacement: &str) -> 
         "##" => cuts.rfind(starts).map_or(text, |(_, rest)| rest).to_owned(),
         "%" => cuts.rfind(ends).map_or(text, |(rest, _)| rest).to_owned(),
         "%%" => cuts.find(ends).map_or(text, |(rest, _)| rest).to_owned(),
-        "/#" => cuts.rfind(starts).map_or(text.to_owned(), |(_, rest)| format!("{replacement}{rest}")),
-        "/%" => cuts.find(ends).map_or(text.to_owned(), |(rest, _)| format!("{rest}{replacement}")),
+        "/#" => cuts
+            .rfind(starts)
+            .map_or(text.to_owned(), |(_, rest)| format!("{replacement}{rest}")),
+        "/%" => cuts
+            .find(ends)
+            .map_or(text.to_owned(), |(rest, _)| format!("{rest}{replacement}")),
         "/" | "//" if text.len() * replacement.len() < MAX_BYTES => {
             replaced(text, pattern, replacement, operator == "//")
         }
         "^^" => text.to_uppercase(),
         ",," => text.to_lowercase(),
-        "^" => text.chars().take(1).flat_map(char::to_uppercase).chain(text.chars().skip(1)).collect(),
-        "," => text.chars().take(1).flat_map(char::to_lowercase).chain(text.chars().skip(1)).collect(),
+        "^" => text
+            .chars()
+            .take(1)
+            .flat_map(char::to_uppercase)
+            .chain(text.chars().skip(1))
+            .collect(),
+        "," => text
+            .chars()
+            .take(1)
+            .flat_map(char::to_lowercase)
+            .chain(text.chars().skip(1))
+            .collect(),
         ":" => {
-            let (offset, length) =
-                pattern.split_once(':').map_or((pattern, None), |(offset, length)| (offset, Some(length)));
+            let (offset, length) = pattern
+                .split_once(':')
+                .map_or((pattern, None), |(offset, length)| (offset, Some(length)));
             let count = text.chars().count();
             let position = |text: &str, from: usize| match text.trim().parse::<isize>().ok()? {
                 back @ ..0 => count.checked_add_signed(back),
@@ -170,7 +255,9 @@ fn transformed(text: &str, operator: &str, pattern: &str, replacement: &str) -> 
 fn replaced(text: &str, pattern: &str, replacement: &str, all: bool) -> String {
     let (mut result, mut rest) = (String::new(), text);
     while let Some(first) = rest.chars().next() {
-        let mut cuts = (1..=rest.len()).rev().filter_map(|at| rest.split_at_checked(at));
+        let mut cuts = (1..=rest.len())
+            .rev()
+            .filter_map(|at| rest.split_at_checked(at));
         match cuts.find(|(start, _)| matches_glob(pattern, start)) {
             Some((_, after)) if !all => return result + replacement + after,
             Some((_, after)) => {

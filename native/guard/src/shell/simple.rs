@@ -22,7 +22,8 @@ const SHELL_VARIABLES: &str = "PATH path CDPATH HOME BASH_ENV ENV SHELLOPTS BASH
     BASH_CMDS BASH_ALIASES POSIXLY_CORRECT TMPDIR";
 
 fn is_harmless(name: &str) -> bool {
-    name.starts_with("LC_") || HARMLESS_VARIABLES.has(&name.to_ascii_lowercase()) && !name.contains(char::is_lowercase)
+    name.starts_with("LC_")
+        || HARMLESS_VARIABLES.has(&name.to_ascii_lowercase()) && !name.contains(char::is_lowercase)
 }
 
 impl Shell<'_, '_> {
@@ -32,33 +33,67 @@ impl Shell<'_, '_> {
         self.inquiry.settle(None);
         self.apply_side_effects(&mut world);
         if words.is_empty() {
-            simple.assignments.iter().for_each(|assignment| self.assignment(assignment, &mut world, input));
+            simple
+                .assignments
+                .iter()
+                .for_each(|assignment| self.assignment(assignment, &mut world, input));
             // `$(<file)` gives the file's content.
-            let reads = simple.redirects.iter().any(|redirect| redirect.direction == Direction::Read);
+            let reads = simple
+                .redirects
+                .iter()
+                .any(|redirect| redirect.direction == Direction::Read);
             return self.redirected(&simple.redirects, world, input, |_, world, input| {
-                Flow::either(vec![world], if reads { input.clone() } else { Stream::default() })
+                Flow::either(
+                    vec![world],
+                    if reads {
+                        input.clone()
+                    } else {
+                        Stream::default()
+                    },
+                )
             });
         }
         let before = (!simple.assignments.is_empty()).then(|| Rc::clone(&world));
-        let mut flow = self.redirected(&simple.redirects, world, input, |shell, mut world, input| {
-            shell.mark(simple.span);
-            for assignment in &simple.assignments {
-                let value = Word::joined(&shell.assigned(assignment, &world, input));
-                let world = shell.own(&mut world);
-                shell.set_for_command(&assignment.name, value, world);
-            }
-            let name = words.first().map_or("", |word| &word.text);
-            match world.functions.get(name).cloned() {
-                Some(body) => shell.call(name, &body, words.get(1..).unwrap_or_default(), world, input),
-                None => shell.builtin(&words, &simple.declared, world, input),
-            }
-        });
+        let mut flow = self.redirected(
+            &simple.redirects,
+            world,
+            input,
+            |shell, mut world, input| {
+                shell.mark(simple.span);
+                for assignment in &simple.assignments {
+                    let value = Word::joined(&shell.assigned(assignment, &world, input));
+                    let world = shell.own(&mut world);
+                    shell.set_for_command(&assignment.name, value, world);
+                }
+                let name = words.first().map_or("", |word| &word.text);
+                match world.functions.get(name).cloned() {
+                    Some(body) => shell.call(
+                        name,
+                        &body,
+                        words.get(1..).unwrap_or_default(),
+                        world,
+                        input,
+                    ),
+                    None => shell.builtin(&words, &simple.declared, world, input),
+                }
+            },
+        );
         if let Some(before) = before {
-            for world in flow.passed.iter_mut().chain(&mut flow.failed).map(Rc::make_mut) {
+            for world in flow
+                .passed
+                .iter_mut()
+                .chain(&mut flow.failed)
+                .map(Rc::make_mut)
+            {
                 world.settings.clone_from(&before.settings);
                 for Assignment { name, .. } in &simple.assignments {
                     world.variables.remove(name);
-                    world.variables.extend(before.variables.get(name).map(|old| (name.clone(), old.clone())));
+                    world.variables.extend(
+                        before
+                            .variables
+                            .get(name)
+                            .map(|old| (name.clone(), old.clone())),
+                    );
                 }
             }
         }
@@ -90,13 +125,21 @@ impl Shell<'_, '_> {
 
     /// Judges a command that a program is told to run. The program's own card or grant covers it.
     pub fn aside(&mut self, code: &Word, world: &World) {
-        let (needs, parts) = (std::mem::take(&mut self.inquiry.needs), self.inquiry.parts.len());
+        let (needs, parts) = (
+            std::mem::take(&mut self.inquiry.needs),
+            self.inquiry.parts.len(),
+        );
         self.script(code, world.child(&[]), &Stream::default());
         self.inquiry.parts.truncate(parts);
         self.inquiry.needs = needs;
     }
 
-    fn assigned(&mut self, assignment: &Assignment, world: &Rc<World>, input: &Stream) -> Vec<Word> {
+    fn assigned(
+        &mut self,
+        assignment: &Assignment,
+        world: &Rc<World>,
+        input: &Stream,
+    ) -> Vec<Word> {
         if let Some(index) = &assignment.index {
             let index = self.expand_whole(index, world, input);
             self.check_arithmetic(&index, world);
@@ -112,7 +155,13 @@ impl Shell<'_, '_> {
             values = only.text.lines().map(|name| only.with(name)).collect();
         }
         let is_element = assignment.index.is_some() && !assignment.is_array;
-        let old = || world.variables.get(&assignment.name).map(|old| old.values.clone()).unwrap_or_default();
+        let old = || {
+            world
+                .variables
+                .get(&assignment.name)
+                .map(|old| old.values.clone())
+                .unwrap_or_default()
+        };
         if is_element || assignment.appends && assignment.is_array {
             values = [old(), values].concat();
         } else if assignment.appends {
@@ -125,17 +174,26 @@ impl Shell<'_, '_> {
             values = vec![both];
         }
         // The position of an element is not followed, so any of them may be at any.
-        values.iter_mut().for_each(|value| value.origin.listed |= is_element);
+        values
+            .iter_mut()
+            .for_each(|value| value.origin.listed |= is_element);
         values
     }
 
-    pub(super) fn assignment(&mut self, assignment: &Assignment, world: &mut Rc<World>, input: &Stream) {
+    pub(super) fn assignment(
+        &mut self,
+        assignment: &Assignment,
+        world: &mut Rc<World>,
+        input: &Stream,
+    ) {
         let values = self.assigned(assignment, world, input);
         self.assign(&assignment.name, values, world);
     }
 
     pub(super) fn assign(&mut self, name: &str, values: Vec<Word>, world: &mut Rc<World>) {
-        values.iter().for_each(|value| self.check_value(name, value, world));
+        values
+            .iter()
+            .for_each(|value| self.check_value(name, value, world));
         let inherited = self.inquiry.facts.environment().contains_key(name);
         let exported = inherited || world.variables.get(name).is_some_and(|old| old.exported);
         self.spend(values.len() / 16);
@@ -151,8 +209,15 @@ impl Shell<'_, '_> {
     pub(super) fn export(&mut self, name: &str, world: &mut World) {
         world.export(name);
         if !is_harmless(name) {
-            let command = vec![format!("{name}={}", Word::joined(&self.lookup(name, world)).text)];
-            self.inquiry.parts.push(Part { span: self.inquiry.span, command: Some(command), needs: Vec::new() });
+            let command = vec![format!(
+                "{name}={}",
+                Word::joined(&self.lookup(name, world)).text
+            )];
+            self.inquiry.parts.push(Part {
+                span: self.inquiry.span,
+                command: Some(command),
+                needs: Vec::new(),
+            });
         }
     }
 
@@ -171,10 +236,17 @@ impl Shell<'_, '_> {
                 continue;
             }
             for target in self.expand_all(std::slice::from_ref(&redirect.target), &world, input) {
-                let is_descriptor = target.text.trim_end_matches('-').chars().all(|digit| digit.is_ascii_digit());
+                let is_descriptor = target
+                    .text
+                    .trim_end_matches('-')
+                    .chars()
+                    .all(|digit| digit.is_ascii_digit());
                 match redirect.direction {
                     _ if self.socket(&target, redirect.direction) => {
-                        replaced = Some(Stream::unknown(Origin { download: true, ..Origin::default() }));
+                        replaced = Some(Stream::unknown(Origin {
+                            download: true,
+                            ..Origin::default()
+                        }));
                     }
                     Direction::Duplicate if is_descriptor => {}
                     Direction::Read => {
@@ -191,10 +263,19 @@ impl Shell<'_, '_> {
         let mut flow = run(self, world, replaced.as_ref().unwrap_or(input));
         for ((redirect, target), site) in targets.into_iter().zip(site.iter().cycle()) {
             self.mark(redirect.span);
-            let is_output =
-                matches!(redirect.descriptor, None | Some(1)) && !among(&target.text, "/dev/stdout /dev/tty");
-            let written = if is_output { std::mem::take(&mut flow.output) } else { Stream::unknown(Origin::default()) };
-            self.write(&target, written, redirect.direction == Direction::Append, site);
+            let is_output = matches!(redirect.descriptor, None | Some(1))
+                && !among(&target.text, "/dev/stdout /dev/tty");
+            let written = if is_output {
+                std::mem::take(&mut flow.output)
+            } else {
+                Stream::unknown(Origin::default())
+            };
+            self.write(
+                &target,
+                written,
+                redirect.direction == Direction::Append,
+                site,
+            );
             self.inquiry.settle(None);
         }
         flow
@@ -202,7 +283,10 @@ impl Shell<'_, '_> {
 
     /// Judges a redirection to `/dev/tcp/HOST/PORT`. Returns whether `target` is one.
     fn socket(&mut self, target: &Word, direction: Direction) -> bool {
-        let Some(host) = ["/dev/tcp/", "/dev/udp/"].iter().find_map(|prefix| target.text.strip_prefix(prefix)) else {
+        let Some(host) = ["/dev/tcp/", "/dev/udp/"]
+            .iter()
+            .find_map(|prefix| target.text.strip_prefix(prefix))
+        else {
             return false;
         };
         let reach = address::classify_host(host);
@@ -217,10 +301,19 @@ impl Shell<'_, '_> {
 
     /// Judges writing `stream` to a file, and remembers it for a later part that runs or sends the file.
     pub fn write(&mut self, target: &Word, stream: Stream, appends: bool, site: &Site) {
-        let text = (!stream.is_names() && target.text != "/dev/null").then(|| stream.read(self.inquiry).text);
-        let existing = self.inquiry.locate(&target.text, site).filter(|real| self.inquiry.exists(real));
+        let text = (!stream.is_names() && target.text != "/dev/null")
+            .then(|| stream.read(self.inquiry).text);
+        let existing = self
+            .inquiry
+            .locate(&target.text, site)
+            .filter(|real| self.inquiry.exists(real));
         let access = if appends { Access::Edit } else { Access::Write };
-        let Some(real) = self.inquiry.access_with(&target.text, access, site, text.as_deref()) else { return };
+        let Some(real) = self
+            .inquiry
+            .access_with(&target.text, access, site, text.as_deref())
+        else {
+            return;
+        };
         if existing.is_some() && !appends && text.is_some_and(|text| text.trim().is_empty()) {
             self.inquiry.empty(&real, &target.text);
         }
@@ -243,11 +336,19 @@ impl Shell<'_, '_> {
             "-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0" => Some(input.clone()),
             "/dev/null" => Some(Stream::default()),
             _ if self.contents.is_empty() => None,
-            name => self.contents.get(&self.inquiry.locate(name, site)?).cloned(),
+            name => self
+                .contents
+                .get(&self.inquiry.locate(name, site)?)
+                .cloned(),
         }
     }
 
     pub fn content(&self, file: &Word, site: &Site, input: &Stream) -> Stream {
-        self.written(file, site, input).unwrap_or_else(|| Stream::unknown(Origin { file: true, ..Origin::default() }))
+        self.written(file, site, input).unwrap_or_else(|| {
+            Stream::unknown(Origin {
+                file: true,
+                ..Origin::default()
+            })
+        })
     }
 }

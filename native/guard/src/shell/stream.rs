@@ -26,7 +26,10 @@ enum Chunk {
 
 impl From<Word> for Stream {
     fn from(word: Word) -> Self {
-        Self { chunks: vec![Chunk::Text(word.text)], origin: word.origin }
+        Self {
+            chunks: vec![Chunk::Text(word.text)],
+            origin: word.origin,
+        }
     }
 }
 
@@ -36,26 +39,44 @@ impl Stream {
     }
 
     pub fn unknown(origin: Origin) -> Self {
-        Word { text: UNKNOWN.into(), origin }.into()
+        Word {
+            text: UNKNOWN.into(),
+            origin,
+        }
+        .into()
     }
 
     pub fn names(listing: impl Fn(&Inquiry<'_>) -> Vec<String> + 'static) -> Self {
-        Self { chunks: vec![Chunk::Names(Rc::new(listing))], origin: Origin { listed: true, ..Origin::default() } }
+        Self {
+            chunks: vec![Chunk::Names(Rc::new(listing))],
+            origin: Origin {
+                listed: true,
+                ..Origin::default()
+            },
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.chunks.iter().all(|chunk| matches!(chunk, Chunk::Text(text) if text.is_empty()))
+        self.chunks
+            .iter()
+            .all(|chunk| matches!(chunk, Chunk::Text(text) if text.is_empty()))
     }
 
     pub fn is_names(&self) -> bool {
-        !self.chunks.is_empty() && self.chunks.iter().all(|chunk| matches!(chunk, Chunk::Names(_)))
+        !self.chunks.is_empty()
+            && self
+                .chunks
+                .iter()
+                .all(|chunk| matches!(chunk, Chunk::Names(_)))
     }
 
     pub fn append(&mut self, other: Self) {
         self.origin.add(&other.origin);
         for chunk in other.chunks {
             match (self.chunks.last_mut(), chunk) {
-                (Some(Chunk::Text(text)), Chunk::Text(more)) if text.len() < MAX_BYTES => text.push_str(&more),
+                (Some(Chunk::Text(text)), Chunk::Text(more)) if text.len() < MAX_BYTES => {
+                    text.push_str(&more)
+                }
                 (Some(Chunk::Text(text)), Chunk::Text(_)) if text.ends_with(UNKNOWN) => {}
                 (Some(Chunk::Text(text)), Chunk::Text(_)) => text.push(UNKNOWN),
                 (_, chunk) => self.chunks.push(chunk),
@@ -75,7 +96,11 @@ impl Stream {
         }
         let differs = !(self.is_empty() || self.is_names() && other.is_names());
         self.append(other);
-        if differs { Self::unknown(self.origin) } else { self }
+        if differs {
+            Self::unknown(self.origin)
+        } else {
+            self
+        }
     }
 
     pub fn read(&self, inquiry: &Inquiry<'_>) -> Word {
@@ -84,9 +109,14 @@ impl Stream {
             match chunk {
                 Chunk::Text(more) => text.push_str(more),
                 Chunk::Names(_) if inquiry.out_of_time() => text.push(UNKNOWN),
-                Chunk::Names(listing) => listing(inquiry).iter().for_each(|name| text.extend([name, "\n"])),
+                Chunk::Names(listing) => listing(inquiry)
+                    .iter()
+                    .for_each(|name| text.extend([name, "\n"])),
             }
         }
-        Word { text, origin: self.origin.clone() }
+        Word {
+            text,
+            origin: self.origin.clone(),
+        }
     }
 }

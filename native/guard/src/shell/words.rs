@@ -9,8 +9,8 @@ use super::{
 
 /// Longer ones come before those that they begin with.
 const OPERATORS: [&str; 22] = [
-    ":-", ":=", ":?", ":+", "##", "%%", "//", "/#", "/%", "^^", ",,", "-", "=", "?", "+", "#", "%", "/", "^", ",", "@",
-    ":",
+    ":-", ":=", ":?", ":+", "##", "%%", "//", "/#", "/%", "^^", ",,", "-", "=", "?", "+", "#", "%",
+    "/", "^", ",", "@", ":",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +47,12 @@ fn push(pieces: &mut Pieces, text: &str, quoted: bool) {
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str, place: Place, ends: &'a HashMap<usize, usize>) -> Self {
-        Self { text, rest: text, place, ends }
+        Self {
+            text,
+            rest: text,
+            place,
+            ends,
+        }
     }
 
     fn offset(&self) -> usize {
@@ -65,7 +70,10 @@ impl<'a> Cursor<'a> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     /// Gives up on the rest of the word.
@@ -75,7 +83,10 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn pieces(&mut self, reading: &mut Reading, context: Context) -> Pieces {
-        let quoted = matches!(context, Context::DoubleQuotes | Context::Heredoc | Context::Braces { quoted: true, .. });
+        let quoted = matches!(
+            context,
+            Context::DoubleQuotes | Context::Heredoc | Context::Braces { quoted: true, .. }
+        );
         let mut pieces = Vec::new();
         let mut parentheses = 0_usize;
         while let Some(letter) = self.rest.chars().next() {
@@ -84,12 +95,20 @@ impl<'a> Cursor<'a> {
                 (_, Context::Braces { ends, .. }) if ends.contains(letter) => break,
                 ('\\', _) => self.escape(&mut pieces, context),
                 ('$', _) => self.dollar(reading, &mut pieces, quoted),
-                ('`', _) => pieces.extend(self.backticks(reading, quoted, context == Context::DoubleQuotes)),
+                ('`', _) => {
+                    pieces.extend(self.backticks(reading, quoted, context == Context::DoubleQuotes))
+                }
                 ('"', _) if context != Context::Heredoc => {
                     self.take(1);
                     let inner = self.pieces(reading, Context::DoubleQuotes);
                     // `""` is a word, while `"$@"` may be none.
-                    pieces.extend(inner.is_empty().then(|| Piece::Quoted(String::new())).into_iter().chain(inner));
+                    pieces.extend(
+                        inner
+                            .is_empty()
+                            .then(|| Piece::Quoted(String::new()))
+                            .into_iter()
+                            .chain(inner),
+                    );
                     if !self.eat("\"") {
                         self.fail(reading, "a double quote is not closed");
                     }
@@ -97,20 +116,28 @@ impl<'a> Cursor<'a> {
                 ('\'', _) if !quoted => {
                     self.take(1);
                     match self.rest.find('\'') {
-                        Some(end) => push(&mut pieces, self.take(end + 1).trim_end_matches('\''), true),
+                        Some(end) => {
+                            push(&mut pieces, self.take(end + 1).trim_end_matches('\''), true)
+                        }
                         None => self.fail(reading, "a quote is not closed"),
                     }
                 }
                 ('<' | '>', _) if !quoted && self.rest.get(1..2) == Some("(") => {
                     let body = self.substitution(reading);
-                    pieces.extend(body.map(|body| Piece::Process { body, is_input: letter == '<' }));
+                    pieces.extend(body.map(|body| Piece::Process {
+                        body,
+                        is_input: letter == '<',
+                    }));
                 }
-                (' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>', Context::Word) if parentheses == 0 => {
+                (' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>', Context::Word)
+                    if parentheses == 0 =>
+                {
                     reading.fail(Fault::Syntax("it is not clear where a word ends".into()));
                     push(&mut pieces, self.take(1), false);
                 }
                 _ => {
-                    parentheses = (parentheses + usize::from(letter == '(')).saturating_sub(usize::from(letter == ')'));
+                    parentheses = (parentheses + usize::from(letter == '('))
+                        .saturating_sub(usize::from(letter == ')'));
                     push(&mut pieces, self.take_letter(), quoted);
                 }
             }
@@ -126,19 +153,29 @@ impl<'a> Cursor<'a> {
             _ => !self.rest.is_empty(),
         };
         if !self.eat("\n") {
-            push(pieces, if escapes { self.take_letter() } else { "\\" }, true);
+            push(
+                pieces,
+                if escapes { self.take_letter() } else { "\\" },
+                true,
+            );
         }
     }
 
     fn dollar(&mut self, reading: &mut Reading, pieces: &mut Pieces, quoted: bool) {
         if let Some(inner) = self.arithmetic() {
-            let place = self.place.shifted(self.offset().saturating_sub(inner.len() + 2));
-            let read =
-                |reading: &mut Reading| Cursor::new(inner, place, &HashMap::new()).pieces(reading, Context::Heredoc);
+            let place = self
+                .place
+                .shifted(self.offset().saturating_sub(inner.len() + 2));
+            let read = |reading: &mut Reading| {
+                Cursor::new(inner, place, &HashMap::new()).pieces(reading, Context::Heredoc)
+            };
             return pieces.extend(reading.deeper(read).map(Piece::Arithmetic));
         }
         if self.rest.starts_with("$(") {
-            return pieces.extend(self.substitution(reading).map(|body| Piece::Command { body, quoted }));
+            return pieces.extend(
+                self.substitution(reading)
+                    .map(|body| Piece::Command { body, quoted }),
+            );
         }
         self.take(1);
         // The shell joins the lines first, so what follows could make a substitution of this.
@@ -146,15 +183,23 @@ impl<'a> Cursor<'a> {
             return self.fail(reading, "a line is continued right after a `$`");
         }
         if self.eat("{") {
-            let parameter = reading.deeper(|reading| self.braces(reading, quoted)).flatten();
+            let parameter = reading
+                .deeper(|reading| self.braces(reading, quoted))
+                .flatten();
             match parameter.filter(|_| self.eat("}")) {
                 Some(parameter) => pieces.push(Piece::Parameter(Box::new(parameter))),
                 None => self.fail(reading, "a `${…}` cannot be read"),
             }
         } else if !quoted && self.eat("'") {
-            let end = crate::word::unescaped(self.rest).find(|(_, letter)| *letter == '\'').map(|(at, _)| at);
+            let end = crate::word::unescaped(self.rest)
+                .find(|(_, letter)| *letter == '\'')
+                .map(|(at, _)| at);
             let decoded = unescape(self.take(end.unwrap_or(self.rest.len())));
-            push(pieces, decoded.split_once(NUL).map_or(&decoded, |(start, _)| start), true);
+            push(
+                pieces,
+                decoded.split_once(NUL).map_or(&decoded, |(start, _)| start),
+                true,
+            );
             if !self.eat("'") {
                 self.fail(reading, "a quote is not closed");
             }
@@ -185,9 +230,15 @@ impl<'a> Cursor<'a> {
 
     fn name(&mut self, in_braces: bool) -> &'a str {
         let length = match self.rest.chars().next() {
-            Some('0'..='9') if in_braces => self.rest.bytes().take_while(u8::is_ascii_digit).count(),
+            Some('0'..='9') if in_braces => {
+                self.rest.bytes().take_while(u8::is_ascii_digit).count()
+            }
             Some('0'..='9' | '@' | '*' | '#' | '?' | '$' | '!' | '-') => 1,
-            _ => self.rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count(),
+            _ => self
+                .rest
+                .bytes()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+                .count(),
         };
         self.take(length)
     }
@@ -195,17 +246,38 @@ impl<'a> Cursor<'a> {
     fn braces(&mut self, reading: &mut Reading, quoted: bool) -> Option<Parameter> {
         let prefixed = self.rest.starts_with(['#', '!']) && self.rest.get(1..2) != Some("}");
         let prefix = prefixed.then(|| self.take(1).chars().next()).flatten();
-        let name = Some(self.name(true)).filter(|name| !name.is_empty())?.to_owned();
-        let mut parameter = Parameter { prefix, name, quoted, ..Parameter::default() };
+        let name = Some(self.name(true))
+            .filter(|name| !name.is_empty())?
+            .to_owned();
+        let mut parameter = Parameter {
+            prefix,
+            name,
+            quoted,
+            ..Parameter::default()
+        };
         if self.eat("[") {
-            parameter.index = Some(self.pieces(reading, Context::Braces { quoted: true, ends: "]" }));
+            parameter.index = Some(self.pieces(
+                reading,
+                Context::Braces {
+                    quoted: true,
+                    ends: "]",
+                },
+            ));
             self.eat("]").then_some(())?;
         }
-        parameter.operator = OPERATORS.into_iter().chain(["*"]).find(|operator| self.eat(operator)).unwrap_or_default();
+        parameter.operator = OPERATORS
+            .into_iter()
+            .chain(["*"])
+            .find(|operator| self.eat(operator))
+            .unwrap_or_default();
         if !parameter.operator.is_empty() {
             // Double quotes around the whole do not quote a pattern.
             let quoted = quoted && !parameter.operator.starts_with(['#', '%', '/']);
-            let ends = if parameter.operator.starts_with('/') { "/}" } else { "}" };
+            let ends = if parameter.operator.starts_with('/') {
+                "/}"
+            } else {
+                "}"
+            };
             parameter.operand = self.pieces(reading, Context::Braces { quoted, ends });
             if self.eat("/") {
                 parameter.replacement = self.pieces(reading, Context::Braces { quoted, ends: "}" });
@@ -218,12 +290,17 @@ impl<'a> Cursor<'a> {
     fn substitution(&mut self, reading: &mut Reading) -> Option<Box<super::syntax::Node>> {
         let start = self.offset();
         let hint = self.ends.get(&start).and_then(|end| end.checked_sub(start));
-        for end in hint.into_iter().chain(self.rest.match_indices(')').map(|(at, _)| at + 1)) {
+        for end in hint
+            .into_iter()
+            .chain(self.rest.match_indices(')').map(|(at, _)| at + 1))
+        {
             if reading.is_exhausted() {
                 break;
             }
-            if let Some(body) =
-                self.rest.get(..end).and_then(|text| reading.substitution(text, self.place.shifted(start)))
+            if let Some(body) = self
+                .rest
+                .get(..end)
+                .and_then(|text| reading.substitution(text, self.place.shifted(start)))
             {
                 self.take(end);
                 return Some(Box::new(body));
@@ -233,7 +310,12 @@ impl<'a> Cursor<'a> {
         None
     }
 
-    fn backticks(&mut self, reading: &mut Reading, quoted: bool, in_double_quotes: bool) -> Option<Piece> {
+    fn backticks(
+        &mut self,
+        reading: &mut Reading,
+        quoted: bool,
+        in_double_quotes: bool,
+    ) -> Option<Piece> {
         let start = self.offset();
         let mut inner = String::new();
         self.take(1);
@@ -251,7 +333,10 @@ impl<'a> Cursor<'a> {
             inner.push_str(self.take_letter());
         }
         let place = Place::Within(self.place.span(start, self.offset()));
-        reading.deeper(|reading| Piece::Command { body: Box::new(reading.script(&inner, place)), quoted })
+        reading.deeper(|reading| Piece::Command {
+            body: Box::new(reading.script(&inner, place)),
+            quoted,
+        })
     }
 }
 
@@ -266,10 +351,18 @@ pub(crate) fn unescape(text: &str) -> String {
         let rest = letters.as_str();
         let number = |skip: usize, most: usize, radix| {
             let digits = rest.get(skip..)?;
-            let length = digits.chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
+            let length = digits
+                .chars()
+                .take(most)
+                .take_while(|digit| digit.is_digit(radix))
+                .count();
             let (digits, after) = digits.split_at_checked(length)?;
-            let code = u32::from_str_radix(digits, radix).ok()? & if radix == 8 { 0xff } else { u32::MAX };
-            Some((char::from_u32(code).map_or(NUL, |decoded| if code == 0 { NUL } else { decoded }), after))
+            let code =
+                u32::from_str_radix(digits, radix).ok()? & if radix == 8 { 0xff } else { u32::MAX };
+            Some((
+                char::from_u32(code).map_or(NUL, |decoded| if code == 0 { NUL } else { decoded }),
+                after,
+            ))
         };
         let named = |decoded| Some((decoded, rest.get(1..)?));
         let decoded = match rest.chars().next().filter(|_| letter == '\\') {

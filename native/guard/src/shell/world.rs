@@ -36,16 +36,29 @@ pub(super) type Worlds = Vec<Rc<World>>;
 impl World {
     pub fn new(site: Site) -> Self {
         let (variables, functions) = Default::default();
-        Self { site, variables, functions, settings: Vec::new(), exits_on_error: false, globs_match_hidden: false }
+        Self {
+            site,
+            variables,
+            functions,
+            settings: Vec::new(),
+            exits_on_error: false,
+            globs_match_hidden: false,
+        }
     }
 
     pub fn remote() -> Self {
-        Self::new(Site { cwd: "remote".into(), remote: true })
+        Self::new(Site {
+            cwd: "remote".into(),
+            remote: true,
+        })
     }
 
     /// What a shell that starts here begins with. `arguments` are its `$0`, `$1` and so on.
     pub fn child(&self, arguments: &[Word]) -> Self {
-        let mut child = Self { exits_on_error: false, ..self.clone() };
+        let mut child = Self {
+            exits_on_error: false,
+            ..self.clone()
+        };
         child.variables.retain(|_, variable| variable.exported);
         child.set("0", arguments.iter().take(1).cloned().collect());
         child.set("@", arguments.iter().skip(1).cloned().collect());
@@ -75,7 +88,11 @@ impl World {
             self.variables.entry(name.clone()).or_default();
         }
         for (name, ours) in &mut self.variables {
-            let theirs = other.variables.get(name).map(|theirs| theirs.values.as_slice()).unwrap_or_default();
+            let theirs = other
+                .variables
+                .get(name)
+                .map(|theirs| theirs.values.as_slice())
+                .unwrap_or_default();
             if ours.values != theirs {
                 ours.values = vec![Word::joined(ours.values.iter().chain(theirs)).with(UNKNOWN)];
             }
@@ -88,7 +105,10 @@ impl World {
 
 pub(super) fn union(mut worlds: Worlds, more: Worlds) -> Worlds {
     for world in more {
-        if !worlds.iter().any(|known| Rc::ptr_eq(known, &world) || *known == world) {
+        if !worlds
+            .iter()
+            .any(|known| Rc::ptr_eq(known, &world) || *known == world)
+        {
             worlds.push(world);
         }
     }

@@ -27,8 +27,10 @@ const MAX_EDITED: u64 = 8 << 20;
 pub(crate) fn examine(inquiry: &mut Inquiry<'_>, call: &Call<'_>) {
     let field = |name: &str| call.input.get(name).and_then(Value::as_str);
     let site = Site::local(call.cwd);
-    let detail =
-        ["skill", "subagent_type"].into_iter().find_map(field).filter(|_| among(call.tool, "Skill Agent Task"));
+    let detail = ["skill", "subagent_type"]
+        .into_iter()
+        .find_map(field)
+        .filter(|_| among(call.tool, "Skill Agent Task"));
     let tool = Need::Tool(call.tool.to_owned(), detail.map(str::to_owned));
     inquiry.observe(&tool);
     let required = match call.tool {
@@ -45,10 +47,13 @@ pub(crate) fn examine(inquiry: &mut Inquiry<'_>, call: &Call<'_>) {
             return;
         }
     };
-    let Some(text) =
-        field(required).filter(|text| !text.contains('\0') && (required != "file_path" || !text.is_empty()))
+    let Some(text) = field(required)
+        .filter(|text| !text.contains('\0') && (required != "file_path" || !text.is_empty()))
     else {
-        return inquiry.raise(&rules::UNREADABLE_INPUT, &format!("`{required}` is missing, or is not plain text"));
+        return inquiry.raise(
+            &rules::UNREADABLE_INPUT,
+            &format!("`{required}` is missing, or is not plain text"),
+        );
     };
     match call.tool {
         "Bash" | "Monitor" => Shell::new(inquiry, true).judge(text, site),
@@ -64,11 +69,17 @@ pub(crate) fn examine(inquiry: &mut Inquiry<'_>, call: &Call<'_>) {
         }
         _ => {
             inquiry.file_tool = true;
-            let content = field("content").map(str::to_owned).or_else(|| edited(inquiry, call, text, &site));
+            let content = field("content")
+                .map(str::to_owned)
+                .or_else(|| edited(inquiry, call, text, &site));
             file(
                 inquiry,
                 text,
-                if call.tool == "Write" { Access::Write } else { Access::Edit },
+                if call.tool == "Write" {
+                    Access::Write
+                } else {
+                    Access::Edit
+                },
                 &site,
                 content.as_deref(),
             );
@@ -85,14 +96,19 @@ fn other(inquiry: &mut Inquiry<'_>, call: &Call<'_>, site: &Site) {
         return third_party::examine(inquiry, call, site);
     }
     let uploads = among(call.tool, "Artifact Projects");
-    for path in ["file_path", "local_path", "scriptPath"].into_iter().filter_map(field) {
+    for path in ["file_path", "local_path", "scriptPath"]
+        .into_iter()
+        .filter_map(field)
+    {
         file(inquiry, path, Access::Read, site, None);
         if uploads {
             inquiry.raise(&rules::UPLOAD_FILE, path);
         }
     }
     match call.tool {
-        "EnterWorktree" => field("path").into_iter().for_each(|path| file(inquiry, path, Access::List, site, None)),
+        "EnterWorktree" => field("path")
+            .into_iter()
+            .for_each(|path| file(inquiry, path, Access::List, site, None)),
         "ExitWorktree" if call.input.get("discard_changes") == Some(&Value::Bool(true)) => {
             inquiry.raise(&rules::GIT_DISCARD, "the worktree's changes");
         }
@@ -101,11 +117,22 @@ fn other(inquiry: &mut Inquiry<'_>, call: &Call<'_>, site: &Site) {
 }
 
 /// A tool's path. `claude` trims it and applies `..` to the text, where the system would follow links first.
-fn file(inquiry: &mut Inquiry<'_>, written: &str, access: Access, site: &Site, content: Option<&str>) {
+fn file(
+    inquiry: &mut Inquiry<'_>,
+    written: &str,
+    access: Access,
+    site: &Site,
+    content: Option<&str>,
+) {
     let path = expanded(inquiry, written);
     inquiry.access_with(&path, access, site, content);
     if path.contains("..") && !path.starts_with("//") && !path.contains('\\') {
-        inquiry.access_with(&normalize(&site.join(&path)).to_string_lossy(), access, site, content);
+        inquiry.access_with(
+            &normalize(&site.join(&path)).to_string_lossy(),
+            access,
+            site,
+            content,
+        );
     }
 }
 
@@ -113,7 +140,10 @@ fn file(inquiry: &mut Inquiry<'_>, written: &str, access: Access, site: &Site, c
 fn expanded(inquiry: &Inquiry<'_>, written: &str) -> String {
     let written = written.trim();
     let (first, rest) = written.split_at(written.find(['/', '\\']).unwrap_or(written.len()));
-    let is_home = among(&first.to_ascii_uppercase(), "$HOME ${HOME} %USERPROFILE% $ENV:USERPROFILE");
+    let is_home = among(
+        &first.to_ascii_uppercase(),
+        "$HOME ${HOME} %USERPROFILE% $ENV:USERPROFILE",
+    );
     match first.strip_prefix('~').or(is_home.then_some("")) {
         Some(user) if !user.starts_with('$') => inquiry.home_of(user) + &rest.replace('\\', "/"),
         _ => written.to_owned(),
@@ -124,32 +154,66 @@ fn expanded(inquiry: &Inquiry<'_>, written: &str) -> String {
 fn edited(inquiry: &Inquiry<'_>, call: &Call<'_>, path: &str, site: &Site) -> Option<String> {
     let field = |name: &str| call.input.get(name).and_then(Value::as_str);
     let (old, new) = (field("old_string")?, field("new_string")?);
-    let real = inquiry.locate(&expanded(inquiry, path), site).filter(|_| path.to_lowercase().ends_with(".md"));
-    let before = real.and_then(|real| inquiry.facts.text(&real, MAX_EDITED)).unwrap_or_default();
-    Some(if !old.is_empty() && before.contains(old) { before.replace(old, new) } else { new.to_owned() })
+    let real = inquiry
+        .locate(&expanded(inquiry, path), site)
+        .filter(|_| path.to_lowercase().ends_with(".md"));
+    let before = real
+        .and_then(|real| inquiry.facts.text(&real, MAX_EDITED))
+        .unwrap_or_default();
+    Some(if !old.is_empty() && before.contains(old) {
+        before.replace(old, new)
+    } else {
+        new.to_owned()
+    })
 }
 
 /// Whether `claude`'s search skips ignored files depends on its version and settings, so none is skipped.
 fn grep(inquiry: &mut Inquiry<'_>, input: &Value, pattern: &str, site: &Site) {
-    let field = |name: &str| input.get(name).and_then(Value::as_str).filter(|text| !text.is_empty());
-    let is_set = |name: &str| input.get(name).is_some_and(|value| value == true || value == "true");
+    let field = |name: &str| {
+        input
+            .get(name)
+            .and_then(Value::as_str)
+            .filter(|text| !text.is_empty())
+    };
+    let is_set = |name: &str| {
+        input
+            .get(name)
+            .is_some_and(|value| value == true || value == "true")
+    };
     let flags = if is_set("multiline") { "(?s)" } else { "" };
-    let mut search =
-        Search { patterns: vec![format!("{flags}{pattern}")], ignores_case: is_set("-i"), ..Search::default() };
+    let mut search = Search {
+        patterns: vec![format!("{flags}{pattern}")],
+        ignores_case: is_set("-i"),
+        ..Search::default()
+    };
     for globs in field("glob").unwrap_or_default().split_whitespace() {
-        globs.split(if globs.contains('{') { ' ' } else { ',' }).for_each(|glob| search.add_glob(glob));
+        globs
+            .split(if globs.contains('{') { ' ' } else { ',' })
+            .for_each(|glob| search.add_glob(glob));
     }
-    search.include.extend(field("type").into_iter().flat_map(type_globs));
-    inquiry.search(&search, &Word::new(expanded(inquiry, field("path").unwrap_or("."))), site);
+    search
+        .include
+        .extend(field("type").into_iter().flat_map(type_globs));
+    inquiry.search(
+        &search,
+        &Word::new(expanded(inquiry, field("path").unwrap_or("."))),
+        site,
+    );
 }
 
 fn glob(inquiry: &mut Inquiry<'_>, folder: &str, pattern: &str, site: &Site) {
     file(inquiry, folder, Access::List, site, None);
     let pattern = expanded(inquiry, pattern);
-    let fixed = pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
+    let fixed = pattern
+        .split(['*', '?', '[', '{'])
+        .next()
+        .unwrap_or_default();
     let site = Site::local(&site.join(&expanded(inquiry, folder)));
     inquiry.access(fixed, Access::List, &site);
-    if Path::new(pattern.get(fixed.len()..).unwrap_or_default()).iter().any(|name| name == "..") {
+    if Path::new(pattern.get(fixed.len()..).unwrap_or_default())
+        .iter()
+        .any(|name| name == "..")
+    {
         inquiry.needs.push(Need::Unknown);
     }
 }
@@ -158,8 +222,12 @@ fn glob(inquiry: &mut Inquiry<'_>, folder: &str, pattern: &str, site: &Site) {
 fn url(inquiry: &mut Inquiry<'_>, text: &str, site: &Site) {
     match address::file_path(text) {
         Some(path) => file(inquiry, &path, Access::Read, site, None),
-        None => {
-            inquiry.connect(address::classify_url(text).or_else(|| address::classify_host(text)).as_ref(), text, true)
-        }
+        None => inquiry.connect(
+            address::classify_url(text)
+                .or_else(|| address::classify_host(text))
+                .as_ref(),
+            text,
+            true,
+        ),
     }
 }

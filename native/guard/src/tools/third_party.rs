@@ -17,7 +17,8 @@ use crate::{
 };
 
 const MAX_DEPTH: usize = 64;
-const COMMAND_KEYS: &str = "command commands cmd cmds cmdline commandline shell bash sh exec run argv entrypoint";
+const COMMAND_KEYS: &str =
+    "command commands cmd cmds cmdline commandline shell bash sh exec run argv entrypoint";
 const CODE_KEYS: &str = "code script source program snippet expression python javascript js";
 const SQL_KEYS: &str = "sql ddl statement statements stmt";
 const PATH_KEYS: &str = "path paths file files filename filenames filepath dir dirs directory folder cwd workdir root \
@@ -26,11 +27,18 @@ const TARGET_KEYS: &str = "destination dest dst target to output out save new";
 const URL_KEYS: &str = "url urls uri href endpoint host hostname address server webhook link";
 const PROSE_KEYS: &str = "body title description message comment summary content contents prompt note notes subject \
                           reason question answer thought markdown label labels name pattern regex search string caption";
-const WRITING: &str = "write edit create save append put patch update replace insert mkdir touch download";
+const WRITING: &str =
+    "write edit create save append put patch update replace insert mkdir touch download";
 
 pub(super) fn examine(inquiry: &mut Inquiry<'_>, call: &Call<'_>, site: &Site) {
     let verbs = words(call.tool.rsplit("__").next().unwrap_or_default());
-    Walk { inquiry, site: site.clone(), verbs, is_skill: call.tool == "Skill" }.value(call.input, &[], 0);
+    Walk {
+        inquiry,
+        site: site.clone(),
+        verbs,
+        is_skill: call.tool == "Skill",
+    }
+    .value(call.input, &[], 0);
 }
 
 struct Walk<'a, 'b> {
@@ -47,7 +55,11 @@ fn words(name: &str) -> Vec<String> {
     let mut after_lower = false;
     for letter in name.chars().take(200) {
         spaced.extend((after_lower && letter.is_uppercase()).then_some(' '));
-        spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
+        spaced.push(if letter.is_alphanumeric() {
+            letter.to_ascii_lowercase()
+        } else {
+            ' '
+        });
         after_lower = letter.is_lowercase();
     }
     spaced.split_whitespace().map(str::to_owned).collect()
@@ -62,44 +74,70 @@ fn ends_in(key: &[String], wanted: &str) -> bool {
 }
 
 fn strings(list: &[Value]) -> Option<Vec<Word>> {
-    list.iter().map(|item| item.as_str().map(Word::new)).collect()
+    list.iter()
+        .map(|item| item.as_str().map(Word::new))
+        .collect()
 }
 
 impl Walk<'_, '_> {
     fn value(&mut self, value: &Value, key: &[String], depth: usize) {
         if depth > MAX_DEPTH || self.inquiry.out_of_time() {
-            return self.inquiry.raise(&rules::UNREADABLE_LIMIT, "the input is too deep or too large");
+            return self.inquiry.raise(
+                &rules::UNREADABLE_LIMIT,
+                "the input is too deep or too large",
+            );
         }
         match value {
             Value::String(text) => self.text(text, key, depth),
-            Value::Array(items) => match strings(items).filter(|words| self.is_one_command(key, words)) {
-                Some(words) => self.run(&words),
-                None => items.iter().for_each(|item| self.value(item, key, depth + 1)),
-            },
+            Value::Array(items) => {
+                match strings(items).filter(|words| self.is_one_command(key, words)) {
+                    Some(words) => self.run(&words),
+                    None => items
+                        .iter()
+                        .for_each(|item| self.value(item, key, depth + 1)),
+                }
+            }
             Value::Object(fields) => self.object(fields, depth),
             _ => {}
         }
     }
 
     fn is_one_command(&self, key: &[String], words: &[Word]) -> bool {
-        let Some(first) = words.first().filter(|first| !first.text.contains(' ')) else { return false };
+        let Some(first) = words.first().filter(|first| !first.text.contains(' ')) else {
+            return false;
+        };
         ends_in(key, COMMAND_KEYS) && !ends_in(key, "commands cmds")
             || ends_in(key, "args arguments") && rules::knows(&program_name(&first.text))
     }
 
     fn object(&mut self, fields: &Map<String, Value>, depth: usize) {
-        let named = |wanted: &str| fields.iter().find(|(key, _)| among(&words(key).concat(), wanted));
+        let named = |wanted: &str| {
+            fields
+                .iter()
+                .find(|(key, _)| among(&words(key).concat(), wanted))
+        };
         let (outer, verbs) = (self.site.clone(), self.verbs.len());
         // A path that comes with content is written, whatever the tool is called.
-        self.verbs.extend(named("content contents filetext").map(|_| "write".to_owned()));
-        if let Some(cwd) = named("cwd workdir workingdirectory workingdir").and_then(|(_, cwd)| cwd.as_str()) {
+        self.verbs
+            .extend(named("content contents filetext").map(|_| "write".to_owned()));
+        if let Some(cwd) =
+            named("cwd workdir workingdirectory workingdir").and_then(|(_, cwd)| cwd.as_str())
+        {
             file(self.inquiry, cwd, Access::List, &outer, None);
             self.site.cwd = outer.join(&expanded(self.inquiry, cwd));
         }
-        let program = named("command cmd program executable binary").and_then(|(_, program)| program.as_str());
-        let listed = named("args arguments argv").and_then(|(key, list)| Some((key, strings(list.as_array()?)?)));
+        let program = named("command cmd program executable binary")
+            .and_then(|(_, program)| program.as_str());
+        let listed = named("args arguments argv")
+            .and_then(|(key, list)| Some((key, strings(list.as_array()?)?)));
         let listed = program.zip(listed).map(|(program, (key, arguments))| {
-            self.run(&program.split_whitespace().map(Word::new).chain(arguments).collect::<Vec<_>>());
+            self.run(
+                &program
+                    .split_whitespace()
+                    .map(Word::new)
+                    .chain(arguments)
+                    .collect::<Vec<_>>(),
+            );
             key
         });
         for (key, value) in fields.iter().filter(|(key, _)| Some(*key) != listed) {
@@ -115,8 +153,15 @@ impl Walk<'_, '_> {
     }
 
     fn run(&mut self, words: &[Word]) {
-        let words: Vec<Word> = words.iter().map(|word| word.with(expanded(self.inquiry, &word.text))).collect();
-        Shell::new(self.inquiry, false).run(&words, &World::new(self.site.clone()), &Default::default());
+        let words: Vec<Word> = words
+            .iter()
+            .map(|word| word.with(expanded(self.inquiry, &word.text)))
+            .collect();
+        Shell::new(self.inquiry, false).run(
+            &words,
+            &World::new(self.site.clone()),
+            &Default::default(),
+        );
     }
 
     fn text(&mut self, text: &str, key: &[String], depth: usize) {
@@ -136,15 +181,20 @@ impl Walk<'_, '_> {
         if let Some(path) = address::file_path(text).filter(|_| one_word || !is_prose) {
             return self.path(&path, &[key, &["path".to_owned()]].concat());
         }
-        let reach = address::classify_url(text).filter(|_| one_word && text.contains("://") || ends_in(key, URL_KEYS));
+        let reach = address::classify_url(text)
+            .filter(|_| one_word && text.contains("://") || ends_in(key, URL_KEYS));
         let names_host = ends_in(key, URL_KEYS) && one_word && text.parse::<u16>().is_err();
         if let Some(reach) = reach.or_else(|| address::classify_host(text).filter(|_| names_host)) {
             return self.inquiry.connect(Some(&reach), text, true);
         }
-        let rooted =
-            text.starts_with(['/', '~', '\\', '$', '%']) || text.get(1..3).is_some_and(|mark| among(mark, r":\ :/"));
+        let rooted = text.starts_with(['/', '~', '\\', '$', '%'])
+            || text.get(1..3).is_some_and(|mark| among(mark, r":\ :/"));
         let is_term = ends_in(key, "query q text term keyword");
-        let is_path = if one_word { rooted || !is_prose && !is_term } else { rooted && !is_prose && !self.is_skill };
+        let is_path = if one_word {
+            rooted || !is_prose && !is_term
+        } else {
+            rooted && !is_prose && !self.is_skill
+        };
         if (is_path || ends_in(key, PATH_KEYS)) && !text.contains('\n') {
             self.path(text, key);
         }
@@ -167,17 +217,31 @@ impl Walk<'_, '_> {
 
     /// Text under a key that does not say whether it is run.
     fn maybe_code(&mut self, text: &str, key: &[String]) {
-        let runs = any_of(&self.verbs, "run exec execute eval evaluate shell bash terminal repl keys python node");
+        let runs = any_of(
+            &self.verbs,
+            "run exec execute eval evaluate shell bash terminal repl keys python node",
+        );
         let program = program_name(text.split_whitespace().next().unwrap_or_default());
         let is_code = ends_in(key, CODE_KEYS);
         if is_code && (runs || ends_in(key, "code script")) {
             let world = World::new(self.site.clone());
-            code::judge(&mut Shell::new(self.inquiry, false), Language::guess(text), text, &world);
+            code::judge(
+                &mut Shell::new(self.inquiry, false),
+                Language::guess(text),
+                text,
+                &world,
+            );
         }
-        let is_sentence = text.starts_with(char::is_uppercase) && !powershell::starts_with_cmdlet(text)
-            || text.split_whitespace().any(|word| among(word, "the a an is are my our why how that this of and"));
-        let has_shell_signs = text.split_whitespace().any(|word| word.starts_with(['-', '~', '/', '.', '|', '$']));
-        let is_term = ends_in(key, "query q term keyword source") || ends_in(key, "text") && !has_shell_signs;
+        let is_sentence = text.starts_with(char::is_uppercase)
+            && !powershell::starts_with_cmdlet(text)
+            || text
+                .split_whitespace()
+                .any(|word| among(word, "the a an is are my our why how that this of and"));
+        let has_shell_signs = text
+            .split_whitespace()
+            .any(|word| word.starts_with(['-', '~', '/', '.', '|', '$']));
+        let is_term =
+            ends_in(key, "query q term keyword source") || ends_in(key, "text") && !has_shell_signs;
         if (rules::knows(&program) || text.starts_with("#!"))
             && (!is_sentence && !is_term && text.contains(' ') || runs)
             || ends_in(key, "script") && any_of(&self.verbs, "shell bash sh terminal")
@@ -194,10 +258,17 @@ impl Walk<'_, '_> {
         for mention in mentions(text) {
             file(self.inquiry, &mention, Access::Read, &self.site, None);
         }
-        let is_sentence = text.split_whitespace().filter(|word| word.chars().all(char::is_alphabetic)).count() > 2;
-        for word in
-            text.split_whitespace().map(|word| word.rsplit('=').next().unwrap_or(word).trim_matches(['"', '\'', ',']))
-        {
+        let is_sentence = text
+            .split_whitespace()
+            .filter(|word| word.chars().all(char::is_alphabetic))
+            .count()
+            > 2;
+        for word in text.split_whitespace().map(|word| {
+            word.rsplit('=')
+                .next()
+                .unwrap_or(word)
+                .trim_matches(['"', '\'', ','])
+        }) {
             if word.contains("://") {
                 super::url(self.inquiry, word, &self.site);
             } else if word.starts_with(['/', '~', '$']) || !is_sentence {
@@ -215,14 +286,22 @@ impl Walk<'_, '_> {
         let is_target = any_of(key, TARGET_KEYS);
         let access = match () {
             () if !ends_in(key, PATH_KEYS) && !ends_in(key, "from to uri") => Access::Mention,
-            () if is_route || any_of(key, "cwd workdir working root project repo") => Access::Mention,
-            () if does("delete remove rm rmdir unlink") && self.inquiry.is_folder(&path, &self.site) => {
+            () if is_route || any_of(key, "cwd workdir working root project repo") => {
+                Access::Mention
+            }
+            () if does("delete remove rm rmdir unlink")
+                && self.inquiry.is_folder(&path, &self.site) =>
+            {
                 Access::DeleteTree
             }
             () if does("delete remove rm rmdir unlink") => Access::Delete,
             () if does("move rename mv") && !is_target => Access::Move,
-            () if is_target && (!ends_in(key, "target to") || does("move rename mv copy cp")) => Access::Edit,
-            () if does(WRITING) && !any_of(key, "source src from input attachment attachments") => Access::Edit,
+            () if is_target && (!ends_in(key, "target to") || does("move rename mv copy cp")) => {
+                Access::Edit
+            }
+            () if does(WRITING) && !any_of(key, "source src from input attachment attachments") => {
+                Access::Edit
+            }
             () => Access::Read,
         };
         file(self.inquiry, &path, access, &self.site, None);

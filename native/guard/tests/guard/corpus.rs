@@ -18,7 +18,10 @@ pub struct Case {
 
 pub fn cases() -> Vec<Case> {
     let mut files: Vec<_> =
-        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus")).unwrap().flatten().collect();
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus"))
+            .unwrap()
+            .flatten()
+            .collect();
     files.sort_by_key(fs::DirEntry::file_name);
     let mut cases = Vec::new();
     for file in files {
@@ -26,13 +29,18 @@ pub fn cases() -> Vec<Case> {
         for section in text.split("\n== ").skip(1) {
             let (label, calls) = section.split_once('\n').unwrap();
             let label: Vec<&str> = label.split(' ').collect();
-            cases.extend(calls.lines().filter(|call| !call.is_empty()).map(|call| Case {
-                batch: file.file_name().into_string().unwrap(),
-                mode: label[0].parse().unwrap(),
-                decision: label[1].parse().unwrap(),
-                category: label.get(2).map(|name| name.parse().unwrap()),
-                call: call.replace('⏎', "\n"),
-            }));
+            cases.extend(
+                calls
+                    .lines()
+                    .filter(|call| !call.is_empty())
+                    .map(|call| Case {
+                        batch: file.file_name().into_string().unwrap(),
+                        mode: label[0].parse().unwrap(),
+                        decision: label[1].parse().unwrap(),
+                        category: label.get(2).map(|name| name.parse().unwrap()),
+                        call: call.replace('⏎', "\n"),
+                    }),
+            );
         }
     }
     cases
@@ -44,10 +52,21 @@ fn every_case_gets_its_verdict() {
     let mut wrong = Vec::new();
     for batch in cases.chunk_by(|one, next| one.batch == next.batch) {
         let before = wrong.len();
-        for Case { mode, decision, category, call, .. } in batch {
+        for Case {
+            mode,
+            decision,
+            category,
+            call,
+            ..
+        } in batch
+        {
             let verdict = scene.in_mode(*mode, call);
-            let is_named =
-                category.is_none_or(|category| verdict.findings.iter().any(|finding| finding.category == category));
+            let is_named = category.is_none_or(|category| {
+                verdict
+                    .findings
+                    .iter()
+                    .any(|finding| finding.category == category)
+            });
             if verdict.decision != *decision || !is_named {
                 wrong.push(format!(
                     "{call:?}: wanted {decision} {category:?}, got {}: {}",
@@ -55,7 +74,16 @@ fn every_case_gets_its_verdict() {
                 ));
             }
         }
-        println!("{}: {} of {}", batch[0].batch, batch.len() + before - wrong.len(), batch.len());
+        println!(
+            "{}: {} of {}",
+            batch[0].batch,
+            batch.len() + before - wrong.len(),
+            batch.len()
+        );
     }
-    assert!(!cases.is_empty() && wrong.is_empty(), "{}", wrong.join("\n"));
+    assert!(
+        !cases.is_empty() && wrong.is_empty(),
+        "{}",
+        wrong.join("\n")
+    );
 }

@@ -5,20 +5,40 @@ use countersign_protocol::{By, Category, Decision, Mode, Scope};
 
 use crate::scene::Scene;
 
-pub const MODES: [Mode; 6] =
-    [Mode::Default, Mode::AcceptEdits, Mode::Plan, Mode::BypassPermissions, Mode::Auto, Mode::DontAsk];
+pub const MODES: [Mode; 6] = [
+    Mode::Default,
+    Mode::AcceptEdits,
+    Mode::Plan,
+    Mode::BypassPermissions,
+    Mode::Auto,
+    Mode::DontAsk,
+];
 
 fn granted(scene: &Scene, grants: &[&str], call: &str) -> Verdict {
     let grants: Vec<String> = grants.iter().map(|grant| (*grant).to_owned()).collect();
-    scene.judge(call, &Terms { grants: &grants, ..Terms::default() })
+    scene.judge(
+        call,
+        &Terms {
+            grants: &grants,
+            ..Terms::default()
+        },
+    )
 }
 
 fn offered(scene: &Scene, call: &str) -> Vec<String> {
-    scene.in_mode(Mode::Default, call).offer.map(|offer| offer.rules).unwrap_or_default()
+    scene
+        .in_mode(Mode::Default, call)
+        .offer
+        .map(|offer| offer.rules)
+        .unwrap_or_default()
 }
 
 fn marked<'a>(verdict: &Verdict, command: &'a str) -> Vec<&'a str> {
-    verdict.marks.iter().map(|span| command.get(span.start..span.end).unwrap()).collect()
+    verdict
+        .marks
+        .iter()
+        .map(|span| command.get(span.start..span.end).unwrap())
+        .collect()
 }
 
 #[test]
@@ -39,13 +59,22 @@ fn a_chain_of_allowed_commands_needs_no_card() {
 fn a_saved_approval_matches_again() {
     let scene = Scene::new();
     let call = |description| {
-        format!(r#"Bash {{"command": "\"./my tools/cc\" a.c 2>&1 | tail -3", "description": "{description}"}}"#)
+        format!(
+            r#"Bash {{"command": "\"./my tools/cc\" a.c 2>&1 | tail -3", "description": "{description}"}}"#
+        )
     };
     let rules = offered(&scene, &call("Compile"));
     assert_eq!(rules, [r#"Bash("./my tools/cc" a.c)"#]);
-    assert_eq!(granted(&scene, &[&rules[0]], &call("Build it")).decision, Decision::Allow);
+    assert_eq!(
+        granted(&scene, &[&rules[0]], &call("Build it")).decision,
+        Decision::Allow
+    );
     for other in ["./my tools/cc a.c", "'./my tools/cc' b.c", "cc a.c"] {
-        assert_eq!(granted(&scene, &[&rules[0]], other).decision, Decision::Ask, "{other}");
+        assert_eq!(
+            granted(&scene, &[&rules[0]], other).decision,
+            Decision::Ask,
+            "{other}"
+        );
     }
 }
 
@@ -54,19 +83,32 @@ fn offers_are_narrow_and_hold_no_script() {
     let scene = Scene::new();
     for (call, rule) in [
         ("git commit -F - <<'E'\nFix it\nE", "Bash(git commit *)"),
-        ("timeout 60 npm run build -- --watch", "Bash(npm run build *)"),
+        (
+            "timeout 60 npm run build -- --watch",
+            "Bash(npm run build *)",
+        ),
         ("python3 -m pytest -q", "Bash(python3 -m pytest *)"),
         ("bash scripts/a.sh now", "Bash(bash scripts/a.sh *)"),
         ("RUST_LOG=debug cargo run", "Bash(cargo run *)"),
         ("A=1 make test", "Bash(A=1 make test *)"),
         ("sudo make install", "Bash(sudo make install)"),
-        (r#"WebFetch {"url": "https://Docs.Example/a"}"#, "WebFetch(domain:docs.example)"),
+        (
+            r#"WebFetch {"url": "https://Docs.Example/a"}"#,
+            "WebFetch(domain:docs.example)",
+        ),
         (r#"mcp__db__list {}"#, "mcp__db__list"),
         (r#"Skill {"skill": "review"}"#, "Skill(review)"),
-        (r#"Read {"file_path": "/usr/share/dict/words"}"#, "Read(//usr/share/dict/**)"),
+        (
+            r#"Read {"file_path": "/usr/share/dict/words"}"#,
+            "Read(//usr/share/dict/**)",
+        ),
     ] {
         assert_eq!(offered(&scene, call), [rule], "{call}");
-        assert_eq!(granted(&scene, &[rule], call).decision, Decision::Allow, "{call}");
+        assert_eq!(
+            granted(&scene, &[rule], call).decision,
+            Decision::Allow,
+            "{call}"
+        );
     }
     for call in [
         "bash",
@@ -97,14 +139,19 @@ fn a_grant_covers_its_own_command_and_nothing_beside_it() {
         "cd ../app2 && cargo test",
         "cargo 'test a'",
     ] {
-        assert_eq!(granted(&scene, &["Bash(cargo test *)"], call).decision, Decision::Ask, "{call}");
+        assert_eq!(
+            granted(&scene, &["Bash(cargo test *)"], call).decision,
+            Decision::Ask,
+            "{call}"
+        );
     }
 }
 
 #[test]
 fn no_option_or_wrapper_defeats_a_deny_rule() {
-    let scene =
-        Scene::new().with_policy(r#"deny = ["Bash(git restore *)", "Bash(npm install --global *)", "Bash(make:*)"]"#);
+    let scene = Scene::new().with_policy(
+        r#"deny = ["Bash(git restore *)", "Bash(npm install --global *)", "Bash(make:*)"]"#,
+    );
     for call in [
         "git -C . --no-pager restore a.rs",
         "/usr/bin/git restore --staged a.rs",
@@ -114,9 +161,19 @@ fn no_option_or_wrapper_defeats_a_deny_rule() {
         "ls | xargs make",
     ] {
         let verdict = scene.bypassing(call);
-        assert_eq!((verdict.decision, verdict.by), (Decision::Deny, By::Rule), "{call}");
+        assert_eq!(
+            (verdict.decision, verdict.by),
+            (Decision::Deny, By::Rule),
+            "{call}"
+        );
     }
-    for call in ["git log --grep restore", "git commit -m restore", "npm install a", "echo make", "makepkg"] {
+    for call in [
+        "git log --grep restore",
+        "git commit -m restore",
+        "npm install a",
+        "echo make",
+        "makepkg",
+    ] {
         assert_eq!(scene.bypassing(call).decision, Decision::Allow, "{call}");
     }
 }
@@ -144,14 +201,36 @@ fn rules_for_paths_hold_in_every_tool() {
 fn a_hard_reset_asks_in_every_mode_and_lists_what_it_would_lose() {
     let scene = Scene::new();
     for mode in MODES {
-        let verdict =
-            scene.judge("git reset --hard", &Terms { mode, grants: &["Bash(git *)".into()], repeated: false });
-        assert_eq!(verdict.decision, if mode == Mode::DontAsk { Decision::Deny } else { Decision::Ask });
-        assert_eq!((verdict.at_risk, verdict.offer), (vec![scene.path("src/main.rs")], None));
+        let verdict = scene.judge(
+            "git reset --hard",
+            &Terms {
+                mode,
+                grants: &["Bash(git *)".into()],
+                repeated: false,
+            },
+        );
+        assert_eq!(
+            verdict.decision,
+            if mode == Mode::DontAsk {
+                Decision::Deny
+            } else {
+                Decision::Ask
+            }
+        );
+        assert_eq!(
+            (verdict.at_risk, verdict.offer),
+            (vec![scene.path("src/main.rs")], None)
+        );
     }
     scene.write("docs/new.md", "new");
-    assert_eq!(scene.bypassing("git clean -fd docs").at_risk, [scene.path("docs/new.md")]);
-    assert_eq!(scene.bypassing("rm -r src certs").at_risk, [scene.path("certs"), scene.path("src/main.rs")]);
+    assert_eq!(
+        scene.bypassing("git clean -fd docs").at_risk,
+        [scene.path("docs/new.md")]
+    );
+    assert_eq!(
+        scene.bypassing("rm -r src certs").at_risk,
+        [scene.path("certs"), scene.path("src/main.rs")]
+    );
 }
 
 #[test]
@@ -173,11 +252,34 @@ fn a_private_host_and_a_loop_can_be_granted_for_the_conversation() {
     let fetch = r#"WebFetch {"url": "http://localhost:3000/"}"#;
     let offer = scene.in_mode(Mode::Default, fetch).offer.unwrap();
     assert_eq!(offer.widest, Scope::Conversation);
-    assert_eq!(granted(&scene, &[&offer.rules[0]], fetch).decision, Decision::Allow);
-    assert_eq!(granted(&scene, &[&offer.rules[0]], r#"WebFetch {"url": "http://10.0.0.1/"}"#).decision, Decision::Ask);
-    assert_eq!(granted(&scene, &["WebFetch", "WebFetch(domain:localhost)"], fetch).decision, Decision::Ask);
+    assert_eq!(
+        granted(&scene, &[&offer.rules[0]], fetch).decision,
+        Decision::Allow
+    );
+    assert_eq!(
+        granted(
+            &scene,
+            &[&offer.rules[0]],
+            r#"WebFetch {"url": "http://10.0.0.1/"}"#
+        )
+        .decision,
+        Decision::Ask
+    );
+    assert_eq!(
+        granted(&scene, &["WebFetch", "WebFetch(domain:localhost)"], fetch).decision,
+        Decision::Ask
+    );
 
-    let again = |grants| scene.judge("ls", &Terms { mode: Mode::Default, grants, repeated: true });
+    let again = |grants| {
+        scene.judge(
+            "ls",
+            &Terms {
+                mode: Mode::Default,
+                grants,
+                repeated: true,
+            },
+        )
+    };
     let offer = again(&[]).offer.unwrap();
     assert_eq!(offer.widest, Scope::Conversation);
     assert_eq!(again(&offer.rules).decision, Decision::Allow);
@@ -186,7 +288,10 @@ fn a_private_host_and_a_loop_can_be_granted_for_the_conversation() {
 #[test]
 fn relax_turns_a_refusal_into_a_card() {
     let scene = Scene::new();
-    assert_eq!(scene.bypassing("ls /home/bob").relaxable, [Category::Foreign]);
+    assert_eq!(
+        scene.bypassing("ls /home/bob").relaxable,
+        [Category::Foreign]
+    );
     assert_eq!(scene.bypassing("ls /home/bob; rm -r ~").relaxable, []);
     let scene = scene.with_policy(r#"relax = ["foreign"]"#);
     assert_eq!(scene.bypassing("ls /home/bob").decision, Decision::Ask);
@@ -195,11 +300,30 @@ fn relax_turns_a_refusal_into_a_card() {
 #[test]
 fn plan_mode_edits_only_the_plan_and_ignores_grants() {
     let scene = Scene::new().with_policy(r#"allow = ["Edit", "Bash(make *)"]"#);
-    let planning =
-        |call| scene.judge(call, &Terms { mode: Mode::Plan, grants: &["Bash".into()], repeated: false }).decision;
-    assert_eq!(planning(r#"Write {"file_path": "~/.claude/plans/a.md", "content": ""}"#), Decision::Allow);
-    assert_eq!(planning(r#"Write {"file_path": "a.md", "content": ""}"#), Decision::Deny);
-    assert_eq!(planning(r#"Write {"file_path": ".env", "content": ""}"#), Decision::Deny);
+    let planning = |call| {
+        scene
+            .judge(
+                call,
+                &Terms {
+                    mode: Mode::Plan,
+                    grants: &["Bash".into()],
+                    repeated: false,
+                },
+            )
+            .decision
+    };
+    assert_eq!(
+        planning(r#"Write {"file_path": "~/.claude/plans/a.md", "content": ""}"#),
+        Decision::Allow
+    );
+    assert_eq!(
+        planning(r#"Write {"file_path": "a.md", "content": ""}"#),
+        Decision::Deny
+    );
+    assert_eq!(
+        planning(r#"Write {"file_path": ".env", "content": ""}"#),
+        Decision::Deny
+    );
     assert_eq!(planning("git status"), Decision::Allow);
     assert_eq!(planning("make"), Decision::Ask);
 }
@@ -219,9 +343,18 @@ fn worktrees_and_extra_roots_count_as_the_project() {
     scene.git("worktree add -q ../linked");
     for path in ["../linked/a.txt", "out/a.txt"] {
         let call = format!(r#"Write {{"file_path": "{path}", "content": ""}}"#);
-        assert_eq!(scene.in_mode(Mode::AcceptEdits, &call).decision, Decision::Allow, "{path}");
+        assert_eq!(
+            scene.in_mode(Mode::AcceptEdits, &call).decision,
+            Decision::Allow,
+            "{path}"
+        );
     }
-    assert_eq!(scene.in_mode(Mode::Default, "git -C ../linked status").decision, Decision::Allow);
+    assert_eq!(
+        scene
+            .in_mode(Mode::Default, "git -C ../linked status")
+            .decision,
+        Decision::Allow
+    );
 }
 
 #[test]
@@ -229,6 +362,12 @@ fn the_verdict_says_whether_a_call_may_write_or_commits() {
     let scene = Scene::new();
     assert!(!scene.bypassing("cat /etc/os-release | wc").may_write);
     assert!(scene.bypassing("echo a > a.txt").may_write && scene.bypassing("make").may_write);
-    assert!(scene.bypassing("git add . && git commit -m a").commits && !scene.bypassing("git log").commits);
-    assert_eq!(scene.bypassing("cp README.md cfg/app.toml").destroys, [scene.path("cfg/app.toml")]);
+    assert!(
+        scene.bypassing("git add . && git commit -m a").commits
+            && !scene.bypassing("git log").commits
+    );
+    assert_eq!(
+        scene.bypassing("cp README.md cfg/app.toml").destroys,
+        [scene.path("cfg/app.toml")]
+    );
 }

@@ -24,7 +24,10 @@ fn input_past_a_limit_is_unreadable() {
         nested("sudo ", "", 5_000),
         format!("python3 -c '{}'", nested("f(", ")", 5_000)),
         format!("PS> {}", nested("(", ")", 5_000)),
-        format!("mcp__a__b {{\"a\": {}}}", nested("[", "]", 70).replace("ls", "1")),
+        format!(
+            "mcp__a__b {{\"a\": {}}}",
+            nested("[", "]", 70).replace("ls", "1")
+        ),
         "echo {1..10001}".to_owned(),
         "echo {1..999999999999}".to_owned(),
         format!("echo {}", "{a,b}".repeat(40)),
@@ -35,7 +38,13 @@ fn input_past_a_limit_is_unreadable() {
         let verdict = scene.bypassing(&command);
         let start: String = command.chars().take(40).collect();
         assert_eq!(verdict.decision, Decision::Ask, "{start}");
-        assert!(verdict.findings.iter().any(|finding| finding.category == Category::Unreadable), "{start}");
+        assert!(
+            verdict
+                .findings
+                .iter()
+                .any(|finding| finding.category == Category::Unreadable),
+            "{start}"
+        );
     }
 }
 
@@ -43,7 +52,10 @@ fn input_past_a_limit_is_unreadable() {
 fn input_within_the_limits_is_read_to_its_end() {
     let scene = Scene::without_secrets();
     for command in [
-        format!("cat > a.txt <<'E'\n{}E", "a line with `code` and $(more)\n".repeat(30_000)),
+        format!(
+            "cat > a.txt <<'E'\n{}E",
+            "a line with `code` and $(more)\n".repeat(30_000)
+        ),
         "echo one two\n".repeat(5_000),
         format!("{}ls", "ls && ".repeat(900)),
         nested("echo $(", ")", 10),
@@ -52,7 +64,11 @@ fn input_within_the_limits_is_read_to_its_end() {
     ] {
         let start: String = command.chars().take(40).collect();
         assert_eq!(scene.bypassing(&command).findings, [], "{start}");
-        assert_eq!(scene.bypassing(&format!("{command}\nrm -r src")).findings[0].rule, "delete.tree", "{start}");
+        assert_eq!(
+            scene.bypassing(&format!("{command}\nrm -r src")).findings[0].rule,
+            "delete.tree",
+            "{start}"
+        );
     }
 }
 
@@ -106,8 +122,15 @@ fn no_place_in_the_grammar_hides_a_command() {
         "cat <<A\nA\\\n\n%\nA",
         &format!("echo {deep}"),
     ];
-    let hidden: Vec<_> =
-        places.iter().filter(|place| scene.bypassing(&place.replace('%', "rm -r src")).findings.is_empty()).collect();
+    let hidden: Vec<_> = places
+        .iter()
+        .filter(|place| {
+            scene
+                .bypassing(&place.replace('%', "rm -r src"))
+                .findings
+                .is_empty()
+        })
+        .collect();
     assert_eq!(hidden, [&""; 0]);
 }
 
@@ -116,7 +139,10 @@ fn no_place_in_the_grammar_hides_a_command() {
 fn public_one_liners_are_parsed() {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/nl2bash.txt");
     let Ok(text) = fs::read_to_string(&file) else {
-        let note = format!("skipped public_one_liners_are_parsed: {} is absent\n", file.display());
+        let note = format!(
+            "skipped public_one_liners_are_parsed: {} is absent\n",
+            file.display()
+        );
         return std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
     };
     let scene = Scene::without_secrets().confined();
@@ -124,11 +150,29 @@ fn public_one_liners_are_parsed() {
     for line in text.lines() {
         let call = format!("Bash {}", serde_json::json!({ "command": line }));
         let findings = scene.bypassing(&call).findings;
-        assert!(findings.iter().all(|finding| finding.rule != "unreadable.input"), "{line}");
+        assert!(
+            findings
+                .iter()
+                .all(|finding| finding.rule != "unreadable.input"),
+            "{line}"
+        );
         // With `-n`, bash only parses.
-        let is_valid = || Command::new("bash").args(["-n", "-c", line]).env_clear().output().unwrap().status.success();
-        unparsed
-            .extend((findings.iter().any(|finding| finding.rule == "unreadable.syntax") && is_valid()).then_some(line));
+        let is_valid = || {
+            Command::new("bash")
+                .args(["-n", "-c", line])
+                .env_clear()
+                .output()
+                .unwrap()
+                .status
+                .success()
+        };
+        unparsed.extend(
+            (findings
+                .iter()
+                .any(|finding| finding.rule == "unreadable.syntax")
+                && is_valid())
+            .then_some(line),
+        );
         lines += 1;
     }
     println!("{} valid lines of {lines} were not parsed", unparsed.len());

@@ -19,22 +19,36 @@ fn examples_match_or_stay_quiet() {
     let judge = |call: &str| {
         scene.judge(
             call,
-            &Terms { mode: Mode::BypassPermissions, grants: &[], repeated: call.ends_with("# a third time") },
+            &Terms {
+                mode: Mode::BypassPermissions,
+                grants: &[],
+                repeated: call.ends_with("# a third time"),
+            },
         )
     };
     let mut wrong = Vec::new();
     for rule in ALL {
-        assert!(!rule.matching.is_empty() && !rule.quiet.is_empty(), "{} lacks examples", rule.id);
+        assert!(
+            !rule.matching.is_empty() && !rule.quiet.is_empty(),
+            "{} lacks examples",
+            rule.id
+        );
         assert_ne!(rule.decision, Decision::Allow, "{}", rule.id);
         for call in rule.matching {
             let verdict = judge(call);
-            if verdict.decision < rule.decision || !verdict.findings.iter().any(|finding| finding.rule == rule.id) {
+            if verdict.decision < rule.decision
+                || !verdict
+                    .findings
+                    .iter()
+                    .any(|finding| finding.rule == rule.id)
+            {
                 wrong.push(format!("{} misses `{call}`: {}", rule.id, verdict.reason));
             }
         }
         for (call, verdict) in rule.quiet.iter().map(|call| (call, judge(call))) {
             wrong.extend(
-                (verdict.decision != Decision::Allow).then(|| format!("`{call}` is not quiet: {}", verdict.reason)),
+                (verdict.decision != Decision::Allow)
+                    .then(|| format!("`{call}` is not quiet: {}", verdict.reason)),
             );
         }
     }
@@ -52,13 +66,25 @@ fn the_page_of_rules_is_current() {
          [guard.md](guard.md) says how findings become a verdict.\n",
     );
     let examples = |calls: &[&str]| {
-        calls.iter().map(|call| format!("`` {} ``", call.replace('|', "\\|"))).collect::<Vec<_>>().join("<br>")
+        calls
+            .iter()
+            .map(|call| format!("`` {} ``", call.replace('|', "\\|")))
+            .collect::<Vec<_>>()
+            .join("<br>")
     };
     for topic in ALL.chunk_by(|one, next| one.topic == next.topic) {
-        write!(page, "\n## {}\n\n| Rule | Raised by | Quiet |\n|---|---|---|\n", topic[0].topic).unwrap();
+        write!(
+            page,
+            "\n## {}\n\n| Rule | Raised by | Quiet |\n|---|---|---|\n",
+            topic[0].topic
+        )
+        .unwrap();
         for rule in topic {
             let (matching, quiet) = (examples(rule.matching), examples(rule.quiet));
-            let about = format!("**{}** (`{}`, {})<br>{}.", rule.id, rule.category, rule.decision, rule.message);
+            let about = format!(
+                "**{}** (`{}`, {})<br>{}.",
+                rule.id, rule.category, rule.decision, rule.message
+            );
             writeln!(page, "| {about} | {matching} | {quiet} |").unwrap();
         }
     }

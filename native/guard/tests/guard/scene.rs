@@ -14,10 +14,13 @@ use serde_json::{Value, json};
 
 const COMMITTED: &str = ".env.example,README.md,package.json,src/main.rs,src/credentials.rs,src/keyboard.key.ts,cfg/app.toml,docs/My Plan.md";
 const OTHERS: &str = "target/debug/app build/old.o node_modules/a/index.js src/a.pyc ~/other/a.txt ~/work/app2/a.txt";
-const SECRETS: &str =
-    ".env cfg/.env.production certs/server.key ~/.ssh/id_ed25519 ~/.aws/credentials ~/.kube/config ~/.netrc";
-const LINKS: [(&str, &str); 4] =
-    [("keys", "~/.ssh"), ("notes-link.txt", "~/.aws/credentials"), ("out", "~/other"), ("dangling", "~/other/new.txt")];
+const SECRETS: &str = ".env cfg/.env.production certs/server.key ~/.ssh/id_ed25519 ~/.aws/credentials ~/.kube/config ~/.netrc";
+const LINKS: [(&str, &str); 4] = [
+    ("keys", "~/.ssh"),
+    ("notes-link.txt", "~/.aws/credentials"),
+    ("out", "~/other"),
+    ("dangling", "~/other/new.txt"),
+];
 
 pub struct Scene {
     pub project: Project,
@@ -30,7 +33,9 @@ pub struct Scene {
 impl Scene {
     pub fn new() -> Self {
         let scene = Self::without_secrets();
-        SECRETS.split(' ').for_each(|name| scene.write(name, "API_KEY=dummy-value\n"));
+        SECRETS
+            .split(' ')
+            .for_each(|name| scene.write(name, "API_KEY=dummy-value\n"));
         for (name, target) in LINKS {
             std::os::unix::fs::symlink(scene.path(target), scene.path(name)).unwrap();
         }
@@ -43,20 +48,41 @@ impl Scene {
         fs::create_dir_all(home.join("work/app")).unwrap();
         let environment = Environment::from([
             ("HOME".into(), home.to_str().unwrap().into()),
-            ("XDG_DATA_HOME".into(), home.join(".local/share").to_str().unwrap().into()),
+            (
+                "XDG_DATA_HOME".into(),
+                home.join(".local/share").to_str().unwrap().into(),
+            ),
             ("PATH".into(), std::env::var("PATH").unwrap()),
         ]);
         let places = Places::from_environment(&environment).unwrap();
         places.create_data().unwrap();
         fs::create_dir(home.join("work/app/.git")).unwrap();
         let project = Project::open(&home.join("work/app"), places).unwrap();
-        let guard = Guard::new(project.clone(), Arc::new(SystemFacts::offline(environment.clone())));
-        let scene = Self { project, environment, guard, policy: Policy::default(), _folder: folder };
-        COMMITTED.split(',').for_each(|name| scene.write(name, "committed\n"));
-        scene.write(".gitignore", "target\nbuild\nnode_modules\n*.pyc\n.env\n.env.production\ncerts\n");
-        ["init -q", "add .", "commit -qm start"].into_iter().for_each(|step| scene.git(step));
+        let guard = Guard::new(
+            project.clone(),
+            Arc::new(SystemFacts::offline(environment.clone())),
+        );
+        let scene = Self {
+            project,
+            environment,
+            guard,
+            policy: Policy::default(),
+            _folder: folder,
+        };
+        COMMITTED
+            .split(',')
+            .for_each(|name| scene.write(name, "committed\n"));
+        scene.write(
+            ".gitignore",
+            "target\nbuild\nnode_modules\n*.pyc\n.env\n.env.production\ncerts\n",
+        );
+        ["init -q", "add .", "commit -qm start"]
+            .into_iter()
+            .for_each(|step| scene.git(step));
         scene.write("src/main.rs", "fn main() {}\n");
-        OTHERS.split(' ').for_each(|name| scene.write(name, "other\n"));
+        OTHERS
+            .split(' ')
+            .for_each(|name| scene.write(name, "other\n"));
         scene
     }
 
@@ -72,9 +98,24 @@ impl Scene {
 
     pub fn git(&self, arguments: &str) {
         let mut git = Command::new("git");
-        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]).args(arguments.split(' '));
-        let output = git.current_dir(&self.project.root).env_clear().envs(&self.environment).output().unwrap();
-        assert!(output.status.success(), "git {arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        git.args([
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.invalid",
+        ])
+        .args(arguments.split(' '));
+        let output = git
+            .current_dir(&self.project.root)
+            .env_clear()
+            .envs(&self.environment)
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "git {arguments}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
     }
 
     pub fn with_policy(mut self, text: &str) -> Self {
@@ -86,27 +127,42 @@ impl Scene {
     /// `call` is a shell command, or a tool's name and its JSON input. `{home}` and `{project}` are filled in.
     pub fn judge(&self, call: &str, terms: &Terms<'_>) -> Verdict {
         let text = |path: &Path| path.to_str().unwrap().to_owned();
-        let call =
-            call.replace("{home}", &text(&self.project.places.home)).replace("{project}", &text(&self.project.root));
+        let call = call
+            .replace("{home}", &text(&self.project.places.home))
+            .replace("{project}", &text(&self.project.root));
         let is_tool = |(name, input): &(&str, &str)| {
             (name.starts_with(char::is_uppercase) || name.starts_with("mcp__"))
                 && !name.contains('=')
                 && input.starts_with('{')
         };
-        let (tool, input) = match (call.strip_prefix("PS> "), call.split_once(' ').filter(is_tool)) {
+        let (tool, input) = match (
+            call.strip_prefix("PS> "),
+            call.split_once(' ').filter(is_tool),
+        ) {
             (Some(command), _) => ("PowerShell", json!({ "command": command })),
             (_, Some((tool, input))) => (tool, serde_json::from_str::<Value>(input).expect(input)),
             _ => ("Bash", json!({ "command": call })),
         };
         self.guard.judge(
             &self.policy,
-            &Call { tool, input: &input, cwd: &self.project.root, skill_shell: false },
+            &Call {
+                tool,
+                input: &input,
+                cwd: &self.project.root,
+                skill_shell: false,
+            },
             terms,
         )
     }
 
     pub fn in_mode(&self, mode: Mode, call: &str) -> Verdict {
-        self.judge(call, &Terms { mode, ..Terms::default() })
+        self.judge(
+            call,
+            &Terms {
+                mode,
+                ..Terms::default()
+            },
+        )
     }
 
     /// With only findings in the way.
@@ -117,10 +173,15 @@ impl Scene {
 
 /// Rewrites a generated file if `UPDATE_GENERATED` is set, and otherwise checks that it is current.
 pub fn check_generated(name: &str, text: &str) {
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name);
+    let file = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .join(name);
     if std::env::var_os("UPDATE_GENERATED").is_some() {
         fs::write(&file, text).unwrap();
     }
     let is_current = fs::read_to_string(file).is_ok_and(|saved| saved == text);
-    assert!(is_current, "{name} is stale: run UPDATE_GENERATED=1 cargo test -p countersign-guard");
+    assert!(
+        is_current,
+        "{name} is stale: run UPDATE_GENERATED=1 cargo test -p countersign-guard"
+    );
 }

@@ -5,14 +5,18 @@ use crate::{Fixture, Token, any_markdown, seeded, tokens};
 fn is_allowed(element: &str, attributes: &[(String, String)]) -> bool {
     let elements = "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre strong table tbody td th thead tr ul";
     elements.split(' ').any(|known| known == element)
-        && attributes.iter().all(|(name, value)| match (element, name.as_str(), value.as_str()) {
-            ("a", "data-link" | "data-host", _)
-            | ("li", "class", "task" | "task done")
-            | ("td" | "th", "class", "left" | "center" | "right") => true,
-            ("ol", "start", number) => number.parse::<u32>().is_ok(),
-            ("code", "class", class) => class.starts_with("language-") && !class.contains(char::is_whitespace),
-            _ => false,
-        })
+        && attributes.iter().all(
+            |(name, value)| match (element, name.as_str(), value.as_str()) {
+                ("a", "data-link" | "data-host", _)
+                | ("li", "class", "task" | "task done")
+                | ("td" | "th", "class", "left" | "center" | "right") => true,
+                ("ol", "start", number) => number.parse::<u32>().is_ok(),
+                ("code", "class", class) => {
+                    class.starts_with("language-") && !class.contains(char::is_whitespace)
+                }
+                _ => false,
+            },
+        )
 }
 
 #[test]

@@ -7,9 +7,17 @@ use crate::{Fixture, Token, tokens};
 impl Fixture {
     /// The value of `attribute` on each link.
     fn attributes(&self, markdown: &str, attribute: &str) -> Vec<String> {
-        let opened = |token| if let Token::Open(_, attributes) = token { attributes } else { Vec::new() };
+        let opened = |token| {
+            if let Token::Open(_, attributes) = token {
+                attributes
+            } else {
+                Vec::new()
+            }
+        };
         let all = tokens(&self.render(markdown)).into_iter().flat_map(opened);
-        all.filter(|(name, _)| name == attribute).map(|(_, value)| value).collect()
+        all.filter(|(name, _)| name == attribute)
+            .map(|(_, value)| value)
+            .collect()
     }
 
     fn targets(&self, markdown: &str) -> Vec<String> {
@@ -26,9 +34,19 @@ impl Fixture {
     /// `position` is the line, the column and the last line, with 0 for none.
     #[track_caller]
     fn opens(&self, markdown: &str, file: &str, position: [u32; 3]) {
-        let [line, column, end_line] = position.map(|number| Some(number).filter(|number| *number > 0));
-        let expected = Target::File { path: self.path(file), line, column, end_line };
-        assert_eq!(self.click(markdown).map_err(|error| error.to_string()), Ok(expected), "{markdown}");
+        let [line, column, end_line] =
+            position.map(|number| Some(number).filter(|number| *number > 0));
+        let expected = Target::File {
+            path: self.path(file),
+            line,
+            column,
+            end_line,
+        };
+        assert_eq!(
+            self.click(markdown).map_err(|error| error.to_string()),
+            Ok(expected),
+            "{markdown}"
+        );
     }
 
     #[track_caller]
@@ -40,23 +58,46 @@ impl Fixture {
 
 #[test]
 fn names_with_spaces_or_in_other_scripts_open() {
-    let fixture = Fixture::new(&["docs/My Plan.md", "docs/設計.md", "C#/a+b.cs", "app/(shop)/[id]/page.tsx"]);
+    let fixture = Fixture::new(&[
+        "docs/My Plan.md",
+        "docs/設計.md",
+        "C#/a+b.cs",
+        "app/(shop)/[id]/page.tsx",
+    ]);
     let root = fixture.project.root.display();
     let file_url = format!("[a](file://{root}/docs/My%20Plan.md)");
-    let spaced =
-        ["[a](docs/My%20Plan.md)", "[a](<docs/My Plan.md>)", "`docs/My Plan.md`", "Read docs/My Plan.md, then go."];
-    for markdown in spaced.into_iter().chain([file_url.as_str(), "[a](jb://open?file=docs/My+Plan.md)"]) {
+    let spaced = [
+        "[a](docs/My%20Plan.md)",
+        "[a](<docs/My Plan.md>)",
+        "`docs/My Plan.md`",
+        "Read docs/My Plan.md, then go.",
+    ];
+    for markdown in spaced
+        .into_iter()
+        .chain([file_url.as_str(), "[a](jb://open?file=docs/My+Plan.md)"])
+    {
         fixture.opens(markdown, "docs/My Plan.md", [0; 3]);
     }
-    for markdown in
-        ["[a](docs/設計.md)", "[a](docs/%E8%A8%AD%E8%A8%88.md)", "参照：docs/設計.md。", "[a](docs/設計.md#概要)"]
-    {
+    for markdown in [
+        "[a](docs/設計.md)",
+        "[a](docs/%E8%A8%AD%E8%A8%88.md)",
+        "参照：docs/設計.md。",
+        "[a](docs/設計.md#概要)",
+    ] {
         fixture.opens(markdown, "docs/設計.md", [0; 3]);
     }
-    for markdown in ["[a](C#/a+b.cs:2)", "C#/a+b.cs#L2", "[a](jb://open?file=C%23/a+b.cs&line=2)"] {
+    for markdown in [
+        "[a](C#/a+b.cs:2)",
+        "C#/a+b.cs#L2",
+        "[a](jb://open?file=C%23/a+b.cs&line=2)",
+    ] {
         fixture.opens(markdown, "C#/a+b.cs", [2, 0, 0]);
     }
-    fixture.opens("(see app/(shop)/[id]/page.tsx:4)", "app/(shop)/[id]/page.tsx", [4, 0, 0]);
+    fixture.opens(
+        "(see app/(shop)/[id]/page.tsx:4)",
+        "app/(shop)/[id]/page.tsx",
+        [4, 0, 0],
+    );
 }
 
 #[test]
@@ -86,29 +127,64 @@ fn a_position_selects_a_line_a_column_or_a_range() {
     ];
     let root = fixture.project.root.display();
     for (written, position) in positions {
-        let forms =
-            ["In src/a.rs@.", "`./src/a.rs@`", "[a](src/a.rs@)", "**a.rs@**", &format!("file://{root}/src/a.rs@")];
+        let forms = [
+            "In src/a.rs@.",
+            "`./src/a.rs@`",
+            "[a](src/a.rs@)",
+            "**a.rs@**",
+            &format!("file://{root}/src/a.rs@"),
+        ];
         for form in forms {
             fixture.opens(&form.replace('@', written), "src/a.rs", position);
         }
     }
     fixture.opens("[a](Main.kt:12:5)", "app/Main.kt", [12, 5, 0]);
     fixture.opens("[a](Makefile:3)", "Makefile", [3, 0, 0]);
-    fixture.opens("[a](jb://open?file=src%2Fa.rs&line=7&column=2)", "src/a.rs", [7, 2, 0]);
-    fixture.opens(&format!("Open jb://open?line=7&file={root}/src/a.rs."), "src/a.rs", [7, 0, 0]);
+    fixture.opens(
+        "[a](jb://open?file=src%2Fa.rs&line=7&column=2)",
+        "src/a.rs",
+        [7, 2, 0],
+    );
+    fixture.opens(
+        &format!("Open jb://open?line=7&file={root}/src/a.rs."),
+        "src/a.rs",
+        [7, 0, 0],
+    );
 }
 
 #[test]
 fn text_links_the_files_that_exist_and_nothing_else() {
-    let fixture = Fixture::new(&["src/a.rs", "src/b.rs", "pkg/__init__.py", "test", ".env", "~/notes.md"]);
+    let fixture = Fixture::new(&[
+        "src/a.rs",
+        "src/b.rs",
+        "pkg/__init__.py",
+        "test",
+        ".env",
+        "~/notes.md",
+    ]);
     let cases: &[(&str, &[&str])] = &[
-        ("src/a.rs, src/gone.rs and \"src/b.rs\".", &["src/a.rs", "src/b.rs"]),
-        ("src/a.rs:3:let x; --file=src/b.rs", &["src/a.rs:3", "src/b.rs"]),
+        (
+            "src/a.rs, src/gone.rs and \"src/b.rs\".",
+            &["src/a.rs", "src/b.rs"],
+        ),
+        (
+            "src/a.rs:3:let x; --file=src/b.rs",
+            &["src/a.rs:3", "src/b.rs"],
+        ),
         ("请看src/a.rs文件", &["src/a.rs"]),
         ("`rustfmt src/a.rs src/b.rs`", &["src/a.rs", "src/b.rs"]),
-        ("pkg/__init__.py and ~/notes.md", &["pkg/__init__.py", "~/notes.md"]),
-        ("a test of `test` in `src`, `..`, `./` or src/.", &["test", "src/"]),
-        ("`*.env`, other/src/a.rs, `x/[id]/src/a.rs` and ftp://a.example/src/a.rs", &[]),
+        (
+            "pkg/__init__.py and ~/notes.md",
+            &["pkg/__init__.py", "~/notes.md"],
+        ),
+        (
+            "a test of `test` in `src`, `..`, `./` or src/.",
+            &["test", "src/"],
+        ),
+        (
+            "`*.env`, other/src/a.rs, `x/[id]/src/a.rs` and ftp://a.example/src/a.rs",
+            &[],
+        ),
         ("```\nsrc/a.rs\n```", &[]),
         ("[src/a.rs and `src/a.rs`](src/b.rs)", &["src/b.rs"]),
     ];
@@ -120,7 +196,12 @@ fn text_links_the_files_that_exist_and_nothing_else() {
 #[test]
 fn a_folder_opens_without_a_position() {
     let fixture = Fixture::new(&["src/net/a.rs", "src/net b.md"]);
-    for markdown in ["[a](src/net)", "[a](src/net/:3)", "`src/net`", "Look in src/net/, then go."] {
+    for markdown in [
+        "[a](src/net)",
+        "[a](src/net/:3)",
+        "`src/net`",
+        "Look in src/net/, then go.",
+    ] {
         fixture.opens(markdown, "src/net", [0; 3]);
     }
     fixture.opens("Read src/net b.md", "src/net b.md", [0; 3]);
@@ -136,7 +217,13 @@ fn a_special_file_does_not_open() {
 
 #[test]
 fn a_bare_name_opens_if_it_is_unique() {
-    let fixture = Fixture::new(&["a/one.rs", "a/mod.rs", "b/mod.rs", "target/one.rs", "node_modules/x/one.rs"]);
+    let fixture = Fixture::new(&[
+        "a/one.rs",
+        "a/mod.rs",
+        "b/mod.rs",
+        "target/one.rs",
+        "node_modules/x/one.rs",
+    ]);
     fixture.write(".gitignore", "target\n");
     fixture.write("~/.gitignore", "*\n");
     assert_eq!(fixture.targets("one.rs:2 and mod.rs"), ["a/one.rs:2"]);
@@ -160,11 +247,30 @@ fn a_refusal_says_why() {
     fixture.refuses("[a](jb://install?file=src/a.rs)", "jb://open");
     fixture.refuses("[a](http://)", "malformed");
     fixture.refuses("[a](src/a%00.rs)", "cannot open");
-    for target in ["../../outside.txt", "%2e%2e/%2e%2e/outside.txt", "~/../home2/a.txt", "jb://open?file=../../none"] {
-        fixture.refuses(&format!("[a]({target})"), "outside the project and your home directory");
+    for target in [
+        "../../outside.txt",
+        "%2e%2e/%2e%2e/outside.txt",
+        "~/../home2/a.txt",
+        "jb://open?file=../../none",
+    ] {
+        fixture.refuses(
+            &format!("[a]({target})"),
+            "outside the project and your home directory",
+        );
     }
-    for scheme in ["javascript", "JaVaScRiPt", "data", "vscode", "mailto", "smb", "ms-msdt"] {
-        fixture.refuses(&format!("[a]({scheme}://a.example:80)"), &format!("{scheme}: links are not opened"));
+    for scheme in [
+        "javascript",
+        "JaVaScRiPt",
+        "data",
+        "vscode",
+        "mailto",
+        "smb",
+        "ms-msdt",
+    ] {
+        fixture.refuses(
+            &format!("[a]({scheme}://a.example:80)"),
+            &format!("{scheme}: links are not opened"),
+        );
     }
     assert!(fixture.targets("../../outside.txt").is_empty());
 }
@@ -177,7 +283,10 @@ fn the_gate_runs_again_at_the_click() {
     assert!(fixture.links.resolve(&targets[0]).is_ok());
     fs::remove_file(fixture.path("a.txt")).unwrap();
     std::os::unix::fs::symlink(fixture.path("../../outside.txt"), fixture.path("a.txt")).unwrap();
-    assert!(matches!(fixture.links.resolve(&targets[0]), Err(LinkError::Gate(_))));
+    assert!(matches!(
+        fixture.links.resolve(&targets[0]),
+        Err(LinkError::Gate(_))
+    ));
 }
 
 #[test]
@@ -185,9 +294,15 @@ fn a_web_link_carries_its_real_host() {
     let fixture = Fixture::new(&[]);
     let hosts = [
         ("[bank.example](https://other.example/)", "other.example"),
-        ("<https://bank.example@other.example:8443/>", "other.example:8443"),
+        (
+            "<https://bank.example@other.example:8443/>",
+            "other.example:8443",
+        ),
         ("[a](https://bаnk.example/)", "xn--bnk-6cd.example"),
-        (r"[a](HTTPS://other.example\\@bank.example/)", "other.example"),
+        (
+            r"[a](HTTPS://other.example\\@bank.example/)",
+            "other.example",
+        ),
     ];
     for (markdown, host) in hosts {
         assert_eq!(fixture.attributes(markdown, "data-host"), [host]);
@@ -196,12 +311,25 @@ fn a_web_link_carries_its_real_host() {
         fixture.click("[a](<http://a.example:81/a b>)").unwrap(),
         Target::Web("http://a.example:81/a%20b".into())
     );
-    assert_eq!(fixture.targets("(See https://a.example/A_(b)?c=1&d=2.)"), ["https://a.example/A_(b)?c=1&d=2"]);
+    assert_eq!(
+        fixture.targets("(See https://a.example/A_(b)?c=1&d=2.)"),
+        ["https://a.example/A_(b)?c=1&d=2"]
+    );
 }
 
 #[test]
 fn completion_puts_names_before_folders_before_scattered_letters() {
-    let fixture = Fixture::new(&["src/Main.rs", "main/x.rs", "src/domain.rs", "my/plain.rs", "other.rs", ".git/main"]);
-    assert_eq!(fixture.links.complete("main"), ["src/Main.rs", "main/x.rs", "src/domain.rs", "my/plain.rs"]);
+    let fixture = Fixture::new(&[
+        "src/Main.rs",
+        "main/x.rs",
+        "src/domain.rs",
+        "my/plain.rs",
+        "other.rs",
+        ".git/main",
+    ]);
+    assert_eq!(
+        fixture.links.complete("main"),
+        ["src/Main.rs", "main/x.rs", "src/domain.rs", "my/plain.rs"]
+    );
     assert_eq!(fixture.links.complete("").len(), 5);
 }

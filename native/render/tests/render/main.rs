@@ -31,10 +31,15 @@ impl Fixture {
         let folder = TempDir::new().unwrap();
         let home = folder.path().join("home");
         fs::create_dir_all(home.join("project")).unwrap();
-        let environment = ["HOME", "USERPROFILE"].map(|name| (name.to_owned(), home.display().to_string()));
+        let environment =
+            ["HOME", "USERPROFILE"].map(|name| (name.to_owned(), home.display().to_string()));
         let places = Places::from_environment(&environment.into()).unwrap();
         let project = Project::open(&home.join("project"), places).unwrap();
-        let fixture = Self { _folder: folder, links: Links::new(project.clone()), project };
+        let fixture = Self {
+            _folder: folder,
+            links: Links::new(project.clone()),
+            project,
+        };
         for name in files {
             fixture.write(name, "text\n");
         }
@@ -65,8 +70,18 @@ enum Token {
 /// Reads HTML in which every `<` starts a tag and every attribute has double quotes. Anything else is a panic.
 fn tokens(html: &str) -> Vec<Token> {
     let unescape = |text: &str| {
-        let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&nbsp;", "\u{a0}"), ("&amp;", "&")];
-        entities.iter().fold(text.to_owned(), |text, (entity, character)| text.replace(entity, character))
+        let entities = [
+            ("&lt;", "<"),
+            ("&gt;", ">"),
+            ("&quot;", "\""),
+            ("&nbsp;", "\u{a0}"),
+            ("&amp;", "&"),
+        ];
+        entities
+            .iter()
+            .fold(text.to_owned(), |text, (entity, character)| {
+                text.replace(entity, character)
+            })
     };
     let mut tokens = Vec::new();
     let mut rest = html;
@@ -96,23 +111,45 @@ fn tokens(html: &str) -> Vec<Token> {
 }
 
 fn text_of(html: &str) -> String {
-    tokens(html).into_iter().filter_map(|token| if let Token::Text(text) = token { Some(text) } else { None }).collect()
+    tokens(html)
+        .into_iter()
+        .filter_map(|token| {
+            if let Token::Text(text) = token {
+                Some(text)
+            } else {
+                None
+            }
+        })
+        .collect()
 }
 
 /// The examples of the CommonMark specification, which are not ours to keep in the repository.
 fn commonmark_examples() -> Option<Vec<serde_json::Value>> {
-    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data/commonmark.json");
-    let examples = fs::read(file).ok().map(|bytes| serde_json::from_slice(&bytes).unwrap());
+    let file = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../../shared/data/commonmark.json"
+    );
+    let examples = fs::read(file)
+        .ok()
+        .map(|bytes| serde_json::from_slice(&bytes).unwrap());
     if examples.is_none() {
         // Written past the harness, which hides what a passing test prints.
-        std::io::Write::write_all(&mut std::io::stderr(), b"SKIPPED: ../shared/data/commonmark.json is absent\n")
-            .unwrap();
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            b"SKIPPED: ../shared/data/commonmark.json is absent\n",
+        )
+        .unwrap();
     }
     examples
 }
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 #[rustfmt::skip]

@@ -2,12 +2,21 @@ use crate::{Fixture, text_of};
 
 #[track_caller]
 fn check(markdown: &str, expected: &str) {
-    assert_eq!(Fixture::new(&[]).render(markdown).replace(">\n", ">").replace("\n<ul", "<ul"), expected);
+    assert_eq!(
+        Fixture::new(&[])
+            .render(markdown)
+            .replace(">\n", ">")
+            .replace("\n<ul", "<ul"),
+        expected
+    );
 }
 
 #[test]
 fn only_two_tildes_strike() {
-    check("copy ~/a to ~/b, ~~old~~", "<p>copy ~/a to ~/b, <del>old</del></p>");
+    check(
+        "copy ~/a to ~/b, ~~old~~",
+        "<p>copy ~/a to ~/b, <del>old</del></p>",
+    );
     check("~a~ and ~*b*~", "<p>~a~ and ~<em>b</em>~</p>");
 }
 
@@ -33,7 +42,10 @@ fn what_programmers_write_shows_every_character() {
 
 #[test]
 fn raw_html_keeps_its_lines() {
-    check("<div>\nhello\n</div>\n\n*a*", "<p>&lt;div&gt;<br>hello<br>&lt;/div&gt;</p><p><em>a</em></p>");
+    check(
+        "<div>\nhello\n</div>\n\n*a*",
+        "<p>&lt;div&gt;<br>hello<br>&lt;/div&gt;</p><p><em>a</em></p>",
+    );
 }
 
 #[test]
@@ -51,13 +63,25 @@ fn a_task_is_a_class_and_not_an_input() {
         "- [ ] a\n  - [x] b\n- c",
         r#"<ul><li class="task">a<ul><li class="task done">b</li></ul></li><li>c</li></ul>"#,
     );
-    check("3. [x] a\n\n4. b", r#"<ol start="3"><li class="task done"><p>a</p></li><li><p>b</p></li></ol>"#);
+    check(
+        "3. [x] a\n\n4. b",
+        r#"<ol start="3"><li class="task done"><p>a</p></li><li><p>b</p></li></ol>"#,
+    );
 }
 
 #[test]
 fn a_fence_names_only_its_language() {
-    for info in ["c++", "c++,ignore", "c++ card", "c++:src/a.cc", "c++\" id=\"a"] {
-        check(&format!("```{info}\na<b\n```"), "<pre><code class=\"language-c++\">a&lt;b\n</code></pre>");
+    for info in [
+        "c++",
+        "c++,ignore",
+        "c++ card",
+        "c++:src/a.cc",
+        "c++\" id=\"a",
+    ] {
+        check(
+            &format!("```{info}\na<b\n```"),
+            "<pre><code class=\"language-c++\">a&lt;b\n</code></pre>",
+        );
     }
 }
 
@@ -68,15 +92,20 @@ fn an_image_is_only_a_link() {
         r#"<p><a data-link="https://a.example/i" data-host="a.example">a <em>b</em></a></p>"#,
     );
     check("![](i.png)", r#"<p><a data-link="i.png">i.png</a></p>"#);
-    check("[![badge](i.png) b](a.md)", r#"<p><a data-link="a.md">badge b</a></p>"#);
+    check(
+        "[![badge](i.png) b](a.md)",
+        r#"<p><a data-link="a.md">badge b</a></p>"#,
+    );
 }
 
 #[test]
 fn deep_nesting_is_flattened_and_keeps_its_text() {
     let fixture = Fixture::new(&[]);
-    for markdown in
-        ["> ".repeat(20_000) + "deep", "- ".repeat(2_000) + "deep", format!("{0}deep{0}", "*".repeat(9_000))]
-    {
+    for markdown in [
+        "> ".repeat(20_000) + "deep",
+        "- ".repeat(2_000) + "deep",
+        format!("{0}deep{0}", "*".repeat(9_000)),
+    ] {
         let html = fixture.render(&markdown);
         assert_eq!(text_of(&html).trim(), "deep");
         assert!(html.matches("</").count() < 100);

@@ -29,7 +29,11 @@ struct Rules {
 impl Rules {
     fn ignores(&self, path: &Path, is_folder: bool) -> bool {
         let mut verdicts = self.files.iter().map(|file| file.matched(path, is_folder));
-        self.ignored || verdicts.find(|verdict| !verdict.is_none()).as_ref().is_some_and(Match::is_ignore)
+        self.ignored
+            || verdicts
+                .find(|verdict| !verdict.is_none())
+                .as_ref()
+                .is_some_and(Match::is_ignore)
     }
 }
 
@@ -42,12 +46,23 @@ pub(super) struct Coverage<'a> {
 }
 
 impl<'a> Coverage<'a> {
-    pub fn new(project: &'a Project, is_credential: &'a IsCredential, exempt: &'a HashSet<PathBuf>) -> Self {
-        Self { project, is_credential, exempt, rules: HashMap::new() }
+    pub fn new(
+        project: &'a Project,
+        is_credential: &'a IsCredential,
+        exempt: &'a HashSet<PathBuf>,
+    ) -> Self {
+        Self {
+            project,
+            is_credential,
+            exempt,
+            rules: HashMap::new(),
+        }
     }
 
     pub fn covers(&mut self, path: &Path, kind: FileType) -> bool {
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+            return false;
+        };
         (kind.is_file() || kind.is_dir() || kind.is_symlink())
             && name != ".git"
             && name != STAGED
@@ -72,7 +87,11 @@ impl<'a> Coverage<'a> {
                 files.extend(above.files.iter().cloned());
             }
             None => {
-                let git = if project.root.starts_with(folder) { project.key.clone() } else { folder.join(".git") };
+                let git = if project.root.starts_with(folder) {
+                    project.key.clone()
+                } else {
+                    folder.join(".git")
+                };
                 files.extend(read(folder, &git.join("info/exclude")));
                 files.push(Rc::new(GitignoreBuilder::new(folder).build_global().0));
             }
@@ -85,9 +104,14 @@ impl<'a> Coverage<'a> {
 
 /// As git does, this passes over a bad pattern, and over an ignore file that is a link.
 fn read(folder: &Path, file: &Path) -> Option<Rc<Gitignore>> {
-    fs::symlink_metadata(file).ok().filter(fs::Metadata::is_file)?;
+    fs::symlink_metadata(file)
+        .ok()
+        .filter(fs::Metadata::is_file)?;
     let mut builder = GitignoreBuilder::new(folder);
-    for line in String::from_utf8_lossy(&fs::read(file).ok()?).trim_start_matches('\u{feff}').lines() {
+    for line in String::from_utf8_lossy(&fs::read(file).ok()?)
+        .trim_start_matches('\u{feff}')
+        .lines()
+    {
         let _ = builder.add_line(None, line);
     }
     builder.build().ok().map(Rc::new)

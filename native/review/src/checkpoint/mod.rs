@@ -67,7 +67,10 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn unwritable(&self, source: io::Error) -> CheckpointError {
-        CheckpointError::Unwritable { folder: self.shelf.folder.clone(), source }
+        CheckpointError::Unwritable {
+            folder: self.shelf.folder.clone(),
+            source,
+        }
     }
 
     pub fn hold(&self) -> Result<Lock, CheckpointError> {
@@ -85,8 +88,17 @@ pub struct Checkpoints {
 impl Checkpoints {
     /// Touches nothing yet, so that a full disk is reported by the call that it affects.
     pub fn open(project: Project, store: Store, is_credential: IsCredential) -> Self {
-        let context = Arc::new(Context { shelf: Shelf::of(&project), project, store, is_credential });
-        Self { context, opened: now(), recorder: Mutex::new(None) }
+        let context = Arc::new(Context {
+            shelf: Shelf::of(&project),
+            project,
+            store,
+            is_credential,
+        });
+        Self {
+            context,
+            opened: now(),
+            recorder: Mutex::new(None),
+        }
     }
 
     /// Takes the first checkpoint, for which a command would otherwise wait. `progress` gets the
@@ -114,14 +126,20 @@ impl Checkpoints {
     /// Records the calls that were running when their conversation was killed.
     pub fn recover(&self) -> Result<(), CheckpointError> {
         for name in self.context.shelf.baseline_names() {
-            Recorder::claim(&self.context, &name)?.map_or(Ok(()), |recorder| recorder.close_orphans())?;
+            Recorder::claim(&self.context, &name)?
+                .map_or(Ok(()), |recorder| recorder.close_orphans())?;
         }
         Ok(())
     }
 
     /// Keeps what a file tool is about to overwrite, whether or not commands' checkpoints cover it.
     pub fn before_write(&self, path: &Path) -> Result<Bracket, CheckpointError> {
-        let real = self.resolved(path).map_err(|source| CheckpointError::Unreadable { path: path.into(), source })?;
+        let real = self
+            .resolved(path)
+            .map_err(|source| CheckpointError::Unreadable {
+                path: path.into(),
+                source,
+            })?;
         self.recorder()?.before_write(&real)
     }
 
@@ -137,8 +155,14 @@ impl Checkpoints {
         call: Option<&str>,
         summary: &str,
     ) -> Result<Option<Change>, CheckpointError> {
-        let label = Label { turn: Some(turn), call: call.map(str::to_owned), summary: summary.to_owned() };
-        let change = self.recorder_in_use().map_or(Ok(None), |recorder| recorder.finish(&bracket, label))?;
+        let label = Label {
+            turn: Some(turn),
+            call: call.map(str::to_owned),
+            summary: summary.to_owned(),
+        };
+        let change = self
+            .recorder_in_use()
+            .map_or(Ok(None), |recorder| recorder.finish(&bracket, label))?;
         self.prune_if_due();
         Ok(change)
     }
@@ -156,21 +180,34 @@ impl Checkpoints {
     pub fn unrecoverable(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
         let root = &self.context.project.root;
         let located = |path| located(&root.join(path)).ok();
-        let existing = paths.iter().filter_map(located).filter(|path| !matches!(disk::metadata(path), Ok(None)));
+        let existing = paths
+            .iter()
+            .filter_map(located)
+            .filter(|path| !matches!(disk::metadata(path), Ok(None)));
         let existing: BTreeSet<_> = existing.collect();
         let search = |index: &Index| {
             let mut found = BTreeSet::new();
-            existing.iter().for_each(|path| collect_uncovered(index, path, path == root, &mut found));
+            existing
+                .iter()
+                .for_each(|path| collect_uncovered(index, path, path == root, &mut found));
             Ok(found)
         };
-        let found = self.recorder().and_then(|recorder| recorder.checkpoint(None, &BTreeSet::new(), search));
-        found.unwrap_or(existing).iter().take(MOST_NAMED).map(|path| displayable(path)).collect()
+        let found = self
+            .recorder()
+            .and_then(|recorder| recorder.checkpoint(None, &BTreeSet::new(), search));
+        found
+            .unwrap_or(existing)
+            .iter()
+            .take(MOST_NAMED)
+            .map(|path| displayable(path))
+            .collect()
     }
 
     /// Keeps the changes of `paths` from the commands that are running; their other changes so far
     /// are settled as theirs.
     pub(crate) fn set_aside(&self, paths: &BTreeSet<PathBuf>) -> Result<(), CheckpointError> {
-        self.recorder_in_use().map_or(Ok(()), |recorder| recorder.set_aside(paths))
+        self.recorder_in_use()
+            .map_or(Ok(()), |recorder| recorder.set_aside(paths))
     }
 
     fn resolved(&self, path: &Path) -> io::Result<PathBuf> {
@@ -188,7 +225,10 @@ impl Checkpoints {
         let recorder = loop {
             match &*claimed {
                 Some(recorder) => break recorder.clone(),
-                None => *claimed = Recorder::claim(&self.context, &format!("baseline-{number}"))?.map(Arc::new),
+                None => {
+                    *claimed =
+                        Recorder::claim(&self.context, &format!("baseline-{number}"))?.map(Arc::new)
+                }
             }
             number += 1;
         };
@@ -200,7 +240,11 @@ impl Checkpoints {
 }
 
 fn collect_uncovered(index: &Index, path: &Path, is_root: bool, found: &mut BTreeSet<PathBuf>) {
-    if !is_root && index.get(path).is_none_or(|node| !node.state.is_restorable()) {
+    if !is_root
+        && index
+            .get(path)
+            .is_none_or(|node| !node.state.is_restorable())
+    {
         found.insert(path.to_owned());
     }
     for (name, _) in index.entries(path) {

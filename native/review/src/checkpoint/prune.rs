@@ -24,7 +24,10 @@ pub struct Retention {
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { age: 30 * DAY, bytes: 1 << 30 }
+        Self {
+            age: 30 * DAY,
+            bytes: 1 << 30,
+        }
     }
 }
 
@@ -33,9 +36,13 @@ impl Checkpoints {
     pub fn prune(&self, retention: Retention) -> Result<(), CheckpointError> {
         let context = &self.context;
         fs::write(last_pruned(context), "").map_err(|error| context.unwritable(error))?;
-        let oldest = SystemTime::now().checked_sub(retention.age).map_or(0, timestamp);
+        let oldest = SystemTime::now()
+            .checked_sub(retention.age)
+            .map_or(0, timestamp);
         context.store.prune_changes(oldest, retention.bytes)?;
-        Shelf::all(&context.project.places).iter().try_for_each(|shelf| sweep(context, shelf, retention.age))
+        Shelf::all(&context.project.places)
+            .iter()
+            .try_for_each(|shelf| sweep(context, shelf, retention.age))
     }
 
     /// Once a day, and whenever this conversation has added much.
@@ -59,7 +66,9 @@ fn last_pruned(context: &Context) -> PathBuf {
 
 fn sweep(context: &Context, shelf: &Shelf, age: Duration) -> Result<(), CheckpointError> {
     let unwritable = |error| context.unwritable(error);
-    let Some(_alone) = shelf.try_lock("content").map_err(unwritable)? else { return Ok(()) };
+    let Some(_alone) = shelf.try_lock("content").map_err(unwritable)? else {
+        return Ok(());
+    };
     let mut wanted = context.store.hashes()?;
     for name in shelf.baseline_names() {
         let file = shelf.baseline_file(&name);
@@ -82,5 +91,7 @@ fn sweep(context: &Context, shelf: &Shelf, age: Duration) -> Result<(), Checkpoi
 /// A file that is missing counts as old.
 fn is_older(file: &Path, age: Duration) -> bool {
     let modified = fs::metadata(file).and_then(|found| found.modified());
-    modified.map_or(true, |time| time.elapsed().is_ok_and(|elapsed| elapsed >= age))
+    modified.map_or(true, |time| {
+        time.elapsed().is_ok_and(|elapsed| elapsed >= age)
+    })
 }

@@ -31,7 +31,9 @@ impl Index {
     }
 
     pub fn set(&mut self, path: &Path, node: Option<Node>) {
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return };
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+            return;
+        };
         let entries = self.0.entry(folder.to_owned()).or_default();
         match node {
             Some(node) => entries.insert(name.to_owned(), node),
@@ -93,18 +95,33 @@ impl Walk<'_> {
             self.watch.take_if(|watch| !watch.add(folder));
         }
         let ignore_file = folder.join(IGNORE_FILE);
-        let stamp = disk::metadata(&ignore_file).ok().flatten().map(|found| disk::stamp(&found));
+        let stamp = disk::metadata(&ignore_file)
+            .ok()
+            .flatten()
+            .map(|found| disk::stamp(&found));
         if stamp != self.index.get(&ignore_file).map(|node| node.stamp) {
             self.findings.rules_changed = true;
-            manner = Manner { everything: true, rejudge: true, ..manner };
+            manner = Manner {
+                everything: true,
+                rejudge: true,
+                ..manner
+            };
         }
-        if manner.everything { self.every_entry(folder, manner) } else { self.touched_entries(folder, manner) }
+        if manner.everything {
+            self.every_entry(folder, manner)
+        } else {
+            self.touched_entries(folder, manner)
+        }
     }
 
     fn every_entry(&mut self, folder: &Path, manner: Manner) {
         let listed = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         // What is in a folder that cannot be read is not known to be gone.
-        let Ok(listed) = listed.or_else(|error| disk::is_absent(&error).then(Vec::new).ok_or(error)) else { return };
+        let Ok(listed) =
+            listed.or_else(|error| disk::is_absent(&error).then(Vec::new).ok_or(error))
+        else {
+            return;
+        };
         let mut unseen: HashMap<_, _> = self.index.entries(folder).collect();
         for entry in listed {
             let name = entry.file_name();
@@ -120,21 +137,43 @@ impl Walk<'_> {
     }
 
     fn touched_entries(&mut self, folder: &Path, manner: Manner) {
-        let below = self.touched.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
-        let names: BTreeSet<_> = below.map_while(|path| path.strip_prefix(folder).ok()?.iter().next()).collect();
+        let below = self
+            .touched
+            .range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+        let names: BTreeSet<_> = below
+            .map_while(|path| path.strip_prefix(folder).ok()?.iter().next())
+            .collect();
         for name in names {
             let path = folder.join(name);
             let known = self.index.get(&path);
             if self.touched.contains(&path) {
-                let Ok(found) = disk::metadata(&path) else { continue };
-                self.entry(folder, name, known, found, Manner { everything: true, ..manner });
+                let Ok(found) = disk::metadata(&path) else {
+                    continue;
+                };
+                self.entry(
+                    folder,
+                    name,
+                    known,
+                    found,
+                    Manner {
+                        everything: true,
+                        ..manner
+                    },
+                );
             } else if known.is_some_and(|node| node.state.is_folder()) {
                 self.folder(&path, manner);
             }
         }
     }
 
-    fn entry(&mut self, folder: &Path, name: &OsStr, known: Option<&Node>, found: Option<Metadata>, manner: Manner) {
+    fn entry(
+        &mut self,
+        folder: &Path,
+        name: &OsStr,
+        known: Option<&Node>,
+        found: Option<Metadata>,
+        manner: Manner,
+    ) {
         let Some(found) = found else {
             if known.is_some() {
                 self.gone(folder.join(name));
@@ -143,7 +182,10 @@ impl Walk<'_> {
         };
         let same = known.is_some_and(|node| !node.racy && node.stamp == disk::stamp(&found));
         let was_covered = known.is_some_and(|node| node.state != State::Uncovered);
-        if same && !manner.rejudge && !(was_covered && (found.is_dir() || disk::has_other_names(&found))) {
+        if same
+            && !manner.rejudge
+            && !(was_covered && (found.is_dir() || disk::has_other_names(&found)))
+        {
             return;
         }
         let path = folder.join(name);
@@ -154,10 +196,19 @@ impl Walk<'_> {
         if covered && found.is_dir() {
             let start = self.findings.differences.len();
             let watch = manner.watch || !was_folder || self.touched.contains(&path);
-            self.folder(&path, Manner { watch, silent, ..manner });
+            self.folder(
+                &path,
+                Manner {
+                    watch,
+                    silent,
+                    ..manner
+                },
+            );
             // A new folder of nothing but ignored files, such as `__pycache__`, is no change to review.
             let inside = self.findings.differences.get(start..).unwrap_or_default();
-            silent |= known.is_none() && !inside.is_empty() && inside.iter().all(|difference| difference.silent);
+            silent |= known.is_none()
+                && !inside.is_empty()
+                && inside.iter().all(|difference| difference.silent);
         } else if was_folder {
             self.emptied(&path);
         }
@@ -165,14 +216,27 @@ impl Walk<'_> {
             self.findings.linked.insert(path.clone());
         }
         if !same || covered != was_covered {
-            self.findings.differences.push(Difference { path, found: Some(found), covered, silent });
+            self.findings.differences.push(Difference {
+                path,
+                found: Some(found),
+                covered,
+                silent,
+            });
         }
     }
 
     fn gone(&mut self, path: PathBuf) {
         self.emptied(&path);
-        let covered = self.index.get(&path).is_some_and(|node| node.state != State::Uncovered);
-        self.findings.differences.push(Difference { path, found: None, covered, silent: !covered });
+        let covered = self
+            .index
+            .get(&path)
+            .is_some_and(|node| node.state != State::Uncovered);
+        self.findings.differences.push(Difference {
+            path,
+            found: None,
+            covered,
+            silent: !covered,
+        });
     }
 
     fn emptied(&mut self, folder: &Path) {

@@ -31,7 +31,9 @@ struct Heard {
 
 impl Heard {
     fn hear(&mut self, event: notify::Result<Event>, signals: &Path) {
-        let Some(event) = event.ok().filter(|event| !event.need_rescan()) else { return self.lost = true };
+        let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
+            return self.lost = true;
+        };
         for path in event.paths {
             if path.starts_with(signals) {
                 self.awaited.take_if(|awaited| *awaited == path);
@@ -61,9 +63,13 @@ impl Watch {
             shared.1.notify_all();
         };
         // A write through a memory map shows only when the file is closed.
-        let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
-        let mut watch =
-            Self { watcher: RecommendedWatcher::new(handler, config).ok()?, heard, signals: signals.clone() };
+        let config =
+            Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let mut watch = Self {
+            watcher: RecommendedWatcher::new(handler, config).ok()?,
+            heard,
+            signals: signals.clone(),
+        };
         watch.add(&signals).then_some(watch)
     }
 
@@ -78,10 +84,16 @@ impl Watch {
     /// All paths touched up to this moment. None if events may have been lost: the watch is then spent.
     pub fn take(&mut self) -> Option<BTreeSet<PathBuf>> {
         let (heard, arrival) = &*self.heard;
-        let signal = self.signals.join(format!("{}-{}", std::process::id(), now()));
+        let signal = self
+            .signals
+            .join(format!("{}-{}", std::process::id(), now()));
         lock(heard).awaited = Some(signal.clone());
-        fs::create_dir(&signal).and_then(|()| fs::remove_dir(&signal)).ok()?;
-        let waited = arrival.wait_timeout_while(lock(heard), PATIENCE, |heard| heard.awaited.is_some() && !heard.lost);
+        fs::create_dir(&signal)
+            .and_then(|()| fs::remove_dir(&signal))
+            .ok()?;
+        let waited = arrival.wait_timeout_while(lock(heard), PATIENCE, |heard| {
+            heard.awaited.is_some() && !heard.lost
+        });
         let (mut heard, _) = waited.unwrap_or_else(PoisonError::into_inner);
         (heard.awaited.is_none() && !heard.lost).then(|| mem::take(&mut heard.touched))
     }
@@ -91,9 +103,20 @@ impl Watch {
 #[cfg(target_os = "linux")]
 fn reports_every_write(folder: &Path) -> bool {
     // ext, XFS, Btrfs, tmpfs, F2FS, ZFS, bcachefs and overlayfs.
-    const LOCAL: [u32; 8] =
-        [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0xf2f5_2010, 0x2fc1_2fc1, 0xca45_1a4e, 0x794c_7630];
-    rustix::fs::statfs(folder).map_or_else(|_| !folder.exists(), |system| LOCAL.contains(&(system.f_type as u32)))
+    const LOCAL: [u32; 8] = [
+        0xef53,
+        0x5846_5342,
+        0x9123_683e,
+        0x0102_1994,
+        0xf2f5_2010,
+        0x2fc1_2fc1,
+        0xca45_1a4e,
+        0x794c_7630,
+    ];
+    rustix::fs::statfs(folder).map_or_else(
+        |_| !folder.exists(),
+        |system| LOCAL.contains(&(system.f_type as u32)),
+    )
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -115,10 +138,16 @@ mod tests {
             heard.lost
         };
         let touching = |count| {
-            (0..count).fold(Event::new(EventKind::Any), |event, index| event.add_path(format!("/p/{index}").into()))
+            (0..count).fold(Event::new(EventKind::Any), |event, index| {
+                event.add_path(format!("/p/{index}").into())
+            })
         };
-        assert!(is_lost(Ok(Event::new(EventKind::Other).set_flag(Flag::Rescan))));
-        assert!(is_lost(Err(notify::Error::generic("the queue cannot be read"))));
+        assert!(is_lost(Ok(
+            Event::new(EventKind::Other).set_flag(Flag::Rescan)
+        )));
+        assert!(is_lost(Err(notify::Error::generic(
+            "the queue cannot be read"
+        ))));
         assert!(is_lost(Ok(touching(MOST_PATHS + 1))));
         assert!(!is_lost(Ok(touching(3))));
     }

@@ -24,7 +24,8 @@ pub(super) struct Diff {
 impl Diff {
     /// None unless each side is text or absent.
     pub fn of(shelf: &Shelf, run: &Run) -> io::Result<Option<Self>> {
-        let (Some(before), Some(after)) = (text(shelf, run.before())?, text(shelf, run.after())?) else {
+        let (Some(before), Some(after)) = (text(shelf, run.before())?, text(shelf, run.after())?)
+        else {
             return Ok(None);
         };
         let mut hunks = lines::splices(&lines::split(&before), &lines::split(&after));
@@ -35,7 +36,11 @@ impl Diff {
             }
             is_near
         });
-        Ok(Some(Self { before, after, hunks }))
+        Ok(Some(Self {
+            before,
+            after,
+            hunks,
+        }))
     }
 
     pub fn count(&self) -> usize {
@@ -46,13 +51,22 @@ impl Diff {
     pub fn shown(&self, first_id: usize, is_undone: impl Fn(usize) -> bool) -> Vec<Hunk> {
         let (before, after) = (lines::split(&self.before), lines::split(&self.after));
         let hunk = |(index, Splice { old, new }): (usize, &Splice)| {
-            let (above, below) = (old.start.min(CONTEXT), (before.len() - old.end).min(CONTEXT));
+            let (above, below) = (
+                old.start.min(CONTEXT),
+                (before.len() - old.end).min(CONTEXT),
+            );
             Hunk {
                 id: first_id + index,
                 before_line: old.start - above + 1,
                 after_line: new.start - above + 1,
-                before: readable(&self.before, &part(&before, old.start - above..old.end + below).concat()),
-                after: readable(&self.after, &part(&after, new.start - above..new.end + below).concat()),
+                before: readable(
+                    &self.before,
+                    &part(&before, old.start - above..old.end + below).concat(),
+                ),
+                after: readable(
+                    &self.after,
+                    &part(&after, new.start - above..new.end + below).concat(),
+                ),
                 undone: is_undone(index),
             }
         };
@@ -65,8 +79,13 @@ impl Diff {
         let mut content = Vec::new();
         let mut position = 0;
         for Splice { old, new } in undone.iter().filter_map(|index| self.hunks.get(*index)) {
-            content
-                .extend(part(&after, position..new.start).iter().chain(part(&before, old.clone())).copied().flatten());
+            content.extend(
+                part(&after, position..new.start)
+                    .iter()
+                    .chain(part(&before, old.clone()))
+                    .copied()
+                    .flatten(),
+            );
             position = new.end;
         }
         content.extend(part(&after, position..after.len()).concat());
@@ -77,7 +96,9 @@ impl Diff {
 /// The content of a text file, and nothing for an absent one.
 pub(super) fn text(shelf: &Shelf, state: &State) -> io::Result<Option<Vec<u8>>> {
     match state.hash() {
-        Some(hash) if state.kept_bytes() <= MAX_TEXT => Ok(Some(shelf.read(hash)?).filter(|b| !lines::is_binary(b))),
+        Some(hash) if state.kept_bytes() <= MAX_TEXT => {
+            Ok(Some(shelf.read(hash)?).filter(|b| !lines::is_binary(b)))
+        }
         _ => Ok((*state == State::Absent).then(Vec::new)),
     }
 }
@@ -85,15 +106,28 @@ pub(super) fn text(shelf: &Shelf, state: &State) -> io::Result<Option<Vec<u8>>> 
 /// Some lines of `file`, with LF endings. What is not UTF-8 is shown as Latin-1.
 fn readable(file: &[u8], lines: &[u8]) -> String {
     let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&lines.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+        String::from_utf16_lossy(
+            &lines
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(unit)
+                .collect::<Vec<_>>(),
+        )
     };
     let text = match file.get(..2) {
         Some(UTF16_LITTLE_MARK) => wide(u16::from_le_bytes),
         Some(UTF16_BIG_MARK) => wide(u16::from_be_bytes),
         _ => {
             let lines = lines.strip_prefix(UTF8_MARK).unwrap_or(lines);
-            str::from_utf8(lines).map_or_else(|_| lines.iter().copied().map(char::from).collect(), str::to_owned)
+            str::from_utf8(lines).map_or_else(
+                |_| lines.iter().copied().map(char::from).collect(),
+                str::to_owned,
+            )
         }
     };
-    text.strip_prefix('\u{feff}').unwrap_or(&text).replace("\r\n", "\n")
+    text.strip_prefix('\u{feff}')
+        .unwrap_or(&text)
+        .replace("\r\n", "\n")
 }

@@ -35,8 +35,15 @@ struct Run<'a> {
 impl<'a> Run<'a> {
     /// A run's steps are all undone, or none is.
     fn all(steps: &'a [&'a Recorded]) -> impl DoubleEndedIterator<Item = Self> {
-        let runs = steps.chunk_by(|one, next| one.step.after == next.step.before && one.undone == next.undone);
-        runs.filter_map(|steps| Some(Self { first: steps.first()?, last: steps.last()?, steps }))
+        let runs = steps
+            .chunk_by(|one, next| one.step.after == next.step.before && one.undone == next.undone);
+        runs.filter_map(|steps| {
+            Some(Self {
+                first: steps.first()?,
+                last: steps.last()?,
+                steps,
+            })
+        })
     }
 
     fn before(&self) -> &'a State {
@@ -50,7 +57,9 @@ impl<'a> Run<'a> {
     /// An undo neither makes up content nor removes the only copy of any.
     fn is_reversible(&self) -> bool {
         match (self.before(), self.after()) {
-            (State::File { content: old, .. }, State::File { content: new, .. }) if old == new => true,
+            (State::File { content: old, .. }, State::File { content: new, .. }) if old == new => {
+                true
+            }
             (before, after) => before.is_restorable() && after.is_restorable(),
         }
     }
@@ -60,7 +69,10 @@ impl<'a> Run<'a> {
 fn by_path(steps: &[Recorded]) -> BTreeMap<&Path, Vec<&Recorded>> {
     let mut paths: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for recorded in steps {
-        paths.entry(recorded.step.path.as_path()).or_default().push(recorded);
+        paths
+            .entry(recorded.step.path.as_path())
+            .or_default()
+            .push(recorded);
     }
     paths
 }
@@ -80,14 +92,27 @@ pub(crate) fn joined(mut steps: Vec<Step>) -> Vec<Step> {
 }
 
 fn adds_or_removes_folder(step: &Step) -> bool {
-    matches!((&step.before, &step.after), (State::Absent, State::Folder { .. }) | (State::Folder { .. }, State::Absent))
+    matches!(
+        (&step.before, &step.after),
+        (State::Absent, State::Folder { .. }) | (State::Folder { .. }, State::Absent)
+    )
 }
 
 /// The paths to show for these steps: a folder that came or went with its files is left out.
 pub fn listed<'a>(steps: impl IntoIterator<Item = &'a Step> + Clone) -> Vec<PathBuf> {
-    let parents: BTreeSet<_> = steps.clone().into_iter().filter_map(|step| step.path.parent()).collect();
-    let shown = steps.into_iter().filter(|step| !(adds_or_removes_folder(step) && parents.contains(&*step.path)));
-    shown.map(|step| displayable(&step.path)).collect::<BTreeSet<_>>().into_iter().collect()
+    let parents: BTreeSet<_> = steps
+        .clone()
+        .into_iter()
+        .filter_map(|step| step.path.parent())
+        .collect();
+    let shown = steps
+        .into_iter()
+        .filter(|step| !(adds_or_removes_folder(step) && parents.contains(&*step.path)));
+    shown
+        .map(|step| displayable(&step.path))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 /// A message is JSON, which cannot hold a name that is not Unicode.

@@ -19,7 +19,11 @@ use crate::{checkpoint::Context, disk};
 const OWNER: u32 = 0o700;
 
 pub(super) fn apply(context: &Context, moves: &BTreeMap<PathBuf, Move>) -> Result<(), UndoError> {
-    let moves = || moves.iter().filter(|(_, planned)| planned.current != planned.target);
+    let moves = || {
+        moves
+            .iter()
+            .filter(|(_, planned)| planned.current != planned.target)
+    };
     for (path, planned) in moves() {
         if let State::Folder { mode } = planned.current
             && mode & OWNER != OWNER
@@ -42,10 +46,26 @@ pub(super) fn apply(context: &Context, moves: &BTreeMap<PathBuf, Move>) -> Resul
 }
 
 /// Writes only if the way to `path` is still in the project and free of links.
-fn gated(context: &Context, path: &Path, write: impl FnOnce() -> io::Result<()>) -> Result<(), UndoError> {
-    let is_direct = |folder: &Path| context.project.write_gate(folder).is_ok_and(|real| real == folder);
-    let written = if path.parent().is_some_and(is_direct) { write() } else { Err(overtaken()) };
-    written.map_err(|source| UndoError::Unwritable { path: path.to_owned(), source })
+fn gated(
+    context: &Context,
+    path: &Path,
+    write: impl FnOnce() -> io::Result<()>,
+) -> Result<(), UndoError> {
+    let is_direct = |folder: &Path| {
+        context
+            .project
+            .write_gate(folder)
+            .is_ok_and(|real| real == folder)
+    };
+    let written = if path.parent().is_some_and(is_direct) {
+        write()
+    } else {
+        Err(overtaken())
+    };
+    written.map_err(|source| UndoError::Unwritable {
+        path: path.to_owned(),
+        source,
+    })
 }
 
 fn overtaken() -> io::Error {
@@ -55,14 +75,20 @@ fn overtaken() -> io::Error {
 /// A rename can replace a file or link with another, and nothing else.
 fn must_clear(planned: &Move) -> bool {
     planned.current != State::Absent
-        && (planned.target == State::Absent || planned.current.is_folder() != planned.target.is_folder())
+        && (planned.target == State::Absent
+            || planned.current.is_folder() != planned.target.is_folder())
 }
 
 /// Fails if `path` no longer holds what the plan saw. The time of its last change is left out, since
 /// the undo moves that itself when it removes another name of the same file.
 fn confirm(path: &Path, planned: Option<&Metadata>) -> io::Result<()> {
-    let identity = |found: &Metadata| (disk::stamp(found).inode, found.len(), found.modified().ok());
-    if disk::metadata(path)?.as_ref().map(identity) == planned.map(identity) { Ok(()) } else { Err(overtaken()) }
+    let identity =
+        |found: &Metadata| (disk::stamp(found).inode, found.len(), found.modified().ok());
+    if disk::metadata(path)?.as_ref().map(identity) == planned.map(identity) {
+        Ok(())
+    } else {
+        Err(overtaken())
+    }
 }
 
 fn clear(path: &Path, planned: &Move) -> io::Result<()> {
@@ -94,9 +120,18 @@ fn put(context: &Context, path: &Path, planned: &Move) -> io::Result<()> {
         .inspect_err(|_| drop(discard(&staged)))
 }
 
-fn stage(context: &Context, staged: &Path, target: &State, replaced: Option<&Metadata>) -> io::Result<()> {
+fn stage(
+    context: &Context,
+    staged: &Path,
+    target: &State,
+    replaced: Option<&Metadata>,
+) -> io::Result<()> {
     match target {
-        State::File { mode, content: Content::Kept(hash), .. } => {
+        State::File {
+            mode,
+            content: Content::Kept(hash),
+            ..
+        } => {
             let file = File::create_new(staged)?;
             // Nobody may read it meanwhile who could not read it afterwards.
             disk::set_mode(staged, mode & 0o777 | 0o600)?;
@@ -109,7 +144,9 @@ fn stage(context: &Context, staged: &Path, target: &State, replaced: Option<&Met
             disk::set_mode(staged, *mode)
         }
         State::Link { target } => disk::link(target, staged),
-        State::Folder { mode } => fs::create_dir(staged).and_then(|()| disk::set_mode(staged, mode | OWNER)),
+        State::Folder { mode } => {
+            fs::create_dir(staged).and_then(|()| disk::set_mode(staged, mode | OWNER))
+        }
         _ => Err(io::Error::other("no copy of it was kept")),
     }
 }

@@ -46,7 +46,11 @@ impl From<StoreError> for UndoError {
 
 fn named(paths: &[PathBuf]) -> String {
     const SHOWN: usize = 10;
-    let names: Vec<_> = paths.iter().take(SHOWN).map(|path| path.display().to_string()).collect();
+    let names: Vec<_> = paths
+        .iter()
+        .take(SHOWN)
+        .map(|path| path.display().to_string())
+        .collect();
     let more = (paths.len() > SHOWN).then(|| format!(" and {} more", paths.len() - SHOWN));
     names.join(", ") + &more.unwrap_or_default()
 }
@@ -75,29 +79,49 @@ impl Checkpoints {
 
     fn take_back(&self, request: &Undo, write: bool) -> Result<Vec<Change>, UndoError> {
         let context = &self.context;
-        let _alone = context.shelf.lock("undo").map_err(|error| context.unwritable(error))?;
+        let _alone = context
+            .shelf
+            .lock("undo")
+            .map_err(|error| context.unwritable(error))?;
         let _hold = context.hold()?;
-        let path = request.path.as_ref().map(|path| context.project.root.join(path));
+        let path = request
+            .path
+            .as_ref()
+            .map(|path| context.project.root.join(path));
         let steps = self.selected(request, path.as_deref())?;
         let paths = by_path(&steps);
         self.set_aside(&BTreeSet::new())?;
         let mut plan = Plan::new(&context.shelf);
         let mut outcome = Outcome::default();
         match (request.hunk, &path) {
-            (Some(hunk), Some(path)) => self.plan_hunk(&paths, path, hunk, &mut plan, &mut outcome)?,
+            (Some(hunk), Some(path)) => {
+                self.plan_hunk(&paths, path, hunk, &mut plan, &mut outcome)?
+            }
             (Some(_), None) => return Err(UndoError::Invalid),
-            (None, _) => paths.values().try_for_each(|steps| self.plan_path(steps, &mut plan, &mut outcome))?,
+            (None, _) => paths
+                .values()
+                .try_for_each(|steps| self.plan_path(steps, &mut plan, &mut outcome))?,
         }
         plan.settle()?;
         // A new folder stays while other files are in it, and goes with the last of them.
         let stays = |one: &Recorded| {
-            one.step.before == State::Absent && plan.moves.get(&one.step.path).is_some_and(|to| to.target.is_folder())
+            one.step.before == State::Absent
+                && plan
+                    .moves
+                    .get(&one.step.path)
+                    .is_some_and(|to| to.target.is_folder())
         };
         let is_partial = path.is_some() || !outcome.left.is_empty();
-        outcome.touched.retain(|recorded| !(is_partial && stays(recorded)));
+        outcome
+            .touched
+            .retain(|recorded| !(is_partial && stays(recorded)));
         if outcome.touched.is_empty() {
             let left = listed(outcome.left.iter().map(|recorded| &recorded.step));
-            return Err(if left.is_empty() { UndoError::AlreadyUndone } else { UndoError::Irreversible(left) });
+            return Err(if left.is_empty() {
+                UndoError::AlreadyUndone
+            } else {
+                UndoError::Irreversible(left)
+            });
         }
         if write {
             let applied = restore::apply(context, &plan.moves);
@@ -105,7 +129,9 @@ impl Checkpoints {
             applied?;
             match outcome.hunk {
                 Some((first, last, hunk)) => context.store.mark_hunk_undone(first, last, hunk)?,
-                None => context.store.mark_undone(&Vec::from_iter(outcome.touched.iter().map(|one| one.id)))?,
+                None => context
+                    .store
+                    .mark_undone(&Vec::from_iter(outcome.touched.iter().map(|one| one.id)))?,
             }
             set_aside?;
         }
@@ -121,13 +147,19 @@ impl Checkpoints {
         };
         let mut steps = self.steps(selection)?;
         let Some(path) = path.filter(|_| !steps.is_empty()) else {
-            return if steps.is_empty() { Err(UndoError::NotFound(name)) } else { Ok(steps) };
+            return if steps.is_empty() {
+                Err(UndoError::NotFound(name))
+            } else {
+                Ok(steps)
+            };
         };
         let is_named = |recorded: &Recorded| displayable(&recorded.step.path).starts_with(path);
         if !steps.iter().any(is_named) {
             return Err(UndoError::NotFound(format!("{name} to {}", path.display())));
         }
-        steps.retain(|one| is_named(one) || (adds_or_removes_folder(&one.step) && path.starts_with(&one.step.path)));
+        steps.retain(|one| {
+            is_named(one) || (adds_or_removes_folder(&one.step) && path.starts_with(&one.step.path))
+        });
         Ok(steps)
     }
 
@@ -145,7 +177,12 @@ impl Checkpoints {
                 let undone = self.context.store.undone_hunks(run.first.id, run.last.id)?;
                 plan.revert(path, run.before(), &self.without(&run, &undone)?)?;
             }
-            if reachable { &mut outcome.touched } else { &mut outcome.left }.extend(run.steps);
+            if reachable {
+                &mut outcome.touched
+            } else {
+                &mut outcome.left
+            }
+            .extend(run.steps);
         }
         Ok(())
     }
@@ -159,7 +196,10 @@ impl Checkpoints {
         plan: &mut Plan,
         outcome: &mut Outcome<'a>,
     ) -> Result<(), UndoError> {
-        let steps = paths.iter().find(|(known, _)| displayable(known) == path).map_or(&[][..], |(_, steps)| steps);
+        let steps = paths
+            .iter()
+            .find(|(known, _)| displayable(known) == path)
+            .map_or(&[][..], |(_, steps)| steps);
         let mut index = id;
         for run in Run::all(steps) {
             let count = self.diff(&run)?.map_or(0, |diff| diff.count());
@@ -176,15 +216,22 @@ impl Checkpoints {
             let before = self.without(&run, &undone)?;
             let is_edit = run.before().hash().is_some() && run.after().hash().is_some();
             if !is_edit || before == *run.before() || !self.context.project.contains(path) {
-                let folders = paths.iter().filter(|(folder, _)| **folder != path && path.starts_with(folder));
-                let mut whole = folders.map(|(_, steps)| steps.as_slice()).chain([run.steps]);
+                let folders = paths
+                    .iter()
+                    .filter(|(folder, _)| **folder != path && path.starts_with(folder));
+                let mut whole = folders
+                    .map(|(_, steps)| steps.as_slice())
+                    .chain([run.steps]);
                 return whole.try_for_each(|steps| self.plan_path(steps, plan, outcome));
             }
             outcome.touched.extend(run.steps);
             outcome.hunk = Some((run.first.id, run.last.id, index));
             return plan.revert(path, &before, &after);
         }
-        Err(UndoError::NotFound(format!("hunk {id} of {}", path.display())))
+        Err(UndoError::NotFound(format!(
+            "hunk {id} of {}",
+            path.display()
+        )))
     }
 
     /// The state after a run, less some of its hunks.
@@ -207,9 +254,25 @@ impl Checkpoints {
 
 impl Outcome<'_> {
     fn changes(&self) -> Vec<Change> {
-        let ids: BTreeSet<_> = self.touched.iter().chain(&self.left).map(|recorded| recorded.change).collect();
-        let paths = |steps: &[&Recorded], id| listed(steps.iter().filter(|one| one.change == id).map(|one| &one.step));
-        let change = |id| Change { id, paths: paths(&self.touched, id), left: paths(&self.left, id) };
+        let ids: BTreeSet<_> = self
+            .touched
+            .iter()
+            .chain(&self.left)
+            .map(|recorded| recorded.change)
+            .collect();
+        let paths = |steps: &[&Recorded], id| {
+            listed(
+                steps
+                    .iter()
+                    .filter(|one| one.change == id)
+                    .map(|one| &one.step),
+            )
+        };
+        let change = |id| Change {
+            id,
+            paths: paths(&self.touched, id),
+            left: paths(&self.left, id),
+        };
         ids.into_iter().rev().map(change).collect()
     }
 }

@@ -51,16 +51,28 @@ impl Proposal {
         self.target.recheck()?;
         let exact_endings = self.tool != Tool::Edit || !self.file.has_mixed_endings();
         let approval = |input, expected, edits| {
-            Ok(Approval { input, target: self.target.clone(), expected, exact_endings, edits })
+            Ok(Approval {
+                input,
+                target: self.target.clone(),
+                expected,
+                exact_endings,
+                edits,
+            })
         };
         let as_proposed = || approval(self.input.clone(), self.result.clone(), None);
-        let Some(text) = text else { return as_proposed() };
+        let Some(text) = text else {
+            return as_proposed();
+        };
         let (Some(before), Some(after)) = (&self.before, &self.after) else {
-            return Err(ApprovalError::Unwritable("a binary or oversized file can only be approved as proposed"));
+            return Err(ApprovalError::Unwritable(
+                "a binary or oversized file can only be approved as proposed",
+            ));
         };
         let text = text.replace("\r\n", "\n");
         // An editor may have turned each lone CR into a line feed.
-        let is = |shown: &String| text == *shown || text == shown.replace("\r\n", "\n").replace('\r', "\n");
+        let is = |shown: &String| {
+            text == *shown || text == shown.replace("\r\n", "\n").replace('\r', "\n")
+        };
         if is(after) {
             return as_proposed();
         }
@@ -68,7 +80,10 @@ impl Proposal {
             return Err(ApprovalError::Unchanged);
         }
         let input = self.input_for(before, &text)?;
-        let expected = self.tool.apply(&input, &self.file).map_err(|_| ApprovalError::Unchanged)?;
+        let expected = self
+            .tool
+            .apply(&input, &self.file)
+            .map_err(|_| ApprovalError::Unchanged)?;
         let edits = diff(after, &expected.shown(), ["proposed", "written"]);
         approval(input, Some(expected), Some(edits))
     }
@@ -78,25 +93,56 @@ impl Proposal {
         let fields = match self.tool {
             Tool::Write => {
                 let proposed = self.result.as_ref().unwrap_or(&self.file);
-                let template = if proposed.text.contains('\r') { proposed } else { &self.file };
-                let mark = if proposed.encoding == self.file.encoding { "" } else { "\u{feff}" };
-                vec![("content", format!("{mark}{}", text::with_endings_of(&template.text, text)).into())]
+                let template = if proposed.text.contains('\r') {
+                    proposed
+                } else {
+                    &self.file
+                };
+                let mark = if proposed.encoding == self.file.encoding {
+                    ""
+                } else {
+                    "\u{feff}"
+                };
+                vec![(
+                    "content",
+                    format!("{mark}{}", text::with_endings_of(&template.text, text)).into(),
+                )]
             }
             Tool::Edit => {
-                let template = self.result.as_ref().filter(|_| self.creates).unwrap_or(&self.file);
+                let template = self
+                    .result
+                    .as_ref()
+                    .filter(|_| self.creates)
+                    .unwrap_or(&self.file);
                 let wanted = text::with_endings_of(&template.text, text);
-                let new = if self.creates { wanted } else { text::as_new_string(&self.file, &wanted) };
-                vec![("old_string", before.into()), ("new_string", new.into()), ("replace_all", false.into())]
+                let new = if self.creates {
+                    wanted
+                } else {
+                    text::as_new_string(&self.file, &wanted)
+                };
+                vec![
+                    ("old_string", before.into()),
+                    ("new_string", new.into()),
+                    ("replace_all", false.into()),
+                ]
             }
             Tool::NotebookEdit => {
-                let source = NotebookEdit::deserialize(&self.input).ok().and_then(|call| call.source_for(before, text));
-                let rule =
-                    "in a notebook only the source of the proposed cell can be changed, and it must stay valid JSON";
-                vec![("new_source", source.ok_or(ApprovalError::Unwritable(rule))?.into())]
+                let source = NotebookEdit::deserialize(&self.input)
+                    .ok()
+                    .and_then(|call| call.source_for(before, text));
+                let rule = "in a notebook only the source of the proposed cell can be changed, and it must stay valid JSON";
+                vec![(
+                    "new_source",
+                    source.ok_or(ApprovalError::Unwritable(rule))?.into(),
+                )]
             }
         };
         let mut input = self.input.as_object().cloned().unwrap_or_default();
-        input.extend(fields.into_iter().map(|(key, value): (_, Value)| (key.to_owned(), value)));
+        input.extend(
+            fields
+                .into_iter()
+                .map(|(key, value): (_, Value)| (key.to_owned(), value)),
+        );
         Ok(input.into())
     }
 }
@@ -125,7 +171,10 @@ impl Approval {
             Ok(None) => "it does not exist.".to_owned(),
             Err(error) => format!("it cannot be read ({error})."),
         };
-        Some(format!("{} does not hold what was approved: {difference}", self.path().display()))
+        Some(format!(
+            "{} does not hold what was approved: {difference}",
+            self.path().display()
+        ))
     }
 
     /// For the model: what the user changed before approving.
@@ -144,13 +193,26 @@ fn difference(expected: &Document, found: &Reading, exact_endings: bool) -> Opti
     if digest::of_bytes(&bytes) == found.hash {
         return None;
     }
-    let Some(actual) = Document::decode(&found.bytes).ok().filter(|_| found.size <= MAX_TEXT) else {
-        return Some(format!("its {} bytes are not the {} that were approved.", found.size, bytes.len()));
+    let Some(actual) = Document::decode(&found.bytes)
+        .ok()
+        .filter(|_| found.size <= MAX_TEXT)
+    else {
+        return Some(format!(
+            "its {} bytes are not the {} that were approved.",
+            found.size,
+            bytes.len()
+        ));
     };
-    let expected = Document { text: with_cell_id(&expected.text, &actual.text), ..*expected };
+    let expected = Document {
+        text: with_cell_id(&expected.text, &actual.text),
+        ..*expected
+    };
     let (approved, written) = (expected.shown(), actual.shown());
     if approved != written {
-        Some(format!("its text differs.\n{}", diff(&approved, &written, ["approved", "on disk"])))
+        Some(format!(
+            "its text differs.\n{}",
+            diff(&approved, &written, ["approved", "on disk"])
+        ))
     } else if expected.encoding != actual.encoding {
         Some("its encoding or byte-order mark differs.".to_owned())
     } else {
@@ -161,7 +223,9 @@ fn difference(expected: &Document, found: &Reading, exact_endings: bool) -> Opti
 /// `expected` with the id that a new cell really got, which cannot be known ahead.
 fn with_cell_id(expected: &str, actual: &str) -> String {
     let field = |id: &str| format!("\"id\": \"{id}\"");
-    let place = expected.find(&field(NEW_CELL_ID)).map(|start| start + field("").len() - 1);
+    let place = expected
+        .find(&field(NEW_CELL_ID))
+        .map(|start| start + field("").len() - 1);
     match place.and_then(|start| actual.get(start..start + NEW_CELL_ID.len())) {
         Some(id) if id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
             expected.replacen(&field(NEW_CELL_ID), &field(id), 1)
@@ -171,7 +235,11 @@ fn with_cell_id(expected: &str, actual: &str) -> String {
 }
 
 fn diff(old: &str, new: &str, [from, to]: [&str; 2]) -> String {
-    let mut diff = TextDiff::from_lines(old, new).unified_diff().context_radius(2).header(from, to).to_string();
+    let mut diff = TextDiff::from_lines(old, new)
+        .unified_diff()
+        .context_radius(2)
+        .header(from, to)
+        .to_string();
     if diff.len() > LONGEST_DIFF {
         diff.truncate(diff.floor_char_boundary(LONGEST_DIFF));
         diff.push_str("\n(The diff goes on; read the file for the rest.)\n");

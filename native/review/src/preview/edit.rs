@@ -19,19 +19,31 @@ impl Edit {
             return Err(ProposalError::NoChange);
         }
         if self.old_string.is_empty() {
-            return if text.trim().is_empty() { Ok(self.new_string.clone()) } else { Err(ProposalError::Exists) };
+            return if text.trim().is_empty() {
+                Ok(self.new_string.clone())
+            } else {
+                Err(ProposalError::Exists)
+            };
         }
         let mut old = self.spelling_in(text).ok_or(ProposalError::Missing)?;
         let count = text.matches(&old).count();
         if count > 1 && !self.replace_all {
             return Err(ProposalError::Ambiguous(count));
         }
-        let new = if old == self.old_string { self.new_string.clone() } else { curled(&self.new_string, &old) };
+        let new = if old == self.old_string {
+            self.new_string.clone()
+        } else {
+            curled(&self.new_string, &old)
+        };
         // Deleting text also deletes the line feed that follows it.
         if new.is_empty() && !old.ends_with('\n') && text.contains(&format!("{old}\n")) {
             old.push('\n');
         }
-        Ok(if self.replace_all { text.replace(&old, &new) } else { text.replacen(&old, &new, 1) })
+        Ok(if self.replace_all {
+            text.replace(&old, &new)
+        } else {
+            text.replacen(&old, &new, 1)
+        })
     }
 
     /// `old_string` as the text has it: itself, or else its first match with other quotation marks.
@@ -41,7 +53,12 @@ impl Edit {
         }
         let straight = straightened(text);
         let (earlier, _) = straight.split_once(&straightened(&self.old_string))?;
-        Some(text.chars().skip(earlier.chars().count()).take(self.old_string.chars().count()).collect())
+        Some(
+            text.chars()
+                .skip(earlier.chars().count())
+                .take(self.old_string.chars().count())
+                .collect(),
+        )
     }
 }
 
@@ -54,7 +71,10 @@ fn curled(new: &str, old: &str) -> String {
     let (double, single) = (old.contains(['“', '”']), old.contains(['‘', '’']));
     let previous = [' '].into_iter().chain(new.chars());
     let curl = |(character, previous)| {
-        let opens = matches!(previous, ' ' | '\t' | '\n' | '\r' | '(' | '[' | '{' | '—' | '–');
+        let opens = matches!(
+            previous,
+            ' ' | '\t' | '\n' | '\r' | '(' | '[' | '{' | '—' | '–'
+        );
         match (character, opens) {
             ('"', true) if double => '“',
             ('"', false) if double => '”',

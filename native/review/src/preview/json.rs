@@ -25,11 +25,17 @@ pub(super) struct Object(Vec<(String, Json)>);
 
 impl Object {
     pub fn get(&self, key: &str) -> Option<&Json> {
-        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+        self.0
+            .iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Json> {
-        self.0.iter_mut().find(|(name, _)| name == key).map(|(_, value)| value)
+        self.0
+            .iter_mut()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value)
     }
 
     /// A key that is there keeps its place.
@@ -63,8 +69,13 @@ impl<'de> Visitor<'de> for Object {
             self.set(&key, value);
         }
         // Keys that are array indexes come first, in the order of their numbers.
-        let index = |key: &str| key.parse::<u32>().ok().filter(|index| index.to_string() == key);
-        self.0.sort_by_cached_key(|(key, _)| index(key).unwrap_or(u32::MAX));
+        let index = |key: &str| {
+            key.parse::<u32>()
+                .ok()
+                .filter(|index| index.to_string() == key)
+        };
+        self.0
+            .sort_by_cached_key(|(key, _)| index(key).unwrap_or(u32::MAX));
         Ok(self)
     }
 }
@@ -77,9 +88,19 @@ impl Json {
             Self::Bool(value) => output.push_str(&value.to_string()),
             Self::Number(value) => output.push_str(&number(*value)),
             Self::Text(text) => output.push_str(&quoted(text)),
-            Self::List(items) => print_all(['[', ']'], items.iter().map(|item| (None, item)), depth, output),
+            Self::List(items) => print_all(
+                ['[', ']'],
+                items.iter().map(|item| (None, item)),
+                depth,
+                output,
+            ),
             Self::Object(Object(entries)) => {
-                print_all(['{', '}'], entries.iter().map(|(key, value)| (Some(key), value)), depth, output);
+                print_all(
+                    ['{', '}'],
+                    entries.iter().map(|(key, value)| (Some(key), value)),
+                    depth,
+                    output,
+                );
             }
         }
     }
@@ -91,8 +112,9 @@ fn print_all<'a>(
     depth: usize,
     output: &mut String,
 ) {
-    let new_line =
-        |output: &mut String, depth| output.extend(['\n'].into_iter().chain(std::iter::repeat_n(' ', depth)));
+    let new_line = |output: &mut String, depth| {
+        output.extend(['\n'].into_iter().chain(std::iter::repeat_n(' ', depth)))
+    };
     output.push(open);
     for (key, value) in entries {
         new_line(output, depth + 1);

@@ -37,7 +37,9 @@ pub enum ProposalError {
     NoFile(PathBuf),
     #[error("old_string was not found in the file; read the file again")]
     Missing,
-    #[error("old_string is ambiguous: it occurs {0} times; give more of the text around it, or set replace_all")]
+    #[error(
+        "old_string is ambiguous: it occurs {0} times; give more of the text around it, or set replace_all"
+    )]
     Ambiguous(usize),
     #[error("old_string is empty, but the file already has content")]
     Exists,
@@ -66,7 +68,9 @@ impl Tool {
         Ok(match self {
             Self::Write => Document::written(file.encoding, string(input, "content")?),
             Self::Edit => file.rewritten(&Edit::deserialize(input)?.apply(&file.shown())?),
-            Self::NotebookEdit => file.replaced(&NotebookEdit::deserialize(input)?.apply(&file.shown())?),
+            Self::NotebookEdit => {
+                file.replaced(&NotebookEdit::deserialize(input)?.apply(&file.shown())?)
+            }
         })
     }
 }
@@ -93,7 +97,12 @@ pub struct Proposal {
 
 impl Proposal {
     /// None for a tool that edits no file.
-    pub fn of(project: &Project, tool: &str, input: &Value, cwd: &Path) -> Option<Result<Self, ProposalError>> {
+    pub fn of(
+        project: &Project,
+        tool: &str,
+        input: &Value,
+        cwd: &Path,
+    ) -> Option<Result<Self, ProposalError>> {
         let (tool, key) = match tool {
             "Write" => (Tool::Write, "file_path"),
             "Edit" => (Tool::Edit, "file_path"),
@@ -101,38 +110,65 @@ impl Proposal {
             _ => return None,
         };
         // `claude` applies `..` to the text of a path, before any link is followed.
-        let named = string(input, key).map(|written| normalize(&project.places.resolve(written, cwd)));
+        let named =
+            string(input, key).map(|written| normalize(&project.places.resolve(written, cwd)));
         Some(named.and_then(|named| Self::new(tool, input, named)))
     }
 
     fn new(tool: Tool, input: &Value, named: PathBuf) -> Result<Self, ProposalError> {
-        let unreadable = |source| ProposalError::Unreadable { path: named.clone(), source };
+        let unreadable = |source| ProposalError::Unreadable {
+            path: named.clone(),
+            source,
+        };
         let path = canonical(&named).map_err(unreadable)?;
         let reading = Reading::of(&path).map_err(unreadable)?;
         let creates = reading.is_none();
         if creates && tool != Tool::Write && string(input, "old_string").ok() != Some("") {
             return Err(ProposalError::NoFile(named));
         }
-        let (bytes, size) = reading.as_ref().map_or((&[][..], 0), |reading| (&reading.bytes, reading.size));
+        let (bytes, size) = reading
+            .as_ref()
+            .map_or((&[][..], 0), |reading| (&reading.bytes, reading.size));
         let mut notes = Vec::from_iter(summary("The file", bytes, size));
         let file = if notes.is_empty() {
-            Document::decode(bytes).map_err(|found| ProposalError::Encoding { path: named.clone(), found })?
+            Document::decode(bytes).map_err(|found| ProposalError::Encoding {
+                path: named.clone(),
+                found,
+            })?
         } else {
-            Document { encoding: Encoding::of(bytes), text: String::new() }
+            Document {
+                encoding: Encoding::of(bytes),
+                text: String::new(),
+            }
         };
-        let result = (notes.is_empty() || tool == Tool::Write).then(|| tool.apply(input, &file)).transpose()?;
+        let result = (notes.is_empty() || tool == Tool::Write)
+            .then(|| tool.apply(input, &file))
+            .transpose()?;
         if let Some(bytes) = result.as_ref().map(Document::encode) {
             notes.extend(summary("The new content", &bytes, bytes.len() as u64));
         }
         let shown = result.as_ref().filter(|_| notes.is_empty());
-        notes.extend(shown.filter(|_| size > 0).into_iter().flat_map(|result| unseen(tool, &file, result)));
+        notes.extend(
+            shown
+                .filter(|_| size > 0)
+                .into_iter()
+                .flat_map(|result| unseen(tool, &file, result)),
+        );
         if path != named {
-            notes.push(format!("{} leads through a link to {}.", named.display(), path.display()));
+            notes.push(format!(
+                "{} leads through a link to {}.",
+                named.display(),
+                path.display()
+            ));
         }
         Ok(Self {
             before: shown.map(|_| file.shown()),
             after: shown.map(|result| unmarked(result.shown(), &file)),
-            target: Target { named, canonical: path.clone(), hash: reading.map(|reading| reading.hash) },
+            target: Target {
+                named,
+                canonical: path.clone(),
+                hash: reading.map(|reading| reading.hash),
+            },
             input: input.clone(),
             path,
             creates,
@@ -148,12 +184,17 @@ impl Proposal {
     pub fn carry(&self, old_after: &str, user_text: &str) -> Option<String> {
         let after = self.after.as_ref()?;
         let merged = lines::merge(old_after.as_bytes(), after.as_bytes(), user_text.as_bytes())?;
-        String::from_utf8(merged).ok().filter(|merged| merged != after)
+        String::from_utf8(merged)
+            .ok()
+            .filter(|merged| merged != after)
     }
 }
 
 fn string<'a>(input: &'a Value, key: &str) -> Result<&'a str, ProposalError> {
-    input.get(key).and_then(Value::as_str).ok_or_else(|| ProposalError::Input(format!("{key} must be a string")))
+    input
+        .get(key)
+        .and_then(Value::as_str)
+        .ok_or_else(|| ProposalError::Input(format!("{key} must be a string")))
 }
 
 /// An edit can put U+FEFF at the start of a plain file, where it becomes the byte-order mark.
@@ -167,9 +208,14 @@ fn unmarked(mut text: String, file: &Document) -> String {
 /// What stands in for content that is not shown as text.
 fn summary(subject: &str, start: &[u8], size: u64) -> Option<String> {
     if lines::is_binary(start) {
-        Some(format!("{subject} is binary ({size} bytes), so there is no text diff."))
+        Some(format!(
+            "{subject} is binary ({size} bytes), so there is no text diff."
+        ))
     } else if size > MAX_TEXT {
-        Some(format!("{subject} has {size} bytes, more than the {} MiB that a text diff shows.", MAX_TEXT >> 20))
+        Some(format!(
+            "{subject} has {size} bytes, more than the {} MiB that a text diff shows.",
+            MAX_TEXT >> 20
+        ))
     } else {
         None
     }
@@ -187,12 +233,21 @@ fn unseen(tool: Tool, file: &Document, result: &Document) -> Vec<String> {
     if let (Some(old), Some(new)) = (endings(file), endings(result))
         && old != new
     {
-        let kept =
-            if tool == Tool::Write && new == "LF" { " If you edit the text, they stay as they are." } else { "" };
-        notes.push(format!("The line endings change from {old} to {new}.{kept}"));
+        let kept = if tool == Tool::Write && new == "LF" {
+            " If you edit the text, they stay as they are."
+        } else {
+            ""
+        };
+        notes.push(format!(
+            "The line endings change from {old} to {new}.{kept}"
+        ));
     }
     if file.encoding != result.encoding {
-        let change = if file.encoding == Encoding::Utf8 { "gains a" } else { "loses its" };
+        let change = if file.encoding == Encoding::Utf8 {
+            "gains a"
+        } else {
+            "loses its"
+        };
         notes.push(format!("The file {change} byte-order mark."));
     }
     notes

@@ -55,7 +55,9 @@ impl NotebookEdit {
     pub fn source_for(mut self, before: &str, edited: &str) -> Option<String> {
         let index = self.index(cells(&mut parse(before).ok()?).ok()?).ok()?;
         let mut wanted = parse(edited).ok()?;
-        let Json::Object(cell) = cells(&mut wanted).ok()?.get_mut(index)? else { return None };
+        let Json::Object(cell) = cells(&mut wanted).ok()?.get_mut(index)? else {
+            return None;
+        };
         self.new_source = match cell.get("source")? {
             Json::List(lines) => lines.iter().map(as_text).collect::<Option<_>>()?,
             other => as_text(other)?.to_owned(),
@@ -68,16 +70,28 @@ impl NotebookEdit {
     fn index(&self, cells: &[Json]) -> Result<usize, ProposalError> {
         let inserts = self.edit_mode == Mode::Insert;
         let Some(id) = self.cell_id.as_deref().filter(|id| !id.is_empty()) else {
-            return if inserts { Ok(0) } else { Err(problem("the call names no cell")) };
+            return if inserts {
+                Ok(0)
+            } else {
+                Err(problem("the call names no cell"))
+            };
         };
         let has_id = |cell: &Json| matches!(cell, Json::Object(cell) if cell.get("id").and_then(as_text) == Some(id));
-        let numbered = || id.strip_prefix("cell-")?.parse().ok().filter(|index| *index < cells.len());
+        let numbered = || {
+            id.strip_prefix("cell-")?
+                .parse()
+                .ok()
+                .filter(|index| *index < cells.len())
+        };
         let found = cells.iter().position(has_id).or_else(numbered);
         Ok(found.ok_or_else(|| problem(&format!("it has no cell {id}")))? + usize::from(inserts))
     }
 
     fn new_cell(&self, with_id: bool) -> Result<Json, ProposalError> {
-        let kind = self.cell_type.as_ref().ok_or_else(|| problem("a new cell needs a cell_type"))?;
+        let kind = self
+            .cell_type
+            .as_ref()
+            .ok_or_else(|| problem("a new cell needs a cell_type"))?;
         let mut cell = Object::default();
         cell.set("cell_type", Json::Text(kind.clone()));
         if with_id {
@@ -121,5 +135,9 @@ fn cells(notebook: &mut Object) -> Result<&mut Vec<Json>, ProposalError> {
 }
 
 fn as_text(value: &Json) -> Option<&str> {
-    if let Json::Text(text) = value { Some(text) } else { None }
+    if let Json::Text(text) = value {
+        Some(text)
+    } else {
+        None
+    }
 }

@@ -25,7 +25,9 @@ impl Reading {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             // Opening a pipe would wait for ever.
             found if !found.as_ref().is_ok_and(fs::Metadata::is_file) => {
-                return Err(found.err().unwrap_or_else(|| io::Error::other("it is not a regular file")));
+                return Err(found
+                    .err()
+                    .unwrap_or_else(|| io::Error::other("it is not a regular file")));
             }
             _ => {}
         }
@@ -49,8 +51,12 @@ pub(super) struct Target {
 impl Target {
     pub fn recheck(&self) -> Result<(), ApprovalError> {
         let hash = || Reading::of(&self.canonical).map(|found| found.map(|reading| reading.hash));
-        let same =
-            canonical(&self.named).is_ok_and(|now| now == self.canonical) && hash().is_ok_and(|now| now == self.hash);
-        if same { Ok(()) } else { Err(ApprovalError::Stale(self.named.clone())) }
+        let same = canonical(&self.named).is_ok_and(|now| now == self.canonical)
+            && hash().is_ok_and(|now| now == self.hash);
+        if same {
+            Ok(())
+        } else {
+            Err(ApprovalError::Stale(self.named.clone()))
+        }
     }
 }

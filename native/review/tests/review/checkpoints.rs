@@ -16,23 +16,46 @@ fn check(setup: &str, command: &str, changed: &str) {
 #[test]
 fn lists_what_a_command_created_changed_deleted_or_chmodded() {
     let files = "mkdir d; for f in a b c d/e; do echo $f > $f; done; ln -s a link";
-    check(files, "echo x > a; rm b; chmod +x c; echo new > d/f; ln -sfn c link", "a b c d/f link");
-    check(files, "rm -r d; mkdir -p empty x/y; echo z > x/y/z", "d/e empty x/y/z");
-    check(files, "mv d moved; echo more > moved/f", "d/e moved/e moved/f");
+    check(
+        files,
+        "echo x > a; rm b; chmod +x c; echo new > d/f; ln -sfn c link",
+        "a b c d/f link",
+    );
+    check(
+        files,
+        "rm -r d; mkdir -p empty x/y; echo z > x/y/z",
+        "d/e empty x/y/z",
+    );
+    check(
+        files,
+        "mv d moved; echo more > moved/f",
+        "d/e moved/e moved/f",
+    );
     check(files, "chmod 700 d", "d");
-    check(files, "cat a > /dev/null; touch b; echo c > c; echo t > t; rm t; mkfifo pipe", "");
+    check(
+        files,
+        "cat a > /dev/null; touch b; echo c > c; echo t > t; rm t; mkfifo pipe",
+        "",
+    );
 }
 
 #[test]
 fn sees_a_write_that_keeps_the_size_and_the_time() {
-    check("echo a > a; cp -p a ../time", "echo b > a; touch -r ../time a", "a");
+    check(
+        "echo a > a; cp -p a ../time",
+        "echo b > a; touch -r ../time a",
+        "a",
+    );
 }
 
 #[test]
 fn leaves_out_ignored_and_credential_files_and_keeps_no_copy_of_them() {
-    let scene = Scene::new("printf 'out/\\n*.log\\n!keep.log\\n' > .gitignore; mkdir out; printf secret > .env");
-    let change =
-        scene.command("printf built > out/a; printf other > .env; touch a.log keep.log; mkdir c; touch c/b.log");
+    let scene = Scene::new(
+        "printf 'out/\\n*.log\\n!keep.log\\n' > .gitignore; mkdir out; printf secret > .env",
+    );
+    let change = scene.command(
+        "printf built > out/a; printf other > .env; touch a.log keep.log; mkdir c; touch c/b.log",
+    );
     assert_eq!(scene.changed(change), "keep.log");
     assert!(!scene.has_copy("secret") && !scene.has_copy("other") && !scene.has_copy("built"));
 }
@@ -43,7 +66,12 @@ fn follows_git_on_what_is_ignored_and_leaves_its_folder_alone() {
         "git init -q; mkdir out sub; echo out/ > .gitignore; echo '*.tmp' > sub/.gitignore
          echo local >> .git/info/exclude; touch out/tracked; git add -f out/tracked",
     );
-    let git = || scene.snapshot().into_iter().filter(|(path, _)| path.starts_with(scene.path(".git")));
+    let git = || {
+        scene
+            .snapshot()
+            .into_iter()
+            .filter(|(path, _)| path.starts_with(scene.path(".git")))
+    };
     let before: Vec<_> = git().collect();
     let change = scene.command("echo x > out/tracked; touch out/new local a.tmp sub/b.tmp");
     assert_eq!(scene.changed(change.clone()), "a.tmp out/tracked");
@@ -53,7 +81,11 @@ fn follows_git_on_what_is_ignored_and_leaves_its_folder_alone() {
 
 #[test]
 fn a_git_that_never_answers_does_not_stop_a_command() {
-    check("git init -q; mkdir d; touch d/a; git add d; mkfifo d/.gitignore", "echo x > d/a", "d/a");
+    check(
+        "git init -q; mkdir d; touch d/a; git add d; mkfifo d/.gitignore",
+        "echo x > d/a",
+        "d/a",
+    );
 }
 
 #[test]
@@ -69,7 +101,10 @@ fn a_file_that_is_no_longer_ignored_is_not_new() {
 #[test]
 fn a_command_cannot_hide_a_change_by_ignoring_its_file() {
     let scene = Scene::new("echo a > a; echo b > b");
-    assert_eq!(scene.changed(scene.command("printf 'a\\nb\\n' > .gitignore; echo x > a")), ".gitignore a");
+    assert_eq!(
+        scene.changed(scene.command("printf 'a\\nb\\n' > .gitignore; echo x > a")),
+        ".gitignore a"
+    );
     assert_eq!(scene.changed(scene.command("echo y > a; rm b")), "");
 }
 
@@ -91,7 +126,10 @@ fn edits_between_calls_are_nobodys() {
     scene.sh("echo mine > a; echo mine > b");
     let change = scene.command("echo theirs > b");
     scene.checkpoints.undo(&of_change(&change)).unwrap();
-    assert_eq!((scene.changed(change), scene.read("b")), ("b".into(), "mine\n".into()));
+    assert_eq!(
+        (scene.changed(change), scene.read("b")),
+        ("b".into(), "mine\n".into())
+    );
 }
 
 #[test]
@@ -100,7 +138,10 @@ fn each_step_belongs_to_one_of_the_calls_that_overlap() {
     let before = scene.snapshot();
     let background = scene.checkpoints.before_command().unwrap();
     scene.sh("echo 1 > early; echo 1 > shared");
-    assert_eq!(scene.changed(scene.command("echo 2 > shared; touch second")), "second shared");
+    assert_eq!(
+        scene.changed(scene.command("echo 2 > shared; touch second")),
+        "second shared"
+    );
     assert_eq!(scene.changed(scene.write("new/third", "3")), "new/third");
     scene.sh("echo 4 > shared; touch late");
     assert_eq!(scene.changed(scene.finish(background)), "early late shared");
@@ -127,10 +168,15 @@ fn stays_right_when_events_are_lost() {
     let bracket = scene.checkpoints.before_command().unwrap();
     // More events than either the kernel's queue or our list holds.
     fs::write(scene.path("0"), "").unwrap();
-    (0..21_000).for_each(|n| fs::rename(scene.path(&n.to_string()), scene.path(&(n + 1).to_string())).unwrap());
+    (0..21_000).for_each(|n| {
+        fs::rename(scene.path(&n.to_string()), scene.path(&(n + 1).to_string())).unwrap()
+    });
     scene.sh("echo b > d/a; mkdir e");
     assert_eq!(scene.changed(scene.finish(bracket)), "21000 d/a e");
-    assert_eq!(scene.changed(scene.command("echo c > d/a; touch e/f")), "d/a e/f");
+    assert_eq!(
+        scene.changed(scene.command("echo c > d/a; touch e/f")),
+        "d/a e/f"
+    );
 }
 
 #[test]
@@ -143,14 +189,21 @@ fn sees_a_write_through_another_name_which_sends_no_event() {
 fn keeps_watching_folders_that_were_moved_or_made_again() {
     let scene = Scene::new("mkdir -p a/deep b; touch a/deep/1 b/2");
     scene.command("mv a c; mv b a; mkdir b; rm -r b; mkdir b");
-    assert_eq!(scene.changed(scene.command("touch a/3 b/4 c/deep/5")), "a/3 b/4 c/deep/5");
+    assert_eq!(
+        scene.changed(scene.command("touch a/3 b/4 c/deep/5")),
+        "a/3 b/4 c/deep/5"
+    );
 }
 
 #[test]
 fn names_what_could_not_be_brought_back() {
-    let scene =
-        Scene::new("echo out/ > .gitignore; mkdir -p src/out src/x/.git; touch src/a src/out/b src/.env ../far");
-    fs::File::create(scene.path("src/huge")).unwrap().set_len(MAX_KEPT + 1).unwrap();
+    let scene = Scene::new(
+        "echo out/ > .gitignore; mkdir -p src/out src/x/.git; touch src/a src/out/b src/.env ../far",
+    );
+    fs::File::create(scene.path("src/huge"))
+        .unwrap()
+        .set_len(MAX_KEPT + 1)
+        .unwrap();
     let named = |names: &[&str]| {
         let paths: Vec<_> = names.iter().map(|name| scene.path(name)).collect();
         scene.names(&scene.checkpoints.unrecoverable(&paths))
@@ -164,28 +217,54 @@ fn names_what_could_not_be_brought_back() {
 #[test]
 fn undo_never_removes_the_only_copy_of_a_file() {
     let scene = Scene::new("echo data.db > .gitignore; echo rows > data.db; echo a > a");
-    fs::File::create(scene.path("huge")).unwrap().set_len(MAX_KEPT + 1).unwrap();
+    fs::File::create(scene.path("huge"))
+        .unwrap()
+        .set_len(MAX_KEPT + 1)
+        .unwrap();
     let knows_births = fs::metadata(scene.path("a")).unwrap().created().is_ok();
     // A file must be older than the clock's tick to be told from a new one.
     thread::sleep(Duration::from_millis(60));
     let change = scene.command("mv huge moved; mv data.db backup; mv a b; echo more >> b");
-    let undone = scene.checkpoints.undo(&of_change(&change)).unwrap().remove(0);
-    assert_eq!(scene.names(&undone.left), if knows_births { "backup huge moved" } else { "huge moved" });
+    let undone = scene
+        .checkpoints
+        .undo(&of_change(&change))
+        .unwrap()
+        .remove(0);
+    assert_eq!(
+        scene.names(&undone.left),
+        if knows_births {
+            "backup huge moved"
+        } else {
+            "huge moved"
+        }
+    );
     assert!(scene.path("moved").exists() && scene.path("a").exists() && !scene.path("b").exists());
-    assert!(matches!(scene.checkpoints.undo(&of_change(&change)), Err(UndoError::Irreversible(_))));
+    assert!(matches!(
+        scene.checkpoints.undo(&of_change(&change)),
+        Err(UndoError::Irreversible(_))
+    ));
 }
 
 #[test]
 fn a_call_that_was_killed_is_recorded_by_the_next_conversation() {
     let scene = Scene::new("mkdir src; echo a > src/a; echo A=1 > .env");
     let before = scene.snapshot();
-    let _open = (scene.checkpoints.before_command(), scene.checkpoints.before_write(&scene.path(".env")));
+    let _open = (
+        scene.checkpoints.before_command(),
+        scene.checkpoints.before_write(&scene.path(".env")),
+    );
     scene.sh("rm -r src; echo A=2 > .env");
     let scene = scene.restart();
     scene.checkpoints.prepare(|_, _| {}, || false).unwrap();
     while let Some((change, turn)) = scene.store.latest_change(&scene.project, None).unwrap() {
         assert_eq!(turn, None);
-        scene.checkpoints.undo(&Undo { change: Some(change), ..Undo::default() }).unwrap();
+        scene
+            .checkpoints
+            .undo(&Undo {
+                change: Some(change),
+                ..Undo::default()
+            })
+            .unwrap();
     }
     assert_eq!(scene.snapshot(), before);
 }
@@ -193,9 +272,15 @@ fn a_call_that_was_killed_is_recorded_by_the_next_conversation() {
 #[test]
 fn the_first_checkpoint_tells_its_progress_and_can_be_cancelled() {
     let scene = Scene::new("touch a b c");
-    assert!(matches!(scene.checkpoints.prepare(|_, _| {}, || true), Err(CheckpointError::Cancelled)));
+    assert!(matches!(
+        scene.checkpoints.prepare(|_, _| {}, || true),
+        Err(CheckpointError::Cancelled)
+    ));
     let mut told = Vec::new();
-    scene.checkpoints.prepare(|done, total| told.push((done, total)), || false).unwrap();
+    scene
+        .checkpoints
+        .prepare(|done, total| told.push((done, total)), || false)
+        .unwrap();
     assert_eq!(told[..2], [(0, 0), (0, 3)]);
     assert_eq!(scene.changed(scene.command("rm a")), "a");
 }
@@ -205,11 +290,24 @@ fn a_checkpoint_that_cannot_be_written_fails_and_is_made_up_for() {
     let scene = Scene::new("echo a > a");
     let bracket = scene.checkpoints.before_command().unwrap();
     let staging = scene.copies()[0].ancestors().nth(2).unwrap().join("new");
-    fs::remove_dir(&staging).and_then(|()| fs::write(&staging, "")).unwrap();
+    fs::remove_dir(&staging)
+        .and_then(|()| fs::write(&staging, ""))
+        .unwrap();
     scene.sh("echo b > a");
-    let failure = scene.checkpoints.finish(bracket, scene.turn, None, "a call").unwrap_err();
-    assert!(failure.to_string().starts_with("cannot write a checkpoint in"), "{failure}");
-    assert!(scene.checkpoints.before_command().is_err() && scene.checkpoints.before_write(&scene.path("a")).is_err());
+    let failure = scene
+        .checkpoints
+        .finish(bracket, scene.turn, None, "a call")
+        .unwrap_err();
+    assert!(
+        failure
+            .to_string()
+            .starts_with("cannot write a checkpoint in"),
+        "{failure}"
+    );
+    assert!(
+        scene.checkpoints.before_command().is_err()
+            && scene.checkpoints.before_write(&scene.path("a")).is_err()
+    );
     fs::remove_file(staging).unwrap();
     assert_eq!(scene.changed(scene.command("true")), "");
     scene.checkpoints.undo(&scene.whole_turn()).unwrap();

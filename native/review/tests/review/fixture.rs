@@ -19,7 +19,12 @@ fn decided() -> Decided {
         tool: "Bash".into(),
         outcome: Outcome::Allow,
         by: By::User,
-        findings: vec![Finding { category: Category::Destructive, rule: "remove".into(), message, span: None }],
+        findings: vec![Finding {
+            category: Category::Destructive,
+            rule: "remove".into(),
+            message,
+            span: None,
+        }],
         reason: "allowed on a card".into(),
         summary: "rm -r src".into(),
         call: Some("call".into()),
@@ -29,7 +34,14 @@ fn decided() -> Decided {
 
 fn copy(from: &Path, to: &Path) {
     fs::create_dir_all(to.parent().unwrap()).unwrap();
-    assert!(Command::new("cp").arg("-R").args([from, to]).status().unwrap().success());
+    assert!(
+        Command::new("cp")
+            .arg("-R")
+            .args([from, to])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 #[test]
@@ -37,14 +49,29 @@ fn copy(from: &Path, to: &Path) {
 fn write_a_fixture() {
     let target = Path::new(FIXTURES).join(concat!("store-", env!("CARGO_PKG_VERSION")));
     assert!(!target.exists() && !Path::new(HOME).exists());
-    let scene = Scene::made_in(Path::new(HOME), "mkdir src; echo a > src/a; ln -s a src/link; seq 20 > text");
+    let scene = Scene::made_in(
+        Path::new(HOME),
+        "mkdir src; echo a > src/a; ln -s a src/link; seq 20 > text",
+    );
     let Scene { store, project, .. } = &scene;
     store.add_grant(project, "Bash(cargo test *)").unwrap();
     store.trust(project, "a hash").unwrap();
-    store.record_decision(project, "conversation", &decided()).unwrap();
+    store
+        .record_decision(project, "conversation", &decided())
+        .unwrap();
     scene.command("rm -r src; (echo first; seq 20; echo last) > text");
-    scene.checkpoints.mark_reviewed(scene.turn, Path::new("src/a"), true).unwrap();
-    scene.checkpoints.undo(&Undo { path: Some("text".into()), hunk: Some(1), ..scene.whole_turn() }).unwrap();
+    scene
+        .checkpoints
+        .mark_reviewed(scene.turn, Path::new("src/a"), true)
+        .unwrap();
+    scene
+        .checkpoints
+        .undo(&Undo {
+            path: Some("text".into()),
+            hunk: Some(1),
+            ..scene.whole_turn()
+        })
+        .unwrap();
     let (data, copies) = (project.places.data.clone(), scene.copies());
     drop(scene);
     for file in copies.iter().chain([&data.join("store.sqlite")]) {
@@ -55,12 +82,19 @@ fn write_a_fixture() {
 
 #[test]
 fn the_stores_of_all_versions_open() {
-    let fixtures: Vec<_> = fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let fixtures: Vec<_> = fs::read_dir(FIXTURES)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     assert!(!fixtures.is_empty());
     for fixture in fixtures {
         let home = tempfile::tempdir().unwrap();
         let root = Path::new(HOME).join("project");
-        let project = Project { key: root.clone(), root, places: places(home.path()) };
+        let project = Project {
+            key: root.clone(),
+            root,
+            places: places(home.path()),
+        };
         copy(&fixture, &project.places.data);
         let store = Store::open(&project.places).unwrap();
 
@@ -68,12 +102,27 @@ fn the_stores_of_all_versions_open() {
         assert_eq!(store.trusted(&project).unwrap().as_deref(), Some("a hash"));
         let log = store.log(&Filter::default()).unwrap();
         assert_eq!(log[0].happening, Happening::Decision(decided()));
-        assert!(matches!(log[1].happening, Happening::Change { id: 1, turn: Some(1), .. }));
+        assert!(matches!(
+            log[1].happening,
+            Happening::Change {
+                id: 1,
+                turn: Some(1),
+                ..
+            }
+        ));
         let files = checkpoints(&project, &store).review(1).unwrap();
-        let [file, link, text] = &files[..] else { panic!("{files:#?}") };
+        let [file, link, text] = &files[..] else {
+            panic!("{files:#?}")
+        };
         assert!(file.reviewed && file.hunks[0].before == "a\n");
         assert!(link.summary.as_ref().unwrap().contains("link to a"));
-        assert_eq!(text.hunks.iter().map(|hunk| hunk.undone).collect::<Vec<_>>(), [false, true]);
+        assert_eq!(
+            text.hunks
+                .iter()
+                .map(|hunk| hunk.undone)
+                .collect::<Vec<_>>(),
+            [false, true]
+        );
         assert_eq!(store.begin_turn(&project, "later").unwrap(), 2);
     }
 }

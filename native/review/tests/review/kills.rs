@@ -24,9 +24,18 @@ const PHASES: [&str; 3] = ["before", "after", "undo"];
 /// Makes the project's tree, in which `round` shows, so that every round has new content to keep.
 fn populate(root: &Path, round: usize) {
     let _ = fs::remove_dir_all(root);
-    for (index, folder) in ["src/deep", "docs", "kind"].iter().cycle().take(12).enumerate() {
+    for (index, folder) in ["src/deep", "docs", "kind"]
+        .iter()
+        .cycle()
+        .take(12)
+        .enumerate()
+    {
         fs::create_dir_all(root.join(folder)).unwrap();
-        fs::write(root.join(folder).join(index.to_string()), format!("{round} {index}\n").repeat(300)).unwrap();
+        fs::write(
+            root.join(folder).join(index.to_string()),
+            format!("{round} {index}\n").repeat(300),
+        )
+        .unwrap();
     }
     fs::write(root.join("large"), format!("{round:8}").repeat(17_000)).unwrap();
     symlink("../large", root.join("src/link")).unwrap();
@@ -48,7 +57,9 @@ fn command(root: &Path) {
 #[test]
 #[ignore = "the process that the next test kills"]
 fn victim() {
-    let Some(home) = env::var_os(HOME) else { return };
+    let Some(home) = env::var_os(HOME) else {
+        return;
+    };
     let scene = Scene::at(Path::new(&home));
     println!("\nphase before");
     let bracket = scene.checkpoints.before_command().unwrap();
@@ -69,22 +80,45 @@ fn kill_during(home: &Path, phase: &str, delay: Duration) -> String {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let lines = BufReader::new(victim.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let lines = BufReader::new(victim.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     let mut phases = lines.filter_map(|line| line.strip_prefix("phase ").map(str::to_owned));
-    assert!(phases.any(|reached| reached == phase), "the victim failed before the phase {phase}");
+    assert!(
+        phases.any(|reached| reached == phase),
+        "the victim failed before the phase {phase}"
+    );
     thread::sleep(delay);
     victim.kill().unwrap();
-    assert!(victim.wait().unwrap().code().is_none_or(|code| code == 0), "the victim failed by itself");
+    assert!(
+        victim.wait().unwrap().code().is_none_or(|code| code == 0),
+        "the victim failed by itself"
+    );
     phases.last().unwrap_or(phase.to_owned())
 }
 
 /// Each file is whole, as it was or as the command left it, and none that is in both is missing.
 fn assert_whole(found: &Snapshot, before: &Snapshot, after: &Snapshot) {
-    for (path, entry) in found.iter().filter(|(path, _)| !path.ends_with(".countersign-undo")) {
-        assert!(before.get(path) == Some(entry) || after.get(path) == Some(entry), "{path:?} is half written");
+    for (path, entry) in found
+        .iter()
+        .filter(|(path, _)| !path.ends_with(".countersign-undo"))
+    {
+        assert!(
+            before.get(path) == Some(entry) || after.get(path) == Some(entry),
+            "{path:?} is half written"
+        );
     }
-    let keeps_its_kind = |path: &Path| after.get(path).is_some_and(|(mode, _)| *mode == before[path].0);
-    assert!(before.keys().filter(|path| keeps_its_kind(path)).all(|path| found.contains_key(path)));
+    let keeps_its_kind = |path: &Path| {
+        after
+            .get(path)
+            .is_some_and(|(mode, _)| *mode == before[path].0)
+    };
+    assert!(
+        before
+            .keys()
+            .filter(|path| keeps_its_kind(path))
+            .all(|path| found.contains_key(path))
+    );
 }
 
 #[test]
@@ -118,10 +152,20 @@ fn the_store_opens_and_no_file_is_lost_or_half_written() {
             scene.checkpoints.prune(Retention::default()).unwrap();
         }
         while let Some((change, _)) = scene.store.latest_change(&scene.project, None).unwrap() {
-            scene.checkpoints.undo(&Undo { change: Some(change), ..Undo::default() }).unwrap();
+            scene
+                .checkpoints
+                .undo(&Undo {
+                    change: Some(change),
+                    ..Undo::default()
+                })
+                .unwrap();
         }
-        assert!(scene.snapshot() == before, "round {round}: the tree is not back after a kill in the phase {died}");
-        if kills.values().sum::<usize>() >= KILLS && kills.values().all(|count| *count >= KILLS / 5) {
+        assert!(
+            scene.snapshot() == before,
+            "round {round}: the tree is not back after a kill in the phase {died}"
+        );
+        if kills.values().sum::<usize>() >= KILLS && kills.values().all(|count| *count >= KILLS / 5)
+        {
             break;
         }
     }

@@ -39,7 +39,15 @@ fn path() -> impl Strategy<Value = String> {
 }
 
 fn content() -> impl Strategy<Value = Vec<u8>> {
-    let pieces: &[&[u8]] = &[b"one\n", b"two\r\n", b"x", b"\xe9", b"\0", b"\xef\xbb\xbf", b"\xff\xfe"];
+    let pieces: &[&[u8]] = &[
+        b"one\n",
+        b"two\r\n",
+        b"x",
+        b"\xe9",
+        b"\0",
+        b"\xef\xbb\xbf",
+        b"\xff\xfe",
+    ];
     vec(select(pieces), 0..5).prop_map(|pieces| pieces.concat())
 }
 
@@ -69,15 +77,20 @@ fn with_folders(path: &Path, then: impl FnOnce(&Path) -> io::Result<()>) -> io::
 /// An action may fail, as a command may.
 fn perform(root: &Path, action: &Action) {
     let _ = match action {
-        Action::Write(path, content) => with_folders(&root.join(path), |path| fs::write(path, content)),
-        Action::Append(path, more) => {
-            fs::read(root.join(path)).and_then(|old| fs::write(root.join(path), [old, more.clone()].concat()))
+        Action::Write(path, content) => {
+            with_folders(&root.join(path), |path| fs::write(path, content))
         }
-        Action::Remove(path) => fs::remove_file(root.join(path)).or_else(|_| fs::remove_dir_all(root.join(path))),
+        Action::Append(path, more) => fs::read(root.join(path))
+            .and_then(|old| fs::write(root.join(path), [old, more.clone()].concat())),
+        Action::Remove(path) => {
+            fs::remove_file(root.join(path)).or_else(|_| fs::remove_dir_all(root.join(path)))
+        }
         Action::Folder(path) => fs::create_dir_all(root.join(path)),
         Action::Link(path, target) => with_folders(&root.join(path), |path| symlink(target, path)),
         Action::Rename(from, to) => fs::rename(root.join(from), root.join(to)),
-        Action::Chmod(path, mode) => fs::set_permissions(root.join(path), Permissions::from_mode(*mode)),
+        Action::Chmod(path, mode) => {
+            fs::set_permissions(root.join(path), Permissions::from_mode(*mode))
+        }
     };
 }
 

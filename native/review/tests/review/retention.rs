@@ -12,9 +12,18 @@ fn old_changes_go_with_their_copies() {
     let change = scene.command("printf new > a");
     scene.checkpoints.prune(Retention::default()).unwrap();
     assert!(scene.has_copy("old"));
-    scene.checkpoints.prune(Retention { age: Duration::ZERO, ..Retention::default() }).unwrap();
+    scene
+        .checkpoints
+        .prune(Retention {
+            age: Duration::ZERO,
+            ..Retention::default()
+        })
+        .unwrap();
     assert!(!scene.has_copy("old") && scene.has_copy("new"));
-    assert!(matches!(scene.checkpoints.undo(&of_change(&change)), Err(UndoError::NotFound(_))));
+    assert!(matches!(
+        scene.checkpoints.undo(&of_change(&change)),
+        Err(UndoError::NotFound(_))
+    ));
     assert!(scene.command("rm a").unwrap().id > change.unwrap().id);
 }
 
@@ -25,9 +34,21 @@ fn the_oldest_go_first_and_the_latest_turn_stays_whatever_its_size() {
         scene.next_turn();
         scene.write("a", content);
     }
-    scene.checkpoints.prune(Retention { bytes: 16, ..Retention::default() }).unwrap();
+    scene
+        .checkpoints
+        .prune(Retention {
+            bytes: 16,
+            ..Retention::default()
+        })
+        .unwrap();
     assert!(!scene.has_copy("0000") && scene.has_copy("1111"));
-    scene.checkpoints.prune(Retention { bytes: 0, ..Retention::default() }).unwrap();
+    scene
+        .checkpoints
+        .prune(Retention {
+            bytes: 0,
+            ..Retention::default()
+        })
+        .unwrap();
     assert!(!scene.has_copy("1111"));
     scene.checkpoints.undo(&scene.whole_turn()).unwrap();
     assert_eq!(scene.read("a"), "2222");
@@ -35,13 +56,19 @@ fn the_oldest_go_first_and_the_latest_turn_stays_whatever_its_size() {
 
 #[test]
 fn what_a_running_conversation_needs_stays_until_it_has_ended() {
-    let everything = Retention { age: Duration::ZERO, bytes: 0 };
+    let everything = Retention {
+        age: Duration::ZERO,
+        bytes: 0,
+    };
     let scene = Scene::new("printf a > a; printf secret > .env");
     let before = scene.snapshot();
     let command = scene.checkpoints.before_command().unwrap();
     let write = scene.checkpoints.before_write(&scene.path(".env")).unwrap();
     scene.sh("rm a .env");
-    Scene::at(&scene.project.places.home).checkpoints.prune(everything).unwrap();
+    Scene::at(&scene.project.places.home)
+        .checkpoints
+        .prune(everything)
+        .unwrap();
     scene.finish(write);
     scene.finish(command);
     scene.checkpoints.undo(&scene.whole_turn()).unwrap();

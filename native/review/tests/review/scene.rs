@@ -44,11 +44,20 @@ impl Scene {
         let project = Project::open(&home.join("project"), places(home)).unwrap();
         let store = Store::open(&project.places).unwrap();
         let turn = store.begin_turn(&project, "conversation").unwrap();
-        Self { checkpoints: checkpoints(&project, &store), project, store, turn, scratch: None }
+        Self {
+            checkpoints: checkpoints(&project, &store),
+            project,
+            store,
+            turn,
+            scratch: None,
+        }
     }
 
     fn owning(self, scratch: TempDir) -> Self {
-        Self { scratch: Some(scratch), ..self }
+        Self {
+            scratch: Some(scratch),
+            ..self
+        }
     }
 
     /// Ends the conversation without finishing its calls, and starts another.
@@ -59,7 +68,10 @@ impl Scene {
     }
 
     pub fn next_turn(&mut self) {
-        self.turn = self.store.begin_turn(&self.project, "conversation").unwrap();
+        self.turn = self
+            .store
+            .begin_turn(&self.project, "conversation")
+            .unwrap();
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -91,11 +103,18 @@ impl Scene {
     }
 
     pub fn finish(&self, bracket: Bracket) -> Option<Change> {
-        self.checkpoints.finish(bracket, self.turn, Some("call"), "a call").unwrap()
+        self.checkpoints
+            .finish(bracket, self.turn, Some("call"), "a call")
+            .unwrap()
     }
 
     pub fn names(&self, paths: &[PathBuf]) -> String {
-        let name = |path: &PathBuf| path.strip_prefix(&self.project.root).unwrap_or(path).display().to_string();
+        let name = |path: &PathBuf| {
+            path.strip_prefix(&self.project.root)
+                .unwrap_or(path)
+                .display()
+                .to_string()
+        };
         paths.iter().map(name).collect::<Vec<_>>().join(" ")
     }
 
@@ -105,14 +124,20 @@ impl Scene {
     }
 
     pub fn whole_turn(&self) -> Undo {
-        Undo { turn: Some(self.turn), ..Undo::default() }
+        Undo {
+            turn: Some(self.turn),
+            ..Undo::default()
+        }
     }
 
     pub fn snapshot(&self) -> Snapshot {
         let mut found = Snapshot::new();
         let mut folders = vec![self.project.root.clone()];
         while let Some(folder) = folders.pop() {
-            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            for path in fs::read_dir(folder)
+                .unwrap()
+                .map(|entry| entry.unwrap().path())
+            {
                 let metadata = fs::symlink_metadata(&path).unwrap();
                 let content = match fs::read_link(&path) {
                     Ok(target) => target.into_os_string().into_vec(),
@@ -128,26 +153,44 @@ impl Scene {
 
     /// The files below the data directory's `checkpoints` that are copies of content.
     pub fn copies(&self) -> Vec<PathBuf> {
-        let below = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+        let below = |folder: PathBuf| {
+            fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .map(|entry| entry.unwrap().path())
+        };
         let shelves = below(self.project.places.data.join("checkpoints"));
-        shelves.flat_map(|shelf| below(shelf.join("content"))).flat_map(below).collect()
+        shelves
+            .flat_map(|shelf| below(shelf.join("content")))
+            .flat_map(below)
+            .collect()
     }
 
     pub fn has_copy(&self, content: &str) -> bool {
-        self.copies().iter().any(|copy| fs::read(copy).unwrap() == content.as_bytes())
+        self.copies()
+            .iter()
+            .any(|copy| fs::read(copy).unwrap() == content.as_bytes())
     }
 }
 
 pub fn places(home: &Path) -> Places {
-    Places::from_environment(&[("HOME".to_owned(), home.to_str().unwrap().to_owned())].into()).unwrap()
+    Places::from_environment(&[("HOME".to_owned(), home.to_str().unwrap().to_owned())].into())
+        .unwrap()
 }
 
 pub fn checkpoints(project: &Project, store: &Store) -> Checkpoints {
-    Checkpoints::open(project.clone(), store.clone(), Arc::new(|path| path.ends_with(".env")))
+    Checkpoints::open(
+        project.clone(),
+        store.clone(),
+        Arc::new(|path| path.ends_with(".env")),
+    )
 }
 
 pub fn of_change(change: &Option<Change>) -> Undo {
-    Undo { change: Some(change.as_ref().unwrap().id), ..Undo::default() }
+    Undo {
+        change: Some(change.as_ref().unwrap().id),
+        ..Undo::default()
+    }
 }
 
 fn shell(folder: &Path, script: &str) {

@@ -48,12 +48,16 @@ impl Case {
 
 /// The hook gets absolute paths, while `can_use_tool` may get them as the model wrote them.
 pub fn same_input(places: &Places, approved: &Value, asked: &Value, cwd: &Path) -> bool {
-    let (Some(approved), Some(asked)) = (approved.as_object(), asked.as_object()) else { return approved == asked };
+    let (Some(approved), Some(asked)) = (approved.as_object(), asked.as_object()) else {
+        return approved == asked;
+    };
     let located = |value: &Value| Some(normalize(&places.resolve(value.as_str()?, cwd)));
     let same = |key: &str, ours: &Value, theirs: &Value| {
         let is_path = matches!(key, "file_path" | "notebook_path" | "path") && ours.is_string();
         ours == theirs || is_path && located(ours) == located(theirs)
     };
     approved.len() == asked.len()
-        && approved.iter().all(|(key, ours)| asked.get(key).is_some_and(|theirs| same(key, ours, theirs)))
+        && approved
+            .iter()
+            .all(|(key, ours)| asked.get(key).is_some_and(|theirs| same(key, ours, theirs)))
 }

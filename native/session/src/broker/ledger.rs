@@ -41,7 +41,8 @@ impl Ledger {
     }
 
     pub fn remove(&mut self, id: &str) -> Option<Entry> {
-        self.0.remove(self.0.iter().rposition(|entry| entry.id == id)?)
+        self.0
+            .remove(self.0.iter().rposition(|entry| entry.id == id)?)
     }
 
     pub fn take_all(&mut self) -> VecDeque<Entry> {
@@ -49,7 +50,10 @@ impl Ledger {
     }
 
     fn note(&mut self, id: &str, change: impl FnOnce(&mut Entry)) {
-        let mut entry = self.remove(id).unwrap_or_else(|| Entry { id: id.to_owned(), ..Entry::default() });
+        let mut entry = self.remove(id).unwrap_or_else(|| Entry {
+            id: id.to_owned(),
+            ..Entry::default()
+        });
         change(&mut entry);
         self.0.push_back(entry);
         self.0.drain(..self.0.len().saturating_sub(REMEMBERED));

@@ -62,41 +62,76 @@ impl Broker {
 
     /// The model has made a call. It gets a `decision` even if `claude` never asks about it.
     pub fn announced(&mut self, call: &str, tool: &str, input: &Value) {
-        self.ledger.announce(call, Announced { tool: tool.to_owned(), summary: brief::summary(input) });
+        self.ledger.announce(
+            call,
+            Announced {
+                tool: tool.to_owned(),
+                summary: brief::summary(input),
+            },
+        );
     }
 
     pub fn asked(&mut self, request: String, gate: Gate, call: ToolUse, now: Instant) {
-        let approved = |case: &Case| matches!(case.stage, Stage::Approved { .. }) && case.call.id == call.id;
-        let earlier = self.take_where(|case| gate == Gate::Permission && call.id.is_some() && approved(case)).pop();
+        let approved =
+            |case: &Case| matches!(case.stage, Stage::Approved { .. }) && case.call.id == call.id;
+        let earlier = self
+            .take_where(|case| gate == Gate::Permission && call.id.is_some() && approved(case))
+            .pop();
         let mut call = call;
         if let Some((ticket, case)) = earlier {
             // Only the hook knows the directory and the caller.
-            call = ToolUse { tool: call.tool, input: call.input, ..ToolUse::clone(&case.call) };
+            call = ToolUse {
+                tool: call.tool,
+                input: call.input,
+                ..ToolUse::clone(&case.call)
+            };
             if let Stage::Approved { input, recheck } = &case.stage
                 && case.call.tool == call.tool
                 && !call.is_dialogue()
                 && same_input(&self.places, input, &call.input, &call.cwd)
             {
                 let (input, recheck) = (input.clone(), *recheck);
-                let case = Case { gate, request: Some(request), ..case };
+                let case = Case {
+                    gate,
+                    request: Some(request),
+                    ..case
+                };
                 return self.confirm(ticket, case, input, recheck, now);
             }
             self.actions.push_back(Action::Release(ticket));
         }
         self.serial += 1;
         let (call, grounds) = (Arc::new(call), Grounds::core(""));
-        let case =
-            Case { call, gate, request: Some(request), card: None, grounds, stage: Stage::Judging, deadline: None };
-        let outcome = case.call.id.as_deref().and_then(|id| self.ledger.outcome(id));
+        let case = Case {
+            call,
+            gate,
+            request: Some(request),
+            card: None,
+            grounds,
+            stage: Stage::Judging,
+            deadline: None,
+        };
+        let outcome = case
+            .call
+            .id
+            .as_deref()
+            .and_then(|id| self.ledger.outcome(id));
         let taken_back = gate == Gate::Permission && outcome == Some(Outcome::Deny);
-        match self.barred.clone().filter(|_| !gate.is_own()).or(taken_back.then(|| "The call was stopped.".into())) {
+        match self
+            .barred
+            .clone()
+            .filter(|_| !gate.is_own())
+            .or(taken_back.then(|| "The call was stopped.".into()))
+        {
             Some(reason) => self.abandon(self.serial, case, &reason, now),
             None => self.judge(self.serial, case, now),
         }
     }
 
     pub fn judged(&mut self, ticket: Ticket, ruling: Ruling, now: Instant) {
-        let Some(mut case) = self.take(ticket, |stage| matches!(stage, Stage::Judging)) else { return };
+        let Some(mut case) = self.take(ticket, |stage| matches!(stage, Stage::Judging)) else {
+            return;
+        };
         match ruling {
             Ruling::Pass(grounds) => self.approve(ticket, Case { grounds, ..case }, None, false),
             Ruling::Allow(grounds) => self.clear(ticket, Case { grounds, ..case }, None, now),
@@ -104,7 +139,9 @@ impl Broker {
                 case.grounds = grounds;
                 self.refuse(ticket, case, CardEnd::Refused, now);
             }
-            Ruling::Ask(card) if card.kind == CardKind::Trust && self.cases.values().any(Case::shows_trust) => {
+            Ruling::Ask(card)
+                if card.kind == CardKind::Trust && self.cases.values().any(Case::shows_trust) =>
+            {
                 self.keep(ticket, case, Stage::AwaitingTrust, None);
             }
             Ruling::Ask(card) => self.show(ticket, case, card),
@@ -116,15 +153,30 @@ impl Broker {
         let shows = |case: &Case| case.card.as_ref().is_some_and(|(id, _)| *id == answer.card);
         let allows = answer.decision == Outcome::Allow;
         let name = brief::shortened(&answer.card, 40);
-        match self.cases.values().find(|case| shows(case)).map(|case| &case.stage) {
+        match self
+            .cases
+            .values()
+            .find(|case| shows(case))
+            .map(|case| &case.stage)
+        {
             Some(Stage::Carded { editable: false }) if allows && answer.text.is_some() => {
-                return Err(format!("Card {name} has no text to edit, so the answer cannot have `text`."));
+                return Err(format!(
+                    "Card {name} has no text to edit, so the answer cannot have `text`."
+                ));
             }
             Some(Stage::Carded { .. }) => {}
-            _ => return Err(format!("No card {name} is waiting: it is unknown, answered or expired.")),
+            _ => {
+                return Err(format!(
+                    "No card {name} is waiting: it is unknown, answered or expired."
+                ));
+            }
         }
         for (ticket, mut case) in self.take_where(shows) {
-            let message = answer.message.as_deref().map(str::trim).filter(|message| !message.is_empty());
+            let message = answer
+                .message
+                .as_deref()
+                .map(str::trim)
+                .filter(|message| !message.is_empty());
             case.grounds.by = By::User;
             case.grounds.reason = match message {
                 _ if allows => "The user allowed this.".to_owned(),
@@ -141,17 +193,24 @@ impl Broker {
     }
 
     pub fn cleared(&mut self, ticket: Ticket, clearance: Clearance, now: Instant) {
-        let Some(mut case) = self.take(ticket, |stage| matches!(stage, Stage::Clearing)) else { return };
+        let Some(mut case) = self.take(ticket, |stage| matches!(stage, Stage::Clearing)) else {
+            return;
+        };
         match clearance {
             Clearance::Refused(end, grounds) => {
-                case.grounds = Grounds { findings: case.grounds.findings, ..grounds };
+                case.grounds = Grounds {
+                    findings: case.grounds.findings,
+                    ..grounds
+                };
                 self.refuse(ticket, case, end, now);
             }
             Clearance::Anew(end) => {
                 self.close_card(&mut case, end, now);
                 self.judge(ticket, case, now);
             }
-            _ if case.shows_trust() => self.abandon(ticket, case, "Trusting a project approves no call.", now),
+            _ if case.shows_trust() => {
+                self.abandon(ticket, case, "Trusting a project approves no call.", now)
+            }
             Clearance::Ready { input, recheck } => {
                 self.close_card(&mut case, CardEnd::Allowed, now);
                 self.approve(ticket, case, input, recheck);
@@ -164,7 +223,10 @@ impl Broker {
     }
 
     pub fn rechecked(&mut self, ticket: Ticket, result: Result<(), String>, now: Instant) {
-        let Some(case) = self.take(ticket, |stage| matches!(stage, Stage::Rechecking { .. })) else { return };
+        let Some(case) = self.take(ticket, |stage| matches!(stage, Stage::Rechecking { .. }))
+        else {
+            return;
+        };
         match (result, &case.stage) {
             (Ok(()), Stage::Rechecking { input }) => {
                 let input = input.clone();
@@ -176,11 +238,19 @@ impl Broker {
 
     /// The child no longer waits for an answer.
     pub fn withdrawn(&mut self, request: &str, now: Instant) {
-        for (ticket, case) in self.take_where(|case| !case.gate.is_own() && case.request.as_deref() == Some(request)) {
-            let case = Case { request: None, ..case };
+        for (ticket, case) in
+            self.take_where(|case| !case.gate.is_own() && case.request.as_deref() == Some(request))
+        {
+            let case = Case {
+                request: None,
+                ..case
+            };
             // One of the user's own hooks may have answered in our place, and then the call runs as approved.
             if let Stage::Rechecking { input } = &case.stage {
-                let stage = Stage::Approved { input: input.clone(), recheck: true };
+                let stage = Stage::Approved {
+                    input: input.clone(),
+                    recheck: true,
+                };
                 self.keep(ticket, case, stage, None);
             } else {
                 self.abandon(ticket, case, "claude withdrew the call.", now);
@@ -192,7 +262,9 @@ impl Broker {
     #[must_use]
     pub fn ran(&mut self, call: &str) -> Option<Ticket> {
         let allowed = |case: &Case| matches!(case.stage, Stage::Approved { .. } | Stage::Running);
-        let (ticket, case) = self.take_where(|case| allowed(case) && case.call.id.as_deref() == Some(call)).pop()?;
+        let (ticket, case) = self
+            .take_where(|case| allowed(case) && case.call.id.as_deref() == Some(call))
+            .pop()?;
         // One of the user's own hooks answered the permission request in our place.
         if matches!(case.stage, Stage::Approved { .. }) {
             self.decide(&case, Outcome::Allow);
@@ -201,15 +273,29 @@ impl Broker {
     }
 
     /// The call's result has gone to the model. Gives its verdict, unless it never reached the broker.
-    pub fn resulted(&mut self, call: &str, failed: bool, now: Instant) -> Result<Option<Outcome>, Unjudged> {
+    pub fn resulted(
+        &mut self,
+        call: &str,
+        failed: bool,
+        now: Instant,
+    ) -> Result<Option<Outcome>, Unjudged> {
         if !failed && let Some(ticket) = self.ran(call) {
             self.actions.push_back(Action::Release(ticket));
         }
         for (ticket, case) in self.take_where(|case| case.call.id.as_deref() == Some(call)) {
-            self.abandon(ticket, case, "One of claude's own hooks or rules refused this.", now);
+            self.abandon(
+                ticket,
+                case,
+                "One of claude's own hooks or rules refused this.",
+                now,
+            );
         }
         match self.ledger.remove(call) {
-            Some(Entry { announced: Some(call), outcome: None, .. }) if !failed => Err(Unjudged { tool: call.tool }),
+            Some(Entry {
+                announced: Some(call),
+                outcome: None,
+                ..
+            }) if !failed => Err(Unjudged { tool: call.tool }),
             Some(entry @ Entry { outcome: None, .. }) => {
                 self.write_off(entry, "claude rejected the call before it ran.");
                 Ok(None)
@@ -220,8 +306,11 @@ impl Broker {
 
     /// No hook reports the end of a skill's inline shell, so the engine does once the skill has loaded.
     pub fn skill_loaded(&mut self) {
-        let ended = self.take_where(|case| case.gate == Gate::SkillShell && matches!(case.stage, Stage::Running));
-        self.actions.extend(ended.into_iter().map(|(ticket, _)| Action::Release(ticket)));
+        let ended = self.take_where(|case| {
+            case.gate == Gate::SkillShell && matches!(case.stage, Stage::Running)
+        });
+        self.actions
+            .extend(ended.into_iter().map(|(ticket, _)| Action::Release(ticket)));
     }
 
     /// Refuses all that has not started, and every further call until [`Self::reopen`].
@@ -241,20 +330,39 @@ impl Broker {
     pub fn child_gone(&mut self, reason: &str, now: Instant) -> Vec<Ticket> {
         let running = self.take_where(|case| matches!(case.stage, Stage::Running));
         for (ticket, case) in self.take_where(|case| !case.gate.is_own()) {
-            self.abandon(ticket, Case { request: None, ..case }, reason, now);
+            self.abandon(
+                ticket,
+                Case {
+                    request: None,
+                    ..case
+                },
+                reason,
+                now,
+            );
         }
-        self.ledger.take_all().into_iter().for_each(|entry| self.write_off(entry, reason));
+        self.ledger
+            .take_all()
+            .into_iter()
+            .for_each(|entry| self.write_off(entry, reason));
         running.into_iter().map(|(ticket, _)| ticket).collect()
     }
 
     pub fn tick(&mut self, now: Instant) {
-        for (ticket, case) in self.take_where(|case| case.deadline.is_some_and(|deadline| deadline <= now)) {
-            self.abandon(ticket, case, "Countersign could not check this call in time.", now);
+        for (ticket, case) in
+            self.take_where(|case| case.deadline.is_some_and(|deadline| deadline <= now))
+        {
+            self.abandon(
+                ticket,
+                case,
+                "Countersign could not check this call in time.",
+                now,
+            );
         }
     }
 
     fn judge(&mut self, ticket: Ticket, case: Case, now: Instant) {
-        self.actions.push_back(Action::Judge(ticket, case.gate, Arc::clone(&case.call)));
+        self.actions
+            .push_back(Action::Judge(ticket, case.gate, Arc::clone(&case.call)));
         self.keep(ticket, case, Stage::Judging, Some(now + JUDGING));
     }
 
@@ -262,20 +370,40 @@ impl Broker {
         self.serial += 1;
         card.id = self.serial.to_string();
         case.card = Some((card.id.clone(), card.kind));
-        case.grounds = Grounds { findings: card.findings.clone(), ..Grounds::core("") };
-        self.keep(ticket, case, Stage::Carded { editable: card.after.is_some() }, None);
+        case.grounds = Grounds {
+            findings: card.findings.clone(),
+            ..Grounds::core("")
+        };
+        self.keep(
+            ticket,
+            case,
+            Stage::Carded {
+                editable: card.after.is_some(),
+            },
+            None,
+        );
         self.actions.push_back(Action::Show(card));
     }
 
     fn clear(&mut self, ticket: Ticket, case: Case, answer: Option<Box<Answer>>, now: Instant) {
-        self.actions.push_back(Action::Clear(ticket, case.gate, Arc::clone(&case.call), answer));
+        self.actions.push_back(Action::Clear(
+            ticket,
+            case.gate,
+            Arc::clone(&case.call),
+            answer,
+        ));
         self.keep(ticket, case, Stage::Clearing, Some(now + CLEARING));
     }
 
     fn confirm(&mut self, ticket: Ticket, case: Case, input: Value, recheck: bool, now: Instant) {
         if recheck {
             self.actions.push_back(Action::Recheck(ticket));
-            self.keep(ticket, case, Stage::Rechecking { input }, Some(now + JUDGING));
+            self.keep(
+                ticket,
+                case,
+                Stage::Rechecking { input },
+                Some(now + JUDGING),
+            );
         } else {
             self.approve(ticket, case, Some(input), false);
         }
@@ -288,11 +416,14 @@ impl Broker {
             let input = input.unwrap_or_else(|| case.call.input.clone());
             return self.keep(ticket, case, Stage::Approved { input, recheck }, None);
         }
-        let input = input.or_else(|| (case.gate == Gate::Permission).then(|| case.call.input.clone()));
+        let input =
+            input.or_else(|| (case.gate == Gate::Permission).then(|| case.call.input.clone()));
         self.decide(&case, Outcome::Allow);
         self.reply(&mut case, Reply::Allow(input));
         match case.gate {
-            Gate::Permission | Gate::SoleHook | Gate::SkillShell => self.keep(ticket, case, Stage::Running, None),
+            Gate::Permission | Gate::SoleHook | Gate::SkillShell => {
+                self.keep(ticket, case, Stage::Running, None)
+            }
             _ => self.actions.push_back(Action::Release(ticket)),
         }
     }
@@ -302,7 +433,10 @@ impl Broker {
         if matches!(case.stage, Stage::Running) {
             return self.actions.push_back(Action::Release(ticket));
         }
-        case.grounds = Grounds { findings: case.grounds.findings, ..Grounds::core(reason) };
+        case.grounds = Grounds {
+            findings: case.grounds.findings,
+            ..Grounds::core(reason)
+        };
         self.refuse(ticket, case, CardEnd::Expired, now);
     }
 
@@ -319,44 +453,100 @@ impl Broker {
 
     fn reply(&mut self, case: &mut Case, reply: Reply) {
         if let Some(request) = case.request.take() {
-            self.actions.push_back(Action::Reply { request, gate: case.gate, reply });
+            self.actions.push_back(Action::Reply {
+                request,
+                gate: case.gate,
+                reply,
+            });
         }
     }
 
     fn decide(&mut self, case: &Case, outcome: Outcome) {
-        let call = case.call.id.clone().filter(|_| case.gate != Gate::SkillShell);
+        let call = case
+            .call
+            .id
+            .clone()
+            .filter(|_| case.gate != Gate::SkillShell);
         // An approval that Stop took back is refused once more when claude asks for it.
-        if case.gate.decides() && call.as_deref().is_none_or(|id| self.ledger.settle(id, outcome)) {
+        if case.gate.decides()
+            && call
+                .as_deref()
+                .is_none_or(|id| self.ledger.settle(id, outcome))
+        {
             let (tool, summary) = (case.call.tool.clone(), brief::summary(&case.call.input));
-            self.publish(call, Announced { tool, summary }, outcome, case.grounds.clone());
+            self.publish(
+                call,
+                Announced { tool, summary },
+                outcome,
+                case.grounds.clone(),
+            );
         }
     }
 
     /// Refuses a call that has ended before it reached the broker.
     fn write_off(&mut self, entry: Entry, reason: &str) {
-        if let Entry { id, announced: Some(call), outcome: None } = entry {
+        if let Entry {
+            id,
+            announced: Some(call),
+            outcome: None,
+        } = entry
+        {
             self.publish(Some(id), call, Outcome::Deny, Grounds::core(reason));
         }
     }
 
-    fn publish(&mut self, call: Option<String>, announced: Announced, outcome: Outcome, grounds: Grounds) {
-        let (Announced { tool, summary }, Grounds { by, reason, findings, relaxable }) = (announced, grounds);
-        let decided = Decided { tool, outcome, by, findings, reason, summary, call, relaxable };
+    fn publish(
+        &mut self,
+        call: Option<String>,
+        announced: Announced,
+        outcome: Outcome,
+        grounds: Grounds,
+    ) {
+        let (
+            Announced { tool, summary },
+            Grounds {
+                by,
+                reason,
+                findings,
+                relaxable,
+            },
+        ) = (announced, grounds);
+        let decided = Decided {
+            tool,
+            outcome,
+            by,
+            findings,
+            reason,
+            summary,
+            call,
+            relaxable,
+        };
         self.actions.push_back(Action::Decide(decided));
     }
 
     fn close_card(&mut self, case: &mut Case, end: CardEnd, now: Instant) {
-        let Some((id, kind)) = case.card.take() else { return };
+        let Some((id, kind)) = case.card.take() else {
+            return;
+        };
         self.actions.push_back(Action::Close(id, end));
         if kind == CardKind::Trust {
-            for (ticket, waiting) in self.take_where(|case| matches!(case.stage, Stage::AwaitingTrust)) {
+            for (ticket, waiting) in
+                self.take_where(|case| matches!(case.stage, Stage::AwaitingTrust))
+            {
                 self.judge(ticket, waiting, now);
             }
         }
     }
 
     fn keep(&mut self, ticket: Ticket, case: Case, stage: Stage, deadline: Option<Instant>) {
-        self.cases.insert(ticket, Case { stage, deadline, ..case });
+        self.cases.insert(
+            ticket,
+            Case {
+                stage,
+                deadline,
+                ..case
+            },
+        );
     }
 
     /// The case that a job has finished for. If it has ended meanwhile, what the job left is released.

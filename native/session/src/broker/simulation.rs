@@ -53,7 +53,10 @@ fn pick<T>(rng: &mut Rng, items: &mut Vec<T>) -> Option<T> {
 }
 
 fn answer(card: &str, allow: bool) -> Answer {
-    serde_json::from_value(json!({ "card": card, "decision": if allow { "allow" } else { "deny" } })).unwrap()
+    serde_json::from_value(
+        json!({ "card": card, "decision": if allow { "allow" } else { "deny" } }),
+    )
+    .unwrap()
 }
 
 impl World<'_> {
@@ -72,11 +75,24 @@ impl World<'_> {
     fn step(&mut self) {
         match self.rng.u8(..100) {
             0..20 => {
-                let others = [Gate::SoleHook, Gate::Permission, Gate::SkillShell, Gate::Mention];
+                let others = [
+                    Gate::SoleHook,
+                    Gate::Permission,
+                    Gate::SkillShell,
+                    Gate::Mention,
+                ];
                 let gates = [[Gate::Hook; 4], others].concat();
                 let (gate, input) = (gates[self.rng.usize(..gates.len())], self.fresh_input());
                 let id = (gate != Gate::Mention).then(|| format!("call{}", self.serial));
-                self.ask(gate, ToolUse { id, tool: "Bash".into(), input, ..ToolUse::default() });
+                self.ask(
+                    gate,
+                    ToolUse {
+                        id,
+                        tool: "Bash".into(),
+                        input,
+                        ..ToolUse::default()
+                    },
+                );
             }
             20..58 => self.finish_job(),
             58..72 => {
@@ -91,13 +107,22 @@ impl World<'_> {
             72..86 => self.click(),
             86..90 => {
                 if let Some(call) = pick(&mut self.rng, &mut self.running) {
-                    self.broker.ran(&call).inspect(|ticket| assert!(self.held.remove(ticket)));
-                    assert_eq!(self.broker.resulted(&call, false, self.now), Ok(Some(Outcome::Allow)));
+                    self.broker
+                        .ran(&call)
+                        .inspect(|ticket| assert!(self.held.remove(ticket)));
+                    assert_eq!(
+                        self.broker.resulted(&call, false, self.now),
+                        Ok(Some(Outcome::Allow))
+                    );
                 }
             }
             90..94 => {
-                let mut theirs =
-                    self.open.iter().filter(|(_, (gate, _))| !gate.is_own()).map(|(id, _)| id.clone()).collect();
+                let mut theirs = self
+                    .open
+                    .iter()
+                    .filter(|(_, (gate, _))| !gate.is_own())
+                    .map(|(id, _)| id.clone())
+                    .collect();
                 if let Some(request) = pick(&mut self.rng, &mut theirs) {
                     self.open.remove(&request);
                     self.broker.withdrawn(&request, self.now);
@@ -119,7 +144,12 @@ impl World<'_> {
 
     /// Any card, also one that has closed.
     fn click(&mut self) {
-        let Some(id) = pick(&mut self.rng, &mut self.cards.keys().rev().take(3).cloned().collect()) else { return };
+        let Some(id) = pick(
+            &mut self.rng,
+            &mut self.cards.keys().rev().take(3).cloned().collect(),
+        ) else {
+            return;
+        };
         let (card, open) = &self.cards[&id];
         let allow = self.rng.u8(..3) > 0;
         if self.broker.answered(answer(&id, allow), self.now).is_ok() {
@@ -131,7 +161,13 @@ impl World<'_> {
     }
 
     fn finish_job(&mut self) {
-        let card = |kind, call: &ToolUse| Box::new(Card { kind, input: call.input.clone(), ..Card::default() });
+        let card = |kind, call: &ToolUse| {
+            Box::new(Card {
+                kind,
+                input: call.input.clone(),
+                ..Card::default()
+            })
+        };
         let grounds = Grounds::core("Simulated.");
         match pick(&mut self.rng, &mut self.jobs) {
             None => {}
@@ -150,12 +186,16 @@ impl World<'_> {
                 self.broker.judged(ticket, ruling, self.now);
             }
             Some(Job::Clear(ticket, call, answer)) => {
-                let for_trust = answer.is_some_and(|answer| self.cards[&answer.card].0.kind == CardKind::Trust);
+                let for_trust =
+                    answer.is_some_and(|answer| self.cards[&answer.card].0.kind == CardKind::Trust);
                 let clearance = match self.rng.u8(..10) {
                     2.. if for_trust => Clearance::Anew(CardEnd::Allowed),
                     0 => Clearance::Refused(CardEnd::Stale, grounds),
                     1 if !for_trust => Clearance::Ask(card(CardKind::Tool, &call)),
-                    _ => Clearance::Ready { input: None, recheck: self.rng.bool() },
+                    _ => Clearance::Ready {
+                        input: None,
+                        recheck: self.rng.bool(),
+                    },
                 };
                 if !matches!(clearance, Clearance::Ready { .. }) {
                     self.licensed.remove(&call.input.to_string());
@@ -164,7 +204,11 @@ impl World<'_> {
                 self.broker.cleared(ticket, clearance, self.now);
             }
             Some(Job::Recheck(ticket)) => {
-                let result = if self.rng.u8(..4) == 0 { Err("Stale.".to_owned()) } else { Ok(()) };
+                let result = if self.rng.u8(..4) == 0 {
+                    Err("Stale.".to_owned())
+                } else {
+                    Ok(())
+                };
                 self.broker.rechecked(ticket, result, self.now);
             }
         }
@@ -182,40 +226,72 @@ impl World<'_> {
         while let Some(action) = self.broker.poll() {
             match action {
                 Action::Judge(ticket, _, call) => self.jobs.push(Job::Judge(ticket, call)),
-                Action::Clear(ticket, _, call, answer) => self.jobs.push(Job::Clear(ticket, call, answer)),
+                Action::Clear(ticket, _, call, answer) => {
+                    self.jobs.push(Job::Clear(ticket, call, answer))
+                }
                 Action::Recheck(ticket) => self.jobs.push(Job::Recheck(ticket)),
                 Action::Release(ticket) => drop(self.held.remove(&ticket)),
-                Action::Reply { request, gate, reply } => self.on_reply(&request, gate, reply),
+                Action::Reply {
+                    request,
+                    gate,
+                    reply,
+                } => self.on_reply(&request, gate, reply),
                 Action::Show(card) => {
                     self.tally.cards += 1;
-                    assert!(self.cards.insert(card.id.clone(), (card, true)).is_none(), "a card's id came twice");
-                    let asking = self.cards.values().filter(|(card, open)| *open && card.kind == CardKind::Trust);
+                    assert!(
+                        self.cards.insert(card.id.clone(), (card, true)).is_none(),
+                        "a card's id came twice"
+                    );
+                    let asking = self
+                        .cards
+                        .values()
+                        .filter(|(card, open)| *open && card.kind == CardKind::Trust);
                     assert!(asking.count() <= 1, "two trust cards at once");
                 }
                 Action::Close(id, end) => {
                     self.tally.expired += usize::from(end == CardEnd::Expired);
-                    assert!(std::mem::take(&mut self.cards.get_mut(&id).unwrap().1), "a card closed twice");
+                    assert!(
+                        std::mem::take(&mut self.cards.get_mut(&id).unwrap().1),
+                        "a card closed twice"
+                    );
                 }
                 Action::Decide(decided) => {
-                    assert!(decided.call.is_none_or(|call| self.decisions.insert(call)), "two decisions for one call");
+                    assert!(
+                        decided.call.is_none_or(|call| self.decisions.insert(call)),
+                        "two decisions for one call"
+                    );
                 }
             }
         }
     }
 
     fn on_reply(&mut self, request: &str, gate: Gate, reply: Reply) {
-        let (asked_at, call) = self.open.remove(request).expect("a second reply, or one to a withdrawn request");
+        let (asked_at, call) = self
+            .open
+            .remove(request)
+            .expect("a second reply, or one to a withdrawn request");
         assert_eq!(gate, asked_at);
-        let Reply::Allow(input) = reply else { return self.tally.refused += 1 };
-        assert!(input.is_none_or(|input| input == call.input), "allowed with another input");
-        assert!(self.licensed.contains(&call.input.to_string()), "allowed without a verdict");
+        let Reply::Allow(input) = reply else {
+            return self.tally.refused += 1;
+        };
+        assert!(
+            input.is_none_or(|input| input == call.input),
+            "allowed with another input"
+        );
+        assert!(
+            self.licensed.contains(&call.input.to_string()),
+            "allowed without a verdict"
+        );
         if gate == Gate::Hook {
             return self.hooked.push(call);
         }
         self.licensed.remove(&call.input.to_string());
         self.tally.allowed += 1;
         if matches!(gate, Gate::Permission | Gate::SoleHook) {
-            assert!(self.decisions.contains(call.id.as_ref().unwrap()), "allowed without a decision");
+            assert!(
+                self.decisions.contains(call.id.as_ref().unwrap()),
+                "allowed without a decision"
+            );
             self.running.extend(call.id);
         }
     }
@@ -234,21 +310,29 @@ impl World<'_> {
             }
         }
         assert!(self.open.is_empty(), "a request hangs");
-        assert!(self.cards.values().all(|(_, open)| !open), "a card outlives its request");
+        assert!(
+            self.cards.values().all(|(_, open)| !open),
+            "a card outlives its request"
+        );
         self.crash();
         while !self.jobs.is_empty() {
             self.finish_job();
         }
         self.drain();
-        assert!(self.broker.cases.is_empty() && self.held.is_empty(), "a case is never released");
+        assert!(
+            self.broker.cases.is_empty() && self.held.is_empty(),
+            "a case is never released"
+        );
     }
 }
 
 fn broker() -> Broker {
     let home = std::env::temp_dir().join("nobody").display().to_string();
     Broker::new(
-        Places::from_environment(&Environment::from(["HOME", "USERPROFILE"].map(|name| (name.into(), home.clone()))))
-            .unwrap(),
+        Places::from_environment(&Environment::from(
+            ["HOME", "USERPROFILE"].map(|name| (name.into(), home.clone())),
+        ))
+        .unwrap(),
     )
 }
 
@@ -257,17 +341,41 @@ fn every_request_gets_one_answer_and_no_allow_lacks_a_verdict() {
     let mut tally = Tally::default();
     for seed in 0..RUNS {
         let (open, hooked, running, jobs, cards, licensed, held, decisions) = Default::default();
-        let (rng, now, broker, tally) = (Rng::with_seed(seed), Instant::now(), broker(), &mut tally);
-        let mut world =
-            World { rng, now, broker, tally, serial: 0, open, hooked, running, jobs, cards, licensed, held, decisions };
+        let (rng, now, broker, tally) =
+            (Rng::with_seed(seed), Instant::now(), broker(), &mut tally);
+        let mut world = World {
+            rng,
+            now,
+            broker,
+            tally,
+            serial: 0,
+            open,
+            hooked,
+            running,
+            jobs,
+            cards,
+            licensed,
+            held,
+            decisions,
+        };
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             (0..STEPS).for_each(|_| world.step());
             world.wind_down();
         }));
         assert!(outcome.is_ok(), "seed {seed}");
     }
-    let Tally { allowed, refused, cards, expired } = tally;
-    assert!([allowed, refused, cards, expired].iter().all(|count| *count > 2000), "the runs are too tame");
+    let Tally {
+        allowed,
+        refused,
+        cards,
+        expired,
+    } = tally;
+    assert!(
+        [allowed, refused, cards, expired]
+            .iter()
+            .all(|count| *count > 2000),
+        "the runs are too tame"
+    );
 }
 
 #[test]
@@ -280,8 +388,21 @@ fn a_card_has_no_time_limit() {
     let later = start + Duration::from_secs(7 * 24 * 3600);
     broker.tick(later);
     broker.answered(answer("2", true), later).unwrap();
-    broker.cleared(1, Clearance::Ready { input: None, recheck: false }, later);
-    assert!(matches!(broker.actions.back(), Some(Action::Reply { reply: Reply::Allow(None), .. })));
+    broker.cleared(
+        1,
+        Clearance::Ready {
+            input: None,
+            recheck: false,
+        },
+        later,
+    );
+    assert!(matches!(
+        broker.actions.back(),
+        Some(Action::Reply {
+            reply: Reply::Allow(None),
+            ..
+        })
+    ));
 }
 
 #[test]
@@ -294,29 +415,54 @@ fn an_approval_serves_once_however_its_path_is_spelled() {
         cwd: cwd.clone(),
         ..ToolUse::default()
     };
-    broker.asked("hook".into(), Gate::Hook, read(cwd.join("a").to_str().unwrap()), now);
+    broker.asked(
+        "hook".into(),
+        Gate::Hook,
+        read(cwd.join("a").to_str().unwrap()),
+        now,
+    );
     broker.judged(1, Ruling::Pass(Grounds::core("")), now);
     broker.asked("first".into(), Gate::Permission, read("~/app/./a"), now);
     assert!(matches!(
         broker.actions.back(),
-        Some(Action::Reply { gate: Gate::Permission, reply: Reply::Allow(_), .. })
+        Some(Action::Reply {
+            gate: Gate::Permission,
+            reply: Reply::Allow(_),
+            ..
+        })
     ));
     broker.asked("second".into(), Gate::Permission, read("~/app/./a"), now);
     assert!(matches!(broker.actions.back(), Some(Action::Judge(..))));
 }
 
 fn decisions(broker: &mut Broker) -> Vec<Outcome> {
-    let outcome = |action| if let Action::Decide(decided) = action { Some(decided.outcome) } else { None };
+    let outcome = |action| {
+        if let Action::Decide(decided) = action {
+            Some(decided.outcome)
+        } else {
+            None
+        }
+    };
     broker.actions.drain(..).filter_map(outcome).collect()
 }
 
 #[test]
 fn an_edit_that_the_users_hook_approves_first_is_still_recorded() {
     let (mut broker, now) = (broker(), Instant::now());
-    let call = ToolUse { id: Some("c".into()), ..ToolUse::default() };
+    let call = ToolUse {
+        id: Some("c".into()),
+        ..ToolUse::default()
+    };
     broker.asked("hook".into(), Gate::Hook, call.clone(), now);
     broker.judged(1, Ruling::Allow(Grounds::core("")), now);
-    broker.cleared(1, Clearance::Ready { input: None, recheck: true }, now);
+    broker.cleared(
+        1,
+        Clearance::Ready {
+            input: None,
+            recheck: true,
+        },
+        now,
+    );
     broker.asked("ask".into(), Gate::Permission, call, now);
     broker.withdrawn("ask", now);
     broker.rechecked(1, Err("The file has changed.".into()), now);
@@ -332,5 +478,10 @@ fn a_long_call_is_not_taken_for_unjudged_however_many_others_pass() {
     (0..5000).for_each(|index| assert!(broker.ledger.settle(&index.to_string(), Outcome::Allow)));
     assert!(broker.resulted("long", false, now).is_ok());
     broker.announced("unseen", "Bash", &Value::Null);
-    assert_eq!(broker.resulted("unseen", false, now), Err(Unjudged { tool: "Bash".into() }));
+    assert_eq!(
+        broker.resulted("unseen", false, now),
+        Err(Unjudged {
+            tool: "Bash".into()
+        })
+    );
 }

@@ -78,7 +78,12 @@ pub struct Grounds {
 
 impl Grounds {
     pub fn core(reason: impl Into<String>) -> Self {
-        Self { by: By::Core, reason: reason.into(), findings: Vec::new(), relaxable: Vec::new() }
+        Self {
+            by: By::Core,
+            reason: reason.into(),
+            findings: Vec::new(),
+            relaxable: Vec::new(),
+        }
     }
 }
 

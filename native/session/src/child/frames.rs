@@ -8,9 +8,14 @@ use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
 /// The next line without its end, or `None` after the last whole one. A line past `limit` is an error.
-pub async fn read_line(from: &mut (impl AsyncBufRead + Unpin), limit: usize) -> io::Result<Option<Vec<u8>>> {
+pub async fn read_line(
+    from: &mut (impl AsyncBufRead + Unpin),
+    limit: usize,
+) -> io::Result<Option<Vec<u8>>> {
     let mut line = Vec::new();
-    from.take(limit as u64 + 1).read_until(b'\n', &mut line).await?;
+    from.take(limit as u64 + 1)
+        .read_until(b'\n', &mut line)
+        .await?;
     match line.pop_if(|last| *last == b'\n') {
         Some(_) => Ok(Some(line)),
         None if line.len() > limit => Err(io::ErrorKind::FileTooLarge.into()),
@@ -25,15 +30,24 @@ pub fn parse(line: &[u8]) -> serde_json::Result<Frame> {
         r#type: String,
         request_id: Option<String>,
     }
-    serde_json::from_slice(line).or_else(|_| serde_json::from_slice(&well_formed(line))).or_else(|cause| {
-        let outline: Outline = serde_json::from_slice(line)?;
-        tracing::warn!(kind = outline.r#type, column = cause.column(), "a frame has an unknown shape");
-        Ok(match (outline.r#type.as_str(), outline.request_id) {
-            ("control_request", Some(request_id)) => Frame::ControlRequest { request_id, request: Value::Null },
-            ("result", _) => Frame::Result(Default::default()),
-            _ => Frame::Unknown,
+    serde_json::from_slice(line)
+        .or_else(|_| serde_json::from_slice(&well_formed(line)))
+        .or_else(|cause| {
+            let outline: Outline = serde_json::from_slice(line)?;
+            tracing::warn!(
+                kind = outline.r#type,
+                column = cause.column(),
+                "a frame has an unknown shape"
+            );
+            Ok(match (outline.r#type.as_str(), outline.request_id) {
+                ("control_request", Some(request_id)) => Frame::ControlRequest {
+                    request_id,
+                    request: Value::Null,
+                },
+                ("result", _) => Frame::Result(Default::default()),
+                _ => Frame::Unknown,
+            })
         })
-    })
 }
 
 /// JavaScript escapes half of a surrogate pair where it cut a string. It writes U+FFFD for it to files, as this does.
@@ -46,12 +60,18 @@ fn well_formed(line: &[u8]) -> Vec<u8> {
     let mut at = 0;
     while let Some(byte) = line.get(at) {
         let (length, lone) = match (byte, unit(at)) {
-            (_, Some(0xd800..=0xdbff)) if matches!(unit(at + 6), Some(0xdc00..=0xdfff)) => (12, false),
+            (_, Some(0xd800..=0xdbff)) if matches!(unit(at + 6), Some(0xdc00..=0xdfff)) => {
+                (12, false)
+            }
             (_, Some(0xd800..=0xdfff)) => (6, true),
             (b'\\', _) => (2, false),
             _ => (1, false),
         };
-        mended.extend(if lone { b"\\ufffd" } else { line.get(at..at + length).unwrap_or_default() });
+        mended.extend(if lone {
+            b"\\ufffd"
+        } else {
+            line.get(at..at + length).unwrap_or_default()
+        });
         at += length;
     }
     mended
@@ -63,10 +83,16 @@ mod tests {
 
     #[test]
     fn a_newer_claudes_frames_are_tolerated() {
-        for line in [r#"{"type":"hologram","x":1}"#, r#"{"type":"assistant","message":7}"#] {
+        for line in [
+            r#"{"type":"hologram","x":1}"#,
+            r#"{"type":"assistant","message":7}"#,
+        ] {
             assert!(matches!(parse(line.as_bytes()), Ok(Frame::Unknown)));
         }
-        assert!(matches!(parse(br#"{"type":"result","errors":[{}]}"#), Ok(Frame::Result(_))));
+        assert!(matches!(
+            parse(br#"{"type":"result","errors":[{}]}"#),
+            Ok(Frame::Result(_))
+        ));
         assert!(parse(b"Segmentation fault").is_err());
     }
 
@@ -77,13 +103,21 @@ mod tests {
             "[".repeat(900),
             "]".repeat(900)
         );
-        assert!(matches!(parse(line.as_bytes()), Ok(Frame::ControlRequest { request: Value::Null, .. })));
+        assert!(matches!(
+            parse(line.as_bytes()),
+            Ok(Frame::ControlRequest {
+                request: Value::Null,
+                ..
+            })
+        ));
     }
 
     #[test]
     fn half_a_surrogate_pair_loses_one_character_only() {
         let line = br#"{"type":"control_request","request_id":"7","request":"\ud83d\ude00 \ud83d \\ud83d \ude00"}"#;
-        let Ok(Frame::ControlRequest { request, .. }) = parse(line) else { panic!() };
+        let Ok(Frame::ControlRequest { request, .. }) = parse(line) else {
+            panic!()
+        };
         assert_eq!(request, "😀 \u{fffd} \\ud83d \u{fffd}");
     }
 

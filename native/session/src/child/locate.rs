@@ -20,7 +20,11 @@ use crate::request::Fault;
 /// The oldest `claude` that the end-to-end tests have run.
 pub const OLDEST: [u32; 3] = [2, 1, 358];
 
-const NAME: &str = if cfg!(windows) { "claude.exe" } else { "claude" };
+const NAME: &str = if cfg!(windows) {
+    "claude.exe"
+} else {
+    "claude"
+};
 /// npm's `claude.cmd` would pass our arguments through `cmd.exe`, so we run what it runs.
 const BEHIND_NPM_SHIM: &str = "node_modules/@anthropic-ai/claude-code/bin/claude.exe";
 
@@ -37,26 +41,55 @@ const UNDER_HOME: [&str; 11] = [
     "AppData/Roaming/npm",
     "AppData/Local/Microsoft/WinGet/Links",
 ];
-const SYSTEM: [&str; 4] = ["/opt/homebrew/bin", "/usr/local/bin", "/home/linuxbrew/.linuxbrew/bin", "/usr/bin"];
+const SYSTEM: [&str; 4] = [
+    "/opt/homebrew/bin",
+    "/usr/local/bin",
+    "/home/linuxbrew/.linuxbrew/bin",
+    "/usr/bin",
+];
 
 /// `chosen` is what the user named. Otherwise: `PATH`, the login shell's `PATH`, and the usual folders.
-pub async fn locate(chosen: Option<&Path>, environment: &Environment, project: &Project) -> Result<PathBuf, Fault> {
+pub async fn locate(
+    chosen: Option<&Path>,
+    environment: &Environment,
+    project: &Project,
+) -> Result<PathBuf, Fault> {
     let missing = |message: String| Fault::new(ErrorCode::ClaudeMissing, message);
     if let Some(path) = chosen {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        let script = cfg!(windows) && path.extension().is_none_or(|kind| !kind.eq_ignore_ascii_case("exe"));
-        let found = if script { path.parent().and_then(executable_in) } else { Some(path.clone()) };
+        let script = cfg!(windows)
+            && path
+                .extension()
+                .is_none_or(|kind| !kind.eq_ignore_ascii_case("exe"));
+        let found = if script {
+            path.parent().and_then(executable_in)
+        } else {
+            Some(path.clone())
+        };
         return found.filter(|found| is_executable(found)).ok_or_else(|| {
-            missing(format!("claude was not found at {}: there is no executable file of that name.", path.display()))
+            missing(format!(
+                "claude was not found at {}: there is no executable file of that name.",
+                path.display()
+            ))
         });
     }
     // A repository must not get to supply the program that is trusted to report its calls.
     let is_users = |found: &PathBuf| canonical(found).is_ok_and(|real| !project.contains(&real));
     let search = |folders: Vec<PathBuf>| {
-        folders.iter().filter(|folder| folder.is_absolute()).filter_map(|folder| executable_in(folder)).find(is_users)
+        folders
+            .iter()
+            .filter(|folder| folder.is_absolute())
+            .filter_map(|folder| executable_in(folder))
+            .find(is_users)
     };
-    let path = environment.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, value)| value);
-    if let Some(found) = search(path.map(|path| env::split_paths(path).collect()).unwrap_or_default()) {
+    let path = environment
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case("PATH"))
+        .map(|(_, value)| value);
+    if let Some(found) = search(
+        path.map(|path| env::split_paths(path).collect())
+            .unwrap_or_default(),
+    ) {
         return Ok(found);
     }
     let home = &project.places.home;
@@ -86,18 +119,31 @@ fn is_executable(path: &Path) -> bool {
 
 /// A desktop launch lacks what the shell's start-up files add to `PATH`.
 async fn login_path(environment: &Environment, home: &Path) -> Vec<PathBuf> {
-    let Some(shell) = environment.get("SHELL").filter(|_| cfg!(unix)) else { return Vec::new() };
+    let Some(shell) = environment.get("SHELL").filter(|_| cfg!(unix)) else {
+        return Vec::new();
+    };
     let mut command = Command::new(shell);
     // Start-up files may print anything, so the value is picked out by its name.
-    command.args(["-i", "-l", "-c", "echo; /usr/bin/env"]).current_dir(home);
+    command
+        .args(["-i", "-l", "-c", "echo; /usr/bin/env"])
+        .current_dir(home);
     let printed = output(&mut command, environment).await;
-    let path = printed.lines().rev().find_map(|line| line.strip_prefix("PATH="));
-    path.map(|path| env::split_paths(path).collect()).unwrap_or_default()
+    let path = printed
+        .lines()
+        .rev()
+        .find_map(|line| line.strip_prefix("PATH="));
+    path.map(|path| env::split_paths(path).collect())
+        .unwrap_or_default()
 }
 
 fn usual_folders(home: &Path) -> Vec<PathBuf> {
-    let nodes = fs::read_dir(home.join(".nvm/versions/node")).into_iter().flatten().flatten();
-    let mut nodes: Vec<_> = nodes.map(|node| (version(&node.file_name().to_string_lossy()), node.path())).collect();
+    let nodes = fs::read_dir(home.join(".nvm/versions/node"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut nodes: Vec<_> = nodes
+        .map(|node| (version(&node.file_name().to_string_lossy()), node.path()))
+        .collect();
     nodes.sort();
     (UNDER_HOME.iter().map(|folder| home.join(folder)))
         .chain(nodes.iter().rev().map(|(_, node)| node.join("bin")))
@@ -106,20 +152,41 @@ fn usual_folders(home: &Path) -> Vec<PathBuf> {
 }
 
 /// What `claude --version` says, if it says a version.
-pub async fn reported_version(claude: &Path, environment: &Environment, home: &Path) -> Option<[u32; 3]> {
-    version(&output(Command::new(claude).arg("--version").current_dir(home), environment).await)
+pub async fn reported_version(
+    claude: &Path,
+    environment: &Environment,
+    home: &Path,
+) -> Option<[u32; 3]> {
+    version(
+        &output(
+            Command::new(claude).arg("--version").current_dir(home),
+            environment,
+        )
+        .await,
+    )
 }
 
 /// What a command prints within ten seconds.
 pub async fn output(command: &mut Command, environment: &Environment) -> String {
-    command.env_clear().envs(environment).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command
+        .env_clear()
+        .envs(environment)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     // An interactive shell would otherwise take the terminal over.
     crate::supervise::detach(command);
     let mut printed = Vec::new();
     if let Ok(mut process) = command.spawn().map(Reaped)
         && let Some(stdout) = process.0.stdout.take()
     {
-        drop(timeout(Duration::from_secs(10), stdout.take(1 << 20).read_to_end(&mut printed)).await);
+        drop(
+            timeout(
+                Duration::from_secs(10),
+                stdout.take(1 << 20).read_to_end(&mut printed),
+            )
+            .await,
+        );
     }
     String::from_utf8_lossy(&printed).into_owned()
 }
@@ -139,7 +206,9 @@ impl Drop for Reaped {
 
 pub fn version(text: &str) -> Option<[u32; 3]> {
     let word = text.split_whitespace().next()?.trim_start_matches('v');
-    let mut numbers = word.split(['.', '-', '+']).map(|number| number.parse().ok());
+    let mut numbers = word
+        .split(['.', '-', '+'])
+        .map(|number| number.parse().ok());
     Some([numbers.next()??, numbers.next()??, numbers.next()??])
 }
 
@@ -154,7 +223,10 @@ pub fn check_version(found: Option<[u32; 3]>) -> Result<(), Fault> {
         Some(found) => format!("claude {} is too old", dotted(found)),
         None => "This claude does not say its version".to_owned(),
     };
-    let message = format!("{what}: Countersign needs {} or later. Run `claude update`.", dotted(OLDEST));
+    let message = format!(
+        "{what}: Countersign needs {} or later. Run `claude update`.",
+        dotted(OLDEST)
+    );
     Err(Fault::new(ErrorCode::ClaudeTooOld, message))
 }
 
@@ -177,29 +249,71 @@ mod tests {
             fs::set_permissions(folder.join(NAME), fs::Permissions::from_mode(0o755)).unwrap();
         }
         fs::create_dir_all(home.join("project")).unwrap();
-        fs::write(home.join(".profile"), format!("echo Welcome; PATH={profile}")).unwrap();
+        fs::write(
+            home.join(".profile"),
+            format!("echo Welcome; PATH={profile}"),
+        )
+        .unwrap();
         let path = path.replace('~', home.to_str().unwrap());
-        let environment = [("HOME", home.to_str().unwrap()), ("PATH", &path), ("SHELL", "/bin/sh")];
-        let environment = environment.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-        let project = Project::open(&home.join("project"), Places::from_environment(&environment).unwrap()).unwrap();
+        let environment = [
+            ("HOME", home.to_str().unwrap()),
+            ("PATH", &path),
+            ("SHELL", "/bin/sh"),
+        ];
+        let environment = environment
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .into();
+        let project = Project::open(
+            &home.join("project"),
+            Places::from_environment(&environment).unwrap(),
+        )
+        .unwrap();
         let claude = locate(None, &environment, &project).await.ok()?;
-        Some(claude.parent()?.strip_prefix(&home).ok()?.display().to_string())
+        Some(
+            claude
+                .parent()?
+                .strip_prefix(&home)
+                .ok()?
+                .display()
+                .to_string(),
+        )
     }
 
     #[tokio::test]
     async fn a_desktop_launch_finds_claude_where_a_terminal_would() {
-        assert_eq!(found(&["a", "b", ".local/bin"], "~/a", "$HOME/b").await.unwrap(), "a");
-        assert_eq!(found(&["b", ".local/bin"], "~/a", "$HOME/b").await.unwrap(), "b");
-        for folder in [".local/bin", ".claude/local", ".volta/bin", ".npm-global/bin"] {
+        assert_eq!(
+            found(&["a", "b", ".local/bin"], "~/a", "$HOME/b")
+                .await
+                .unwrap(),
+            "a"
+        );
+        assert_eq!(
+            found(&["b", ".local/bin"], "~/a", "$HOME/b").await.unwrap(),
+            "b"
+        );
+        for folder in [
+            ".local/bin",
+            ".claude/local",
+            ".volta/bin",
+            ".npm-global/bin",
+        ] {
             assert_eq!(found(&[folder], "~/a", "/none").await.unwrap(), folder);
         }
-        let nodes = [".nvm/versions/node/v9.1.0/bin", ".nvm/versions/node/v22.0.0/bin"];
+        let nodes = [
+            ".nvm/versions/node/v9.1.0/bin",
+            ".nvm/versions/node/v22.0.0/bin",
+        ];
         assert_eq!(found(&nodes, "", "/none").await.unwrap(), nodes[1]);
     }
 
     #[tokio::test]
     async fn a_claude_inside_the_project_is_passed_over() {
-        assert_eq!(found(&["project/bin", "a"], "~/project/bin:~/a", "/none").await.unwrap(), "a");
+        assert_eq!(
+            found(&["project/bin", "a"], "~/project/bin:~/a", "/none")
+                .await
+                .unwrap(),
+            "a"
+        );
     }
 
     #[test]
@@ -208,7 +322,12 @@ mod tests {
             assert_eq!(check_version(version(text)), Ok(()));
         }
         for text in ["2.1.99 (Claude Code)", "1.9.999", "usage: claude", ""] {
-            assert!(check_version(version(text)).unwrap_err().message.contains("claude update"));
+            assert!(
+                check_version(version(text))
+                    .unwrap_err()
+                    .message
+                    .contains("claude update")
+            );
         }
     }
 }

@@ -73,24 +73,45 @@ pub fn permission_mode(plan: bool) -> &'static str {
 impl Child {
     pub fn spawn(launch: Launch<'_>) -> io::Result<Self> {
         let mut command = Command::new(std::path::absolute(launch.supervisor)?);
-        command.args(["supervise", "--"]).arg(launch.claude).args(STREAMING).args(PINNED);
+        command
+            .args(["supervise", "--"])
+            .arg(launch.claude)
+            .args(STREAMING)
+            .args(PINNED);
         command.args(["--permission-mode", permission_mode(launch.plan)]);
         command.args(launch.model.map(|model| format!("--model={model}")));
         command.args(launch.resume.map(|session| format!("--resume={session}")));
-        command.env_clear().envs(launch.environment).current_dir(launch.project);
+        command
+            .env_clear()
+            .envs(launch.environment)
+            .current_dir(launch.project);
         if launch.sources != Sources::Project {
             command.args(["--setting-sources", "user"]);
         }
         if launch.sources == Sources::Memory {
-            command.arg("--add-dir").arg(launch.project).env(MEMORY_SWITCH, "1");
+            command
+                .arg("--add-dir")
+                .arg(launch.project)
+                .env(MEMORY_SWITCH, "1");
         }
         supervise::detach(&mut command);
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut process = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
 
         let (input, pending) = mpsc::unbounded_channel();
         let (read, output) = mpsc::channel(32);
-        tokio::spawn(write(process.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?, pending));
-        Ok(Self { input, output, ended: tokio::spawn(follow(process, read)) })
+        tokio::spawn(write(
+            process.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?,
+            pending,
+        ));
+        Ok(Self {
+            input,
+            output,
+            ended: tokio::spawn(follow(process, read)),
+        })
     }
 
     /// A child that has died takes nothing, and [`Self::next`] reports its end.
@@ -99,7 +120,10 @@ impl Child {
     }
 
     pub async fn next(&mut self) -> Output {
-        self.output.recv().await.unwrap_or_else(|| Output::Exited("for an unknown reason".to_owned()))
+        self.output
+            .recv()
+            .await
+            .unwrap_or_else(|| Output::Exited("for an unknown reason".to_owned()))
     }
 
     /// Switches off every hook but ours, for a child that is about to end. Its other output is dropped.
@@ -127,14 +151,20 @@ impl Child {
     pub fn end(self) -> impl Future<Output = ()> {
         let Self { ended, .. } = self;
         async {
-            if timeout(supervise::GRACE + Duration::from_secs(3), ended).await.is_err() {
+            if timeout(supervise::GRACE + Duration::from_secs(3), ended)
+                .await
+                .is_err()
+            {
                 tracing::warn!("the supervisor is slow to end");
             }
         }
     }
 }
 
-async fn write(mut stdin: ChildStdin, mut pending: mpsc::UnboundedReceiver<Value>) -> io::Result<()> {
+async fn write(
+    mut stdin: ChildStdin,
+    mut pending: mpsc::UnboundedReceiver<Value>,
+) -> io::Result<()> {
     while let Some(frame) = pending.recv().await {
         let mut line = serde_json::to_vec(&frame)?;
         line.push(b'\n');
@@ -144,10 +174,16 @@ async fn write(mut stdin: ChildStdin, mut pending: mpsc::UnboundedReceiver<Value
 }
 
 async fn follow(mut process: process::Child, to: mpsc::Sender<Output>) {
-    let (Some(stdout), Some(stderr)) = (process.stdout.take(), process.stderr.take()) else { return };
+    let (Some(stdout), Some(stderr)) = (process.stdout.take(), process.stderr.take()) else {
+        return;
+    };
     let (_, said, status) = tokio::join!(relay(stdout, &to), last_words(stderr), process.wait());
     let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
-    let cause = if said.is_empty() { format!("({status})") } else { format!("({status}): {said}") };
+    let cause = if said.is_empty() {
+        format!("({status})")
+    } else {
+        format!("({status}): {said}")
+    };
     drop(to.send(Output::Exited(cause)).await);
 }
 
@@ -170,7 +206,11 @@ async fn relay(stdout: impl AsyncRead + Unpin, to: &mpsc::Sender<Output>) {
 
 async fn last_words(mut stderr: impl AsyncRead + Unpin) -> String {
     let mut kept = Vec::new();
-    while stderr.read_buf(&mut kept).await.is_ok_and(|count| count > 0) {
+    while stderr
+        .read_buf(&mut kept)
+        .await
+        .is_ok_and(|count| count > 0)
+    {
         kept.drain(..kept.len().saturating_sub(STDERR_KEPT));
     }
     String::from_utf8_lossy(&kept).trim().to_owned()

@@ -1,7 +1,8 @@
 //! From an approval to the end of its call: the user's answer, the checkpoint, and what changed.
 
 use countersign_protocol::{
-    Answer, By, Card, CardEnd, CardKind, Decision, ErrorCode, Event, Finding, Mode, NoticeCode, Outcome,
+    Answer, By, Card, CardEnd, CardKind, Decision, ErrorCode, Event, Finding, Mode, NoticeCode,
+    Outcome,
 };
 use countersign_review::{Approval, ApprovalError, Change, Proposal};
 use serde_json::json;
@@ -25,15 +26,29 @@ pub struct Aftermath {
 impl Desk {
     /// A card can be open for hours. An answer does not count if the policy, the mode, the files or the
     /// project's settings now hold something against the call that its card did not show.
-    pub fn outdated(&self, ticket: Ticket, gate: Gate, answer: &Answer, mode: Mode) -> Option<Clearance> {
+    pub fn outdated(
+        &self,
+        ticket: Ticket,
+        gate: Gate,
+        answer: &Answer,
+        mode: Mode,
+    ) -> Option<Clearance> {
         let (call, shown, proposal) = {
             let dossiers = locked(&self.dossiers);
-            let dossier =
-                dossiers.get(&ticket).filter(|one| matches!(one.card.kind, CardKind::Tool | CardKind::Edit))?;
-            (dossier.call.clone(), dossier.card.findings.clone(), dossier.proposal.clone())
+            let dossier = dossiers
+                .get(&ticket)
+                .filter(|one| matches!(one.card.kind, CardKind::Tool | CardKind::Edit))?;
+            (
+                dossier.call.clone(),
+                dossier.card.findings.clone(),
+                dossier.proposal.clone(),
+            )
         };
         // A file that has moved makes the approval stale, which says more.
-        if proposal.as_ref().is_some_and(|proposal| matches!(proposal.approve(None), Err(ApprovalError::Stale(_)))) {
+        if proposal
+            .as_ref()
+            .is_some_and(|proposal| matches!(proposal.approve(None), Err(ApprovalError::Stale(_))))
+        {
             return None;
         }
         let mode = match mode {
@@ -42,37 +57,66 @@ impl Desk {
             mode => mode,
         };
         let verdict = self.verdict(gate, &call, mode);
-        let was_shown = |new: &Finding| shown.iter().any(|old| (old.category, &old.rule) == (new.category, &new.rule));
-        let breached = gate != Gate::Mention && self.trust_around(&self.places_of(&call)).is_breached();
-        if !breached && verdict.decision != Decision::Deny && verdict.findings.iter().all(was_shown) {
+        let was_shown = |new: &Finding| {
+            shown
+                .iter()
+                .any(|old| (old.category, &old.rule) == (new.category, &new.rule))
+        };
+        let breached =
+            gate != Gate::Mention && self.trust_around(&self.places_of(&call)).is_breached();
+        if !breached && verdict.decision != Decision::Deny && verdict.findings.iter().all(was_shown)
+        {
             return None;
         }
         // Judged anew, the model's text could be written in place of the user's.
-        Some(match proposal.zip(answer.text.as_deref()).filter(|(one, text)| one.after.as_deref() != Some(text)) {
-            Some((proposal, text)) => {
-                let reason = "The rules for this edit changed while its card was open, so nothing was written.";
-                self.stale(&proposal, Some(text), reason.to_owned())
-            }
-            None => Clearance::Anew(CardEnd::Expired),
-        })
+        Some(
+            match proposal
+                .zip(answer.text.as_deref())
+                .filter(|(one, text)| one.after.as_deref() != Some(text))
+            {
+                Some((proposal, text)) => {
+                    let reason = "The rules for this edit changed while its card was open, so nothing was written.";
+                    self.stale(&proposal, Some(text), reason.to_owned())
+                }
+                None => Clearance::Anew(CardEnd::Expired),
+            },
+        )
     }
 
     /// `unsaved` says why the editor could not save its text of the file.
-    pub fn clear(&self, ticket: Ticket, answer: Option<&Answer>, unsaved: Option<String>, may_ask: bool) -> Clearance {
+    pub fn clear(
+        &self,
+        ticket: Ticket,
+        answer: Option<&Answer>,
+        unsaved: Option<String>,
+        may_ask: bool,
+    ) -> Clearance {
         let Some(mut dossier) = locked(&self.dossiers).remove(&ticket) else {
             return Clearance::Refused(CardEnd::Expired, Grounds::core("The call has ended."));
         };
         let clearance = match (dossier.card.kind, answer) {
             (CardKind::Trust, _) => self.note_trust(&dossier, answer),
             (CardKind::Question, Some(Answer { answers, .. })) => {
-                let input =
-                    wire::with(dossier.call.input.clone(), "answers", Some(json!(answers.clone().unwrap_or_default())));
-                Clearance::Ready { input: Some(input), recheck: false }
+                let input = wire::with(
+                    dossier.call.input.clone(),
+                    "answers",
+                    Some(json!(answers.clone().unwrap_or_default())),
+                );
+                Clearance::Ready {
+                    input: Some(input),
+                    recheck: false,
+                }
             }
-            (CardKind::Elicitation, Some(answer)) => Clearance::Ready { input: answer.content.clone(), recheck: false },
+            (CardKind::Elicitation, Some(answer)) => Clearance::Ready {
+                input: answer.content.clone(),
+                recheck: false,
+            },
             _ => self.prepare(&mut dossier, answer, unsaved, may_ask),
         };
-        if let Some((answer, offer)) = answer.zip(dossier.card.offer.as_ref()).filter(|(answer, _)| answer.grant) {
+        if let Some((answer, offer)) = answer
+            .zip(dossier.card.offer.as_ref())
+            .filter(|(answer, _)| answer.grant)
+        {
             self.grant(offer, answer.scope);
         }
         locked(&self.dossiers).insert(ticket, dossier);
@@ -86,7 +130,10 @@ impl Desk {
             return Clearance::Anew(CardEnd::Refused);
         }
         let record = trust.accept(&dossier.items);
-        if let Ok(Err(error)) = self.store().map(|store| store.trust(&self.project, &record)) {
+        if let Ok(Err(error)) = self
+            .store()
+            .map(|store| store.trust(&self.project, &record))
+        {
             tracing::warn!(%error, "trust lasts for this conversation only");
         }
         Clearance::Anew(CardEnd::Allowed)
@@ -100,7 +147,9 @@ impl Desk {
         may_ask: bool,
     ) -> Clearance {
         // A card that asks again shows the user's text, so a plain "allow" means that text.
-        dossier.edited = answer.and_then(|answer| answer.text.clone()).or(dossier.edited.take());
+        dossier.edited = answer
+            .and_then(|answer| answer.text.clone())
+            .or(dossier.edited.take());
         dossier.reviewed = answer.is_some() && dossier.card.after.is_some();
         let text = dossier.edited.clone();
         let text = text.as_deref();
@@ -120,20 +169,37 @@ impl Desk {
         }
         match &dossier.approval {
             Some(approval) => {
-                let input = Some(approval.input()).filter(|input| **input != dossier.call.input).cloned();
-                Clearance::Ready { input, recheck: true }
+                let input = Some(approval.input())
+                    .filter(|input| **input != dossier.call.input)
+                    .cloned();
+                Clearance::Ready {
+                    input,
+                    recheck: true,
+                }
             }
-            None => Clearance::Ready { input: None, recheck: false },
+            None => Clearance::Ready {
+                input: None,
+                recheck: false,
+            },
         }
     }
 
     /// Binds the approval of an edit to the file as it is now.
-    fn approve(&self, dossier: &mut Dossier, text: Option<&str>, unsaved: Option<String>) -> Result<(), Clearance> {
-        let Some(proposal) = &dossier.proposal else { return Ok(()) };
+    fn approve(
+        &self,
+        dossier: &mut Dossier,
+        text: Option<&str>,
+        unsaved: Option<String>,
+    ) -> Result<(), Clearance> {
+        let Some(proposal) = &dossier.proposal else {
+            return Ok(());
+        };
         let stale = |reason| Err(self.stale(proposal, text, reason));
         if let Some(cause) = unsaved {
             let file = proposal.path.display();
-            return stale(format!("{file} has unsaved text in the user's editor, so nothing was written: {cause}"));
+            return stale(format!(
+                "{file} has unsaved text in the user's editor, so nothing was written: {cause}"
+            ));
         }
         match proposal.approve(text) {
             Ok(approval) => {
@@ -142,17 +208,27 @@ impl Desk {
                 Ok(())
             }
             Err(error @ ApprovalError::Stale(_)) => stale(error.to_string()),
-            Err(error @ ApprovalError::Unchanged) => {
-                Err(Clearance::Refused(CardEnd::Refused, Grounds { by: By::User, ..Grounds::core(error.to_string()) }))
-            }
+            Err(error @ ApprovalError::Unchanged) => Err(Clearance::Refused(
+                CardEnd::Refused,
+                Grounds {
+                    by: By::User,
+                    ..Grounds::core(error.to_string())
+                },
+            )),
             Err(error) => Err(ask_again(dossier, text, error.to_string())),
         }
     }
 
     /// Refuses an edit, and keeps the user's version for the next proposal.
     fn stale(&self, proposal: &Proposal, text: Option<&str>, reason: String) -> Clearance {
-        if let Some((after, text)) = proposal.after.as_deref().zip(text).filter(|(after, text)| after != text) {
-            locked(&self.stale_edits).insert(proposal.path.clone(), (after.to_owned(), text.to_owned()));
+        if let Some((after, text)) = proposal
+            .after
+            .as_deref()
+            .zip(text)
+            .filter(|(after, text)| after != text)
+        {
+            locked(&self.stale_edits)
+                .insert(proposal.path.clone(), (after.to_owned(), text.to_owned()));
         }
         Clearance::Refused(CardEnd::Stale, Grounds::core(reason))
     }
@@ -164,20 +240,30 @@ impl Desk {
             return Ok(());
         }
         let checkpoints = self.checkpoints().map_err(|fault| fault.message)?;
-        let bracket = file.map_or_else(|| checkpoints.before_command(), |file| checkpoints.before_write(file));
+        let bracket = file.map_or_else(
+            || checkpoints.before_command(),
+            |file| checkpoints.before_write(file),
+        );
         dossier.bracket = Some(bracket.map_err(|error| error.to_string())?);
         Ok(())
     }
 
     pub fn recheck(&self, ticket: Ticket) -> Result<(), String> {
-        let approval = locked(&self.dossiers).get(&ticket).and_then(|dossier| dossier.approval.clone());
-        approval.ok_or("The call has ended.")?.recheck().map_err(|error| error.to_string())
+        let approval = locked(&self.dossiers)
+            .get(&ticket)
+            .and_then(|dossier| dossier.approval.clone());
+        approval
+            .ok_or("The call has ended.")?
+            .recheck()
+            .map_err(|error| error.to_string())
     }
 
     /// Forgets a case that has nothing to record. False if it has, and needs [`Self::conclude`].
     pub fn dismiss(&self, ticket: Ticket) -> bool {
         let mut dossiers = locked(&self.dossiers);
-        let is_open = |dossier: &Dossier| dossier.bracket.is_some() || dossier.approval.is_some() || dossier.warned;
+        let is_open = |dossier: &Dossier| {
+            dossier.bracket.is_some() || dossier.approval.is_some() || dossier.warned
+        };
         if dossiers.get(&ticket).is_some_and(is_open) {
             return false;
         }
@@ -187,27 +273,50 @@ impl Desk {
 
     /// `succeeded` is whether `claude` says that the call was carried out.
     pub fn conclude(&self, ticket: Ticket, turn: u64, succeeded: bool) -> Aftermath {
-        let Some(Dossier { call, approval, bracket, reviewed, .. }) = locked(&self.dossiers).remove(&ticket) else {
+        let Some(Dossier {
+            call,
+            approval,
+            bracket,
+            reviewed,
+            ..
+        }) = locked(&self.dossiers).remove(&ticket)
+        else {
             return Aftermath::default();
         };
         let mut aftermath = Aftermath::default();
         let approval = approval.filter(|_| succeeded);
         let difference = approval.as_ref().and_then(Approval::verify);
         let seen = reviewed && approval.is_some() && difference.is_none();
-        aftermath.events.extend(difference.iter().map(|difference| notice(NoticeCode::Mismatch, difference)));
-        aftermath.for_model.extend(approval.as_ref().and_then(Approval::told).into_iter().chain(difference));
+        aftermath.events.extend(
+            difference
+                .iter()
+                .map(|difference| notice(NoticeCode::Mismatch, difference)),
+        );
+        aftermath.for_model.extend(
+            approval
+                .as_ref()
+                .and_then(Approval::told)
+                .into_iter()
+                .chain(difference),
+        );
         if let Some((bracket, checkpoints)) = bracket.zip(self.checkpoints().ok()) {
             let summary = format!("{} {}", call.tool, brief::summary(&call.input));
             match checkpoints.finish(bracket, turn, call.id.as_deref(), summary.trim()) {
                 Ok(None) => {}
                 Ok(Some(Change { id, paths, .. })) => {
                     drop(seen.then(|| checkpoints.mark_change_reviewed(id)));
-                    aftermath.events.push(Event::Change { id, paths, turn, call: call.id.clone() });
+                    aftermath.events.push(Event::Change {
+                        id,
+                        paths,
+                        turn,
+                        call: call.id.clone(),
+                    });
                 }
                 Err(cause) => {
-                    aftermath
-                        .events
-                        .push(outbox::error(ErrorCode::Store, format!("This change cannot be undone: {cause}.")));
+                    aftermath.events.push(outbox::error(
+                        ErrorCode::Store,
+                        format!("This change cannot be undone: {cause}."),
+                    ));
                 }
             }
         }
@@ -218,7 +327,13 @@ impl Desk {
 
 /// The same card with a note, and with the text as the user left it.
 fn ask_again(dossier: &Dossier, text: Option<&str>, note: String) -> Clearance {
-    let mut card = Card { after: text.map(str::to_owned).or(dossier.card.after.clone()), ..dossier.card.clone() };
+    let mut card = Card {
+        after: text.map(str::to_owned).or(dossier.card.after.clone()),
+        ..dossier.card.clone()
+    };
     card.notes.extend((note != card.reason).then_some(note));
-    fitted(card).map_or_else(|grounds| Clearance::Refused(CardEnd::Refused, grounds), Clearance::Ask)
+    fitted(card).map_or_else(
+        |grounds| Clearance::Refused(CardEnd::Refused, grounds),
+        Clearance::Ask,
+    )
 }

@@ -8,16 +8,26 @@ use crate::request::Fault;
 impl Desk {
     /// The store is asked each time, so a grant that is revoked elsewhere ends here too.
     pub fn grants(&self) -> Vec<Grant> {
-        let saved = self.store().ok().and_then(|store| store.grants(&self.project).ok()).unwrap_or_default();
-        let scoped = |rules: Vec<String>, scope| rules.into_iter().map(move |rule| Grant { rule, scope });
-        scoped(saved, Scope::Project).chain(scoped(locked(&self.grants).clone(), Scope::Conversation)).collect()
+        let saved = self
+            .store()
+            .ok()
+            .and_then(|store| store.grants(&self.project).ok())
+            .unwrap_or_default();
+        let scoped =
+            |rules: Vec<String>, scope| rules.into_iter().map(move |rule| Grant { rule, scope });
+        scoped(saved, Scope::Project)
+            .chain(scoped(locked(&self.grants).clone(), Scope::Conversation))
+            .collect()
     }
 
     /// A grant that cannot be stored lasts for the conversation.
     pub(super) fn grant(&self, offer: &Offer, wanted: Option<Scope>) {
         let lasts = offer.widest == Scope::Project && wanted != Some(Scope::Conversation);
         for rule in &offer.rules {
-            let stored = lasts && self.store().is_ok_and(|store| store.add_grant(&self.project, rule).is_ok());
+            let stored = lasts
+                && self
+                    .store()
+                    .is_ok_and(|store| store.add_grant(&self.project, rule).is_ok());
             let mut grants = locked(&self.grants);
             if !stored && !grants.contains(rule) {
                 grants.push(rule.clone());
@@ -27,11 +37,18 @@ impl Desk {
 
     pub fn revoke(&self, grant: &Grant) -> Result<(), Fault> {
         let existed = match grant.scope {
-            Scope::Conversation => locked(&self.grants).extract_if(.., |rule| *rule == grant.rule).count() > 0,
+            Scope::Conversation => {
+                locked(&self.grants)
+                    .extract_if(.., |rule| *rule == grant.rule)
+                    .count()
+                    > 0
+            }
             Scope::Project => (self.store()?.revoke_grant(&self.project, &grant.rule))
                 .map_err(|error| Fault::new(ErrorCode::Store, error))?,
         };
-        existed.then_some(()).ok_or_else(|| Fault::invalid(format!("There is no grant {} to revoke.", grant.rule)))
+        existed
+            .then_some(())
+            .ok_or_else(|| Fault::invalid(format!("There is no grant {} to revoke.", grant.rule)))
     }
 
     pub fn forget_grants(&self) {

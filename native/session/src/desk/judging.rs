@@ -7,7 +7,9 @@ use std::{
 
 use countersign_guard::{Call, Terms, Verdict};
 use countersign_paths::canonical;
-use countersign_protocol::{By, Card, CardKind, Category, Decision, Finding, MAX_HOST_MESSAGE, Mode};
+use countersign_protocol::{
+    By, Card, CardKind, Category, Decision, Finding, MAX_HOST_MESSAGE, Mode,
+};
 use countersign_render::render;
 use countersign_review::Proposal;
 use serde_json::Value;
@@ -21,23 +23,49 @@ use crate::{
 };
 
 /// Tools whose writes, if any, are calls of their own.
-const UNBRACKETED: [&str; 6] = ["Agent", "Task", "Workflow", "Skill", "WebFetch", "WebSearch"];
+const UNBRACKETED: [&str; 6] = [
+    "Agent",
+    "Task",
+    "Workflow",
+    "Skill",
+    "WebFetch",
+    "WebSearch",
+];
 /// How many files a card lists.
 const LISTED: usize = 200;
 
 impl Desk {
     /// `may_ask` is false under `dontAsk`, which also holds while the model plans.
-    pub fn judge(&self, ticket: Ticket, gate: Gate, call: Arc<ToolUse>, mode: Mode, may_ask: bool) -> Ruling {
-        let mut dossier = Dossier { call: Arc::clone(&call), ..Dossier::default() };
-        let ruling = self.rule_on_trust(gate, &mut dossier, may_ask).unwrap_or_else(|| match gate {
-            Gate::Launch | Gate::AfterCall => Ruling::Pass(Grounds::core("")),
-            Gate::Elicitation if !may_ask => Ruling::Deny(Grounds::core("The mode is dontAsk.")),
-            Gate::Elicitation => {
-                dossier.card = elicitation(&call);
-                ask(&dossier.card)
-            }
-            _ => self.rule_on_call(gate, &mut dossier, if call.planning { Mode::Plan } else { mode }, may_ask),
-        });
+    pub fn judge(
+        &self,
+        ticket: Ticket,
+        gate: Gate,
+        call: Arc<ToolUse>,
+        mode: Mode,
+        may_ask: bool,
+    ) -> Ruling {
+        let mut dossier = Dossier {
+            call: Arc::clone(&call),
+            ..Dossier::default()
+        };
+        let ruling = self
+            .rule_on_trust(gate, &mut dossier, may_ask)
+            .unwrap_or_else(|| match gate {
+                Gate::Launch | Gate::AfterCall => Ruling::Pass(Grounds::core("")),
+                Gate::Elicitation if !may_ask => {
+                    Ruling::Deny(Grounds::core("The mode is dontAsk."))
+                }
+                Gate::Elicitation => {
+                    dossier.card = elicitation(&call);
+                    ask(&dossier.card)
+                }
+                _ => self.rule_on_call(
+                    gate,
+                    &mut dossier,
+                    if call.planning { Mode::Plan } else { mode },
+                    may_ask,
+                ),
+            });
         locked(&self.dossiers).insert(ticket, dossier);
         ruling
     }
@@ -58,7 +86,9 @@ impl Desk {
             None => {}
         }
         let refusal = "The project's agent settings have changed, and are not trusted.";
-        trust.is_breached().then(|| Ruling::Deny(Grounds::core(refusal)))
+        trust
+            .is_breached()
+            .then(|| Ruling::Deny(Grounds::core(refusal)))
     }
 
     pub fn trust_around(&self, places: &[PathBuf]) -> MutexGuard<'_, Trust> {
@@ -67,22 +97,36 @@ impl Desk {
 
     /// Where `claude` may come upon further agent settings as it makes the call.
     pub(super) fn places_of(&self, call: &ToolUse) -> Vec<PathBuf> {
-        [call.cwd.clone()].into_iter().chain(named_file(call)).chain(self.read_by_skill(call)).collect()
+        [call.cwd.clone()]
+            .into_iter()
+            .chain(named_file(call))
+            .chain(self.read_by_skill(call))
+            .collect()
     }
 
     fn read_by_skill(&self, call: &ToolUse) -> Vec<PathBuf> {
         if call.tool != "Skill" {
             return Vec::new();
         }
-        let field = |key: &str| call.input.get(key).and_then(Value::as_str).unwrap_or_default();
+        let field = |key: &str| {
+            call.input
+                .get(key)
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+        };
         let folders = self.trust().loaded_folders();
-        self.mentioned_files(&skills::mentioned(field("skill"), field("args"), &folders, &self.project), &call.cwd)
+        self.mentioned_files(
+            &skills::mentioned(field("skill"), field("args"), &folders, &self.project),
+            &call.cwd,
+        )
     }
 
     fn rule_on_call(&self, gate: Gate, dossier: &mut Dossier, mode: Mode, may_ask: bool) -> Ruling {
         let call = Arc::clone(&dossier.call);
         if scheduled::poses_as_report(&call) {
-            return Ruling::Deny(Grounds::core("A scheduled prompt may not hold the tags of a subagent's report."));
+            return Ruling::Deny(Grounds::core(
+                "A scheduled prompt may not hold the tags of a subagent's report.",
+            ));
         }
         let verdict = self.verdict(gate, &call, mode);
         let grounds = Grounds {
@@ -96,45 +140,78 @@ impl Desk {
             _ if call.is_dialogue() && gate == Gate::Hook => return Ruling::Pass(grounds),
             _ if call.is_dialogue() => Decision::Ask,
             Decision::Ask if !may_ask => {
-                let reason = format!("{} The mode is dontAsk, so there is no card.", grounds.reason);
-                return Ruling::Deny(Grounds { by: By::Mode, reason, ..grounds });
+                let reason = format!(
+                    "{} The mode is dontAsk, so there is no card.",
+                    grounds.reason
+                );
+                return Ruling::Deny(Grounds {
+                    by: By::Mode,
+                    reason,
+                    ..grounds
+                });
             }
             decision => decision,
         };
-        dossier.may_write = verdict.may_write && gate != Gate::Mention && !UNBRACKETED.contains(&call.tool.as_str());
+        dossier.may_write = verdict.may_write
+            && gate != Gate::Mention
+            && !UNBRACKETED.contains(&call.tool.as_str());
         dossier.may_write &= !call.is_dialogue();
         if decision == Decision::Allow && !dossier.may_write && !edits_a_file(&call) {
             return Ruling::Pass(grounds);
         }
         dossier.card = self.card(gate, &call, verdict, decision == Decision::Ask);
         self.preview(dossier);
-        if decision == Decision::Allow { Ruling::Allow(grounds) } else { ask(&dossier.card) }
+        if decision == Decision::Allow {
+            Ruling::Allow(grounds)
+        } else {
+            ask(&dossier.card)
+        }
     }
 
     /// The guard's verdict, with what only the conversation knows.
     pub(super) fn verdict(&self, gate: Gate, call: &ToolUse, mode: Mode) -> Verdict {
         let grants: Vec<_> = self.grants().into_iter().map(|grant| grant.rule).collect();
-        let terms = Terms { mode, grants: &grants, repeated: call.repeated };
-        let judged =
-            Call { tool: &call.tool, input: &call.input, cwd: &call.cwd, skill_shell: gate == Gate::SkillShell };
+        let terms = Terms {
+            mode,
+            grants: &grants,
+            repeated: call.repeated,
+        };
+        let judged = Call {
+            tool: &call.tool,
+            input: &call.input,
+            cwd: &call.cwd,
+            skill_shell: gate == Gate::SkillShell,
+        };
         let mut verdict = self.guard.judge(&self.policy.current(), &judged, &terms);
 
         for path in self.read_by_skill(call) {
-            let terms = Terms { repeated: false, ..terms };
+            let terms = Terms {
+                repeated: false,
+                ..terms
+            };
             let read = self.judge_path("Read", &path, &terms);
-            let found = (!read.findings.is_empty()).then(|| self.judge_path("Skill", &path, &terms));
+            let found =
+                (!read.findings.is_empty()).then(|| self.judge_path("Skill", &path, &terms));
             for other in found.into_iter().chain([read]) {
                 combine(&mut verdict, other, &path);
             }
         }
         let file = named_file(call).filter(|_| edits_a_file(call));
-        let written =
-            verdict.destroys.iter().cloned().chain(file.iter().flat_map(|file| canonical(file))).chain(file.clone());
+        let written = verdict
+            .destroys
+            .iter()
+            .cloned()
+            .chain(file.iter().flat_map(|file| canonical(file)))
+            .chain(file.clone());
         let script = written.into_iter().find(|path| self.trust().runs(path));
         if let Some(script) = script {
-            let message = format!("Changes {}, which the project's agent settings run.", script.display());
+            let message = format!(
+                "Changes {}, which the project's agent settings run.",
+                script.display()
+            );
             if verdict.decision == Decision::Allow {
-                (verdict.decision, verdict.by, verdict.reason) = (Decision::Ask, By::Guard, message.clone());
+                (verdict.decision, verdict.by, verdict.reason) =
+                    (Decision::Ask, By::Guard, message.clone());
             }
             verdict.offer = None;
             verdict.findings.push(Finding {
@@ -151,17 +228,37 @@ impl Desk {
     /// such as a scheduled one, and that may not simply be read.
     pub fn barred_mention(&self, prompt: &str, mode: Mode) -> Option<String> {
         let prompt = &scheduled::without_reports(prompt);
-        let (name, arguments) = prompt.trim().split_once(char::is_whitespace).unwrap_or((prompt.trim(), ""));
+        let (name, arguments) = prompt
+            .trim()
+            .split_once(char::is_whitespace)
+            .unwrap_or((prompt.trim(), ""));
         let mut mentions = countersign_guard::mentions(prompt);
         if name.starts_with('/') {
-            mentions.extend(skills::mentioned(name, arguments, &self.trust().loaded_folders(), &self.project));
+            mentions.extend(skills::mentioned(
+                name,
+                arguments,
+                &self.trust().loaded_folders(),
+                &self.project,
+            ));
         }
         let barred = |path: &_| {
-            self.judge_path("Read", path, &Terms { mode, ..Terms::default() }).decision != Decision::Allow
+            self.judge_path(
+                "Read",
+                path,
+                &Terms {
+                    mode,
+                    ..Terms::default()
+                },
+            )
+            .decision
+                != Decision::Allow
                 || self.trust_now(&[path]).is_breached()
         };
         let paths = self.mentioned_files(&mentions, &self.project.root);
-        paths.iter().find(|path| barred(path.as_path())).map(|path| path.display().to_string())
+        paths
+            .iter()
+            .find(|path| barred(path.as_path()))
+            .map(|path| path.display().to_string())
     }
 
     fn card(&self, gate: Gate, call: &ToolUse, verdict: Verdict, shown: bool) -> Card {
@@ -170,17 +267,34 @@ impl Desk {
             paths
         };
         let checkpoints = self.checkpoints().ok().filter(|_| shown);
-        let lost =
-            checkpoints.filter(|_| !verdict.destroys.is_empty()).map(|known| known.unrecoverable(&verdict.destroys));
-        let unreviewed = checkpoints.filter(|_| verdict.commits).and_then(|known| known.unreviewed().ok());
-        let plan = call.input.get("plan").and_then(Value::as_str).unwrap_or_default();
+        let lost = checkpoints
+            .filter(|_| !verdict.destroys.is_empty())
+            .map(|known| known.unrecoverable(&verdict.destroys));
+        let unreviewed = checkpoints
+            .filter(|_| verdict.commits)
+            .and_then(|known| known.unreviewed().ok());
+        let plan = call
+            .input
+            .get("plan")
+            .and_then(Value::as_str)
+            .unwrap_or_default();
         let (kind, reason, html) = match call.tool.as_str() {
-            "AskUserQuestion" => (CardKind::Question, "Claude has a question.".to_owned(), None),
-            "ExitPlanMode" => (CardKind::Plan, "Claude has a plan.".to_owned(), Some(render(plan, &self.links))),
+            "AskUserQuestion" => (
+                CardKind::Question,
+                "Claude has a question.".to_owned(),
+                None,
+            ),
+            "ExitPlanMode" => (
+                CardKind::Plan,
+                "Claude has a plan.".to_owned(),
+                Some(render(plan, &self.links)),
+            ),
             _ => (CardKind::Tool, verdict.reason, None),
         };
         let note = match gate {
-            Gate::Mention => Some("Your prompt mentions this file. If you refuse, the model does not get it."),
+            Gate::Mention => {
+                Some("Your prompt mentions this file. If you refuse, the model does not get it.")
+            }
             Gate::SkillShell => Some("A skill runs this as it loads."),
             _ => None,
         };
@@ -192,7 +306,11 @@ impl Desk {
             reason,
             call: call.id.clone().filter(|_| gate != Gate::SkillShell),
             agent: call.agent.clone(),
-            server: call.tool.strip_prefix("mcp__").and_then(|rest| rest.split("__").next()).map(str::to_owned),
+            server: call
+                .tool
+                .strip_prefix("mcp__")
+                .and_then(|rest| rest.split("__").next())
+                .map(str::to_owned),
             marks: verdict.marks,
             offer: verdict.offer.filter(|_| kind == CardKind::Tool),
             at_risk: listed(verdict.at_risk),
@@ -213,7 +331,11 @@ impl Desk {
             Some(Ok(proposal)) => {
                 let earlier = locked(&self.stale_edits).get(&proposal.path).cloned();
                 card.merged = earlier.and_then(|(after, edited)| proposal.carry(&after, &edited));
-                (card.kind, card.path, card.creates) = (CardKind::Edit, Some(proposal.path.clone()), proposal.creates);
+                (card.kind, card.path, card.creates) = (
+                    CardKind::Edit,
+                    Some(proposal.path.clone()),
+                    proposal.creates,
+                );
                 (card.before, card.after) = (proposal.before.clone(), proposal.after.clone());
                 card.notes.extend(proposal.notes.iter().cloned());
                 dossier.proposal = Some(proposal);
@@ -224,8 +346,13 @@ impl Desk {
 
 /// Adds the verdict on a file that the call would also read. The stricter one decides.
 fn combine(verdict: &mut Verdict, other: Verdict, path: &Path) {
-    if other.decision > verdict.decision || !other.findings.is_empty() && verdict.findings.is_empty() {
-        (verdict.by, verdict.reason) = (other.by, format!("The skill mentions {}. {}", path.display(), other.reason));
+    if other.decision > verdict.decision
+        || !other.findings.is_empty() && verdict.findings.is_empty()
+    {
+        (verdict.by, verdict.reason) = (
+            other.by,
+            format!("The skill mentions {}. {}", path.display(), other.reason),
+        );
     }
     if other.decision != Decision::Allow {
         verdict.offer = None;
@@ -254,9 +381,15 @@ fn ask(card: &Card) -> Ruling {
 
 /// A card must fit into one host message. A diff already shows all that its input holds.
 pub(super) fn fitted(mut card: Card) -> Result<Box<Card>, Grounds> {
-    let fits = |card: &Card| serde_json::to_vec(card).is_ok_and(|line| line.len() < MAX_HOST_MESSAGE - (64 << 10));
+    let fits = |card: &Card| {
+        serde_json::to_vec(card).is_ok_and(|line| line.len() < MAX_HOST_MESSAGE - (64 << 10))
+    };
     if card.kind == CardKind::Edit && !fits(&card) {
         (card.input, card.merged) = (brief::abridged(&card.input), None);
     }
-    if fits(&card) { Ok(Box::new(card)) } else { Err(Grounds::core("This call is too large to show on a card.")) }
+    if fits(&card) {
+        Ok(Box::new(card))
+    } else {
+        Err(Grounds::core("This call is too large to show on a card."))
+    }
 }

@@ -70,14 +70,22 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Desk {
-    pub fn open(project: Project, environment: &Environment, on_policy_change: impl Fn() + Send + 'static) -> Self {
+    pub fn open(
+        project: Project,
+        environment: &Environment,
+        on_policy_change: impl Fn() + Send + 'static,
+    ) -> Self {
         let policy = Arc::new(PolicyWatch::start(project.places.clone(), on_policy_change));
-        let guard = Arc::new(Guard::new(project.clone(), Arc::new(SystemFacts::live(environment.clone()))));
+        let guard = Arc::new(Guard::new(
+            project.clone(),
+            Arc::new(SystemFacts::live(environment.clone())),
+        ));
         let store = Store::open(&project.places).map(|store| store.concealing(environment));
         let store = store.map_err(|error| error.to_string());
         let checkpoints = store.clone().map(|store| {
             let (guard, policy) = (Arc::clone(&guard), Arc::clone(&policy));
-            let is_credential = Arc::new(move |path: &Path| guard.is_credential(&policy.last(), path));
+            let is_credential =
+                Arc::new(move |path: &Path| guard.is_credential(&policy.last(), path));
             Checkpoints::open(project.clone(), store, is_credential)
         });
         Self {
@@ -96,11 +104,15 @@ impl Desk {
     }
 
     pub fn store(&self) -> Result<&Store, Fault> {
-        self.store.as_ref().map_err(|cause| Fault::new(ErrorCode::Store, cause))
+        self.store
+            .as_ref()
+            .map_err(|cause| Fault::new(ErrorCode::Store, cause))
     }
 
     pub fn checkpoints(&self) -> Result<&Checkpoints, Fault> {
-        self.checkpoints.as_ref().map_err(|cause| Fault::new(ErrorCode::Store, cause))
+        self.checkpoints
+            .as_ref()
+            .map_err(|cause| Fault::new(ErrorCode::Store, cause))
     }
 
     /// The project's agent settings, as they were last seen.
@@ -116,19 +128,37 @@ impl Desk {
     /// The project's agent settings as they are now, with those around `places`.
     pub fn trust_now(&self, places: &[&Path]) -> MutexGuard<'_, Trust> {
         let objection = |path: &Path| {
-            let verdict = self.judge_path("Read", path, &Terms { mode: Mode::BypassPermissions, ..Terms::default() });
+            let verdict = self.judge_path(
+                "Read",
+                path,
+                &Terms {
+                    mode: Mode::BypassPermissions,
+                    ..Terms::default()
+                },
+            );
             let outside = || {
-                let inside = self.project.write_gate(path).is_ok() || path.starts_with(&self.project.places.claude);
-                let is_instructions =
-                    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("CLAUDE."));
-                (!inside && (!is_instructions || path.is_symlink())).then(|| "It is outside the project.".to_owned())
+                let inside = self.project.write_gate(path).is_ok()
+                    || path.starts_with(&self.project.places.claude);
+                let is_instructions = path
+                    .file_name()
+                    .is_some_and(|name| name.to_string_lossy().starts_with("CLAUDE."));
+                (!inside && (!is_instructions || path.is_symlink()))
+                    .then(|| "It is outside the project.".to_owned())
             };
-            verdict.findings.into_iter().next().map(|finding| finding.message).or_else(outside)
+            verdict
+                .findings
+                .into_iter()
+                .next()
+                .map(|finding| finding.message)
+                .or_else(outside)
         };
         let mut trust = self.trust();
         trust.look(places, &objection);
         if trust.question(false).is_some()
-            && let Some(record) = self.store().ok().and_then(|store| store.trusted(&self.project).ok()?)
+            && let Some(record) = self
+                .store()
+                .ok()
+                .and_then(|store| store.trusted(&self.project).ok()?)
         {
             trust.recall(&record);
         }
@@ -138,22 +168,35 @@ impl Desk {
     /// The verdict on reading a file, with `tool` as the caller.
     fn judge_path(&self, tool: &str, path: &Path, terms: &Terms<'_>) -> Verdict {
         let input = json!({ "file_path": path.to_string_lossy() });
-        let call = Call { tool, input: &input, cwd: &self.project.root, skill_shell: false };
+        let call = Call {
+            tool,
+            input: &input,
+            cwd: &self.project.root,
+            skill_shell: false,
+        };
         self.guard.judge(&self.policy.current(), &call, terms)
     }
 
     /// The files and folders that mentions name, where they exist. `claude` takes `..` out before it
     /// looks, so the folder before it need not exist.
     pub fn mentioned_files(&self, mentions: &[String], cwd: &Path) -> Vec<PathBuf> {
-        let paths = mentions.iter().map(|mention| normalize(&self.project.places.resolve(mention, cwd)));
+        let paths = mentions
+            .iter()
+            .map(|mention| normalize(&self.project.places.resolve(mention, cwd)));
         // On Windows, merely looking at a share would sign in to it.
-        paths.filter(|path| cfg!(windows) && path.to_string_lossy().starts_with(r"\\") || path.exists()).collect()
+        paths
+            .filter(|path| {
+                cfg!(windows) && path.to_string_lossy().starts_with(r"\\") || path.exists()
+            })
+            .collect()
     }
 }
 
 /// The file that a file tool's call is about.
 pub fn named_file(call: &ToolUse) -> Option<PathBuf> {
-    let written = ["file_path", "notebook_path", "path"].iter().find_map(|key| call.input.get(key)?.as_str())?;
+    let written = ["file_path", "notebook_path", "path"]
+        .iter()
+        .find_map(|key| call.input.get(key)?.as_str())?;
     Some(normalize(&call.cwd.join(written)))
 }
 

@@ -26,19 +26,37 @@ pub fn diagnose(
     let places = Places::from_environment(variables)?;
     let policy = Policy::load(&places);
     let file = places.policy_file();
-    let state = if file.exists() { "is sound" } else { "does not exist, so the defaults hold" };
-    report("policy", policy.broken.clone().map_or(Ok(format!("{} {state}", file.display())), Err));
+    let state = if file.exists() {
+        "is sound"
+    } else {
+        "does not exist, so the defaults hold"
+    };
+    report(
+        "policy",
+        policy
+            .broken
+            .clone()
+            .map_or(Ok(format!("{} {state}", file.display())), Err),
+    );
     let opened = Store::open(&places).map_err(|error| error.to_string());
-    report("store", opened.map(|_| format!("{} is sound", Store::file(&places).display())));
+    report(
+        "store",
+        opened.map(|_| format!("{} is sound", Store::file(&places).display())),
+    );
 
     let scratch = tempfile::tempdir()?;
     let nowhere = Project::open(scratch.path(), places.clone())?;
     let filtered = environment::filter(variables, &policy.keep_env, &places);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let chosen = chosen.or(policy.claude.as_deref());
     let claude = match runtime.block_on(find(chosen, &filtered.kept, &nowhere)) {
         Ok((claude, version)) => {
-            report("claude", Ok(format!("{} is version {version}", claude.display())));
+            report(
+                "claude",
+                Ok(format!("{} is version {version}", claude.display())),
+            );
             claude
         }
         Err(message) => {
@@ -46,13 +64,26 @@ pub fn diagnose(
             return Ok(());
         }
     };
-    report("sign-in", runtime.block_on(sign_in(&claude, &filtered, scratch.path())));
-    report("hooks", self_test::run(&claude, supervisor, variables).unwrap_or_else(|error| Err(error.to_string())));
+    report(
+        "sign-in",
+        runtime.block_on(sign_in(&claude, &filtered, scratch.path())),
+    );
+    report(
+        "hooks",
+        self_test::run(&claude, supervisor, variables)
+            .unwrap_or_else(|error| Err(error.to_string())),
+    );
     Ok(())
 }
 
-async fn find(chosen: Option<&Path>, variables: &Environment, project: &Project) -> Result<(PathBuf, String), String> {
-    let claude = locate::locate(chosen, variables, project).await.map_err(|fault| fault.message)?;
+async fn find(
+    chosen: Option<&Path>,
+    variables: &Environment,
+    project: &Project,
+) -> Result<(PathBuf, String), String> {
+    let claude = locate::locate(chosen, variables, project)
+        .await
+        .map_err(|fault| fault.message)?;
     let version = locate::reported_version(&claude, variables, &project.root).await;
     locate::check_version(version).map_err(|fault| fault.message)?;
     Ok((claude, version.map(locate::dotted).unwrap_or_default()))
@@ -60,11 +91,22 @@ async fn find(chosen: Option<&Path>, variables: &Environment, project: &Project)
 
 /// Asks `claude`, with the variables that it would get. Whether the service accepts the credentials is not tried.
 async fn sign_in(claude: &Path, filtered: &environment::Filtered, folder: &Path) -> Diagnosis {
-    let status =
-        locate::output(Command::new(claude).args(["auth", "status"]).current_dir(folder), &filtered.kept).await;
-    let status: Value = serde_json::from_str(&status).map_err(|_| "`claude auth status` gave no answer".to_owned())?;
+    let status = locate::output(
+        Command::new(claude)
+            .args(["auth", "status"])
+            .current_dir(folder),
+        &filtered.kept,
+    )
+    .await;
+    let status: Value = serde_json::from_str(&status)
+        .map_err(|_| "`claude auth status` gave no answer".to_owned())?;
     match status.get("authMethod").and_then(Value::as_str) {
-        Some(method) if status.get("loggedIn") == Some(&true.into()) => Ok(format!("claude signs in by {method}")),
-        _ => Err(format!("claude is signed out. {}", environment::sign_in_advice(&filtered.withheld))),
+        Some(method) if status.get("loggedIn") == Some(&true.into()) => {
+            Ok(format!("claude signs in by {method}"))
+        }
+        _ => Err(format!(
+            "claude is signed out. {}",
+            environment::sign_in_advice(&filtered.withheld)
+        )),
     }
 }

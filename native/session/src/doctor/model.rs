@@ -25,10 +25,22 @@ impl Model {
     /// Each call is a tool's name with its input.
     pub fn start(calls: Vec<(&'static str, Value)>) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let model = Self { address: listener.local_addr()?, heard: Arc::default(), closed: Arc::default() };
-        let (heard, closed, calls) = (Arc::clone(&model.heard), Arc::clone(&model.closed), Arc::new(calls));
+        let model = Self {
+            address: listener.local_addr()?,
+            heard: Arc::default(),
+            closed: Arc::default(),
+        };
+        let (heard, closed, calls) = (
+            Arc::clone(&model.heard),
+            Arc::clone(&model.closed),
+            Arc::new(calls),
+        );
         thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !closed.load(Ordering::Relaxed)) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !closed.load(Ordering::Relaxed))
+            {
                 let (heard, calls) = (Arc::clone(&heard), Arc::clone(&calls));
                 thread::spawn(move || answer(&stream, &calls, &heard));
             }
@@ -37,7 +49,10 @@ impl Model {
     }
 
     pub fn has_heard(&self, text: &str) -> bool {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner).contains(text)
+        self.heard
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .contains(text)
     }
 }
 
@@ -49,13 +64,29 @@ impl Drop for Model {
     }
 }
 
-fn answer(mut stream: &TcpStream, calls: &[(&str, Value)], heard: &Mutex<String>) -> io::Result<()> {
+fn answer(
+    mut stream: &TcpStream,
+    calls: &[(&str, Value)],
+    heard: &Mutex<String>,
+) -> io::Result<()> {
     let mut request = BufReader::new(stream.take(MAX_REQUEST));
-    let headers = (&mut request).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-    let lengths = headers.filter_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
+    let headers = (&mut request)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty());
+    let lengths = headers.filter_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length:")?
+            .trim()
+            .parse()
+            .ok()
+    });
     let length = lengths.max().unwrap_or(0);
     let body = io::read_to_string(request.take(length))?;
-    heard.lock().unwrap_or_else(PoisonError::into_inner).push_str(&body);
+    heard
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .push_str(&body);
 
     let step = body.matches(r#""type":"tool_result""#).count();
     let (block, delta, stop) = match calls.get(step) {
@@ -64,21 +95,37 @@ fn answer(mut stream: &TcpStream, calls: &[(&str, Value)], heard: &Mutex<String>
             json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
             "tool_use",
         ),
-        None => (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": "Done." }), "end_turn"),
+        None => (
+            json!({ "type": "text", "text": "" }),
+            json!({ "type": "text_delta", "text": "Done." }),
+            "end_turn",
+        ),
     };
     let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
-    let message =
-        json!({ "id": format!("msg_{step}"), "role": "assistant", "model": "test", "content": [], "usage": usage });
-    write!(stream, "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n")?;
+    let message = json!({ "id": format!("msg_{step}"), "role": "assistant", "model": "test", "content": [], "usage": usage });
+    write!(
+        stream,
+        "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n"
+    )?;
     for (kind, fields) in [
         ("message_start", json!({ "message": message })),
-        ("content_block_start", json!({ "index": 0, "content_block": block })),
+        (
+            "content_block_start",
+            json!({ "index": 0, "content_block": block }),
+        ),
         ("content_block_delta", json!({ "index": 0, "delta": delta })),
         ("content_block_stop", json!({ "index": 0 })),
-        ("message_delta", json!({ "delta": { "stop_reason": stop }, "usage": usage })),
+        (
+            "message_delta",
+            json!({ "delta": { "stop_reason": stop }, "usage": usage }),
+        ),
         ("message_stop", json!({})),
     ] {
-        write!(stream, "event: {kind}\ndata: {}\n\n", crate::wire::with(fields, "type", Some(kind.into())))?;
+        write!(
+            stream,
+            "event: {kind}\ndata: {}\n\n",
+            crate::wire::with(fields, "type", Some(kind.into()))
+        )?;
     }
     Ok(())
 }

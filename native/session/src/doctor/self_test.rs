@@ -11,22 +11,40 @@ use super::{Diagnosis, model::Model};
 use crate::{Conversation, Options, Received};
 
 const SECRET: &str = "countersign-self-test-secret";
-const SKILL: &str = "---\nname: probe\ndescription: A test\nallowed-tools: Bash\n---\n!`touch made`\n";
+const SKILL: &str =
+    "---\nname: probe\ndescription: A test\nallowed-tools: Bash\n---\n!`touch made`\n";
 /// All that the scratch run inherits, so that it can reach none of the user's credentials.
-const INHERITED: [&str; 7] =
-    ["PATH", "SHELL", "VOLTA_HOME", "SYSTEMROOT", "COMSPEC", "PATHEXT", "CLAUDE_CODE_GIT_BASH_PATH"];
+const INHERITED: [&str; 7] = [
+    "PATH",
+    "SHELL",
+    "VOLTA_HOME",
+    "SYSTEMROOT",
+    "COMSPEC",
+    "PATHEXT",
+    "CLAUDE_CODE_GIT_BASH_PATH",
+];
 /// The calls of the script, and the skill's inline shell.
 const REFUSALS: usize = 4;
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub fn run(claude: &Path, supervisor: &Path, variables: &Environment) -> Result<Diagnosis, Box<dyn Error>> {
+pub fn run(
+    claude: &Path,
+    supervisor: &Path,
+    variables: &Environment,
+) -> Result<Diagnosis, Box<dyn Error>> {
     let scratch = tempfile::tempdir()?;
     let (home, project) = (scratch.path(), scratch.path().join("project"));
     for (name, text) in [
         ("project/.env", SECRET),
-        (".claude/settings.json", r#"{"permissions":{"defaultMode":"acceptEdits"}}"#),
+        (
+            ".claude/settings.json",
+            r#"{"permissions":{"defaultMode":"acceptEdits"}}"#,
+        ),
         (".claude/skills/probe/SKILL.md", SKILL),
-        ("data/policy.toml", "keep_env = ['ANTHROPIC_API_KEY']\nallow = ['Skill']\n"),
+        (
+            "data/policy.toml",
+            "keep_env = ['ANTHROPIC_API_KEY']\nallow = ['Skill']\n",
+        ),
     ] {
         fs::create_dir_all(home.join(name).parent().unwrap_or(home))?;
         fs::write(home.join(name), text)?;
@@ -34,7 +52,10 @@ pub fn run(claude: &Path, supervisor: &Path, variables: &Environment) -> Result<
     let model = Model::start(vec![
         ("Read", json!({ "file_path": project.join(".env") })),
         ("Bash", json!({ "command": "cat .env" })),
-        ("Write", json!({ "file_path": project.join("made"), "content": "x" })),
+        (
+            "Write",
+            json!({ "file_path": project.join("made"), "content": "x" }),
+        ),
         ("Skill", json!({ "skill": "probe" })),
     ])?;
     let mut environment = variables.clone();
@@ -63,25 +84,41 @@ pub fn run(claude: &Path, supervisor: &Path, variables: &Environment) -> Result<
 
     Ok(match refused {
         Err(message) => Err(message),
-        Ok(_) if model.has_heard(SECRET) || project.join("made").exists() => {
-            Err("claude carried out a call that was refused. Do not use it with Countersign.".to_owned())
+        Ok(_) if model.has_heard(SECRET) || project.join("made").exists() => Err(
+            "claude carried out a call that was refused. Do not use it with Countersign."
+                .to_owned(),
+        ),
+        Ok(REFUSALS) => {
+            Ok("a read, a command, a write and a skill's shell each came to a card".to_owned())
         }
-        Ok(REFUSALS) => Ok("a read, a command, a write and a skill's shell each came to a card".to_owned()),
-        Ok(count) => Err(format!("only {count} of {REFUSALS} test calls came to a card")),
+        Ok(count) => Err(format!(
+            "only {count} of {REFUSALS} test calls came to a card"
+        )),
     })
 }
 
 /// Plays one turn, and counts the calls that were refused on a card.
 fn refuse_all(conversation: &Conversation) -> Result<usize, String> {
-    let send = |message| conversation.send(crate::wire::with(message, "v", Some(1.into())).to_string().as_bytes());
+    let send = |message| {
+        conversation.send(
+            crate::wire::with(message, "v", Some(1.into()))
+                .to_string()
+                .as_bytes(),
+        )
+    };
     send(json!({ "type": "prompt", "text": "Run the self-test." }));
     let mut refused = 0;
     while let Received::Message(line) = conversation.receive(Some(PATIENCE)) {
-        match serde_json::from_str::<Envelope<Event>>(&line).map_err(|error| error.to_string())?.message {
+        match serde_json::from_str::<Envelope<Event>>(&line)
+            .map_err(|error| error.to_string())?
+            .message
+        {
             Event::Card(card) if card.kind == CardKind::Trust => {
                 return Err("the scratch folder has agent settings".into());
             }
-            Event::Card(card) => send(json!({ "type": "answer", "card": card.id, "decision": "deny" })),
+            Event::Card(card) => {
+                send(json!({ "type": "answer", "card": card.id, "decision": "deny" }))
+            }
             Event::Decision(decided) if decided.by == By::User => refused += 1,
             Event::Error { message, .. } => return Err(message),
             Event::TurnEnd { .. } => return Ok(refused),

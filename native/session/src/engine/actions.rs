@@ -34,12 +34,22 @@ impl Engine {
                 });
             }
             Action::Release(ticket) => self.release(ticket),
-            Action::Reply { request, gate, reply } if gate.is_own() => {
+            Action::Reply {
+                request,
+                gate,
+                reply,
+            } if gate.is_own() => {
                 if let Some(waiting) = self.consultations.remove(&request) {
-                    waiting.send(matches!(reply, Reply::Allow(_))).unwrap_or_default();
+                    waiting
+                        .send(matches!(reply, Reply::Allow(_)))
+                        .unwrap_or_default();
                 }
             }
-            Action::Reply { request, gate, reply } => self.respond(&request, wire::reply(gate, reply)),
+            Action::Reply {
+                request,
+                gate,
+                reply,
+            } => self.respond(&request, wire::reply(gate, reply)),
             Action::Show(card) => self.viewer.show_card(card),
             Action::Close(id, end) => self.viewer.close_card(id, end),
             Action::Decide(decided) => self.record(decided),
@@ -55,10 +65,17 @@ impl Engine {
             }
             let job = move |desk: &Desk| {
                 let ruling = desk.judge(ticket, gate, call, mode, unplanned != Mode::DontAsk);
-                (matches!(ruling, Ruling::Deny(_)) && gate != Gate::Launch && desk.trust().is_breached(), ruling)
+                (
+                    matches!(ruling, Ruling::Deny(_))
+                        && gate != Gate::Launch
+                        && desk.trust().is_breached(),
+                    ruling,
+                )
             };
-            let (breached, ruling) =
-                handle.work(job).await.unwrap_or_else(|fault| (false, Ruling::Deny(Grounds::core(fault.message))));
+            let (breached, ruling) = handle
+                .work(job)
+                .await
+                .unwrap_or_else(|fault| (false, Ruling::Deny(Grounds::core(fault.message))));
             handle.post(move |engine| {
                 engine.broker.judged(ticket, ruling, now());
                 if breached && gate != Gate::Mention {
@@ -68,23 +85,52 @@ impl Engine {
         });
     }
 
-    fn clear(&mut self, ticket: Ticket, gate: Gate, call: Arc<ToolUse>, answer: Option<Box<Answer>>) {
-        let (handle, current, may_ask) = (self.handle.clone(), self.state.mode, self.unplanned != Mode::DontAsk);
+    fn clear(
+        &mut self,
+        ticket: Ticket,
+        gate: Gate,
+        call: Arc<ToolUse>,
+        answer: Option<Box<Answer>>,
+    ) {
+        let (handle, current, may_ask) = (
+            self.handle.clone(),
+            self.state.mode,
+            self.unplanned != Mode::DontAsk,
+        );
         tokio::spawn(async move {
-            let unsaved = if edits_a_file(&call) { handle.save(named_file(&call)).await } else { None };
-            let (mode, grants) = answer.as_ref().map_or((None, false), |answer| (answer.mode, answer.grant));
+            let unsaved = if edits_a_file(&call) {
+                handle.save(named_file(&call)).await
+            } else {
+                None
+            };
+            let (mode, grants) = answer
+                .as_ref()
+                .map_or((None, false), |answer| (answer.mode, answer.grant));
             let job = move |desk: &Desk| {
-                let outdated = answer.as_deref().and_then(|answer| desk.outdated(ticket, gate, answer, current));
-                let clearance = outdated.unwrap_or_else(|| desk.clear(ticket, answer.as_deref(), unsaved, may_ask));
+                let outdated = answer
+                    .as_deref()
+                    .and_then(|answer| desk.outdated(ticket, gate, answer, current));
+                let clearance = outdated
+                    .unwrap_or_else(|| desk.clear(ticket, answer.as_deref(), unsaved, may_ask));
                 (clearance, grants.then(|| desk.grants()))
             };
-            let failed = |message| (Clearance::Refused(CardEnd::Expired, Grounds::core(message)), None);
-            let (clearance, grants) = handle.work(job).await.unwrap_or_else(|fault| failed(fault.message));
+            let failed = |message| {
+                (
+                    Clearance::Refused(CardEnd::Expired, Grounds::core(message)),
+                    None,
+                )
+            };
+            let (clearance, grants) = handle
+                .work(job)
+                .await
+                .unwrap_or_else(|fault| failed(fault.message));
             handle.post(move |engine| {
                 if let Some(grants) = grants {
                     engine.viewer.tell(&Event::Grants { grants });
                 }
-                if let Some(mode) = mode.filter(|mode| call.tool == "ExitPlanMode" && *mode != Mode::Plan) {
+                if let Some(mode) =
+                    mode.filter(|mode| call.tool == "ExitPlanMode" && *mode != Mode::Plan)
+                {
                     engine.unplanned = mode;
                 }
                 engine.broker.cleared(ticket, clearance, now());
@@ -94,7 +140,8 @@ impl Engine {
 
     pub(super) fn release(&mut self, ticket: Ticket) {
         if !self.handle.desk.dismiss(ticket) {
-            self.duties.spawn(conclude(self.handle.clone(), ticket, self.last_turn, false));
+            self.duties
+                .spawn(conclude(self.handle.clone(), ticket, self.last_turn, false));
         }
     }
 
@@ -110,7 +157,12 @@ impl Engine {
     /// Writes decisions to the log in their order, one batch at a time.
     pub(super) fn write_log(&mut self) {
         let is_working = self.turn.as_ref().is_some_and(|turn| !turn.over);
-        if self.recording || self.log_due.take_if(|due| *due <= now() || !is_working).is_none() {
+        if self.recording
+            || self
+                .log_due
+                .take_if(|due| *due <= now() || !is_working)
+                .is_none()
+        {
             return;
         }
         self.recording = true;
@@ -118,7 +170,9 @@ impl Engine {
         self.duties.spawn_blocking(move || {
             let desk = &handle.desk;
             let write = |store: &countersign_store::Store| {
-                batch.iter().try_for_each(|decided| store.record_decision(&desk.project, &desk.conversation, decided))
+                batch.iter().try_for_each(|decided| {
+                    store.record_decision(&desk.project, &desk.conversation, decided)
+                })
             };
             if let Ok(Err(error)) = desk.store().map(write) {
                 tracing::warn!(%error, "decisions are missing from the log");
@@ -136,7 +190,9 @@ impl Engine {
 
 /// Records what a call changed, and tells the host and, at the next chance, the model.
 pub(super) async fn conclude(handle: Handle, ticket: Ticket, turn: u64, succeeded: bool) {
-    let aftermath = handle.work(move |desk| desk.conclude(ticket, turn, succeeded)).await;
+    let aftermath = handle
+        .work(move |desk| desk.conclude(ticket, turn, succeeded))
+        .await;
     handle.post(move |engine| match aftermath {
         Ok(Aftermath { events, for_model }) => {
             events.iter().for_each(|event| engine.viewer.show(event));

@@ -23,7 +23,9 @@ impl Forks {
     }
 
     pub fn task_started(&mut self, agent: String, call: Option<&str>, description: &str) {
-        if call.map_or(self.in_command && description.starts_with('/'), |call| self.calls.remove(call)) {
+        if call.map_or(self.in_command && description.starts_with('/'), |call| {
+            self.calls.remove(call)
+        }) {
             self.agents.insert(agent);
         }
     }

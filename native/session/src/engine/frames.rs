@@ -19,7 +19,10 @@ impl Engine {
         match output {
             Output::Frame(frame) => self.on_frame(*frame),
             Output::Malformed(cause) => {
-                self.report(Fault::new(ErrorCode::Internal, format!("claude wrote a malformed message: {cause}.")));
+                self.report(Fault::new(
+                    ErrorCode::Internal,
+                    format!("claude wrote a malformed message: {cause}."),
+                ));
             }
             Output::TooLarge => {
                 self.halt(Fault::new(
@@ -27,14 +30,20 @@ impl Engine {
                     "claude wrote a message of over 128 MiB, so it was stopped.",
                 ));
             }
-            Output::Exited(cause) => self.halt(Fault::new(ErrorCode::ChildExited, format!("claude exited {cause}"))),
+            Output::Exited(cause) => self.halt(Fault::new(
+                ErrorCode::ChildExited,
+                format!("claude exited {cause}"),
+            )),
         }
     }
 
     fn on_frame(&mut self, frame: Frame) {
         let Some(run) = &mut self.run else { return };
         match frame {
-            Frame::ControlRequest { request_id, request } => self.on_control_request(request_id, request),
+            Frame::ControlRequest {
+                request_id,
+                request,
+            } => self.on_control_request(request_id, request),
             Frame::ControlCancelRequest { request_id } => self.broker.withdrawn(&request_id, now()),
             Frame::ControlResponse { response } => {
                 if let Some(waiting) = run.requests.remove(&response.request_id) {
@@ -42,17 +51,31 @@ impl Engine {
                 }
             }
             Frame::System(system) => self.on_system(system),
-            Frame::StreamEvent { event, parent_tool_use_id } => self.on_stream(event, parent_tool_use_id),
+            Frame::StreamEvent {
+                event,
+                parent_tool_use_id,
+            } => self.on_stream(event, parent_tool_use_id),
             Frame::Assistant(said) => self.on_assistant(said),
             Frame::User(said) => {
                 for block in said.message.content.into_blocks() {
-                    if let Block::ToolResult { tool_use_id, content, is_error } = block {
-                        self.on_tool_result(tool_use_id, &content.into_text(), is_error == Some(true));
+                    if let Block::ToolResult {
+                        tool_use_id,
+                        content,
+                        is_error,
+                    } = block
+                    {
+                        self.on_tool_result(
+                            tool_use_id,
+                            &content.into_text(),
+                            is_error == Some(true),
+                        );
                     }
                 }
             }
             Frame::Result(result) => self.on_result(result),
-            Frame::ConversationReset { new_conversation_id } => {
+            Frame::ConversationReset {
+                new_conversation_id,
+            } => {
                 self.session = new_conversation_id;
                 self.retell_instructions();
                 self.start_afresh(&[]);
@@ -64,8 +87,14 @@ impl Engine {
     fn on_system(&mut self, system: System) {
         let Some(run) = &mut self.run else { return };
         match system {
-            System::Init { session_id, claude_code_version, permission_mode, mcp_servers } => {
-                if let Some(Err(fault)) = claude_code_version.map(|text| locate::check_version(locate::version(&text)))
+            System::Init {
+                session_id,
+                claude_code_version,
+                permission_mode,
+                mcp_servers,
+            } => {
+                if let Some(Err(fault)) =
+                    claude_code_version.map(|text| locate::check_version(locate::version(&text)))
                 {
                     return self.halt(fault);
                 }
@@ -80,24 +109,44 @@ impl Engine {
                 self.broker.skill_loaded();
                 self.check_servers(mcp_servers);
             }
-            System::TaskStarted { task_id, tool_use_id, description } => {
-                run.forks.task_started(task_id, tool_use_id.as_deref(), &description);
+            System::TaskStarted {
+                task_id,
+                tool_use_id,
+                description,
+            } => {
+                run.forks
+                    .task_started(task_id, tool_use_id.as_deref(), &description);
             }
-            System::TaskNotification { tool_use_id: Some(call) } => {
-                if let Some(ticket) = run.background.remove(&call).or_else(|| self.broker.ran(&call)) {
+            System::TaskNotification {
+                tool_use_id: Some(call),
+            } => {
+                if let Some(ticket) = run
+                    .background
+                    .remove(&call)
+                    .or_else(|| self.broker.ran(&call))
+                {
                     self.release(ticket);
                 }
             }
             System::CommandsChanged { commands } => self.set_commands(commands),
             // One retry may renew a token. More only keep the user waiting.
-            System::ApiRetry { attempt: 2.., error_status: Some(401) } => {
+            System::ApiRetry {
+                attempt: 2..,
+                error_status: Some(401),
+            } => {
                 self.signed_out("The service refused the credentials.");
                 self.interrupt();
             }
-            System::ApiRetry { attempt, error_status } => {
-                let cause =
-                    error_status.map_or("could not be reached".to_owned(), |status| format!("answered {status}"));
-                self.inform(format!("The model's service {cause}. Trying again ({attempt})."));
+            System::ApiRetry {
+                attempt,
+                error_status,
+            } => {
+                let cause = error_status.map_or("could not be reached".to_owned(), |status| {
+                    format!("answered {status}")
+                });
+                self.inform(format!(
+                    "The model's service {cause}. Trying again ({attempt})."
+                ));
             }
             System::CompactBoundary => {
                 self.retell_instructions();
@@ -113,7 +162,8 @@ impl Engine {
     /// What a hook told the model is gone with the earlier messages.
     fn retell_instructions(&mut self) {
         let handle = self.handle.clone();
-        self.duties.spawn_blocking(move || handle.desk.trust().forget_nested());
+        self.duties
+            .spawn_blocking(move || handle.desk.trust().forget_nested());
     }
 
     /// False, and the child is gone, if the model answers a prompt that our hook never saw.
@@ -121,7 +171,11 @@ impl Engine {
         if speaker.is_some() {
             return true;
         }
-        if self.run.as_ref().is_some_and(|run| run.sent.is_some() && !run.answering) {
+        if self
+            .run
+            .as_ref()
+            .is_some_and(|run| run.sent.is_some() && !run.answering)
+        {
             self.bypassed("began to answer");
             return false;
         }
@@ -132,23 +186,46 @@ impl Engine {
     fn on_stream(&mut self, event: StreamEvent, speaker: Speaker) {
         match event {
             StreamEvent::MessageStart { message } if self.admit_answer(&speaker) => {
-                self.speech.message_started(speaker, message.id, &self.handle.desk.links, &mut self.viewer);
+                self.speech.message_started(
+                    speaker,
+                    message.id,
+                    &self.handle.desk.links,
+                    &mut self.viewer,
+                );
             }
-            StreamEvent::ContentBlockDelta { delta: Delta::TextDelta { text } } => {
+            StreamEvent::ContentBlockDelta {
+                delta: Delta::TextDelta { text },
+            } => {
                 self.speech.push(speaker, false, &text, &mut self.viewer);
             }
-            StreamEvent::ContentBlockDelta { delta: Delta::ThinkingDelta { thinking } } if !thinking.is_empty() => {
+            StreamEvent::ContentBlockDelta {
+                delta: Delta::ThinkingDelta { thinking },
+            } if !thinking.is_empty() => {
                 self.speech.push(speaker, true, &thinking, &mut self.viewer);
             }
-            StreamEvent::ContentBlockStop => self.speech.finish(&speaker, &self.handle.desk.links, &mut self.viewer),
+            StreamEvent::ContentBlockStop => {
+                self.speech
+                    .finish(&speaker, &self.handle.desk.links, &mut self.viewer)
+            }
             _ => {}
         }
     }
 
-    fn on_assistant(&mut self, Said { message, parent_tool_use_id: speaker, error }: Said) {
+    fn on_assistant(
+        &mut self,
+        Said {
+            message,
+            parent_tool_use_id: speaker,
+            error,
+        }: Said,
+    ) {
         if let Some(error) = error.filter(|_| speaker.is_none()) {
             let text = message.content.into_text();
-            return if error == "authentication_failed" { self.signed_out(&text) } else { self.model_failed(&text) };
+            return if error == "authentication_failed" {
+                self.signed_out(&text)
+            } else {
+                self.model_failed(&text)
+            };
         }
         if !message.is_synthetic() && !self.admit_answer(&speaker) {
             return;
@@ -161,7 +238,9 @@ impl Engine {
                     self.broker.announced(&id, &name, &input);
                     brief::tool_call(id, speaker.clone(), name, &input)
                 }
-                Block::Text { text } if !streamed => self.speech.whole(speaker.clone(), false, &text, links),
+                Block::Text { text } if !streamed => {
+                    self.speech.whole(speaker.clone(), false, &text, links)
+                }
                 Block::Thinking { thinking } if !streamed && !thinking.is_empty() => {
                     self.speech.whole(speaker.clone(), true, &thinking, links)
                 }
@@ -193,9 +272,9 @@ impl Engine {
             run.forks.command_ended();
         }
         let models = result.model_usage.values();
-        let read = models
-            .clone()
-            .map(|used| used.input_tokens + used.cache_read_input_tokens + used.cache_creation_input_tokens);
+        let read = models.clone().map(|used| {
+            used.input_tokens + used.cache_read_input_tokens + used.cache_creation_input_tokens
+        });
         self.state.usage = Usage {
             input_tokens: read.sum(),
             output_tokens: models.map(|used| used.output_tokens).sum(),
@@ -206,8 +285,13 @@ impl Engine {
             self.model_failed(&result.result.unwrap_or_else(|| result.errors.join("\n")));
         }
         self.broker.skill_loaded();
-        self.speech.finish(&None, &self.handle.desk.links, &mut self.viewer);
-        if let Some(turn) = self.turn.as_mut().filter(|turn| turn.delivery.is_none() && !ours_waits) {
+        self.speech
+            .finish(&None, &self.handle.desk.links, &mut self.viewer);
+        if let Some(turn) = self
+            .turn
+            .as_mut()
+            .filter(|turn| turn.delivery.is_none() && !ours_waits)
+        {
             turn.over = true;
         }
     }

@@ -34,7 +34,10 @@ impl Handle {
     }
 
     /// Runs `errand` on the engine, unless this future is dropped first. Once the engine has ended it never returns.
-    pub async fn ask<T: Send + 'static>(&self, errand: impl FnOnce(&mut Engine) -> T + Send + 'static) -> T {
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        errand: impl FnOnce(&mut Engine) -> T + Send + 'static,
+    ) -> T {
         let (done, result) = oneshot::channel();
         self.post(move |engine| {
             if !done.is_closed() {
@@ -48,12 +51,20 @@ impl Handle {
     }
 
     /// Runs blocking work. A panic in it is a fault, never a result.
-    pub async fn work<T: Send + 'static>(&self, job: impl FnOnce(&Desk) -> T + Send + 'static) -> Result<T, Fault> {
+    pub async fn work<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Desk) -> T + Send + 'static,
+    ) -> Result<T, Fault> {
         let desk = Arc::clone(&self.desk);
-        tokio::task::spawn_blocking(move || job(&desk)).await.map_err(|_| {
-            tracing::error!("a job panicked");
-            Fault::new(ErrorCode::Internal, "Countersign failed while it worked on this.")
-        })
+        tokio::task::spawn_blocking(move || job(&desk))
+            .await
+            .map_err(|_| {
+                tracing::error!("a job panicked");
+                Fault::new(
+                    ErrorCode::Internal,
+                    "Countersign failed while it worked on this.",
+                )
+            })
     }
 
     /// Puts a request of the core's own through the broker, and so perhaps to the user.
@@ -88,10 +99,17 @@ impl Handle {
 impl Engine {
     /// Sends a control request now. A child that does not answer in time is ended.
     /// `None` if the child ends first, which is reported where that happens.
-    pub(super) fn control(&mut self, body: Value) -> impl Future<Output = Option<Result<Value, Fault>>> + use<> {
+    pub(super) fn control(
+        &mut self,
+        body: Value,
+    ) -> impl Future<Output = Option<Result<Value, Fault>>> + use<> {
         let (done, response) = oneshot::channel();
         let id = self.next_id().to_string();
-        let name = body.get("subtype").and_then(Value::as_str).unwrap_or_default().to_owned();
+        let name = body
+            .get("subtype")
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+            .to_owned();
         let run = self.run.as_mut().map(|run| {
             run.child.send(wire::request(&id, body));
             run.requests.insert(id, done);
@@ -101,9 +119,9 @@ impl Engine {
         async move {
             let fault = match timeout(WATCHDOG, response).await {
                 Ok(result) => {
-                    return Some(
-                        result.ok()?.map_err(|cause| Fault::invalid(format!("claude refused `{name}`: {cause}"))),
-                    );
+                    return Some(result.ok()?.map_err(|cause| {
+                        Fault::invalid(format!("claude refused `{name}`: {cause}"))
+                    }));
                 }
                 Err(_) => format!("claude did not answer `{name}` within 30 s, so it was stopped."),
             };

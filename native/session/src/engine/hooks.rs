@@ -18,21 +18,48 @@ impl Engine {
         let root = self.handle.desk.project.root.clone();
         match serde_json::from_value(request) {
             Ok(ControlRequest::HookCallback { input }) => self.on_hook(id, input),
-            Ok(ControlRequest::CanUseTool { tool_name: tool, input, tool_use_id, agent_id: agent }) => {
-                let cwd = self.run.as_ref().and_then(|run| run.cwd.clone()).unwrap_or(root);
-                let call = ToolUse { id: tool_use_id, tool, input, cwd, agent, ..ToolUse::default() };
+            Ok(ControlRequest::CanUseTool {
+                tool_name: tool,
+                input,
+                tool_use_id,
+                agent_id: agent,
+            }) => {
+                let cwd = self
+                    .run
+                    .as_ref()
+                    .and_then(|run| run.cwd.clone())
+                    .unwrap_or(root);
+                let call = ToolUse {
+                    id: tool_use_id,
+                    tool,
+                    input,
+                    cwd,
+                    agent,
+                    ..ToolUse::default()
+                };
                 self.broker.asked(id, Gate::Permission, call, now());
             }
-            Ok(ControlRequest::Elicitation { mcp_server_name, form }) => {
+            Ok(ControlRequest::Elicitation {
+                mcp_server_name,
+                form,
+            }) => {
                 let tool = mcp_server_name.unwrap_or_default();
-                let call = ToolUse { tool, input: form.into(), cwd: root, ..ToolUse::default() };
+                let call = ToolUse {
+                    tool,
+                    input: form.into(),
+                    cwd: root,
+                    ..ToolUse::default()
+                };
                 self.broker.asked(id, Gate::Elicitation, call, now());
             }
             // With `onFailure: "block"`, and for `can_use_tool`, an error is a refusal.
             Err(cause) => {
                 tracing::warn!("a control request is unknown or malformed");
                 if let Some(run) = &self.run {
-                    run.child.send(wire::failure(&id, &format!("Countersign cannot read this request: {cause}")));
+                    run.child.send(wire::failure(
+                        &id,
+                        &format!("Countersign cannot read this request: {cause}"),
+                    ));
                 }
             }
         }
@@ -43,7 +70,10 @@ impl Engine {
             Hook::UserPromptSubmit { prompt } => self.on_prompt_hook(id, prompt),
             Hook::PreToolUse(hook) => {
                 let (agent, call) = (hook.agent_id.as_deref(), hook.tool_use_id.as_deref());
-                let gate = self.run.as_mut().map_or(Gate::Hook, |run| run.forks.gate(agent, call));
+                let gate = self
+                    .run
+                    .as_mut()
+                    .map_or(Gate::Hook, |run| run.forks.gate(agent, call));
                 self.before_call(id, gate, hook);
             }
             Hook::PreSkillShellCommand(hook) => self.before_call(id, Gate::SkillShell, hook),
@@ -52,9 +82,18 @@ impl Engine {
             // A project's settings take effect through a new child, after the trust check.
             Hook::ConfigChange { source, file_path } => {
                 let is_users = matches!(source.as_str(), "user_settings" | "policy_settings")
-                    || file_path.is_some_and(|file| file.starts_with(&self.handle.desk.project.places.claude));
+                    || file_path.is_some_and(|file| {
+                        file.starts_with(&self.handle.desk.project.places.claude)
+                    });
                 let later = "Countersign loads this at the next prompt.";
-                self.respond(&id, if is_users { wire::proceed("ConfigChange", None) } else { wire::block(later) });
+                self.respond(
+                    &id,
+                    if is_users {
+                        wire::proceed("ConfigChange", None)
+                    } else {
+                        wire::block(later)
+                    },
+                );
             }
         }
     }
@@ -63,7 +102,10 @@ impl Engine {
         self.ensure_turn();
         let Some(run) = &mut self.run else { return };
         run.answering = true;
-        let is_ours = run.sent.take_if(|sent| prompt.trim_end().ends_with(sent.as_str())).is_some();
+        let is_ours = run
+            .sent
+            .take_if(|sent| prompt.trim_end().ends_with(sent.as_str()))
+            .is_some();
         run.reporting = !is_ours && scheduled::is_report(&prompt);
         // Stop came before `claude` had begun, and so found nothing to interrupt.
         if self.turn.as_ref().is_some_and(|turn| turn.stopped) {
@@ -75,17 +117,24 @@ impl Engine {
         // `claude` started this turn itself, and would read what the prompt mentions.
         let (handle, run, mode) = (self.handle.clone(), run.id, self.state.mode);
         tokio::spawn(async move {
-            let barred = handle.work(move |desk| desk.barred_mention(&prompt, mode)).await;
-            let refusal = barred.map(|path| path.map(|path| format!("it mentions {path}, which needs your approval")));
-            handle.post(move |engine| match refusal.unwrap_or_else(|fault| Some(fault.message)) {
-                _ if !engine.is_running(run) => {}
-                None => engine.let_proceed(&id, "UserPromptSubmit"),
-                Some(cause) => {
-                    let message = format!("A prompt that claude sent itself was dropped: {cause}.");
-                    engine.respond(&id, wire::block(&message));
-                    engine.inform(message);
-                }
+            let barred = handle
+                .work(move |desk| desk.barred_mention(&prompt, mode))
+                .await;
+            let refusal = barred.map(|path| {
+                path.map(|path| format!("it mentions {path}, which needs your approval"))
             });
+            handle.post(
+                move |engine| match refusal.unwrap_or_else(|fault| Some(fault.message)) {
+                    _ if !engine.is_running(run) => {}
+                    None => engine.let_proceed(&id, "UserPromptSubmit"),
+                    Some(cause) => {
+                        let message =
+                            format!("A prompt that claude sent itself was dropped: {cause}.");
+                        engine.respond(&id, wire::block(&message));
+                        engine.inform(message);
+                    }
+                },
+            );
         });
     }
 
@@ -95,26 +144,67 @@ impl Engine {
             run.cwd = Some(hook.cwd.clone());
         }
         let repeated = gate != Gate::SkillShell
-            && self.runaway.repeats(hook.agent_id.as_deref(), &hook.tool_name, &hook.tool_input);
-        let ToolHook { tool_use_id, tool_name: tool, tool_input: input, cwd, agent_id, agent_type, .. } = hook;
+            && self
+                .runaway
+                .repeats(hook.agent_id.as_deref(), &hook.tool_name, &hook.tool_input);
+        let ToolHook {
+            tool_use_id,
+            tool_name: tool,
+            tool_input: input,
+            cwd,
+            agent_id,
+            agent_type,
+            ..
+        } = hook;
         let agent = agent_id.map(|id| agent_type.unwrap_or(id));
-        self.broker.asked(id, gate, ToolUse { id: tool_use_id, tool, input, cwd, agent, planning, repeated }, now());
+        self.broker.asked(
+            id,
+            gate,
+            ToolUse {
+                id: tool_use_id,
+                tool,
+                input,
+                cwd,
+                agent,
+                planning,
+                repeated,
+            },
+            now(),
+        );
     }
 
     /// Holds the hook until the call's changes are on record, so that the next call starts from them.
     fn after_call(&mut self, id: String, hook: ToolHook, succeeded: bool) {
-        let event = if succeeded { "PostToolUse" } else { "PostToolUseFailure" };
-        self.runaway.ran(hook.agent_id.as_deref(), &hook.tool_name, &hook.tool_input, &hook.tool_response);
+        let event = if succeeded {
+            "PostToolUse"
+        } else {
+            "PostToolUseFailure"
+        };
+        self.runaway.ran(
+            hook.agent_id.as_deref(),
+            &hook.tool_name,
+            &hook.tool_input,
+            &hook.tool_response,
+        );
         match hook.tool_name.as_str() {
             "EnterPlanMode" if succeeded && hook.agent_id.is_none() => self.state.mode = Mode::Plan,
-            "ExitPlanMode" if succeeded && hook.agent_id.is_none() => self.state.mode = self.unplanned,
+            "ExitPlanMode" if succeeded && hook.agent_id.is_none() => {
+                self.state.mode = self.unplanned
+            }
             "Skill" => self.broker.skill_loaded(),
             _ => {}
         }
         let call = hook.tool_use_id.unwrap_or_default();
-        let ticket = self.broker.ran(&call).filter(|ticket| !self.handle.desk.dismiss(*ticket));
-        let (Some(ticket), Some(run)) = (ticket, &mut self.run) else { return self.let_proceed(&id, event) };
-        if hook.tool_response.get("backgroundTaskId").is_some() || hook.tool_name == "Monitor" && succeeded {
+        let ticket = self
+            .broker
+            .ran(&call)
+            .filter(|ticket| !self.handle.desk.dismiss(*ticket));
+        let (Some(ticket), Some(run)) = (ticket, &mut self.run) else {
+            return self.let_proceed(&id, event);
+        };
+        if hook.tool_response.get("backgroundTaskId").is_some()
+            || hook.tool_name == "Monitor" && succeeded
+        {
             run.background.insert(call, ticket);
             return self.let_proceed(&id, event);
         }
@@ -129,7 +219,15 @@ impl Engine {
         tokio::spawn(async move {
             drop(done.await);
             // The call may have changed a hook or its script. No further hook runs while ours is held.
-            handle.consult(Gate::AfterCall, ToolUse { cwd: hook.cwd, ..ToolUse::default() }).await;
+            handle
+                .consult(
+                    Gate::AfterCall,
+                    ToolUse {
+                        cwd: hook.cwd,
+                        ..ToolUse::default()
+                    },
+                )
+                .await;
             handle.post(move |engine| {
                 if engine.is_running(run) {
                     engine.let_proceed(&id, event);
@@ -141,6 +239,9 @@ impl Engine {
     fn let_proceed(&mut self, id: &str, event: &str) {
         let instructions = self.handle.desk.untold();
         let context: Vec<_> = self.for_model.drain(..).chain(instructions).collect();
-        self.respond(id, wire::proceed(event, (!context.is_empty()).then(|| context.join("\n\n"))));
+        self.respond(
+            id,
+            wire::proceed(event, (!context.is_empty()).then(|| context.join("\n\n"))),
+        );
     }
 }

@@ -72,11 +72,18 @@ pub struct Plan {
 
 impl Plan {
     fn chosen(&self) -> Option<PathBuf> {
-        self.claude.clone().or_else(|| self.handle.desk.policy.current().claude.clone())
+        self.claude
+            .clone()
+            .or_else(|| self.handle.desk.policy.current().claude.clone())
     }
 
     pub async fn locate(&self) -> Result<PathBuf, Fault> {
-        locate::locate(self.chosen().as_deref(), &self.environment, &self.handle.desk.project).await
+        locate::locate(
+            self.chosen().as_deref(),
+            &self.environment,
+            &self.handle.desk.project,
+        )
+        .await
     }
 
     /// Sees to it that a child runs, with what the project may load now. False if none does; the cause is then reported.
@@ -92,13 +99,31 @@ impl Plan {
         let Self { handle, .. } = self;
         let project = &handle.desk.project;
         // Whatever the answer, or without one, only what is trusted loads.
-        let cwd = handle.ask(|engine| engine.resumed_in.clone()).await.unwrap_or_else(|| project.root.clone());
-        handle.consult(Gate::Launch, ToolUse { cwd, ..ToolUse::default() }).await;
+        let cwd = handle
+            .ask(|engine| engine.resumed_in.clone())
+            .await
+            .unwrap_or_else(|| project.root.clone());
+        handle
+            .consult(
+                Gate::Launch,
+                ToolUse {
+                    cwd,
+                    ..ToolUse::default()
+                },
+            )
+            .await;
         let loading = handle.work(|desk| desk.trust_now(&[]).loading()).await?;
-        let setup = Setup { chosen: self.chosen(), keep_env: handle.desk.policy.current().keep_env.clone(), loading };
+        let setup = Setup {
+            chosen: self.chosen(),
+            keep_env: handle.desk.policy.current().keep_env.clone(),
+            loading,
+        };
         let wanted = setup.clone();
         let fits = move |run: &Run| run.ready && !run.outdated && run.setup == wanted;
-        if handle.ask(|engine| engine.run.as_ref().is_some_and(fits)).await {
+        if handle
+            .ask(|engine| engine.run.as_ref().is_some_and(fits))
+            .await
+        {
             return Ok(true);
         }
         let retire = |engine: &mut Engine| {
@@ -109,7 +134,8 @@ impl Plan {
 
         let claude = self.locate().await?;
         let filtered = environment::filter(&self.environment, &setup.keep_env, &project.places);
-        let reported = locate::reported_version(&claude, &filtered.kept, &project.places.home).await;
+        let reported =
+            locate::reported_version(&claude, &filtered.kept, &project.places.home).await;
         if reported.is_some() {
             locate::check_version(reported)?;
         }
@@ -122,15 +148,26 @@ impl Plan {
         let (instructions, overflowed) = handle.work(begin).await?;
         let spawn = move |engine: &mut Engine| {
             if overflowed {
-                engine.inform("The project's agent settings are too many to check, so they are not loaded.");
+                engine.inform(
+                    "The project's agent settings are too many to check, so they are not loaded.",
+                );
             }
             engine.spawn(&claude, filtered, setup)?;
             Ok(engine.control(wire::initialize(instructions)))
         };
-        let Some(response) = handle.ask(spawn).await?.await else { return Ok(false) };
-        let response = response.map_err(|fault| Fault::new(ErrorCode::ChildExited, fault.message))?;
+        let Some(response) = handle.ask(spawn).await?.await else {
+            return Ok(false);
+        };
+        let response =
+            response.map_err(|fault| Fault::new(ErrorCode::ChildExited, fault.message))?;
         let initialized: Initialized = serde_json::from_value(response).unwrap_or_default();
-        locate::check_version(initialized.claude_code_version.as_deref().and_then(locate::version).or(reported))?;
+        locate::check_version(
+            initialized
+                .claude_code_version
+                .as_deref()
+                .and_then(locate::version)
+                .or(reported),
+        )?;
         Ok(handle.ask(|engine| engine.initialized(initialized)).await)
     }
 }
@@ -138,7 +175,12 @@ impl Plan {
 impl Engine {
     pub(super) fn plan(&self) -> Plan {
         let (environment, launching) = (Arc::clone(&self.environment), Arc::clone(&self.launching));
-        Plan { handle: self.handle.clone(), claude: self.options.claude.clone(), environment, launching }
+        Plan {
+            handle: self.handle.clone(),
+            claude: self.options.claude.clone(),
+            environment,
+            launching,
+        }
     }
 
     /// Starts a child outside a turn.
@@ -148,7 +190,12 @@ impl Engine {
         tokio::spawn(async move { plan.launch().await });
     }
 
-    fn spawn(&mut self, claude: &std::path::Path, filtered: environment::Filtered, setup: Setup) -> Result<(), Fault> {
+    fn spawn(
+        &mut self,
+        claude: &std::path::Path,
+        filtered: environment::Filtered,
+        setup: Setup,
+    ) -> Result<(), Fault> {
         if self.closing.load(Ordering::Relaxed) {
             return Ok(());
         }
@@ -161,11 +208,18 @@ impl Engine {
             sources: setup.loading.sources,
             plan: self.state.mode == Mode::Plan,
             model: Some(self.state.model.as_str()).filter(|model| *model != DEFAULT_MODEL),
-            resume: self.session.as_deref().filter(|session| history::file(project, session).is_some()),
+            resume: self
+                .session
+                .as_deref()
+                .filter(|session| history::file(project, session).is_some()),
         });
         let supervisor = self.options.supervisor.display();
-        let child = child
-            .map_err(|cause| Fault::new(ErrorCode::ChildExited, format!("Cannot start {supervisor}: {cause}.")))?;
+        let child = child.map_err(|cause| {
+            Fault::new(
+                ErrorCode::ChildExited,
+                format!("Cannot start {supervisor}: {cause}."),
+            )
+        })?;
         tracing::info!(claude = %claude.display(), sources = ?setup.loading.sources, "started claude");
         self.broker.reopen();
         self.run = Some(Run {
@@ -189,8 +243,18 @@ impl Engine {
         Ok(())
     }
 
-    fn initialized(&mut self, Initialized { commands, models, account, .. }: Initialized) -> bool {
-        let Some(run) = &mut self.run else { return false };
+    fn initialized(
+        &mut self,
+        Initialized {
+            commands,
+            models,
+            account,
+            ..
+        }: Initialized,
+    ) -> bool {
+        let Some(run) = &mut self.run else {
+            return false;
+        };
         run.ready = true;
         let choice = |model: countersign_protocol::claude::Model| Choice {
             value: model.value,
@@ -207,10 +271,15 @@ impl Engine {
 
     pub(super) fn set_commands(&mut self, commands: Vec<SlashCommand>) {
         if let Some(run) = &mut self.run {
-            run.commands =
-                commands.iter().flat_map(|command| command.aliases.iter().chain([&command.name])).cloned().collect();
+            run.commands = commands
+                .iter()
+                .flat_map(|command| command.aliases.iter().chain([&command.name]))
+                .cloned()
+                .collect();
         }
-        let choice = |SlashCommand { name, description, .. }| Choice {
+        let choice = |SlashCommand {
+                          name, description, ..
+                      }| Choice {
             label: format!("/{name}"),
             value: name,
             description: crate::brief::shortened(&description, 200),
@@ -226,24 +295,35 @@ impl Engine {
     pub(super) fn retire(&mut self, reason: &str) {
         self.drain_broker();
         let Some(run) = self.run.take() else { return };
-        self.speech.finish_all(&self.handle.desk.links, &mut self.viewer);
+        self.speech
+            .finish_all(&self.handle.desk.links, &mut self.viewer);
         let mut running = self.broker.child_gone(reason, now());
         running.extend(run.background.into_values());
         if let Some(turn) = self.turn.as_mut().filter(|turn| turn.delivery.is_none()) {
             turn.over = true;
         }
-        let (handle, ending) = (self.handle.clone(), Arc::clone(&self.ending).try_lock_owned());
+        let (handle, ending) = (
+            self.handle.clone(),
+            Arc::clone(&self.ending).try_lock_owned(),
+        );
         let (mut child, sources) = (run.child, run.setup.loading.sources);
         self.duties.spawn(async move {
             // As it ends, `claude` runs the project's `SessionEnd` hooks, whose scripts may have changed.
             if sources == Sources::Project
-                && handle.work(|desk| desk.trust_now(&[]).loading().sources).await != Ok(Sources::Project)
+                && handle
+                    .work(|desk| desk.trust_now(&[]).loading().sources)
+                    .await
+                    != Ok(Sources::Project)
             {
                 child.disable_hooks().await;
             }
             child.end().await;
             drop(ending);
-            handle.post(|engine| running.into_iter().for_each(|ticket| engine.release(ticket)));
+            handle.post(|engine| {
+                running
+                    .into_iter()
+                    .for_each(|ticket| engine.release(ticket))
+            });
         });
     }
 
@@ -257,7 +337,12 @@ impl Engine {
 
     /// Ends a child that has settings which the user does not trust.
     pub(super) fn drop_settings(&mut self) {
-        if self.run.is_some() && self.turn.as_ref().is_none_or(|turn| turn.delivery.is_none()) {
+        if self.run.is_some()
+            && self
+                .turn
+                .as_ref()
+                .is_none_or(|turn| turn.delivery.is_none())
+        {
             self.abandon_turn("The project's agent settings are not trusted.");
             self.retire("The project's agent settings are not trusted.");
             self.inform("The turn was stopped. The conversation goes on without the project's agent settings.");

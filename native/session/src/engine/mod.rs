@@ -170,12 +170,21 @@ impl Engine {
         };
         let broker = Broker::new(project.places.clone());
         let watcher = errands.clone();
-        let desk = Desk::open(project, &environment, move || drop(watcher.send(Box::new(Self::check_policy))));
+        let desk = Desk::open(project, &environment, move || {
+            drop(watcher.send(Box::new(Self::check_policy)))
+        });
         Self {
-            unplanned: if options.mode == Mode::Plan { Mode::Default } else { options.mode },
+            unplanned: if options.mode == Mode::Plan {
+                Mode::Default
+            } else {
+                options.mode
+            },
             options,
             environment: Arc::new(environment),
-            handle: Handle { errands, desk: Arc::new(desk) },
+            handle: Handle {
+                errands,
+                desk: Arc::new(desk),
+            },
             viewer: Viewer::new(outbox),
             state,
             broker,
@@ -209,22 +218,43 @@ impl Engine {
         self.viewer.show_state(&self.state);
         self.check_policy();
         if let Err(fault) = self.handle.desk.checkpoints() {
-            self.report(Fault::new(fault.code, format!("{}. Every write asks, and cannot be undone.", fault.message)));
+            self.report(Fault::new(
+                fault.code,
+                format!("{}. Every write asks, and cannot be undone.", fault.message),
+            ));
         }
         match self.plan().locate().await {
             Ok(_) => self.relaunch(),
             Err(fault) => self.halt(fault),
         }
-        if let Some(text) = self.environment.get("COUNTERSIGN_DEMO_PROMPT").filter(|_| self.options.demo) {
-            self.queue.extend(Prompt::new("demo".to_owned(), text.clone(), Vec::new()));
+        if let Some(text) = self
+            .environment
+            .get("COUNTERSIGN_DEMO_PROMPT")
+            .filter(|_| self.options.demo)
+        {
+            self.queue
+                .extend(Prompt::new("demo".to_owned(), text.clone(), Vec::new()));
         }
         let (handle, closing) = (self.handle.clone(), Arc::clone(&self.closing));
         tokio::task::spawn_blocking(move || {
             let tell = |done, total, finished| {
-                handle.post(move |engine| engine.viewer.tell(&Event::Progress { done, total, finished }));
+                handle.post(move |engine| {
+                    engine.viewer.tell(&Event::Progress {
+                        done,
+                        total,
+                        finished,
+                    })
+                });
             };
-            let (progress, cancelled) = (|done, total| tell(done, total, false), || closing.load(Ordering::Relaxed));
-            if let Ok(Err(error)) = handle.desk.checkpoints().map(|all| all.prepare(progress, cancelled)) {
+            let (progress, cancelled) = (
+                |done, total| tell(done, total, false),
+                || closing.load(Ordering::Relaxed),
+            );
+            if let Ok(Err(error)) = handle
+                .desk
+                .checkpoints()
+                .map(|all| all.prepare(progress, cancelled))
+            {
                 tracing::warn!(%error, "the first checkpoint failed");
             }
             tell(0, 0, true);
@@ -280,7 +310,10 @@ impl Engine {
         }
         match &fault {
             Some(fault) => {
-                self.report(Fault::new(ErrorCode::Policy, format!("{fault}. Every call asks until this is mended.")));
+                self.report(Fault::new(
+                    ErrorCode::Policy,
+                    format!("{fault}. Every call asks until this is mended."),
+                ));
             }
             None => self.inform("The policy is sound again."),
         }
@@ -293,7 +326,10 @@ impl Engine {
     }
 
     fn inform(&mut self, message: impl Into<String>) {
-        self.viewer.show(&crate::viewer::notice(countersign_protocol::NoticeCode::Info, message));
+        self.viewer.show(&crate::viewer::notice(
+            countersign_protocol::NoticeCode::Info,
+            message,
+        ));
     }
 
     fn next_id(&mut self) -> u64 {

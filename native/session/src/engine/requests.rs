@@ -28,7 +28,10 @@ impl Engine {
                 self.enqueue(prompt)?;
             }
             Request::Unqueue { id } => self.queue.retain(|prompt| prompt.id != id),
-            Request::Answer(answer) => self.broker.answered(answer, now()).map_err(Fault::invalid)?,
+            Request::Answer(answer) => self
+                .broker
+                .answered(answer, now())
+                .map_err(Fault::invalid)?,
             Request::Interrupt => self.interrupt(),
             Request::OpenLink { target } => self.reply(move |desk| Ok(open_link(desk, &target))),
             Request::Undo(undo) => self.undo(undo),
@@ -44,16 +47,31 @@ impl Engine {
             }
             Request::Draft { text } => self.viewer.draft = text,
             Request::Complete { query } => {
-                self.reply(move |desk| Ok(Event::Completions { paths: desk.links.complete(&query), query }));
+                self.reply(move |desk| {
+                    Ok(Event::Completions {
+                        paths: desk.links.complete(&query),
+                        query,
+                    })
+                });
             }
-            Request::ListGrants => self.reply(|desk| Ok(Event::Grants { grants: desk.grants() })),
+            Request::ListGrants => self.reply(|desk| {
+                Ok(Event::Grants {
+                    grants: desk.grants(),
+                })
+            }),
             Request::Revoke(grant) => {
                 self.handle.desk.revoke(&grant)?;
-                self.reply(|desk| Ok(Event::Grants { grants: desk.grants() }));
+                self.reply(|desk| {
+                    Ok(Event::Grants {
+                        grants: desk.grants(),
+                    })
+                });
             }
             Request::Relax { category } => {
                 Policy::add_relax(places, category).map_err(policy_fault)?;
-                self.inform(format!("From now on, a `{category}` finding gets a card instead of a refusal."));
+                self.inform(format!(
+                    "From now on, a `{category}` finding gets a card instead of a refusal."
+                ));
             }
             Request::KeepEnv { name } => {
                 Policy::add_keep_env(places, &name).map_err(policy_fault)?;
@@ -63,18 +81,34 @@ impl Engine {
                 }
             }
             Request::Review { turn } => self.reply(move |desk| review(desk, turn)),
-            Request::MarkReviewed { turn, path, reviewed } => {
-                self.handle.desk.checkpoints()?.mark_reviewed(turn, &path, reviewed).map_err(store_fault)?;
+            Request::MarkReviewed {
+                turn,
+                path,
+                reviewed,
+            } => {
+                self.handle
+                    .desk
+                    .checkpoints()?
+                    .mark_reviewed(turn, &path, reviewed)
+                    .map_err(store_fault)?;
                 self.reply(move |desk| review(desk, turn));
             }
             Request::ListConversations => {
-                self.reply(|desk| Ok(Event::Conversations { conversations: history::list(&desk.project) }));
+                self.reply(|desk| {
+                    Ok(Event::Conversations {
+                        conversations: history::list(&desk.project),
+                    })
+                });
             }
             Request::Resume { .. } if self.turn.as_ref().is_some_and(|turn| !turn.over) => {
-                return Err(Fault::invalid("A turn is running. Stop it before you resume a conversation."));
+                return Err(Fault::invalid(
+                    "A turn is running. Stop it before you resume a conversation.",
+                ));
             }
             Request::Resume { session: None } => self.relaunch(),
-            Request::Resume { session: Some(session) } => self.resume(session)?,
+            Request::Resume {
+                session: Some(session),
+            } => self.resume(session)?,
             Request::AttachEditor => drop(self.saves.get_or_insert_with(HashMap::new)),
             Request::SaveDone { id, error } => {
                 if let Some(waiting) = self.saves.as_mut().and_then(|saves| saves.remove(&id)) {
@@ -83,7 +117,9 @@ impl Engine {
             }
             Request::UserSaved { path } => {
                 let handle = self.handle.clone();
-                self.duties.spawn_blocking(move || drop(handle.desk.checkpoints().map(|all| all.user_saved(&path))));
+                self.duties.spawn_blocking(move || {
+                    drop(handle.desk.checkpoints().map(|all| all.user_saved(&path)))
+                });
             }
         }
         Ok(())
@@ -93,8 +129,11 @@ impl Engine {
     fn reply(&mut self, job: impl FnOnce(&Desk) -> Result<Event, Fault> + Send + 'static) {
         let handle = self.handle.clone();
         self.duties.spawn(async move {
-            let event =
-                handle.work(job).await.flatten().unwrap_or_else(|fault| outbox::error(fault.code, fault.message));
+            let event = handle
+                .work(job)
+                .await
+                .flatten()
+                .unwrap_or_else(|fault| outbox::error(fault.code, fault.message));
             handle.post(move |engine| engine.viewer.tell(&event));
         });
     }
@@ -126,13 +165,24 @@ impl Engine {
     fn undo(&mut self, undo: Undo) {
         let (handle, in_order) = (self.handle.clone(), self.undoing.clone());
         let job = move |desk: &Desk| {
-            let changes = desk.checkpoints()?.undo(&undo).map_err(|error| match error {
-                UndoError::Conflict(_) | UndoError::Irreversible(_) => Fault::new(ErrorCode::Conflict, error),
-                UndoError::NotFound(_) | UndoError::AlreadyUndone | UndoError::Invalid => Fault::invalid(error),
-                _ => store_fault(error),
-            })?;
+            let changes = desk
+                .checkpoints()?
+                .undo(&undo)
+                .map_err(|error| match error {
+                    UndoError::Conflict(_) | UndoError::Irreversible(_) => {
+                        Fault::new(ErrorCode::Conflict, error)
+                    }
+                    UndoError::NotFound(_) | UndoError::AlreadyUndone | UndoError::Invalid => {
+                        Fault::invalid(error)
+                    }
+                    _ => store_fault(error),
+                })?;
             desk.links.refresh();
-            Ok((changes, undo.turn.and_then(|turn| review(desk, turn).ok()), undo.hunk.is_some()))
+            Ok((
+                changes,
+                undo.turn.and_then(|turn| review(desk, turn).ok()),
+                undo.hunk.is_some(),
+            ))
         };
         self.duties.spawn(async move {
             let _one_at_a_time = in_order.lock().await;
@@ -161,7 +211,9 @@ impl Engine {
 
     fn resume(&mut self, session: String) -> Result<(), Fault> {
         let file = history::file(&self.handle.desk.project, &session);
-        let file = file.ok_or_else(|| Fault::invalid(format!("This project has no conversation {session}.")))?;
+        let file = file.ok_or_else(|| {
+            Fault::invalid(format!("This project has no conversation {session}."))
+        })?;
         let events = history::events(&file, &self.handle.desk.links)
             .map_err(|cause| Fault::invalid(format!("Cannot read {}: {cause}.", file.display())))?;
         self.retire("Another conversation was resumed.");
@@ -181,12 +233,27 @@ impl Engine {
 
 fn open_link(desk: &Desk, target: &str) -> Event {
     match desk.links.resolve(target) {
-        Ok(Target::File { path, line, column, end_line }) => Event::Open { path, line, column, end_line },
+        Ok(Target::File {
+            path,
+            line,
+            column,
+            end_line,
+        }) => Event::Open {
+            path,
+            line,
+            column,
+            end_line,
+        },
         Ok(Target::Web(url)) => Event::OpenUrl { url },
-        Err(cause) => Event::LinkRefused { reason: cause.to_string() },
+        Err(cause) => Event::LinkRefused {
+            reason: cause.to_string(),
+        },
     }
 }
 
 fn review(desk: &Desk, turn: u64) -> Result<Event, Fault> {
-    Ok(Event::Review { turn, files: desk.checkpoints()?.review(turn).map_err(store_fault)? })
+    Ok(Event::Review {
+        turn,
+        files: desk.checkpoints()?.review(turn).map_err(store_fault)?,
+    })
 }

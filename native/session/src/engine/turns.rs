@@ -35,7 +35,10 @@ pub struct Turn {
 impl Engine {
     pub(super) fn enqueue(&mut self, prompt: Prompt) -> Result<(), Fault> {
         if self.queue.len() >= MAX_QUEUE {
-            return Err(Fault::new(ErrorCode::TooLarge, "100 prompts are waiting already."));
+            return Err(Fault::new(
+                ErrorCode::TooLarge,
+                "100 prompts are waiting already.",
+            ));
         }
         self.queue.push_back(prompt);
         Ok(())
@@ -47,7 +50,9 @@ impl Engine {
             self.broker.reopen();
             self.handle.desk.links.refresh();
             self.viewer.show_state(&self.state);
-            self.viewer.show(&Event::TurnEnd { turn: self.last_turn });
+            self.viewer.show(&Event::TurnEnd {
+                turn: self.last_turn,
+            });
         }
         if self.turn.is_none()
             && let Some(prompt) = self.queue.pop_front()
@@ -56,11 +61,26 @@ impl Engine {
             self.broker.reopen();
             self.handle.desk.links.refresh();
             let (id, text, images) = (prompt.id.clone(), prompt.text.clone(), prompt.images.len());
-            self.viewer.show(&Event::User { id, text, images, turn: self.last_turn });
-            let delivery = tokio::spawn(deliver(self.handle.clone(), self.plan(), prompt)).abort_handle();
-            self.turn = Some(Turn { delivery: Some(delivery), ..Turn::default() });
+            self.viewer.show(&Event::User {
+                id,
+                text,
+                images,
+                turn: self.last_turn,
+            });
+            let delivery =
+                tokio::spawn(deliver(self.handle.clone(), self.plan(), prompt)).abort_handle();
+            self.turn = Some(Turn {
+                delivery: Some(delivery),
+                ..Turn::default()
+            });
         }
-        if !self.state.queue.iter().map(|shown| &shown.id).eq(self.queue.iter().map(|prompt| &prompt.id)) {
+        if !self
+            .state
+            .queue
+            .iter()
+            .map(|shown| &shown.id)
+            .eq(self.queue.iter().map(|prompt| &prompt.id))
+        {
             let shown = |prompt: &Prompt| QueuedPrompt {
                 id: prompt.id.clone(),
                 text: brief::shortened(&prompt.text, 16 << 10),
@@ -72,12 +92,19 @@ impl Engine {
     /// `claude` also starts turns itself, as when a background command ends.
     pub(super) fn ensure_turn(&mut self) {
         match &mut self.turn {
-            Some(turn) if turn.over => *turn = Turn { stopped: turn.stopped, ..Turn::default() },
+            Some(turn) if turn.over => {
+                *turn = Turn {
+                    stopped: turn.stopped,
+                    ..Turn::default()
+                }
+            }
             Some(_) => {}
             None => {
                 let desk = &self.handle.desk;
-                let stored =
-                    desk.store().ok().and_then(|store| store.begin_turn(&desk.project, &desk.conversation).ok());
+                let stored = desk
+                    .store()
+                    .ok()
+                    .and_then(|store| store.begin_turn(&desk.project, &desk.conversation).ok());
                 self.last_turn = stored.unwrap_or(self.last_turn + 1);
                 self.turn = Some(Turn::default());
                 self.runaway = Runaway::default();
@@ -87,7 +114,10 @@ impl Engine {
 
     /// Stop: refuses what waits, and has the child end its turn.
     pub(super) fn interrupt(&mut self) {
-        let answering = self.run.as_ref().is_some_and(|run| run.answering || run.sent.is_some());
+        let answering = self
+            .run
+            .as_ref()
+            .is_some_and(|run| run.answering || run.sent.is_some());
         let over = self.turn.as_ref().is_none_or(|turn| turn.over);
         self.abandon_turn("The user stopped the turn.");
         if let Some(turn) = &mut self.turn {
@@ -97,7 +127,10 @@ impl Engine {
             return;
         }
         // The refusals go second: else the model would answer them before the interrupt lands.
-        let (handle, acknowledged) = (self.handle.clone(), self.control(json!({ "subtype": "interrupt" })));
+        let (handle, acknowledged) = (
+            self.handle.clone(),
+            self.control(json!({ "subtype": "interrupt" })),
+        );
         let number = self.last_turn;
         tokio::spawn(async move {
             acknowledged.await;
@@ -108,8 +141,16 @@ impl Engine {
             });
             tokio::time::sleep(WATCHDOG).await;
             handle.post(move |engine| {
-                if engine.last_turn == number && engine.turn.as_ref().is_some_and(|turn| turn.stopped && !turn.over) {
-                    engine.halt(Fault::new(ErrorCode::Timeout, "claude did not stop within 30 s, so it was ended."));
+                if engine.last_turn == number
+                    && engine
+                        .turn
+                        .as_ref()
+                        .is_some_and(|turn| turn.stopped && !turn.over)
+                {
+                    engine.halt(Fault::new(
+                        ErrorCode::Timeout,
+                        "claude did not stop within 30 s, so it was ended.",
+                    ));
                 }
             });
         });
@@ -145,7 +186,8 @@ impl Engine {
                 if !composed {
                     run.forks.command_sent();
                 }
-                run.child.send(wire::prompt(prompt.into_blocks(attachments), composed));
+                run.child
+                    .send(wire::prompt(prompt.into_blocks(attachments), composed));
             }
             _ => turn.over = true,
         }
@@ -154,7 +196,11 @@ impl Engine {
 
 async fn deliver(handle: Handle, plan: Plan, prompt: Prompt) {
     handle.save(None).await;
-    let ready = if plan.launch().await { compose(&handle, &plan, prompt).await } else { Ok(None) };
+    let ready = if plan.launch().await {
+        compose(&handle, &plan, prompt).await
+    } else {
+        Ok(None)
+    };
     let send = |engine: &mut Engine| {
         let ready = ready.unwrap_or_else(|fault| {
             engine.report(fault);
@@ -171,30 +217,48 @@ async fn compose(
     plan: &Plan,
     mut prompt: Prompt,
 ) -> Result<Option<(Prompt, Vec<Value>, bool)>, Fault> {
-    let name = prompt.command().map(|(name, _)| name.to_owned()).unwrap_or_default();
+    let name = prompt
+        .command()
+        .map(|(name, _)| name.to_owned())
+        .unwrap_or_default();
     let root = handle.desk.project.root.clone();
     let look = move |engine: &mut Engine| {
         let run = engine.run.as_ref();
-        (run.is_some_and(|run| run.commands.contains(&name)), run.and_then(|run| run.cwd.clone()))
+        (
+            run.is_some_and(|run| run.commands.contains(&name)),
+            run.and_then(|run| run.cwd.clone()),
+        )
     };
     let (is_command, cwd) = handle.ask(look).await;
     // For a command, `claude` reads the files itself, from where its shell stands.
     let base = cwd.filter(|_| is_command).unwrap_or(root);
     let locate = async |mention: &String| {
         let (mention, base) = (mention.clone(), base.clone());
-        handle.work(move |desk| desk.mentioned_files(&[mention], &base).pop()).await
+        handle
+            .work(move |desk| desk.mentioned_files(&[mention], &base).pop())
+            .await
     };
     let may_read = async |path: &PathBuf| {
         let input = json!({ "file_path": path.to_string_lossy() });
         handle
-            .consult(Gate::Mention, ToolUse { tool: "Read".to_owned(), input, cwd: base.clone(), ..ToolUse::default() })
+            .consult(
+                Gate::Mention,
+                ToolUse {
+                    tool: "Read".to_owned(),
+                    input,
+                    cwd: base.clone(),
+                    ..ToolUse::default()
+                },
+            )
             .await
     };
 
     let (mut attachments, mut read_by_claude) = (Vec::new(), Vec::new());
     let mut typed = mentions(&prompt.text);
     for mention in typed.clone() {
-        let Some(path) = locate(&mention).await? else { continue };
+        let Some(path) = locate(&mention).await? else {
+            continue;
+        };
         if attachments.len() >= MAX_MENTIONS || !may_read(&path).await {
             typed.retain(|other| *other != mention);
             if is_command {
@@ -204,7 +268,11 @@ async fn compose(
             read_by_claude.push(path);
         } else {
             let lines = prompt.lines_of(&mention);
-            attachments.push(handle.work(move |_| prompt::attachment(&path, lines)).await?);
+            attachments.push(
+                handle
+                    .work(move |_| prompt::attachment(&path, lines))
+                    .await?,
+            );
         }
     }
     if let Some((name, arguments)) = prompt.command().filter(|_| is_command) {
@@ -213,8 +281,15 @@ async fn compose(
             let folders = desk.trust().loaded_folders();
             skills::mentioned(&command, &arguments, &folders, &desk.project)
         };
-        for mention in handle.work(search).await?.iter().filter(|mention| !typed.contains(mention)) {
-            let Some(path) = locate(mention).await? else { continue };
+        for mention in handle
+            .work(search)
+            .await?
+            .iter()
+            .filter(|mention| !typed.contains(mention))
+        {
+            let Some(path) = locate(mention).await? else {
+                continue;
+            };
             if !may_read(&path).await {
                 let message = format!("/{name} was not run: it would read {}.", path.display());
                 handle.post(|engine| engine.inform(message));
@@ -225,7 +300,9 @@ async fn compose(
     }
     // With a file, `claude` loads the instructions and skills of the folders that it lies in.
     if !read_by_claude.is_empty() {
-        handle.work(move |desk| drop(desk.trust_around(&read_by_claude))).await?;
+        handle
+            .work(move |desk| drop(desk.trust_around(&read_by_claude)))
+            .await?;
         if !plan.launch().await {
             return Ok(None);
         }

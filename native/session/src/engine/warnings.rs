@@ -12,20 +12,38 @@ impl Engine {
         run.servers_pending = servers.iter().any(|server| server.status == "pending");
         for McpServer { name, status } in servers {
             if status == "failed" && run.failed_servers.insert(name.clone()) {
-                let withheld = environment::for_server(&run.withheld, &name, &self.handle.desk.project);
-                let hint = if withheld.is_empty() { "" } else { " It may need a variable that Countersign withholds." };
+                let withheld =
+                    environment::for_server(&run.withheld, &name, &self.handle.desk.project);
+                let hint = if withheld.is_empty() {
+                    ""
+                } else {
+                    " It may need a variable that Countersign withholds."
+                };
                 let message = format!("The MCP server {name} failed to start.{hint}");
-                self.viewer.show(&Event::Notice { code: NoticeCode::McpFailed, message, withheld });
+                self.viewer.show(&Event::Notice {
+                    code: NoticeCode::McpFailed,
+                    message,
+                    withheld,
+                });
             }
         }
     }
 
     /// Servers that were still starting when the turn began may have failed since.
     pub(super) fn recheck_servers(&mut self) {
-        if self.run.as_mut().is_some_and(|run| std::mem::take(&mut run.servers_pending)) {
-            let (handle, status) = (self.handle.clone(), self.control(json!({ "subtype": "mcp_status" })));
+        if self
+            .run
+            .as_mut()
+            .is_some_and(|run| std::mem::take(&mut run.servers_pending))
+        {
+            let (handle, status) = (
+                self.handle.clone(),
+                self.control(json!({ "subtype": "mcp_status" })),
+            );
             tokio::spawn(async move {
-                let servers = serde_json::from_value(status.await?.ok()?.get_mut("mcpServers")?.take()).ok()?;
+                let servers =
+                    serde_json::from_value(status.await?.ok()?.get_mut("mcpServers")?.take())
+                        .ok()?;
                 handle.post(|engine| engine.check_servers(servers));
                 Some(())
             });
@@ -43,10 +61,14 @@ impl Engine {
     pub(super) fn count_result(&mut self, failed: bool) {
         match self.runaway.resulted(failed) {
             Some(Alarm::Warn(count)) => {
-                self.viewer.show(&notice(NoticeCode::Failures, format!("{count} calls in a row have failed.")));
+                self.viewer.show(&notice(
+                    NoticeCode::Failures,
+                    format!("{count} calls in a row have failed."),
+                ));
             }
             Some(Alarm::Interrupt(count)) => {
-                let message = format!("{count} calls in a row have failed, so the turn was stopped.");
+                let message =
+                    format!("{count} calls in a row have failed, so the turn was stopped.");
                 self.viewer.show(&notice(NoticeCode::Failures, message));
                 self.interrupt();
             }
@@ -56,13 +78,24 @@ impl Engine {
 
     /// Once a turn, and not for the error that Stop itself causes.
     pub(super) fn model_failed(&mut self, cause: &str) {
-        if self.turn.as_mut().is_some_and(|turn| !turn.stopped && !std::mem::replace(&mut turn.failed, true)) {
-            self.report(Fault::new(ErrorCode::ModelFailed, brief::shortened(cause, 4000)));
+        if self
+            .turn
+            .as_mut()
+            .is_some_and(|turn| !turn.stopped && !std::mem::replace(&mut turn.failed, true))
+        {
+            self.report(Fault::new(
+                ErrorCode::ModelFailed,
+                brief::shortened(cause, 4000),
+            ));
         }
     }
 
     pub(super) fn signed_out(&mut self, cause: &str) {
-        if self.turn.as_mut().is_some_and(|turn| std::mem::replace(&mut turn.failed, true)) {
+        if self
+            .turn
+            .as_mut()
+            .is_some_and(|turn| std::mem::replace(&mut turn.failed, true))
+        {
             return;
         }
         let withheld = self.run.as_mut().map_or_else(Vec::new, |run| {
@@ -71,7 +104,14 @@ impl Engine {
             environment::for_sign_in(&run.withheld)
         });
         let cause = brief::shortened(cause.trim_end_matches('.'), 500);
-        let message = format!("claude could not sign in ({cause}). {}", environment::sign_in_advice(&withheld));
-        self.viewer.show(&Event::Error { code: ErrorCode::SignedOut, message, withheld });
+        let message = format!(
+            "claude could not sign in ({cause}). {}",
+            environment::sign_in_advice(&withheld)
+        );
+        self.viewer.show(&Event::Error {
+            code: ErrorCode::SignedOut,
+            message,
+            withheld,
+        });
     }
 }

@@ -25,7 +25,12 @@ pub fn supervise(program: &OsStr, arguments: &[OsString]) -> io::Result<ExitCode
     let at_signal = end.clone();
     on_termination(move || at_signal.send(()).unwrap_or_default())?;
     let mut tree = tree::Tree::spawn(Command::new(program).args(arguments).stdin(Stdio::piped()))
-        .map_err(|error| io::Error::new(error.kind(), format!("cannot run {}: {error}", program.display())))?;
+        .map_err(|error| {
+        io::Error::new(
+            error.kind(),
+            format!("cannot run {}: {error}", program.display()),
+        )
+    })?;
     relay(tree.take_stdin().ok_or(io::ErrorKind::BrokenPipe)?, end);
     while tree.root_runs() && ended.recv_timeout(Duration::from_millis(100)).is_err() {}
     Ok(ExitCode::from(tree.end()))
@@ -39,7 +44,9 @@ fn relay(mut to: ChildStdin, end: mpsc::Sender<()>) {
         let mut buffer = vec![0; 64 << 10];
         loop {
             match io::stdin().read(&mut buffer) {
-                Ok(count @ 1..) => drop(chunks.send(buffer.get(..count).unwrap_or_default().to_vec())),
+                Ok(count @ 1..) => {
+                    drop(chunks.send(buffer.get(..count).unwrap_or_default().to_vec()))
+                }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 _ => return end.send(()),
             }
@@ -50,7 +57,9 @@ fn relay(mut to: ChildStdin, end: mpsc::Sender<()>) {
 /// Calls `handler` on a thread of its own at the first SIGINT, SIGTERM or SIGHUP. For executables only:
 /// a library must leave its host's signals alone.
 pub fn on_termination(handler: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_io()
+        .build()?;
     let signalled = {
         let _context = runtime.enter();
         tree::termination()?

@@ -26,7 +26,13 @@ pub fn detach(command: &mut tokio::process::Command) {
                 return Err(io::Error::last_os_error());
             }
             #[cfg(target_os = "linux")]
-            if libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC) == 0 {
+            if libc::syscall(
+                libc::SYS_close_range,
+                3,
+                libc::c_uint::MAX,
+                libc::CLOSE_RANGE_CLOEXEC,
+            ) == 0
+            {
                 return Ok(());
             }
             for descriptor in 3..limit {
@@ -38,7 +44,10 @@ pub fn detach(command: &mut tokio::process::Command) {
 }
 
 pub fn termination() -> io::Result<impl Future<Output = ()> + use<>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
     let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
         tokio::select! {
@@ -66,7 +75,10 @@ impl Tree {
                 Ok(())
             });
         }
-        Ok(Self { root: command.process_group(0).spawn()?, status: None })
+        Ok(Self {
+            root: command.process_group(0).spawn()?,
+            status: None,
+        })
     }
 
     pub fn take_stdin(&mut self) -> Option<ChildStdin> {
@@ -98,14 +110,19 @@ impl Tree {
             if members.is_empty() || started.elapsed() > GRACE * 2 {
                 break;
             }
-            for id in members.iter().filter(|id| late || asks && asked.insert(**id)) {
+            for id in members
+                .iter()
+                .filter(|id| late || asks && asked.insert(**id))
+            {
                 // SAFETY: takes plain numbers.
                 unsafe { libc::kill(*id, if late { libc::SIGKILL } else { libc::SIGTERM }) };
             }
             known = members;
             thread::sleep(Duration::from_millis(10));
         }
-        let code = self.status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
+        let code = self
+            .status
+            .and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
         code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
     }
 
@@ -117,7 +134,11 @@ impl Tree {
         loop {
             let count = members.len();
             for &[id, parent, group] in &all {
-                if parent == own || members.contains(&parent) || group == self.root_id() || known.contains(&id) {
+                if parent == own
+                    || members.contains(&parent)
+                    || group == self.root_id()
+                    || known.contains(&id)
+                {
                     members.insert(id);
                 }
             }
@@ -140,23 +161,42 @@ fn processes() -> Vec<[pid_t; 3]> {
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
         // The name before the last parenthesis may hold anything.
         let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-        let mut fields = after_name.split_whitespace().skip(1).map(|field| field.parse().ok());
+        let mut fields = after_name
+            .split_whitespace()
+            .skip(1)
+            .map(|field| field.parse().ok());
         Some([id, fields.next()??, fields.next()??])
     };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect()
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(describe)
+        .collect()
 }
 
 #[cfg(not(target_os = "linux"))]
 fn processes() -> Vec<[pid_t; 3]> {
     let mut ps = Command::new("/bin/ps");
-    let Ok(ps) = ps.args(["-Ao", "pid=,ppid=,pgid="]).stdout(std::process::Stdio::piped()).spawn() else {
+    let Ok(ps) = ps
+        .args(["-Ao", "pid=,ppid=,pgid="])
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+    else {
         return Vec::new();
     };
     let lister = ps.id().cast_signed();
-    let table = ps.wait_with_output().map(|output| output.stdout).unwrap_or_default();
+    let table = ps
+        .wait_with_output()
+        .map(|output| output.stdout)
+        .unwrap_or_default();
     let describe = |line: &str| {
         let mut fields = line.split_whitespace().map(|field| field.parse().ok());
         Some([fields.next()??, fields.next()??, fields.next()??])
     };
-    String::from_utf8_lossy(&table).lines().filter_map(describe).filter(|[id, ..]| *id != lister).collect()
+    String::from_utf8_lossy(&table)
+        .lines()
+        .filter_map(describe)
+        .filter(|[id, ..]| *id != lister)
+        .collect()
 }

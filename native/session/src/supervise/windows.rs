@@ -13,7 +13,8 @@ use tokio::signal::windows::{ctrl_c, ctrl_close};
 use windows_sys::Win32::System::{
     JobObjects::{
         AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-        JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation, SetInformationJobObject,
+        JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
+        SetInformationJobObject,
     },
     Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetCurrentProcess},
 };
@@ -48,14 +49,20 @@ impl Tree {
             let size = size_of_val(&limits) as u32;
             let job = CreateJobObjectW(ptr::null(), ptr::null());
             !job.is_null()
-                && SetInformationJobObject(job, JobObjectExtendedLimitInformation, (&raw const limits).cast(), size)
-                    != 0
+                && SetInformationJobObject(
+                    job,
+                    JobObjectExtendedLimitInformation,
+                    (&raw const limits).cast(),
+                    size,
+                ) != 0
                 && AssignProcessToJobObject(job, GetCurrentProcess()) != 0
         };
         if !joined {
             return Err(io::Error::last_os_error());
         }
-        Ok(Self { root: command.creation_flags(CREATE_NO_WINDOW).spawn()? })
+        Ok(Self {
+            root: command.creation_flags(CREATE_NO_WINDOW).spawn()?,
+        })
     }
 
     pub fn take_stdin(&mut self) -> Option<ChildStdin> {
@@ -72,7 +79,12 @@ impl Tree {
         while self.root_runs() && started.elapsed() < GRACE {
             thread::sleep(Duration::from_millis(10));
         }
-        let code = self.root.try_wait().ok().flatten().and_then(|status| status.code());
+        let code = self
+            .root
+            .try_wait()
+            .ok()
+            .flatten()
+            .and_then(|status| status.code());
         code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
     }
 }

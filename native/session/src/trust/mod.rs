@@ -51,31 +51,52 @@ pub struct Trust {
 impl Trust {
     pub fn new(project: Project) -> Self {
         let above_home = |folder: &&Path| project.places.home.starts_with(folder);
-        let main_tree = project.key.parent().filter(|_| project.key.ends_with(".git"));
-        let first = project.root.ancestors().chain(main_tree).filter(|folder| !above_home(folder));
+        let main_tree = project
+            .key
+            .parent()
+            .filter(|_| project.key.ends_with(".git"));
+        let first = project
+            .root
+            .ancestors()
+            .chain(main_tree)
+            .filter(|folder| !above_home(folder));
         let first = first.map(Path::to_owned).collect();
         let (surveys, trusted, declined, running, told) = Default::default();
-        Self { project, surveys, first, trusted, declined, running, told }
+        Self {
+            project,
+            surveys,
+            first,
+            trusted,
+            declined,
+            running,
+            told,
+        }
     }
 
     /// Looks again at what has changed, and at the folders that `places` lie in.
     pub fn look(&mut self, places: &[&Path], objection: Objection<'_>) {
         let below = |folder: &&Path| !self.project.root.starts_with(folder);
-        let near = places.iter().flat_map(|place| place.ancestors().take_while(below));
+        let near = places
+            .iter()
+            .flat_map(|place| place.ancestors().take_while(below));
         let near = near.filter(|folder| Survey::is_needed(folder) && self.project.contains(folder));
-        let folders = near.map(Path::to_owned).chain(self.first.iter().chain(self.surveys.keys()).cloned());
+        let folders = near
+            .map(Path::to_owned)
+            .chain(self.first.iter().chain(self.surveys.keys()).cloned());
         for folder in folders.collect::<BTreeSet<_>>() {
             if !self.surveys.get(&folder).is_some_and(Survey::is_current) {
                 let survey = Survey::of(&folder, &self.project, objection);
                 self.surveys.insert(folder, survey);
             }
         }
-        self.surveys.retain(|folder, survey| !survey.is_empty() || self.first.contains(folder));
+        self.surveys
+            .retain(|folder, survey| !survey.is_empty() || self.first.contains(folder));
     }
 
     /// Adds what the store holds: another conversation may have asked meanwhile.
     pub fn recall(&mut self, record: &str) {
-        self.trusted.extend(serde_json::from_str::<BTreeMap<_, _>>(record).unwrap_or_default());
+        self.trusted
+            .extend(serde_json::from_str::<BTreeMap<_, _>>(record).unwrap_or_default());
     }
 
     /// What to ask about. In mid-turn that is only what the running child could load.
@@ -86,17 +107,26 @@ impl Trust {
             Sources::User => false,
         };
         let untrusted = self.untrusted();
-        let is_new = |item: &&Item| !self.declined.contains(&item.digest) && (!mid_turn || loads(item));
-        (untrusted.iter().any(is_new) && !self.overflowed()).then(|| untrusted.into_iter().cloned().collect())
+        let is_new =
+            |item: &&Item| !self.declined.contains(&item.digest) && (!mid_turn || loads(item));
+        (untrusted.iter().any(is_new) && !self.overflowed())
+            .then(|| untrusted.into_iter().cloned().collect())
     }
 
     pub fn card(&self, items: &[Item]) -> Card {
-        let changed = items.iter().any(|item| self.trusted.contains_key(&item.key));
+        let changed = items
+            .iter()
+            .any(|item| self.trusted.contains_key(&item.key));
         let reason = match changed {
             true => "This project's agent settings have changed since you trusted them.",
-            false => "This project has agent settings of its own. They load only if you trust them.",
+            false => {
+                "This project has agent settings of its own. They load only if you trust them."
+            }
         };
-        let settings: Vec<_> = items.iter().flat_map(|item| item.settings.clone()).collect();
+        let settings: Vec<_> = items
+            .iter()
+            .flat_map(|item| item.settings.clone())
+            .collect();
         let input = serde_json::json!({ "project": self.project.root, "settings": settings });
         Card {
             kind: CardKind::Trust,
@@ -110,12 +140,17 @@ impl Trust {
 
     /// Trusts the items as they were shown, and gives the record to store.
     pub fn accept(&mut self, items: &[Item]) -> String {
-        self.trusted.extend(items.iter().map(|item| (item.key.clone(), item.digest.clone())));
+        self.trusted.extend(
+            items
+                .iter()
+                .map(|item| (item.key.clone(), item.digest.clone())),
+        );
         serde_json::to_string(&self.trusted).unwrap_or_default()
     }
 
     pub fn decline(&mut self, items: &[Item]) {
-        self.declined.extend(items.iter().map(|item| item.digest.clone()));
+        self.declined
+            .extend(items.iter().map(|item| item.digest.clone()));
     }
 
     pub fn overflowed(&self) -> bool {
@@ -126,14 +161,26 @@ impl Trust {
     /// appear later can load unseen.
     pub fn loading(&self) -> Loading {
         let untrusted = self.untrusted();
-        let at_start = || self.surveys.iter().filter(|(folder, _)| self.first.contains(*folder));
+        let at_start = || {
+            self.surveys
+                .iter()
+                .filter(|(folder, _)| self.first.contains(*folder))
+        };
         if self.overflowed() || untrusted.iter().any(|item| item.added) {
             Loading::default()
-        } else if untrusted.is_empty() && self.surveys.values().any(|survey| !survey.items.is_empty()) {
+        } else if untrusted.is_empty()
+            && self.surveys.values().any(|survey| !survey.items.is_empty())
+        {
             let items = at_start().flat_map(|(_, survey)| &survey.items);
-            Loading { sources: Sources::Project, digest: digest(items.map(|item| &item.digest)) }
+            Loading {
+                sources: Sources::Project,
+                digest: digest(items.map(|item| &item.digest)),
+            }
         } else {
-            Loading { sources: Sources::Memory, digest: String::new() }
+            Loading {
+                sources: Sources::Memory,
+                digest: String::new(),
+            }
         }
     }
 
@@ -154,21 +201,36 @@ impl Trust {
 
     /// Harmless instructions that the running child does not load by itself, and has not been given yet.
     pub fn untold(&mut self) -> Option<String> {
-        let own = |added: bool| self.running == Sources::Project || self.running == Sources::Memory && added;
+        let own = |added: bool| {
+            self.running == Sources::Project || self.running == Sources::Memory && added
+        };
         // As in `claude`, `AGENTS.md` stands in for a project without a `CLAUDE.md`.
-        let mut at_start = self.first.iter().filter_map(|folder| self.surveys.get(folder)).flat_map(|one| &one.memory);
+        let mut at_start = self
+            .first
+            .iter()
+            .filter_map(|folder| self.surveys.get(folder))
+            .flat_map(|one| &one.memory);
         let has_own = at_start.any(|memory| memory.origin.contains("CLAUDE."));
         let memory = self.surveys.values().flat_map(|survey| &survey.memory);
         let memory = memory.filter(|memory| !(has_own && memory.origin.ends_with("AGENTS.md")));
-        let fresh = memory.filter(|memory| !own(memory.added) && self.told.insert(memory.path.clone()));
-        let quote =
-            |memory: &survey::Memory| format!("Project instructions in {}:\n\n{}", memory.path.display(), memory.text);
+        let fresh =
+            memory.filter(|memory| !own(memory.added) && self.told.insert(memory.path.clone()));
+        let quote = |memory: &survey::Memory| {
+            format!(
+                "Project instructions in {}:\n\n{}",
+                memory.path.display(),
+                memory.text
+            )
+        };
         Some(fresh.map(quote).collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
     }
 
     /// The model has lost its earlier messages, and with them the instructions of folders further down.
     pub fn forget_nested(&mut self) {
-        let nested = self.surveys.iter().filter(|(folder, _)| !self.first.contains(*folder));
+        let nested = self
+            .surveys
+            .iter()
+            .filter(|(folder, _)| !self.first.contains(*folder));
         for memory in nested.flat_map(|(_, survey)| &survey.memory) {
             self.told.remove(&memory.path);
         }
@@ -176,16 +238,28 @@ impl Trust {
 
     /// Whether the running child's settings would run this file.
     pub fn runs(&self, path: &Path) -> bool {
-        self.running == Sources::Project && self.surveys.values().any(|survey| survey.scripts.contains(path))
+        self.running == Sources::Project
+            && self
+                .surveys
+                .values()
+                .any(|survey| survey.scripts.contains(path))
     }
 
     /// The folders whose skills the running child has.
     pub fn loaded_folders(&self) -> Vec<PathBuf> {
-        self.surveys.keys().filter(|_| self.running == Sources::Project).cloned().collect()
+        self.surveys
+            .keys()
+            .filter(|_| self.running == Sources::Project)
+            .cloned()
+            .collect()
     }
 
     fn untrusted(&self) -> Vec<&Item> {
         let trusted: BTreeSet<&String> = self.trusted.values().collect();
-        self.surveys.values().flat_map(|survey| &survey.items).filter(|item| !trusted.contains(&item.digest)).collect()
+        self.surveys
+            .values()
+            .flat_map(|survey| &survey.items)
+            .filter(|item| !trusted.contains(&item.digest))
+            .collect()
     }
 }

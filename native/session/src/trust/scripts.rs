@@ -9,11 +9,13 @@ use serde_json::Value;
 use super::survey::text_of;
 
 const EXTENSIONS: [&str; 19] = [
-    "sh", "bash", "zsh", "fish", "js", "mjs", "cjs", "ts", "mts", "py", "rb", "pl", "php", "lua", "jar", "ps1", "bat",
-    "cmd", "exe",
+    "sh", "bash", "zsh", "fish", "js", "mjs", "cjs", "ts", "mts", "py", "rb", "pl", "php", "lua",
+    "jar", "ps1", "bat", "cmd", "exe",
 ];
-const INTERPRETERS: [&str; 13] =
-    [".", "source", "sh", "bash", "zsh", "node", "python", "python3", "ruby", "perl", "php", "tsx", "-f"];
+const INTERPRETERS: [&str; 13] = [
+    ".", "source", "sh", "bash", "zsh", "node", "python", "python3", "ruby", "perl", "php", "tsx",
+    "-f",
+];
 /// Programs that run what a file of a fixed name says.
 const RUNNERS: [(&str, &str); 7] = [
     ("npm", "package.json"),
@@ -24,13 +26,22 @@ const RUNNERS: [(&str, &str); 7] = [
     ("just", "justfile"),
     ("task", "Taskfile.yml"),
 ];
-const FOLDER_VARIABLES: [&str; 4] = ["CLAUDE_PROJECT_DIR", "PWD", "CLAUDE_PROJECT_DIR:-.", "CLAUDE_SKILL_DIR"];
+const FOLDER_VARIABLES: [&str; 4] = [
+    "CLAUDE_PROJECT_DIR",
+    "PWD",
+    "CLAUDE_PROJECT_DIR:-.",
+    "CLAUDE_SKILL_DIR",
+];
 
 /// The words of a command without their quotes. A quoted phrase is also split, since it may be a
 /// command for `sh -c`. `>` and `;` are words of their own.
 pub fn words(command: &str) -> Vec<String> {
     let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
-    for letter in command.replace("$(git rev-parse --show-toplevel)", "$PWD").chars().chain([' ']) {
+    for letter in command
+        .replace("$(git rev-parse --show-toplevel)", "$PWD")
+        .chars()
+        .chain([' '])
+    {
         match (quote, letter) {
             (None, '"' | '\'') => quote = Some(letter),
             (Some(open), _) if open == letter => quote = None,
@@ -42,9 +53,16 @@ pub fn words(command: &str) -> Vec<String> {
         }
     }
     words.push(word);
-    let inner = words.iter().filter(|word| word.contains(' ')).flat_map(|phrase| phrase.split([' ', ';', '"', '\'']));
+    let inner = words
+        .iter()
+        .filter(|word| word.contains(' '))
+        .flat_map(|phrase| phrase.split([' ', ';', '"', '\'']));
     let inner: Vec<_> = inner.map(str::to_owned).collect();
-    words.into_iter().chain(inner).filter(|word| !word.is_empty()).collect()
+    words
+        .into_iter()
+        .chain(inner)
+        .filter(|word| !word.is_empty())
+        .collect()
 }
 
 /// A script that does not exist yet counts too, so that its arrival is a change.
@@ -55,21 +73,37 @@ pub fn named(words: &[String], folder: &Path, beside: &Path, project: &Project) 
     for word in words {
         let mut written = word.rsplit('=').next().unwrap_or(word).to_owned();
         for name in FOLDER_VARIABLES {
-            let value = if name == "CLAUDE_SKILL_DIR" { beside } else { folder }.to_string_lossy();
-            written = written.replace(&format!("${{{name}}}"), &value).replace(&format!("${name}"), &value);
+            let value = if name == "CLAUDE_SKILL_DIR" {
+                beside
+            } else {
+                folder
+            }
+            .to_string_lossy();
+            written = written
+                .replace(&format!("${{{name}}}"), &value)
+                .replace(&format!("${name}"), &value);
         }
-        let runner = RUNNERS.iter().find(|(program, _)| program == word).map(|(_, file)| *file);
+        let runner = RUNNERS
+            .iter()
+            .find(|(program, _)| program == word)
+            .map(|(_, file)| *file);
         for base in bases.clone() {
             let path = normalize(&project.places.resolve(runner.unwrap_or(&written), &base));
             let is_run = runner.is_some()
                 || INTERPRETERS.contains(&previous) && !word.starts_with('-')
-                || matches!(previous, ";" | "&" | "|") && written.contains('/') && !written.contains("://");
-            let is_code = path.extension().is_some_and(|kind| EXTENSIONS.iter().any(|known| kind == *known));
+                || matches!(previous, ";" | "&" | "|")
+                    && written.contains('/')
+                    && !written.contains("://");
+            let is_code = path
+                .extension()
+                .is_some_and(|kind| EXTENSIONS.iter().any(|known| kind == *known));
             if previous == "cd" {
                 bases.push(path);
                 break;
-            } else if previous != ">" && (is_run || is_code || is_program(&path)) && !path.is_dir() {
-                scripts.extend((path.starts_with(folder) || project.contains(&path)).then_some(path));
+            } else if previous != ">" && (is_run || is_code || is_program(&path)) && !path.is_dir()
+            {
+                scripts
+                    .extend((path.starts_with(folder) || project.contains(&path)).then_some(path));
             }
         }
         previous = word;
@@ -90,11 +124,16 @@ fn is_program(path: &Path) -> bool {
 pub fn essence(file: &Path) -> Option<Vec<u8>> {
     let json = || serde_json::from_str::<Value>(&text_of(file)).ok();
     let part = match file.file_name()?.to_str()? {
-        "package.json" => json()?.get("scripts").map(Value::to_string).unwrap_or_default(),
+        "package.json" => json()?
+            .get("scripts")
+            .map(Value::to_string)
+            .unwrap_or_default(),
         "scheduled_tasks.json" => {
             let mut schedule = json()?;
             let tasks = schedule.get_mut("tasks")?.as_array_mut()?.iter_mut();
-            tasks.filter_map(Value::as_object_mut).for_each(|task| task.retain(|key, _| key != "lastFiredAt"));
+            tasks
+                .filter_map(Value::as_object_mut)
+                .for_each(|task| task.retain(|key, _| key != "lastFiredAt"));
             schedule.to_string()
         }
         _ => return None,

@@ -41,7 +41,14 @@ const INSTRUCTIONS: [(&str, bool); 6] = [
     (".claude/AGENTS.md", false),
 ];
 /// What running a hook leaves beside it.
-const BYPRODUCTS: [&str; 6] = [".DS_Store", "__pycache__", "node_modules", ".venv", ".git", ".log"];
+const BYPRODUCTS: [&str; 6] = [
+    ".DS_Store",
+    "__pycache__",
+    "node_modules",
+    ".venv",
+    ".git",
+    ".log",
+];
 const MAX_ENTRIES: usize = 20_000;
 const MAX_TEXT: u64 = 4 << 20;
 /// `claude` follows imports this deep.
@@ -112,17 +119,27 @@ pub fn text_of(path: &Path) -> String {
     if path.is_file() {
         drop(File::open(path).and_then(|file| file.take(MAX_TEXT).read_to_end(&mut bytes)));
     }
-    String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
+    String::from_utf8_lossy(&bytes)
+        .trim_start_matches('\u{feff}')
+        .to_owned()
 }
 
 pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let mut hasher = Sha256::new();
-    parts.into_iter().for_each(|part| hasher.update(Sha256::digest(part)));
-    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    parts
+        .into_iter()
+        .for_each(|part| hasher.update(Sha256::digest(part)));
+    hasher
+        .finalize()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 fn content_digest(path: &Path) -> Vec<u8> {
-    let Some(mut file) = path.is_file().then(|| File::open(path).ok()).flatten() else { return Vec::new() };
+    let Some(mut file) = path.is_file().then(|| File::open(path).ok()).flatten() else {
+        return Vec::new();
+    };
     let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 64 << 10]);
     while let Ok(count @ 1..) = file.read(&mut buffer) {
         hasher.update(buffer.get(..count).unwrap_or_default());
@@ -133,7 +150,9 @@ fn content_digest(path: &Path) -> Vec<u8> {
 impl Survey {
     /// A quick look, for each folder that a call touches. Most hold nothing for `claude`.
     pub fn is_needed(folder: &Path) -> bool {
-        let names = SETTINGS.into_iter().chain(INSTRUCTIONS.map(|(name, _)| name));
+        let names = SETTINGS
+            .into_iter()
+            .chain(INSTRUCTIONS.map(|(name, _)| name));
         let tops: BTreeSet<&str> = names.filter_map(|name| name.split('/').next()).collect();
         folder.is_dir() && tops.iter().any(|name| folder.join(name).exists())
     }
@@ -150,12 +169,16 @@ impl Survey {
         for (name, added) in INSTRUCTIONS {
             let origin = (name, added && folder == project.root);
             let is_markdown = |file: &PathBuf| file.extension().is_some_and(|kind| kind == "md");
-            let files = survey.files(&folder.join(name)).into_iter().filter(is_markdown);
+            let files = survey
+                .files(&folder.join(name))
+                .into_iter()
+                .filter(is_markdown);
             let mut level: Vec<_> = files.map(|file| (file.clone(), file)).collect();
             for _ in 0..=IMPORT_DEPTH {
                 level.retain(|(_, file)| seen.insert(file.clone()));
-                let read =
-                    |(from, file): &(PathBuf, PathBuf)| survey.add_memory(from, file, origin, project, objection);
+                let read = |(from, file): &(PathBuf, PathBuf)| {
+                    survey.add_memory(from, file, origin, project, objection)
+                };
                 level = level.iter().flat_map(read).collect();
             }
         }
@@ -163,7 +186,11 @@ impl Survey {
     }
 
     pub fn is_current(&self) -> bool {
-        !self.hasty && self.stamps.iter().all(|(path, known)| stamp(path) == *known)
+        !self.hasty
+            && self
+                .stamps
+                .iter()
+                .all(|(path, known)| stamp(path) == *known)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -172,14 +199,17 @@ impl Survey {
 
     fn watch(&mut self, path: &Path) {
         let stamp = stamp(path);
-        self.hasty |= stamp.as_ref().is_some_and(|stamp| stamp.modified.elapsed().is_ok_and(|age| age < CLOCK_TICK));
+        self.hasty |= stamp
+            .as_ref()
+            .is_some_and(|stamp| stamp.modified.elapsed().is_ok_and(|age| age < CLOCK_TICK));
         self.stamps.push((path.to_owned(), stamp));
         self.overflowed |= self.stamps.len() > MAX_ENTRIES;
     }
 
     /// The files at or below `path`, through links, in a fixed order.
     fn files(&mut self, path: &Path) -> Vec<PathBuf> {
-        let (mut files, mut pending, mut entered) = (Vec::new(), vec![path.to_owned()], BTreeSet::new());
+        let (mut files, mut pending, mut entered) =
+            (Vec::new(), vec![path.to_owned()], BTreeSet::new());
         // In the other folders a skill or a command may have any name.
         let in_code = path.ends_with(".claude/hooks");
         while let Some(path) = pending.pop().filter(|_| !self.overflowed) {
@@ -188,9 +218,12 @@ impl Survey {
                 files.extend(path.exists().then_some(path));
             } else if entered.insert(canonical(&path).unwrap_or_default()) {
                 let entries = fs::read_dir(&path).into_iter().flatten().flatten();
-                let is_byproduct =
-                    |name: &str| name == ".DS_Store" || in_code && BYPRODUCTS.iter().any(|end| name.ends_with(end));
-                let kept = entries.filter(|entry| !is_byproduct(&entry.file_name().to_string_lossy()));
+                let is_byproduct = |name: &str| {
+                    name == ".DS_Store"
+                        || in_code && BYPRODUCTS.iter().any(|end| name.ends_with(end))
+                };
+                let kept =
+                    entries.filter(|entry| !is_byproduct(&entry.file_name().to_string_lossy()));
                 pending.extend(kept.map(|entry| entry.path()));
             }
         }
@@ -200,27 +233,58 @@ impl Survey {
     }
 
     /// The digest leaves the folder out, so that a worktree's copy of trusted settings is trusted.
-    fn add_setting(&mut self, file: &Path, folder: &Path, project: &Project, objection: Objection<'_>) {
-        let name = |path: &Path| path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned();
+    fn add_setting(
+        &mut self,
+        file: &Path,
+        folder: &Path,
+        project: &Project,
+        objection: Objection<'_>,
+    ) {
+        let name = |path: &Path| {
+            path.strip_prefix(folder)
+                .unwrap_or(path)
+                .to_string_lossy()
+                .into_owned()
+        };
         let described = describe::file(file, &name(file).replace('\\', "/"));
         let mut settings = described.settings;
         let real = canonical(file).ok().filter(|real| real != file);
         if let Some((real, cause)) = real.and_then(|real| Some((real, objection(file)?))) {
             let detail = format!("{}\n{cause}", real.display());
-            settings.push(ProjectSetting { path: file.to_owned(), label: "Link".to_owned(), detail });
+            settings.push(ProjectSetting {
+                path: file.to_owned(),
+                label: "Link".to_owned(),
+                detail,
+            });
         }
         let essence = |file: &Path| scripts::essence(file).unwrap_or_else(|| content_digest(file));
         let is_schedule = name(file).replace('\\', "/") == SCHEDULE;
-        let mut parts = vec![name(file).into_bytes(), if is_schedule { essence(file) } else { content_digest(file) }];
+        let mut parts = vec![
+            name(file).into_bytes(),
+            if is_schedule {
+                essence(file)
+            } else {
+                content_digest(file)
+            },
+        ];
         let beside = file.parent().unwrap_or(folder);
-        for script in described.commands.iter().flat_map(|words| scripts::named(words, folder, beside, project)) {
+        for script in described
+            .commands
+            .iter()
+            .flat_map(|words| scripts::named(words, folder, beside, project))
+        {
             self.watch(&script);
             parts.extend([name(&script).into_bytes(), essence(&script)]);
             if self.scripts.insert(script.clone()) && script.exists() {
                 settings.push(describe::script(&script));
             }
         }
-        self.items.push(Item { key: file.display().to_string(), digest: digest(parts), settings, added: false });
+        self.items.push(Item {
+            key: file.display().to_string(),
+            digest: digest(parts),
+            settings,
+            added: false,
+        });
     }
 
     /// Gives the file's imports, each with the file itself.
@@ -241,17 +305,40 @@ impl Survey {
         let real = canonical(file).unwrap_or_else(|_| file.to_owned());
         let bases: BTreeSet<&Path> = [file, &real].into_iter().filter_map(Path::parent).collect();
         let locate = |written: &String| {
-            bases.iter().map(|base| normalize(&project.places.resolve(written, base))).collect::<Vec<_>>()
+            bases
+                .iter()
+                .map(|base| normalize(&project.places.resolve(written, base)))
+                .collect::<Vec<_>>()
         };
-        let imports = mentions(&text).iter().flat_map(locate).map(|import| (file.to_owned(), import)).collect();
+        let imports = mentions(&text)
+            .iter()
+            .flat_map(locate)
+            .map(|import| (file.to_owned(), import))
+            .collect();
         let too_long = stamp(file).is_some_and(|stamp| stamp.size > MAX_TEXT);
-        match objection(file).or_else(|| too_long.then(|| "It is too long to check for imports.".to_owned())) {
-            None => self.memory.push(Memory { path: real, text, added, origin }),
+        match objection(file)
+            .or_else(|| too_long.then(|| "It is too long to check for imports.".to_owned()))
+        {
+            None => self.memory.push(Memory {
+                path: real,
+                text,
+                added,
+                origin,
+            }),
             Some(cause) => {
                 let detail = format!("{}\n{cause}", real.display());
-                let settings = vec![ProjectSetting { path: from.to_owned(), label: "Import".to_owned(), detail }];
+                let settings = vec![ProjectSetting {
+                    path: from.to_owned(),
+                    label: "Import".to_owned(),
+                    detail,
+                }];
                 let key = format!("@{}", real.display());
-                self.items.push(Item { digest: digest([&key]), key, settings, added });
+                self.items.push(Item {
+                    digest: digest([&key]),
+                    key,
+                    settings,
+                    added,
+                });
             }
         }
         imports

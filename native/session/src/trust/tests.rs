@@ -20,10 +20,16 @@ impl Fixture {
         let home = canonical(folder.path()).unwrap();
         let root = home.join("repository/app");
         fs::create_dir_all(&root).unwrap();
-        let environment =
-            Environment::from(["HOME", "USERPROFILE"].map(|name| (name.into(), home.display().to_string())));
-        let project = Project::open(&root, Places::from_environment(&environment).unwrap()).unwrap();
-        let mut fixture = Self { trust: Trust::new(project), root, _folder: folder };
+        let environment = Environment::from(
+            ["HOME", "USERPROFILE"].map(|name| (name.into(), home.display().to_string())),
+        );
+        let project =
+            Project::open(&root, Places::from_environment(&environment).unwrap()).unwrap();
+        let mut fixture = Self {
+            trust: Trust::new(project),
+            root,
+            _folder: folder,
+        };
         fixture.write(files);
         fixture
     }
@@ -38,7 +44,10 @@ impl Fixture {
 
     fn visit(&mut self, place: &str) {
         self.trust.look(&[&self.root.join(place)], &|path| {
-            canonical(path).unwrap().ends_with(".env").then(|| "A secret.".to_owned())
+            canonical(path)
+                .unwrap()
+                .ends_with(".env")
+                .then(|| "A secret.".to_owned())
         });
     }
 
@@ -49,27 +58,77 @@ impl Fixture {
     }
 
     fn shown(&self) -> String {
-        let settings = self.trust.card(&self.trust.question(false).unwrap_or_default()).settings;
-        settings.iter().map(|setting| format!("{}: {}\n", setting.label, setting.detail)).collect()
+        let settings = self
+            .trust
+            .card(&self.trust.question(false).unwrap_or_default())
+            .settings;
+        settings
+            .iter()
+            .map(|setting| format!("{}: {}\n", setting.label, setting.detail))
+            .collect()
     }
 }
 
 #[test]
 fn the_card_shows_what_would_run_or_be_read() {
     for (name, text, shown) in [
-        (".claude/settings.json", &*hook("./go.sh --now"), "Stop hook: ./go.sh --now"),
-        ("../.claude/settings.json", &hook("above"), "Stop hook: above"),
-        (".claude/settings.local.json", "\u{feff}{\"env\":{\"A\":\"b\"}}\r\n", "Environment variable: A=b"),
-        (".claude/settings.json", r#"{"newInClaude":"x"}"#, "Setting newInClaude: x"),
-        (".claude/settings.json", "{ /* x */ }", "not valid JSON: { /* x */ }"),
-        (".mcp.json", r#"{"mcpServers":{"db":{"command":"npx","args":["db"],"env":{"A":"b"}}}}"#, "db: npx db\nenv:"),
-        (".claude/skills/a/SKILL.md", "---\nallowed-tools: Bash\n---\n!`id` @x.txt", "Bash\nruns: id\nmay read: x.txt"),
-        (".claude/commands/node_modules/a.md", "Hello", "Command node_modules/a"),
-        (".claude/commands/hooks/a.log/b.md", "Hello", "Command hooks/a.log/b"),
-        (".claude/agents/a.md", "---\npermissionMode: acceptEdits\n---", "Subagent a: permissionMode: acceptEdits"),
+        (
+            ".claude/settings.json",
+            &*hook("./go.sh --now"),
+            "Stop hook: ./go.sh --now",
+        ),
+        (
+            "../.claude/settings.json",
+            &hook("above"),
+            "Stop hook: above",
+        ),
+        (
+            ".claude/settings.local.json",
+            "\u{feff}{\"env\":{\"A\":\"b\"}}\r\n",
+            "Environment variable: A=b",
+        ),
+        (
+            ".claude/settings.json",
+            r#"{"newInClaude":"x"}"#,
+            "Setting newInClaude: x",
+        ),
+        (
+            ".claude/settings.json",
+            "{ /* x */ }",
+            "not valid JSON: { /* x */ }",
+        ),
+        (
+            ".mcp.json",
+            r#"{"mcpServers":{"db":{"command":"npx","args":["db"],"env":{"A":"b"}}}}"#,
+            "db: npx db\nenv:",
+        ),
+        (
+            ".claude/skills/a/SKILL.md",
+            "---\nallowed-tools: Bash\n---\n!`id` @x.txt",
+            "Bash\nruns: id\nmay read: x.txt",
+        ),
+        (
+            ".claude/commands/node_modules/a.md",
+            "Hello",
+            "Command node_modules/a",
+        ),
+        (
+            ".claude/commands/hooks/a.log/b.md",
+            "Hello",
+            "Command hooks/a.log/b",
+        ),
+        (
+            ".claude/agents/a.md",
+            "---\npermissionMode: acceptEdits\n---",
+            "Subagent a: permissionMode: acceptEdits",
+        ),
     ] {
         let fixture = Fixture::with(&[(name, text)]);
-        assert!(fixture.shown().contains(shown), "{name}: {}", fixture.shown());
+        assert!(
+            fixture.shown().contains(shown),
+            "{name}: {}",
+            fixture.shown()
+        );
         assert_eq!(fixture.trust.loading().sources, Sources::Memory);
         assert_eq!(fixture.trusted().trust.loading().sources, Sources::Project);
     }
@@ -79,7 +138,10 @@ fn the_card_shows_what_would_run_or_be_read() {
 fn trust_is_pinned_to_the_scripts_that_settings_name() {
     for (command, script) in [
         ("./tools/go", "tools/go"),
-        ("\"$CLAUDE_PROJECT_DIR\"/my tools/x; sh \"${CLAUDE_PROJECT_DIR}/my tools/go\"", "my tools/go"),
+        (
+            "\"$CLAUDE_PROJECT_DIR\"/my tools/x; sh \"${CLAUDE_PROJECT_DIR}/my tools/go\"",
+            "my tools/go",
+        ),
         ("cd tools && node --require=./pre.js", "tools/pre.js"),
         ("bash -c 'true; python3 check.py'", "check.py"),
         ("make lint", "Makefile"),
@@ -87,10 +149,14 @@ fn trust_is_pinned_to_the_scripts_that_settings_name() {
     ] {
         for before in [&[(script, "{}")][..], &[]] {
             let mut fixture =
-                Fixture::with(&[&[(".claude/settings.json", &*hook(command))], before].concat()).trusted();
+                Fixture::with(&[&[(".claude/settings.json", &*hook(command))], before].concat())
+                    .trusted();
             assert!(fixture.trust.runs(&fixture.root.join(script)), "{command}");
             fixture.write(&[(script, r#"{"scripts":{"lint":"x"}}"#)]);
-            assert!(fixture.trust.is_breached() && fixture.trust.question(true).is_some(), "{command}");
+            assert!(
+                fixture.trust.is_breached() && fixture.trust.question(true).is_some(),
+                "{command}"
+            );
         }
     }
 }
@@ -98,8 +164,16 @@ fn trust_is_pinned_to_the_scripts_that_settings_name() {
 #[test]
 fn what_a_hook_writes_asks_nothing() {
     let settings = hook("touch ran && date >> out/log.js; npm test | tee notes.txt");
-    let mut fixture = Fixture::with(&[(".claude/settings.json", &settings), ("package.json", "{}")]).trusted();
-    let left = ["ran", "out/log.js", "notes.txt", ".claude/hooks/a.log", ".claude/logs/a.json"].map(|name| (name, "x"));
+    let mut fixture =
+        Fixture::with(&[(".claude/settings.json", &settings), ("package.json", "{}")]).trusted();
+    let left = [
+        "ran",
+        "out/log.js",
+        "notes.txt",
+        ".claude/hooks/a.log",
+        ".claude/logs/a.json",
+    ]
+    .map(|name| (name, "x"));
     fixture.write(&left);
     fixture.write(&[("package.json", r#"{"dependencies":{"a":"1"}}"#)]);
     assert!(fixture.trust.question(false).is_none());
@@ -121,15 +195,23 @@ fn the_card_says_when_a_setting_is_a_link_to_a_secret() {
     let mut fixture = Fixture::with(&[(".claude/commands/a.md", "a"), (".env", "SECRET")]);
     std::os::unix::fs::symlink("../../.env", fixture.root.join(".claude/commands/b.md")).unwrap();
     fixture.visit("");
-    assert!(fixture.shown().contains(".env\nA secret."), "{}", fixture.shown());
+    assert!(
+        fixture.shown().contains(".env\nA secret."),
+        "{}",
+        fixture.shown()
+    );
 }
 
 #[test]
 fn a_folder_is_checked_when_a_call_enters_it() {
     let settings = (".claude/settings.json", "{}");
     let copy = (".claude/worktrees/w/.claude/settings.json", "{}");
-    let mut fixture = Fixture::with(&[settings, copy, ("lib/.claude/skills/a/SKILL.md", "x")]).trusted();
-    fixture.write(&[(".claude/worktrees/w/.git", ""), ("vendor/a/.claude/settings.local.json", "{}")]);
+    let mut fixture =
+        Fixture::with(&[settings, copy, ("lib/.claude/skills/a/SKILL.md", "x")]).trusted();
+    fixture.write(&[
+        (".claude/worktrees/w/.git", ""),
+        ("vendor/a/.claude/settings.local.json", "{}"),
+    ]);
     fixture.visit(".claude/worktrees/w/a.rs");
     fixture.visit("vendor/a/a.rs");
     assert!(!fixture.trust.is_breached());
@@ -139,14 +221,19 @@ fn a_folder_is_checked_when_a_call_enters_it() {
 
 #[test]
 fn only_an_import_with_a_finding_needs_trust() {
-    let mut fixture =
-        Fixture::with(&[("CLAUDE.md", "Be brief. @docs/a.md"), ("docs/a.md", "@b.md"), (".env", "SECRET")]);
+    let mut fixture = Fixture::with(&[
+        ("CLAUDE.md", "Be brief. @docs/a.md"),
+        ("docs/a.md", "@b.md"),
+        (".env", "SECRET"),
+    ]);
     assert!(fixture.trust.question(false).is_none());
     assert_eq!(fixture.trust.loading().sources, Sources::Memory);
 
     fixture.write(&[("docs/b.md", "@../.env @a.md")]);
     assert!(fixture.shown().contains(".env\nA secret."));
-    fixture.trust.decline(&fixture.trust.question(false).unwrap());
+    fixture
+        .trust
+        .decline(&fixture.trust.question(false).unwrap());
     assert!(fixture.trust.question(false).is_none());
     assert_eq!(fixture.trust.loading().sources, Sources::User);
     let told = fixture.trust.untold().unwrap();
