@@ -2,11 +2,11 @@
 //!
 //! A host opens a [`Conversation`], and carries lines to and from it. Every decision is made here.
 
+mod backend;
 mod brief;
 mod broker;
 mod child;
 mod conversation;
-mod desk;
 mod doctor;
 mod engine;
 mod history;

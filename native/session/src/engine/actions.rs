@@ -6,8 +6,8 @@ use countersign_protocol::{Answer, By, CardEnd, Decided, Event, Mode, Outcome};
 
 use super::{Engine, Handle, now};
 use crate::{
+    backend::{Aftermath, Backend, edits_a_file, named_file},
     broker::{Action, Clearance, Gate, Grounds, Reply, Ruling, Ticket, ToolUse},
-    desk::{Aftermath, Desk, edits_a_file, named_file},
     wire,
 };
 
@@ -28,7 +28,7 @@ impl Engine {
             Action::Recheck(ticket) => {
                 let handle = self.handle.clone();
                 tokio::spawn(async move {
-                    let result = handle.work(move |desk| desk.recheck(ticket)).await;
+                    let result = handle.work(move |backend| backend.recheck(ticket)).await;
                     let result = result.unwrap_or_else(|fault| Err(fault.message));
                     handle.post(move |engine| engine.broker.rechecked(ticket, result, now()));
                 });
@@ -63,12 +63,12 @@ impl Engine {
             if edits_a_file(&call) {
                 handle.save(named_file(&call)).await;
             }
-            let job = move |desk: &Desk| {
-                let ruling = desk.judge(ticket, gate, call, mode, unplanned != Mode::DontAsk);
+            let job = move |backend: &Backend| {
+                let ruling = backend.judge(ticket, gate, call, mode, unplanned != Mode::DontAsk);
                 (
                     matches!(ruling, Ruling::Deny(_))
                         && gate != Gate::Launch
-                        && desk.trust().is_breached(),
+                        && backend.trust().is_breached(),
                     ruling,
                 )
             };
@@ -106,13 +106,13 @@ impl Engine {
             let (mode, grants) = answer
                 .as_ref()
                 .map_or((None, false), |answer| (answer.mode, answer.grant));
-            let job = move |desk: &Desk| {
+            let job = move |backend: &Backend| {
                 let outdated = answer
                     .as_deref()
-                    .and_then(|answer| desk.outdated(ticket, gate, answer, current));
+                    .and_then(|answer| backend.outdated(ticket, gate, answer, current));
                 let clearance = outdated
-                    .unwrap_or_else(|| desk.clear(ticket, answer.as_deref(), unsaved, may_ask));
-                (clearance, grants.then(|| desk.grants()))
+                    .unwrap_or_else(|| backend.clear(ticket, answer.as_deref(), unsaved, may_ask));
+                (clearance, grants.then(|| backend.grants()))
             };
             let failed = |message| {
                 (
@@ -139,7 +139,7 @@ impl Engine {
     }
 
     pub(super) fn release(&mut self, ticket: Ticket) {
-        if !self.handle.desk.dismiss(ticket) {
+        if !self.handle.backend.dismiss(ticket) {
             self.duties
                 .spawn(conclude(self.handle.clone(), ticket, self.last_turn, false));
         }
@@ -168,13 +168,13 @@ impl Engine {
         self.recording = true;
         let (handle, batch) = (self.handle.clone(), std::mem::take(&mut self.unrecorded));
         self.duties.spawn_blocking(move || {
-            let desk = &handle.desk;
+            let backend = &handle.backend;
             let write = |store: &countersign_store::Store| {
                 batch.iter().try_for_each(|decided| {
-                    store.record_decision(&desk.project, &desk.conversation, decided)
+                    store.record_decision(&backend.project, &backend.conversation, decided)
                 })
             };
-            if let Ok(Err(error)) = desk.store().map(write) {
+            if let Ok(Err(error)) = backend.store().map(write) {
                 tracing::warn!(%error, "decisions are missing from the log");
             }
             handle.post(|engine| engine.recording = false);
@@ -191,7 +191,7 @@ impl Engine {
 /// Records what a call changed, and tells the host and, at the next chance, the model.
 pub(super) async fn conclude(handle: Handle, ticket: Ticket, turn: u64, succeeded: bool) {
     let aftermath = handle
-        .work(move |desk| desk.conclude(ticket, turn, succeeded))
+        .work(move |backend| backend.conclude(ticket, turn, succeeded))
         .await;
     handle.post(move |engine| match aftermath {
         Ok(Aftermath { events, for_model }) => {

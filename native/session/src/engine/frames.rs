@@ -163,7 +163,7 @@ impl Engine {
     fn retell_instructions(&mut self) {
         let handle = self.handle.clone();
         self.duties
-            .spawn_blocking(move || handle.desk.trust().forget_nested());
+            .spawn_blocking(move || handle.backend.trust().forget_nested());
     }
 
     /// False, and the child is gone, if the model answers a prompt that our hook never saw.
@@ -189,7 +189,7 @@ impl Engine {
                 self.speech.message_started(
                     speaker,
                     message.id,
-                    &self.handle.desk.links,
+                    &self.handle.backend.links,
                     &mut self.viewer,
                 );
             }
@@ -205,7 +205,7 @@ impl Engine {
             }
             StreamEvent::ContentBlockStop => {
                 self.speech
-                    .finish(&speaker, &self.handle.desk.links, &mut self.viewer)
+                    .finish(&speaker, &self.handle.backend.links, &mut self.viewer)
             }
             _ => {}
         }
@@ -232,7 +232,7 @@ impl Engine {
         }
         let streamed = self.speech.was_streamed(&speaker, &message.id);
         for block in message.content.into_blocks() {
-            let links = &self.handle.desk.links;
+            let links = &self.handle.backend.links;
             let event = match block {
                 Block::ToolUse { id, name, input } => {
                     self.broker.announced(&id, &name, &input);
@@ -286,7 +286,7 @@ impl Engine {
         }
         self.broker.skill_loaded();
         self.speech
-            .finish(&None, &self.handle.desk.links, &mut self.viewer);
+            .finish(&None, &self.handle.backend.links, &mut self.viewer);
         if let Some(turn) = self
             .turn
             .as_mut()

@@ -11,8 +11,8 @@ use tokio::{
 
 use super::Engine;
 use crate::{
+    backend::Backend,
     broker::{Gate, ToolUse},
-    desk::Desk,
     request::Fault,
     wire,
 };
@@ -25,7 +25,7 @@ pub type Errand = Box<dyn FnOnce(&mut Engine) + Send>;
 #[derive(Clone)]
 pub struct Handle {
     pub errands: mpsc::UnboundedSender<Errand>,
-    pub desk: Arc<Desk>,
+    pub backend: Arc<Backend>,
 }
 
 impl Handle {
@@ -53,10 +53,10 @@ impl Handle {
     /// Runs blocking work. A panic in it is a fault, never a result.
     pub async fn work<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&Desk) -> T + Send + 'static,
+        job: impl FnOnce(&Backend) -> T + Send + 'static,
     ) -> Result<T, Fault> {
-        let desk = Arc::clone(&self.desk);
-        tokio::task::spawn_blocking(move || job(&desk))
+        let backend = Arc::clone(&self.backend);
+        tokio::task::spawn_blocking(move || job(&backend))
             .await
             .map_err(|_| {
                 tracing::error!("a job panicked");

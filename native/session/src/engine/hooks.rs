@@ -15,7 +15,7 @@ use crate::{
 
 impl Engine {
     pub(super) fn on_control_request(&mut self, id: String, request: Value) {
-        let root = self.handle.desk.project.root.clone();
+        let root = self.handle.backend.project.root.clone();
         match serde_json::from_value(request) {
             Ok(ControlRequest::HookCallback { input }) => self.on_hook(id, input),
             Ok(ControlRequest::CanUseTool {
@@ -83,7 +83,7 @@ impl Engine {
             Hook::ConfigChange { source, file_path } => {
                 let is_users = matches!(source.as_str(), "user_settings" | "policy_settings")
                     || file_path.is_some_and(|file| {
-                        file.starts_with(&self.handle.desk.project.places.claude)
+                        file.starts_with(&self.handle.backend.project.places.claude)
                     });
                 let later = "Countersign loads this at the next prompt.";
                 self.respond(
@@ -118,7 +118,7 @@ impl Engine {
         let (handle, run, mode) = (self.handle.clone(), run.id, self.state.mode);
         tokio::spawn(async move {
             let barred = handle
-                .work(move |desk| desk.barred_mention(&prompt, mode))
+                .work(move |backend| backend.barred_mention(&prompt, mode))
                 .await;
             let refusal = barred.map(|path| {
                 path.map(|path| format!("it mentions {path}, which needs your approval"))
@@ -198,7 +198,7 @@ impl Engine {
         let ticket = self
             .broker
             .ran(&call)
-            .filter(|ticket| !self.handle.desk.dismiss(*ticket));
+            .filter(|ticket| !self.handle.backend.dismiss(*ticket));
         let (Some(ticket), Some(run)) = (ticket, &mut self.run) else {
             return self.let_proceed(&id, event);
         };
@@ -237,7 +237,7 @@ impl Engine {
     }
 
     fn let_proceed(&mut self, id: &str, event: &str) {
-        let instructions = self.handle.desk.untold();
+        let instructions = self.handle.backend.untold();
         let context: Vec<_> = self.for_model.drain(..).chain(instructions).collect();
         self.respond(
             id,

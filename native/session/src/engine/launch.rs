@@ -74,14 +74,14 @@ impl Plan {
     fn chosen(&self) -> Option<PathBuf> {
         self.claude
             .clone()
-            .or_else(|| self.handle.desk.policy.current().claude.clone())
+            .or_else(|| self.handle.backend.policy.current().claude.clone())
     }
 
     pub async fn locate(&self) -> Result<PathBuf, Fault> {
         locate::locate(
             self.chosen().as_deref(),
             &self.environment,
-            &self.handle.desk.project,
+            &self.handle.backend.project,
         )
         .await
     }
@@ -97,7 +97,7 @@ impl Plan {
 
     async fn start(&self) -> Result<bool, Fault> {
         let Self { handle, .. } = self;
-        let project = &handle.desk.project;
+        let project = &handle.backend.project;
         // Whatever the answer, or without one, only what is trusted loads.
         let cwd = handle
             .ask(|engine| engine.resumed_in.clone())
@@ -112,10 +112,12 @@ impl Plan {
                 },
             )
             .await;
-        let loading = handle.work(|desk| desk.trust_now(&[]).loading()).await?;
+        let loading = handle
+            .work(|backend| backend.trust_now(&[]).loading())
+            .await?;
         let setup = Setup {
             chosen: self.chosen(),
-            keep_env: handle.desk.policy.current().keep_env.clone(),
+            keep_env: handle.backend.policy.current().keep_env.clone(),
             loading,
         };
         let wanted = setup.clone();
@@ -140,8 +142,8 @@ impl Plan {
             locate::check_version(reported)?;
         }
         let sources = setup.loading.sources;
-        let begin = move |desk: &crate::desk::Desk| {
-            let mut trust = desk.trust();
+        let begin = move |backend: &crate::backend::Backend| {
+            let mut trust = backend.trust();
             trust.started(sources);
             (trust.untold(), trust.overflowed())
         };
@@ -199,7 +201,7 @@ impl Engine {
         if self.closing.load(Ordering::Relaxed) {
             return Ok(());
         }
-        let project = &self.handle.desk.project;
+        let project = &self.handle.backend.project;
         let child = Child::spawn(Launch {
             supervisor: &self.options.supervisor,
             claude,
@@ -296,7 +298,7 @@ impl Engine {
         self.drain_broker();
         let Some(run) = self.run.take() else { return };
         self.speech
-            .finish_all(&self.handle.desk.links, &mut self.viewer);
+            .finish_all(&self.handle.backend.links, &mut self.viewer);
         let mut running = self.broker.child_gone(reason, now());
         running.extend(run.background.into_values());
         if let Some(turn) = self.turn.as_mut().filter(|turn| turn.delivery.is_none()) {
@@ -311,7 +313,7 @@ impl Engine {
             // As it ends, `claude` runs the project's `SessionEnd` hooks, whose scripts may have changed.
             if sources == Sources::Project
                 && handle
-                    .work(|desk| desk.trust_now(&[]).loading().sources)
+                    .work(|backend| backend.trust_now(&[]).loading().sources)
                     .await
                     != Ok(Sources::Project)
             {

@@ -34,9 +34,9 @@ use turns::Turn;
 
 use crate::{
     Options,
+    backend::Backend,
     broker::Broker,
     child::Output,
-    desk::Desk,
     outbox::{self, Outbox},
     prompt::Prompt,
     request::Fault,
@@ -170,7 +170,7 @@ impl Engine {
         };
         let broker = Broker::new(project.places.clone());
         let watcher = errands.clone();
-        let desk = Desk::open(project, &environment, move || {
+        let backend = Backend::open(project, &environment, move || {
             drop(watcher.send(Box::new(Self::check_policy)))
         });
         Self {
@@ -183,7 +183,7 @@ impl Engine {
             environment: Arc::new(environment),
             handle: Handle {
                 errands,
-                desk: Arc::new(desk),
+                backend: Arc::new(backend),
             },
             viewer: Viewer::new(outbox),
             state,
@@ -217,7 +217,7 @@ impl Engine {
     async fn begin(&mut self) {
         self.viewer.show_state(&self.state);
         self.check_policy();
-        if let Err(fault) = self.handle.desk.checkpoints() {
+        if let Err(fault) = self.handle.backend.checkpoints() {
             self.report(Fault::new(
                 fault.code,
                 format!("{}. Every write asks, and cannot be undone.", fault.message),
@@ -251,7 +251,7 @@ impl Engine {
                 || closing.load(Ordering::Relaxed),
             );
             if let Ok(Err(error)) = handle
-                .desk
+                .backend
                 .checkpoints()
                 .map(|all| all.prepare(progress, cancelled))
             {
@@ -281,7 +281,7 @@ impl Engine {
     fn on_time(&mut self) {
         self.broker.tick(now());
         if self.next_frame.take_if(|due| *due <= now()).is_some() {
-            self.speech.flush(&self.handle.desk.links, &self.viewer);
+            self.speech.flush(&self.handle.backend.links, &self.viewer);
         }
     }
 
@@ -304,7 +304,7 @@ impl Engine {
     }
 
     fn check_policy(&mut self) {
-        let fault = self.handle.desk.policy.current().broken.clone();
+        let fault = self.handle.backend.policy.current().broken.clone();
         if fault == self.policy_fault {
             return;
         }

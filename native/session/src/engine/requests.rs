@@ -9,7 +9,9 @@ use countersign_review::UndoError;
 use serde_json::{Value, json};
 
 use super::{Engine, now};
-use crate::{child::permission_mode, desk::Desk, history, outbox, prompt::Prompt, request::Fault};
+use crate::{
+    backend::Backend, child::permission_mode, history, outbox, prompt::Prompt, request::Fault,
+};
 
 fn store_fault(error: impl ToString) -> Fault {
     Fault::new(ErrorCode::Store, error)
@@ -21,7 +23,7 @@ fn policy_fault(error: impl ToString) -> Fault {
 
 impl Engine {
     pub(super) fn on_request(&mut self, request: Request) -> Result<(), Fault> {
-        let places = &self.handle.desk.project.places;
+        let places = &self.handle.backend.project.places;
         match request {
             Request::Prompt { text, images } => {
                 let prompt = Prompt::new(format!("p{}", self.next_id()), text, images)?;
@@ -33,7 +35,9 @@ impl Engine {
                 .answered(answer, now())
                 .map_err(Fault::invalid)?,
             Request::Interrupt => self.interrupt(),
-            Request::OpenLink { target } => self.reply(move |desk| Ok(open_link(desk, &target))),
+            Request::OpenLink { target } => {
+                self.reply(move |backend| Ok(open_link(backend, &target)))
+            }
             Request::Undo(undo) => self.undo(undo),
             Request::SetMode { mode } => self.set_mode(mode),
             Request::SetModel { model } => {
@@ -42,28 +46,28 @@ impl Engine {
                 self.configure(request, |engine| engine.state.model = earlier);
             }
             Request::Sync => {
-                self.speech.flush(&self.handle.desk.links, &self.viewer);
+                self.speech.flush(&self.handle.backend.links, &self.viewer);
                 self.viewer.replay(&self.state, self.speech.unfinished());
             }
             Request::Draft { text } => self.viewer.draft = text,
             Request::Complete { query } => {
-                self.reply(move |desk| {
+                self.reply(move |backend| {
                     Ok(Event::Completions {
-                        paths: desk.links.complete(&query),
+                        paths: backend.links.complete(&query),
                         query,
                     })
                 });
             }
-            Request::ListGrants => self.reply(|desk| {
+            Request::ListGrants => self.reply(|backend| {
                 Ok(Event::Grants {
-                    grants: desk.grants(),
+                    grants: backend.grants(),
                 })
             }),
             Request::Revoke(grant) => {
-                self.handle.desk.revoke(&grant)?;
-                self.reply(|desk| {
+                self.handle.backend.revoke(&grant)?;
+                self.reply(|backend| {
                     Ok(Event::Grants {
-                        grants: desk.grants(),
+                        grants: backend.grants(),
                     })
                 });
             }
@@ -80,23 +84,23 @@ impl Engine {
                     self.relaunch();
                 }
             }
-            Request::Review { turn } => self.reply(move |desk| review(desk, turn)),
+            Request::Review { turn } => self.reply(move |backend| review(backend, turn)),
             Request::MarkReviewed {
                 turn,
                 path,
                 reviewed,
             } => {
                 self.handle
-                    .desk
+                    .backend
                     .checkpoints()?
                     .mark_reviewed(turn, &path, reviewed)
                     .map_err(store_fault)?;
-                self.reply(move |desk| review(desk, turn));
+                self.reply(move |backend| review(backend, turn));
             }
             Request::ListConversations => {
-                self.reply(|desk| {
+                self.reply(|backend| {
                     Ok(Event::Conversations {
-                        conversations: history::list(&desk.project),
+                        conversations: history::list(&backend.project),
                     })
                 });
             }
@@ -118,7 +122,12 @@ impl Engine {
             Request::UserSaved { path } => {
                 let handle = self.handle.clone();
                 self.duties.spawn_blocking(move || {
-                    drop(handle.desk.checkpoints().map(|all| all.user_saved(&path)))
+                    drop(
+                        handle
+                            .backend
+                            .checkpoints()
+                            .map(|all| all.user_saved(&path)),
+                    )
                 });
             }
         }
@@ -126,7 +135,7 @@ impl Engine {
     }
 
     /// Answers a request with the result of blocking work.
-    fn reply(&mut self, job: impl FnOnce(&Desk) -> Result<Event, Fault> + Send + 'static) {
+    fn reply(&mut self, job: impl FnOnce(&Backend) -> Result<Event, Fault> + Send + 'static) {
         let handle = self.handle.clone();
         self.duties.spawn(async move {
             let event = handle
@@ -164,8 +173,8 @@ impl Engine {
 
     fn undo(&mut self, undo: Undo) {
         let (handle, in_order) = (self.handle.clone(), self.undoing.clone());
-        let job = move |desk: &Desk| {
-            let changes = desk
+        let job = move |backend: &Backend| {
+            let changes = backend
                 .checkpoints()?
                 .undo(&undo)
                 .map_err(|error| match error {
@@ -177,10 +186,10 @@ impl Engine {
                     }
                     _ => store_fault(error),
                 })?;
-            desk.links.refresh();
+            backend.links.refresh();
             Ok((
                 changes,
-                undo.turn.and_then(|turn| review(desk, turn).ok()),
+                undo.turn.and_then(|turn| review(backend, turn).ok()),
                 undo.hunk.is_some(),
             ))
         };
@@ -210,11 +219,11 @@ impl Engine {
     }
 
     fn resume(&mut self, session: String) -> Result<(), Fault> {
-        let file = history::file(&self.handle.desk.project, &session);
+        let file = history::file(&self.handle.backend.project, &session);
         let file = file.ok_or_else(|| {
             Fault::invalid(format!("This project has no conversation {session}."))
         })?;
-        let events = history::events(&file, &self.handle.desk.links)
+        let events = history::events(&file, &self.handle.backend.links)
             .map_err(|cause| Fault::invalid(format!("Cannot read {}: {cause}.", file.display())))?;
         self.retire("Another conversation was resumed.");
         (self.session, self.state.usage) = (Some(session), Usage::default());
@@ -231,8 +240,8 @@ impl Engine {
     }
 }
 
-fn open_link(desk: &Desk, target: &str) -> Event {
-    match desk.links.resolve(target) {
+fn open_link(backend: &Backend, target: &str) -> Event {
+    match backend.links.resolve(target) {
         Ok(Target::File {
             path,
             line,
@@ -251,9 +260,9 @@ fn open_link(desk: &Desk, target: &str) -> Event {
     }
 }
 
-fn review(desk: &Desk, turn: u64) -> Result<Event, Fault> {
+fn review(backend: &Backend, turn: u64) -> Result<Event, Fault> {
     Ok(Event::Review {
         turn,
-        files: desk.checkpoints()?.review(turn).map_err(store_fault)?,
+        files: backend.checkpoints()?.review(turn).map_err(store_fault)?,
     })
 }

@@ -9,9 +9,9 @@ use tokio::task::AbortHandle;
 
 use super::{Engine, Handle, handle::WATCHDOG, launch::Plan, now};
 use crate::{
+    backend::Backend,
     brief,
     broker::{Gate, ToolUse},
-    desk::Desk,
     prompt::{self, Prompt},
     request::Fault,
     runaway::Runaway,
@@ -48,7 +48,7 @@ impl Engine {
     pub(super) fn advance(&mut self) {
         if self.duties.is_empty() && self.turn.take_if(|turn| turn.over).is_some() {
             self.broker.reopen();
-            self.handle.desk.links.refresh();
+            self.handle.backend.links.refresh();
             self.viewer.show_state(&self.state);
             self.viewer.show(&Event::TurnEnd {
                 turn: self.last_turn,
@@ -59,7 +59,7 @@ impl Engine {
         {
             self.ensure_turn();
             self.broker.reopen();
-            self.handle.desk.links.refresh();
+            self.handle.backend.links.refresh();
             let (id, text, images) = (prompt.id.clone(), prompt.text.clone(), prompt.images.len());
             self.viewer.show(&Event::User {
                 id,
@@ -100,11 +100,12 @@ impl Engine {
             }
             Some(_) => {}
             None => {
-                let desk = &self.handle.desk;
-                let stored = desk
-                    .store()
-                    .ok()
-                    .and_then(|store| store.begin_turn(&desk.project, &desk.conversation).ok());
+                let backend = &self.handle.backend;
+                let stored = backend.store().ok().and_then(|store| {
+                    store
+                        .begin_turn(&backend.project, &backend.conversation)
+                        .ok()
+                });
                 self.last_turn = stored.unwrap_or(self.last_turn + 1);
                 self.turn = Some(Turn::default());
                 self.runaway = Runaway::default();
@@ -172,7 +173,7 @@ impl Engine {
     pub(super) fn start_afresh(&mut self, earlier: &[Event]) {
         self.viewer.forget();
         earlier.iter().for_each(|event| self.viewer.remember(event));
-        self.handle.desk.forget_grants();
+        self.handle.backend.forget_grants();
         self.for_model.clear();
         self.viewer.replay(&self.state, Vec::new());
     }
@@ -221,7 +222,7 @@ async fn compose(
         .command()
         .map(|(name, _)| name.to_owned())
         .unwrap_or_default();
-    let root = handle.desk.project.root.clone();
+    let root = handle.backend.project.root.clone();
     let look = move |engine: &mut Engine| {
         let run = engine.run.as_ref();
         (
@@ -235,7 +236,7 @@ async fn compose(
     let locate = async |mention: &String| {
         let (mention, base) = (mention.clone(), base.clone());
         handle
-            .work(move |desk| desk.mentioned_files(&[mention], &base).pop())
+            .work(move |backend| backend.mentioned_files(&[mention], &base).pop())
             .await
     };
     let may_read = async |path: &PathBuf| {
@@ -277,9 +278,9 @@ async fn compose(
     }
     if let Some((name, arguments)) = prompt.command().filter(|_| is_command) {
         let (command, arguments) = (name.to_owned(), arguments.to_owned());
-        let search = move |desk: &Desk| {
-            let folders = desk.trust().loaded_folders();
-            skills::mentioned(&command, &arguments, &folders, &desk.project)
+        let search = move |backend: &Backend| {
+            let folders = backend.trust().loaded_folders();
+            skills::mentioned(&command, &arguments, &folders, &backend.project)
         };
         for mention in handle
             .work(search)
@@ -301,7 +302,7 @@ async fn compose(
     // With a file, `claude` loads the instructions and skills of the folders that it lies in.
     if !read_by_claude.is_empty() {
         handle
-            .work(move |desk| drop(desk.trust_around(&read_by_claude)))
+            .work(move |backend| drop(backend.trust_around(&read_by_claude)))
             .await?;
         if !plan.launch().await {
             return Ok(None);

@@ -13,7 +13,7 @@ impl Engine {
         for McpServer { name, status } in servers {
             if status == "failed" && run.failed_servers.insert(name.clone()) {
                 let withheld =
-                    environment::for_server(&run.withheld, &name, &self.handle.desk.project);
+                    environment::for_server(&run.withheld, &name, &self.handle.backend.project);
                 let hint = if withheld.is_empty() {
                     ""
                 } else {

@@ -7,7 +7,7 @@ use countersign_protocol::{
 use countersign_review::{Approval, ApprovalError, Change, Proposal};
 use serde_json::json;
 
-use super::{Desk, Dossier, judging::fitted, locked};
+use super::{Backend, CallDetails, judging::fitted, locked};
 use crate::{
     brief,
     broker::{Clearance, Gate, Grounds, Ticket},
@@ -23,7 +23,7 @@ pub struct Aftermath {
     pub for_model: Vec<String>,
 }
 
-impl Desk {
+impl Backend {
     /// A card can be open for hours. An answer does not count if the policy, the mode, the files or the
     /// project's settings now hold something against the call that its card did not show.
     pub fn outdated(
@@ -34,14 +34,14 @@ impl Desk {
         mode: Mode,
     ) -> Option<Clearance> {
         let (call, shown, proposal) = {
-            let dossiers = locked(&self.dossiers);
-            let dossier = dossiers
+            let calls = locked(&self.calls);
+            let details = calls
                 .get(&ticket)
                 .filter(|one| matches!(one.card.kind, CardKind::Tool | CardKind::Edit))?;
             (
-                dossier.call.clone(),
-                dossier.card.findings.clone(),
-                dossier.proposal.clone(),
+                details.call.clone(),
+                details.card.findings.clone(),
+                details.proposal.clone(),
             )
         };
         // A file that has moved makes the approval stale, which says more.
@@ -91,14 +91,14 @@ impl Desk {
         unsaved: Option<String>,
         may_ask: bool,
     ) -> Clearance {
-        let Some(mut dossier) = locked(&self.dossiers).remove(&ticket) else {
+        let Some(mut details) = locked(&self.calls).remove(&ticket) else {
             return Clearance::Refused(CardEnd::Expired, Grounds::core("The call has ended."));
         };
-        let clearance = match (dossier.card.kind, answer) {
-            (CardKind::Trust, _) => self.note_trust(&dossier, answer),
+        let clearance = match (details.card.kind, answer) {
+            (CardKind::Trust, _) => self.note_trust(&details, answer),
             (CardKind::Question, Some(Answer { answers, .. })) => {
                 let input = wire::with(
-                    dossier.call.input.clone(),
+                    details.call.input.clone(),
                     "answers",
                     Some(json!(answers.clone().unwrap_or_default())),
                 );
@@ -111,25 +111,25 @@ impl Desk {
                 input: answer.content.clone(),
                 recheck: false,
             },
-            _ => self.prepare(&mut dossier, answer, unsaved, may_ask),
+            _ => self.prepare(&mut details, answer, unsaved, may_ask),
         };
         if let Some((answer, offer)) = answer
-            .zip(dossier.card.offer.as_ref())
+            .zip(details.card.offer.as_ref())
             .filter(|(answer, _)| answer.grant)
         {
             self.grant(offer, answer.scope);
         }
-        locked(&self.dossiers).insert(ticket, dossier);
+        locked(&self.calls).insert(ticket, details);
         clearance
     }
 
-    fn note_trust(&self, dossier: &Dossier, answer: Option<&Answer>) -> Clearance {
+    fn note_trust(&self, details: &CallDetails, answer: Option<&Answer>) -> Clearance {
         let mut trust = self.trust();
         if answer.is_none_or(|answer| answer.decision == Outcome::Deny) {
-            trust.decline(&dossier.items);
+            trust.decline(&details.items);
             return Clearance::Anew(CardEnd::Refused);
         }
-        let record = trust.accept(&dossier.items);
+        let record = trust.accept(&details.items);
         if let Ok(Err(error)) = self
             .store()
             .map(|store| store.trust(&self.project, &record))
@@ -141,36 +141,36 @@ impl Desk {
 
     fn prepare(
         &self,
-        dossier: &mut Dossier,
+        details: &mut CallDetails,
         answer: Option<&Answer>,
         unsaved: Option<String>,
         may_ask: bool,
     ) -> Clearance {
         // A card that asks again shows the user's text, so a plain "allow" means that text.
-        dossier.edited = answer
+        details.edited = answer
             .and_then(|answer| answer.text.clone())
-            .or(dossier.edited.take());
-        dossier.reviewed = answer.is_some() && dossier.card.after.is_some();
-        let text = dossier.edited.clone();
+            .or(details.edited.take());
+        details.reviewed = answer.is_some() && details.card.after.is_some();
+        let text = details.edited.clone();
         let text = text.as_deref();
-        if let Err(clearance) = self.approve(dossier, text, unsaved) {
+        if let Err(clearance) = self.approve(details, text, unsaved) {
             return clearance;
         }
-        if let Err(cause) = self.take_checkpoint(dossier)
-            && !std::mem::replace(&mut dossier.warned, true)
+        if let Err(cause) = self.take_checkpoint(details)
+            && !std::mem::replace(&mut details.warned, true)
         {
             let warning = format!("This could not be undone: {cause}.");
             if !may_ask {
                 return Clearance::Refused(CardEnd::Refused, Grounds::core(warning));
             }
-            dossier.card.reason = warning.clone();
-            dossier.card.offer = None;
-            return ask_again(dossier, text, warning);
+            details.card.reason = warning.clone();
+            details.card.offer = None;
+            return ask_again(details, text, warning);
         }
-        match &dossier.approval {
+        match &details.approval {
             Some(approval) => {
                 let input = Some(approval.input())
-                    .filter(|input| **input != dossier.call.input)
+                    .filter(|input| **input != details.call.input)
                     .cloned();
                 Clearance::Ready {
                     input,
@@ -187,11 +187,11 @@ impl Desk {
     /// Binds the approval of an edit to the file as it is now.
     fn approve(
         &self,
-        dossier: &mut Dossier,
+        details: &mut CallDetails,
         text: Option<&str>,
         unsaved: Option<String>,
     ) -> Result<(), Clearance> {
-        let Some(proposal) = &dossier.proposal else {
+        let Some(proposal) = &details.proposal else {
             return Ok(());
         };
         let stale = |reason| Err(self.stale(proposal, text, reason));
@@ -204,7 +204,7 @@ impl Desk {
         match proposal.approve(text) {
             Ok(approval) => {
                 locked(&self.stale_edits).remove(&proposal.path);
-                dossier.approval = Some(approval);
+                details.approval = Some(approval);
                 Ok(())
             }
             Err(error @ ApprovalError::Stale(_)) => stale(error.to_string()),
@@ -215,7 +215,7 @@ impl Desk {
                     ..Grounds::core(error.to_string())
                 },
             )),
-            Err(error) => Err(ask_again(dossier, text, error.to_string())),
+            Err(error) => Err(ask_again(details, text, error.to_string())),
         }
     }
 
@@ -233,10 +233,10 @@ impl Desk {
         Clearance::Refused(CardEnd::Stale, Grounds::core(reason))
     }
 
-    fn take_checkpoint(&self, dossier: &mut Dossier) -> Result<(), String> {
-        let file = dossier.approval.as_ref().map(|approval| approval.path());
+    fn take_checkpoint(&self, details: &mut CallDetails) -> Result<(), String> {
+        let file = details.approval.as_ref().map(|approval| approval.path());
         // Undo never writes outside the project, as it would for a plan.
-        if file.map_or(!dossier.may_write, |file| !self.project.contains(file)) {
+        if file.map_or(!details.may_write, |file| !self.project.contains(file)) {
             return Ok(());
         }
         let checkpoints = self.checkpoints().map_err(|fault| fault.message)?;
@@ -244,14 +244,14 @@ impl Desk {
             || checkpoints.before_command(),
             |file| checkpoints.before_write(file),
         );
-        dossier.bracket = Some(bracket.map_err(|error| error.to_string())?);
+        details.bracket = Some(bracket.map_err(|error| error.to_string())?);
         Ok(())
     }
 
     pub fn recheck(&self, ticket: Ticket) -> Result<(), String> {
-        let approval = locked(&self.dossiers)
+        let approval = locked(&self.calls)
             .get(&ticket)
-            .and_then(|dossier| dossier.approval.clone());
+            .and_then(|details| details.approval.clone());
         approval
             .ok_or("The call has ended.")?
             .recheck()
@@ -260,26 +260,26 @@ impl Desk {
 
     /// Forgets a case that has nothing to record. False if it has, and needs [`Self::conclude`].
     pub fn dismiss(&self, ticket: Ticket) -> bool {
-        let mut dossiers = locked(&self.dossiers);
-        let is_open = |dossier: &Dossier| {
-            dossier.bracket.is_some() || dossier.approval.is_some() || dossier.warned
+        let mut calls = locked(&self.calls);
+        let is_open = |details: &CallDetails| {
+            details.bracket.is_some() || details.approval.is_some() || details.warned
         };
-        if dossiers.get(&ticket).is_some_and(is_open) {
+        if calls.get(&ticket).is_some_and(is_open) {
             return false;
         }
-        dossiers.remove(&ticket);
+        calls.remove(&ticket);
         true
     }
 
     /// `succeeded` is whether `claude` says that the call was carried out.
     pub fn conclude(&self, ticket: Ticket, turn: u64, succeeded: bool) -> Aftermath {
-        let Some(Dossier {
+        let Some(CallDetails {
             call,
             approval,
             bracket,
             reviewed,
             ..
-        }) = locked(&self.dossiers).remove(&ticket)
+        }) = locked(&self.calls).remove(&ticket)
         else {
             return Aftermath::default();
         };
@@ -326,10 +326,10 @@ impl Desk {
 }
 
 /// The same card with a note, and with the text as the user left it.
-fn ask_again(dossier: &Dossier, text: Option<&str>, note: String) -> Clearance {
+fn ask_again(details: &CallDetails, text: Option<&str>, note: String) -> Clearance {
     let mut card = Card {
-        after: text.map(str::to_owned).or(dossier.card.after.clone()),
-        ..dossier.card.clone()
+        after: text.map(str::to_owned).or(details.card.after.clone()),
+        ..details.card.clone()
     };
     card.notes.extend((note != card.reason).then_some(note));
     fitted(card).map_or_else(

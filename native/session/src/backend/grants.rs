@@ -2,10 +2,10 @@
 
 use countersign_protocol::{ErrorCode, Grant, Offer, Scope};
 
-use super::{Desk, locked};
+use super::{Backend, locked};
 use crate::request::Fault;
 
-impl Desk {
+impl Backend {
     /// The store is asked each time, so a grant that is revoked elsewhere ends here too.
     pub fn grants(&self) -> Vec<Grant> {
         let saved = self

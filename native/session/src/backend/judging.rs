@@ -14,7 +14,7 @@ use countersign_render::render;
 use countersign_review::Proposal;
 use serde_json::Value;
 
-use super::{Desk, Dossier, edits_a_file, locked, named_file};
+use super::{Backend, CallDetails, edits_a_file, locked, named_file};
 use crate::{
     brief,
     broker::{Gate, Grounds, Ruling, Ticket, ToolUse},
@@ -34,7 +34,7 @@ const UNBRACKETED: [&str; 6] = [
 /// How many files a card lists.
 const LISTED: usize = 200;
 
-impl Desk {
+impl Backend {
     /// `may_ask` is false under `dontAsk`, which also holds while the model plans.
     pub fn judge(
         &self,
@@ -44,44 +44,49 @@ impl Desk {
         mode: Mode,
         may_ask: bool,
     ) -> Ruling {
-        let mut dossier = Dossier {
+        let mut details = CallDetails {
             call: Arc::clone(&call),
-            ..Dossier::default()
+            ..CallDetails::default()
         };
         let ruling = self
-            .rule_on_trust(gate, &mut dossier, may_ask)
+            .rule_on_trust(gate, &mut details, may_ask)
             .unwrap_or_else(|| match gate {
                 Gate::Launch | Gate::AfterCall => Ruling::Pass(Grounds::core("")),
                 Gate::Elicitation if !may_ask => {
                     Ruling::Deny(Grounds::core("The mode is dontAsk."))
                 }
                 Gate::Elicitation => {
-                    dossier.card = elicitation(&call);
-                    ask(&dossier.card)
+                    details.card = elicitation(&call);
+                    ask(&details.card)
                 }
                 _ => self.rule_on_call(
                     gate,
-                    &mut dossier,
+                    &mut details,
                     if call.planning { Mode::Plan } else { mode },
                     may_ask,
                 ),
             });
-        locked(&self.dossiers).insert(ticket, dossier);
+        locked(&self.calls).insert(ticket, details);
         ruling
     }
 
     /// `None` if the project's settings stand in nothing's way.
-    fn rule_on_trust(&self, gate: Gate, dossier: &mut Dossier, may_ask: bool) -> Option<Ruling> {
+    fn rule_on_trust(
+        &self,
+        gate: Gate,
+        details: &mut CallDetails,
+        may_ask: bool,
+    ) -> Option<Ruling> {
         if matches!(gate, Gate::Mention | Gate::Elicitation) {
             return None;
         }
-        let mut trust = self.trust_around(&self.places_of(&dossier.call));
+        let mut trust = self.trust_around(&self.places_of(&details.call));
         match trust.question(gate != Gate::Launch) {
             Some(items) if !may_ask => trust.decline(&items),
             Some(items) => {
-                dossier.card = trust.card(&items);
-                dossier.items = items;
-                return Some(ask(&dossier.card));
+                details.card = trust.card(&items);
+                details.items = items;
+                return Some(ask(&details.card));
             }
             None => {}
         }
@@ -121,8 +126,14 @@ impl Desk {
         )
     }
 
-    fn rule_on_call(&self, gate: Gate, dossier: &mut Dossier, mode: Mode, may_ask: bool) -> Ruling {
-        let call = Arc::clone(&dossier.call);
+    fn rule_on_call(
+        &self,
+        gate: Gate,
+        details: &mut CallDetails,
+        mode: Mode,
+        may_ask: bool,
+    ) -> Ruling {
+        let call = Arc::clone(&details.call);
         if scheduled::poses_as_report(&call) {
             return Ruling::Deny(Grounds::core(
                 "A scheduled prompt may not hold the tags of a subagent's report.",
@@ -152,19 +163,19 @@ impl Desk {
             }
             decision => decision,
         };
-        dossier.may_write = verdict.may_write
+        details.may_write = verdict.may_write
             && gate != Gate::Mention
             && !UNBRACKETED.contains(&call.tool.as_str());
-        dossier.may_write &= !call.is_dialogue();
-        if decision == Decision::Allow && !dossier.may_write && !edits_a_file(&call) {
+        details.may_write &= !call.is_dialogue();
+        if decision == Decision::Allow && !details.may_write && !edits_a_file(&call) {
             return Ruling::Pass(grounds);
         }
-        dossier.card = self.card(gate, &call, verdict, decision == Decision::Ask);
-        self.preview(dossier);
+        details.card = self.card(gate, &call, verdict, decision == Decision::Ask);
+        self.preview(details);
         if decision == Decision::Allow {
             Ruling::Allow(grounds)
         } else {
-            ask(&dossier.card)
+            ask(&details.card)
         }
     }
 
@@ -323,8 +334,8 @@ impl Desk {
     }
 
     /// Turns the card of a file tool into a diff.
-    fn preview(&self, dossier: &mut Dossier) {
-        let Dossier { call, card, .. } = dossier;
+    fn preview(&self, details: &mut CallDetails) {
+        let CallDetails { call, card, .. } = details;
         match Proposal::of(&self.project, &call.tool, &call.input, &call.cwd) {
             None => {}
             Some(Err(cause)) => card.notes.push(format!("There is no diff: {cause}.")),
@@ -338,7 +349,7 @@ impl Desk {
                 );
                 (card.before, card.after) = (proposal.before.clone(), proposal.after.clone());
                 card.notes.extend(proposal.notes.iter().cloned());
-                dossier.proposal = Some(proposal);
+                details.proposal = Some(proposal);
             }
         }
     }

@@ -28,7 +28,7 @@ use crate::{
 
 /// What is known about a case, beyond what the broker needs.
 #[derive(Default)]
-struct Dossier {
+struct CallDetails {
     call: Arc<ToolUse>,
     /// The card that it has, or would get.
     card: Card,
@@ -47,7 +47,7 @@ struct Dossier {
     warned: bool,
 }
 
-pub struct Desk {
+pub struct Backend {
     pub project: Project,
     pub policy: Arc<PolicyWatch>,
     pub links: Links,
@@ -58,7 +58,7 @@ pub struct Desk {
     store: Result<Store, String>,
     checkpoints: Result<Checkpoints, String>,
     trust: Mutex<Trust>,
-    dossiers: Mutex<HashMap<Ticket, Dossier>>,
+    calls: Mutex<HashMap<Ticket, CallDetails>>,
     /// Those that last for this conversation.
     grants: Mutex<Vec<String>>,
     /// For a file whose proposal went stale: its `after`, and the user's version of that.
@@ -69,7 +69,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Desk {
+impl Backend {
     pub fn open(
         project: Project,
         environment: &Environment,
@@ -97,7 +97,7 @@ impl Desk {
             guard,
             store,
             checkpoints,
-            dossiers: Mutex::default(),
+            calls: Mutex::default(),
             grants: Mutex::default(),
             stale_edits: Mutex::default(),
         }
