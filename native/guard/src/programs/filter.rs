@@ -164,7 +164,7 @@ pub(super) fn awk(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
             ';' | '}' | '{' => prints = false,
             '\n' if !before.ends_with([',', '&', '|', '\\']) => prints = false,
             '(' if before.ends_with("system") => {
-                drop(shell.play("script", &target(1), run.world, run.input))
+                shell.play("script", &target(1), run.world, run.input);
             }
             '(' => depth += 1,
             ')' => depth = depth.saturating_sub(1),

@@ -259,7 +259,7 @@ pub(super) fn connect(shell: &mut Shell<'_, '_>, run: &Run<'_>) -> Stream {
         match kind.to_ascii_lowercase().as_str() {
             "exec" | "system" | "shell" => shell.inquiry.raise(&rules::REMOTE_SHELL, &word.text),
             "file" | "open" | "gopen" => {
-                drop(shell.play("upload", &word.with(rest), run.world, run.input))
+                shell.play("upload", &word.with(rest), run.world, run.input);
             }
             _ => hosts.push(rest),
         }
