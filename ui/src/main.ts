@@ -1,6 +1,7 @@
-import { App } from "./app";
+import { FEATURES } from "./app";
 import { openBridge } from "./bridge";
 import { codeSheet } from "./code/sheet";
+import { Page } from "./page";
 import { followSystemTheme } from "./theme";
 
 // Counted where a test in any host can read it.
@@ -10,5 +11,6 @@ addEventListener("securitypolicyviolation", () => (dataset.cspViolations = Strin
 document.adoptedStyleSheets = [codeSheet];
 followSystemTheme();
 
-const app: App = new App(openBridge((messages) => app.receive(messages)));
-app.mount(document.body);
+const page: Page = new Page(openBridge((messages) => page.receive(messages)));
+for (const feature of FEATURES) feature(page);
+page.mount(document.body);

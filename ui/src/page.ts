@@ -1,0 +1,123 @@
+// What the features of the page share: the messages, the parts that are always there, and the slots for their own.
+
+import type { Send } from "./bridge";
+import { Deck } from "./cards/deck";
+import { Composer } from "./composer/composer";
+import { Panels, type Panel } from "./panels/panels";
+import type { Incoming, MessageOf, State } from "./protocol";
+import { errorEntry } from "./transcript/notices";
+import { Transcript } from "./transcript/transcript";
+import { Announcer } from "./view/announcer";
+import { el } from "./view/dom";
+import { relativeTo } from "./view/links";
+
+/** Adds its elements to the page's slots, and subscribes to the messages that it draws. */
+export type Feature = (page: Page) => void;
+
+/** A slash command that the page carries out itself. It never reaches the model. */
+export interface PageCommand {
+  name: string;
+  aliases?: string[];
+  description: string;
+  /** `rest` is what was typed after the name. */
+  run(rest: string): void;
+}
+
+export class Page {
+  readonly slots = {
+    /** The header's left side. */
+    title: el("div", "header-title"),
+    /** In the header: a tag for what is unusual about this conversation. Empty when all is as usual. */
+    badges: el("div", "header-badges"),
+    /** The header's icon buttons. */
+    tools: el("div", "header-tools"),
+    /** Lines between the cards and the composer. */
+    desk: el("div"),
+  };
+  readonly announcer = new Announcer();
+  readonly commands: PageCommand[] = [];
+  readonly transcript: Transcript;
+  readonly deck: Deck;
+  readonly composer: Composer;
+  readonly panels: Panels;
+  readonly #handlers = new Map<string, ((message: never) => void)[]>();
+  readonly #afterBatch: (() => void)[] = [];
+  #state: State | undefined;
+
+  constructor(readonly send: Send) {
+    this.transcript = new Transcript(send, this.relative);
+    this.deck = new Deck(send, () => this.composer.focus());
+    this.composer = new Composer(send, (text) => this.announcer.warn(text), this.backToConversation);
+    this.panels = new Panels(this.transcript.feed.element);
+    this.on("state", (state) => (this.#state = state));
+    this.on("reset", () => this.panels.close());
+  }
+
+  get state(): State | undefined {
+    return this.#state;
+  }
+
+  /** A background subagent may ask between turns. */
+  get isBusy(): boolean {
+    return this.#state?.status === "working" || this.deck.size > 0;
+  }
+
+  /** `path` without the project's folder, if it is inside it. */
+  readonly relative = (path: string): string => relativeTo(this.#state?.project ?? "", path);
+
+  readonly backToConversation = (): void => {
+    this.panels.close();
+    this.transcript.feed.follow();
+    this.composer.focus();
+  };
+
+  /** The handlers of one type run in the order in which they were added. */
+  on<Type extends Incoming["type"]>(type: Type, handler: (message: MessageOf<Type>) => void): void {
+    this.#handlers.set(type, [...(this.#handlers.get(type) ?? []), handler]);
+  }
+
+  /** `draw` runs once after all the messages that arrived together. */
+  afterBatch(draw: () => void): void {
+    this.#afterBatch.push(draw);
+  }
+
+  /** Gives `panel` a button in the header. */
+  addTool(panel: Panel): void {
+    this.slots.tools.append(this.panels.opener(panel));
+  }
+
+  /** Adds an entry that must not be missed, even with a panel over the transcript or its end out of view. */
+  report(entry: HTMLElement, words: string): void {
+    const { feed } = this.transcript;
+    feed.add(entry);
+    if (this.panels.current || !feed.isFollowing) this.announcer.warn(words);
+    else this.announcer.say(words);
+  }
+
+  mount(parent: HTMLElement): void {
+    const { title, badges, tools, desk } = this.slots;
+    const stage = el("div", "stage", this.transcript.feed.element, this.panels.element, this.announcer.element);
+    parent.append(
+      el("header", {}, title, badges, tools),
+      el("main", {}, stage, this.deck.element, el("div", "desk", desk, this.composer.element)),
+    );
+    this.composer.focus();
+  }
+
+  receive(messages: Incoming[]): void {
+    for (const message of messages) {
+      for (const handler of this.#handlers.get(message.type) ?? []) this.#guarded(() => handler(message as never));
+    }
+    for (const draw of this.#afterBatch) this.#guarded(draw);
+  }
+
+  /** One message that cannot be drawn must not cost those behind it. */
+  #guarded(draw: () => void): void {
+    try {
+      draw();
+    } catch (error) {
+      const message = `The page could not show a message: ${String(error)}`;
+      this.report(errorEntry({ type: "error", code: "internal", message }, this.send), message);
+    }
+  }
+}
