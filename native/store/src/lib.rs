@@ -8,6 +8,7 @@ mod changes;
 mod database;
 mod log;
 mod permissions;
+mod preferences;
 mod redact;
 mod state;
 
@@ -33,7 +34,7 @@ use state::StoredPath;
 /// A later version appends a migration here and never edits an earlier one.
 const SCHEMA: Schema = Schema {
     application: 0x4353_474e,
-    migrations: &[include_str!("schema/1.sql")],
+    migrations: &[include_str!("schema/1.sql"), include_str!("schema/2.sql")],
 };
 
 #[derive(Clone)]

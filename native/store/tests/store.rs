@@ -330,3 +330,26 @@ fn a_damaged_store_is_left_intact() {
         .unwrap();
     assert!(matches!(refusal(&project), StoreError::Damaged { .. }));
 }
+
+#[test]
+fn a_store_of_format_1_gains_preferences_that_are_each_projects_own() {
+    let (_home, project) = scratch();
+    fs::create_dir_all(&project.places.data).unwrap();
+    let old = Connection::open(Store::file(&project.places)).unwrap();
+    old.execute_batch(include_str!("../src/schema/1.sql"))
+        .unwrap();
+    old.execute_batch("PRAGMA user_version = 1; PRAGMA application_id = 1129531214")
+        .unwrap();
+    drop(old);
+    let other = Project {
+        key: project.root.join("other"),
+        ..project.clone()
+    };
+    let store = Store::open(&project.places).unwrap();
+    store.set_preference(&project, "sandbox", &false).unwrap();
+    store.set_preference(&project, "sandbox", &true).unwrap();
+
+    let store = Store::open(&project.places).unwrap();
+    assert_eq!(store.preference(&project, "sandbox").unwrap(), Some(true));
+    assert_eq!(store.preference::<bool>(&other, "sandbox").unwrap(), None);
+}
