@@ -1,6 +1,6 @@
 //! A question to the user, which holds a call until it is answered.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -39,15 +39,27 @@ pub struct Card {
     /// The subagent that asks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// What that subagent was started for, in the model's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     /// The MCP server that would be called, or that asks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<String>,
     /// The parts of `input.command` that are the reason to ask.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub marks: Vec<Span>,
+    /// The answer may have a `command`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub command_editable: bool,
+    /// The model's command, where `input.command` is the user's version of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proposed_command: Option<String>,
     /// What `grant: true` would save.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub offer: Option<Offer>,
+    /// Why there is no `offer`, in one sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_offer: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<PathBuf>,
     /// The whole file now: LF, no BOM. Absent for a binary or oversized file.
@@ -62,6 +74,9 @@ pub struct Card {
     /// The edit creates the file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub creates: bool,
+    /// What `.editorconfig` says about the file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub indent: Option<Indent>,
     /// Uncommitted files that the call would lose.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub at_risk: Vec<PathBuf>,
@@ -71,6 +86,12 @@ pub struct Card {
     /// For a commit or a push: changed files that nobody has reviewed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unreviewed: Vec<PathBuf>,
+    /// Present if one of those three lists was cut.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unlisted: Option<Unlisted>,
+    /// Why this card replaces one that was already answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub again: Option<String>,
     /// Further plain-text remarks, such as the summary that stands in for a binary diff.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -79,6 +100,47 @@ pub struct Card {
     pub html: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settings: Vec<ProjectSetting>,
+}
+
+/// How a file is indented. What is absent is to be taken from its text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Indent {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tabs: Option<bool>,
+    /// The columns of one level.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tab_width: Option<usize>,
+}
+
+/// How many more files each of a card's lists has than it names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Unlisted {
+    pub at_risk: usize,
+    pub unrecoverable: usize,
+    pub unreviewed: usize,
+}
+
+/// What the user has entered on a card that still waits. It answers nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct CardDraft {
+    pub card: String,
+    /// The user's version of the card's `after`, if it differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// `text` came from the host's own `diff_text`, so the host has it or a later one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub echo: bool,
+    /// All else, under names of the viewer's choosing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, Value>,
+}
+
+impl CardDraft {
+    pub fn is_empty(&self) -> bool {
+        self.text.is_none() && self.fields.is_empty()
+    }
 }
 
 /// The grants that a card offers.
@@ -108,6 +170,6 @@ pub enum CardEnd {
     Refused,
     /// The call was withdrawn, or the conversation stopped, before an answer.
     Expired,
-    /// The file changed while the card was open, so nothing was written.
+    /// The file or the rules changed while the card was open, so nothing was written.
     Stale,
 }

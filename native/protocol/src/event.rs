@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{By, Card, CardEnd, Category, Finding, Grant, Mode, Outcome};
+use crate::{By, Card, CardDraft, CardEnd, Category, Finding, Grant, Mode, Outcome};
 
 /// Only fields named `html` and `tail` hold markup. Every other string is untrusted plain text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -47,7 +47,15 @@ pub enum Event {
     CardClosed {
         id: String,
         end: CardEnd,
+        /// Why, where the user's answer to this card was not what ended it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+        /// Another card for the same call follows at once.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        replaced: bool,
     },
+    /// After a `sync`: what had been entered on the card before it.
+    CardDraft(CardDraft),
     Decision(Decided),
     /// What one call changed.
     Change {

@@ -100,7 +100,10 @@ pub struct Answer {
     /// The user's version of the card's `after`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
-    /// A reason for the model.
+    /// The user's version of the card's `input.command`. It is judged anew.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// For the model: the reason for a refusal, or a note with an approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// Saves the card's offered rules.

@@ -69,7 +69,12 @@ impl Viewer {
 
     pub fn close_card(&mut self, id: String, end: CardEnd) {
         self.cards.retain(|(open, _)| *open != id);
-        self.tell(&Event::CardClosed { id, end });
+        self.tell(&Event::CardClosed {
+            id,
+            end,
+            reason: None,
+            replaced: false,
+        });
     }
 
     /// Sends the state if it has changed.

@@ -49,8 +49,19 @@ export type CoreEvent =
   | {
       end: CardEnd;
       id: string;
+      /**
+       * Why, where the user's answer to this card was not what ended it.
+       */
+      reason?: string;
+      /**
+       * Another card for the same call follows at once.
+       */
+      replaced?: boolean;
       type: "card_closed";
     }
+  | ({
+      type: "card_draft";
+    } & CardDraft)
   | ({
       type: "decision";
     } & Decided)
@@ -382,6 +393,10 @@ export interface Card {
    */
   after?: string;
   /**
+   * Why this card replaces one that was already answered.
+   */
+  again?: string;
+  /**
    * The subagent that asks.
    */
   agent?: string;
@@ -398,6 +413,10 @@ export interface Card {
    */
   call?: string;
   /**
+   * The answer may have a `command`.
+   */
+  command_editable?: boolean;
+  /**
    * The edit creates the file.
    */
   creates?: boolean;
@@ -407,6 +426,10 @@ export interface Card {
    */
   html?: string;
   id: string;
+  /**
+   * What `.editorconfig` says about the file.
+   */
+  indent?: Indent;
   input: unknown;
   kind: CardKind;
   /**
@@ -418,6 +441,10 @@ export interface Card {
    */
   merged?: string;
   /**
+   * Why there is no `offer`, in one sentence.
+   */
+  no_offer?: string;
+  /**
    * Further plain-text remarks, such as the summary that stands in for a binary diff.
    */
   notes?: string[];
@@ -427,6 +454,10 @@ export interface Card {
   offer?: Offer;
   path?: string;
   /**
+   * The model's command, where `input.command` is the user's version of it.
+   */
+  proposed_command?: string;
+  /**
    * Why this asks, in one sentence.
    */
   reason: string;
@@ -435,7 +466,15 @@ export interface Card {
    */
   server?: string;
   settings?: ProjectSetting[];
+  /**
+   * What that subagent was started for, in the model's words.
+   */
+  task?: string;
   tool: string;
+  /**
+   * Present if one of those three lists was cut.
+   */
+  unlisted?: Unlisted;
   /**
    * What the call would destroy and undo could not bring back.
    */
@@ -468,6 +507,17 @@ export interface Span {
   start: number;
 }
 /**
+ * How a file is indented. What is absent is to be taken from its text.
+ */
+export interface Indent {
+  /**
+   * The columns of one level.
+   */
+  size?: number;
+  tab_width?: number;
+  tabs?: boolean;
+}
+/**
  * The grants that a card offers.
  */
 export interface Offer {
@@ -490,6 +540,34 @@ export interface ProjectSetting {
    * The file that holds it.
    */
   path: string;
+}
+/**
+ * How many more files each of a card's lists has than it names.
+ */
+export interface Unlisted {
+  at_risk: number;
+  unrecoverable: number;
+  unreviewed: number;
+}
+/**
+ * What the user has entered on a card that still waits. It answers nothing.
+ */
+export interface CardDraft {
+  card: string;
+  /**
+   * `text` came from the host's own `diff_text`, so the host has it or a later one.
+   */
+  echo?: boolean;
+  /**
+   * All else, under names of the viewer's choosing.
+   */
+  fields?: {
+    [k: string]: unknown;
+  };
+  /**
+   * The user's version of the card's `after`, if it differs.
+   */
+  text?: string;
 }
 /**
  * How one tool call was settled.
@@ -584,6 +662,10 @@ export interface Answer {
     [k: string]: string;
   };
   card: string;
+  /**
+   * The user's version of the card's `input.command`. It is judged anew.
+   */
+  command?: string;
   content?: unknown;
   decision: Outcome;
   /**
@@ -591,7 +673,7 @@ export interface Answer {
    */
   grant?: boolean;
   /**
-   * A reason for the model.
+   * For the model: the reason for a refusal, or a note with an approval.
    */
   message?: string;
   /**

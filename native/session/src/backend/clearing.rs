@@ -7,7 +7,7 @@ use countersign_protocol::{
 use countersign_review::{Approval, ApprovalError, Change, Proposal};
 use serde_json::json;
 
-use super::{Backend, CallDetails, judging::fitted, locked};
+use super::{Backend, CallDetails, cards::fitted, locked};
 use crate::{
     brief,
     broker::{Clearance, Gate, Grounds, Ticket},

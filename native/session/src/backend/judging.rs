@@ -1,4 +1,4 @@
-//! From a request to a ruling, and to the card if it needs one.
+//! From a request to a ruling.
 
 use std::{
     path::{Path, PathBuf},
@@ -7,16 +7,15 @@ use std::{
 
 use countersign_guard::{Call, Terms, Verdict};
 use countersign_paths::canonical;
-use countersign_protocol::{
-    By, Card, CardKind, Category, Decision, Finding, MAX_HOST_MESSAGE, Mode,
-};
-use countersign_render::render;
-use countersign_review::Proposal;
+use countersign_protocol::{By, Category, Decision, Finding, Mode};
 use serde_json::Value;
 
-use super::{Backend, CallDetails, edits_a_file, locked, named_file};
+use super::{
+    Backend, CallDetails,
+    cards::{ask, elicitation},
+    edits_a_file, locked, named_file,
+};
 use crate::{
-    brief,
     broker::{Gate, Grounds, Ruling, Ticket, ToolUse},
     scheduled, skills,
     trust::Trust,
@@ -31,8 +30,6 @@ const UNBRACKETED: [&str; 6] = [
     "WebFetch",
     "WebSearch",
 ];
-/// How many files a card lists.
-const LISTED: usize = 200;
 
 impl Backend {
     /// `may_ask` is false under `dontAsk`, which also holds while the model plans.
@@ -170,7 +167,11 @@ impl Backend {
         if decision == Decision::Allow && !details.may_write && !edits_a_file(&call) {
             return Ruling::Pass(grounds);
         }
-        details.card = self.card(gate, &call, verdict, decision == Decision::Ask);
+        if decision == Decision::Ask {
+            details.stakes = self.stakes(&verdict);
+        }
+        details.card = self.card(gate, &call, verdict, mode);
+        details.stakes.list_on(&mut details.card);
         self.preview(details);
         if decision == Decision::Allow {
             Ruling::Allow(grounds)
@@ -271,88 +272,6 @@ impl Backend {
             .find(|path| barred(path.as_path()))
             .map(|path| path.display().to_string())
     }
-
-    fn card(&self, gate: Gate, call: &ToolUse, verdict: Verdict, shown: bool) -> Card {
-        let listed = |mut paths: Vec<_>| {
-            paths.truncate(LISTED);
-            paths
-        };
-        let checkpoints = self.checkpoints().ok().filter(|_| shown);
-        let lost = checkpoints
-            .filter(|_| !verdict.destroys.is_empty())
-            .map(|known| known.unrecoverable(&verdict.destroys));
-        let unreviewed = checkpoints
-            .filter(|_| verdict.commits)
-            .and_then(|known| known.unreviewed().ok());
-        let plan = call
-            .input
-            .get("plan")
-            .and_then(Value::as_str)
-            .unwrap_or_default();
-        let (kind, reason, html) = match call.tool.as_str() {
-            "AskUserQuestion" => (
-                CardKind::Question,
-                "Claude has a question.".to_owned(),
-                None,
-            ),
-            "ExitPlanMode" => (
-                CardKind::Plan,
-                "Claude has a plan.".to_owned(),
-                Some(render(plan, &self.links)),
-            ),
-            _ => (CardKind::Tool, verdict.reason, None),
-        };
-        let note = match gate {
-            Gate::Mention => {
-                Some("Your prompt mentions this file. If you refuse, the model does not get it.")
-            }
-            Gate::SkillShell => Some("A skill runs this as it loads."),
-            _ => None,
-        };
-        Card {
-            kind,
-            tool: call.tool.clone(),
-            input: call.input.clone(),
-            findings: verdict.findings,
-            reason,
-            call: call.id.clone().filter(|_| gate != Gate::SkillShell),
-            agent: call.agent.clone(),
-            server: call
-                .tool
-                .strip_prefix("mcp__")
-                .and_then(|rest| rest.split("__").next())
-                .map(str::to_owned),
-            marks: verdict.marks,
-            offer: verdict.offer.filter(|_| kind == CardKind::Tool),
-            at_risk: listed(verdict.at_risk),
-            unrecoverable: listed(lost.unwrap_or_default()),
-            unreviewed: listed(unreviewed.unwrap_or_default()),
-            notes: note.into_iter().map(str::to_owned).collect(),
-            html,
-            ..Card::default()
-        }
-    }
-
-    /// Turns the card of a file tool into a diff.
-    fn preview(&self, details: &mut CallDetails) {
-        let CallDetails { call, card, .. } = details;
-        match Proposal::of(&self.project, &call.tool, &call.input, &call.cwd) {
-            None => {}
-            Some(Err(cause)) => card.notes.push(format!("There is no diff: {cause}.")),
-            Some(Ok(proposal)) => {
-                let earlier = locked(&self.stale_edits).get(&proposal.path).cloned();
-                card.merged = earlier.and_then(|(after, edited)| proposal.carry(&after, &edited));
-                (card.kind, card.path, card.creates) = (
-                    CardKind::Edit,
-                    Some(proposal.path.clone()),
-                    proposal.creates,
-                );
-                (card.before, card.after) = (proposal.before.clone(), proposal.after.clone());
-                card.notes.extend(proposal.notes.iter().cloned());
-                details.proposal = Some(proposal);
-            }
-        }
-    }
 }
 
 /// Adds the verdict on a file that the call would also read. The stricter one decides.
@@ -373,34 +292,4 @@ fn combine(verdict: &mut Verdict, other: Verdict, path: &Path) {
     let is_new = |finding: &Finding| !verdict.findings.contains(finding);
     let found: Vec<_> = other.findings.into_iter().filter(is_new).collect();
     verdict.findings.extend(found);
-}
-
-fn elicitation(call: &ToolUse) -> Card {
-    Card {
-        kind: CardKind::Elicitation,
-        tool: call.tool.clone(),
-        input: call.input.clone(),
-        reason: format!("The MCP server {} asks for input.", call.tool),
-        server: Some(call.tool.clone()),
-        ..Card::default()
-    }
-}
-
-fn ask(card: &Card) -> Ruling {
-    fitted(card.clone()).map_or_else(Ruling::Deny, Ruling::Ask)
-}
-
-/// A card must fit into one host message. A diff already shows all that its input holds.
-pub(super) fn fitted(mut card: Card) -> Result<Box<Card>, Grounds> {
-    let fits = |card: &Card| {
-        serde_json::to_vec(card).is_ok_and(|line| line.len() < MAX_HOST_MESSAGE - (64 << 10))
-    };
-    if card.kind == CardKind::Edit && !fits(&card) {
-        (card.input, card.merged) = (brief::abridged(&card.input), None);
-    }
-    if fits(&card) {
-        Ok(Box::new(card))
-    } else {
-        Err(Grounds::core("This call is too large to show on a card."))
-    }
 }

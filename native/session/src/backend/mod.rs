@@ -1,9 +1,11 @@
 //! The work behind the broker's actions: the guard, previews, checkpoints and the store. All of it
 //! may block, so the engine runs it on other threads.
 
+mod cards;
 mod clearing;
 mod grants;
 mod judging;
+mod stakes;
 
 use std::{
     collections::HashMap,
@@ -32,6 +34,8 @@ struct CallDetails {
     call: Arc<ToolUse>,
     /// The card that it has, or would get.
     card: Card,
+    /// All that the card stands for, of which it may list only a part.
+    stakes: stakes::Stakes,
     /// The settings that a trust card shows.
     items: Vec<Item>,
     proposal: Option<Proposal>,
