@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+pub(crate) use countersign_paths::is_secret_name;
+
 /// Stands for any text at all. No real word holds a NUL.
 pub(crate) const UNKNOWN: char = '\0';
 /// Stands for a piece of one ordinary name, such as a process id or a date: no `/`, no `..`, no secret.
@@ -94,42 +96,4 @@ pub(crate) fn unescaped(text: &str) -> impl Iterator<Item = (usize, char)> {
             .next()
             .inspect(|(_, letter)| _ = (*letter == '\\').then(|| letters.next()))
     })
-}
-
-/// Whether a variable's name says that it holds a secret.
-pub(crate) fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    let last = name.rsplit('_').next().unwrap_or_default();
-    let tells_about_one =
-        "FILE PATH DIR NAME URL URI ENDPOINT TYPE TTL LENGTH COUNT LIMIT SIZE HEADER ARN ID EXPIRY";
-    let strong = [
-        "TOKEN",
-        "SECRET",
-        "PASSWORD",
-        "PASSWD",
-        "PASSPHRASE",
-        "APIKEY",
-        "CREDENTIAL",
-        "CREDENTIALS",
-    ];
-    let of_no_lock = [
-        "PUBLIC_KEY",
-        "CACHE_KEY",
-        "SORT_KEY",
-        "PRIMARY_KEY",
-        "PARTITION_KEY",
-        "PROJECT_KEY",
-        "S3_KEY",
-    ];
-    if matches!(&*name, "AWS_ACCESS_KEY_ID" | "DATABASE_URL" | "MYSQL_PWD") {
-        return true;
-    }
-    name != "GOOGLE_APPLICATION_CREDENTIALS"
-        && !crate::rules::among(last, tells_about_one)
-        && (name
-            .split('_')
-            .any(|part| strong.iter().any(|word| part.ends_with(word)))
-            || name.contains('_')
-                && matches!(last, "KEY" | "PASS" | "PAT")
-                && !of_no_lock.iter().any(|end| name.ends_with(end)))
 }

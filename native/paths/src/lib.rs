@@ -1,10 +1,14 @@
 //! Where things are: canonical paths, the user's folders, and the project with its gates.
 
 mod canonical;
+mod git;
 mod places;
 mod project;
+mod secret;
 pub mod spelling;
 
 pub use canonical::{canonical, canonical_from, normalize};
+pub use git::Git;
 pub use places::{Environment, Places, PlacesError, process_environment};
 pub use project::{GateError, Project, ProjectError};
+pub use secret::is_secret_name;

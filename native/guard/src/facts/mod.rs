@@ -1,6 +1,5 @@
 //! All that the guard knows of the world beyond the call itself.
 
-mod git;
 mod mounts;
 
 use std::{
@@ -13,8 +12,9 @@ use std::{
     time::Duration,
 };
 
-use countersign_paths::{Environment, Project, canonical_from};
+use countersign_paths::{Environment, Git, Project, canonical_from};
 
+const GIT_TIME: Duration = Duration::from_secs(2);
 const LOOKUP_TIME: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -125,7 +125,7 @@ impl Facts for SystemFacts {
     }
 
     fn git(&self, project: &Project, folder: &Path, arguments: &[&str]) -> Option<String> {
-        git::query(&self.environment, project, folder, arguments)
+        Git::find(project, &self.environment, GIT_TIME)?.query(folder, arguments)
     }
 
     fn is_network_mount(&self, path: &Path) -> bool {
