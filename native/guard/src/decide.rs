@@ -1,6 +1,6 @@
 //! From findings, mode and grants to a verdict.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, path::Path};
 
 use countersign_protocol::{By, Category, Decision, Mode, Offer, Scope};
 
@@ -9,6 +9,7 @@ use crate::{
     files::Zone,
     inquiry::{Inquiry, Part},
     permission::{self, Need},
+    policy::own_files::is_memory_note,
     rules,
 };
 
@@ -159,15 +160,24 @@ impl Judge<'_> {
 
     fn without_findings(&self) -> Verdict {
         let inquiry = self.inquiry;
-        let edits_only = |zones: &[Zone]| {
-            let within = |need: &Need| matches!(need, Need::Edit(path) if zones.contains(&inquiry.zone(path)));
+        let edits_only = |within: &dyn Fn(&Path) -> bool| {
+            let is_within = |need: &Need| matches!(need, Need::Edit(path) if within(path));
             inquiry.file_tool
                 && inquiry
                     .parts
                     .iter()
-                    .all(|part| part.needs.iter().all(within))
+                    .all(|part| part.needs.iter().all(is_within))
         };
-        if self.mode == Mode::Plan && inquiry.file_tool && !edits_only(&[Zone::Plans]) {
+        let is_plan =
+            |path: &Path| inquiry.zone(path) == Zone::Plans || inquiry.policy.is_plan_file(path);
+        let is_note = |path: &Path| is_plan(path) || is_memory_note(path, inquiry.project);
+        let is_accepted = |path: &Path| {
+            matches!(
+                inquiry.zone(path),
+                Zone::Project | Zone::Plans | Zone::Memory
+            )
+        };
+        if self.mode == Mode::Plan && inquiry.file_tool && !edits_only(&is_plan) {
             return Verdict::new(
                 Decision::Deny,
                 By::Mode,
@@ -181,7 +191,7 @@ impl Judge<'_> {
             let reason = format!("Nothing is allowed automatically until this is mended: {fault}");
             return Verdict::new(Decision::Ask, By::Guard, reason);
         }
-        if inquiry.parts.is_empty() || edits_only(&[Zone::Plans]) {
+        if inquiry.parts.is_empty() || edits_only(&is_note) {
             return Verdict::new(
                 Decision::Allow,
                 By::Guard,
@@ -192,35 +202,29 @@ impl Judge<'_> {
             Mode::BypassPermissions => {
                 Verdict::new(Decision::Allow, By::Mode, "The guard found no risk.")
             }
-            Mode::AcceptEdits | Mode::Auto
-                if edits_only(&[Zone::Project, Zone::Plans, Zone::Memory]) =>
-            {
-                Verdict::new(
-                    Decision::Allow,
-                    By::Mode,
-                    "This mode accepts edits in the project.",
-                )
-            }
+            Mode::AcceptEdits | Mode::Auto if edits_only(&is_accepted) => Verdict::new(
+                Decision::Allow,
+                By::Mode,
+                "This mode accepts edits in the project.",
+            ),
             _ => self.by_grants(),
         }
     }
 
     fn by_grants(&self) -> Verdict {
-        let allowed = if self.mode == Mode::Plan {
-            &[]
-        } else {
-            self.inquiry.policy.allow.as_slice()
-        };
-        let mut open: Vec<&Part> = self
-            .inquiry
-            .parts
-            .iter()
-            .filter(|part| !self.covers(allowed, part))
-            .collect();
-        if open.is_empty() {
-            return Verdict::new(Decision::Allow, By::Rule, "One of your rules allows it.");
+        let rulebook = &self.inquiry.rulebook;
+        let mut allowed_by = None;
+        let mut open: Vec<&Part> = Vec::new();
+        for part in &self.inquiry.parts {
+            match rulebook.allowing(part.command.as_deref(), &part.needs) {
+                Some(rule) if self.mode != Mode::Plan => allowed_by = Some(rule),
+                _ => open.push(part),
+            }
         }
-        open.retain(|part| !self.covers(self.grants, part));
+        if let Some(rule) = allowed_by.filter(|_| open.is_empty()) {
+            return Verdict::new(Decision::Allow, By::Rule, rule.why_it_allows());
+        }
+        open.retain(|part| !rulebook.is_granted(self.grants, part.command.as_deref(), &part.needs));
         let Some(first) = open.first() else {
             return Verdict::new(Decision::Allow, By::Grant, "You have approved this before.");
         };
@@ -244,35 +248,6 @@ impl Judge<'_> {
         verdict
     }
 
-    fn covers(&self, rules: &[Rule], part: &Part) -> bool {
-        let names = |rule: &Rule, need: &Need| permission::names(rule, need, self.inquiry.project);
-        let whole = self
-            .call
-            .input
-            .get("command")
-            .and_then(|command| command.as_str());
-        let covers_call = |rule: &Rule| {
-            rule.tool == self.call.tool
-                && rule
-                    .specifier
-                    .as_deref()
-                    .is_none_or(|text| text == "*" || Some(text) == whole)
-        };
-        // A grant to reach a private host would be of no use if the fetch then asked for the domain.
-        let reaches = |rule: &Rule, need: &Need| matches!(need, Need::Fetch(host) if rule.tool == "Network" && rule.specifier.as_ref() == Some(host));
-        let met = |need| {
-            rules
-                .iter()
-                .any(|rule| names(rule, need) || reaches(rule, need))
-        };
-        rules.iter().any(covers_call)
-            || part
-                .command
-                .as_ref()
-                .is_some_and(|command| rules.iter().any(|rule| permission::permits(rule, command)))
-            || !part.needs.is_empty() && part.needs.iter().all(met)
-    }
-
     fn rules_for(&self, part: &Part) -> Option<Vec<String>> {
         let Inquiry { facts, project, .. } = self.inquiry;
         if part.needs.is_empty() || part.needs.contains(&Need::Unknown) {
@@ -286,7 +261,7 @@ impl Judge<'_> {
                 part.command.as_ref()?,
             )?]);
         }
-        let is_folder = |path: &std::path::Path| facts.kind(path) == Some(Kind::Folder);
+        let is_folder = |path: &Path| facts.kind(path) == Some(Kind::Folder);
         part.needs
             .iter()
             .map(|need| permission::offer_for_need(need, is_folder, project))

@@ -16,6 +16,7 @@ use crate::{
     decide::decide,
     files,
     inquiry::Inquiry,
+    policy::own_files::under_usual_name,
     rules, tools,
 };
 
@@ -33,7 +34,7 @@ impl Guard {
     pub fn judge(&self, policy: &Policy, call: &Call<'_>, terms: &Terms<'_>) -> Verdict {
         let examine = |resolved: &[(String, Option<Reach>)]| {
             let third_party = call.skill_shell || !caller::is_first_party(call.tool);
-            let mut inquiry = Inquiry::new(&self.project, &*self.facts, policy, third_party);
+            let mut inquiry = Inquiry::new(&self.project, &*self.facts, policy, call, third_party);
             if catch_unwind(AssertUnwindSafe(|| tools::examine(&mut inquiry, call))).is_err() {
                 inquiry.raise(&rules::UNREADABLE_INPUT, "the guard failed on it");
             }
@@ -81,6 +82,8 @@ impl Guard {
 
     /// Whether the name of `path` is that of a credential. It does not look at the disk.
     pub fn is_credential(&self, policy: &Policy, path: &Path) -> bool {
+        let named = under_usual_name(path, &self.project.places);
         files::credential_rule(policy, path).is_some()
+            || files::credential_rule(policy, &named).is_some()
     }
 }

@@ -10,10 +10,10 @@ use countersign_paths::Project;
 use countersign_protocol::{Category, Decision, Finding, Span};
 
 use crate::{
-    Facts, Policy,
+    Call, Facts, Policy,
     address::{self, Reach},
     files::{Made, Repository},
-    permission::{self, Need},
+    permission::{Act, Need, Rulebook},
     rules::{self, Rule},
     sql,
     word::shown,
@@ -29,6 +29,7 @@ pub(crate) struct Inquiry<'a> {
     pub project: &'a Project,
     pub facts: &'a dyn Facts,
     pub policy: &'a Policy,
+    pub rulebook: Rulebook<'a>,
     pub third_party: bool,
     /// A file tool makes the call, so writing outside the project is refused.
     pub file_tool: bool,
@@ -68,12 +69,14 @@ impl<'a> Inquiry<'a> {
         project: &'a Project,
         facts: &'a dyn Facts,
         policy: &'a Policy,
+        call: &'a Call<'a>,
         third_party: bool,
     ) -> Self {
         Self {
             project,
             facts,
             policy,
+            rulebook: Rulebook::new(policy, project, call),
             third_party,
             file_tool: false,
             span: None,
@@ -135,21 +138,20 @@ impl<'a> Inquiry<'a> {
         self.raised.retain(|(id, _)| *id != rule.id);
     }
 
-    /// Raises each of the user's `deny` and `ask` rules that `matches`.
-    pub fn apply_user_rules(&mut self, matches: impl Fn(&crate::Rule, &Self) -> bool) {
-        for (listed, rule) in [
-            (&self.policy.deny, &rules::RULE_DENY),
-            (&self.policy.ask, &rules::RULE_ASK),
-        ] {
-            if let Some(found) = listed.iter().find(|written| matches(written, self)) {
-                self.raise(rule, &found.to_string());
-            }
+    /// Raises the `deny` and `ask` rules that name this.
+    pub fn apply_user_rules(&mut self, act: Act<'_>) {
+        for objection in self.rulebook.objections(act) {
+            let rule = match objection.decision {
+                Decision::Deny => &rules::RULE_DENY,
+                Decision::Ask | Decision::Allow => &rules::RULE_ASK,
+            };
+            self.raise(rule, &objection.rule);
         }
     }
 
-    /// Notes something that the call does, which the user's rules may forbid.
+    /// Notes something that the call does, which a rule may forbid.
     pub fn observe(&mut self, need: &Need) {
-        self.apply_user_rules(|rule, inquiry| permission::names(rule, need, inquiry.project));
+        self.apply_user_rules(Act::Need(need));
     }
 
     /// Turns the needs that have gathered into a part.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use countersign_paths::Project;
 
+pub(crate) use crate::policy::rulebook::Rulebook;
 use crate::{
     Rule,
     rules::{
@@ -32,6 +33,16 @@ pub(crate) enum Need {
     Tool(String, Option<String>),
     /// No rule can name it.
     Unknown,
+}
+
+/// What a `deny` or `ask` rule can name.
+#[derive(Clone, Copy)]
+pub(crate) enum Act<'a> {
+    /// The call as a whole, with its input as it is written.
+    Call,
+    Need(&'a Need),
+    /// A program that runs, also inside a wrapper or a script.
+    Command(&'a Arguments<'a>),
 }
 
 pub(crate) fn names(rule: &Rule, need: &Need, project: &Project) -> bool {

@@ -19,6 +19,7 @@ use crate::{
     inquiry::Inquiry,
     mentions,
     permission::Need,
+    policy::own_files::{is_memory_note, is_saved_output, under_usual_name},
     rules::{self, Rule},
     word::{SOME, UNKNOWN},
 };
@@ -270,18 +271,20 @@ impl Inquiry<'_> {
 
     fn by_name(&mut self, path: &Path, text: &str, access: Access) {
         let sees_content = !matches!(access, Access::List | Access::Touch);
-        if let Some(rule) = sees_content
-            .then(|| credential_rule(self.policy, path))
-            .flatten()
-        {
+        let named = under_usual_name(path, &self.project.places);
+        let credential =
+            || credential_rule(self.policy, path).or_else(|| credential_rule(self.policy, &named));
+        if let Some(rule) = sees_content.then(credential).flatten() {
             self.raise(rule, text);
             if rule.id == rules::CREDENTIAL_PROCESS.id {
                 self.raise(&rules::SECRETS_ENVIRONMENT, text);
             }
         }
         if access.changes() {
-            for rule in rules_naming(path, |category| category != Category::Credential) {
-                self.raise(rule, text);
+            for spelling in [path, &named] {
+                for rule in rules_naming(spelling, |category| category != Category::Credential) {
+                    self.raise(rule, text);
+                }
             }
             self.observe(&Need::Edit(path.to_owned()));
         }
@@ -311,6 +314,7 @@ impl Inquiry<'_> {
             Zone::Device if !self.file_tool => {}
             _ if access.changes() => self.needs.push(Need::Edit(real.to_owned())),
             Zone::Project | Zone::Plans | Zone::Memory => {}
+            _ if is_saved_output(real, self.project) => {}
             _ => self.needs.push(Need::Read(real.to_owned())),
         }
     }
@@ -324,7 +328,9 @@ impl Inquiry<'_> {
                 "claude.md claude.local.md agents.md",
             ) || path.ancestors().any(|up| up.ends_with(".claude/rules"))
         };
-        if !instructs(written) && !instructs(real) {
+        let is_memory_index = real.ends_with("MEMORY.md") && is_memory_note(real, self.project);
+        let named = under_usual_name(real, &self.project.places);
+        if !instructs(written) && !instructs(&named) && !is_memory_index {
             return;
         }
         let Some(content) = content.filter(|content| !content.contains(UNKNOWN)) else {

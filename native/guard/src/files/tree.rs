@@ -10,7 +10,8 @@ use super::{Zone, credential_rule};
 use crate::{
     Kind,
     inquiry::Inquiry,
-    permission::{self, Need},
+    permission::Need,
+    policy::own_files::under_usual_name,
     rules::{self, among},
 };
 
@@ -83,13 +84,12 @@ impl Inquiry<'_> {
 
     /// Whether reading this file raises a finding by its name.
     pub fn is_guarded(&self, path: &Path) -> bool {
-        let forbids = |rule: &crate::Rule| {
-            rule.specifier.is_some()
-                && permission::names(rule, &Need::Read(path.to_owned()), self.project)
-        };
+        let places = &self.project.places;
         credential_rule(self.policy, path).is_some()
-            || path.starts_with(&self.project.places.data)
-            || self.policy.deny.iter().chain(&self.policy.ask).any(forbids)
+            || path.starts_with(&places.claude)
+                && credential_rule(self.policy, &under_usual_name(path, places)).is_some()
+            || path.starts_with(&places.data)
+            || self.rulebook.guards(path)
     }
 
     /// The guarded files below `root`, but for what `skips` names. `None` if there was too much to look at.

@@ -4,7 +4,9 @@
 
 mod edit;
 mod file;
+pub(crate) mod own_files;
 mod rule;
+pub(crate) mod rulebook;
 mod source;
 mod user_settings;
 mod watch;
@@ -29,6 +31,8 @@ pub struct Policy {
     pub extra_roots: Vec<PathBuf>,
     /// Matches the absolute paths of further credentials, and all below them, in any case.
     pub sensitive: GlobSet,
+    /// The `plansDirectory` of `claude`'s settings. Canonical, and in the project.
+    pub plans: Option<PathBuf>,
     pub relax: Vec<Category>,
     pub keep_env: Vec<String>,
     pub allow: Vec<Rule>,

@@ -16,6 +16,13 @@ pub struct RuleError {
     fault: &'static str,
 }
 
+impl Rule {
+    /// The reason of a verdict that this `allow` rule decides.
+    pub(crate) fn why_it_allows(&self) -> String {
+        "One of your rules allows it.".to_owned()
+    }
+}
+
 impl FromStr for Rule {
     type Err = RuleError;
 

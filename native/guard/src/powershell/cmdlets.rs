@@ -4,7 +4,7 @@ use super::Script;
 use crate::{
     files::Access,
     inquiry::Part,
-    permission::{self, Need},
+    permission::{Act, Need},
     rules::{self, CMDLETS, among, arguments::Arguments},
     shell::Stream,
     word::{Origin, UNKNOWN, Word, is_secret_name},
@@ -98,7 +98,7 @@ impl Script<'_, '_, '_> {
         let arguments = Arguments::new(words);
         self.shell
             .inquiry
-            .apply_user_rules(|rule, _| permission::forbids(rule, &arguments));
+            .apply_user_rules(Act::Command(&arguments));
         let parts = self.shell.inquiry.parts.len();
         let output = self.cmdlet(kind, Parameters::new(rest), input);
         let inquiry = &mut self.shell.inquiry;

@@ -6,7 +6,7 @@ use super::{Run, Standing, archive, network, search};
 use crate::{
     Kind,
     files::{Access, Dialect, Zone},
-    permission::Need,
+    permission::{Act, Need},
     rules::{self, GIT_SETTINGS, among, arguments::Arguments, wildcard},
     shell::{Shell, Stream, World},
     word::{Origin, SOME, UNKNOWN, Word},
@@ -26,9 +26,7 @@ pub(super) fn run(shell: &mut Shell<'_, '_>, outer: &Run<'_>) -> (Stream, Standi
         world: &world,
         input: outer.input,
     };
-    shell
-        .inquiry
-        .apply_user_rules(|rule, _| crate::permission::forbids(rule, &run.args));
+    shell.inquiry.apply_user_rules(Act::Command(&run.args));
     shell.options(&run);
     let findings = shell.inquiry.findings.len();
     shell.apply_rules(&run);

@@ -21,7 +21,7 @@ use crate::{
     address,
     files::{Access, Site},
     inquiry::Part,
-    permission::{self, Need},
+    permission::{Act, Need},
     rules::{
         self, COMMANDS, OPERANDS, READ_ONLY, among,
         arguments::Arguments,
@@ -106,8 +106,7 @@ impl Shell<'_, '_> {
             return Stream::default();
         };
         let args = Arguments::new(words);
-        self.inquiry
-            .apply_user_rules(|rule, _| permission::forbids(rule, &args));
+        self.inquiry.apply_user_rules(Act::Command(&args));
         let run = Run { args, world, input };
         let parts = self.inquiry.parts.len();
         if run.name().contains([UNKNOWN, SOME]) {

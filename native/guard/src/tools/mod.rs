@@ -11,7 +11,7 @@ use crate::{
     Call, address,
     files::{Access, Search, Site},
     inquiry::Inquiry,
-    permission::Need,
+    permission::{Act, Need},
     powershell,
     programs::type_globs,
     rules::{self, among},
@@ -32,6 +32,7 @@ pub(crate) fn examine(inquiry: &mut Inquiry<'_>, call: &Call<'_>) {
         .find_map(field)
         .filter(|_| among(call.tool, "Skill Agent Task"));
     let tool = Need::Tool(call.tool.to_owned(), detail.map(str::to_owned));
+    inquiry.apply_user_rules(Act::Call);
     inquiry.observe(&tool);
     let required = match call.tool {
         "Bash" | "PowerShell" => "command",

@@ -7,6 +7,7 @@ mod corpus;
 mod facts;
 mod grants;
 mod limits;
+mod own_files;
 mod properties;
 mod rules;
 mod scene;
