@@ -1,12 +1,15 @@
 //! Messages from the core.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{By, Card, CardDraft, CardEnd, Category, Finding, Grant, Mode, Outcome};
+use crate::{
+    By, CallReport, Card, CardDraft, CardEnd, Category, Context, Finding, Grant, Limit, Mode,
+    Outcome, Retrying, Server, SignIn,
+};
 
 /// Only fields named `html` and `tail` hold markup. Every other string is untrusted plain text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,7 +19,7 @@ pub enum Event {
     Reset {
         draft: String,
     },
-    State(State),
+    State(Box<State>),
     /// A prompt, as it goes to the model.
     User {
         id: String,
@@ -42,6 +45,13 @@ pub enum Event {
         failed: bool,
         /// How many bytes were cut from `text`.
         omitted: usize,
+        #[serde(flatten)]
+        report: CallReport,
+    },
+    /// A command or a subagent was allowed at `since`, in milliseconds since 1970.
+    Running {
+        call: String,
+        since: u64,
     },
     Card(Box<Card>),
     CardClosed {
@@ -122,6 +132,13 @@ pub enum Event {
     Conversations {
         conversations: Vec<EarlierConversation>,
     },
+    /// The MCP servers, after `list_servers` or `manage_server`.
+    Servers {
+        servers: Vec<Server>,
+    },
+    SignIn {
+        progress: SignIn,
+    },
     /// To an attached editor: save unsaved text of `path`, or of every file, then send `save_done`.
     SaveRequest {
         id: u64,
@@ -181,6 +198,38 @@ pub struct State {
     pub commands: Vec<Choice>,
     pub queue: Vec<QueuedPrompt>,
     pub usage: Usage,
+    /// The full name of the model that answers, which `model` may only stand for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model_in_use: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<String>,
+    /// What `set_effort` takes for the model in use.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub efforts: Vec<String>,
+    /// Modes that managed settings rule out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forbidden_modes: Vec<Mode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<Context>,
+    /// The subscription's name. With one, `usage.cost_usd` is not what the user pays.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subscription: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Limit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retrying: Option<Retrying>,
+    /// The conversation is being summarized, to make room in the context.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub compacting: bool,
+    /// The conversation's name, or else the start of its first prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The git branch where Claude works, or the start of a detached commit's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// Other names of slash commands, each with the `value` of its command.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub aliases: BTreeMap<String, String>,
     /// The replies come from a script, not from a model.
     pub demo: bool,
 }

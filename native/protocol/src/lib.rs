@@ -2,15 +2,19 @@
 //!
 //! This crate holds types only.
 
+mod account;
 mod card;
 pub mod claude;
 mod event;
+mod outcome;
 mod page;
 mod request;
 mod verdict;
 
+pub use account::*;
 pub use card::*;
 pub use event::*;
+pub use outcome::*;
 pub use page::*;
 pub use request::*;
 pub use verdict::*;

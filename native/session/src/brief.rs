@@ -1,6 +1,6 @@
 //! Short forms of calls and their results, for the transcript and the log.
 
-use countersign_protocol::Event;
+use countersign_protocol::{CallReport, Event};
 use serde_json::Value;
 
 const MAX_SUMMARY: usize = 300;
@@ -79,6 +79,7 @@ pub fn tool_result(id: String, text: &str, failed: bool) -> Event {
         text: kept.to_owned(),
         failed,
         omitted: text.len() - kept.len(),
+        report: CallReport::default(),
     }
 }
 

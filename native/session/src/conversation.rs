@@ -31,6 +31,9 @@ pub struct Options {
     pub project: PathBuf,
     #[serde(default)]
     pub mode: Mode,
+    /// Starts in the mode last picked for the project, else in the user's `defaultMode`, and only else in `mode`.
+    #[serde(default)]
+    pub remember_mode: bool,
     /// Overrides the policy's `claude` and the search.
     pub claude: Option<PathBuf>,
     /// The `countersign` executable, which runs between the core and `claude`.

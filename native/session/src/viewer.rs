@@ -81,7 +81,7 @@ impl Viewer {
     pub fn show_state(&mut self, state: &State) {
         if self.shown.as_ref() != Some(state) {
             self.shown = Some(state.clone());
-            self.tell(&Event::State(state.clone()));
+            self.tell(&Event::State(Box::new(state.clone())));
         }
     }
 
@@ -103,7 +103,7 @@ impl Viewer {
             Event::Reset {
                 draft: self.draft.clone(),
             },
-            Event::State(state.clone()),
+            Event::State(Box::new(state.clone())),
         ];
         let lines = (opening.iter().chain(&gap).map(outbox::line))
             .chain(self.transcript.iter().cloned())

@@ -34,14 +34,40 @@ export type CoreEvent =
       type: "tool_call";
     }
   | {
+      /**
+       * Each question that the user answered.
+       */
+      answers?: Answered[];
+      end?: CallEnd;
+      /**
+       * Of a command that failed.
+       */
+      exit_code?: number;
       failed: boolean;
       id: string;
+      /**
+       * How long a command or a subagent ran, without the wait for its card.
+       */
+      millis?: number;
       /**
        * How many bytes were cut from `text`.
        */
       omitted: number;
+      /**
+       * An edit as it landed, with the user's changes.
+       */
+      patch?: Patch;
       text: string;
+      /**
+       * The id that `TaskCreate` gave its item of the to-do list.
+       */
+      todo?: string;
       type: "tool_result";
+    }
+  | {
+      call: string;
+      since: number;
+      type: "running";
     }
   | ({
       type: "card";
@@ -139,6 +165,14 @@ export type CoreEvent =
       type: "conversations";
     }
   | {
+      servers: Server[];
+      type: "servers";
+    }
+  | {
+      progress: SignIn;
+      type: "sign_in";
+    }
+  | {
       id: number;
       path?: string;
       type: "save_request";
@@ -150,7 +184,12 @@ export type CoreEvent =
  * How much passes without a card. The core applies it; `claude` never sees the lenient ones.
  */
 export type Mode = "default" | "acceptEdits" | "plan" | "bypassPermissions" | "auto" | "dontAsk";
+export type LimitStanding = ("near" | "reached") | "overage";
 export type Status = ("starting" | "idle" | "working") | "stopped";
+/**
+ * Why a result is neither a plain success nor a plain failure.
+ */
+export type CallEnd = "stopped" | "rejected" | "background";
 /**
  * The kind of risk that a finding names.
  */
@@ -202,6 +241,23 @@ export type ErrorCode =
   | "model_failed"
   | "hooks_bypassed";
 export type NoticeCode = ("info" | "mcp_failed") | "failures" | "repetition" | "mismatch";
+export type ServerStatus = "connected" | "starting" | "failed" | "signed_out" | "disabled";
+/**
+ * How far `claude`'s own sign-in has come. The credentials go to `claude` alone.
+ */
+export type SignIn =
+  | {
+      code_url: string;
+      step: "waiting";
+      url: string;
+    }
+  | {
+      step: "done";
+    }
+  | {
+      cause: string;
+      step: "failed";
+    };
 export type CoreRequest =
   | {
       images?: Image[];
@@ -328,22 +384,60 @@ export type ToPage =
 
 export interface State {
   /**
+   * Other names of slash commands, each with the `value` of its command.
+   */
+  aliases?: {
+    [k: string]: string;
+  };
+  /**
+   * The git branch where Claude works, or the start of a detached commit's id.
+   */
+  branch?: string;
+  /**
    * Slash commands, without the slash.
    */
   commands: Choice[];
   /**
+   * The conversation is being summarized, to make room in the context.
+   */
+  compacting?: boolean;
+  context?: Context;
+  /**
    * The replies come from a script, not from a model.
    */
   demo: boolean;
+  effort?: string;
+  /**
+   * What `set_effort` takes for the model in use.
+   */
+  efforts?: string[];
+  /**
+   * Modes that managed settings rule out.
+   */
+  forbidden_modes?: Mode[];
+  limit?: Limit;
   mode: Mode;
   /**
    * The `value` of one of `models`, or a model's full name.
    */
   model: string;
+  /**
+   * The full name of the model that answers, which `model` may only stand for.
+   */
+  model_in_use?: string;
   models: Choice[];
   project: string;
   queue: QueuedPrompt[];
+  retrying?: Retrying;
   status: Status;
+  /**
+   * The subscription's name. With one, `usage.cost_usd` is not what the user pays.
+   */
+  subscription?: string;
+  /**
+   * The conversation's name, or else the start of its first prompt.
+   */
+  title?: string;
   usage: Usage;
 }
 export interface Choice {
@@ -351,9 +445,46 @@ export interface Choice {
   label: string;
   value: string;
 }
+/**
+ * How full the model's context is, in tokens.
+ */
+export interface Context {
+  max: number;
+  used: number;
+}
+/**
+ * A usage limit of a subscription that is near or has been reached.
+ */
+export interface Limit {
+  /**
+   * Its name in words, such as "5-hour limit".
+   */
+  name: string;
+  percent?: number;
+  /**
+   * Seconds since 1970.
+   */
+  resets?: number;
+  standing: LimitStanding;
+}
 export interface QueuedPrompt {
   id: string;
   text: string;
+}
+/**
+ * A request to the model failed, and `claude` will send it again.
+ */
+export interface Retrying {
+  /**
+   * When, in milliseconds since 1970.
+   */
+  at: number;
+  attempt: number;
+  attempts: number;
+  /**
+   * What went wrong, in one sentence.
+   */
+  cause: string;
 }
 /**
  * Totals of the conversation.
@@ -386,6 +517,30 @@ export interface Text {
    */
   tail: string;
   thinking: boolean;
+}
+export interface Answered {
+  answer: string;
+  question: string;
+}
+export interface Patch {
+  added: number;
+  created: boolean;
+  hunks: PatchHunk[];
+  /**
+   * How many lines were cut from `hunks`.
+   */
+  omitted: number;
+  removed: number;
+}
+export interface PatchHunk {
+  /**
+   * The number of the first line in the new file, from 1.
+   */
+  line: number;
+  /**
+   * Each starts with `+`, `-` or a space.
+   */
+  lines: string[];
 }
 export interface Card {
   /**
@@ -643,6 +798,30 @@ export interface EarlierConversation {
   modified: number;
   session: string;
   title: string;
+}
+/**
+ * An MCP server.
+ */
+export interface Server {
+  /**
+   * Why it is not connected, or why the last action on it failed.
+   */
+  cause?: string;
+  name: string;
+  /**
+   * Where it is configured, such as `user` or `project`.
+   */
+  scope: string;
+  /**
+   * Where to sign in, once `sign_in` has been asked of it.
+   */
+  sign_in_url?: string;
+  status: ServerStatus;
+  tools: string[];
+  /**
+   * As in `error`.
+   */
+  withheld?: string[];
 }
 export interface Image {
   /**

@@ -50,7 +50,7 @@ pub fn run(args: Args) -> crate::Exit {
     if !has_display() {
         return Err("cannot open a window: neither DISPLAY nor WAYLAND_DISPLAY is set".into());
     }
-    let options = args.flags.options(project.root.clone(), supervisor);
+    let options = args.flags.window_options(project.root.clone(), supervisor);
 
     let (sender, tasks) = mpsc::channel();
     let quit = sender.clone();

@@ -72,6 +72,7 @@ pub fn run(
     ];
     environment.extend(own.map(|(name, value)| (name.to_owned(), value)));
     let conversation = Conversation::open(Options {
+        remember_mode: false,
         project: project.clone(),
         mode: Mode::Default,
         claude: Some(claude.to_owned()),
