@@ -21,6 +21,11 @@ pub enum Frame {
     ControlResponse {
         response: ControlResponse,
     },
+    /// Where the prompt is that we gave this uuid.
+    CommandLifecycle {
+        command_uuid: String,
+        state: Lifecycle,
+    },
     System(System),
     StreamEvent {
         event: StreamEvent,
@@ -34,6 +39,17 @@ pub enum Frame {
     },
     #[serde(other)]
     Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lifecycle {
+    /// Before its hook if it begins a turn, and after it if it joins one.
+    Started,
+    Completed,
+    Cancelled,
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Debug, Deserialize)]
@@ -192,6 +208,13 @@ pub enum System {
     Unknown,
 }
 
+/// The response to `mcp_status`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct McpServers {
+    pub mcp_servers: Vec<McpServer>,
+}
+
 #[derive(Debug, Deserialize)]
 pub struct McpServer {
     pub name: String,
@@ -226,12 +249,34 @@ pub enum Delta {
 }
 
 /// A whole message, live or in a saved conversation.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Said {
     pub message: Message,
     pub parent_tool_use_id: Option<String>,
     /// Set when the text is `claude`'s report of a failed request, such as `authentication_failed`.
     pub error: Option<Value>,
+}
+
+impl Said {
+    /// Leaves this message its first block, and gives a message of the others if there are any.
+    pub fn split_off_later_blocks(&mut self) -> Option<Self> {
+        let Message { id, model, content } = &mut self.message;
+        let later = match content {
+            Content::Blocks(blocks) if blocks.len() > 1 && self.error.is_none() => {
+                blocks.split_off(1)
+            }
+            _ => return None,
+        };
+        Some(Self {
+            message: Message {
+                id: id.clone(),
+                model: model.clone(),
+                content: Content::Blocks(later),
+            },
+            parent_tool_use_id: self.parent_tool_use_id.clone(),
+            ..Self::default()
+        })
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    By, CallReport, Card, CardDraft, CardEnd, Category, Context, Finding, Grant, Limit, Mode,
-    Outcome, Retrying, Server, SignIn,
+    By, CallReport, Card, CardDraft, CardEnd, Category, Context, Finding, Grant, Image, Limit,
+    Mode, Outcome, Retrying, Server, SignIn,
 };
 
 /// Only fields named `html` and `tail` hold markup. Every other string is untrusted plain text.
@@ -26,6 +26,15 @@ pub enum Event {
         text: String,
         images: usize,
         turn: u64,
+        /// It joined a turn that was running.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        steer: bool,
+    },
+    /// A prompt that has not reached the model, whole, for the composer.
+    Returned {
+        id: String,
+        text: String,
+        images: Vec<Image>,
     },
     Text(Text),
     ToolCall {
@@ -256,6 +265,14 @@ pub struct Choice {
 pub struct QueuedPrompt {
     pub id: String,
     pub text: String,
+    #[serde(default)]
+    pub images: usize,
+    /// It joins the running turn at its next step.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub steer: bool,
+    /// A turn before it has failed. It waits for one that succeeds, or for `send_queue`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub held: bool,
 }
 
 /// Totals of the conversation.

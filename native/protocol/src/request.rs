@@ -16,11 +16,19 @@ pub enum Request {
         text: String,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         images: Vec<Image>,
+        /// Joins the running turn at its next step, instead of the queue.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        steer: bool,
     },
     /// Takes a prompt out of the queue.
     Unqueue {
         id: String,
+        /// Asks for the whole prompt, as `returned`.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        edit: bool,
     },
+    /// Sends the prompts that a failed turn has held.
+    SendQueue,
     Answer(Answer),
     /// Refuses what is pending and stops the turn.
     Interrupt,

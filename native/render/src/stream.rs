@@ -36,9 +36,14 @@ pub struct Stream {
 }
 
 impl Stream {
+    /// Adds text without a step, as before [`Self::finish`].
+    pub fn extend(&mut self, delta: &str) {
+        self.markdown.push_str(delta);
+    }
+
     /// `None` if there is nothing new to show yet.
     pub fn push(&mut self, delta: &str, links: &Links) -> Option<Step> {
-        self.markdown.push_str(delta);
+        self.extend(delta);
         if !self.is_due() {
             return None;
         }

@@ -170,6 +170,7 @@ pub fn events(file: &Path, links: &Links) -> io::Result<Vec<Event>> {
                     text,
                     images: 0,
                     turn: 0,
+                    steer: false,
                 }),
                 Block::Text { text } => Some(said(false, &text)),
                 Block::Thinking { thinking } if !thinking.is_empty() => Some(said(true, &thinking)),

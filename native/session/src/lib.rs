@@ -21,6 +21,7 @@ mod skills;
 mod speech;
 mod supervise;
 mod trust;
+mod turns;
 mod viewer;
 mod wire;
 

@@ -28,7 +28,7 @@ const MAX_IMAGE: usize = 3 << 20;
 const MAX_READ: u64 = 16 << 20;
 const MAX_LISTED: usize = 1000;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Prompt {
     pub id: String,
     pub text: String,

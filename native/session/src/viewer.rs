@@ -45,12 +45,19 @@ impl Viewer {
 
     /// For what matters only now, such as the reply to a request.
     pub fn tell(&self, event: &Event) {
-        self.outbox.push(outbox::line(event));
+        self.tell_line(outbox::line(event));
+    }
+
+    pub fn tell_line(&self, line: Line) {
+        self.outbox.push(line);
     }
 
     /// For what is part of the conversation.
     pub fn show(&mut self, event: &Event) {
-        let line = outbox::line(event);
+        self.show_line(outbox::line(event));
+    }
+
+    pub fn show_line(&mut self, line: Line) {
         self.outbox.push(Arc::clone(&line));
         self.append(line);
     }

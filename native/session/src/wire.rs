@@ -32,9 +32,25 @@ pub fn failure(id: &str, error: &str) -> Value {
 }
 
 /// `composed` keeps `claude` from reading the files that the text mentions, and from running a slash command.
-pub fn prompt(content: Vec<Value>, composed: bool) -> Value {
-    let frame = json!({ "type": "user", "message": { "role": "user", "content": content } });
+pub fn prompt(uuid: &str, content: Vec<Value>, composed: bool) -> Value {
+    let message = json!({ "role": "user", "content": content });
+    let frame = json!({ "type": "user", "uuid": uuid, "message": message });
     with(frame, "client_composed", composed.then_some(true.into()))
+}
+
+pub fn uuid() -> String {
+    uuid::Builder::from_random_bytes(fastrand::u128(..).to_ne_bytes())
+        .into_uuid()
+        .to_string()
+}
+
+/// The text of a prompt's blocks, as its hook reports it.
+pub fn text_of(blocks: &[Value]) -> String {
+    let texts: Vec<_> = blocks
+        .iter()
+        .filter_map(|block| block.get("text")?.as_str())
+        .collect();
+    texts.join("\n")
 }
 
 pub fn text_block(text: &str) -> Value {

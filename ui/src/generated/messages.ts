@@ -12,9 +12,19 @@ export type CoreEvent =
   | {
       id: string;
       images: number;
+      /**
+       * It joined a turn that was running.
+       */
+      steer?: boolean;
       text: string;
       turn: number;
       type: "user";
+    }
+  | {
+      id: string;
+      images: Image[];
+      text: string;
+      type: "returned";
     }
   | ({
       type: "text";
@@ -261,12 +271,23 @@ export type SignIn =
 export type CoreRequest =
   | {
       images?: Image[];
+      /**
+       * Joins the running turn at its next step, instead of the queue.
+       */
+      steer?: boolean;
       text: string;
       type: "prompt";
     }
   | {
+      /**
+       * Asks for the whole prompt, as `returned`.
+       */
+      edit?: boolean;
       id: string;
       type: "unqueue";
+    }
+  | {
+      type: "send_queue";
     }
   | ({
       type: "answer";
@@ -468,7 +489,16 @@ export interface Limit {
   standing: LimitStanding;
 }
 export interface QueuedPrompt {
+  /**
+   * A turn before it has failed. It waits for one that succeeds, or for `send_queue`.
+   */
+  held?: boolean;
   id: string;
+  images?: number;
+  /**
+   * It joins the running turn at its next step.
+   */
+  steer?: boolean;
   text: string;
 }
 /**
@@ -493,6 +523,16 @@ export interface Usage {
   cost_usd: number;
   input_tokens: number;
   output_tokens: number;
+}
+export interface Image {
+  /**
+   * Base64.
+   */
+  data: string;
+  /**
+   * `image/png`, `image/jpeg`, `image/gif` or `image/webp`.
+   */
+  media_type: string;
 }
 /**
  * A step of a streaming block of model text.
@@ -822,16 +862,6 @@ export interface Server {
    * As in `error`.
    */
   withheld?: string[];
-}
-export interface Image {
-  /**
-   * Base64.
-   */
-  data: string;
-  /**
-   * `image/png`, `image/jpeg`, `image/gif` or `image/webp`.
-   */
-  media_type: string;
 }
 export interface Answer {
   /**

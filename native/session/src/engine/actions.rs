@@ -2,19 +2,85 @@
 
 use std::{sync::Arc, time::Duration};
 
-use countersign_protocol::{Answer, By, CardEnd, Decided, Event, Mode, Outcome};
+use countersign_protocol::{Answer, By, CardEnd, Decided, ErrorCode, Event, Grant, Mode, Outcome};
 
-use super::{Engine, Handle, now};
+use super::{Engine, Handle, Message, now};
 use crate::{
     backend::{Aftermath, Backend, edits_a_file, named_file},
     broker::{Action, Clearance, Gate, Grounds, Reply, Ruling, Ticket, ToolUse},
+    request::Fault,
     wire,
 };
 
 /// Calls that only read are logged in batches, which keeps the disk out of their way.
 const LOG_DELAY: Duration = Duration::from_millis(500);
 
+/// The results of the work for a call.
+pub enum Done {
+    Judged {
+        ticket: Ticket,
+        ruling: Ruling,
+        /// The child has agent settings that the user does not trust.
+        breached: bool,
+    },
+    Cleared {
+        ticket: Ticket,
+        clearance: Clearance,
+        /// All of them, if the answer has added one.
+        grants: Option<Vec<Grant>>,
+        /// The mode that the user chose on a plan's card.
+        mode: Option<Mode>,
+    },
+    Rechecked(Ticket, Result<(), String>),
+    Concluded(Result<Aftermath, Fault>),
+    Logged(Result<(), Fault>),
+}
+
 impl Engine {
+    pub(super) fn on_call_done(&mut self, done: Done) {
+        match done {
+            Done::Judged {
+                ticket,
+                ruling,
+                breached,
+            } => {
+                self.broker.judged(ticket, ruling, now());
+                if breached {
+                    self.drop_settings();
+                }
+            }
+            Done::Cleared {
+                ticket,
+                clearance,
+                grants,
+                mode,
+            } => {
+                if let Some(grants) = grants {
+                    self.viewer.tell(&Event::Grants { grants });
+                }
+                if let Some(mode) = mode {
+                    self.unplanned = mode;
+                }
+                self.broker.cleared(ticket, clearance, now());
+            }
+            Done::Rechecked(ticket, result) => self.broker.rechecked(ticket, result, now()),
+            Done::Concluded(Ok(Aftermath { events, for_model })) => {
+                for event in &events {
+                    self.viewer.show(event);
+                }
+                self.for_model.extend(for_model);
+                self.refresh_editor();
+            }
+            Done::Concluded(Err(fault)) => self.report(fault),
+            Done::Logged(result) => {
+                self.recording = false;
+                if let Err(fault) = result {
+                    tracing::warn!(fault.message, "decisions are missing from the log");
+                }
+            }
+        }
+    }
+
     pub(super) fn drain_broker(&mut self) {
         while let Some(action) = self.broker.poll() {
             self.carry_out(action);
@@ -26,11 +92,10 @@ impl Engine {
             Action::Judge(ticket, gate, call) => self.judge(ticket, gate, call),
             Action::Clear(ticket, gate, call, answer) => self.clear(ticket, gate, call, answer),
             Action::Recheck(ticket) => {
-                let handle = self.handle.clone();
-                tokio::spawn(async move {
+                self.spawn(|handle| async move {
                     let result = handle.work(move |backend| backend.recheck(ticket)).await;
                     let result = result.unwrap_or_else(|fault| Err(fault.message));
-                    handle.post(move |engine| engine.broker.rechecked(ticket, result, now()));
+                    Message::Call(Done::Rechecked(ticket, result))
                 });
             }
             Action::Release(ticket) => self.release(ticket),
@@ -57,8 +122,8 @@ impl Engine {
     }
 
     fn judge(&mut self, ticket: Ticket, gate: Gate, call: Arc<ToolUse>) {
-        let (handle, mode, unplanned) = (self.handle.clone(), self.state.mode, self.unplanned);
-        tokio::spawn(async move {
+        let (mode, unplanned) = (self.state.mode, self.unplanned);
+        self.spawn(|handle| async move {
             // The diff is made from what the user sees. If saving fails, it fails again before the write.
             if edits_a_file(&call) {
                 handle.save(named_file(&call)).await;
@@ -67,7 +132,7 @@ impl Engine {
                 let ruling = backend.judge(ticket, gate, call, mode, unplanned != Mode::DontAsk);
                 (
                     matches!(ruling, Ruling::Deny(_))
-                        && gate != Gate::Launch
+                        && !matches!(gate, Gate::Launch | Gate::Mention)
                         && backend.trust().is_breached(),
                     ruling,
                 )
@@ -76,12 +141,11 @@ impl Engine {
                 .work(job)
                 .await
                 .unwrap_or_else(|fault| (false, Ruling::Deny(Grounds::core(fault.message))));
-            handle.post(move |engine| {
-                engine.broker.judged(ticket, ruling, now());
-                if breached && gate != Gate::Mention {
-                    engine.drop_settings();
-                }
-            });
+            Message::Call(Done::Judged {
+                ticket,
+                ruling,
+                breached,
+            })
         });
     }
 
@@ -92,12 +156,8 @@ impl Engine {
         call: Arc<ToolUse>,
         answer: Option<Box<Answer>>,
     ) {
-        let (handle, current, may_ask) = (
-            self.handle.clone(),
-            self.state.mode,
-            self.unplanned != Mode::DontAsk,
-        );
-        tokio::spawn(async move {
+        let (current, may_ask) = (self.state.mode, self.unplanned != Mode::DontAsk);
+        self.spawn(|handle| async move {
             let unsaved = if edits_a_file(&call) {
                 handle.save(named_file(&call)).await
             } else {
@@ -124,24 +184,21 @@ impl Engine {
                 .work(job)
                 .await
                 .unwrap_or_else(|fault| failed(fault.message));
-            handle.post(move |engine| {
-                if let Some(grants) = grants {
-                    engine.viewer.tell(&Event::Grants { grants });
-                }
-                if let Some(mode) =
-                    mode.filter(|mode| call.tool == "ExitPlanMode" && *mode != Mode::Plan)
-                {
-                    engine.unplanned = mode;
-                }
-                engine.broker.cleared(ticket, clearance, now());
-            });
+            let mode = mode.filter(|mode| call.tool == "ExitPlanMode" && *mode != Mode::Plan);
+            Message::Call(Done::Cleared {
+                ticket,
+                clearance,
+                grants,
+                mode,
+            })
         });
     }
 
     pub(super) fn release(&mut self, ticket: Ticket) {
         if !self.handle.backend.dismiss(ticket) {
-            self.duties
-                .spawn(conclude(self.handle.clone(), ticket, self.last_turn, false));
+            let (handle, turn) = (self.handle.clone(), self.last_turn);
+            self.jobs
+                .spawn(async move { conclude(&handle, ticket, turn, false).await });
         }
     }
 
@@ -156,7 +213,7 @@ impl Engine {
 
     /// Writes decisions to the log in their order, one batch at a time.
     pub(super) fn write_log(&mut self) {
-        let is_working = self.turn.as_ref().is_some_and(|turn| !turn.over);
+        let is_working = self.turns.is_running();
         if self.recording
             || self
                 .log_due
@@ -166,19 +223,16 @@ impl Engine {
             return;
         }
         self.recording = true;
-        let (handle, batch) = (self.handle.clone(), std::mem::take(&mut self.unrecorded));
-        self.duties.spawn_blocking(move || {
-            let backend = &handle.backend;
-            let write = |store: &countersign_store::Store| {
-                batch.iter().try_for_each(|decided| {
-                    store.record_decision(&backend.project, &backend.conversation, decided)
-                })
-            };
-            if let Ok(Err(error)) = backend.store().map(write) {
-                tracing::warn!(%error, "decisions are missing from the log");
-            }
-            handle.post(|engine| engine.recording = false);
-        });
+        let batch = std::mem::take(&mut self.unrecorded);
+        let write = move |backend: &Backend| {
+            let store = backend.store()?;
+            let (project, conversation) = (&backend.project, &backend.conversation);
+            batch
+                .iter()
+                .try_for_each(|decided| store.record_decision(project, conversation, decided))
+                .map_err(|error| Fault::new(ErrorCode::Store, error))
+        };
+        self.work(write, |result| Message::Call(Done::Logged(result)));
     }
 
     pub(super) fn respond(&self, request: &str, body: serde_json::Value) {
@@ -189,16 +243,12 @@ impl Engine {
 }
 
 /// Records what a call changed, and tells the host and, at the next chance, the model.
-pub(super) async fn conclude(handle: Handle, ticket: Ticket, turn: u64, succeeded: bool) {
-    let aftermath = handle
-        .work(move |backend| backend.conclude(ticket, turn, succeeded))
-        .await;
-    handle.post(move |engine| match aftermath {
-        Ok(Aftermath { events, for_model }) => {
-            events.iter().for_each(|event| engine.viewer.show(event));
-            engine.for_model.extend(for_model);
-            engine.refresh_editor();
-        }
-        Err(fault) => engine.report(fault),
-    });
+pub(super) async fn conclude(
+    handle: &Handle,
+    ticket: Ticket,
+    turn: u64,
+    succeeded: bool,
+) -> Message {
+    let aftermath = handle.work(move |backend| backend.conclude(ticket, turn, succeeded));
+    Message::Call(Done::Concluded(aftermath.await))
 }

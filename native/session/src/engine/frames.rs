@@ -5,8 +5,9 @@ use countersign_protocol::{
     claude::{Block, Delta, Frame, Said, StreamEvent, System, TurnResult},
 };
 
-use super::{Engine, now};
+use super::{Engine, Message, now};
 use crate::{
+    backend::Backend,
     brief,
     broker::Unjudged,
     child::{Output, locate},
@@ -38,18 +39,17 @@ impl Engine {
     }
 
     fn on_frame(&mut self, frame: Frame) {
-        let Some(run) = &mut self.run else { return };
         match frame {
             Frame::ControlRequest {
                 request_id,
                 request,
             } => self.on_control_request(request_id, request),
             Frame::ControlCancelRequest { request_id } => self.broker.withdrawn(&request_id, now()),
-            Frame::ControlResponse { response } => {
-                if let Some(waiting) = run.requests.remove(&response.request_id) {
-                    drop(waiting.send(response.error.map_or(Ok(response.response), Err)));
-                }
-            }
+            Frame::ControlResponse { response } => self.on_control_response(response),
+            Frame::CommandLifecycle {
+                command_uuid,
+                state,
+            } => self.turns.moved(&command_uuid, state),
             Frame::System(system) => self.on_system(system),
             Frame::StreamEvent {
                 event,
@@ -99,10 +99,12 @@ impl Engine {
                     return self.halt(fault);
                 }
                 // A slash command can enter plan mode too.
-                if permission_mode.as_deref() == Some("plan") && run.requests.is_empty() {
+                if permission_mode.as_deref() == Some("plan")
+                    && !run.requests.has("set_permission_mode")
+                {
                     self.state.mode = Mode::Plan;
                 }
-                if !run.reporting {
+                if !self.turns.is_overtaken() {
                     run.forks.command_ended();
                 }
                 self.session = session_id.or(self.session.take());
@@ -119,15 +121,10 @@ impl Engine {
             }
             System::TaskNotification {
                 tool_use_id: Some(call),
-            } => {
-                if let Some(ticket) = run
-                    .background
-                    .remove(&call)
-                    .or_else(|| self.broker.ran(&call))
-                {
-                    self.release(ticket);
-                }
-            }
+            } => match run.background.remove(&call) {
+                Some(ticket) => self.release(ticket),
+                None => drop(run.ended_early.insert(call)),
+            },
             System::CommandsChanged { commands } => self.set_commands(commands),
             // One retry may renew a token. More only keep the user waiting.
             System::ApiRetry {
@@ -152,6 +149,7 @@ impl Engine {
                 self.retell_instructions();
                 self.inform("The conversation was compacted.");
             }
+            System::Informational { .. } if self.turns.is_refusing() => {}
             System::Informational { content } | System::LocalCommandOutput { content } => {
                 self.inform(brief::shortened(&content, 16 << 10));
             }
@@ -161,37 +159,26 @@ impl Engine {
 
     /// What a hook told the model is gone with the earlier messages.
     fn retell_instructions(&mut self) {
-        let handle = self.handle.clone();
-        self.duties
-            .spawn_blocking(move || handle.backend.trust().forget_nested());
+        let forget = |backend: &Backend| {
+            backend.trust().forget_nested();
+            Ok(())
+        };
+        self.work(forget, Message::Finished);
     }
 
     /// False, and the child is gone, if the model answers a prompt that our hook never saw.
     fn admit_answer(&mut self, speaker: &Speaker) -> bool {
-        if speaker.is_some() {
-            return true;
-        }
-        if self
-            .run
-            .as_ref()
-            .is_some_and(|run| run.sent.is_some() && !run.answering)
-        {
+        if speaker.is_none() && self.turns.answer_began().is_err() {
             self.bypassed("began to answer");
             return false;
         }
-        self.ensure_turn();
         true
     }
 
     fn on_stream(&mut self, event: StreamEvent, speaker: Speaker) {
         match event {
             StreamEvent::MessageStart { message } if self.admit_answer(&speaker) => {
-                self.speech.message_started(
-                    speaker,
-                    message.id,
-                    &self.handle.backend.links,
-                    &mut self.viewer,
-                );
+                self.speech.message_started(speaker, message.id);
             }
             StreamEvent::ContentBlockDelta {
                 delta: Delta::TextDelta { text },
@@ -203,22 +190,24 @@ impl Engine {
             } if !thinking.is_empty() => {
                 self.speech.push(speaker, true, &thinking, &mut self.viewer);
             }
-            StreamEvent::ContentBlockStop => {
-                self.speech
-                    .finish(&speaker, &self.handle.backend.links, &mut self.viewer)
-            }
+            StreamEvent::ContentBlockStop => self.speech.finish(&speaker),
             _ => {}
         }
     }
 
-    fn on_assistant(
-        &mut self,
-        Said {
+    fn on_assistant(&mut self, mut said: Said) {
+        // A block is shown after the text before it, which has to be rendered first.
+        if let Some(rest) = said.split_off_later_blocks()
+            && let Some(run) = &mut self.run
+        {
+            run.postponed = Some(Output::Frame(Box::new(Frame::Assistant(rest))));
+        }
+        let Said {
             message,
             parent_tool_use_id: speaker,
             error,
-        }: Said,
-    ) {
+            ..
+        } = said;
         if let Some(error) = error.filter(|_| speaker.is_none()) {
             let text = message.content.into_text();
             return if error == "authentication_failed" {
@@ -232,21 +221,20 @@ impl Engine {
         }
         let streamed = self.speech.was_streamed(&speaker, &message.id);
         for block in message.content.into_blocks() {
-            let links = &self.handle.backend.links;
-            let event = match block {
+            match block {
                 Block::ToolUse { id, name, input } => {
                     self.broker.announced(&id, &name, &input);
-                    brief::tool_call(id, speaker.clone(), name, &input)
+                    let call = brief::tool_call(id, speaker.clone(), name, &input);
+                    self.viewer.show(&call);
                 }
                 Block::Text { text } if !streamed => {
-                    self.speech.whole(speaker.clone(), false, &text, links)
+                    self.speech.whole(speaker.clone(), false, text)
                 }
                 Block::Thinking { thinking } if !streamed && !thinking.is_empty() => {
-                    self.speech.whole(speaker.clone(), true, &thinking, links)
+                    self.speech.whole(speaker.clone(), true, thinking);
                 }
-                _ => continue,
-            };
-            self.viewer.show(&event);
+                _ => {}
+            }
         }
     }
 
@@ -257,18 +245,16 @@ impl Engine {
         };
         self.drain_broker();
         self.viewer.show(&brief::tool_result(id, text, failed));
-        if outcome == Some(Outcome::Deny) || self.turn.as_ref().is_some_and(|turn| turn.stopped) {
+        if outcome == Some(Outcome::Deny) || self.turns.is_stopped() {
             return;
         }
         self.count_result(failed);
     }
 
     fn on_result(&mut self, result: TurnResult) {
-        let Some(run) = &mut self.run else { return };
-        run.answering = false;
-        let ours_waits = std::mem::take(&mut run.reporting) && run.sent.is_some();
-        if !ours_waits {
-            run.sent = None;
+        if !self.turns.is_overtaken()
+            && let Some(run) = &mut self.run
+        {
             run.forks.command_ended();
         }
         let models = result.model_usage.values();
@@ -285,14 +271,7 @@ impl Engine {
             self.model_failed(&result.result.unwrap_or_else(|| result.errors.join("\n")));
         }
         self.broker.skill_loaded();
-        self.speech
-            .finish(&None, &self.handle.backend.links, &mut self.viewer);
-        if let Some(turn) = self
-            .turn
-            .as_mut()
-            .filter(|turn| turn.delivery.is_none() && !ours_waits)
-        {
-            turn.over = true;
-        }
+        self.speech.finish(&None);
+        self.turns.resulted();
     }
 }

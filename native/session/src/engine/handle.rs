@@ -1,53 +1,37 @@
-//! How a task reaches the engine. Tasks wait; the engine never does.
+//! Work off the loop, and how it reaches the engine. Tasks wait; the engine never does.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc};
 
 use countersign_protocol::{ErrorCode, Event};
-use serde_json::Value;
 use tokio::{
     sync::{mpsc, oneshot},
+    task::AbortHandle,
     time::timeout,
 };
 
-use super::Engine;
+use super::{Engine, Message, WATCHDOG};
 use crate::{
     backend::Backend,
     broker::{Gate, ToolUse},
     request::Fault,
-    wire,
 };
-
-/// How long `claude` or the editor may take over a request of ours.
-pub const WATCHDOG: Duration = Duration::from_secs(30);
-
-pub type Errand = Box<dyn FnOnce(&mut Engine) + Send>;
 
 #[derive(Clone)]
 pub struct Handle {
-    pub errands: mpsc::UnboundedSender<Errand>,
+    pub inbox: mpsc::UnboundedSender<Message>,
     pub backend: Arc<Backend>,
 }
 
 impl Handle {
-    pub fn post(&self, errand: impl FnOnce(&mut Engine) + Send + 'static) {
-        drop(self.errands.send(Box::new(errand)));
+    pub fn post(&self, message: Message) {
+        drop(self.inbox.send(message));
     }
 
-    /// Runs `errand` on the engine, unless this future is dropped first. Once the engine has ended it never returns.
-    pub async fn ask<T: Send + 'static>(
-        &self,
-        errand: impl FnOnce(&mut Engine) -> T + Send + 'static,
-    ) -> T {
-        let (done, result) = oneshot::channel();
-        self.post(move |engine| {
-            if !done.is_closed() {
-                drop(done.send(errand(engine)));
-            }
-        });
-        match result.await {
-            Ok(value) => value,
-            Err(_) => std::future::pending().await,
-        }
+    /// Posts a message that carries the way back, and waits for the answer. `None` if there is none.
+    pub async fn ask<T>(&self, message: impl FnOnce(oneshot::Sender<T>) -> Message) -> Option<T> {
+        let (sender, answer) = oneshot::channel();
+        self.post(message(sender));
+        answer.await.ok()
     }
 
     /// Runs blocking work. A panic in it is a fault, never a result.
@@ -69,68 +53,75 @@ impl Handle {
 
     /// Puts a request of the core's own through the broker, and so perhaps to the user.
     pub async fn consult(&self, gate: Gate, call: ToolUse) -> bool {
-        let (done, allowed) = oneshot::channel();
-        self.ask(move |engine| {
-            let request = engine.next_id().to_string();
-            engine.consultations.insert(request.clone(), done);
-            engine.broker.asked(request, gate, call, super::now());
-        })
-        .await;
-        allowed.await.unwrap_or(false)
+        self.ask(|allowed| Message::Consult(gate, call, allowed))
+            .await
+            .unwrap_or(false)
     }
 
     /// Has an attached editor save one file, or all. Gives the reason if it could not.
     pub async fn save(&self, path: Option<PathBuf>) -> Option<String> {
-        let (done, saved) = oneshot::channel();
-        let request = move |engine: &mut Engine| {
-            let id = engine.next_id();
-            let saves = engine.saves.as_mut()?;
-            saves.retain(|_, waiting| !waiting.is_closed());
-            saves.insert(id, done);
-            engine.viewer.tell(&Event::SaveRequest { id, path });
-            Some(())
-        };
-        self.ask(request).await?;
-        let answer = timeout(WATCHDOG, saved).await.ok().and_then(Result::ok);
-        answer.unwrap_or_else(|| Some("the editor did not answer".to_owned()))
+        let saved = timeout(WATCHDOG, self.ask(|saved| Message::Save(path, saved))).await;
+        saved
+            .ok()
+            .flatten()
+            .unwrap_or_else(|| Some("the editor did not answer".to_owned()))
     }
 }
 
 impl Engine {
-    /// Sends a control request now. A child that does not answer in time is ended.
-    /// `None` if the child ends first, which is reported where that happens.
-    pub(super) fn control(
+    /// Runs blocking work, whose result comes back as the message that `done` makes of it.
+    /// Until then no turn ends, no prompt opens one, and the conversation does not close.
+    pub(super) fn work<T: Send + 'static>(
         &mut self,
-        body: Value,
-    ) -> impl Future<Output = Option<Result<Value, Fault>>> + use<> {
-        let (done, response) = oneshot::channel();
-        let id = self.next_id().to_string();
-        let name = body
-            .get("subtype")
-            .and_then(Value::as_str)
-            .unwrap_or_default()
-            .to_owned();
-        let run = self.run.as_mut().map(|run| {
-            run.child.send(wire::request(&id, body));
-            run.requests.insert(id, done);
-            run.id
-        });
+        job: impl FnOnce(&Backend) -> Result<T, Fault> + Send + 'static,
+        done: impl FnOnce(Result<T, Fault>) -> Message + Send + 'static,
+    ) {
         let handle = self.handle.clone();
-        async move {
-            let fault = match timeout(WATCHDOG, response).await {
-                Ok(result) => {
-                    return Some(result.ok()?.map_err(|cause| {
-                        Fault::invalid(format!("claude refused `{name}`: {cause}"))
-                    }));
-                }
-                Err(_) => format!("claude did not answer `{name}` within 30 s, so it was stopped."),
-            };
-            handle.post(move |engine| {
-                if engine.run.as_ref().map(|run| run.id) == run {
-                    engine.halt(Fault::new(ErrorCode::Timeout, fault));
-                }
-            });
-            None
-        }
+        self.jobs
+            .spawn(async move { done(handle.work(job).await.flatten()) });
+    }
+
+    /// As [`Self::work`], for what must see the effects of the host's earlier requests.
+    pub(super) fn work_in_order<T: Send + 'static>(
+        &mut self,
+        job: impl FnOnce(&Backend) -> Result<T, Fault> + Send + 'static,
+        done: impl FnOnce(Result<T, Fault>) -> Message + Send + 'static,
+    ) {
+        self.job_in_order(|handle| async move { done(handle.work(job).await.flatten()) });
+    }
+
+    /// As [`Self::work_in_order`], for work of several steps.
+    pub(super) fn job_in_order<F>(&mut self, job: impl FnOnce(Handle) -> F)
+    where
+        F: Future<Output = Message> + Send + 'static,
+    {
+        let (order, job) = (Arc::clone(&self.order), job(self.handle.clone()));
+        self.jobs.spawn(async move {
+            let _one_at_a_time = order.lock().await;
+            job.await
+        });
+    }
+
+    /// Starts a task that nothing waits for, such as one that may wait for the user.
+    pub(super) fn spawn<F>(&self, task: impl FnOnce(Handle) -> F) -> AbortHandle
+    where
+        F: Future<Output = Message> + Send + 'static,
+    {
+        let (handle, task) = (self.handle.clone(), task(self.handle.clone()));
+        tokio::spawn(async move { handle.post(task.await) }).abort_handle()
+    }
+
+    pub(super) fn ask_to_save(
+        &mut self,
+        path: Option<PathBuf>,
+        saved: oneshot::Sender<Option<String>>,
+    ) {
+        let id = self.next_id();
+        let Some(saves) = &mut self.saves else {
+            return drop(saved.send(None));
+        };
+        saves.retain(|_, waiting| !waiting.is_closed());
+        saves.insert(id, saved);
+        self.viewer.tell(&Event::SaveRequest { id, path });
     }
 }

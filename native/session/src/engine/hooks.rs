@@ -7,11 +7,19 @@ use countersign_protocol::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{Engine, actions::conclude, now};
+use super::{Engine, Message, actions, now};
 use crate::{
     broker::{Gate, ToolUse},
-    scheduled, wire,
+    wire,
 };
+
+/// Each names the child that asked, and the hook's request.
+pub enum Done {
+    /// With the reason, if a prompt that `claude` sent itself may not go on.
+    PromptJudged(u64, String, Option<String>),
+    /// The call's changes are on record. With the hook's event.
+    CallRecorded(u64, String, &'static str),
+}
 
 impl Engine {
     pub(super) fn on_control_request(&mut self, id: String, request: Value) {
@@ -67,7 +75,7 @@ impl Engine {
 
     fn on_hook(&mut self, id: String, hook: Hook) {
         match hook {
-            Hook::UserPromptSubmit { prompt } => self.on_prompt_hook(id, prompt),
+            Hook::UserPromptSubmit { prompt } => self.turns.hooked(id, prompt),
             Hook::PreToolUse(hook) => {
                 let (agent, call) = (hook.agent_id.as_deref(), hook.tool_use_id.as_deref());
                 let gate = self
@@ -98,44 +106,35 @@ impl Engine {
         }
     }
 
-    fn on_prompt_hook(&mut self, id: String, prompt: String) {
-        self.ensure_turn();
-        let Some(run) = &mut self.run else { return };
-        run.answering = true;
-        let is_ours = run
-            .sent
-            .take_if(|sent| prompt.trim_end().ends_with(sent.as_str()))
-            .is_some();
-        run.reporting = !is_ours && scheduled::is_report(&prompt);
-        // Stop came before `claude` had begun, and so found nothing to interrupt.
-        if self.turn.as_ref().is_some_and(|turn| turn.stopped) {
-            return self.respond(&id, wire::block("The user stopped the turn."));
-        }
-        if is_ours {
+    /// `claude` would read what a prompt of its own mentions, so that text is judged first.
+    pub(super) fn admit_prompt(&mut self, id: String, unjudged: Option<String>) {
+        let (Some(prompt), Some(run)) = (unjudged, &self.run) else {
             return self.let_proceed(&id, "UserPromptSubmit");
-        }
-        // `claude` started this turn itself, and would read what the prompt mentions.
-        let (handle, run, mode) = (self.handle.clone(), run.id, self.state.mode);
-        tokio::spawn(async move {
-            let barred = handle
-                .work(move |backend| backend.barred_mention(&prompt, mode))
-                .await;
-            let refusal = barred.map(|path| {
-                path.map(|path| format!("it mentions {path}, which needs your approval"))
-            });
-            handle.post(
-                move |engine| match refusal.unwrap_or_else(|fault| Some(fault.message)) {
-                    _ if !engine.is_running(run) => {}
-                    None => engine.let_proceed(&id, "UserPromptSubmit"),
-                    Some(cause) => {
-                        let message =
-                            format!("A prompt that claude sent itself was dropped: {cause}.");
-                        engine.respond(&id, wire::block(&message));
-                        engine.inform(message);
-                    }
-                },
-            );
+        };
+        let (run, mode) = (run.id, self.state.mode);
+        self.spawn(|handle| async move {
+            let barred = handle.work(move |backend| backend.barred_mention(&prompt, mode));
+            let refusal = match barred.await {
+                Ok(path) => {
+                    path.map(|path| format!("it mentions {path}, which needs your approval"))
+                }
+                Err(fault) => Some(fault.message),
+            };
+            Message::Hook(Done::PromptJudged(run, id, refusal))
         });
+    }
+
+    pub(super) fn on_hook_done(&mut self, done: Done) {
+        match done {
+            Done::PromptJudged(run, ..) | Done::CallRecorded(run, ..) if !self.is_running(run) => {}
+            Done::PromptJudged(_, id, None) => self.let_proceed(&id, "UserPromptSubmit"),
+            Done::PromptJudged(_, id, Some(cause)) => {
+                let message = format!("A prompt that claude sent itself was dropped: {cause}.");
+                self.respond(&id, wire::block(&message));
+                self.inform(message);
+            }
+            Done::CallRecorded(_, id, event) => self.let_proceed(&id, event),
+        }
     }
 
     fn before_call(&mut self, id: String, gate: Gate, hook: ToolHook) {
@@ -202,37 +201,31 @@ impl Engine {
         let (Some(ticket), Some(run)) = (ticket, &mut self.run) else {
             return self.let_proceed(&id, event);
         };
-        if hook.tool_response.get("backgroundTaskId").is_some()
-            || hook.tool_name == "Monitor" && succeeded
-        {
+        let has_ended = run.ended_early.remove(&call);
+        let is_task = hook.tool_response.get("backgroundTaskId").is_some()
+            || hook.tool_name == "Monitor" && succeeded;
+        if is_task && !has_ended {
             run.background.insert(call, ticket);
             return self.let_proceed(&id, event);
         }
 
         let (handle, run, turn) = (self.handle.clone(), run.id, self.last_turn);
         let (recorded, done) = oneshot::channel::<()>();
-        let recording = conclude(handle.clone(), ticket, turn, succeeded);
-        self.duties.spawn(async move {
-            recording.await;
+        self.jobs.spawn(async move {
+            // Posted, and not returned, so that the hook's answer has the call's word for the model.
+            handle.post(actions::conclude(&handle, ticket, turn, succeeded).await);
             drop(recorded);
+            Message::Finished(Ok(()))
         });
-        tokio::spawn(async move {
+        self.spawn(|handle| async move {
             drop(done.await);
             // The call may have changed a hook or its script. No further hook runs while ours is held.
-            handle
-                .consult(
-                    Gate::AfterCall,
-                    ToolUse {
-                        cwd: hook.cwd,
-                        ..ToolUse::default()
-                    },
-                )
-                .await;
-            handle.post(move |engine| {
-                if engine.is_running(run) {
-                    engine.let_proceed(&id, event);
-                }
-            });
+            let call = ToolUse {
+                cwd: hook.cwd,
+                ..ToolUse::default()
+            };
+            handle.consult(Gate::AfterCall, call).await;
+            Message::Hook(Done::CallRecorded(run, id, event))
         });
     }
 

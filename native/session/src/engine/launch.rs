@@ -11,18 +11,25 @@ use countersign_protocol::{
     Choice, ErrorCode, Mode, Status,
     claude::{Initialized, SlashCommand},
 };
-use serde_json::Value;
 use tokio::sync::{Mutex, oneshot};
 
-use super::{Engine, Handle, forks::Forks, now};
+use super::{
+    Engine, Handle, Message,
+    control::{Requests, Response, Unanswered},
+    forks::Forks,
+    now,
+};
 use crate::{
+    backend::Backend,
     broker::{Gate, Ticket, ToolUse},
-    child::{Child, Launch, environment, locate},
+    child::{Child, Launch, Output, environment, locate},
     history,
     request::Fault,
     trust::{Loading, Sources},
     wire,
 };
+
+type Version = [u32; 3];
 
 /// The name under which `claude` offers the model of the user's own settings.
 pub const DEFAULT_MODEL: &str = "default";
@@ -37,17 +44,15 @@ pub struct Run {
     pub outdated: bool,
     setup: Setup,
     pub withheld: Vec<String>,
-    pub requests: HashMap<String, oneshot::Sender<Result<Value, String>>>,
-    /// The text of our prompt, until its hook fires.
-    pub sent: Option<String>,
-    /// A prompt's hook has fired, and its result has not come.
-    pub answering: bool,
-    /// That prompt is a background task's report, so ours may still be waiting behind it.
-    pub reporting: bool,
+    pub requests: Requests,
+    /// Comes before the child's next output.
+    pub postponed: Option<Output>,
     pub cwd: Option<PathBuf>,
     pub forks: Forks,
     /// Commands that go on after their call has returned.
     pub background: HashMap<String, Ticket>,
+    /// Calls whose task has ended before their `PostToolUse` hook.
+    pub ended_early: BTreeSet<String>,
     /// The names and aliases of its slash commands.
     pub commands: BTreeSet<String>,
     pub failed_servers: BTreeSet<String>,
@@ -56,10 +61,42 @@ pub struct Run {
 
 /// What a child cannot change while it runs.
 #[derive(Clone, PartialEq)]
-struct Setup {
+pub struct Setup {
     chosen: Option<PathBuf>,
     keep_env: Vec<String>,
     loading: Loading,
+}
+
+/// What the task that starts a child needs from the engine, in this order.
+pub enum Step {
+    /// Asks where the conversation stands.
+    Locate(oneshot::Sender<Option<PathBuf>>),
+    /// Ends the child, unless it has this setup: then there is no answer.
+    Replace(Setup, oneshot::Sender<Vacancy>),
+    Spawn(Box<Start>, oneshot::Sender<Result<(), Fault>>),
+    Initialized(
+        Response<Box<Initialized>>,
+        Option<Version>,
+        oneshot::Sender<Result<(), Fault>>,
+    ),
+    /// The tickets of the calls that ran in a child which is gone now.
+    Ended(Vec<Ticket>),
+}
+
+/// The last child has been told to end.
+pub struct Vacancy {
+    ending: Arc<Mutex<()>>,
+    session: Option<String>,
+}
+
+pub struct Start {
+    claude: PathBuf,
+    version: Option<Version>,
+    filtered: environment::Filtered,
+    setup: Setup,
+    /// The conversation to go on with, if `claude` has saved any of it.
+    resume: Option<String>,
+    instructions: Option<String>,
 }
 
 /// What a task needs to start a child.
@@ -71,15 +108,14 @@ pub struct Plan {
 }
 
 impl Plan {
-    fn chosen(&self) -> Option<PathBuf> {
-        self.claude
-            .clone()
-            .or_else(|| self.handle.backend.policy.current().claude.clone())
+    async fn chosen(&self) -> Result<Option<PathBuf>, Fault> {
+        let policy = self.handle.work(|backend| backend.policy.current()).await?;
+        Ok(self.claude.clone().or_else(|| policy.claude.clone()))
     }
 
     pub async fn locate(&self) -> Result<PathBuf, Fault> {
         locate::locate(
-            self.chosen().as_deref(),
+            self.chosen().await?.as_deref(),
             &self.environment,
             &self.handle.backend.project,
         )
@@ -90,87 +126,72 @@ impl Plan {
     pub async fn launch(&self) -> bool {
         let _one_at_a_time = self.launching.lock().await;
         self.start().await.unwrap_or_else(|fault| {
-            self.handle.post(|engine| engine.halt(fault));
+            self.handle.post(Message::Halt(fault));
             false
         })
+    }
+
+    async fn ask<T>(&self, step: impl FnOnce(oneshot::Sender<T>) -> Step) -> Option<T> {
+        self.handle
+            .ask(|answer| Message::Launch(step(answer)))
+            .await
     }
 
     async fn start(&self) -> Result<bool, Fault> {
         let Self { handle, .. } = self;
         let project = &handle.backend.project;
+        let cwd = self.ask(Step::Locate).await.flatten();
+        let call = ToolUse {
+            cwd: cwd.unwrap_or_else(|| project.root.clone()),
+            ..ToolUse::default()
+        };
         // Whatever the answer, or without one, only what is trusted loads.
-        let cwd = handle
-            .ask(|engine| engine.resumed_in.clone())
-            .await
-            .unwrap_or_else(|| project.root.clone());
-        handle
-            .consult(
-                Gate::Launch,
-                ToolUse {
-                    cwd,
-                    ..ToolUse::default()
-                },
-            )
-            .await;
-        let loading = handle
-            .work(|backend| backend.trust_now(&[]).loading())
-            .await?;
+        handle.consult(Gate::Launch, call).await;
+        let look = |backend: &Backend| {
+            let loading = backend.trust_now(&[]).loading();
+            (loading, backend.policy.current().keep_env.clone())
+        };
+        let (loading, keep_env) = handle.work(look).await?;
         let setup = Setup {
-            chosen: self.chosen(),
-            keep_env: handle.backend.policy.current().keep_env.clone(),
+            chosen: self.chosen().await?,
+            keep_env,
             loading,
         };
-        let wanted = setup.clone();
-        let fits = move |run: &Run| run.ready && !run.outdated && run.setup == wanted;
-        if handle
-            .ask(|engine| engine.run.as_ref().is_some_and(fits))
-            .await
-        {
+        let replace = |answer| Step::Replace(setup.clone(), answer);
+        let Some(Vacancy { ending, session }) = self.ask(replace).await else {
             return Ok(true);
-        }
-        let retire = |engine: &mut Engine| {
-            engine.retire("claude was started again.");
-            Arc::clone(&engine.ending)
         };
-        drop(handle.ask(retire).await.lock_owned().await);
+        drop(ending.lock_owned().await);
 
         let claude = self.locate().await?;
         let filtered = environment::filter(&self.environment, &setup.keep_env, &project.places);
-        let reported =
-            locate::reported_version(&claude, &filtered.kept, &project.places.home).await;
-        if reported.is_some() {
-            locate::check_version(reported)?;
+        let version = locate::reported_version(&claude, &filtered.kept, &project.places.home).await;
+        if version.is_some() {
+            locate::check_version(version)?;
         }
         let sources = setup.loading.sources;
-        let begin = move |backend: &crate::backend::Backend| {
+        let begin = move |backend: &Backend| {
+            let resume = session.filter(|id| history::file(&backend.project, id).is_some());
             let mut trust = backend.trust();
             trust.started(sources);
-            (trust.untold(), trust.overflowed())
+            (resume, trust.untold(), trust.overflowed())
         };
-        let (instructions, overflowed) = handle.work(begin).await?;
-        let spawn = move |engine: &mut Engine| {
-            if overflowed {
-                engine.inform(
-                    "The project's agent settings are too many to check, so they are not loaded.",
-                );
-            }
-            engine.spawn(&claude, filtered, setup)?;
-            Ok(engine.control(wire::initialize(instructions)))
-        };
-        let Some(response) = handle.ask(spawn).await?.await else {
-            return Ok(false);
-        };
-        let response =
-            response.map_err(|fault| Fault::new(ErrorCode::ChildExited, fault.message))?;
-        let initialized: Initialized = serde_json::from_value(response).unwrap_or_default();
-        locate::check_version(
-            initialized
-                .claude_code_version
-                .as_deref()
-                .and_then(locate::version)
-                .or(reported),
-        )?;
-        Ok(handle.ask(|engine| engine.initialized(initialized)).await)
+        let (resume, instructions, overflowed) = handle.work(begin).await?;
+        if overflowed {
+            let notice =
+                "The project's agent settings are too many to check, so they are not loaded.";
+            handle.post(Message::Inform(notice.to_owned()));
+        }
+        let start = Box::new(Start {
+            claude,
+            version,
+            filtered,
+            setup,
+            resume,
+            instructions,
+        });
+        let ready = self.ask(|answer| Step::Spawn(start, answer)).await;
+        Ok(ready.transpose()?.is_some())
     }
 }
 
@@ -192,28 +213,70 @@ impl Engine {
         tokio::spawn(async move { plan.launch().await });
     }
 
-    fn spawn(
-        &mut self,
-        claude: &std::path::Path,
-        filtered: environment::Filtered,
-        setup: Setup,
-    ) -> Result<(), Fault> {
-        if self.closing.load(Ordering::Relaxed) {
-            return Ok(());
+    pub(super) fn on_launch(&mut self, step: Step) {
+        match step {
+            Step::Locate(answer) => drop(answer.send(self.resumed_in.clone())),
+            Step::Replace(setup, answer) => {
+                let fits = |run: &Run| run.ready && !run.outdated && run.setup == setup;
+                if answer.is_closed() || self.run.as_ref().is_some_and(fits) {
+                    return;
+                }
+                self.retire("claude was started again.");
+                drop(answer.send(Vacancy {
+                    ending: Arc::clone(&self.ending),
+                    session: self.session.clone(),
+                }));
+            }
+            Step::Spawn(_, answer)
+                if answer.is_closed() || self.closing.load(Ordering::Relaxed) => {}
+            Step::Spawn(mut start, answer) => {
+                let (request, version) =
+                    (wire::initialize(start.instructions.take()), start.version);
+                match self.spawn_child(*start) {
+                    Ok(()) => self.control(request, move |response| {
+                        Message::Launch(Step::Initialized(response, version, answer))
+                    }),
+                    Err(fault) => drop(answer.send(Err(fault))),
+                }
+            }
+            Step::Initialized(Ok(initialized), version, answer) => {
+                let told = initialized.claude_code_version.as_deref();
+                let checked = locate::check_version(told.and_then(locate::version).or(version));
+                if checked.is_ok() {
+                    self.initialized(*initialized);
+                }
+                drop(answer.send(checked));
+            }
+            Step::Initialized(Err(Unanswered::Refused(fault)), _, answer) => {
+                drop(answer.send(Err(Fault::new(ErrorCode::ChildExited, fault.message))));
+            }
+            Step::Initialized(Err(Unanswered::ChildGone), ..) => {}
+            Step::Ended(tickets) => {
+                for ticket in tickets {
+                    self.release(ticket);
+                }
+            }
         }
+    }
+
+    fn spawn_child(&mut self, start: Start) -> Result<(), Fault> {
+        let Start {
+            claude,
+            filtered,
+            setup,
+            resume,
+            ..
+        } = start;
         let project = &self.handle.backend.project;
         let child = Child::spawn(Launch {
             supervisor: &self.options.supervisor,
-            claude,
+            claude: &claude,
             project: &project.root,
             environment: filtered.kept,
             sources: setup.loading.sources,
             plan: self.state.mode == Mode::Plan,
             model: Some(self.state.model.as_str()).filter(|model| *model != DEFAULT_MODEL),
-            resume: self
-                .session
-                .as_deref()
-                .filter(|session| history::file(project, session).is_some()),
+            resume: resume.as_deref(),
         });
         let supervisor = self.options.supervisor.display();
         let child = child.map_err(|cause| {
@@ -231,13 +294,12 @@ impl Engine {
             outdated: false,
             setup,
             withheld: filtered.withheld,
-            requests: HashMap::new(),
-            sent: None,
-            answering: false,
-            reporting: false,
+            requests: Requests::default(),
+            postponed: None,
             cwd: None,
             forks: Forks::default(),
             background: HashMap::new(),
+            ended_early: BTreeSet::new(),
             commands: BTreeSet::new(),
             failed_servers: BTreeSet::new(),
             servers_pending: false,
@@ -253,10 +315,8 @@ impl Engine {
             account,
             ..
         }: Initialized,
-    ) -> bool {
-        let Some(run) = &mut self.run else {
-            return false;
-        };
+    ) {
+        let Some(run) = &mut self.run else { return };
         run.ready = true;
         let choice = |model: countersign_protocol::claude::Model| Choice {
             value: model.value,
@@ -268,7 +328,6 @@ impl Engine {
         if account.is_signed_out() {
             self.signed_out("Not logged in");
         }
-        true
     }
 
     pub(super) fn set_commands(&mut self, commands: Vec<SlashCommand>) {
@@ -297,19 +356,19 @@ impl Engine {
     pub(super) fn retire(&mut self, reason: &str) {
         self.drain_broker();
         let Some(run) = self.run.take() else { return };
-        self.speech
-            .finish_all(&self.handle.backend.links, &mut self.viewer);
+        self.speech.finish_all();
+        self.turns.child_gone();
+        for message in run.requests.unanswered() {
+            self.handle.post(message);
+        }
         let mut running = self.broker.child_gone(reason, now());
         running.extend(run.background.into_values());
-        if let Some(turn) = self.turn.as_mut().filter(|turn| turn.delivery.is_none()) {
-            turn.over = true;
-        }
         let (handle, ending) = (
             self.handle.clone(),
             Arc::clone(&self.ending).try_lock_owned(),
         );
         let (mut child, sources) = (run.child, run.setup.loading.sources);
-        self.duties.spawn(async move {
+        self.jobs.spawn(async move {
             // As it ends, `claude` runs the project's `SessionEnd` hooks, whose scripts may have changed.
             if sources == Sources::Project
                 && handle
@@ -321,11 +380,7 @@ impl Engine {
             }
             child.end().await;
             drop(ending);
-            handle.post(|engine| {
-                running
-                    .into_iter()
-                    .for_each(|ticket| engine.release(ticket))
-            });
+            Message::Launch(Step::Ended(running))
         });
     }
 
@@ -339,12 +394,7 @@ impl Engine {
 
     /// Ends a child that has settings which the user does not trust.
     pub(super) fn drop_settings(&mut self) {
-        if self.run.is_some()
-            && self
-                .turn
-                .as_ref()
-                .is_none_or(|turn| turn.delivery.is_none())
-        {
+        if self.run.is_some() && !self.turns.is_preparing() {
             self.abandon_turn("The project's agent settings are not trusted.");
             self.retire("The project's agent settings are not trusted.");
             self.inform("The turn was stopped. The conversation goes on without the project's agent settings.");

@@ -1,18 +1,23 @@
-//! The driver: one loop that owns a conversation's state, and feeds the broker from the host, the
-//! child and the clock. Whatever may block or wait runs as a task, and comes back through a [`Handle`].
+//! The driver: one loop that owns a conversation's state, and feeds the broker and the turns from the
+//! host, the child and the clock. Whatever may block or wait runs as a task, and comes back as a [`Message`].
 
 mod actions;
+mod control;
+mod delivery;
 mod forks;
 mod frames;
 mod handle;
 mod hooks;
 mod launch;
+mod message;
+mod rendering;
 mod requests;
 mod turns;
+mod undoing;
 mod warnings;
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::HashMap,
     path::PathBuf,
     sync::{
         Arc,
@@ -23,14 +28,14 @@ use std::{
 
 use countersign_paths::{Environment, Project};
 use countersign_protocol::{Decided, ErrorCode, Event, Mode, Request, State, Status};
-use handle::{Errand, Handle};
+use handle::Handle;
 use launch::Run;
+use message::Message;
 use tokio::{
     sync::{Mutex, mpsc, oneshot},
-    task::JoinSet,
+    task::{AbortHandle, JoinError, JoinSet},
     time::{sleep_until, timeout},
 };
-use turns::Turn;
 
 use crate::{
     Options,
@@ -42,11 +47,12 @@ use crate::{
     request::Fault,
     runaway::Runaway,
     speech::Speech,
+    turns::Turns,
     viewer::Viewer,
 };
 
-/// Streaming text is rendered at most this often.
-const FRAME: Duration = Duration::from_millis(25);
+/// How long `claude` or the editor may take over a request of ours.
+const WATCHDOG: Duration = Duration::from_secs(30);
 /// How long closing waits for work that is under way, such as an undo.
 const DRAIN: Duration = Duration::from_secs(20);
 
@@ -62,6 +68,7 @@ pub struct Engine {
     viewer: Viewer,
     state: State,
     broker: Broker,
+    turns: Turns,
     speech: Speech,
     runaway: Runaway,
     run: Option<Run>,
@@ -75,8 +82,9 @@ pub struct Engine {
     resumed_in: Option<PathBuf>,
     /// The mode to return to after planning.
     unplanned: Mode,
-    queue: VecDeque<Prompt>,
-    turn: Option<Turn>,
+    /// The task that gets a prompt ready.
+    preparing: Option<AbortHandle>,
+    /// The number of the turn that runs, or ran last.
     last_turn: u64,
     /// What the model is told at the next chance, such as an undo.
     for_model: Vec<String>,
@@ -84,14 +92,14 @@ pub struct Engine {
     /// The open `save_request`s, once an editor is attached.
     saves: Option<HashMap<u64, oneshot::Sender<Option<String>>>>,
     /// Work that must be finished before a turn or the conversation ends.
-    duties: JoinSet<()>,
+    jobs: JoinSet<Message>,
     /// Decisions that wait for the log, while `recording` others.
     unrecorded: Vec<Decided>,
     recording: bool,
     /// When they are written at the latest.
     log_due: Option<Instant>,
-    /// Held during an undo, so that they happen in order.
-    undoing: Arc<Mutex<()>>,
+    /// Held by each of the jobs that must happen in the order of their requests.
+    order: Arc<Mutex<()>>,
     next_frame: Option<Instant>,
     closing: Arc<AtomicBool>,
     policy_fault: Option<String>,
@@ -109,46 +117,45 @@ pub async fn run(
     mut host: mpsc::Receiver<FromHost>,
     outbox: Arc<Outbox>,
 ) {
-    let (post, mut errands) = mpsc::unbounded_channel();
+    let (post, mut inbox) = mpsc::unbounded_channel();
     let mut engine = Engine::new(options, project, environment, post, outbox);
     engine.begin().await;
     loop {
         engine.settle();
-        let due = engine
-            .broker
-            .deadline()
-            .into_iter()
-            .chain(engine.next_frame)
-            .chain(engine.log_due.filter(|_| !engine.recording))
-            .min();
+        let due = engine.deadline();
+        // What the child says after a block of text is shown after it.
+        let listens = !engine.speech.is_finishing();
         tokio::select! {
             message = host.recv() => match message {
                 Some(FromHost::Request(request)) => {
                     if let Err(fault) = request.and_then(|request| engine.on_request(request)) {
-                        engine.viewer.tell(&outbox::error(fault.code, fault.message));
+                        engine.refuse(fault);
                     }
                 }
                 Some(FromHost::Close) | None => break,
             },
-            Some(errand) = errands.recv() => errand(&mut engine),
-            output = next_output(&mut engine.run) => engine.on_output(output),
-            Some(_) = engine.duties.join_next() => {}
+            Some(message) = inbox.recv() => engine.on_message(message),
+            output = next_output(&mut engine.run), if listens => engine.on_output(output),
+            Some(joined) = engine.jobs.join_next() => engine.on_job(joined),
             () = sleep_until(due.unwrap_or_else(now).into()), if due.is_some() => engine.on_time(),
         }
-        // A duty's last errand comes before the end of the turn that waits for it.
-        while let Ok(errand) = errands.try_recv() {
-            errand(&mut engine);
+        // What a job has posted comes before the end of the turn that waits for it.
+        while let Ok(message) = inbox.try_recv() {
+            engine.on_message(message);
         }
     }
     host.close();
-    if timeout(DRAIN, engine.close(&mut errands)).await.is_err() {
+    if timeout(DRAIN, engine.close(&mut inbox)).await.is_err() {
         tracing::warn!("closed with work under way");
     }
 }
 
 async fn next_output(run: &mut Option<Run>) -> Output {
     match run {
-        Some(run) => run.child.next().await,
+        Some(run) => match run.postponed.take() {
+            Some(output) => output,
+            None => run.child.next().await,
+        },
         None => std::future::pending().await,
     }
 }
@@ -158,7 +165,7 @@ impl Engine {
         options: Options,
         project: Project,
         environment: Environment,
-        errands: mpsc::UnboundedSender<Errand>,
+        inbox: mpsc::UnboundedSender<Message>,
         outbox: Arc<Outbox>,
     ) -> Self {
         let state = State {
@@ -169,9 +176,9 @@ impl Engine {
             ..State::default()
         };
         let broker = Broker::new(project.places.clone());
-        let watcher = errands.clone();
+        let watcher = inbox.clone();
         let backend = Backend::open(project, &environment, move || {
-            drop(watcher.send(Box::new(Self::check_policy)))
+            drop(watcher.send(Message::PolicyChanged))
         });
         Self {
             unplanned: if options.mode == Mode::Plan {
@@ -182,12 +189,13 @@ impl Engine {
             options,
             environment: Arc::new(environment),
             handle: Handle {
-                errands,
+                inbox,
                 backend: Arc::new(backend),
             },
             viewer: Viewer::new(outbox),
             state,
             broker,
+            turns: Turns::default(),
             speech: Speech::default(),
             runaway: Runaway::default(),
             run: None,
@@ -195,17 +203,16 @@ impl Engine {
             ending: Arc::default(),
             session: None,
             resumed_in: None,
-            queue: VecDeque::new(),
-            turn: None,
+            preparing: None,
             last_turn: 0,
             for_model: Vec::new(),
             consultations: HashMap::new(),
             saves: None,
-            duties: JoinSet::new(),
+            jobs: JoinSet::new(),
             unrecorded: Vec::new(),
             recording: false,
             log_due: None,
-            undoing: Arc::default(),
+            order: Arc::default(),
             next_frame: None,
             closing: Arc::default(),
             policy_fault: None,
@@ -216,7 +223,7 @@ impl Engine {
     /// Says at once what is amiss, and starts the child and the first checkpoint in the background.
     async fn begin(&mut self) {
         self.viewer.show_state(&self.state);
-        self.check_policy();
+        self.on_policy_checked(Ok(self.handle.backend.policy.last().broken.clone()));
         if let Err(fault) = self.handle.backend.checkpoints() {
             self.report(Fault::new(
                 fault.code,
@@ -231,20 +238,18 @@ impl Engine {
             .environment
             .get("COUNTERSIGN_DEMO_PROMPT")
             .filter(|_| self.options.demo)
+            && let Ok(prompt) = Prompt::new("demo".to_owned(), text.clone(), Vec::new())
         {
-            self.queue
-                .extend(Prompt::new("demo".to_owned(), text.clone(), Vec::new()));
+            self.turns.submit(prompt, false);
         }
         let (handle, closing) = (self.handle.clone(), Arc::clone(&self.closing));
         tokio::task::spawn_blocking(move || {
             let tell = |done, total, finished| {
-                handle.post(move |engine| {
-                    engine.viewer.tell(&Event::Progress {
-                        done,
-                        total,
-                        finished,
-                    })
-                });
+                handle.post(Message::Tell(Event::Progress {
+                    done,
+                    total,
+                    finished,
+                }));
             };
             let (progress, cancelled) = (
                 |done, total| tell(done, total, false),
@@ -264,13 +269,12 @@ impl Engine {
     /// Carries out all that follows from the last event.
     fn settle(&mut self) {
         self.drain_broker();
+        self.drain_turns();
+        self.drain_broker();
+        self.render();
         self.write_log();
-        self.advance();
-        if self.next_frame.is_none() && self.speech.has_unsent() {
-            self.next_frame = Some(now() + FRAME);
-        }
         self.state.status = match &self.run {
-            _ if self.turn.is_some() => Status::Working,
+            _ if self.turns.is_working() => Status::Working,
             Some(run) if run.ready => Status::Idle,
             _ if self.state.status == Status::Starting => Status::Starting,
             _ => Status::Stopped,
@@ -278,33 +282,57 @@ impl Engine {
         self.viewer.show_state(&self.state);
     }
 
+    fn has_unfinished_work(&self) -> bool {
+        !self.jobs.is_empty() || self.speech.is_finishing() || !self.unrecorded.is_empty()
+    }
+
+    /// When [`Self::on_time`] is due.
+    fn deadline(&self) -> Option<Instant> {
+        let deadlines = [
+            self.broker.deadline(),
+            self.turns.deadline(),
+            self.run.as_ref().and_then(|run| run.requests.deadline()),
+            self.next_frame,
+            self.log_due.filter(|_| !self.recording),
+        ];
+        deadlines.into_iter().flatten().min()
+    }
+
     fn on_time(&mut self) {
         self.broker.tick(now());
-        if self.next_frame.take_if(|due| *due <= now()).is_some() {
-            self.speech.flush(&self.handle.backend.links, &self.viewer);
+        self.turns.tick(now());
+        self.check_requests();
+    }
+
+    fn on_job(&mut self, joined: Result<Message, JoinError>) {
+        match joined {
+            Ok(message) => self.on_message(message),
+            Err(cause) => self.halt(Fault::new(ErrorCode::Internal, cause)),
         }
     }
 
-    async fn close(&mut self, errands: &mut mpsc::UnboundedReceiver<Errand>) {
+    async fn close(&mut self, inbox: &mut mpsc::UnboundedReceiver<Message>) {
         self.closing.store(true, Ordering::Relaxed);
         self.saves = None;
         self.abandon_turn("The conversation was closed.");
         self.retire("The conversation was closed.");
         loop {
-            while let Ok(errand) = errands.try_recv() {
-                errand(self);
+            while let Ok(message) = inbox.try_recv() {
+                self.on_message(message);
             }
             self.settle();
+            if !self.has_unfinished_work() {
+                return;
+            }
             tokio::select! {
-                Some(_) = self.duties.join_next() => {}
-                Some(errand) = errands.recv(), if !self.duties.is_empty() => errand(self),
-                else => return,
+                Some(joined) = self.jobs.join_next() => self.on_job(joined),
+                Some(message) = inbox.recv() => self.on_message(message),
             }
         }
     }
 
-    fn check_policy(&mut self) {
-        let fault = self.handle.backend.policy.current().broken.clone();
+    fn on_policy_checked(&mut self, checked: Result<Option<String>, Fault>) {
+        let fault = checked.unwrap_or_else(|fault| Some(fault.message));
         if fault == self.policy_fault {
             return;
         }
@@ -318,6 +346,11 @@ impl Engine {
             None => self.inform("The policy is sound again."),
         }
         self.policy_fault = fault;
+    }
+
+    /// Answers a request of the host that cannot be carried out. It is no part of the transcript.
+    fn refuse(&self, fault: Fault) {
+        self.viewer.tell(&outbox::error(fault.code, fault.message));
     }
 
     fn report(&mut self, fault: Fault) {

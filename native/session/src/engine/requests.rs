@@ -1,17 +1,36 @@
 //! What the host asks for.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::PathBuf};
 
 use countersign_guard::Policy;
-use countersign_protocol::{ErrorCode, Event, Mode, Request, Undo, Usage};
+use countersign_protocol::{ErrorCode, Event, Mode, Request, Usage};
 use countersign_render::Target;
-use countersign_review::UndoError;
-use serde_json::{Value, json};
+use serde::de::IgnoredAny;
+use serde_json::json;
 
-use super::{Engine, now};
-use crate::{
-    backend::Backend, child::permission_mode, history, outbox, prompt::Prompt, request::Fault,
+use super::{
+    Engine, Message,
+    control::{Response, Unanswered},
+    now,
 };
+use crate::{backend::Backend, child::permission_mode, history, prompt::Prompt, request::Fault};
+
+pub enum Done {
+    /// With the model that was in use before.
+    ModelSet(String, Response<IgnoredAny>),
+    /// With the notice that says so.
+    Relaxed(Result<String, Fault>),
+    /// With the variable's name.
+    EnvKept(Result<String, Fault>),
+    Loaded(Result<Earlier, Fault>),
+}
+
+/// A saved conversation, read to be resumed.
+pub struct Earlier {
+    session: String,
+    events: Vec<Event>,
+    folder: Option<PathBuf>,
+}
 
 fn store_fault(error: impl ToString) -> Fault {
     Fault::new(ErrorCode::Store, error)
@@ -23,13 +42,17 @@ fn policy_fault(error: impl ToString) -> Fault {
 
 impl Engine {
     pub(super) fn on_request(&mut self, request: Request) -> Result<(), Fault> {
-        let places = &self.handle.backend.project.places;
         match request {
-            Request::Prompt { text, images } => {
+            Request::Prompt {
+                text,
+                images,
+                steer,
+            } => {
                 let prompt = Prompt::new(format!("p{}", self.next_id()), text, images)?;
-                self.enqueue(prompt)?;
+                self.enqueue(prompt, steer)?;
             }
-            Request::Unqueue { id } => self.queue.retain(|prompt| prompt.id != id),
+            Request::Unqueue { id, edit } => self.unqueue(&id, edit),
+            Request::SendQueue => self.turns.release(),
             Request::Answer(answer) => self
                 .broker
                 .answered(answer, now())
@@ -43,12 +66,11 @@ impl Engine {
             Request::SetModel { model } => {
                 let request = json!({ "subtype": "set_model", "model": model });
                 let earlier = std::mem::replace(&mut self.state.model, model);
-                self.configure(request, |engine| engine.state.model = earlier);
+                self.control(request, |response| {
+                    Message::Request(Done::ModelSet(earlier, response))
+                });
             }
-            Request::Sync => {
-                self.speech.flush(&self.handle.backend.links, &self.viewer);
-                self.viewer.replay(&self.state, self.speech.unfinished());
-            }
+            Request::Sync => self.viewer.replay(&self.state, self.speech.unfinished()),
             Request::Draft { text } => self.viewer.draft = text,
             Request::Complete { query } => {
                 self.reply(move |backend| {
@@ -58,45 +80,37 @@ impl Engine {
                     })
                 });
             }
-            Request::ListGrants => self.reply(|backend| {
-                Ok(Event::Grants {
-                    grants: backend.grants(),
-                })
+            Request::ListGrants => self.reply_in_order(|backend| Ok(grants(backend))),
+            Request::Revoke(grant) => self.reply_in_order(move |backend| {
+                backend.revoke(&grant)?;
+                Ok(grants(backend))
             }),
-            Request::Revoke(grant) => {
-                self.handle.backend.revoke(&grant)?;
-                self.reply(|backend| {
-                    Ok(Event::Grants {
-                        grants: backend.grants(),
-                    })
-                });
-            }
-            Request::Relax { category } => {
-                Policy::add_relax(places, category).map_err(policy_fault)?;
-                self.inform(format!(
-                    "From now on, a `{category}` finding gets a card instead of a refusal."
-                ));
-            }
-            Request::KeepEnv { name } => {
-                Policy::add_keep_env(places, &name).map_err(policy_fault)?;
-                self.inform(format!("claude gets {name} from its next start on."));
-                if self.turn.is_none() {
-                    self.relaunch();
-                }
-            }
-            Request::Review { turn } => self.reply(move |backend| review(backend, turn)),
+            Request::Relax { category } => self.work_in_order(
+                move |backend| {
+                    Policy::add_relax(&backend.project.places, category).map_err(policy_fault)?;
+                    Ok(format!(
+                        "From now on, a `{category}` finding gets a card instead of a refusal."
+                    ))
+                },
+                |result| Message::Request(Done::Relaxed(result)),
+            ),
+            Request::KeepEnv { name } => self.work_in_order(
+                move |backend| {
+                    Policy::add_keep_env(&backend.project.places, &name).map_err(policy_fault)?;
+                    Ok(name)
+                },
+                |result| Message::Request(Done::EnvKept(result)),
+            ),
+            Request::Review { turn } => self.reply_in_order(move |backend| review(backend, turn)),
             Request::MarkReviewed {
                 turn,
                 path,
                 reviewed,
-            } => {
-                self.handle
-                    .backend
-                    .checkpoints()?
-                    .mark_reviewed(turn, &path, reviewed)
-                    .map_err(store_fault)?;
-                self.reply(move |backend| review(backend, turn));
-            }
+            } => self.reply_in_order(move |backend| {
+                let marked = backend.checkpoints()?.mark_reviewed(turn, &path, reviewed);
+                marked.map_err(store_fault)?;
+                review(backend, turn)
+            }),
             Request::ListConversations => {
                 self.reply(|backend| {
                     Ok(Event::Conversations {
@@ -104,7 +118,7 @@ impl Engine {
                     })
                 });
             }
-            Request::Resume { .. } if self.turn.as_ref().is_some_and(|turn| !turn.over) => {
+            Request::Resume { .. } if self.turns.is_running() => {
                 return Err(Fault::invalid(
                     "A turn is running. Stop it before you resume a conversation.",
                 ));
@@ -112,39 +126,62 @@ impl Engine {
             Request::Resume { session: None } => self.relaunch(),
             Request::Resume {
                 session: Some(session),
-            } => self.resume(session)?,
+            } => self.work_in_order(
+                move |backend| load(backend, session),
+                |result| Message::Request(Done::Loaded(result)),
+            ),
             Request::AttachEditor => drop(self.saves.get_or_insert_with(HashMap::new)),
             Request::SaveDone { id, error } => {
                 if let Some(waiting) = self.saves.as_mut().and_then(|saves| saves.remove(&id)) {
                     drop(waiting.send(error));
                 }
             }
-            Request::UserSaved { path } => {
-                let handle = self.handle.clone();
-                self.duties.spawn_blocking(move || {
-                    drop(
-                        handle
-                            .backend
-                            .checkpoints()
-                            .map(|all| all.user_saved(&path)),
-                    )
-                });
-            }
+            Request::UserSaved { path } => self.work(
+                move |backend| {
+                    drop(backend.checkpoints().map(|all| all.user_saved(&path)));
+                    Ok(())
+                },
+                Message::Finished,
+            ),
         }
         Ok(())
     }
 
+    pub(super) fn on_request_done(&mut self, done: Done) {
+        match done {
+            Done::ModelSet(earlier, Err(Unanswered::Refused(fault))) => {
+                self.state.model = earlier;
+                self.report(fault);
+            }
+            // Without a child, the next one starts from the state.
+            Done::ModelSet(..) => {}
+            Done::Relaxed(Ok(notice)) => self.inform(notice),
+            Done::EnvKept(Ok(name)) => {
+                self.inform(format!("claude gets {name} from its next start on."));
+                if !self.turns.is_working() {
+                    self.relaunch();
+                }
+            }
+            Done::Loaded(Ok(earlier)) => self.resume(earlier),
+            Done::Relaxed(Err(fault)) | Done::EnvKept(Err(fault)) | Done::Loaded(Err(fault)) => {
+                self.refuse(fault);
+            }
+        }
+    }
+
     /// Answers a request with the result of blocking work.
-    fn reply(&mut self, job: impl FnOnce(&Backend) -> Result<Event, Fault> + Send + 'static) {
-        let handle = self.handle.clone();
-        self.duties.spawn(async move {
-            let event = handle
-                .work(job)
-                .await
-                .flatten()
-                .unwrap_or_else(|fault| outbox::error(fault.code, fault.message));
-            handle.post(move |engine| engine.viewer.tell(&event));
-        });
+    pub(super) fn reply(
+        &mut self,
+        job: impl FnOnce(&Backend) -> Result<Event, Fault> + Send + 'static,
+    ) {
+        self.work(job, Message::Reply);
+    }
+
+    pub(super) fn reply_in_order(
+        &mut self,
+        job: impl FnOnce(&Backend) -> Result<Event, Fault> + Send + 'static,
+    ) {
+        self.work_in_order(job, Message::Reply);
     }
 
     fn set_mode(&mut self, mode: Mode) {
@@ -152,91 +189,41 @@ impl Engine {
         if mode != Mode::Plan {
             self.unplanned = mode;
         }
-        self.configure(
-            json!({ "subtype": "set_permission_mode", "mode": permission_mode(mode == Mode::Plan) }),
-            |_| {},
-        );
+        let mode = permission_mode(mode == Mode::Plan);
+        let request = json!({ "subtype": "set_permission_mode", "mode": mode });
+        self.control(request, Message::Acknowledged);
     }
 
-    /// Without a child there is nothing to send: the next one starts from the state.
-    fn configure(&mut self, request: Value, if_refused: impl FnOnce(&mut Self) + Send + 'static) {
-        let (handle, response) = (self.handle.clone(), self.control(request));
-        tokio::spawn(async move {
-            if let Some(Err(fault)) = response.await {
-                handle.post(|engine| {
-                    if_refused(engine);
-                    engine.report(fault);
-                });
-            }
-        });
-    }
-
-    fn undo(&mut self, undo: Undo) {
-        let (handle, in_order) = (self.handle.clone(), self.undoing.clone());
-        let job = move |backend: &Backend| {
-            let changes = backend
-                .checkpoints()?
-                .undo(&undo)
-                .map_err(|error| match error {
-                    UndoError::Conflict(_) | UndoError::Irreversible(_) => {
-                        Fault::new(ErrorCode::Conflict, error)
-                    }
-                    UndoError::NotFound(_) | UndoError::AlreadyUndone | UndoError::Invalid => {
-                        Fault::invalid(error)
-                    }
-                    _ => store_fault(error),
-                })?;
-            backend.links.refresh();
-            Ok((
-                changes,
-                undo.turn.and_then(|turn| review(backend, turn).ok()),
-                undo.hunk.is_some(),
-            ))
-        };
-        self.duties.spawn(async move {
-            let _one_at_a_time = in_order.lock().await;
-            let result = match handle.save(None).await {
-                Some(cause) => Err(Fault::new(ErrorCode::Conflict, format!("Nothing was undone: {cause}."))),
-                None => handle.work(job).await.flatten(),
-            };
-            handle.post(|engine| match result {
-                Err(fault) => engine.report(fault),
-                Ok((changes, review, partly)) => {
-                    let paths = changes.iter().flat_map(|change| &change.paths).map(|path| path.display().to_string());
-                    let paths = paths.take(50).collect::<Vec<_>>().join(", ");
-                    let what = if partly { "a part of your changes" } else { "your changes" };
-                    engine
-                        .for_model
-                        .push(format!("The user undid {what} to: {paths}. Read these again before you rely on them."));
-                    for change in changes {
-                        engine.viewer.show(&Event::Undone { change: change.id, paths: change.paths });
-                    }
-                    review.inspect(|review| engine.viewer.tell(review));
-                    engine.refresh_editor();
-                }
-            });
-        });
-    }
-
-    fn resume(&mut self, session: String) -> Result<(), Fault> {
-        let file = history::file(&self.handle.backend.project, &session);
-        let file = file.ok_or_else(|| {
-            Fault::invalid(format!("This project has no conversation {session}."))
-        })?;
-        let events = history::events(&file, &self.handle.backend.links)
-            .map_err(|cause| Fault::invalid(format!("Cannot read {}: {cause}.", file.display())))?;
+    fn resume(&mut self, earlier: Earlier) {
         self.retire("Another conversation was resumed.");
-        (self.session, self.state.usage) = (Some(session), Usage::default());
-        self.resumed_in = history::last_folder(&file);
-        self.start_afresh(&events);
+        (self.session, self.state.usage) = (Some(earlier.session), Usage::default());
+        self.resumed_in = earlier.folder;
+        self.start_afresh(&earlier.events);
         self.relaunch();
-        Ok(())
     }
 
     pub(super) fn refresh_editor(&self) {
         if self.saves.is_some() {
             self.viewer.tell(&Event::Refresh);
         }
+    }
+}
+
+fn load(backend: &Backend, session: String) -> Result<Earlier, Fault> {
+    let file = history::file(&backend.project, &session)
+        .ok_or_else(|| Fault::invalid(format!("This project has no conversation {session}.")))?;
+    let events = history::events(&file, &backend.links)
+        .map_err(|cause| Fault::invalid(format!("Cannot read {}: {cause}.", file.display())))?;
+    Ok(Earlier {
+        session,
+        events,
+        folder: history::last_folder(&file),
+    })
+}
+
+fn grants(backend: &Backend) -> Event {
+    Event::Grants {
+        grants: backend.grants(),
     }
 }
 
@@ -260,7 +247,7 @@ fn open_link(backend: &Backend, target: &str) -> Event {
     }
 }
 
-fn review(backend: &Backend, turn: u64) -> Result<Event, Fault> {
+pub(super) fn review(backend: &Backend, turn: u64) -> Result<Event, Fault> {
     Ok(Event::Review {
         turn,
         files: backend.checkpoints()?.review(turn).map_err(store_fault)?,

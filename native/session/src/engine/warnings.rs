@@ -3,7 +3,7 @@
 use countersign_protocol::{ErrorCode, Event, NoticeCode, claude::McpServer};
 use serde_json::json;
 
-use super::Engine;
+use super::{Engine, Message};
 use crate::{brief, child::environment, request::Fault, runaway::Alarm, viewer::notice};
 
 impl Engine {
@@ -36,17 +36,7 @@ impl Engine {
             .as_mut()
             .is_some_and(|run| std::mem::take(&mut run.servers_pending))
         {
-            let (handle, status) = (
-                self.handle.clone(),
-                self.control(json!({ "subtype": "mcp_status" })),
-            );
-            tokio::spawn(async move {
-                let servers =
-                    serde_json::from_value(status.await?.ok()?.get_mut("mcpServers")?.take())
-                        .ok()?;
-                handle.post(|engine| engine.check_servers(servers));
-                Some(())
-            });
+            self.control(json!({ "subtype": "mcp_status" }), Message::Servers);
         }
     }
 
@@ -78,11 +68,7 @@ impl Engine {
 
     /// Once a turn, and not for the error that Stop itself causes.
     pub(super) fn model_failed(&mut self, cause: &str) {
-        if self
-            .turn
-            .as_mut()
-            .is_some_and(|turn| !turn.stopped && !std::mem::replace(&mut turn.failed, true))
-        {
+        if self.turns.failed() {
             self.report(Fault::new(
                 ErrorCode::ModelFailed,
                 brief::shortened(cause, 4000),
@@ -91,11 +77,7 @@ impl Engine {
     }
 
     pub(super) fn signed_out(&mut self, cause: &str) {
-        if self
-            .turn
-            .as_mut()
-            .is_some_and(|turn| std::mem::replace(&mut turn.failed, true))
-        {
+        if self.turns.is_running() && !self.turns.failed() {
             return;
         }
         let withheld = self.run.as_mut().map_or_else(Vec::new, |run| {

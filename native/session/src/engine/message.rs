@@ -1,0 +1,81 @@
+//! All that reaches the engine from its tasks and from `claude`'s responses.
+
+use std::path::PathBuf;
+
+use countersign_protocol::{Event, claude::McpServers};
+use serde::de::IgnoredAny;
+use tokio::sync::oneshot;
+
+use super::{Engine, actions, control::Response, delivery, hooks, launch, now, requests, undoing};
+use crate::{
+    broker::{Gate, ToolUse},
+    request::Fault,
+    speech::Rendered,
+};
+
+/// A feature adds one variant here, which holds its result or an enum of its own.
+pub enum Message {
+    /// For the host, outside the transcript.
+    Tell(Event),
+    /// Work that has no result but its fault.
+    Finished(Result<(), Fault>),
+    /// The answer to a request of the host.
+    Reply(Result<Event, Fault>),
+    /// A response that matters only if it is a refusal.
+    Acknowledged(Response<IgnoredAny>),
+    Inform(String),
+    Halt(Fault),
+    Consult(Gate, ToolUse, oneshot::Sender<bool>),
+    Save(Option<PathBuf>, oneshot::Sender<Option<String>>),
+    PolicyChanged,
+    /// What is wrong with the policy, if anything.
+    PolicyChecked(Result<Option<String>, Fault>),
+    Rendered(Result<Rendered, Fault>),
+    /// The new turn's number in the store.
+    Numbered(Result<u64, Fault>),
+    Interrupted(Response<IgnoredAny>),
+    Launch(launch::Step),
+    Delivery(delivery::Step),
+    Call(actions::Done),
+    Hook(hooks::Done),
+    Request(requests::Done),
+    Undone(Result<undoing::Undone, Fault>),
+    Servers(Response<McpServers>),
+}
+
+impl Engine {
+    pub(super) fn on_message(&mut self, message: Message) {
+        match message {
+            Message::Tell(event) | Message::Reply(Ok(event)) => self.viewer.tell(&event),
+            Message::Reply(Err(fault)) => self.refuse(fault),
+            Message::Finished(Ok(())) => {}
+            Message::Finished(Err(fault)) => self.report(fault),
+            Message::Acknowledged(response) => drop(self.accepted(response)),
+            Message::Inform(text) => self.inform(text),
+            Message::Halt(fault) => self.halt(fault),
+            Message::Consult(gate, call, allowed) if !allowed.is_closed() => {
+                let request = self.next_id().to_string();
+                self.consultations.insert(request.clone(), allowed);
+                self.broker.asked(request, gate, call, now());
+            }
+            Message::Consult(..) => {}
+            Message::Save(path, saved) => self.ask_to_save(path, saved),
+            Message::PolicyChanged => self.work_in_order(
+                |backend| Ok(backend.policy.current().broken.clone()),
+                Message::PolicyChecked,
+            ),
+            Message::PolicyChecked(result) => self.on_policy_checked(result),
+            Message::Rendered(result) => self.on_rendered(result),
+            Message::Numbered(result) => self.on_numbered(result),
+            Message::Interrupted(response) => self.on_interrupted(response),
+            Message::Launch(step) => self.on_launch(step),
+            Message::Delivery(step) => self.on_delivery(step),
+            Message::Call(done) => self.on_call_done(done),
+            Message::Hook(done) => self.on_hook_done(done),
+            Message::Request(done) => self.on_request_done(done),
+            Message::Undone(result) => self.on_undone(result),
+            Message::Servers(Ok(status)) => self.check_servers(status.mcp_servers),
+            Message::Servers(Err(_)) => {}
+        }
+    }
+}
