@@ -1,13 +1,16 @@
 // The features of the page. Their order is that of their elements in each slot, and of their handlers.
 
 import { cards } from "./features/cards";
+import { commands } from "./features/commands";
 import { composing } from "./features/composing";
 import { conversation } from "./features/conversation";
 import { grants } from "./features/grants";
-import { header, newConversation } from "./features/header";
+import { header } from "./features/header";
 import { history } from "./features/history";
 import { host } from "./features/host";
 import { review } from "./features/review";
+import { settings } from "./features/settings";
+import { status } from "./features/status";
 import type { Feature } from "./page";
 
 // prettier-ignore
@@ -19,6 +22,8 @@ export const FEATURES: Feature[] = [
   review,
   grants,
   history,
-  newConversation,
   composing,
+  status,
+  settings,
+  commands,
 ];

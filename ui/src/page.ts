@@ -2,8 +2,10 @@
 
 import type { Send } from "./bridge";
 import { Deck } from "./cards/deck";
+import type { Command } from "./composer/completion";
 import { Composer } from "./composer/composer";
 import { Panels, type Panel } from "./panels/panels";
+import { Toolbar } from "./panels/toolbar";
 import type { Incoming, MessageOf, State } from "./protocol";
 import { errorEntry } from "./transcript/notices";
 import { Transcript } from "./transcript/transcript";
@@ -15,10 +17,9 @@ import { relativeTo } from "./view/links";
 export type Feature = (page: Page) => void;
 
 /** A slash command that the page carries out itself. It never reaches the model. */
-export interface PageCommand {
-  name: string;
-  aliases?: string[];
-  description: string;
+export interface PageCommand extends Command {
+  /** With anything after its name, it goes to `claude`'s command of that name. */
+  onlyBare?: boolean;
   /** `rest` is what was typed after the name. */
   run(rest: string): void;
 }
@@ -29,8 +30,6 @@ export class Page {
     title: el("div", "header-title"),
     /** In the header: a tag for what is unusual about this conversation. Empty when all is as usual. */
     badges: el("div", "header-badges"),
-    /** The header's icon buttons. */
-    tools: el("div", "header-tools"),
     /** Lines between the cards and the composer. */
     desk: el("div"),
   };
@@ -40,6 +39,7 @@ export class Page {
   readonly deck: Deck;
   readonly composer: Composer;
   readonly panels: Panels;
+  readonly #toolbar: Toolbar;
   readonly #handlers = new Map<string, ((message: never) => void)[]>();
   readonly #afterBatch: (() => void)[] = [];
   #state: State | undefined;
@@ -48,7 +48,8 @@ export class Page {
     this.transcript = new Transcript(send, this.relative);
     this.deck = new Deck(send, () => this.composer.focus());
     this.composer = new Composer(send, (text) => this.announcer.warn(text), this.backToConversation);
-    this.panels = new Panels(this.transcript.feed.element);
+    this.panels = new Panels(this.transcript.feed.element, () => this.composer.focus());
+    this.#toolbar = new Toolbar(this.panels, () => send({ type: "new_conversation" }));
     this.on("state", (state) => (this.#state = state));
     this.on("reset", () => this.panels.close());
   }
@@ -81,9 +82,9 @@ export class Page {
     this.#afterBatch.push(draw);
   }
 
-  /** Gives `panel` a button in the header. */
+  /** Offers `panel` in the header: the first three get a button, and the others a line in its menu. */
   addTool(panel: Panel): void {
-    this.slots.tools.append(this.panels.opener(panel));
+    this.#toolbar.add(panel);
   }
 
   /** Adds an entry that must not be missed, even with a panel over the transcript or its end out of view. */
@@ -95,10 +96,10 @@ export class Page {
   }
 
   mount(parent: HTMLElement): void {
-    const { title, badges, tools, desk } = this.slots;
+    const { title, badges, desk } = this.slots;
     const stage = el("div", "stage", this.transcript.feed.element, this.panels.element, this.announcer.element);
     parent.append(
-      el("header", {}, title, badges, tools),
+      el("header", {}, title, badges, this.#toolbar.element),
       el("main", {}, stage, this.deck.element, el("div", "desk", desk, this.composer.element)),
     );
     this.composer.focus();

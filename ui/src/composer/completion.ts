@@ -6,11 +6,19 @@ import { baseName } from "../view/links";
 import { Listbox } from "./listbox";
 
 const MOST_SHOWN = 50;
+/** Fewer letters than this would bury the commands under their other names. */
+const ALIASES_FROM = 3;
 const LONGEST_WORD = 500;
+
+export interface Command {
+  name: string;
+  aliases?: string[];
+  description: string;
+}
 
 export class Completion {
   readonly list: Listbox;
-  commands: Choice[] = [];
+  commands: Command[] = [];
   readonly #field: HTMLTextAreaElement;
   readonly #send: Send;
   /** The query that the core has yet to answer. */
@@ -25,6 +33,13 @@ export class Completion {
     field.addEventListener("keyup", ({ key }) => {
       if (/^(ArrowLeft|ArrowRight|Home|End)$/.test(key)) this.list.close();
     });
+  }
+
+  /** Says whether the key was for the list. Enter is not, once a command's name is whole. */
+  steer(event: KeyboardEvent): boolean {
+    const word = this.#word();
+    const isWhole = word.startsWith("/") && this.list.active?.value === `${word} `;
+    return !(isWhole && event.key === "Enter") && this.list.steer(event);
   }
 
   offerFiles({ query, paths }: MessageOf<"completions">): void {
@@ -61,13 +76,23 @@ export class Completion {
     }
   }
 
+  /** Each command once, under the one of its names that fits best. */
   #commandsLike(query: string): Choice[] {
-    const place = ({ value }: Choice) => value.toLowerCase().indexOf(query);
-    return this.commands
-      .filter((command) => place(command) >= 0)
-      .sort((a, b) => place(a) - place(b) || (query ? a.value.length - b.value.length : 0))
+    const place = (name: string) => name.toLowerCase().indexOf(query);
+    const byFit = (a: string, b: string) => place(a) - place(b) || (query ? a.length - b.length : 0);
+    const found = this.commands.flatMap(({ name, aliases = [], description }) => {
+      const names = query.length < ALIASES_FROM ? [name] : [name, ...aliases];
+      const [best] = names.filter((each) => place(each) >= 0).sort(byFit);
+      return best === undefined ? [] : [{ best, name, description }];
+    });
+    return found
+      .sort((a, b) => byFit(a.best, b.best))
       .slice(0, MOST_SHOWN)
-      .map(({ value, description }) => ({ value: `/${value} `, label: `/${value}`, description }));
+      .map(({ best, name, description }) => ({
+        value: `/${best} `,
+        label: best === name ? `/${name}` : `/${best} (/${name})`,
+        description,
+      }));
   }
 
   #insert(text: string): void {

@@ -1,12 +1,11 @@
 // Where the user writes: the text field, its pickers, Send and Stop.
 
 import type { Send } from "../bridge";
-import type { Mode, State } from "../protocol";
+import type { State } from "../protocol";
 import { shortcutName } from "../shortcuts";
 import { el, iconButton } from "../view/dom";
 import { Attachments } from "./attachments";
 import { Completion } from "./completion";
-import { modeChoices, Picker } from "./pickers";
 
 const DRAFT_MS = 150;
 const RECALLED = 100;
@@ -14,6 +13,10 @@ const RECALLED = 100;
 export class Composer {
   readonly element: HTMLElement;
   readonly completion: Completion;
+  /** The place for pickers, left of Send. */
+  readonly pickers = el("div", "pickers");
+  /** Says whether it has taken the text, which is then not sent. */
+  intercept: (text: string) => boolean = () => false;
   readonly #field = el("textarea", {
     "data-composer": true,
     rows: 1,
@@ -21,8 +24,6 @@ export class Composer {
     "aria-autocomplete": "list",
   });
   readonly #attachments: Attachments;
-  readonly #mode: Picker;
-  readonly #model: Picker;
   readonly #stop: HTMLElement;
   readonly #send: Send;
   readonly #onSent: () => void;
@@ -36,23 +37,13 @@ export class Composer {
     this.#onSent = onSent;
     this.completion = new Completion(this.#field, send);
     this.#attachments = new Attachments(warn);
-    this.#mode = new Picker("Mode", (mode) => send({ type: "set_mode", mode: mode as Mode }));
-    this.#model = new Picker("Model", (model) => send({ type: "set_model", model }));
     const stop = () => {
       send({ type: "interrupt" });
       this.focus();
     };
     this.#stop = iconButton("stop", "Stop", stop, { title: `Stop (${shortcutName("stop")})`, hidden: true });
     const submit = iconButton("up", "Send", () => this.#submit(), { class: "icon-button send", title: "Send (Enter)" });
-    const bar = el(
-      "div",
-      "composer-bar",
-      this.#mode.element,
-      this.#model.element,
-      el("span", "gap"),
-      this.#stop,
-      submit,
-    );
+    const bar = el("div", "composer-bar", this.pickers, this.#stop, submit);
     this.element = el("div", "composer", this.completion.list.element, this.#attachments.element, this.#field, bar);
 
     this.#field.placeholder = "Ask Claude…";
@@ -68,10 +59,7 @@ export class Composer {
     this.#field.focus();
   }
 
-  show({ status, mode, model, models, commands }: State, isBusy: boolean): void {
-    this.#mode.set(modeChoices(mode), mode);
-    this.#model.set(models, model);
-    this.completion.commands = commands;
+  show({ status }: State, isBusy: boolean): void {
     this.#stop.hidden = !isBusy;
     this.#field.placeholder = status === "working" ? "Queue another prompt…" : "Ask Claude…";
   }
@@ -99,7 +87,7 @@ export class Composer {
   #key(event: KeyboardEvent): void {
     // WebKit ends a composition before the Enter that confirms it, which only its key code gives away.
     // eslint-disable-next-line @typescript-eslint/no-deprecated
-    if (event.isComposing || event.keyCode === 229 || this.completion.list.steer(event) || event.shiftKey) return;
+    if (event.isComposing || event.keyCode === 229 || this.completion.steer(event) || event.shiftKey) return;
     if (event.key === "Enter") {
       event.preventDefault();
       if (!event.repeat) this.#submit();
@@ -124,17 +112,22 @@ export class Composer {
 
   #submit(): void {
     const text = this.#field.value.trim();
+    if (this.intercept(text)) return this.#clear(text);
     const images = this.#attachments.takeAll();
     if (!text && images.length === 0) return;
     this.#send({ type: "prompt", text, images: images.length > 0 ? images : undefined });
+    this.#clear(text);
+    this.focus();
+    this.#onSent();
+  }
+
+  #clear(sent: string): void {
     // If the core turns the prompt down, the up arrow brings it back.
-    this.remember(text);
+    this.remember(sent);
     this.#field.value = "";
     this.completion.list.close();
     this.#fit();
     this.#saveDraft();
-    this.focus();
-    this.#onSent();
   }
 
   #edited(): void {

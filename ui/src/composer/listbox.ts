@@ -25,6 +25,10 @@ export class Listbox {
     return this.#choices.length > 0;
   }
 
+  get active(): Choice | undefined {
+    return this.#choices[this.#active];
+  }
+
   show(choices: Choice[], active = 0): void {
     this.#choices = choices;
     const options = choices.map(({ label, description }, index) => {

@@ -1,22 +1,25 @@
-// The header's title, and its button for another conversation.
+// The header's title and branch.
 
 import type { Page } from "../page";
-import { el, iconButton } from "../view/dom";
+import { el, fill } from "../view/dom";
+import { icon } from "../view/icons";
 import { baseName } from "../view/links";
+import { revealed } from "../view/text";
 
 export function header(page: Page): void {
   const name = el("h1", {}, "Countersign");
-  const demo = el("span", { class: "tag warning", hidden: true }, "Demo: scripted replies");
-  page.slots.title.append(name);
+  const branchName = el("span", "what");
+  const branch = el("span", { class: "branch", hidden: true }, icon("branch"), branchName);
+  const demo = el("span", { class: "tag warning", title: "The replies are scripted", hidden: true }, "Demo");
+  page.slots.title.append(name, branch);
   page.slots.badges.append(demo);
   page.on("state", (state) => {
-    name.textContent = baseName(state.project) || "Countersign";
-    name.title = state.project;
+    name.textContent = state.title ?? (baseName(state.project) || "Countersign");
+    name.title = [state.title, state.project].filter(Boolean).join("\n");
+    fill(branchName, revealed(state.branch ?? ""));
+    branch.title = `On ${state.branch ?? ""}`;
+    branch.hidden = state.branch === undefined;
     demo.hidden = !state.demo;
     document.body.dataset.status = state.status;
   });
-}
-
-export function newConversation(page: Page): void {
-  page.slots.tools.append(iconButton("add", "New conversation", () => page.send({ type: "new_conversation" })));
 }

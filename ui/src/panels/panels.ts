@@ -15,11 +15,18 @@ export class Panels {
   readonly element = el("section", { class: "panel", hidden: true, tabindex: -1 });
   readonly #openers = new Map<Panel, HTMLElement>();
   readonly #covered: HTMLElement;
+  readonly #leave: () => void;
   #current: Panel | undefined;
 
-  constructor(covered: HTMLElement) {
+  /** `leave` takes the focus from a panel that has no button to give it back to. */
+  constructor(covered: HTMLElement, leave: () => void) {
     this.#covered = covered;
-    this.element.addEventListener("keydown", ({ key }) => key === "Escape" && this.close());
+    this.#leave = leave;
+    this.element.addEventListener("keydown", (event) => {
+      if (event.key !== "Escape") return;
+      event.preventDefault();
+      this.close();
+    });
   }
 
   get current(): Panel | undefined {
@@ -49,7 +56,11 @@ export class Panels {
   }
 
   close(): void {
-    if (this.#current && this.element.contains(document.activeElement)) this.#openers.get(this.#current)?.focus();
+    if (this.#current && this.element.contains(document.activeElement)) {
+      const opener = this.#openers.get(this.#current);
+      if (opener) opener.focus();
+      else this.#leave();
+    }
     this.#show(undefined);
   }
 
