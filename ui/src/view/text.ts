@@ -3,8 +3,16 @@
 import type { Span } from "../protocol";
 import { el, textButton } from "./dom";
 
+/** These have an effect that shows: the selector of a picture's or a keycap's style, and the joiner of two pictures. */
+const IN_EMOJI = [
+  /(?<=\p{Extended_Pictographic})(?:\ufe0e|\ufe0f)/u,
+  /(?<=[#*0-9])\ufe0f\u20e3/u,
+  /(?<=\p{Extended_Pictographic}(?:\ufe0f|\p{Emoji_Modifier})?)\u200d\p{Extended_Pictographic}/u,
+].map(({ source }) => source);
+const UNSEEN = /[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/u.source;
+
 /** Characters that draw nothing, pass for a space, or reorder their neighbours. */
-export const INVISIBLE = /(?![\t\n ])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/u;
+export const INVISIBLE = new RegExp(`(?![\\t\\n ])(?=${UNSEEN})(?!${IN_EMOJI.join("|")})[^]`, "u");
 const INVISIBLE_RUN = new RegExp(`(${INVISIBLE.source})\\1{0,999}`, "gu");
 
 export function invisibleBadge(code: number, times = 1): HTMLElement {
