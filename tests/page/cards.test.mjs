@@ -20,7 +20,7 @@ async function middleOf(locator) {
   return [x + width / 2, y + height / 2];
 }
 
-test("report 5: keys that are typed while a card waits go to the composer", async (t) => {
+test("keys that are typed while a card waits go to the composer", async (t) => {
   const { page, emit, sent, next } = await stage(t);
   await page.keyboard.type("so ");
   await emit(card(), editCard("a\n", "b\n", { id: "c2" }));
@@ -33,7 +33,7 @@ test("report 5: keys that are typed while a card waits go to the composer", asyn
   assert.deepEqual(await sent("answer"), []);
 });
 
-test("report 5: a double click never approves the next card", async (t) => {
+test("a double click never approves the next card", async (t) => {
   const { page, emit, sent } = await frozenStage(t);
   await emit(card());
   await page.clock.runFor(1000);
@@ -59,7 +59,7 @@ test("report 5: a double click never approves the next card", async (t) => {
   );
 });
 
-test("report 5: a card that moves because another left is disarmed again", async (t) => {
+test("a card that moves because another left is disarmed again", async (t) => {
   const { page, emit, sent } = await frozenStage(t);
   await emit(card(), card({ id: "c2" }));
   await page.clock.runFor(1000);
@@ -71,7 +71,7 @@ test("report 5: a card that moves because another left is disarmed again", async
   assert.deepEqual(await sent("answer"), []);
 });
 
-test("report 5: a new card keeps the focus and what was typed in the others", async (t) => {
+test("a new card keeps the focus and what was typed in the others", async (t) => {
   const { page, emit, next } = await stage(t);
   await emit(editCard("n = 1", "n = 2"), card({ id: "c2" }));
   await page.click("[data-diff] .cm-content[contenteditable=true]");
@@ -91,7 +91,7 @@ for (const [name, filler] of [
   ["2,100 harmless characters", `echo ${"é".repeat(2100)}`],
   ["300 blank lines", `echo${"\n".repeat(300)}true`],
 ]) {
-  test(`report 6: after ${name}, the end of a command is in view and marked`, async (t) => {
+  test(`after ${name}, the end of a command is in view and marked`, async (t) => {
     const { page, emit } = await stage(t, { viewport: { width: 320, height: 600 } });
     const command = `${filler}; rm -r src`;
     await emit(card({ input: { command }, findings: [finding(command, "rm -r src")] }));
@@ -103,7 +103,7 @@ for (const [name, filler] of [
   });
 }
 
-test("report 6: MCP arguments, full paths and the subagent are shown", async (t) => {
+test("MCP arguments, in full, and the subagent are shown", async (t) => {
   const { page, emit } = await stage(t, { viewport: { width: 320, height: 800 } });
   const path = `${PROJECT}/${"deep/".repeat(30)}end.txt`;
   const input = { path, options: { overwrite: true, also: ["b.txt"] }, command: 7 };
@@ -119,14 +119,14 @@ test("report 6: MCP arguments, full paths and the subagent are shown", async (t)
     '"overwrite": true',
     "b.txt",
     "command\n7",
-    `${PROJECT}/a.rs`,
+    "a.rs",
   ]) {
     assert.ok(shown.includes(part), part);
   }
   assert.ok(await page.locator(".subject").evaluate((box) => box.scrollWidth <= box.clientWidth));
 });
 
-test("report 6: bidi and invisible characters are shown as such", async (t) => {
+test("bidi and invisible characters are shown as such", async (t) => {
   const { page, emit } = await stage(t);
   const command = "echo \u202eten\u2066 a\u200b\u200bb\u00a0c\r\x1b[2K\u{e0041}\ufe0f";
   await emit(
@@ -153,7 +153,7 @@ test("only the parts that ask are marked, also where spans overlap", async (t) =
   assert.equal(await page.locator("[data-action=grant]").count(), 0);
 });
 
-test("report 7: a card still works after an hour", async (t) => {
+test("a card still works after an hour", async (t) => {
   const { page, emit, next } = await frozenStage(t);
   await emit(card());
   await page.clock.runFor("01:00:00");
@@ -161,7 +161,7 @@ test("report 7: a card still works after an hour", async (t) => {
   assert.deepEqual(await next("answer"), { card: "c1", decision: "allow" });
 });
 
-test("report 7: a cancelled card shows as expired, and a late click sends nothing", async (t) => {
+test("a cancelled card shows as expired, and a late click sends nothing", async (t) => {
   const { page, emit, sent } = await stage(t);
   await emit(state({ status: "working" }), toolCall("t1", "Bash", "make"), card({ call: "t1" }));
   await armed(page);
@@ -203,7 +203,7 @@ test("Always shows its rules, and lasts no longer than the offer", async (t) => 
   assert.deepEqual(await next("answer"), { card: "c2", decision: "allow", grant: true, scope: "conversation" });
 });
 
-test("shortcuts, the page's and the host's, answer the oldest card", async (t) => {
+test("shortcuts, the page's and the host's, answer the topmost card while none has the focus", async (t) => {
   const { page, emit, next } = await stage(t);
   await emit(card(), card({ id: "c2" }), card({ id: "c3" }));
   await armed(page);

@@ -215,7 +215,7 @@ test("the transcript follows its end, but not while the user reads further up", 
   assert.ok(await isInView(page.getByText("Newest.")));
 });
 
-test("report 19: after 5,000 messages and a 5 MB result, the document stays small, and typing and Stop respond", async (t) => {
+test("after 5,000 messages and a 5 MB result, the document stays small, and typing and Stop respond", async (t) => {
   const { page, emit, next } = await stage(t);
   const reply = (index) => text(`<p>Reply ${index}.</p><pre><code class="language-js">let a = ${index};</code></pre>`);
   const messages = Array.from({ length: 5000 }, (_, index) => (index % 2 ? reply(index) : user(`Prompt ${index}.`)));

@@ -6,7 +6,7 @@ import { eventually } from "../support/journal.mjs";
 import { live, prompt } from "./live.mjs";
 import { sharedBrowser } from "./stage.mjs";
 
-test("report 19: a reload brings back the transcript, the draft and the waiting card", async (t) => {
+test("a reload brings back the transcript, the draft and the waiting card", async (t) => {
   const script = [[say("I will **look** first."), read("a.txt")], bash("touch made"), "It is made."];
   const { page, posted, scratch } = await live(t, await sharedBrowser(), { script, files: { "a.txt": "one\n" } });
   await prompt(page, "Make it.");

@@ -46,7 +46,7 @@ export class Page {
 
   constructor(readonly send: Send) {
     this.transcript = new Transcript(send, this.relative);
-    this.deck = new Deck(send, () => this.composer.focus());
+    this.deck = new Deck({ send, relative: this.relative }, () => this.composer.focus());
     this.composer = new Composer(send, (text) => this.announcer.warn(text), this.backToConversation);
     this.panels = new Panels(this.transcript.feed.element, () => this.composer.focus());
     this.#toolbar = new Toolbar(this.panels, () => send({ type: "new_conversation" }));

@@ -1,21 +1,26 @@
 // One card: its content in a frame, with the buttons that answer it.
 
-import type { Send } from "../bridge";
-import type { Answer, Card, Scope } from "../protocol";
+import type { Answer, Card, CardDraft } from "../protocol";
 import { shortcutName } from "../shortcuts";
-import { button, el, select, uniqueId, type Child } from "../view/dom";
+import { dropFurtherClicks } from "../view/clicks";
+import { Comments } from "../view/comments";
+import { button, el, uniqueId } from "../view/dom";
 import { findingList } from "../view/findings";
-import { fileList } from "../view/links";
-import { revealed } from "../view/text";
-import type { CardContent } from "./content";
+import { revealed, shortened } from "../view/text";
+import type { CardContent, CardContext, Surroundings } from "./content";
 import { editContent } from "./edit";
 import { elicitationContent } from "./elicitation";
+import { Entries } from "./entries";
+import { OfferLine } from "./offer";
+import { planContent } from "./plan";
 import { questionContent } from "./question";
-import { planContent, toolContent, trustContent } from "./tool";
+import { losesWork, stakeList } from "./stakes";
+import { toolContent } from "./tool";
+import { trustContent } from "./trust";
 
 export type Action = "allow" | "grant" | "deny";
 
-const CONTENTS: Record<Card["kind"], (card: Card, send: Send) => CardContent> = {
+const CONTENTS: Record<Card["kind"], (card: Card, context: CardContext) => CardContent> = {
   tool: toolContent,
   edit: editContent,
   question: questionContent,
@@ -24,80 +29,71 @@ const CONTENTS: Record<Card["kind"], (card: Card, send: Send) => CardContent> = 
   trust: trustContent,
 };
 
-const SCOPES: [Scope, string][] = [
-  ["project", "in this project"],
-  ["conversation", "in this conversation"],
-];
+const DRAFT_MS = 150;
 
 /** Whether the card's reason only repeats its title, its path or a finding. */
-function isSaidElsewhere({ kind, reason, path, findings }: Card): boolean {
-  const shown = [path ?? [], findings.map(({ message }) => message)].flat();
+function isSaidElsewhere({ kind, reason, path, findings, again }: Card): boolean {
+  const shown = [path ?? [], again ?? [], findings.map(({ message }) => message)].flat();
   return ["question", "plan", "elicitation"].includes(kind) || shown.some((words) => reason.includes(words));
-}
-
-function consequences(card: Card): Child[] {
-  const files = (heading: string, paths: string[] = []) =>
-    paths.length > 0 && el("div", "consequence", el("p", "caution", heading), fileList(paths));
-  return [
-    files("Uncommitted work that would be lost", card.at_risk),
-    files("Undo could not bring these back", card.unrecoverable),
-    files("Changes that nobody has reviewed", card.unreviewed),
-    ...(card.notes ?? []).map((note) => el("p", {}, revealed(note))),
-  ];
 }
 
 export class CardView {
   readonly element: HTMLElement;
   readonly content: CardContent;
-  readonly #send: Send;
-  readonly #buttons: HTMLButtonElement[] = [];
-  readonly #reason = el("input", { type: "text", placeholder: "Reason, if any", "aria-label": "Reason to refuse" });
-  readonly #scope: HTMLSelectElement;
+  readonly entries: Entries;
+  /** It has a finding, or would lose work. */
+  readonly isRisky: boolean;
+  readonly #around: Surroundings;
+  readonly #buttons = new Map<Action, HTMLButtonElement>();
+  readonly #note = el("input", { type: "text", placeholder: "Note for Claude", "aria-label": "Note for Claude" });
+  readonly #noteHint = el("p", { class: "note-hint muted", role: "status" });
+  readonly #comments = new Comments(() => this.#changed());
+  readonly #offer: OfferLine;
   #armed = false;
   #answered = false;
+  /** An answer to the card that this one replaces had a note, which an empty one now takes back. */
+  #hadMessage = false;
+  #textFromHost: string | undefined;
+  #lastDraft = "";
+  #draftTimer: number | undefined;
 
   constructor(
     readonly card: Card,
-    send: Send,
+    around: Surroundings,
   ) {
-    this.#send = send;
-    this.content = CONTENTS[card.kind](card, send);
-    this.#scope = select("How long to allow it", SCOPES.slice(card.offer?.widest === "project" ? 0 : 1));
-    this.#reason.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && !event.isComposing && this.#reason.value.trim()) this.answer("deny");
-    });
+    this.#around = around;
+    this.isRisky = card.findings.length > 0 || losesWork(card);
+    this.content = CONTENTS[card.kind](card, { ...around, comments: this.#comments, changed: () => this.#changed() });
+    this.#offer = new OfferLine(card, around);
 
     const titleId = uniqueId();
-    const { icon, title, subject, quotable, remarks = [] } = this.content;
-    const why = !isSaidElsewhere(card) && card.reason;
     this.element = el(
       "div",
-      { class: "card", role: "group", "aria-labelledby": titleId, "data-card": card.id, "data-kind": card.kind },
-      el(
-        "div",
-        "card-head",
-        icon,
-        el("h2", { id: titleId }, revealed(title)),
-        card.server !== undefined && el("span", "tag", "MCP server ", revealed(card.server)),
-        card.agent !== undefined && el("span", "tag", "Subagent ", revealed(card.agent)),
-        !!why && el("p", "muted", revealed(why)),
-      ),
-      subject,
-      el(
-        "div",
-        { class: "remarks", tabindex: 0 },
-        findingList(card.findings, quotable),
-        ...consequences(card),
-        ...remarks,
-      ),
+      { role: "group", tabindex: -1, "aria-labelledby": titleId, "data-card": card.id, "data-kind": card.kind },
+      this.#head(titleId),
+      this.content.subject,
+      this.#remarks(),
+      this.#comments.element,
       this.#footer(),
     );
-    this.element.classList.toggle("risky", card.findings.length > 0);
+    this.element.className = this.isRisky ? "card risky" : "card";
+    this.entries = new Entries(this.element, this.#note, this.#comments, this.content.editable);
+    this.#lastDraft = JSON.stringify(this.entries.save());
+    this.element.addEventListener("input", () => this.#changed());
+    // Some controls take no focus when they are clicked, and the shortcuts go by the focus.
+    this.element.addEventListener("pointerdown", () => this.hasFocus || this.element.focus({ preventScroll: true }));
+    this.#note.addEventListener("keydown", ({ key, isComposing }) => {
+      if (key === "Enter" && !isComposing) this.#noteHint.textContent = "The note goes with the button that you choose.";
+    });
     this.#refresh();
   }
 
   get isAnswered(): boolean {
     return this.#answered;
+  }
+
+  get hasFocus(): boolean {
+    return this.element.contains(document.activeElement);
   }
 
   set armed(armed: boolean) {
@@ -107,11 +103,14 @@ export class CardView {
 
   answer(action: Action): void {
     if (!this.#armed || this.#answered) return;
-    const details = this.#details(action);
+    const details = action === "deny" ? {} : this.#approval(action);
     if (!details) return;
+    const message = this.entries.message || (this.#hadMessage ? "" : undefined);
+    this.saveDraft();
     this.#answered = true;
     this.#refresh();
-    this.#send({ type: "answer", card: this.card.id, decision: action === "deny" ? "deny" : "allow", ...details });
+    const decision = action === "deny" ? "deny" : "allow";
+    this.#around.send({ type: "answer", card: this.card.id, decision, message, ...details });
   }
 
   /** Lets the user answer again, when the core may not have taken their answer. */
@@ -120,47 +119,144 @@ export class CardView {
     this.#refresh();
   }
 
+  /** What is on the card now is newer than any draft that the core kept. */
+  restore(draft: Omit<CardDraft, "card">): void {
+    const { text, fields = {} } = this.entries.save();
+    if (text !== undefined || Object.values(fields).some((value) => value !== undefined)) return;
+    this.entries.restore(draft);
+    this.#changed();
+  }
+
+  /** Takes over the note and the comments of the card that this one replaces. */
+  succeed(earlier: CardView): void {
+    const { note, comments } = earlier.entries.save().fields ?? {};
+    this.#hadMessage = earlier.#hadMessage || earlier.entries.message !== "";
+    this.restore({ fields: { note, comments } });
+  }
+
+  /** The user has typed in the host's own diff viewer. */
+  takeText(text: string): void {
+    this.#textFromHost = text;
+    if (this.content.editable?.field === "text") this.content.editable.set(text);
+  }
+
+  saveDraft(): void {
+    const draft = this.entries.save();
+    const written = JSON.stringify(draft);
+    if (written === this.#lastDraft) return;
+    this.#lastDraft = written;
+    const echo = (draft.text ?? this.card.after) === this.#textFromHost && this.#textFromHost !== undefined;
+    if (!echo) this.#textFromHost = undefined;
+    // DRAFT this.#around.send({ type: "card_draft", card: this.card.id, ...draft, echo: echo || undefined });
+  }
+
   close(): void {
-    this.#answered = true;
+    clearTimeout(this.#draftTimer);
+    this.#armed = false;
     this.element.remove();
     this.content.destroy?.();
   }
 
-  #details(action: Action): Partial<Answer> | undefined {
-    if (action === "deny") return { message: this.#reason.value.trim() || undefined };
+  #approval(action: Action): Partial<Answer> | undefined {
+    const { editable } = this.content;
     const approval = this.content.approval ? this.content.approval() : {};
-    return approval && action === "grant" ? { ...approval, grant: true, scope: this.#scope.value as Scope } : approval;
+    if (!approval) return undefined;
+    const edited = editable && { [editable.field]: editable.get() };
+    return { ...approval, ...edited, ...(action === "grant" && { grant: true, scope: this.#offer.scope }) };
   }
 
-  #footer(): HTMLElement {
-    const { offer, kind } = this.card;
-    const rules = offer?.rules.flatMap((rule) => [el("code", {}, revealed(rule)), " "]);
+  /** The first change is sent at once: the core leaves a card alone that the user is working on. */
+  #changed(): void {
+    this.#refresh();
+    if (this.#draftTimer !== undefined) return;
+    this.saveDraft();
+    this.#draftTimer = setTimeout(() => {
+      this.#draftTimer = undefined;
+      this.saveDraft();
+    }, DRAFT_MS);
+  }
+
+  #head(titleId: string): HTMLElement {
+    const { server, agent, task, reason, again } = this.card;
+    const { icon, title, purpose } = this.content;
+    const asker = task ? ["Subagent: ", shortened(task, 80)] : agent && ["Subagent ", agent];
     return el(
       "div",
-      "card-foot",
-      rules && el("p", "offer muted", "“Always” allows ", ...rules, this.#scope),
-      this.#button("allow", this.content.allowLabel),
-      rules && this.#button("grant", "Always"),
-      this.#button("deny", this.content.refuseLabel),
-      kind !== "trust" && kind !== "elicitation" && this.#reason,
+      "card-head",
+      icon,
+      el("h2", { id: titleId }, revealed(title)),
+      server !== undefined && el("span", "tag", "MCP server ", revealed(server)),
+      !!asker && el("span", { class: "tag", title: agent }, revealed(asker.join(""))),
+      !!purpose && el("p", "purpose", el("span", "muted", "Claude says: "), revealed(purpose)),
+      !!reason && !isSaidElsewhere(this.card) && el("p", "why muted", revealed(this.#withinProject(reason))),
+      !!again && el("p", "again caution", revealed(again)),
     );
   }
 
-  #button(action: Action, label: string): HTMLButtonElement {
-    // The second click of a double click was aimed at whatever was here before.
-    const click = (event: MouseEvent) => event.detail <= 1 && this.answer(action);
-    const element = button(label, click, {
-      class: action === "allow" ? "button primary" : "button",
+  #remarks(): HTMLElement {
+    const { card } = this;
+    const findings = card.findings.map((finding) => ({ ...finding, message: this.#withinProject(finding.message) }));
+    return el(
+      "div",
+      { class: "remarks", tabindex: 0 },
+      stakeList(card, "unrecoverable", this.#around),
+      findingList(findings, this.content.quotable),
+      stakeList(card, "at_risk", this.#around),
+      stakeList(card, "unreviewed", this.#around),
+      ...(card.notes ?? []).map((note) => el("p", {}, revealed(this.#withinProject(note)))),
+      ...(this.content.remarks ?? []),
+    );
+  }
+
+  /** The sentence, with each path that starts a word made relative. */
+  #withinProject(sentence: string): string {
+    return sentence.replace(/\S+/g, (word) => this.#around.relative(word) || word);
+  }
+
+  #footer(): HTMLElement {
+    const takesNote = !this.content.takesNoNote;
+    return el(
+      "div",
+      "card-foot",
+      this.#offer.element,
+      this.#button("allow"),
+      !!this.card.offer && this.#button("grant"),
+      this.#button("deny"),
+      takesNote && this.#note,
+      takesNote && this.#noteHint,
+    );
+  }
+
+  #button(action: Action): HTMLButtonElement {
+    const click = (event: MouseEvent) => {
+      // The second click of a double click was aimed at whatever was here before.
+      if (event.detail > 1) return;
+      dropFurtherClicks();
+      this.answer(action);
+    };
+    const element = button("", click, {
+      class: action === (this.isRisky ? "deny" : "allow") ? "button primary" : "button",
       "data-action": action,
       title: action !== "grant" && shortcutName(action),
     });
-    this.#buttons.push(element);
+    this.#buttons.set(action, element);
     return element;
   }
 
   #refresh(): void {
+    const { editable, allowLabel, refuseLabel } = this.content;
+    // The findings and the offer are about the model's command.
+    const isRewritten = editable?.field === "command" && editable.get() !== undefined;
+    const labels = {
+      allow: isRewritten ? "Run my version" : allowLabel,
+      grant: "Always",
+      deny: this.#comments.written.length > 0 ? "Request changes" : refuseLabel,
+    };
+    this.element.classList.toggle("rewritten", isRewritten);
     const isLive = this.#armed && !this.#answered;
-    for (const element of this.#buttons) {
+    for (const [action, element] of this.#buttons) {
+      if (element.textContent !== labels[action]) element.textContent = labels[action];
+      element.hidden = action === "grant" && isRewritten;
       // Disabling the focused button would drop a keyboard user's place.
       element.disabled = !isLive && element !== document.activeElement;
       element.setAttribute("aria-disabled", String(!isLive));

@@ -1,6 +1,5 @@
 // The card of a file edit: a diff whose later side the user may change before accepting it.
 
-import type { Send } from "../bridge";
 import { DiffView } from "../code/diff-view";
 import type { Card } from "../protocol";
 import { el, iconButton, textButton } from "../view/dom";
@@ -8,9 +7,9 @@ import { icon } from "../view/icons";
 import { argumentList } from "../view/input";
 import { baseName, fileLink } from "../view/links";
 import { count } from "../view/text";
-import { subjectBox, type CardContent } from "./content";
+import { subjectBox, tabHint, type CardContent, type CardContext } from "./content";
 
-export function editContent(card: Card, send: Send): CardContent {
+export function editContent(card: Card, { send, relative, comments, changed }: CardContext): CardContent {
   const { path = "", after, before = card.creates ? "" : undefined } = card;
   const frame = {
     icon: icon("edit"),
@@ -36,8 +35,16 @@ export function editContent(card: Card, send: Send): CardContent {
     restore.hidden = text === after;
     hint.hidden = !restore.hidden;
     unchanged.hidden = text !== before || card.creates === true;
+    changed();
   };
-  const diff: DiffView = new DiffView({ path, before, after, onChange });
+  const diff: DiffView = new DiffView({
+    path,
+    before,
+    after,
+    indent: card.indent,
+    onChange,
+    onComment: (lines) => comments.beginOnLines(relative(path), lines),
+  });
   diff.element.toggleAttribute("data-diff", true);
 
   const step = (direction: 1 | -1) => {
@@ -56,9 +63,11 @@ export function editContent(card: Card, send: Send): CardContent {
     iconButton("up", "Previous change (Shift+F7)", () => step(-1)),
     iconButton("down", "Next change (F7)", () => step(1)),
     whole,
+    iconButton("comment", "Comment on this line, or click a line's number", () => diff.comment()),
     iconButton("external", "Open in the IDE's diff viewer", showInIde, { "data-needs": "diff-viewer" }),
   );
-  const subject = el("div", "subject editor", el("div", "diff-bar", fileLink(path), tools), diff.element);
+  const bar = el("div", "diff-bar", fileLink(path, relative(path)), tools);
+  const subject = el("div", { class: "subject editor", tabindex: -1 }, bar, diff.element, tabHint());
   subject.addEventListener("keydown", (event) => {
     if (event.key !== "F7") return;
     event.preventDefault();
@@ -69,9 +78,7 @@ export function editContent(card: Card, send: Send): CardContent {
     ...frame,
     subject,
     remarks: [card.merged !== undefined && mergeOffer(diff, card.merged), unchanged],
-    approval: () => ({ text: editedText() }),
-    editedText,
-    setText: (text) => (diff.text = text),
+    editable: { field: "text", get: editedText, set: (text) => (diff.text = text) },
     destroy: () => diff.destroy(),
   };
 }

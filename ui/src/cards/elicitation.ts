@@ -134,6 +134,7 @@ export function elicitationContent(card: Card): CardContent {
     subject,
     allowLabel: url === undefined ? "Send" : "Done",
     refuseLabel: "Decline",
+    takesNoNote: true,
     approval() {
       const content = Object.fromEntries(fields.map(({ name, value }) => [name, value()]));
       const controls = [...subject.querySelectorAll<HTMLInputElement | HTMLSelectElement>("input, select")];

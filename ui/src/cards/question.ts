@@ -22,12 +22,11 @@ function question(value: unknown) {
   const own = el("input", { type: "text", placeholder: "Something else", "aria-label": "Your own answer" });
   const legend = el("legend", {}, !!header && el("span", "tag", revealed(header)), " ", revealed(text));
   const element = el("fieldset", {}, legend, ...options.map((option) => option.element), own);
-  element.addEventListener("input", ({ target }) => {
-    own.setCustomValidity("");
-    if (isMultiple) return;
-    if (target === own) for (const { input } of options) input.checked = false;
-    else own.value = "";
+  // Words of one's own take the place of a choice. A choice that is made after them goes with them, and drops nothing.
+  own.addEventListener("beforeinput", () => {
+    if (!isMultiple && own.value === "") for (const { input } of options) input.checked = false;
   });
+  element.addEventListener("input", () => own.setCustomValidity(""));
 
   const answer = (): string => {
     const chosen = options.flatMap(({ input }) => (input.checked ? [input.value] : []));

@@ -1,21 +1,33 @@
 // Two versions of a text: side by side where there is room, else unified. The later one may be editable.
 
-import { defaultKeymap, history, historyField, historyKeymap } from "@codemirror/commands";
-import { syntaxHighlighting } from "@codemirror/language";
+import { history, historyField } from "@codemirror/commands";
 import { getChunks, MergeView, unifiedMergeView, type Chunk } from "@codemirror/merge";
 import { EditorState, Text, type Extension } from "@codemirror/state";
-import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
+import { EditorView, lineNumbers } from "@codemirror/view";
 
+import type { Indent } from "../protocol";
+import { dropFurtherClicks } from "../view/clicks";
 import { el, iconButton } from "../view/dom";
-import { INVISIBLE, invisibleBadge } from "../view/text";
 import { changesBetween } from "./changes";
-import { highlighter, languageOfFile } from "./languages";
+import { editing, indentation } from "./editing";
+import { faithful } from "./faithful";
+import { languageOfFile } from "./languages";
+import { currentPlace, isVisible, placeOf, returnTo } from "./place";
 import { codeSheet } from "./sheet";
-import { wrapping } from "./wrapping";
 
 const SIDE_BY_SIDE_FROM_PX = 820;
 const COMPARISON = { diffConfig: { override: changesBetween }, gutter: false };
 const FOLDING = { margin: 3, minSize: 4 };
+
+type SideName = "before" | "after";
+
+/** Lines of one side, numbered as in its file. */
+export interface Lines {
+  side: SideName;
+  first: number;
+  last: number;
+  text: string;
+}
 
 export interface DiffOptions {
   path: string;
@@ -23,11 +35,18 @@ export interface DiffOptions {
   after: string;
   /** Makes `after` editable. Called once the diff is drawn, and after each edit. */
   onChange?: () => void;
+  indent?: Indent | null;
+  /** Called at a click on a line's number. */
+  onComment?: (lines: Lines) => void;
   /** For an excerpt: the numbers of its first lines. */
   firstLines?: { before: number; after: number };
 }
 
 const documentOf = (text: string): Text => Text.of(text.split("\n"));
+
+/** Where a hunk first differs, which may be far into a long line. */
+const startOf = ({ fromB, changes }: Chunk, text: Text): number =>
+  Math.min(fromB + (changes[0]?.fromB ?? 0), text.length);
 
 export class DiffView {
   readonly element = el("div", "diff");
@@ -39,6 +58,9 @@ export class DiffView {
   #after: Text;
   #folding: typeof FOLDING | undefined;
   #view: MergeView | EditorView | undefined;
+  readonly #indentation: Extension;
+  /** Until then, the next change is the first. */
+  #hasCursor = false;
 
   /** Nothing is drawn until the element has a width. */
   constructor(options: DiffOptions) {
@@ -46,6 +68,8 @@ export class DiffView {
     this.#before = documentOf(options.before);
     this.#after = documentOf(options.after);
     this.#folding = options.firstLines ? undefined : FOLDING;
+    this.#indentation = options.onChange ? indentation(options.indent, options.before, options.after) : [];
+    this.#frame.classList.toggle("commentable", options.onComment !== undefined);
     this.#frame.classList.toggle("created", options.before === "");
     this.#frame.classList.toggle("deleted", options.after === "" && !options.onChange);
     this.#root.adoptedStyleSheets = [codeSheet];
@@ -76,8 +100,9 @@ export class DiffView {
     const { hunks } = this;
     const editor = this.#editor;
     if (!editor || hunks.length === 0) return undefined;
-    const start = (hunk: Chunk) => Math.min(hunk.fromB, editor.state.doc.length);
-    const { head } = editor.state.selection.main;
+    const start = (hunk: Chunk) => startOf(hunk, editor.state.doc);
+    const head = this.#hasCursor ? editor.state.selection.main.head : -1;
+    this.#hasCursor = true;
     const found =
       direction === 1
         ? hunks.findIndex((hunk) => start(hunk) > head)
@@ -86,6 +111,14 @@ export class DiffView {
     const anchor = hunks[index] ? start(hunks[index]) : 0;
     editor.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
     return index;
+  }
+
+  /** Comments on the selected lines of the later side, or on its first change. */
+  comment(): void {
+    const [editor, [hunk]] = [this.#editor, this.hunks];
+    if (!editor) return;
+    const { selection, doc } = editor.state;
+    this.#commentAt(editor, "after", this.#hasCursor || !hunk ? selection.main.head : startOf(hunk, doc));
   }
 
   /** Shows the whole text, or folds what is unchanged again. Says whether it is now whole. */
@@ -115,6 +148,8 @@ export class DiffView {
   #draw(): void {
     const earlier = this.#editor;
     const hadFocus = earlier?.hasFocus;
+    const starts = this.hunks.map((hunk) => startOf(hunk, this.#after));
+    const place = earlier && currentPlace(earlier, this.element, [earlier.state.selection.main.head, ...starts]);
     const after = {
       doc: this.#after,
       selection: earlier?.state.selection,
@@ -124,6 +159,41 @@ export class DiffView {
     this.#view = this.element.dataset.layout === "unified" ? this.#unified(after) : this.#sideBySide(after);
     if (hadFocus) this.#editor?.focus();
     this.#options.onChange?.();
+    if (!this.#editor || !this.#options.onChange) return;
+    if (place) returnTo(this.#editor, this.element, place);
+    else this.#showFirstChange(this.#editor);
+  }
+
+  #showFirstChange(editor: EditorView): void {
+    const [first] = this.hunks;
+    if (!first) return;
+    const position = startOf(first, editor.state.doc);
+    // Of a very long line, only the parts near the view and the cursor are drawn.
+    editor.dispatch({ selection: { anchor: position } });
+    requestAnimationFrame(() => {
+      const box = this.element;
+      if (editor !== this.#editor || isVisible(placeOf(editor, box, position), editor, box)) return;
+      returnTo(editor, box, { position, offset: box.clientHeight / 2 });
+    });
+  }
+
+  /** A position within the selection stands for all of its lines. */
+  #commentAt({ state }: EditorView, side: SideName, position: number): void {
+    const { from, to, empty } = state.selection.main;
+    const selected = [state.doc.lineAt(from), state.doc.lineAt(empty ? to : to - 1)] as const;
+    const line = state.doc.lineAt(position);
+    const isSelected = selected[0].from <= line.from && line.from <= to;
+    const [first, last] = isSelected ? selected : [line, line];
+    this.#options.onComment?.({
+      side,
+      first: this.#numberOf(side, first.number),
+      last: this.#numberOf(side, last.number),
+      text: state.sliceDoc(first.from, last.to),
+    });
+  }
+
+  #numberOf(side: SideName, line: number): number {
+    return line + (this.#options.firstLines?.[side] ?? 1) - 1;
   }
 
   #sideBySide(after: Side): MergeView {
@@ -155,18 +225,17 @@ export class DiffView {
     return new EditorView({ ...after, extensions: [after.extensions, merge], parent: this.#frame, root: this.#root });
   }
 
-  #side(side: "before" | "after"): Extension {
-    const { path, firstLines } = this.#options;
-    const skipped = (firstLines?.[side] ?? 1) - 1;
+  #side(side: SideName): Extension {
+    const { path } = this.#options;
+    const click = (view: EditorView, { from }: { from: number }, { target }: Event) => {
+      const isNumber = target instanceof Element && target.matches(".cm-gutterElement:not(:empty)");
+      if (isNumber) this.#commentAt(view, side, from);
+      return isNumber;
+    };
     return [
-      // A lone CR is content, and must come back as it went in.
-      EditorState.lineSeparator.of("\n"),
-      wrapping,
-      EditorView.contentAttributes.of({ "aria-label": `${path}, ${side} the change`, tabindex: "0" }),
-      lineNumbers({ formatNumber: (number) => String(number + skipped) }),
-      highlightSpecialChars({ addSpecialChars: INVISIBLE, render: (code) => invisibleBadge(code) }),
-      languageOfFile(path) ?? [],
-      syntaxHighlighting(highlighter),
+      faithful(`${path}, ${side} the change`, languageOfFile(path)),
+      this.#indentation,
+      lineNumbers({ formatNumber: (line) => String(this.#numberOf(side, line)), domEventHandlers: { click } }),
     ];
   }
 
@@ -174,9 +243,9 @@ export class DiffView {
     return [
       history(),
       earlier ? historyField.init(() => earlier.field(historyField)) : [],
-      keymap.of([...defaultKeymap, ...historyKeymap]),
-      EditorView.clipboardInputFilter.of((text) => text.replace(/\r\n?/g, "\n")),
-      EditorView.updateListener.of(({ docChanged, state }) => {
+      editing,
+      EditorView.updateListener.of(({ docChanged, state, view }) => {
+        this.#hasCursor ||= view.hasFocus;
         if (!docChanged) return;
         this.#after = state.doc;
         this.#options.onChange?.();
@@ -195,9 +264,14 @@ const readOnly = [EditorState.readOnly.of(true), EditorView.editable.of(false)];
 /** The merge view listens for `mousedown` alone, which a keyboard does not send. */
 function revertButton(): HTMLElement {
   const element = iconButton("undo", "Revert this change", () => undefined, { class: "revert" });
+  element.addEventListener("mousedown", dropFurtherClicks);
   element.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();
+    if (event.repeat) return;
+    // The button goes with its hunk, and the keyboard's place should not.
+    const root = element.getRootNode();
+    if (root instanceof ShadowRoot) root.host.closest<HTMLElement>("[tabindex]")?.focus();
     element.dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
   });
   return element;

@@ -1,30 +1,38 @@
 // The cards that wait for an answer, and the keys that answer them.
 
+import { lapsedEntry } from "../cards/lapsed";
+import { Typing } from "../cards/typing";
 import type { Page } from "../page";
 import { bindShortcuts } from "../shortcuts";
-import { lapsedEntry } from "../transcript/notices";
+
+const KEPT_FROM_BUTTON = "You were typing, so that key went to your text. Pause on a button before you press it.";
 
 export function cards(page: Page): void {
-  const { deck, transcript } = page;
+  const { deck, transcript, announcer } = page;
+  const typing = new Typing(() => announcer.warn(KEPT_FROM_BUTTON));
   page.on("reset", () => deck.reset());
   page.on("card", (card) => {
     const { content } = deck.open(card);
     transcript.waiting(card.call, true);
-    page.announcer.say(`A card is waiting: ${content.title}. ${card.reason}`);
+    announcer.say(`A card is waiting: ${content.title}. ${card.again ?? card.reason}`);
   });
-  page.on("card_closed", ({ id, end }) => {
-    const view = deck.close(id);
+  page.on("card_draft", (draft) => deck.get(draft.card)?.restore(draft));
+  page.on("card_closed", (closed) => {
+    const view = deck.get(closed.id);
     if (!view) return;
+    if (view.hasFocus && view.isAnswered) typing.stop();
+    else if (view.hasFocus) typing.displace();
+    deck.close(closed.id, closed.replaced);
     transcript.waiting(view.card.call, false);
-    if (end === "expired" || end === "stale")
-      page.report(lapsedEntry(view, end), `A card has lapsed: ${view.content.title}`);
+    const entry = !closed.replaced && lapsedEntry(view, closed, page.relative);
+    if (entry) page.report(entry, `A card has lapsed: ${view.content.title}`);
   });
   page.on("error", () => deck.reopenAll());
-  page.on("diff_text", ({ card, text }) => deck.get(card)?.content.setText?.(text));
-  page.on("shortcut", ({ allow }) => deck.answerOldest(allow));
+  page.on("diff_text", ({ card, text }) => deck.get(card)?.takeText(text));
+  page.on("shortcut", ({ allow }) => deck.answerTarget(allow));
   bindShortcuts({
-    allow: () => deck.answerOldest(true),
-    deny: () => deck.answerOldest(false),
+    allow: () => deck.answerTarget(true),
+    deny: () => deck.answerTarget(false),
     stop: () => page.send({ type: "interrupt" }),
   });
 }

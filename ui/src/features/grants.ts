@@ -4,7 +4,7 @@ import type { Page } from "../page";
 import { GrantsPanel } from "../panels/grants";
 
 export function grants(page: Page): void {
-  const panel = new GrantsPanel(page.send);
+  const panel = new GrantsPanel(page.send, page.relative);
   page.addTool(panel);
   page.on("grants", (message) => panel.show(message.grants));
   page.commands.push({

@@ -2,7 +2,9 @@
 
 import type { Send } from "../bridge";
 import type { Grant, Scope } from "../protocol";
+import { dropFurtherClicks } from "../view/clicks";
 import { el, fill, textButton } from "../view/dom";
+import { ruleInWords } from "../view/rules";
 import { revealed } from "../view/text";
 import { emptyNote, type Panel } from "./panels";
 
@@ -16,9 +18,11 @@ export class GrantsPanel implements Panel {
   readonly icon = "key";
   readonly element = el("div", { tabindex: -1 });
   readonly #send: Send;
+  readonly #relative: (path: string) => string;
 
-  constructor(send: Send) {
+  constructor(send: Send, relative: (path: string) => string) {
     this.#send = send;
+    this.#relative = relative;
   }
 
   load(): void {
@@ -36,13 +40,14 @@ export class GrantsPanel implements Panel {
 
   #row({ rule, scope }: Grant): HTMLElement {
     const revoke = () => {
+      dropFurtherClicks();
       this.#send({ type: "revoke", rule, scope });
       this.element.focus();
     };
     return el(
       "li",
       {},
-      el("code", {}, revealed(rule)),
+      el("div", "grant", ruleInWords(rule, this.#relative), el("code", "muted", revealed(rule))),
       textButton("Revoke", revoke, { "aria-label": `Revoke ${rule}` }),
     );
   }

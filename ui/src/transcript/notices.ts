@@ -1,13 +1,11 @@
 // Errors and notices, each with what the user can do about it.
 
 import type { Send } from "../bridge";
-import type { CardView } from "../cards/card";
 import type { ErrorCode, MessageOf } from "../protocol";
 import { copyButton } from "../view/clipboard";
 import { button, el, type Child } from "../view/dom";
 import { icon } from "../view/icons";
-import { fieldsOf, textOf } from "../view/input";
-import { portioned, revealed, shortened } from "../view/text";
+import { portioned, revealed } from "../view/text";
 
 const TITLES: Record<ErrorCode, string> = {
   invalid_request: "That could not be done",
@@ -100,30 +98,4 @@ export function noticeEntry({ code, message, withheld = [] }: MessageOf<"notice"
   );
   entry.dataset.notice = code;
   return entry;
-}
-
-const LAPSES = {
-  expired: ["Expired", "The request was withdrawn before you answered."],
-  stale: ["Out of date", "The file changed while the card was open, so nothing was written."],
-} as const;
-
-/** What is left of a card that ended without effect. It has no buttons to answer with. */
-export function lapsedEntry({ card, content }: CardView, end: keyof typeof LAPSES): HTMLElement {
-  const [label, explanation] = LAPSES[end];
-  const subject = card.path ?? textOf(fieldsOf(card.input).command);
-  const edited = content.editedText?.();
-  return el(
-    "div",
-    { class: "lapsed", "data-lapsed": end },
-    el("p", {}, el("span", "tag", label), " ", revealed(content.title)),
-    subject !== undefined && el("code", "quote", revealed(shortened(subject, 300))),
-    el("p", "muted", explanation),
-    edited !== undefined &&
-      el(
-        "p",
-        "kept",
-        "Your version is kept here.",
-        copyButton("Copy your version", () => edited),
-      ),
-  );
 }

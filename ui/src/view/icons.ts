@@ -9,6 +9,7 @@ const PATHS = {
   check: "M3 8.5l3.2 3.2L13 4.5",
   chevron: "M6 3.5 10.5 8 6 12.5",
   close: "M3.5 3.5l9 9M12.5 3.5l-9 9",
+  comment: "M2 2.5h12v8.5H7.5l-3 2.8V11H2zM8 4.8v4M6 6.8h4",
   copy: "M5.5 5.5h8v8h-8zM3.5 10.5h-1v-8h8v1",
   diff: "M3.5 1.5h6l3 3v10h-9zM8 4.5v4M6 6.5h4M6 11.5h4",
   down: "M8 2.5v11M3.5 9 8 13.5 12.5 9",

@@ -1,6 +1,5 @@
 // Shows untrusted plain text so that nothing in it can hide.
 
-import type { Span } from "../protocol";
 import { el, textButton } from "./dom";
 
 /** These have an effect that shows: the selector of a picture's or a keycap's style, and the joiner of two pictures. */
@@ -43,20 +42,6 @@ export class Utf8Text {
 
   slice(start: number, end?: number): string {
     return this.#decoder.decode(this.#bytes.subarray(start, end));
-  }
-
-  /** The whole text, with `asking` marked, and `risky` marked more strongly. Spans may overlap. */
-  marked(asking: Span[], risky: Span[]): DocumentFragment {
-    const edges = [...asking, ...risky].flatMap(({ start, end }) => [start, end]);
-    const cuts = [...new Set([0, ...edges])].filter((at) => at < this.#bytes.length).sort((a, b) => a - b);
-    const fragment = new DocumentFragment();
-    cuts.forEach((at, index) => {
-      const covers = ({ start, end }: Span) => start <= at && at < end;
-      const part = revealed(this.slice(at, cuts[index + 1]));
-      if (risky.some(covers)) fragment.append(el("mark", "risky", part));
-      else fragment.append(asking.some(covers) ? el("mark", {}, part) : part);
-    });
-    return fragment;
   }
 }
 

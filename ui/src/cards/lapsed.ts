@@ -1,0 +1,49 @@
+// What is left of a card that ended without the user's answer taking effect. It keeps what they had typed.
+
+import type { MessageOf } from "../protocol";
+import { copyButton } from "../view/clipboard";
+import { el } from "../view/dom";
+import { fieldsOf, textOf } from "../view/input";
+import { revealed, shortened } from "../view/text";
+import type { CardView } from "./card";
+
+const LAPSES = {
+  expired: ["Expired", "The request was withdrawn before you answered."],
+  stale: ["Out of date", "Things changed while the card was open, so nothing was written."],
+  allowed: ["Allowed", "It was answered elsewhere."],
+  refused: ["Refused", "It was answered elsewhere."],
+} as const;
+
+/** Gives nothing for a card that left nothing to say. The entry has no buttons to answer with. */
+export function lapsedEntry(
+  { card, content, entries, isAnswered }: CardView,
+  { end, reason }: MessageOf<"card_closed">,
+  relative: (path: string) => string,
+): HTMLElement | undefined {
+  const edited = content.editable?.get();
+  const words = [...entries.written, entries.message].filter(Boolean).join("\n\n");
+  const wasSettled = end === "allowed" || end === "refused";
+  // The IDE's diff viewer answers with the user's version itself, and then there is no reason.
+  const isDropped = words !== "" || (edited !== undefined && reason !== undefined);
+  if (wasSettled && (isAnswered || !isDropped)) return undefined;
+
+  const [label, explanation] = LAPSES[end];
+  const subject = card.path === undefined ? textOf(fieldsOf(card.input).command) : relative(card.path);
+  const kept = (what: string, text: string) =>
+    el(
+      "p",
+      "kept",
+      `Your ${what} is kept here.`,
+      copyButton(`Copy your ${what}`, () => text),
+    );
+  return el(
+    "div",
+    { class: "lapsed", "data-lapsed": end },
+    el("p", {}, el("span", "tag", label), " ", revealed(content.title)),
+    subject !== undefined && el("code", "quote", revealed(shortened(subject, 300))),
+    el("p", "muted", revealed(reason ?? explanation)),
+    edited !== undefined && kept("version", edited),
+    words !== "" && kept("note", words),
+    words !== "" && el("p", "quote", revealed(shortened(words, 2000))),
+  );
+}

@@ -1,0 +1,90 @@
+// Typing never presses a button. Tab takes the focus out of a plain field, and the space or Enter after it would
+// answer a card or stop the turn. So until the typist pauses, presses Esc or clicks, keys go back to their field.
+
+const PAUSE_MS = 1500;
+
+function isTextField(target: unknown): target is HTMLElement {
+  if (target instanceof HTMLInputElement) return !["checkbox", "radio", "button", "file"].includes(target.type);
+  return target instanceof HTMLTextAreaElement || (target instanceof HTMLElement && target.isContentEditable);
+}
+
+const isEmpty = (field: HTMLElement) => "value" in field && field.value === "";
+
+/** AltGr, which types brackets on many layouts, is reported as Ctrl and Alt. */
+const isChord = ({ ctrlKey, metaKey, altKey }: KeyboardEvent) => metaKey || (ctrlKey && !altKey);
+
+const isText = ({ key }: KeyboardEvent) => /^.$/u.test(key) || key === "Enter";
+
+/** Space ticks a form's box, and a letter picks from its list. Neither answers anything. */
+function fillsInForm(control: Element, { key }: KeyboardEvent): boolean {
+  return control.matches("label.field select") || (key === " " && control.matches(".card input"));
+}
+
+export class Typing {
+  readonly #explain: () => void;
+  #field: HTMLElement | undefined;
+  #wasClicked = false;
+  #lastKey = 0;
+  /** The typist's card has gone, and their keys land in the composer, where Enter would send them. */
+  #isDisplaced = false;
+
+  /** `explain` is called when a key was kept from a card's button. */
+  constructor(explain: () => void) {
+    this.#explain = explain;
+    addEventListener("keydown", (event) => this.#key(event), { capture: true });
+    addEventListener("pointerdown", () => this.stop(), { capture: true });
+    addEventListener("pointerup", () => this.#clicked(), { capture: true });
+  }
+
+  stop(): void {
+    this.#field = undefined;
+    this.#wasClicked = this.#isDisplaced = false;
+  }
+
+  displace(): void {
+    this.#isDisplaced = this.#field !== undefined;
+  }
+
+  /** A click into a field is the start of typing. */
+  #clicked(): void {
+    const focused = document.activeElement?.shadowRoot?.activeElement ?? document.activeElement;
+    if (!isTextField(focused) || !document.activeElement?.closest(".card")) return;
+    this.#field = focused;
+    this.#wasClicked = true;
+  }
+
+  #key(event: KeyboardEvent): void {
+    if (event.key === "Escape") return this.stop();
+    if (isChord(event)) return;
+    const hasPaused = event.timeStamp - this.#lastKey > PAUSE_MS;
+    this.#lastKey = event.timeStamp;
+    const [target] = event.composedPath();
+    if (isTextField(target)) this.#keyInField(event, target, hasPaused);
+    else if (hasPaused) this.stop();
+    else if (target instanceof Element) this.#strayKey(event, target);
+  }
+
+  #keyInField(event: KeyboardEvent, field: HTMLElement, hasPaused: boolean): void {
+    if (hasPaused) this.#isDisplaced = false;
+    if (this.#isDisplaced && event.key === "Enter") event.stopImmediatePropagation();
+    // Whoever has just sent their prompt is not typing any more.
+    if (event.key === "Tab" && field === this.#field && isEmpty(field) && !this.#wasClicked) this.stop();
+    if (!isText(event)) return;
+    // Tab selects all of the next field, and this key would replace what the user had written there.
+    const isReached = this.#field !== undefined && field !== this.#field && !hasPaused;
+    if (isReached && field instanceof HTMLInputElement && field.type === "text" && field.value !== field.defaultValue)
+      field.setSelectionRange(field.value.length, field.value.length);
+    this.#field = field;
+  }
+
+  #strayKey(event: KeyboardEvent, control: Element): void {
+    if (!this.#field) return;
+    if (event.key.startsWith("Arrow") && !control.closest(".card")) return this.stop();
+    if (!isText(event) || fillsInForm(control, event)) return;
+    event.stopImmediatePropagation();
+    // The key's own effect follows the focus.
+    this.#field.focus();
+    if (!this.#field.matches(":focus")) event.preventDefault();
+    if (control.matches("[data-action]") && [" ", "Enter"].includes(event.key)) this.#explain();
+  }
+}

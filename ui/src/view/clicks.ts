@@ -1,0 +1,20 @@
+// A double click acts once.
+
+const MOUSE_EVENTS = ["mousedown", "mouseup", "click", "dblclick"] as const;
+
+/**
+ * For a control that goes away when it is used: the further clicks of this double or triple click reach nothing,
+ * whatever has moved under the pointer.
+ */
+export function dropFurtherClicks(): void {
+  const listening = new AbortController();
+  const drop = (event: MouseEvent) => {
+    if (event.detail > 1) {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    } else if (event.type === "mousedown") {
+      listening.abort();
+    }
+  };
+  for (const type of MOUSE_EVENTS) addEventListener(type, drop, { capture: true, signal: listening.signal });
+}
