@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use countersign_paths::Project;
 
-pub(crate) use crate::policy::rulebook::Rulebook;
 use crate::{
     Rule,
     rules::{
@@ -15,6 +14,7 @@ use crate::{
     },
     word::{SOME, UNKNOWN, Word},
 };
+pub(crate) use crate::{policy::rulebook::Rulebook, rules::wildcard::matches_stars};
 
 /// Stands for a space inside a word, so that `a "b c"` and `a b c` differ.
 const INNER_SPACE: &str = "\u{2}";
@@ -43,6 +43,12 @@ pub(crate) enum Act<'a> {
     Need(&'a Need),
     /// A program that runs, also inside a wrapper or a script.
     Command(&'a Arguments<'a>),
+    /// One simple command, a builtin too, as it is written.
+    #[allow(dead_code)]
+    Written(&'a str),
+    /// A path whose name or size is seen, but not its content.
+    #[allow(dead_code)]
+    Listed(&'a Path),
 }
 
 pub(crate) fn names(rule: &Rule, need: &Need, project: &Project) -> bool {
@@ -92,8 +98,9 @@ fn covers(glob: &str, path: &Path, project: &Project) -> bool {
     let Ok(relative) = base.map_or(Ok(path), |base| path.strip_prefix(base)) else {
         return false;
     };
+    let fits = |path: &str| parts_fit(&parts(&rest), &parts(path));
     let relative = slashed(relative);
-    parts_fit(&parts(&rest), &parts(&relative))
+    fits(&relative) || base.is_none() && fits(&crate::policy::paths::from_root(&relative))
 }
 
 fn parts(path: &str) -> Vec<&str> {
@@ -174,6 +181,12 @@ pub(crate) fn forbids(rule: &Rule, arguments: &Arguments<'_>) -> bool {
             .iter()
             .filter(|flag| !flag.cluster)
             .all(given)
+}
+
+/// The words of a command as one line, with its program as written and by name.
+pub(crate) fn lines(arguments: &Arguments<'_>) -> [String; 2] {
+    let line = |index| Word::joined(arguments.from(index)).text;
+    [line(0), format!("{} {}", arguments.program, line(1))]
 }
 
 /// A final ` *` (or `:*`) also matches no further words.

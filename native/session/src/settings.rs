@@ -1,13 +1,9 @@
 //! The text of `policy.toml`, for a host's settings page.
 
-use std::{
-    error::Error,
-    fs,
-    io::{ErrorKind, Write},
-};
+use std::{error::Error, fs, io::ErrorKind};
 
 use countersign_guard::Policy;
-use countersign_paths::{Environment, Places, canonical};
+use countersign_paths::{Environment, Places};
 
 type Failure = Box<dyn Error + Send + Sync>;
 
@@ -23,18 +19,5 @@ pub fn read_policy(environment: &Environment) -> Result<String, Failure> {
 /// Replaces the file in one step. Text that is no sound policy is refused, with its line.
 pub fn write_policy(environment: &Environment, text: &str) -> Result<(), Failure> {
     let places = Places::from_environment(environment)?;
-    Policy::check_text(text, &places)?;
-    let save = || {
-        places.create_data()?;
-        let path = canonical(&places.policy_file())?;
-        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&places.data))?;
-        draft.write_all(text.as_bytes())?;
-        draft.as_file().sync_all()?;
-        draft
-            .persist(path)
-            .map(drop)
-            .map_err(|failure| failure.error)
-    };
-    Ok(save()
-        .map_err(|error| format!("cannot save {}: {error}", places.policy_file().display()))?)
+    Ok(Policy::save_text(&places, text)?)
 }

@@ -29,16 +29,33 @@ impl Policy {
         file::variable(name).map_err(|message| PolicyError::new(&places.policy_file(), message))?;
         add(places, "keep_env", name)
     }
+
+    /// Replaces the whole file. Text that is no sound policy is refused, with its line.
+    pub fn save_text(places: &Places, text: &str) -> Result<(), PolicyError> {
+        Self::check_text(text, places)?;
+        let _lock = lock(places)?;
+        replace(&places.policy_file(), text).map_err(|error| unsaved(places, &error))
+    }
+}
+
+fn unsaved(places: &Places, error: &io::Error) -> PolicyError {
+    PolicyError::new(&places.policy_file(), format!("cannot save it: {error}"))
+}
+
+/// Conversations in other processes edit the same file. The lock ends with the handle.
+fn lock(places: &Places) -> Result<File, PolicyError> {
+    let take = || {
+        places.create_data()?;
+        let file = File::create(places.data.join("policy.lock"))?;
+        file.lock()?;
+        Ok(file)
+    };
+    take().map_err(|error| unsaved(places, &error))
 }
 
 fn add(places: &Places, key: &str, word: &str) -> Result<(), PolicyError> {
     let path = places.policy_file();
-    let unsaved = |error: io::Error| PolicyError::new(&path, format!("cannot save it: {error}"));
-    places.create_data().map_err(unsaved)?;
-    // Conversations in other processes edit the same file. The lock ends with the handle.
-    let lock = File::create(places.data.join("policy.lock")).map_err(unsaved)?;
-    lock.lock().map_err(unsaved)?;
-
+    let _lock = lock(places)?;
     let saved = source::text_of(&path)?;
     Policy::check_text(&saved, places)?;
     let before = source::plain(&saved);
@@ -67,7 +84,7 @@ fn add(places: &Places, key: &str, word: &str) -> Result<(), PolicyError> {
     if saved.starts_with(BOM) {
         after.insert_str(0, BOM);
     }
-    replace(&path, &after).map_err(unsaved)
+    replace(&path, &after).map_err(|error| unsaved(places, &error))
 }
 
 /// Appends a word. In a list of one word a line it gets a line of its own, below any last comment.

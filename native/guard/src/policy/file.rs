@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use countersign_paths::{Places, canonical};
-use countersign_protocol::Category;
+use countersign_paths::{Places, Project, canonical};
+use countersign_protocol::{Category, Decision};
 use globset::{Glob, GlobBuilder, GlobSet};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use toml::{
     de::{DeTable, DeValue, Deserializer},
 };
 
-use super::{Policy, PolicyError, Rule};
+use super::{Policy, PolicyError, Rule, useless};
 use crate::caller;
 
 type Word = Spanned<String>;
@@ -42,6 +42,13 @@ struct File {
     #[serde(default)]
     #[schemars(schema_with = "relaxable")]
     relax: Vec<Word>,
+    /// Whether shell commands run in the sandbox, where this machine can confine them.
+    #[serde(default)]
+    sandbox: bool,
+    /// Further files and folders that a confined command may read: absolute, or starting with `~/`.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    sandbox_read: Vec<Word>,
     /// Environment variables that the filter leaves for `claude`.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
@@ -83,7 +90,12 @@ fn rules(_: &mut SchemaGenerator) -> Schema {
 
 /// Adds to `policy` all that can be read, and returns the first fault: one slip must not switch the
 /// user's other `deny` rules off.
-pub(super) fn read(text: &str, places: &Places, policy: &mut Policy) -> Result<(), PolicyError> {
+pub(super) fn read(
+    text: &str,
+    places: &Places,
+    project: Option<&Project>,
+    policy: &mut Policy,
+) -> Result<(), PolicyError> {
     let (table, errors) = DeTable::parse_recoverable(text);
     let mut faults = Faults::default();
     errors.iter().for_each(|error| faults.add(error));
@@ -123,10 +135,28 @@ pub(super) fn read(text: &str, places: &Places, policy: &mut Policy) -> Result<(
         )),
     }
     policy.relax = faults.sound(&file.relax, category);
+    policy.sandbox = file.sandbox;
+    policy.sandbox_read = faults.sound(&file.sandbox_read, |word| extra_root(word, places));
     policy.keep_env = faults.sound(&file.keep_env, variable);
     policy.allow = faults.sound(&file.allow, rule);
     policy.ask = faults.sound(&file.ask, rule);
     policy.deny = faults.sound(&file.deny, rule);
+
+    for (decision, words) in [
+        (Decision::Deny, &file.deny),
+        (Decision::Ask, &file.ask),
+        (Decision::Allow, &file.allow),
+    ] {
+        for word in words {
+            let rule = rule(word.get_ref()).ok();
+            if let Some(advice) =
+                rule.and_then(|rule| useless::advice(&rule, decision, places, project))
+            {
+                let fault = PolicyError::new(&places.policy_file(), advice);
+                policy.warn(fault.at(text.as_bytes(), word.span().start));
+            }
+        }
+    }
 
     match faults.0.into_iter().min_by_key(|(offset, _)| *offset) {
         None => Ok(()),
@@ -183,6 +213,7 @@ fn salvage(table: &DeTable<'_>) -> File {
     File {
         claude: table.get("claude").and_then(word),
         sensitive: words("sensitive"),
+        sandbox: table.get("sandbox").and_then(|it| it.get_ref().as_bool()) == Some(true),
         keep_env: words("keep_env"),
         ask: words("ask"),
         deny: words("deny"),
@@ -203,7 +234,16 @@ fn absolute(word: &str, places: &Places) -> Result<PathBuf, String> {
 }
 
 fn extra_root(word: &str, places: &Places) -> Result<PathBuf, String> {
-    let root = canonical(&absolute(word, places)?).map_err(|error| error.to_string())?;
+    root_beside_home(&absolute(word, places)?, word, places)
+}
+
+/// The canonical folder, unless it would make all of the home a part of the project.
+pub(super) fn root_beside_home(
+    path: &Path,
+    word: &str,
+    places: &Places,
+) -> Result<PathBuf, String> {
+    let root = canonical(path).map_err(|error| error.to_string())?;
     if places.home.starts_with(&root) {
         return Err(format!(
             "`{word}` holds your whole home directory; name a folder inside it"

@@ -1,24 +1,33 @@
-//! What the user has decided ahead of time: `policy.toml`, and the rules in their own `settings.json`.
+//! What has been decided ahead of time: `policy.toml`, and `claude`'s settings of the user, the
+//! project and the organization, as one model.
 //!
-//! Nothing in a project is read here. Loading never fails: a fault is kept in [`Policy::broken`].
+//! What narrows counts from every source. What widens counts from a project only under trust.
+//! Loading never fails: a fault is kept in [`Policy::broken`].
 
 mod edit;
 mod file;
 pub(crate) mod own_files;
+pub(crate) mod paths;
 mod rule;
 pub(crate) mod rulebook;
+mod settings;
 mod source;
-mod user_settings;
+mod useless;
 mod watch;
+mod whole_call;
 
 use std::path::{Path, PathBuf};
 
-use countersign_paths::Places;
-use countersign_protocol::Category;
+use countersign_paths::{Places, Project};
+use countersign_protocol::{Category, Decision, Mode};
 use globset::GlobSet;
+use serde_json::Value;
 
+use paths::PathRules;
 pub use rule::{Rule, RuleError};
-use source::Sources;
+use settings::Settings;
+pub use source::Source;
+use source::Text;
 pub use watch::PolicyWatch;
 
 #[derive(Clone, Debug, Default)]
@@ -34,10 +43,25 @@ pub struct Policy {
     /// The `plansDirectory` of `claude`'s settings. Canonical, and in the project.
     pub plans: Option<PathBuf>,
     pub relax: Vec<Category>,
+    pub sandbox: bool,
+    /// Canonical paths that a confined command may read as well.
+    pub sandbox_read: Vec<PathBuf>,
     pub keep_env: Vec<String>,
     pub allow: Vec<Rule>,
     pub ask: Vec<Rule>,
     pub deny: Vec<Rule>,
+    /// Those of the three lists that are paths in `claude`'s settings.
+    pub paths: PathRules,
+    /// The `defaultMode` of `claude`'s settings. It is never a forbidden one.
+    pub default_mode: Option<Mode>,
+    /// Modes that settings have switched off, each with whose those are.
+    pub forbidden: Vec<(Mode, Source)>,
+    /// `allowManagedPermissionRulesOnly`: no other `allow` rule counts, and no grant.
+    pub managed_rules_only: bool,
+    /// The settings that `claude` loads. A later one outranks an earlier one.
+    pub settings: Vec<Value>,
+    /// Rules and settings that have no effect, or not the one that was meant, each with its file.
+    pub warnings: Vec<String>,
     /// The first fault, with its file and line. While there is one, nothing may be allowed without a
     /// card: `allow`, `relax` and `extra_roots` are empty, and the rest holds what could still be read.
     pub broken: Option<String>,
@@ -76,39 +100,168 @@ impl PolicyError {
     }
 }
 
+/// What the files cannot tell.
+#[derive(Clone, Default, PartialEq, Eq)]
+struct Known {
+    /// The texts of the project's settings files that the user trusts. Another text is not trusted.
+    trusted: Vec<String>,
+    /// The managed settings as a running `claude` has them. They may come from a server or a device profile.
+    managed: Option<String>,
+}
+
 impl Policy {
-    /// Reads both files. One that is absent says nothing.
+    /// What holds in every project. A file that is absent says nothing.
     pub fn load(places: &Places) -> Self {
-        Self::from_sources(&Sources::read(places), places)
+        Self::from_texts(
+            &source::read_all(places, None),
+            &Known::default(),
+            places,
+            None,
+        )
+    }
+
+    /// What holds in one project. `trusted` are the texts of its settings files that the user trusts.
+    pub fn of_project(project: &Project, trusted: Vec<String>) -> Self {
+        let known = Known {
+            trusted,
+            managed: None,
+        };
+        let texts = source::read_all(&project.places, Some(project));
+        Self::from_texts(&texts, &known, &project.places, Some(project))
     }
 
     /// Whether `text` would be a sound `policy.toml`.
     pub fn check_text(text: &str, places: &Places) -> Result<(), PolicyError> {
-        file::read(&source::plain(text), places, &mut Self::default())
+        file::read(&source::plain(text), places, None, &mut Self::default())
     }
 
     /// The JSON Schema of `policy.toml`.
-    pub fn schema() -> serde_json::Value {
+    pub fn schema() -> Value {
         file::schema()
     }
 
-    fn from_sources(sources: &Sources, places: &Places) -> Self {
+    /// What `claude`'s settings have at a JSON pointer.
+    pub fn setting(&self, pointer: &str) -> Option<&Value> {
+        self.settings
+            .iter()
+            .rev()
+            .find_map(|it| it.pointer(pointer))
+    }
+
+    /// Why this mode may not be used, if settings switch it off.
+    pub fn forbids(&self, mode: Mode) -> Option<String> {
+        let (_, source) = self.forbidden.iter().rfind(|(one, _)| *one == mode)?;
+        Some(format!(
+            "The mode {mode} is switched off in {}.",
+            source.name()
+        ))
+    }
+
+    /// The mode that holds when `wanted` is asked for.
+    pub fn permitted(&self, wanted: Mode) -> Mode {
+        match self.forbids(wanted) {
+            Some(_) => Mode::Default,
+            None => wanted,
+        }
+    }
+
+    fn listed(&self, decision: Decision) -> &[Rule] {
+        match decision {
+            Decision::Allow => &self.allow,
+            Decision::Ask => &self.ask,
+            Decision::Deny => &self.deny,
+        }
+    }
+
+    fn rules(&self) -> impl Iterator<Item = (Decision, &Rule)> {
+        [Decision::Deny, Decision::Ask, Decision::Allow]
+            .into_iter()
+            .flat_map(|decision| {
+                self.listed(decision)
+                    .iter()
+                    .map(move |rule| (decision, rule))
+            })
+    }
+
+    fn warn(&mut self, warning: impl ToString) {
+        let warning = warning.to_string();
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    fn from_texts(
+        texts: &[Text],
+        known: &Known,
+        places: &Places,
+        project: Option<&Project>,
+    ) -> Self {
         let mut policy = Self::default();
-        let own = sources
-            .policy
-            .clone()
-            .and_then(|text| file::read(&text, places, &mut policy));
-        let claudes = sources
-            .settings
-            .clone()
-            .and_then(|text| user_settings::read(&text, places, &mut policy));
-        if let Err(fault) = own.and(claudes) {
+        let mut outcome = Ok(());
+        for Text { source, path, text } in texts {
+            // Where `claude` has told its managed settings, their files only narrow.
+            let is_superseded = *source == Source::Managed && known.managed.is_some();
+            let is_trusted = |text: &str| known.trusted.iter().any(|it| source::plain(it) == text);
+            let read = text.clone().and_then(|text| match source {
+                Source::Own => file::read(&text, places, project, &mut policy),
+                _ => Settings {
+                    source: *source,
+                    path,
+                    text: &text,
+                    loaded: !is_superseded && (!source.is_in_project() || is_trusted(&text)),
+                    places,
+                    project,
+                }
+                .add_to(&mut policy),
+            });
+            match read {
+                Err(fault) if is_superseded => policy.warn(fault),
+                read => outcome = outcome.and(read),
+            }
+        }
+        if let Some(text) = &known.managed {
+            policy.add_told(text, texts, places, project);
+        }
+        if policy.managed_rules_only {
+            policy.allow.retain(|rule| rule.source == Source::Managed);
+        }
+        policy.default_mode = policy.default_mode.map(|mode| policy.permitted(mode));
+        if let Err(fault) = outcome {
             policy.broken = Some(fault.to_string());
             policy.allow.clear();
             policy.relax.clear();
             policy.extra_roots.clear();
+            policy.sandbox_read.clear();
+        }
+        let root = project.map(|project| project.root.as_path());
+        let (paths, unsound) = PathRules::of(&policy, places, root);
+        policy.paths = paths;
+        for rule in unsound {
+            policy.warn(format!("{}, is no pattern of paths", rule.cited()));
         }
         policy
+    }
+
+    /// Adds the managed settings that `claude` has told. What their files gave is not named twice.
+    fn add_told(&mut self, text: &str, texts: &[Text], places: &Places, project: Option<&Project>) {
+        let has_files = texts.iter().any(|file| {
+            file.source == Source::Managed && file.text.as_ref().is_ok_and(|text| !text.is_empty())
+        });
+        let named = self.warnings.len();
+        let settings = Settings {
+            source: Source::Managed,
+            path: Path::new(Source::Managed.name()),
+            text,
+            loaded: true,
+            places,
+            project,
+        };
+        if let Err(fault) = settings.add_to(self) {
+            self.warn(fault);
+        }
+        if has_files {
+            self.warnings.truncate(named);
+        }
     }
 }
 

@@ -2,11 +2,17 @@
 
 use std::{fmt, str::FromStr};
 
+use super::Source;
+
+const MAX_CITED: usize = 120;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Rule {
     pub tool: String,
     /// What stands between the parentheses. `None` covers every call of the tool.
     pub specifier: Option<String>,
+    /// It decides how the rule is read: as Countersign's own, or as `claude` would.
+    pub source: Source,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,7 +25,16 @@ pub struct RuleError {
 impl Rule {
     /// The reason of a verdict that this `allow` rule decides.
     pub(crate) fn why_it_allows(&self) -> String {
-        "One of your rules allows it.".to_owned()
+        format!("A rule allows it: {}.", self.cited())
+    }
+
+    /// The rule and whose it is. A long one is cut, so that a card still has room for the latter.
+    pub(super) fn cited(&self) -> String {
+        let mut text = self.to_string();
+        if let Some((cut, _)) = text.char_indices().nth(MAX_CITED) {
+            text.replace_range(cut.., "…");
+        }
+        format!("{text}, in {}", self.source.name())
     }
 }
 
@@ -41,6 +56,11 @@ impl FromStr for Rule {
                 ),
             ),
         };
+        if tool.contains(super::useless::is_invisible) {
+            return Err(refuse(
+                "it holds an invisible character, such as a no-break space",
+            ));
+        }
         if tool.is_empty() || tool.contains(|letter: char| letter.is_whitespace() || letter == ')')
         {
             return Err(refuse(
@@ -55,6 +75,7 @@ impl FromStr for Rule {
         Ok(Self {
             tool: tool.to_owned(),
             specifier: specifier.map(str::to_owned),
+            source: Source::Own,
         })
     }
 }

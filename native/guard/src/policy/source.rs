@@ -1,4 +1,4 @@
-//! The text of the files that a policy comes from.
+//! The files that a policy comes from, and their text.
 
 use std::{
     fs,
@@ -6,28 +6,96 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use countersign_paths::Places;
+use countersign_paths::{Places, Project};
 
 use super::PolicyError;
 
 const MAX_BYTES: u64 = 8 << 20;
 pub(super) const BOM: &str = "\u{feff}";
+const MANAGED_FOLDER: &str = if cfg!(windows) {
+    r"C:\Program Files\ClaudeCode"
+} else if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode"
+} else {
+    "/etc/claude-code"
+};
 
-/// Both files, with LF and no BOM. An absent file is empty.
-#[derive(Clone, PartialEq, Eq)]
-pub(super) struct Sources {
-    pub policy: Result<String, PolicyError>,
-    pub settings: Result<String, PolicyError>,
+/// Whose a rule is. Among `claude`'s settings, a later source outranks an earlier one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Source {
+    /// `policy.toml`, or a grant.
+    #[default]
+    Own,
+    User,
+    Project,
+    Local,
+    Managed,
 }
 
-impl Sources {
-    pub fn read(places: &Places) -> Self {
-        let read = |path: PathBuf| text_of(&path).map(|text| plain(&text));
-        Self {
-            policy: read(places.policy_file()),
-            settings: read(settings_file(places)),
+impl Source {
+    /// A repository can bring these files with it, so they widen nothing until they are trusted.
+    pub(super) fn is_in_project(self) -> bool {
+        matches!(self, Self::Project | Self::Local)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Own => "your policy.toml",
+            Self::User => "your Claude Code settings",
+            Self::Project => "the project's .claude/settings.json",
+            Self::Local => "the project's .claude/settings.local.json",
+            Self::Managed => "your organization's managed settings",
         }
     }
+}
+
+/// One file, with LF and no BOM. An absent one is empty.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct Text {
+    pub source: Source,
+    pub path: PathBuf,
+    pub text: Result<String, PolicyError>,
+}
+
+/// Every file that could hold rules, in the order of their sources.
+pub(super) fn read_all(places: &Places, project: Option<&Project>) -> Vec<Text> {
+    let mut files = vec![
+        (Source::Own, places.policy_file()),
+        (Source::User, settings_file(places)),
+    ];
+    if let Some(project) = project {
+        files.push((Source::Project, project.root.join(".claude/settings.json")));
+        // `claude` saves approvals at the top of the main working tree, for all of the repository.
+        let top = project
+            .key
+            .parent()
+            .filter(|_| project.key.ends_with(".git"));
+        let top = top.filter(|top| *top != project.root);
+        for folder in top.into_iter().chain([project.root.as_path()]) {
+            files.push((Source::Local, folder.join(".claude/settings.local.json")));
+        }
+    }
+    files.extend(managed_files().map(|file| (Source::Managed, file)));
+    let read = |(source, path): (Source, PathBuf)| Text {
+        source,
+        text: text_of(&path).map(|text| plain(&text)),
+        path,
+    };
+    files.into_iter().map(read).collect()
+}
+
+fn managed_files() -> impl Iterator<Item = PathBuf> {
+    let folder = Path::new(MANAGED_FOLDER);
+    let entries = fs::read_dir(folder.join("managed-settings.d"));
+    let mut fragments: Vec<PathBuf> = (entries.into_iter().flatten().flatten())
+        .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .map(|entry| entry.path())
+        .filter(|file| file.extension().is_some_and(|kind| kind == "json"))
+        .collect();
+    fragments.sort();
+    [folder.join("managed-settings.json")]
+        .into_iter()
+        .chain(fragments)
 }
 
 pub(super) fn settings_file(places: &Places) -> PathBuf {

@@ -272,9 +272,10 @@ fn a_linked_file_stays_linked() {
 fn a_watch_is_right_at_once_and_announces_each_change() {
     let home = Home::with("deny = ['Read']");
     let (changed, changes) = mpsc::channel();
-    let watch = PolicyWatch::start(home.places.clone(), move || {
-        changed.send(()).unwrap_or_default()
-    });
+    let root = home.places.home.join("app");
+    fs::create_dir(&root).unwrap();
+    let project = Project::open(&root, home.places.clone()).unwrap();
+    let watch = PolicyWatch::start(project, move || changed.send(()).unwrap_or_default());
     assert!(Arc::ptr_eq(&watch.current(), &watch.current()));
 
     fs::write(home.places.policy_file(), "deny = ['Edit']").unwrap();

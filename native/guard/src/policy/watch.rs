@@ -3,17 +3,17 @@
 use std::{
     collections::BTreeSet,
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     thread,
     time::Duration,
 };
 
-use countersign_paths::{Places, canonical};
+use countersign_paths::{Project, canonical};
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{
-    Policy,
-    source::{Sources, settings_file},
+    Known, Policy,
+    source::{Text, read_all},
 };
 
 /// How long an editor gets between emptying a file and writing it again.
@@ -26,17 +26,24 @@ pub struct PolicyWatch {
 }
 
 struct Latest {
-    places: Places,
-    loaded: Mutex<(Sources, Arc<Policy>)>,
+    project: Project,
+    loaded: Mutex<Loaded>,
+}
+
+struct Loaded {
+    texts: Vec<Text>,
+    known: Known,
+    policy: Arc<Policy>,
 }
 
 impl PolicyWatch {
-    /// `on_change` runs on the watcher's thread after the text of either file has changed. Where the
+    /// `on_change` runs on the watcher's thread after the text of a file has changed. Where the
     /// system has no watch to spare it never runs, and [`current`](Self::current) is right all the same.
-    pub fn start(places: Places, on_change: impl Fn() + Send + 'static) -> Self {
+    pub fn start(project: Project, on_change: impl Fn() + Send + 'static) -> Self {
         // A folder must exist to be watched. If it cannot be made, the store reports that.
-        drop(places.create_data());
-        let written = [places.policy_file(), settings_file(&places)];
+        drop(project.places.create_data());
+        let texts = read_all(&project.places, Some(&project));
+        let written: Vec<PathBuf> = texts.iter().map(|text| text.path.clone()).collect();
         let files: BTreeSet<PathBuf> = written
             .iter()
             .flat_map(|file| canonical(file))
@@ -47,12 +54,15 @@ impl PolicyWatch {
             .filter_map(|file| Some(file.parent()?.to_owned()))
             .collect();
 
-        let sources = Sources::read(&places);
-        let mut announced = Arc::new(Policy::from_sources(&sources, &places));
-        let latest = Arc::new(Latest {
-            places,
-            loaded: Mutex::new((sources, Arc::clone(&announced))),
+        let known = Known::default();
+        let policy = Policy::from_texts(&texts, &known, &project.places, Some(&project));
+        let mut announced = Arc::new(policy);
+        let loaded = Mutex::new(Loaded {
+            texts,
+            known,
+            policy: Arc::clone(&announced),
         });
+        let latest = Arc::new(Latest { project, loaded });
         let watched = Arc::clone(&latest);
         let handler = move |event: notify::Result<Event>| {
             let concerns_us = |event: Event| {
@@ -89,35 +99,60 @@ impl PolicyWatch {
 
     /// What [`current`](Self::current) gave last, without a look at the files.
     pub fn last(&self) -> Arc<Policy> {
-        Arc::clone(
-            &self
-                .latest
-                .loaded
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .1,
-        )
+        Arc::clone(&self.latest.lock().policy)
+    }
+
+    /// The texts of the project's settings files that the user trusts, in place of earlier ones.
+    pub fn set_trusted(&self, texts: Vec<String>) {
+        self.latest.learn(|known| known.trusted = texts);
+    }
+
+    /// The managed settings as the running `claude` reports them.
+    pub fn set_managed(&self, settings: &serde_json::Value) {
+        self.latest
+            .learn(|known| known.managed = Some(settings.to_string()));
     }
 }
 
 impl Latest {
+    fn lock(&self) -> MutexGuard<'_, Loaded> {
+        self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn current(&self) -> Arc<Policy> {
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        let (known, policy) = &mut *loaded;
-        let mut sources = Sources::read(&self.places);
-        if emptied(&known.policy, &sources.policy) || emptied(&known.settings, &sources.settings) {
+        let mut loaded = self.lock();
+        let read = || read_all(&self.project.places, Some(&self.project));
+        let mut texts = read();
+        if loaded.texts.iter().zip(&texts).any(was_emptied) {
             thread::sleep(SAVE_GAP);
-            sources = Sources::read(&self.places);
+            texts = read();
         }
-        if sources != *known {
-            *policy = Arc::new(Policy::from_sources(&sources, &self.places));
-            *known = sources;
+        if texts != loaded.texts {
+            loaded.texts = texts;
+            self.rebuild(&mut loaded);
         }
-        Arc::clone(policy)
+        Arc::clone(&loaded.policy)
+    }
+
+    fn learn(&self, change: impl FnOnce(&mut Known)) {
+        let mut loaded = self.lock();
+        let before = loaded.known.clone();
+        change(&mut loaded.known);
+        if loaded.known != before {
+            self.rebuild(&mut loaded);
+        }
+    }
+
+    fn rebuild(&self, loaded: &mut Loaded) {
+        let project = &self.project;
+        let policy =
+            Policy::from_texts(&loaded.texts, &loaded.known, &project.places, Some(project));
+        loaded.policy = Arc::new(policy);
     }
 }
 
 /// A file that was just emptied or removed is most likely half saved, and would read as "no rules".
-fn emptied<E>(before: &Result<String, E>, now: &Result<String, E>) -> bool {
-    now.as_ref().is_ok_and(String::is_empty) && !before.as_ref().is_ok_and(String::is_empty)
+fn was_emptied((before, now): (&Text, &Text)) -> bool {
+    let is_empty = |file: &Text| file.text.as_ref().is_ok_and(String::is_empty);
+    is_empty(now) && !is_empty(before)
 }

@@ -79,7 +79,7 @@ impl Backend {
         environment: &Environment,
         on_policy_change: impl Fn() + Send + 'static,
     ) -> Self {
-        let policy = Arc::new(PolicyWatch::start(project.places.clone(), on_policy_change));
+        let policy = Arc::new(PolicyWatch::start(project.clone(), on_policy_change));
         let guard = Arc::new(Guard::new(
             project.clone(),
             Arc::new(SystemFacts::live(environment.clone())),
