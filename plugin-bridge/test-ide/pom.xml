@@ -58,6 +58,25 @@
               <outputDirectory>${project.build.directory}/jcef</outputDirectory>
             </configuration>
           </execution>
+          <execution>
+            <id>platform</id>
+            <phase>package</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <!-- No IDE is on Maven Central, but this holds the platform's core classes, of about 2025.1. -->
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.jetbrains.dokka</groupId>
+                  <artifactId>analysis-kotlin-symbols</artifactId>
+                  <version>2.2.0</version>
+                  <destFileName>platform.jar</destFileName>
+                </artifactItem>
+              </artifactItems>
+              <outputDirectory>${project.build.directory}</outputDirectory>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
     </plugins>

@@ -22,10 +22,16 @@ import { makeScratch, REPOSITORY } from "../support/scratch.mjs";
 const BRIDGE = join(REPOSITORY, "plugin-bridge");
 const JCEF = join(BRIDGE, "test-ide/target/jcef");
 const JAVA = process.env.JAVA_HOME ? join(process.env.JAVA_HOME, "bin/java") : "java";
+/** Upstream's JCEF paints an off-screen page with JOGL, which needs these. */
+const FOR_OFF_SCREEN = ["java.base/java.lang", "java.desktop/sun.awt", "java.desktop/sun.java2d"].map(
+  (name) => `--add-exports=${name}=ALL-UNNAMED`,
+);
 
 export const TESTED = join(BRIDGE, "target/tested");
 export const PLUGIN = join(TESTED, "countersign");
 export const DECLARATIONS = join(BRIDGE, "intellij-api/target/countersign-intellij-api.jar");
+/** The real classes of the platform's core. */
+export const PLATFORM = join(BRIDGE, "test-ide/target/platform.jar");
 export const JCEF_JARS = readdirSync(JCEF).map((name) => join(JCEF, name));
 
 /** The command that runs `Launcher` on the unpacked zip, with `platform` for the IDE's own jars. */
@@ -62,7 +68,7 @@ class Ide {
   constructor(page, scratch, env) {
     const [java, args] = launcher(page === "jcef" ? JCEF_JARS : [], page, scratch.project, `${JCEF}-unpacked`);
     // JCEF's own native code is not ours to check.
-    if (page !== "jcef") args.unshift("-Xcheck:jni");
+    args.unshift(...(page === "jcef" ? FOR_OFF_SCREEN : ["-Xcheck:jni"]));
     this.process = spawn(java, args, { cwd: scratch.root, env });
     let errors = "";
     this.process.stdin.on("error", (error) => (errors += `${error.message}\n`));

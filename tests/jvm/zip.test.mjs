@@ -11,7 +11,8 @@ import { DECLARATIONS, JCEF_JARS, launcher, PLUGIN } from "./ide.mjs";
 
 const run = (command, args) => execFileSync(command, args, { encoding: "utf8" });
 const entries = (archive) => run("unzip", ["-Z1", archive]).trim().split("\n");
-const DESCRIPTOR = run("unzip", ["-p", join(PLUGIN, "lib/countersign-plugin.jar"), "META-INF/plugin.xml"]);
+const descriptorOf = (plugin) => run("unzip", ["-p", join(plugin, "lib/countersign-plugin.jar"), "META-INF/plugin.xml"]);
+const DESCRIPTOR = descriptorOf(PLUGIN);
 
 const PLATFORMS = {
   "natives/macos-aarch64/libcountersign_jni.dylib": "a",
@@ -32,13 +33,16 @@ function packagePlugin(t, files, ...flags) {
 
 test("each class that plugin.xml names loads, with or without JCEF, and so does each file", () => {
   const named = [...DESCRIPTOR.matchAll(/"(dev\.countersign\.\w+\.[A-Z][\w$]+)"/g)].map(([, name]) => name);
-  assert.equal(named.length, 8);
+  assert.equal(named.length, 9);
   for (const platform of [[DECLARATIONS, ...JCEF_JARS], [DECLARATIONS]]) {
     assert.deepEqual(run(...launcher(platform, "classes")).trim().split("\n"), named);
   }
   const files = entries(join(PLUGIN, "lib/countersign-plugin.jar"));
   assert.ok(files.includes(`META-INF/${DESCRIPTOR.match(/config-file="(.+?)"/)[1]}`));
-  assert.ok(files.includes(DESCRIPTOR.match(/icon="\/(.+?)"/)[1]));
+  const icon = DESCRIPTOR.match(/icon="\/(.+?)\.svg"/)[1];
+  for (const name of [icon, `${icon}_dark`, `${icon}@20x20`, `${icon}@20x20_dark`, "META-INF/pluginIcon"]) {
+    assert.ok(files.includes(`${name}.svg`), name);
+  }
 });
 
 test("the zip holds our classes, Gson's, the natives and the notices, and no declaration", () => {
@@ -55,13 +59,6 @@ test("the plugin has the version of the core", () => {
   assert.ok(DESCRIPTOR.includes(`<version>${version}</version>`));
 });
 
-test("each declaration says where it was checked", () => {
-  const folder = join(REPOSITORY, "plugin-bridge/intellij-api/src/main/java");
-  const sources = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".java"));
-  assert.ok(sources.length > 0);
-  for (const name of sources) assert.match(readFileSync(join(folder, name), "utf8"), /platform\/\S+ at [0-9a-f]{12}\n/, name);
-});
-
 test("several platforms go into one zip, compiled against the jars of --ide", (t) => {
   const files = { ...PLATFORMS, "My IDE/lib/app.jar": readFileSync(DECLARATIONS) };
   const { scratch, status, stdout, stderr } = packagePlugin(t, files, "--ide", "My IDE");
@@ -71,12 +68,36 @@ test("several platforms go into one zip, compiled against the jars of --ide", (t
   for (const name of Object.keys(PLATFORMS)) assert.ok(natives.includes(`dev/countersign/${name}`), name);
   const contents = (plugin) => entries(join(plugin, "lib/countersign-plugin.jar")).sort();
   assert.deepEqual(contents(scratch.path("countersign")), contents(PLUGIN));
+  assert.doesNotMatch(descriptorOf(scratch.path("countersign")), /modules\.(os|arch)/);
+});
+
+test("a zip for one platform names its system, and for the Marketplace its processor too", (t) => {
+  assert.match(DESCRIPTOR, /modules\.os\.(linux|mac)</);
+  assert.doesNotMatch(DESCRIPTOR, /modules\.arch/);
+  const forMac = Object.fromEntries(Object.entries(PLATFORMS).filter(([name]) => name.includes("macos")));
+  const { scratch, status, stdout, stderr } = packagePlugin(t, forMac, "--marketplace");
+  assert.equal(status, 0, stderr);
+  run("unzip", ["-q", stdout.trim(), "-d", scratch.project]);
+  assert.match(descriptorOf(scratch.path("countersign")), /-macos-aarch64<\/version>[^]*"261"[^]*os\.mac<.*arch\.arm64</);
+});
+
+test("--ide checks the bridge against the IDE's own JCEF", (t) => {
+  const source = "package org.cef.handler; public abstract class CefLifeSpanHandlerAdapter {}";
+  const jcef = makeScratch({ files: { "CefLifeSpanHandlerAdapter.java": source } });
+  t.after(() => jcef.remove());
+  run("javac", ["-d", jcef.path("classes"), jcef.path("CefLifeSpanHandlerAdapter.java")]);
+  run("jar", ["--create", "--file", jcef.path("jcef.jar"), "-C", jcef.path("classes"), "."]);
+  const ide = { "ide/lib/app.jar": readFileSync(DECLARATIONS), "ide/plugins/jcef/lib/a.jar": jcef.read("jcef.jar", null) };
+  const { status, stderr } = packagePlugin(t, { ...PLATFORMS, ...ide }, "--ide", "ide");
+  assert.equal(status, 1);
+  assert.match(stderr, /CefBridge.java.*error/);
 });
 
 test("an IDE without the API, a missing file and an unknown platform are each named, and no zip is written", (t) => {
   const cases = [
     [{ ...PLATFORMS, "ide/lib/app.jar": readFileSync(join(PLUGIN, "lib/gson.jar")) }, ["--ide", "ide"], /does not compile/],
     [PLATFORMS, ["--ide", "natives"], /natives is not an IDE/],
+    [PLATFORMS, ["--marketplace"], /takes one platform/],
     [{ "natives/linux-x86_64/countersign": "a" }, [], /libcountersign_jni.so is missing/],
     [{ "natives/release/countersign": "a" }, [], /release is not a platform's name/],
   ];

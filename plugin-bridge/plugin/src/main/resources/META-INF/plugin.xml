@@ -24,10 +24,15 @@
 
   <actions>
     <group id="Countersign.Actions" text="Countersign" popup="true">
+      <action id="Countersign.Open" class="dev.countersign.intellij.ConversationAction$Open"
+              text="Go to Countersign" description="Go to the conversation, or from there back to the editor">
+        <keyboard-shortcut keymap="$default" first-keystroke="control alt QUOTE"/>
+      </action>
       <action id="Countersign.NewConversation" class="dev.countersign.intellij.ConversationAction$NewConversation"
               text="New Conversation" description="Start another conversation with Claude" icon="AllIcons.General.Add"/>
       <action id="Countersign.AddToPrompt" class="dev.countersign.intellij.ConversationAction$AddToPrompt"
               text="Add to Countersign Prompt" description="Mention the selection or file in the prompt">
+        <keyboard-shortcut keymap="$default" first-keystroke="control alt shift QUOTE"/>
         <add-to-group group-id="EditorPopupMenu" anchor="last"/>
         <add-to-group group-id="ProjectViewPopupMenu" anchor="last"/>
       </action>

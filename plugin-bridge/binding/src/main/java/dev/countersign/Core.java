@@ -42,12 +42,12 @@ public final class Core {
     /**
      * Starts a conversation.
      *
-     * @param mode as for {@code countersign serve --mode}
+     * @param mode as for {@code countersign serve --mode}, or null for the one that the user last picked in this project
      * @param claude the executable, or null to find the user's
      */
     public Conversation open(Path project, String mode, Path claude) {
         String options = "{\"project\":" + quote(project.toAbsolutePath())
-                + ",\"mode\":" + quote(mode)
+                + (mode == null ? ",\"remember_mode\":true" : ",\"mode\":" + quote(mode))
                 + ",\"claude\":" + (claude == null ? "null" : quote(claude.toAbsolutePath()))
                 + ",\"supervisor\":" + quote(bundle.executable(SUPERVISOR))
                 + ",\"environment\":" + environment + "}";

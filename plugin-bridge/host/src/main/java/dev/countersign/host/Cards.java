@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -43,8 +44,16 @@ final class Cards {
         closeDiff(id);
     }
 
-    void closeAll() {
-        List.copyOf(waiting.keySet()).forEach(this::closed);
+    void closeAllBut(List<String> kept) {
+        ids().stream().filter(id -> !kept.contains(id)).forEach(this::closed);
+    }
+
+    /** Takes what the user has typed on a card to its diff. */
+    void drafted(Message draft) {
+        OpenDiff diff = diffs.get(draft.text("card"));
+        if (diff != null && !draft.is("echo")) {
+            diff.replace(Objects.requireNonNullElse(draft.text("text"), diff.card.text("after")));
+        }
     }
 
     List<String> ids() {
@@ -62,14 +71,14 @@ final class Cards {
         }
         closeDiff(id);
         OpenDiff diff = new OpenDiff(card, text);
-        diff.closer = editor.showDiff(diff);
+        diff.view = editor.showDiff(diff);
         diffs.put(id, diff);
     }
 
     private void closeDiff(String id) {
         OpenDiff diff = diffs.remove(id);
         if (diff != null) {
-            diff.closer.run();
+            diff.view.close();
         }
     }
 
@@ -83,7 +92,7 @@ final class Cards {
         private final String id;
         private final AtomicBoolean unshared = new AtomicBoolean();
         private volatile String text;
-        private Runnable closer;
+        private View view;
 
         OpenDiff(Message card, String text) {
             this.card = card;
@@ -129,6 +138,13 @@ final class Cards {
         @Override
         public void refuse() {
             whileOpen(() -> answer("deny", null));
+        }
+
+        private void replace(String typed) {
+            if (!typed.equals(text)) {
+                text = typed;
+                view.setText(typed);
+            }
         }
 
         private void share() {

@@ -60,12 +60,11 @@ public final class CefBridge {
                 return !address.equals(request.getURL()) && !"about:blank".equals(request.getURL());
             }
 
-            @Override
+            /** Builds of JCEF declare one of these two, so neither can be marked as an override. */
             public void onRenderProcessTerminated(CefBrowser in, TerminationStatus status, int code, String error) {
                 onRenderProcessTerminated(in, status);
             }
 
-            /** The same event, as older builds of JCEF declare it. */
             public void onRenderProcessTerminated(CefBrowser in, TerminationStatus status) {
                 if (reloads.incrementAndGet() <= MOST_RELOADS) {
                     browser.loadURL(address);

@@ -21,4 +21,12 @@ public interface Diff {
     void accept();
 
     void refuse();
+
+    /** The diff on screen. */
+    interface View {
+        /** Puts what the user typed on the card into the editable side. That is not reported back as an edit. */
+        void setText(String text);
+
+        void close();
+    }
 }

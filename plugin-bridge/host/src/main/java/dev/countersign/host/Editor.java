@@ -2,8 +2,8 @@ package dev.countersign.host;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletionStage;
-import java.util.function.Predicate;
 
 /** What the core needs of an editor. Calls come from a panel's own thread, and must not block it. */
 public interface Editor {
@@ -13,12 +13,33 @@ public interface Editor {
     /** Shows an {@code http} or {@code https} address in the user's browser. */
     void browse(String url);
 
-    /** Puts the unsaved text of these files on disk. The stage fails, saying why, if some is still not there. */
-    CompletionStage<?> save(Predicate<Path> files);
+    /** The files that have unsaved text. It must not wait for the UI thread, which a dialog may hold. */
+    List<Path> unsaved();
+
+    /** Saves these files. The stage fails, saying why, if one is still unsaved. */
+    CompletionStage<?> save(List<Path> files);
+
+    /** Completes when all that the editor has saved so far is on disk. It must not wait for the UI thread either. */
+    CompletionStage<?> written();
 
     /** Reloads files that have changed on disk; with none named, whatever may have. */
     void refresh(List<Path> files);
 
-    /** Opens an editable diff without taking focus, and gives what closes it. */
-    Runnable showDiff(Diff diff);
+    /** Opens an editable diff without taking focus. */
+    Diff.View showDiff(Diff diff);
+
+    /** What is wrong in the file as it is on disk now. Empty if the editor has no finished analysis of that text. */
+    CompletionStage<Optional<List<Problem>>> problems(Path file);
+
+    /** The project's own definitions of these names. */
+    CompletionStage<List<Definition>> definitions(List<String> names);
+
+    /** Marks this moment in the editor's own history of the project's files. */
+    void label(String text);
+
+    /** {@code line} counts from 1. What is no error is a warning. */
+    record Problem(int line, boolean isError, String message) {}
+
+    /** {@code container} is the editor's text for the class or module around the definition, or null. */
+    record Definition(String name, Path path, int line, String container) {}
 }

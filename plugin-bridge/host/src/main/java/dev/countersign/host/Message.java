@@ -1,5 +1,6 @@
 package dev.countersign.host;
 
+import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
@@ -14,6 +15,11 @@ record Message(JsonObject fields) {
 
     static Message of(String type) {
         return new Message(new JsonObject()).with("v", VERSION).with("type", type);
+    }
+
+    /** A part of a message. */
+    static Message item() {
+        return new Message(new JsonObject());
     }
 
     static Message parse(String line) {
@@ -51,6 +57,15 @@ record Message(JsonObject fields) {
         return this;
     }
 
+    Message with(String name, JsonArray values) {
+        fields.add(name, values);
+        return this;
+    }
+
+    boolean is(String name) {
+        return fields.has(name) && fields.get(name).getAsBoolean();
+    }
+
     /** Null if the field is absent. */
     String text(String name) {
         return fields.has(name) ? fields.get(name).getAsString() : null;
@@ -61,7 +76,11 @@ record Message(JsonObject fields) {
         return fields.has(name) ? fields.get(name).getAsLong() : 0;
     }
 
+    /** Empty if the field is absent. */
     List<String> texts(String name) {
+        if (!fields.has(name)) {
+            return List.of();
+        }
         return fields.getAsJsonArray(name).asList().stream().map(JsonElement::getAsString).toList();
     }
 

@@ -17,6 +17,11 @@ public interface Page {
     /** Hands lines to the page. One that is still loading may drop them: it asks for everything when it connects. */
     void deliver(List<String> lines);
 
+    /** A browser that renders off screen shows no tooltips, so the page draws its own. */
+    default boolean isOffScreen() {
+        return false;
+    }
+
     /** Must not block, and must release a {@link #deliver} that does. */
     void close();
 }

@@ -25,26 +25,42 @@ import java.util.function.Function;
 public final class Panel {
     private static final System.Logger LOG = System.getLogger(Panel.class.getName());
     private static final Duration LONG_WAIT = Duration.ofHours(1);
+    private static final Duration PING_INTERVAL = Duration.ofSeconds(5);
     private static final int BATCH_CHARACTERS = 1 << 20;
 
-    private final Page page;
     private final Tab tab;
     private final ExecutorService thread = Executors.newSingleThreadExecutor(task -> daemon("panel", task));
     private final AtomicBoolean closing = new AtomicBoolean();
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
+    private final Pulse pulse;
+    private volatile Page page;
     private Conversation conversation;
     private Router router;
 
-    private Panel(Page page, Tab tab) {
+    private Panel(Page page, Tab tab, Duration pingInterval) {
         this.page = page;
         this.tab = tab;
+        pulse = new Pulse(pingInterval, () -> route(router -> router.toPage(Message.of("ping"))), tab::pageAnswers);
     }
 
     /** Starts a conversation with {@code core}, which is {@code Core::open}. A failure goes to {@link Tab#ended}. */
     public static Panel open(Function<Path, Conversation> core, Path project, Page page, Editor editor, Tab tab) {
-        Panel panel = new Panel(page, tab);
-        panel.thread.execute(() -> panel.start(core, project, editor));
+        return open(core, project, page, editor, tab, PING_INTERVAL);
+    }
+
+    static Panel open(Function<Path, Conversation> core, Path project, Page page, Editor editor, Tab tab, Duration ping) {
+        Panel panel = new Panel(page, tab, ping);
+        panel.thread.execute(() -> panel.start(core, project, page, editor));
         return panel;
+    }
+
+    /** Closes the page, and shows the same conversation on {@code next}. */
+    public void replace(Page next) {
+        Page earlier = page;
+        page = next;
+        guarded(earlier::close);
+        pulse.heard();
+        step(() -> show(next));
     }
 
     /** Presses Allow or Refuse on the oldest waiting card, under the page's own rules for when it can be pressed. */
@@ -62,13 +78,18 @@ public final class Panel {
         route(router -> router.mention(location));
     }
 
+    /** Reports the open file and its selection, or null if no file is open. */
+    public void see(Location location) {
+        route(router -> router.see(location));
+    }
+
     public void follow(Theme theme) {
         route(router -> router.follow(theme));
     }
 
-    /** Reports a file that the user saved, made or removed in the editor, so that it is not taken for the agent's. */
-    public void userChanged(Path file) {
-        route(router -> router.userChanged(file));
+    /** Reports what the user saved, made, moved or removed in the editor, so that it is not taken for the agent's. */
+    public void userChanged(List<Path> files) {
+        route(router -> router.userChanged(files));
     }
 
     /** Ends the conversation. The future completes when its processes are gone. */
@@ -77,19 +98,40 @@ public final class Panel {
         return closed;
     }
 
-    private void start(Function<Path, Conversation> core, Path project, Editor editor) {
+    private void start(Function<Path, Conversation> core, Path project, Page first, Editor editor) {
         if (closing.get()) {
             return;
         }
         try {
             conversation = core.apply(project);
-            router = new Router(conversation, ProjectFolder.at(project), editor, tab, page, this::step);
+            router = new Router(conversation, ProjectFolder.at(project), editor, tab, () -> page, this::step);
             if (!closing.get()) {
-                page.show(line -> route(router -> router.fromPage(line)), this::end);
+                show(first);
+                pulse.start();
                 daemon("pump", this::pump).start();
             }
-        } catch (IOException | RuntimeException | LinkageError failure) {
+        } catch (RuntimeException | LinkageError failure) {
             end(Router.describe(failure));
+        }
+    }
+
+    /** A page that has been replaced has no more say. */
+    private void show(Page shown) {
+        Consumer<String> post = line -> {
+            if (shown == page) {
+                pulse.heard();
+                route(router -> router.fromPage(line));
+            }
+        };
+        Consumer<String> gone = reason -> {
+            if (shown == page) {
+                end(reason);
+            }
+        };
+        try {
+            shown.show(post, gone);
+        } catch (IOException | RuntimeException | LinkageError failure) {
+            gone.accept(Router.describe(failure));
         }
     }
 
@@ -163,6 +205,7 @@ public final class Panel {
         if (closing.getAndSet(true)) {
             return;
         }
+        pulse.stop();
         guarded(page::close);
         thread.execute(() -> {
             if (conversation != null) {

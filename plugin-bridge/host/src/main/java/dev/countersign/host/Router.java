@@ -3,39 +3,51 @@ package dev.countersign.host;
 import dev.countersign.Conversation;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
+import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
-import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /** Takes each message to the core, the page or the editor. It decides nothing, and belongs to the panel's thread. */
 final class Router {
     private static final int TITLE_LENGTH = 30;
+    private static final int LABEL_LENGTH = 80;
+    /** The core's messages that are for the editor alone. */
+    private static final Set<String> NOT_FOR_PAGE =
+            Set.of("save_request", "refresh", "diagnostics_request", "definitions_request");
 
     private final Conversation core;
     private final ProjectFolder folder;
     private final Editor editor;
     private final Tab tab;
-    private final Page page;
-    private final Executor thread;
+    private final Supplier<Page> page;
     private final Cards cards;
+    private final Saves saves;
+    private final Lookups lookups;
     private final List<String> forPage = new ArrayList<>();
     private final List<Message> inserts = new ArrayList<>();
+    private final Set<Long> turnsSeen = new HashSet<>();
     private List<String> announced = List.of();
     private Theme theme;
+    /** The open file and its selection; null if there is none. */
+    private Location inView;
+    private boolean working;
     private boolean connected;
     private boolean titled;
 
-    Router(Conversation core, ProjectFolder folder, Editor editor, Tab tab, Page page, Executor thread) {
+    Router(Conversation core, ProjectFolder folder, Editor editor, Tab tab, Supplier<Page> page, Executor thread) {
         this.core = core;
         this.folder = folder;
         this.editor = editor;
         this.tab = tab;
         this.page = page;
-        this.thread = thread;
         cards = new Cards(editor, folder, thread, this::toCore, this::toPage);
-        toCore(Message.of("attach_editor"));
+        saves = new Saves(editor, folder, thread, this::toCore);
+        lookups = new Lookups(editor, folder, thread, this::toCore);
+        toCore(Message.of("attach_editor").with("diagnostics", true).with("definitions", true));
     }
 
     void fromPage(String line) {
@@ -45,23 +57,31 @@ final class Router {
                 Message request = Message.parse(line);
                 cards.showDiff(request.text("card"), request.text("text"));
             }
+            case "card_draft" -> {
+                core.send(line);
+                cards.drafted(Message.parse(line));
+            }
+            case "pong" -> {}
             default -> core.send(line);
         }
     }
 
     void fromCore(String line) {
         String type = Message.typeOf(line);
-        if (!type.equals("save_request") && !type.equals("refresh")) {
+        if (!NOT_FOR_PAGE.contains(type)) {
             forPage.add(line);
         }
         switch (type) {
-            case "reset" -> greet();
-            case "user" -> name(line);
+            case "reset" -> reset(Message.parse(line));
+            case "state" -> working = "working".equals(Message.parse(line).text("status"));
+            case "user" -> prompted(Message.parse(line));
             case "card" -> cards.opened(Message.parse(line));
             case "card_closed" -> cards.closed(Message.parse(line).text("id"));
             case "open" -> editor.open(location(Message.parse(line)));
             case "open_url" -> editor.browse(Message.parse(line).text("url"));
-            case "save_request" -> save(Message.parse(line));
+            case "save_request" -> saves.save(Message.parse(line));
+            case "diagnostics_request" -> lookups.diagnostics(Message.parse(line));
+            case "definitions_request" -> lookups.definitions(Message.parse(line));
             case "refresh" -> editor.refresh(List.of());
             case "change", "undone" ->
                 editor.refresh(Message.parse(line).texts("paths").stream().map(folder::forEditor).toList());
@@ -91,10 +111,16 @@ final class Router {
         }
     }
 
-    void userChanged(Path file) {
-        if (folder.contains(file)) {
-            toCore(Message.of("user_saved").with("path", folder.forCore(file).toString()));
+    /** Only a change is passed on, so that what the user has taken off the prompt stays off. */
+    void see(Location location) {
+        if (!Objects.equals(location, inView)) {
+            inView = location;
+            toCore(context());
         }
+    }
+
+    void userChanged(List<Path> files) {
+        saves.userChanged(files);
     }
 
     /** Ends a step: the page gets its lines in one call, and the tab hears only of cards that still wait. */
@@ -102,7 +128,7 @@ final class Router {
         if (!forPage.isEmpty()) {
             List<String> lines = List.copyOf(forPage);
             forPage.clear();
-            page.deliver(lines);
+            page.get().deliver(lines);
         }
         if (!cards.ids().equals(announced)) {
             announced = cards.ids();
@@ -112,28 +138,47 @@ final class Router {
 
     void close() {
         forPage.clear();
-        cards.closeAll();
+        cards.closeAllBut(List.of());
         flush();
     }
 
     /** A {@code reset} answers a page that has connected. It replaces the composer's text, so inserts wait for it. */
-    private void greet() {
+    private void reset(Message reset) {
+        cards.closeAllBut(reset.texts("cards"));
         connected = true;
         titled = false;
-        toPage(Message.of("host").with("diff_viewer", true));
+        toPage(Message.of("host").with("diff_viewer", true).with("off_screen", page.get().isOffScreen()));
         if (theme != null) {
             toPage(theme.message());
         }
         inserts.forEach(this::toPage);
         inserts.clear();
+        if (inView != null) {
+            toCore(context());
+        }
     }
 
-    private void name(String prompt) {
-        String title = titled ? "" : Label.line(Message.parse(prompt).text("text"), TITLE_LENGTH);
+    private void prompted(Message prompt) {
+        String title = titled ? "" : Label.line(prompt.text("text"), TITLE_LENGTH);
         if (!title.isEmpty()) {
             titled = true;
             tab.title(title);
         }
+        // A reload brings the earlier prompts again, and a resume those of another day.
+        if (turnsSeen.add(prompt.number("turn")) && working) {
+            editor.label("Before Claude's turn: " + Label.line(prompt.text("text"), LABEL_LENGTH));
+        }
+    }
+
+    private Message context() {
+        Message context = Message.of("editor_context");
+        if (inView != null) {
+            context.with("path", folder.forCore(inView.path()).toString());
+            if (inView.line() > 0) {
+                context.with("line", inView.line()).with("end_line", inView.endLine());
+            }
+        }
+        return context;
     }
 
     private Location location(Message open) {
@@ -143,16 +188,6 @@ final class Router {
 
     private static int position(Message open, String name) {
         return (int) Math.min(open.number(name), Integer.MAX_VALUE);
-    }
-
-    /** The core holds a call until it hears back, so it does even when the editor throws. */
-    private void save(Message request) {
-        String path = request.text("path");
-        Predicate<Path> files = path == null ? folder::contains : file -> ProjectFolder.same(file, folder.forEditor(path));
-        CompletableFuture.completedFuture(files).thenCompose(editor::save).whenCompleteAsync(
-                (saved, failure) -> toCore(Message.of("save_done").with("id", request.number("id"))
-                        .with("error", failure == null ? null : describe(failure))),
-                thread);
     }
 
     static String describe(Throwable failure) {

@@ -25,6 +25,15 @@ public record Theme(Map<String, Color> colors, Font font, Font editorFont) {
         return new Theme(colors, Objects.requireNonNullElse(UIManager.getFont("Label.font"), editorFont), editorFont);
     }
 
+    /**
+     * For a browser that magnifies the page itself. Both fonts have the screen's scale in their size already, and the
+     * first has the IDE's zoom too.
+     */
+    public Theme magnifiedBy(float screenScale, float zoom) {
+        return new Theme(colors, font.deriveFont(font.getSize2D() / screenScale / zoom),
+                editorFont.deriveFont(editorFont.getSize2D() / screenScale));
+    }
+
     private static Color first(String... keys) {
         return Stream.of(keys).map(UIManager::getColor).filter(Objects::nonNull).findFirst().orElse(null);
     }

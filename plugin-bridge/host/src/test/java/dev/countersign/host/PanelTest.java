@@ -5,6 +5,8 @@ import java.awt.Color;
 import java.awt.Font;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -28,8 +30,8 @@ class PanelTest {
     void open(@TempDir Path folder) throws Exception {
         real = Files.createDirectory(folder.resolve("real")).toRealPath();
         opened = Files.createSymbolicLink(folder.resolve("opened"), real);
-        panel = Panel.open(project -> around.core, opened, around, around, around);
-        around.toCore.expect("{'type':'attach_editor'}");
+        panel = Panel.open(project -> around.core, opened, around, around, around, Duration.ofDays(1));
+        around.toCore.expect("{'type':'attach_editor','diagnostics':true,'definitions':true}");
     }
 
     @AfterEach
@@ -61,8 +63,7 @@ class PanelTest {
         around.coreSays("{'type':'refresh'}");
         around.toEditor.expect(
                 "open " + opened + "/a.rs:3:2147483647-9", "refresh [" + opened + "/a.rs, /elsewhere]", "refresh []");
-        panel.userChanged(Path.of("/another/project/a.rs"));
-        panel.userChanged(opened.resolve("a.rs"));
+        panel.userChanged(List.of(Path.of("/another/project/a.rs"), opened.resolve("a.rs")));
         around.toCore.expect("{'type':'user_saved','path':'" + real + "/a.rs'}");
     }
 
@@ -70,19 +71,21 @@ class PanelTest {
     void aSaveCoversTheNamedFileByAnyNameOrElseTheProject() throws Exception {
         Path file = Files.createFile(opened.resolve("a"));
         Path link = Files.createSymbolicLink(opened.resolve("link"), file);
+        around.unsaved = List.of(file, link, opened.resolve("b"), Path.of("/c"));
         around.saving = files -> {
-            around.toEditor.add(Stream.of(file, link, opened.resolve("b"), Path.of("/c")).map(files::test).toList().toString());
+            around.toEditor.add(files.stream().map(Path::getFileName).toList().toString());
             return CompletableFuture.completedFuture(null);
         };
         around.coreSays("{'type':'save_request','id':1,'path':'" + real + "/a'}");
         around.coreSays("{'type':'save_request','id':2}");
-        around.toEditor.expect("[true, true, false, false]", "[true, true, true, false]");
+        around.toEditor.expect("[a, link]", "[a, link, b]");
         around.toCore.expect("{'type':'save_done','id':1}", "{'type':'save_done','id':2}");
     }
 
     @Test
     void aSaveThatIsSlowHoldsNothingUpAndOneThatFailsSaysWhy() {
         CompletableFuture<Void> slow = new CompletableFuture<>();
+        around.unsaved = List.of(opened.resolve("a"));
         around.saving = files -> slow;
         around.coreSays("{'type':'save_request','id':1}");
         around.coreSays("{'type':'turn_end'}");
@@ -97,6 +100,103 @@ class PanelTest {
         };
         around.coreSays("{'type':'save_request','id':2}");
         around.toCore.expect("{'type':'save_done','id':2,'error':'gone'}");
+    }
+
+    @Test
+    void aDialogThatHoldsTheUiThreadDelaysNothingWhileAllIsSaved() {
+        around.saving = files -> new CompletableFuture<>();
+        around.unsaved = List.of(Path.of("/another/project/a"));
+        around.coreSays("{'type':'save_request','id':1}");
+        around.toCore.expect("{'type':'save_done','id':1}");
+    }
+
+    @Test
+    void aSaveIsReportedOnlyOnceItIsOnDiskAndInOrder() {
+        CompletableFuture<Void> disk = new CompletableFuture<>();
+        around.disk = disk;
+        panel.userChanged(List.of(opened.resolve("old"), opened.resolve("new")));
+        around.coreSays("{'type':'save_request','id':1}");
+        around.coreSays("{'type':'turn_end'}");
+        around.toPage.expect("{'type':'turn_end'}");
+        panel.stop();
+        around.toCore.expect("{'type':'interrupt'}");
+        disk.complete(null);
+        around.toCore.expect("{'type':'user_saved','path':'" + real + "/old'}",
+                "{'type':'user_saved','path':'" + real + "/new'}", "{'type':'save_done','id':1}");
+    }
+
+    @Test
+    void everyQuestionAboutTheCodeIsAnsweredAlsoWhenTheEditorCannot() {
+        around.coreSays("{'type':'diagnostics_request','id':1,'paths':['/open.rs','/closed.rs','/other.rs']}");
+        around.toCore.expect("{'type':'diagnostics','id':1,'items':["
+                + "{'path':'/open.rs','line':3,'severity':'error','message':'No x.'},"
+                + "{'path':'/open.rs','line':4,'severity':'warning','message':'Unused.'}],"
+                + "'unanalysed':['/closed.rs','/other.rs']}");
+        around.coreSays("{'type':'definitions_request','id':2,'names':['x']}");
+        around.toCore.expect("{'type':'definitions','id':2,'items':[]}");
+    }
+
+    @Test
+    void onlyAChangeOfTheSelectionIsReported() {
+        panel.see(new Location(opened.resolve("a.rs"), 2, 0, 5));
+        panel.see(new Location(opened.resolve("a.rs"), 2, 0, 5));
+        panel.see(Location.of(opened.resolve("a.rs")));
+        panel.see(null);
+        around.toCore.expect("{'type':'editor_context','path':'" + real + "/a.rs','line':2,'end_line':5}",
+                "{'type':'editor_context','path':'" + real + "/a.rs'}", "{'type':'editor_context'}");
+    }
+
+    @Test
+    void aTurnIsLabelledOnceAndAResumedOneNever() {
+        around.coreSays("{'type':'state','status':'idle'}");
+        around.coreSays("{'type':'user','text':'from yesterday','turn':3}");
+        around.coreSays("{'type':'state','status':'working'}");
+        around.coreSays("{'type':'user','text':'first','turn':7}");
+        around.coreSays("{'type':'reset'}");
+        around.coreSays("{'type':'user','text':'from yesterday','turn':3}");
+        around.coreSays("{'type':'user','text':'first','turn':7}");
+        around.coreSays("{'type':'user','text':'second','turn':5}");
+        around.labels.expect("Before Claude's turn: first", "Before Claude's turn: second");
+    }
+
+    @Test
+    void typingOnTheCardReachesTheDiffAndWhatCameFromTheDiffDoesNot() {
+        showDiff();
+        around.pageSays("{'type':'card_draft','card':'c1','text':'stale','echo':true}");
+        around.pageSays("{'type':'card_draft','card':'c1','text':'3'}");
+        around.toEditor.expect("diff shows 3");
+        around.diff.accept();
+        around.toCore.skipTo("{'type':'answer','card':'c1','decision':'allow','text':'3'}");
+        around.pageSays("{'type':'card_draft','card':'c1'}");
+        around.toEditor.expect("diff shows 2");
+    }
+
+    @Test
+    void aCardThatIsGoneAfterAResetNoLongerWaits() {
+        showDiff();
+        around.coreSays("{'type':'reset'}");
+        around.toEditor.expect("diff closed");
+        around.toTab.expect("waiting []");
+    }
+
+    @Test
+    void aSilentPageIsNoticedAndAnotherTakesOverItsConversation() {
+        Surroundings silent = new Surroundings();
+        Panel watched = Panel.open(project -> silent.core, opened, silent, silent, silent, Duration.ofMillis(20));
+        silent.toPage.expect("{'type':'ping'}");
+        silent.toTab.expect("answers false");
+        silent.pageSays("{'type':'pong'}");
+        silent.toTab.expect("answers true", "answers false");
+
+        Surroundings next = new Surroundings();
+        watched.replace(next);
+        silent.toPage.skipTo("closed");
+        silent.pageSays("{'type':'from_the_old_page'}");
+        next.pageSays("{'type':'sync'}");
+        silent.toCore.expect("{'type':'attach_editor','diagnostics':true,'definitions':true}", "{'type':'sync'}");
+        silent.coreSays(CARD);
+        next.toPage.skipTo(CARD);
+        watched.close().join();
     }
 
     @Test
@@ -125,7 +225,7 @@ class PanelTest {
         showDiff();
         around.diff.edit("3");
         around.toPage.skipTo("{'type':'diff_text','card':'c1','text':'3'}");
-        around.coreSays("{'type':'reset'}");
+        around.coreSays("{'type':'reset','cards':['c1']}");
         around.coreSays(CARD);
         around.toPage.skipTo(CARD);
         around.toPage.expect("{'type':'diff_text','card':'c1','text':'3'}");
@@ -155,7 +255,7 @@ class PanelTest {
                 + "'editor_font_size':13,'colors':{'background':'#0a0b0c'}}";
         around.toPage.expect(theme);
         around.coreSays("{'type':'reset'}");
-        around.toPage.expect("{'type':'reset'}", "{'type':'host','diff_viewer':true}", theme,
+        around.toPage.expect("{'type':'reset'}", "{'type':'host','diff_viewer':true,'off_screen':false}", theme,
                 "{'type':'insert','text':'@src/a.rs#L3-9 '}", "{'type':'insert','text':'@\\'My Plan.md#L4\\' '}");
     }
 

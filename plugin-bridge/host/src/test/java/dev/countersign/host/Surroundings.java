@@ -14,7 +14,6 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Predicate;
 
 /** A panel's core, page, editor and tab, each noting what it is told. JSON is written with single quotes. */
 final class Surroundings implements Editor, Tab, Page {
@@ -24,7 +23,10 @@ final class Surroundings implements Editor, Tab, Page {
     final Notes toPage = new Notes();
     final Notes toEditor = new Notes();
     final Notes toTab = new Notes();
-    volatile Function<Predicate<Path>, CompletionStage<?>> saving = files -> CompletableFuture.completedFuture(null);
+    final Notes labels = new Notes();
+    volatile List<Path> unsaved = List.of();
+    volatile Function<List<Path>, CompletionStage<?>> saving = files -> CompletableFuture.completedFuture(null);
+    volatile CompletionStage<?> disk = CompletableFuture.completedFuture(null);
     volatile Diff diff;
 
     private final BlockingQueue<String> fromCore = new LinkedBlockingQueue<>();
@@ -104,8 +106,37 @@ final class Surroundings implements Editor, Tab, Page {
     }
 
     @Override
-    public CompletionStage<?> save(Predicate<Path> files) {
+    public List<Path> unsaved() {
+        return unsaved;
+    }
+
+    @Override
+    public CompletionStage<?> save(List<Path> files) {
         return saving.apply(files);
+    }
+
+    @Override
+    public CompletionStage<?> written() {
+        return disk;
+    }
+
+    @Override
+    public CompletionStage<Optional<List<Problem>>> problems(Path file) {
+        return CompletableFuture.completedFuture(switch (file.getFileName().toString()) {
+            case "open.rs" -> Optional.of(List.of(new Problem(3, true, "No x."), new Problem(4, false, "Unused.")));
+            case "closed.rs" -> Optional.empty();
+            default -> throw new NoSuchMethodError("This editor has no analysis.");
+        });
+    }
+
+    @Override
+    public CompletionStage<List<Definition>> definitions(List<String> names) {
+        return CompletableFuture.failedFuture(new IllegalStateException("This editor has no index."));
+    }
+
+    @Override
+    public void label(String text) {
+        labels.add(text);
     }
 
     @Override
@@ -114,10 +145,20 @@ final class Surroundings implements Editor, Tab, Page {
     }
 
     @Override
-    public Runnable showDiff(Diff shown) {
+    public Diff.View showDiff(Diff shown) {
         diff = shown;
         toEditor.add("diff " + shown.before() + " > " + shown.text());
-        return () -> toEditor.add("diff closed");
+        return new Diff.View() {
+            @Override
+            public void setText(String text) {
+                toEditor.add("diff shows " + text);
+            }
+
+            @Override
+            public void close() {
+                toEditor.add("diff closed");
+            }
+        };
     }
 
     @Override
@@ -128,6 +169,11 @@ final class Surroundings implements Editor, Tab, Page {
     @Override
     public void waiting(List<String> cards) {
         toTab.add("waiting " + cards);
+    }
+
+    @Override
+    public void pageAnswers(boolean answers) {
+        toTab.add("answers " + answers);
     }
 
     @Override

@@ -3,15 +3,13 @@ package dev.countersign.intellij;
 import com.intellij.openapi.actionSystem.ActionUpdateThread;
 import com.intellij.openapi.actionSystem.AnActionEvent;
 import com.intellij.openapi.actionSystem.CommonDataKeys;
-import com.intellij.openapi.editor.Document;
 import com.intellij.openapi.editor.Editor;
-import com.intellij.openapi.editor.SelectionModel;
 import com.intellij.openapi.fileEditor.FileDocumentManager;
 import com.intellij.openapi.project.DumbAwareAction;
 import com.intellij.openapi.vfs.VirtualFile;
+import com.intellij.openapi.wm.ToolWindowManager;
 import dev.countersign.host.Location;
 import dev.countersign.host.Panel;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -81,36 +79,36 @@ public abstract class ConversationAction extends DumbAwareAction {
         }
     }
 
+    /** From inside the panel, it goes back to the editor, since Esc belongs to the page. */
+    public static final class Open extends ConversationAction {
+        @Override
+        void perform(Conversations conversations, AnActionEvent event) {
+            if (conversations.window().isActive()) {
+                ToolWindowManager.getInstance(event.getProject()).activateEditorComponent();
+            } else {
+                conversations.show(false, ConversationTab::reveal);
+            }
+        }
+    }
+
     public static final class AddToPrompt extends ConversationAction {
         @Override
         boolean appliesTo(AnActionEvent event) {
-            return files(event).findAny().isPresent();
+            Editor editor = event.getData(CommonDataKeys.EDITOR);
+            return editor == null ? !chosenFiles(event).isEmpty()
+                    : Ide.path(FileDocumentManager.getInstance().getFile(editor.getDocument())).isPresent();
         }
 
         @Override
         void perform(Conversations conversations, AnActionEvent event) {
             Editor editor = event.getData(CommonDataKeys.EDITOR);
-            List<Location> places = files(event).map(file -> locate(Path.of(file.getPath()), editor)).toList();
+            List<Location> places = editor == null ? chosenFiles(event) : Ide.inView(editor).stream().toList();
             conversations.show(false, tab -> tab.withPanel(panel -> places.forEach(panel::mention)));
         }
 
-        private static Stream<VirtualFile> files(AnActionEvent event) {
-            Editor editor = event.getData(CommonDataKeys.EDITOR);
-            Stream<VirtualFile> files = editor == null
-                    ? Stream.<VirtualFile[]>ofNullable(event.getData(CommonDataKeys.VIRTUAL_FILE_ARRAY)).flatMap(Stream::of)
-                    : Stream.ofNullable(FileDocumentManager.getInstance().getFile(editor.getDocument()));
-            return files.filter(VirtualFile::isInLocalFileSystem);
-        }
-
-        private static Location locate(Path file, Editor editor) {
-            if (editor == null || !editor.getSelectionModel().hasSelection()) {
-                return new Location(file, 0, 0, 0);
-            }
-            SelectionModel selection = editor.getSelectionModel();
-            Document text = editor.getDocument();
-            // A selection of whole lines ends at the start of the next one.
-            int last = text.getLineNumber(selection.getSelectionEnd() - 1);
-            return new Location(file, text.getLineNumber(selection.getSelectionStart()) + 1, 0, last + 1);
+        private static List<Location> chosenFiles(AnActionEvent event) {
+            return Stream.<VirtualFile[]>ofNullable(event.getData(CommonDataKeys.VIRTUAL_FILE_ARRAY)).flatMap(Stream::of)
+                    .flatMap(file -> Ide.path(file).stream()).map(Location::of).toList();
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.countersign.intellij;
 
+import com.intellij.ide.IdeEventQueue;
 import com.intellij.notification.Notification;
 import com.intellij.notification.NotificationAction;
 import com.intellij.notification.NotificationType;
@@ -10,15 +11,21 @@ import com.intellij.openapi.wm.ToolWindow;
 import com.intellij.ui.content.Content;
 import com.intellij.ui.content.ContentManager;
 import dev.countersign.host.Label;
+import dev.countersign.host.Location;
 import dev.countersign.host.Page;
+import dev.countersign.host.PageFrame;
 import dev.countersign.host.Panel;
 import dev.countersign.host.Tab;
+import dev.countersign.host.Whereabouts;
 import dev.countersign.host.WindowPage;
 import java.awt.BorderLayout;
+import java.awt.KeyboardFocusManager;
 import java.awt.event.HierarchyEvent;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import javax.swing.BorderFactory;
 import javax.swing.JButton;
 import javax.swing.JComponent;
@@ -26,7 +33,7 @@ import javax.swing.JLabel;
 import javax.swing.JPanel;
 
 /** One tab of the tool window. Its state belongs to the UI thread. */
-final class ConversationTab implements Tab, Disposable {
+final class ConversationTab implements Tab, PageFrame.Actions, Disposable {
     private static final String UNTITLED = "New conversation";
 
     private final Project project;
@@ -35,8 +42,9 @@ final class ConversationTab implements Tab, Disposable {
     private final Content content;
     /** Null while no conversation runs. Listeners of the IDE read it from any thread. */
     private volatile Panel panel;
-    /** Owns the browser; null when the page is not in the tab. */
-    private Disposable browser;
+    /** Both are null when the page is not in the tab. */
+    private Embedded browser;
+    private PageFrame frame;
     private Notification notification;
     private String title = UNTITLED;
     private List<String> waiting = List.of();
@@ -61,15 +69,20 @@ final class ConversationTab implements Tab, Disposable {
         if (disposed || panel != null) {
             return;
         }
-        if (!Ide.trusts(project)) {
+        Optional<String> obstacle = Whereabouts.obstacle(System.getProperties(), project.getBasePath());
+        if (obstacle.isPresent()) {
+            explain(obstacle.get(), false);
+        } else if (!Ide.trusts(project)) {
             explain("Countersign starts nothing in a project that the IDE does not trust. Trust it first.", true);
-        } else if (project.getBasePath() == null) {
-            explain("This project has no folder to work in.", false);
         } else {
-            Path folder = Path.of(project.getBasePath());
-            panel = Panel.open(path -> Ide.core().open(path), folder, page(folder), new ProjectEditor(project), this);
-            panel.follow(Ide.theme());
+            panel = Panel.open(path -> Ide.core().open(path, null, null), folder(), newPage(), new ProjectEditor(project), this);
+            followTheme();
+            Conversations.of(project).followSelection();
         }
+    }
+
+    void followTheme() {
+        withPanel(running -> running.follow(browser == null ? Ide.theme() : browser.page().fitted(Ide.theme())));
     }
 
     void withPanel(Consumer<Panel> action) {
@@ -110,6 +123,15 @@ final class ConversationTab implements Tab, Disposable {
     }
 
     @Override
+    public void pageAnswers(boolean answers) {
+        update(() -> {
+            if (frame != null) {
+                frame.pageAnswers(answers);
+            }
+        });
+    }
+
+    @Override
     public void newConversation() {
         update(() -> Conversations.of(project).open(window));
     }
@@ -132,26 +154,61 @@ final class ConversationTab implements Tab, Disposable {
         expireNotification();
     }
 
-    private Page page(Path folder) {
-        try {
-            if (JcefPage.isSupported()) {
-                browser = Disposer.newDisposable("Countersign page");
-                Disposer.register(this, browser);
-                JcefPage page = new JcefPage(project, browser);
-                fill(page.component());
-                return page;
-            }
-        } catch (LinkageError | IllegalStateException noJcef) {
+    @Override
+    public void reload() {
+        replacePage(this::newPage);
+    }
+
+    @Override
+    public void openInWindow() {
+        replacePage(() -> newWindow("The conversation is in a window of its own."));
+    }
+
+    @Override
+    public void mention(Path file) {
+        withPanel(running -> running.mention(Location.of(file)));
+        reveal();
+    }
+
+    private void replacePage(Supplier<Page> next) {
+        update(() -> withPanel(running -> {
             dropBrowser();
+            running.replace(next.get());
+            followTheme();
+            reveal();
+        }));
+    }
+
+    private Path folder() {
+        return Path.of(project.getBasePath());
+    }
+
+    private Page newPage() {
+        browser = Embedded.open(this).orElse(null);
+        if (browser == null) {
+            return newWindow("The IDE's built-in browser is not available, so the conversation is in a window of its own.");
         }
-        explain("This IDE has no built-in browser, so the conversation is in a window of its own.", false);
+        PageFrame framed = new PageFrame(browser.page().component(), System.getProperty("os.name").startsWith("Mac"), this);
+        IdeEventQueue.getInstance().addDispatcher(
+                event -> framed.claim(event, KeyboardFocusManager.getCurrentKeyboardFocusManager().getFocusOwner()),
+                browser.lifetime());
+        frame = framed;
+        fill(frame.component());
+        content.setPreferredFocusableComponent(browser.page().component());
+        return browser.page();
+    }
+
+    private Page newWindow(String explanation) {
+        explain(explanation, false);
+        Path folder = folder();
         return new WindowPage(() -> Ide.core().window(), folder);
     }
 
     private void dropBrowser() {
         if (browser != null) {
-            Disposer.dispose(browser);
+            Disposer.dispose(browser.lifetime());
             browser = null;
+            frame = null;
         }
     }
 

@@ -4,9 +4,13 @@ import com.intellij.diff.DiffContentFactory;
 import com.intellij.diff.chains.SimpleDiffRequestChain;
 import com.intellij.diff.contents.DocumentContent;
 import com.intellij.diff.editor.ChainDiffVirtualFile;
+import com.intellij.diff.editor.DiffEditorTabFilesManager;
 import com.intellij.diff.requests.SimpleDiffRequest;
 import com.intellij.diff.util.DiffUserDataKeys;
 import com.intellij.openapi.Disposable;
+import com.intellij.openapi.application.ApplicationManager;
+import com.intellij.openapi.command.CommandProcessor;
+import com.intellij.openapi.editor.Document;
 import com.intellij.openapi.editor.event.DocumentEvent;
 import com.intellij.openapi.editor.event.DocumentListener;
 import com.intellij.openapi.fileEditor.FileEditorManager;
@@ -25,13 +29,16 @@ import javax.swing.JLabel;
 import javax.swing.JPanel;
 
 /** An edit card in the IDE's diff viewer. Both sides are copies, so typing here writes to no file. */
-final class DiffTab {
+final class DiffTab implements Diff.View {
     private static final int NAME_LENGTH = 80;
 
     private final Project project;
     private final Diff diff;
     private final Disposable lifetime = Disposer.newDisposable("Countersign diff");
     private VirtualFile file;
+    private Document editable;
+    /** The text is being set from the card. */
+    private boolean following;
 
     DiffTab(Project project, Diff diff) {
         this.project = project;
@@ -45,10 +52,13 @@ final class DiffTab {
         FileType type = named.isBinary() ? null : named;
         DocumentContent before = DiffContentFactory.getInstance().create(project, diff.before(), type);
         DocumentContent after = DiffContentFactory.getInstance().createEditable(project, diff.text(), type);
-        after.getDocument().addDocumentListener(new DocumentListener() {
+        editable = after.getDocument();
+        editable.addDocumentListener(new DocumentListener() {
             @Override
             public void documentChanged(DocumentEvent event) {
-                diff.edit(after.getDocument().getText());
+                if (!following) {
+                    diff.edit(editable.getText());
+                }
             }
         }, lifetime);
 
@@ -58,14 +68,31 @@ final class DiffTab {
         var request = new SimpleDiffRequest(title, before, after, path, "Proposed (editable)");
         request.putUserData(DiffUserDataKeys.NOTIFICATION_PROVIDERS, List.of(viewer -> buttons()));
         file = new ChainDiffVirtualFile(new SimpleDiffRequestChain(request), title);
-        FileEditorManager.getInstance(project).openFile(file, false);
+        // Opened as any other file, it would overwrite the user's choice of where diffs open.
+        DiffEditorTabFilesManager.getInstance(project).showDiffFile(file, false);
     }
 
-    void close() {
-        if (file != null) {
-            FileEditorManager.getInstance(project).closeFile(file);
-        }
-        Disposer.dispose(lifetime);
+    @Override
+    public void setText(String text) {
+        Runnable write = () -> ApplicationManager.getApplication().runWriteAction(() -> editable.setText(text));
+        Ide.later(project, () -> {
+            following = true;
+            try {
+                CommandProcessor.getInstance().executeCommand(project, write, "Typing on the Card", null);
+            } finally {
+                following = false;
+            }
+        });
+    }
+
+    @Override
+    public void close() {
+        Ide.later(project, () -> {
+            if (file != null) {
+                FileEditorManager.getInstance(project).closeFile(file);
+            }
+            Disposer.dispose(lifetime);
+        });
     }
 
     private JComponent buttons() {

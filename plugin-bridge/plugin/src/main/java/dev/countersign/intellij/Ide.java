@@ -1,12 +1,17 @@
 package dev.countersign.intellij;
 
-import com.intellij.ide.trustedProjects.TrustedProjects;
 import com.intellij.openapi.application.ApplicationManager;
+import com.intellij.openapi.editor.Document;
+import com.intellij.openapi.editor.Editor;
+import com.intellij.openapi.editor.SelectionModel;
 import com.intellij.openapi.editor.colors.EditorColorsManager;
 import com.intellij.openapi.editor.colors.EditorColorsScheme;
+import com.intellij.openapi.fileEditor.FileDocumentManager;
 import com.intellij.openapi.project.Project;
+import com.intellij.openapi.vfs.VirtualFile;
 import com.intellij.util.EnvironmentUtil;
 import dev.countersign.Core;
+import dev.countersign.host.Location;
 import dev.countersign.host.Theme;
 import java.awt.Font;
 import java.nio.file.InvalidPathException;
@@ -46,18 +51,43 @@ final class Ide {
         return Theme.current(scheme.getDefaultBackground(), editorFont);
     }
 
-    /** An IDE that cannot be asked trusts nothing. */
+    /** The method has moved since 2025.1, so it is called by name. An IDE that cannot be asked trusts nothing. */
     static boolean trusts(Project project) {
+        return ask("com.intellij.ide.trustedProjects.TrustedProjects", "isProjectTrusted", project)
+                .or(() -> ask("com.intellij.ide.impl.TrustedProjects", "isTrusted", project))
+                .orElse(false);
+    }
+
+    private static Optional<Boolean> ask(String type, String method, Project project) {
         try {
-            return TrustedProjects.isProjectTrusted(project);
-        } catch (LinkageError olderBuild) {
-            try {
-                Class<?> predecessor = Class.forName("com.intellij.ide.impl.TrustedProjects");
-                return (boolean) predecessor.getMethod("isTrusted", Project.class).invoke(null, project);
-            } catch (ReflectiveOperationException unknown) {
-                return false;
-            }
+            return Optional.of((Boolean) Class.forName(type).getMethod(method, Project.class).invoke(null, project));
+        } catch (ReflectiveOperationException absent) {
+            return Optional.empty();
         }
+    }
+
+    /** The editor's file, with the lines of its selection if it has one. */
+    static Optional<Location> inView(Editor editor) {
+        Document text = editor.getDocument();
+        SelectionModel selection = editor.getSelectionModel();
+        return path(FileDocumentManager.getInstance().getFile(text)).map(file -> {
+            if (!selection.hasSelection()) {
+                return Location.of(file);
+            }
+            // A selection of whole lines ends at the start of the next one.
+            int last = lineAt(text, selection.getSelectionEnd() - 1);
+            return new Location(file, lineAt(text, selection.getSelectionStart()), 0, last);
+        });
+    }
+
+    /** Counts from 1. */
+    static int lineAt(Document text, int offset) {
+        return text.getLineNumber(Math.max(0, Math.min(offset, text.getTextLength()))) + 1;
+    }
+
+    /** Empty for null, and for a file that is not on disk. */
+    static Optional<Path> path(VirtualFile file) {
+        return file != null && file.isInLocalFileSystem() ? path(file.getPath()) : Optional.empty();
     }
 
     /** Some of the IDE's virtual files have names that no file system takes. */

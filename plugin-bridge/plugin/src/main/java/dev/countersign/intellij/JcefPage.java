@@ -1,7 +1,7 @@
 package dev.countersign.intellij;
 
+import com.intellij.ide.ui.UISettings;
 import com.intellij.openapi.Disposable;
-import com.intellij.openapi.project.Project;
 import com.intellij.openapi.util.Disposer;
 import com.intellij.ui.jcef.JBCefApp;
 import com.intellij.ui.jcef.JBCefBrowser;
@@ -9,9 +9,11 @@ import com.intellij.ui.jcef.JBCefBrowserBase;
 import com.intellij.ui.jcef.JBCefJSQuery;
 import dev.countersign.host.CefBridge;
 import dev.countersign.host.Page;
+import dev.countersign.host.Theme;
 import java.util.List;
 import java.util.function.Consumer;
 import javax.swing.JComponent;
+import javax.swing.SwingUtilities;
 import org.cef.browser.CefBrowser;
 
 /** The page in the IDE's browser. No other class of the plugin names JCEF, which an IDE may lack. */
@@ -19,17 +21,17 @@ final class JcefPage implements Page {
     /** The IDE answers this address from memory; there is no such file. */
     private static final String ADDRESS = "file:///countersign/page.html";
 
-    private final Project project;
-    private final JBCefBrowser browser = new JBCefBrowser();
-    /** A query must exist before the native browser does, which is when the component is first shown. */
-    private final JBCefJSQuery query = JBCefJSQuery.create(base());
+    private final JBCefBrowser browser;
+    private final JBCefJSQuery query;
     private final CefBridge bridge;
     private volatile boolean closed;
 
     /** The browser lasts as long as {@code owner}. */
-    JcefPage(Project project, Disposable owner) {
-        this.project = project;
+    JcefPage(Disposable owner) {
+        browser = new JBCefBrowser();
         Disposer.register(owner, browser);
+        // A query must exist before the native browser does, which is when the component is first shown.
+        query = JBCefJSQuery.create(base());
         Disposer.register(browser, query);
         // The last child is disposed of first, so deliveries stop before the browser goes.
         Disposer.register(owner, this::close);
@@ -54,10 +56,22 @@ final class JcefPage implements Page {
         return browser.getComponent();
     }
 
+    /** The browser applies the screen's scale itself, and off screen the IDE's zoom too. */
+    Theme fitted(Theme theme) {
+        float screenScale = 1000f / JBCefApp.normalizeScaledSize(1000);
+        return theme.magnifiedBy(screenScale, isOffScreen() ? UISettings.getInstance().getIdeScale() : 1);
+    }
+
+    @Override
+    public boolean isOffScreen() {
+        return browser.isOffScreenRendering();
+    }
+
     @Override
     public void show(Consumer<String> post, Consumer<String> gone) {
         String html = Ide.core().page();
-        Ide.later(project, () -> {
+        // Loading touches none of the IDE's models, so it need not wait out a dialog.
+        SwingUtilities.invokeLater(() -> {
             if (!closed) {
                 query.addHandler(line -> {
                     post.accept(line);

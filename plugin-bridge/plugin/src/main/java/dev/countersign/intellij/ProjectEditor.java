@@ -1,7 +1,10 @@
 package dev.countersign.intellij;
 
+import com.intellij.history.ActivityId;
+import com.intellij.history.LocalHistory;
 import com.intellij.ide.BrowserUtil;
 import com.intellij.ide.projectView.ProjectView;
+import com.intellij.openapi.application.ReadAction;
 import com.intellij.openapi.editor.Document;
 import com.intellij.openapi.fileEditor.FileDocumentManager;
 import com.intellij.openapi.fileEditor.FileEditorManager;
@@ -17,11 +20,11 @@ import dev.countersign.host.Location;
 import java.io.File;
 import java.lang.reflect.InvocationTargetException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** The IDE's editors, for one project. */
 record ProjectEditor(Project project) implements Editor {
@@ -60,30 +63,42 @@ record ProjectEditor(Project project) implements Editor {
     }
 
     @Override
-    public CompletionStage<?> save(Predicate<Path> files) {
-        return CompletableFuture.runAsync(() -> saveDocuments(files), task -> Ide.later(project, task))
-                .thenRunAsync(ProjectEditor::awaitDisk, Ide::inBackground);
+    public List<Path> unsaved() {
+        return Stream.of(FileDocumentManager.getInstance().getUnsavedDocuments())
+                .flatMap(document -> fileOf(document).stream()).toList();
     }
 
-    private static void saveDocuments(Predicate<Path> files) {
+    @Override
+    public CompletionStage<?> save(List<Path> files) {
+        return CompletableFuture.runAsync(() -> saveDocuments(files), task -> Ide.later(project, task));
+    }
+
+    private void saveDocuments(List<Path> files) {
         FileDocumentManager documents = FileDocumentManager.getInstance();
-        List<String> unsaved = new ArrayList<>();
         for (Document document : documents.getUnsavedDocuments()) {
-            VirtualFile file = documents.getFile(document);
-            if (file != null && file.isInLocalFileSystem() && Ide.path(file.getPath()).filter(files).isPresent()) {
+            if (fileOf(document).filter(files::contains).isPresent()) {
                 documents.saveDocumentAsIs(document);
-                if (documents.isDocumentUnsaved(document)) {
-                    unsaved.add(file.getPath());
-                }
             }
         }
-        if (!unsaved.isEmpty()) {
-            throw new IllegalStateException("The IDE did not save " + String.join(", ", unsaved) + ".");
+        List<String> left = unsaved().stream().filter(files::contains).map(Path::toString).toList();
+        if (!left.isEmpty()) {
+            throw new IllegalStateException("The IDE did not save " + String.join(", ", left) + ".");
         }
+    }
+
+    private static Optional<Path> fileOf(Document document) {
+        return Ide.path(FileDocumentManager.getInstance().getFile(document));
+    }
+
+    @Override
+    public CompletionStage<?> written() {
+        return CompletableFuture.runAsync(ProjectEditor::awaitDisk, Ide::inBackground);
     }
 
     /** Recent IDEs finish a save in the background. */
     private static void awaitDisk() {
+        // A save is announced from inside its write action, which a read action waits out.
+        ReadAction.nonBlocking(() -> true).executeSynchronously();
         try {
             ManagingFS.class.getMethod("flushPendingUpdates").invoke(ManagingFS.getInstance());
         } catch (NoSuchMethodException writesAtOnce) {
@@ -106,9 +121,25 @@ record ProjectEditor(Project project) implements Editor {
     }
 
     @Override
-    public Runnable showDiff(Diff diff) {
+    public Diff.View showDiff(Diff diff) {
         DiffTab tab = new DiffTab(project, diff);
         Ide.later(project, tab::open);
-        return () -> Ide.later(project, tab::close);
+        return tab;
+    }
+
+    @Override
+    public CompletionStage<Optional<List<Problem>>> problems(Path file) {
+        return CompletableFuture.supplyAsync(() -> Analysis.of(project, file), Ide::inBackground);
+    }
+
+    @Override
+    public CompletionStage<List<Definition>> definitions(List<String> names) {
+        return CompletableFuture.supplyAsync(() -> Symbols.named(project, names), Ide::inBackground);
+    }
+
+    /** An event's label, since the IDE hides a system label unless the user asks for those. */
+    @Override
+    public void label(String text) {
+        Ide.inBackground(() -> LocalHistory.getInstance().putEventLabel(project, text, new ActivityId("Countersign", "Turn")));
     }
 }

@@ -17,8 +17,8 @@ import org.cef.callback.CefQueryCallback;
 import org.cef.handler.CefMessageRouterHandlerAdapter;
 
 /**
- * The page in real JCEF, wired as {@code JcefPage} wires it in an IDE: a {@code file:} address with no CSP header,
- * and a message router for {@code JBCefJSQuery}. The test drives it through the DevTools port.
+ * The page in real JCEF, wired as {@code JcefPage} wires it in an IDE: off screen, at a {@code file:} address with no
+ * CSP header, with a message router for {@code JBCefJSQuery}. The test drives it through the DevTools port.
  */
 final class JcefFrame implements Page {
     private final CefClient client;
@@ -34,7 +34,7 @@ final class JcefFrame implements Page {
         builder.setMirrors(List.of());
         builder.setProgressHandler((state, percent) -> {});
         builder.addJcefArgs("--disable-gpu", "--disable-background-networking", "--disable-component-update");
-        builder.getCefSettings().windowless_rendering_enabled = false;
+        builder.getCefSettings().windowless_rendering_enabled = true;
         builder.addJcefArgs("--remote-debugging-port=0");
         builder.getCefSettings().root_cache_path = scratch.resolve("jcef").toString();
         client = builder.build().createClient();
@@ -51,7 +51,7 @@ final class JcefFrame implements Page {
                 return true;
             }
         }));
-        CefBrowser browser = client.createBrowser(address, false, false);
+        CefBrowser browser = client.createBrowser(address, true, false);
         bridge = new CefBridge(browser, address, "window.cefQuery({request: '' + " + CefBridge.REQUEST + "});");
         client.addLoadHandler(bridge.connector());
         client.addRequestHandler(bridge.navigationGate());
@@ -62,6 +62,11 @@ final class JcefFrame implements Page {
             frame.setSize(900, 800);
             frame.setVisible(true);
         });
+    }
+
+    @Override
+    public boolean isOffScreen() {
+        return true;
     }
 
     @Override

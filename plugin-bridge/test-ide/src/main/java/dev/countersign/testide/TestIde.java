@@ -25,11 +25,11 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
 
 /** An editor that prints each call as a line of JSON, and acts as its user on lines from stdin. */
 public final class TestIde implements Editor, Tab, Page {
@@ -37,12 +37,14 @@ public final class TestIde implements Editor, Tab, Page {
 
     private final Map<Path, String> unsaved = new ConcurrentHashMap<>();
     private final CompletableFuture<Consumer<String>> post = new CompletableFuture<>();
+    private final Path project;
     /** Null when the test itself shows the page. */
     private final Page page;
     private volatile Panel panel;
     private volatile Diff diff;
 
-    private TestIde(Page page) {
+    private TestIde(Path project, Page page) {
+        this.project = project;
         this.page = page;
     }
 
@@ -52,13 +54,13 @@ public final class TestIde implements Editor, Tab, Page {
         environment.put("FROM_LOGIN_SHELL", "not in the JVM's environment");
         Core core = Core.load(environment);
         Path project = Path.of(arguments.get(1));
-        TestIde ide = new TestIde(switch (arguments.get(0)) {
+        TestIde ide = new TestIde(project, switch (arguments.get(0)) {
             case "window" -> new WindowPage(core::window, project);
             case "jcef" -> new JcefFrame(core.page(), Path.of(arguments.get(2)));
             default -> null;
         });
         print("loaded", Map.of("html", core.page()));
-        ide.panel = Panel.open(core::open, project, ide, ide, ide);
+        ide.panel = Panel.open(folder -> core.open(folder, null, null), project, ide, ide, ide);
         new BufferedReader(new InputStreamReader(System.in, UTF_8)).lines()
                 .forEach(line -> ide.act(JsonParser.parseString(line).getAsJsonObject()));
         ide.panel.close().join();
@@ -80,11 +82,16 @@ public final class TestIde implements Editor, Tab, Page {
             case "type_in_diff" -> diff.edit(text);
             case "accept_in_diff" -> diff.accept();
             case "mention" -> panel.mention(new Location(path, 1, 0, 2));
+            case "select" -> panel.see(new Location(path, number(action, "line"), 0, number(action, "end")));
             case "allow" -> panel.answer(true);
             case "theme" -> panel.follow(new Theme(Map.of("background", Color.decode(text)), font, font));
             case "close" -> panel.close();
             default -> throw new IllegalArgumentException(action.toString());
         }
+    }
+
+    private static int number(JsonObject action, String name) {
+        return action.has(name) ? action.get(name).getAsInt() : 0;
     }
 
     @Override
@@ -98,16 +105,41 @@ public final class TestIde implements Editor, Tab, Page {
     }
 
     @Override
-    public CompletionStage<?> save(Predicate<Path> files) {
+    public List<Path> unsaved() {
+        return List.copyOf(unsaved.keySet());
+    }
+
+    @Override
+    public CompletionStage<?> save(List<Path> files) {
         try {
-            for (Path file : unsaved.keySet().stream().filter(files).toList()) {
+            for (Path file : files) {
                 Files.writeString(file, unsaved.remove(file));
-                panel.userChanged(file);
             }
+            panel.userChanged(files);
             return CompletableFuture.completedFuture(null);
         } catch (IOException failure) {
             return CompletableFuture.failedFuture(failure);
         }
+    }
+
+    @Override
+    public CompletionStage<?> written() {
+        return CompletableFuture.completedFuture(null);
+    }
+
+    @Override
+    public CompletionStage<Optional<List<Problem>>> problems(Path file) {
+        return CompletableFuture.supplyAsync(() -> TinyAnalysis.problems(file));
+    }
+
+    @Override
+    public CompletionStage<List<Definition>> definitions(List<String> names) {
+        return CompletableFuture.supplyAsync(() -> TinyAnalysis.definitions(project, names));
+    }
+
+    @Override
+    public void label(String text) {
+        print("label", Map.of("text", text));
     }
 
     @Override
@@ -116,10 +148,20 @@ public final class TestIde implements Editor, Tab, Page {
     }
 
     @Override
-    public Runnable showDiff(Diff shown) {
+    public Diff.View showDiff(Diff shown) {
         diff = shown;
         print("diff", Map.of("path", shown.path().toString(), "before", shown.before(), "text", shown.text()));
-        return () -> print("diff_closed", Map.of());
+        return new Diff.View() {
+            @Override
+            public void setText(String text) {
+                print("diff_shows", Map.of("text", text));
+            }
+
+            @Override
+            public void close() {
+                print("diff_closed", Map.of());
+            }
+        };
     }
 
     @Override
@@ -130,6 +172,11 @@ public final class TestIde implements Editor, Tab, Page {
     @Override
     public void waiting(List<String> cards) {
         print("waiting", Map.of("count", cards.size()));
+    }
+
+    @Override
+    public void pageAnswers(boolean answers) {
+        print("page_answers", Map.of("answers", answers));
     }
 
     @Override
@@ -151,6 +198,11 @@ public final class TestIde implements Editor, Tab, Page {
                 poster.accept(line);
             }, gone);
         }
+    }
+
+    @Override
+    public boolean isOffScreen() {
+        return page != null && page.isOffScreen();
     }
 
     @Override

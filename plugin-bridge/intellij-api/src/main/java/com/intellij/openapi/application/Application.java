@@ -11,4 +11,6 @@ public interface Application extends ComponentManager {
     void invokeLater(Runnable task);
 
     Future<?> executeOnPooledThread(Runnable task);
+
+    void runWriteAction(Runnable action);
 }

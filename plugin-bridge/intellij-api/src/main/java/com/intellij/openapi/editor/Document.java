@@ -19,4 +19,10 @@ public interface Document {
     int getLineEndOffset(int line);
 
     default void addDocumentListener(DocumentListener listener, Disposable parent) {}
+
+    default int getTextLength() {
+        return 0;
+    }
+
+    void setText(CharSequence text);
 }

@@ -14,7 +14,7 @@ public abstract class FileDocumentManager {
 
     public abstract Document[] getUnsavedDocuments();
 
-    public abstract boolean isDocumentUnsaved(Document document);
-
     public abstract void saveDocumentAsIs(Document document);
+
+    public abstract Document getDocument(VirtualFile file);
 }

@@ -11,9 +11,13 @@ import com.intellij.openapi.vfs.VirtualFile;
 public abstract class FileEditorManager {
     public static native FileEditorManager getInstance(Project project);
 
-    public abstract FileEditor[] openFile(VirtualFile file, boolean focus);
-
     public abstract Editor openTextEditor(OpenFileDescriptor descriptor, boolean focus);
 
     public abstract void closeFile(VirtualFile file);
+
+    public abstract Editor getSelectedTextEditor();
+
+    public abstract VirtualFile[] getSelectedFiles();
+
+    public abstract FileEditor getSelectedEditor(VirtualFile file);
 }

@@ -16,4 +16,6 @@ public abstract class VirtualFileManager {
     public abstract long asyncRefresh(Runnable then);
 
     public native VirtualFile refreshAndFindFileByNioPath(Path path);
+
+    public native VirtualFile findFileByNioPath(Path path);
 }

@@ -14,4 +14,6 @@ public interface ToolWindow {
     ContentManager getContentManager();
 
     void setTitleActions(List<? extends AnAction> actions);
+
+    boolean isActive();
 }

@@ -10,4 +10,6 @@ public abstract class ToolWindowManager {
     public static final native ToolWindowManager getInstance(Project project);
 
     public abstract ToolWindow getToolWindow(String id);
+
+    public abstract void activateEditorComponent();
 }

@@ -6,4 +6,6 @@ package com.intellij.ui.jcef;
  */
 public final class JBCefApp {
     public static native boolean isSupported();
+
+    public static native int normalizeScaledSize(int size);
 }

@@ -12,4 +12,6 @@ public abstract class JBCefBrowserBase implements JBCefDisposable {
     public final native JBCefClient getJBCefClient();
 
     public final native void loadHTML(String html, String url);
+
+    public native boolean isOffScreenRendering();
 }

@@ -1,0 +1,6 @@
+package com.intellij.navigation;
+
+/** The verifier checks this against the real class. */
+public interface NavigationItem {
+    ItemPresentation getPresentation();
+}

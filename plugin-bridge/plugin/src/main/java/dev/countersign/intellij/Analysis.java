@@ -1,0 +1,69 @@
+package dev.countersign.intellij;
+
+import com.intellij.codeInsight.daemon.impl.DaemonCodeAnalyzerEx;
+import com.intellij.lang.annotation.HighlightSeverity;
+import com.intellij.openapi.application.ReadAction;
+import com.intellij.openapi.editor.Document;
+import com.intellij.openapi.fileEditor.FileDocumentManager;
+import com.intellij.openapi.fileEditor.FileEditor;
+import com.intellij.openapi.fileEditor.FileEditorManager;
+import com.intellij.openapi.project.DumbService;
+import com.intellij.openapi.project.Project;
+import com.intellij.openapi.vfs.VfsUtil;
+import com.intellij.openapi.vfs.VirtualFile;
+import com.intellij.openapi.vfs.VirtualFileManager;
+import dev.countersign.host.Editor.Problem;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+
+/** The errors and warnings that the IDE shows in an editor. It analyses only the files that are on screen. */
+final class Analysis {
+    /** Just under what the core waits. */
+    private static final Duration PATIENCE = Duration.ofMillis(2700);
+    private static final Duration PAUSE = Duration.ofMillis(50);
+
+    private Analysis() {}
+
+    /** Blocks, so it must not run on the UI thread. */
+    static Optional<List<Problem>> of(Project project, Path path) {
+        Instant limit = Instant.now().plus(PATIENCE);
+        VirtualFile file = VirtualFileManager.getInstance().findFileByNioPath(path);
+        FileEditorManager editors = FileEditorManager.getInstance(project);
+        if (file == null || DumbService.isDumb(project) || !List.of(editors.getSelectedFiles()).contains(file)) {
+            return Optional.empty();
+        }
+        // Until the editor has the new text, the analysis of the old one counts as finished.
+        VfsUtil.markDirtyAndRefresh(false, false, false, path.toFile());
+        FileEditor editor = editors.getSelectedEditor(file);
+        while (editor != null && Instant.now().isBefore(limit)) {
+            Optional<List<Problem>> problems = ReadAction.nonBlocking(() -> finished(project, file, editor))
+                    .withDocumentsCommitted(project).expireWith(Conversations.of(project)).executeSynchronously();
+            if (problems.isPresent()) {
+                return problems;
+            }
+            LockSupport.parkNanos(PAUSE.toNanos());
+        }
+        return Optional.empty();
+    }
+
+    private static Optional<List<Problem>> finished(Project project, VirtualFile file, FileEditor editor) {
+        Document text = FileDocumentManager.getInstance().getDocument(file);
+        if (text == null || !DaemonCodeAnalyzerEx.isHighlightingCompleted(editor, project)) {
+            return Optional.empty();
+        }
+        List<Problem> problems = new ArrayList<>();
+        DaemonCodeAnalyzerEx.processHighlights(text, project, HighlightSeverity.WARNING, 0, text.getTextLength(), found -> {
+            if (found.getDescription() != null) {
+                boolean isError = found.getSeverity().compareTo(HighlightSeverity.ERROR) >= 0;
+                problems.add(new Problem(Ide.lineAt(text, found.getActualStartOffset()), isError, found.getDescription()));
+            }
+            return true;
+        });
+        return Optional.of(problems);
+    }
+}

@@ -1,0 +1,16 @@
+package dev.countersign.intellij;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import com.intellij.ui.jcef.JBCefBrowser;
+import java.util.List;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+
+class EmbeddedTest {
+    @Test
+    void aBrowserThatFailsHalfMadeIsDisposedOfAndLeavesTheWayToAWindow() {
+        assertEquals(Optional.empty(), Embedded.open(() -> {}));
+        assertEquals(List.of("made", "disposed"), JBCefBrowser.EVENTS);
+    }
+}
