@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    By, CallReport, Card, CardDraft, CardEnd, Category, Context, Finding, Grant, Image, Limit,
-    Mode, Outcome, Retrying, Server, SignIn,
+    By, CallReport, Card, CardDraft, CardEnd, Category, Context, EditorContext, Finding, Grant,
+    Image, Limit, Mode, Outcome, Retrying, Server, SignIn, SymbolLink,
 };
 
 /// Only fields named `html` and `tail` hold markup. Every other string is untrusted plain text.
@@ -18,6 +18,9 @@ pub enum Event {
     /// Forget everything shown: the conversation follows from its start.
     Reset {
         draft: String,
+        /// The ids of the cards that still wait. Each follows again.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        cards: Vec<String>,
     },
     State(Box<State>),
     /// A prompt, as it goes to the model.
@@ -154,6 +157,19 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         path: Option<PathBuf>,
     },
+    /// To an attached editor: send the `diagnostics` of these files, as they are on disk now.
+    DiagnosticsRequest {
+        id: u64,
+        paths: Vec<PathBuf>,
+    },
+    /// To an attached editor: send the project's `definitions` of these names.
+    DefinitionsRequest {
+        id: u64,
+        names: Vec<String>,
+    },
+    SymbolLinks {
+        links: Vec<SymbolLink>,
+    },
     /// To an attached editor: a call that may have written has ended.
     Refresh,
 }
@@ -207,6 +223,9 @@ pub struct State {
     pub commands: Vec<Choice>,
     pub queue: Vec<QueuedPrompt>,
     pub usage: Usage,
+    /// The open file and selection that go with the next prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub editor_context: Option<EditorContext>,
     /// The full name of the model that answers, which `model` may only stand for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model_in_use: Option<String>,

@@ -5,6 +5,7 @@
 mod account;
 mod card;
 pub mod claude;
+mod editor;
 mod event;
 mod outcome;
 mod page;
@@ -13,6 +14,7 @@ mod verdict;
 
 pub use account::*;
 pub use card::*;
+pub use editor::*;
 pub use event::*;
 pub use outcome::*;
 pub use page::*;

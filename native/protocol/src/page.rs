@@ -12,13 +12,22 @@ pub enum FromPage {
     NewConversation,
     /// Opens an edit card in the IDE's diff viewer, with the text as the user has it now.
     ShowDiff { card: String, text: String },
+    /// Answers a `ping`.
+    Pong,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ToPage {
     /// What the host can do beyond showing the page.
-    Host { diff_viewer: bool },
+    Host {
+        diff_viewer: bool,
+        /// The browser renders off screen and shows no tooltips, so the page draws them.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        off_screen: bool,
+    },
+    /// Asks for a `pong`, to learn that the page is alive.
+    Ping,
     /// `colors` maps `background`, `foreground`, `muted`, `border`, `accent`, `editor_background`
     /// and `selection` to `#rrggbb`.
     Theme {

@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Category, Grant, Mode, Outcome, Scope};
+use crate::{
+    Category, Definition, Diagnostic, EditorAbilities, EditorContext, Grant, Mode, Outcome, Scope,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -80,7 +82,26 @@ pub enum Request {
         session: Option<String>,
     },
     /// The host has an editor: from now on it answers each `save_request`.
-    AttachEditor,
+    AttachEditor(EditorAbilities),
+    /// What goes with the next prompt.
+    EditorContext(EditorContext),
+    /// Answers a `diagnostics_request`.
+    Diagnostics {
+        id: u64,
+        items: Vec<Diagnostic>,
+        /// The files of which the editor has no analysis.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        unanalysed: Vec<PathBuf>,
+    },
+    /// Answers a `definitions_request`, with every definition of each name.
+    Definitions {
+        id: u64,
+        items: Vec<Definition>,
+    },
+    /// Asks for the `symbol_links` of these pieces of inline code. Without an editor nothing answers.
+    LinkSymbols {
+        texts: Vec<String>,
+    },
     /// Answers a `save_request`. `error` says why unsaved text is still not on disk.
     SaveDone {
         id: u64,

@@ -109,6 +109,7 @@ impl Viewer {
         let opening = [
             Event::Reset {
                 draft: self.draft.clone(),
+                cards: self.cards.iter().map(|(id, _)| id.clone()).collect(),
             },
             Event::State(Box::new(state.clone())),
         ];

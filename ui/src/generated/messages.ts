@@ -3,6 +3,10 @@
 export type Message = CoreEvent | CoreRequest | FromPage | ToPage;
 export type CoreEvent =
   | {
+      /**
+       * The ids of the cards that still wait. Each follows again.
+       */
+      cards?: string[];
       draft: string;
       type: "reset";
     }
@@ -188,6 +192,20 @@ export type CoreEvent =
       type: "save_request";
     }
   | {
+      id: number;
+      paths: string[];
+      type: "diagnostics_request";
+    }
+  | {
+      id: number;
+      names: string[];
+      type: "definitions_request";
+    }
+  | {
+      links: SymbolLink[];
+      type: "symbol_links";
+    }
+  | {
       type: "refresh";
     };
 /**
@@ -352,8 +370,29 @@ export type CoreRequest =
       session?: string;
       type: "resume";
     }
-  | {
+  | ({
       type: "attach_editor";
+    } & EditorAbilities)
+  | ({
+      type: "editor_context";
+    } & EditorContext)
+  | {
+      id: number;
+      items: Diagnostic[];
+      type: "diagnostics";
+      /**
+       * The files of which the editor has no analysis.
+       */
+      unanalysed?: string[];
+    }
+  | {
+      id: number;
+      items: Definition[];
+      type: "definitions";
+    }
+  | {
+      texts: string[];
+      type: "link_symbols";
     }
   | {
       error?: string;
@@ -372,11 +411,21 @@ export type FromPage =
       card: string;
       text: string;
       type: "show_diff";
+    }
+  | {
+      type: "pong";
     };
 export type ToPage =
   | {
       diff_viewer: boolean;
+      /**
+       * The browser renders off screen and shows no tooltips, so the page draws them.
+       */
+      off_screen?: boolean;
       type: "host";
+    }
+  | {
+      type: "ping";
     }
   | {
       colors: {
@@ -427,6 +476,10 @@ export interface State {
    * The replies come from a script, not from a model.
    */
   demo: boolean;
+  /**
+   * The open file and selection that go with the next prompt.
+   */
+  editor_context?: EditorContext;
   effort?: string;
   /**
    * What `set_effort` takes for the model in use.
@@ -472,6 +525,14 @@ export interface Choice {
 export interface Context {
   max: number;
   used: number;
+}
+/**
+ * The open file, and the lines that are selected in it. Without `path`, there is none.
+ */
+export interface EditorContext {
+  end_line?: number;
+  line?: number;
+  path?: string;
 }
 /**
  * A usage limit of a subscription that is near or has been reached.
@@ -863,6 +924,17 @@ export interface Server {
    */
   withheld?: string[];
 }
+/**
+ * Inline code that names exactly one definition.
+ */
+export interface SymbolLink {
+  path: string;
+  /**
+   * For `open_link`, which looks the symbol up anew.
+   */
+  target: string;
+  text: string;
+}
 export interface Answer {
   /**
    * For a question card: each question's text, with its answer. Several choices are joined by ", ".
@@ -909,4 +981,35 @@ export interface Undo {
   hunk?: number;
   path?: string;
   turn?: number;
+}
+/**
+ * The questions that an editor answers, besides each `save_request`.
+ */
+export interface EditorAbilities {
+  /**
+   * It answers each `definitions_request`.
+   */
+  definitions?: boolean;
+  /**
+   * It answers each `diagnostics_request`.
+   */
+  diagnostics?: boolean;
+}
+export interface Diagnostic {
+  line: number;
+  message: string;
+  path: string;
+  /**
+   * `error`, or the editor's word for anything less, such as `warning`.
+   */
+  severity: string;
+}
+export interface Definition {
+  /**
+   * Any text that names the class or module around it.
+   */
+  container?: string;
+  line: number;
+  name: string;
+  path: string;
 }

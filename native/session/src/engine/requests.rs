@@ -130,7 +130,11 @@ impl Engine {
                 move |backend| load(backend, session),
                 |result| Message::Request(Done::Loaded(result)),
             ),
-            Request::AttachEditor => drop(self.saves.get_or_insert_with(HashMap::new)),
+            Request::EditorContext(_)
+            | Request::Diagnostics { .. }
+            | Request::Definitions { .. }
+            | Request::LinkSymbols { .. } => {}
+            Request::AttachEditor(_) => drop(self.saves.get_or_insert_with(HashMap::new)),
             Request::SaveDone { id, error } => {
                 if let Some(waiting) = self.saves.as_mut().and_then(|saves| saves.remove(&id)) {
                     drop(waiting.send(error));
