@@ -85,6 +85,10 @@ fn output(bytes: &[u8]) -> Exit {
 }
 
 fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    if let Some(status) = countersign_sandbox::play_role(&arguments) {
+        return status;
+    }
     run(Cli::parse()).unwrap_or_else(|error| {
         eprintln!("countersign: {error}");
         ExitCode::FAILURE

@@ -1,4 +1,4 @@
-//! Checks of an installation: `claude`, its sign-in, the policy, the store, and our hooks.
+//! Checks of an installation: `claude`, its sign-in, the policy, the store, the sandbox, and our hooks.
 
 mod model;
 mod self_test;
@@ -46,6 +46,19 @@ pub fn diagnose(
 
     let scratch = tempfile::tempdir()?;
     let nowhere = Project::open(scratch.path(), places.clone())?;
+    let setup = countersign_sandbox::Setup {
+        project: nowhere.clone(),
+        environment: variables.clone(),
+        launcher: supervisor.to_owned(),
+    };
+    report(
+        "sandbox",
+        match countersign_sandbox::self_test(&setup) {
+            Ok(means) => Ok(format!("commands can be confined by {means}")),
+            Err(fault) if policy.sandbox => Err(fault.to_string()),
+            Err(fault) => Ok(format!("is off, and could not be turned on. {fault}")),
+        },
+    );
     let filtered = environment::filter(variables, &policy.keep_env, &places);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

@@ -1,0 +1,417 @@
+//! From a command's terms to its plan.
+
+mod git;
+mod plan;
+#[cfg(test)]
+pub mod scene;
+pub mod settings;
+mod survey;
+#[cfg(all(test, unix))]
+mod tests;
+mod toolchains;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use countersign_paths::canonical;
+pub use plan::{Access, Closure, Plan};
+use survey::{Depth, Found, Survey};
+pub use toolchains::Toolchains;
+
+use crate::{
+    GitUse, Overseer, Sensitivity, Setup, Terms, Unavailable, layers::Layers, locked, ticket,
+};
+
+const TEMP_DEPTH: Depth = Depth::Levels(3);
+const TOOLCHAIN_DEPTH: Depth = Depth::Levels(1);
+const SYSTEM_SETTINGS: &str = "/etc";
+/// In the home, where git finds it.
+const GIT_CONFIG: &str = ".gitconfig";
+const GIT_IGNORE: &str = ".gitignore-of-sandbox";
+
+pub struct Layout {
+    setup: Setup,
+    pub toolchains: Toolchains,
+    /// The folder of each place's private layer.
+    layers: BTreeMap<PathBuf, PathBuf>,
+    identity: git::Identity,
+    temps: Vec<PathBuf>,
+    survey: Mutex<Survey>,
+}
+
+/// A layer, with the real cache that lies under it.
+pub struct Cache<'a> {
+    pub layer: &'a Path,
+    pub real: Option<PathBuf>,
+}
+
+impl Layout {
+    pub fn new(
+        setup: &Setup,
+        layers: &Layers,
+        overseer: Arc<dyn Overseer>,
+    ) -> Result<Self, Unavailable> {
+        let toolchains = Toolchains::of(&setup.project, &setup.environment).map_err(|error| {
+            let cause = format!("The table of toolchains is damaged: {error}.");
+            Unavailable::new(cause, "Install Countersign again.")
+        })?;
+        let places = &setup.project.places;
+        let claudes = setup.environment.get("CLAUDE_CODE_TMPDIR").map(Path::new);
+        let temps = [Path::new("/tmp"), Path::new("/var/tmp"), &places.temp];
+        let temps = (temps.into_iter().chain(claudes))
+            .flat_map(fs::canonicalize)
+            .filter(|temp| *temp != places.home && temp.parent().is_some());
+        let layered = toolchains.cache.iter().chain(&toolchains.private);
+        Ok(Self {
+            setup: setup.clone(),
+            layers: layered
+                .map(|place| (place.clone(), layers.over(place)))
+                .collect(),
+            identity: git::Identity::of(setup),
+            temps: BTreeSet::from_iter(temps).into_iter().collect(),
+            survey: Mutex::new(Survey::new(overseer, toolchains.dependencies.clone())),
+            toolchains,
+        })
+    }
+
+    pub fn caches(&self) -> impl Iterator<Item = Cache<'_>> {
+        self.layers.iter().map(|(place, layer)| {
+            let real = fs::canonicalize(place).ok();
+            let real = real.filter(|real| real.is_dir() && self.toolchains.cache.contains(place));
+            Cache { layer, real }
+        })
+    }
+
+    /// Takes the first survey, which is the only slow one.
+    pub fn warm_up(&self) {
+        drop(self.plan(&Terms::default(), &self.setup.project.root));
+    }
+
+    pub fn forget_names(&self) {
+        locked(&self.survey).forget();
+    }
+
+    pub fn plan(&self, terms: &Terms, cwd: &Path) -> Result<Plan, String> {
+        let project = &self.setup.project;
+        if fs::canonicalize(&project.root).ok().as_ref() != Some(&project.root) {
+            return Err(format!("{} has been moved", project.root.display()));
+        }
+        let mut plan = Plan {
+            cwd: cwd.to_owned(),
+            home: project.places.home.clone(),
+            lingers: terms.git != GitUse::Writes
+                && terms.reads.is_empty()
+                && terms.writes.is_empty(),
+            ..Plan::default()
+        };
+        self.show_machine(&mut plan);
+        let whole = self.show_project(&mut plan, terms);
+        let named = self.show_named(&mut plan, terms);
+        self.show_toolchains(&mut plan);
+        if plan.shows(&project.places.data) {
+            plan.view
+                .insert(project.places.data.clone(), Access::Hidden);
+        }
+        plan.drop_what_has_no_room();
+
+        let mut found = self.survey_shallow(&plan);
+        let skipped = [project.places.data.clone()];
+        for root in outermost(whole.iter().chain(&named)) {
+            found.extend(locked(&self.survey).of(root, Depth::Whole, &skipped));
+        }
+        self.close(&mut plan, terms, &named, found);
+        self.show_identity(&mut plan);
+        Ok(plan)
+    }
+
+    fn show_machine(&self, plan: &mut Plan) {
+        for place in &self.toolchains.system {
+            if let Ok(target) = fs::read_link(place) {
+                plan.view.insert(place.clone(), Access::Link(target));
+            } else if place.exists() {
+                plan.view.insert(place.clone(), Access::Read(place.clone()));
+            }
+        }
+        for temp in &self.temps {
+            plan.view.insert(temp.clone(), Access::Write);
+        }
+        let places = &self.setup.project.places;
+        plan.view.insert(places.home.clone(), Access::Hidden);
+        if plan.shows(&places.claude) && places.claude.is_dir() {
+            plan.view.insert(places.claude.clone(), Access::Hidden);
+        }
+        // Where /home is a link, programs spell the home as the variable does.
+        let spelled = self.setup.environment.get("HOME").map(Path::new);
+        if let Some(spelled) = spelled.filter(|spelled| !plan.shows(spelled))
+            && spelled != places.home
+        {
+            plan.view
+                .insert(spelled.to_owned(), Access::Link(places.home.clone()));
+        }
+    }
+
+    /// Gives the folders that must be surveyed as a whole.
+    fn show_project(&self, plan: &mut Plan, terms: &Terms) -> Vec<PathBuf> {
+        let project = &self.setup.project;
+        let extra = terms.extra_roots.iter().flat_map(fs::canonicalize);
+        plan.trees = vec![project.root.clone()];
+        plan.trees.extend(project.worktrees());
+        plan.trees.extend(extra.filter(|root| {
+            !project.places.home.starts_with(root) && !root.starts_with(&project.places.data)
+        }));
+        let access = |place: &Path, writes: bool| {
+            if writes {
+                Access::Write
+            } else {
+                Access::Read(place.to_owned())
+            }
+        };
+        // Git would take the rest of its tree for deleted.
+        let top = git::top(project).filter(|_| terms.git != GitUse::Other);
+        if let Some(top) = top {
+            plan.view.insert(top.to_owned(), access(top, false));
+        }
+        for tree in outermost(&plan.trees) {
+            plan.view
+                .insert(tree.to_owned(), access(tree, terms.writes_project));
+        }
+        let pointer = git::top(project).map(|top| top.join(".git"));
+        if let Some(pointer) = pointer.filter(|file| file.is_file() && !plan.shows(file)) {
+            plan.view.insert(pointer.clone(), access(&pointer, false));
+        }
+        if let Some(repository) = git::repository(project) {
+            if !plan.trees.iter().any(|tree| repository.starts_with(tree)) {
+                let writes = terms.git == GitUse::Writes;
+                plan.view
+                    .insert(repository.clone(), access(&repository, writes));
+            }
+            self.close_repository(plan, terms, repository);
+        }
+        plan.trees
+            .iter()
+            .cloned()
+            .chain(top.map(Path::to_owned))
+            .collect()
+    }
+
+    /// Shows what the user has opened, and gives its real paths.
+    fn show_named(&self, plan: &mut Plan, terms: &Terms) -> Vec<PathBuf> {
+        let mut named = Vec::new();
+        for place in terms.readable.iter().chain(&terms.reads) {
+            let Ok(real) = fs::canonicalize(place) else {
+                continue;
+            };
+            // A command may have put a link where the user once opened a file.
+            let is_planted = real != *place
+                && place.ancestors().any(|part| {
+                    part.is_symlink()
+                        && part
+                            .parent()
+                            .is_some_and(|folder| self.may_change(plan, folder))
+                });
+            if is_planted || real.starts_with(&self.setup.project.places.data) {
+                continue;
+            }
+            for spelling in [&real, place] {
+                if !plan.shows(spelling) && spelling.parent().is_some() {
+                    plan.view
+                        .insert(spelling.clone(), Access::Read(real.clone()));
+                }
+            }
+            named.push(real);
+        }
+        named
+    }
+
+    /// Whether any confined command can write in `folder`.
+    fn may_change(&self, plan: &Plan, folder: &Path) -> bool {
+        plan.is_writable(folder) || plan.trees.iter().any(|tree| folder.starts_with(tree))
+    }
+
+    fn show_toolchains(&self, plan: &mut Plan) {
+        for (place, layer) in &self.layers {
+            if !plan.trees.iter().any(|tree| place.starts_with(tree)) {
+                plan.view
+                    .insert(place.clone(), Access::Layer(layer.clone()));
+            }
+        }
+        let read = self.toolchains.read.iter().chain(&self.identity.files);
+        for place in read.chain([&self.setup.launcher]) {
+            let Ok(real) = fs::canonicalize(place) else {
+                continue;
+            };
+            for spelling in [place, &real] {
+                let access = match plan.place_of(spelling) {
+                    Some((_, Access::Read(_) | Access::Link(_))) => continue,
+                    Some((_, Access::Write)) => {
+                        plan.close(spelling.clone(), Closure::ReadOnly);
+                        continue;
+                    }
+                    None | Some((_, Access::Hidden)) if *spelling != real => {
+                        Access::Link(real.clone())
+                    }
+                    _ => Access::Read(real.clone()),
+                };
+                plan.view.insert(spelling.clone(), access);
+            }
+        }
+        for place in &self.toolchains.settings {
+            if let Some(text) = settings::read(place)
+                && !plan.is_writable(place)
+            {
+                let text = settings::harmless_part(place, &text);
+                plan.view.insert(place.clone(), Access::Text(text));
+            }
+        }
+    }
+
+    /// The credentials outside the project. There, a settings file is read-only or nobody's.
+    fn survey_shallow(&self, plan: &Plan) -> Vec<Found> {
+        let mut survey = locked(&self.survey);
+        // Certificates have the names of keys, and what anyone on the machine may read is no secret.
+        let mut found = survey.of(Path::new(SYSTEM_SETTINGS), Depth::Whole, &[]);
+        found.retain(|found| is_private(&found.path));
+        let places: Vec<_> = plan.view.keys().cloned().collect();
+        for temp in &self.temps {
+            found.extend(survey.of(temp, TEMP_DEPTH, &places));
+        }
+        for root in self.toolchains.read.iter().flat_map(fs::canonicalize) {
+            found.extend(survey.of(&root, TOOLCHAIN_DEPTH, &[]));
+        }
+        found.retain(|found| found.sensitivity == Sensitivity::Credential);
+        found
+    }
+
+    fn close(&self, plan: &mut Plan, terms: &Terms, named: &[PathBuf], found: Vec<Found>) {
+        let mut public = BTreeSet::new();
+        if terms.git != GitUse::Other {
+            let credentials = found
+                .iter()
+                .filter(|found| found.sensitivity == Sensitivity::Credential);
+            let files: Vec<_> = credentials.map(|found| found.path.as_path()).collect();
+            for tree in &plan.trees {
+                public.extend(git::as_in_index(&self.setup, tree, &files));
+            }
+        }
+        for Found { path, sensitivity } in found {
+            let in_tree = plan.trees.iter().any(|tree| path.starts_with(tree));
+            if sensitivity == Sensitivity::Config && in_tree {
+                plan.config.insert(path.clone());
+            }
+            let real = canonical(&path).unwrap_or_else(|_| path.clone());
+            let names = |paths: &[PathBuf]| {
+                paths
+                    .iter()
+                    .any(|one| one.starts_with(&path) || *one == real)
+            };
+            let closure = match sensitivity {
+                _ if path.ends_with(".git") && path.is_dir() && !path.is_symlink() => {
+                    self.close_repository(plan, terms, path);
+                    continue;
+                }
+                _ if names(&terms.writes) => continue,
+                Sensitivity::Config => Closure::ReadOnly,
+                _ if names(named) || public.contains(&path) => Closure::ReadOnly,
+                _ if settings::is_harmless_npmrc(&path) => Closure::ReadOnly,
+                Sensitivity::Credential => Closure::Covered,
+            };
+            // What a link leads to is closed too, unless that would let a command close the system.
+            let follows = real.is_file() && self.may_change(plan, &real);
+            for path in [path].into_iter().chain(follows.then_some(real)) {
+                if closure == Closure::Covered || plan.is_writable(&path) {
+                    plan.close(path, closure);
+                }
+            }
+        }
+    }
+
+    fn close_repository(&self, plan: &mut Plan, terms: &Terms, repository: PathBuf) {
+        if !plan.is_writable(&repository) {
+            return;
+        }
+        if terms.git != GitUse::Writes {
+            return plan.close(repository, Closure::ReadOnly);
+        }
+        for control in git::controls(&repository) {
+            if fs::symlink_metadata(&control).is_ok() {
+                plan.close(control, Closure::ReadOnly);
+            } else {
+                plan.absent.push(control);
+            }
+        }
+    }
+
+    /// Git gets the user's identity, and ignores what is covered: it would refuse to add anything beside it.
+    fn show_identity(&self, plan: &mut Plan) {
+        if plan.shows(&plan.home) {
+            return;
+        }
+        let mut ignored = self.identity.ignored.clone();
+        for (path, _) in plan
+            .closures
+            .iter()
+            .filter(|(_, closure)| **closure == Closure::Covered)
+        {
+            let relative = plan
+                .trees
+                .iter()
+                .filter_map(|tree| path.strip_prefix(tree).ok());
+            ignored.extend(relative.map(git::ignore_line));
+        }
+        let ignore_file = plan.home.join(GIT_IGNORE);
+        let mut config = self.identity.config.clone();
+        config.extend(git::setting(
+            "core.excludesFile",
+            &ignore_file.to_string_lossy(),
+        ));
+        plan.view.insert(ignore_file, Access::Text(ignored));
+        plan.view
+            .insert(plan.home.join(GIT_CONFIG), Access::Text(config));
+    }
+
+    /// After a command: disarms the controls that it has put into a repository, and gives the
+    /// settings files that it has made.
+    pub fn tidy(&self, plan: &Plan) -> Vec<PathBuf> {
+        for control in &plan.absent {
+            let folder = control.parent().filter(|folder| folder.is_symlink());
+            let planted = folder.unwrap_or(control);
+            // It is set aside and not removed, in case the user has made it meanwhile.
+            let aside = format!("refused-{}", ticket::random().unwrap_or_default());
+            drop(fs::rename(planted, planted.with_added_extension(aside)));
+        }
+        let mut survey = locked(&self.survey);
+        let written = outermost(&plan.trees)
+            .into_iter()
+            .filter(|tree| plan.is_writable(tree));
+        let found = written.flat_map(|tree| survey.of(tree, Depth::Whole, &[]));
+        let is_new = |found: &Found| {
+            found.sensitivity == Sensitivity::Config
+                && !plan.config.contains(&found.path)
+                && !found.path.ends_with(".git")
+        };
+        found.filter(is_new).map(|found| found.path).collect()
+    }
+}
+
+/// The folders that are in none of the others.
+fn outermost<'a>(folders: impl IntoIterator<Item = &'a PathBuf>) -> Vec<&'a Path> {
+    let mut sorted: Vec<_> = folders.into_iter().map(PathBuf::as_path).collect();
+    sorted.sort();
+    sorted.dedup_by(|later, earlier| later.starts_with(earlier));
+    sorted
+}
+
+fn is_private(path: &Path) -> bool {
+    let Ok(found) = fs::symlink_metadata(path) else {
+        return false;
+    };
+    #[cfg(unix)]
+    if found.is_file() && std::os::unix::fs::MetadataExt::mode(&found) & 0o004 != 0 {
+        return false;
+    }
+    !found.is_symlink()
+}

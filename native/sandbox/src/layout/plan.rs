@@ -1,0 +1,141 @@
+//! What one confined command sees. It names no mechanism.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+/// What is at a place, and below it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Access {
+    /// Nothing but the places that are named below it.
+    Hidden,
+    /// This real path.
+    Read(PathBuf),
+    Write,
+    /// The real folder under this private layer, or the layer alone.
+    Layer(PathBuf),
+    /// A file with this text.
+    Text(String),
+    /// A link with this target.
+    Link(PathBuf),
+}
+
+/// A restriction on one path inside a place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Closure {
+    ReadOnly,
+    Covered,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Plan {
+    pub cwd: PathBuf,
+    pub home: PathBuf,
+    /// What is in no place is not there. A place comes before those inside it.
+    pub view: BTreeMap<PathBuf, Access>,
+    /// As pairs, since a command can give a file a name that is not Unicode.
+    #[serde(with = "raw_paths")]
+    pub closures: BTreeMap<PathBuf, Closure>,
+    /// What it starts may go on after it. Not so if it has been given more than other commands.
+    pub lingers: bool,
+    /// The project's trees.
+    #[serde(skip)]
+    pub trees: Vec<PathBuf>,
+    /// The settings files that were in them before the command.
+    #[serde(skip)]
+    pub config: BTreeSet<PathBuf>,
+    /// Controls of an open repository that must not come to exist.
+    #[serde(skip)]
+    pub absent: Vec<PathBuf>,
+}
+
+impl Plan {
+    /// The innermost place that holds `path`.
+    pub fn place_of<'a>(&self, path: &'a Path) -> Option<(&'a Path, &Access)> {
+        path.ancestors()
+            .find_map(|place| Some((place, self.view.get(place)?)))
+    }
+
+    /// The strictest closure on `path`, and where it is.
+    pub fn closure_of<'a>(&self, path: &'a Path) -> Option<(Closure, &'a Path)> {
+        let closures = path.ancestors();
+        closures
+            .filter_map(|closed| Some((*self.closures.get(closed)?, closed)))
+            .max()
+    }
+
+    pub fn shows(&self, path: &Path) -> bool {
+        !matches!(self.place_of(path), None | Some((_, Access::Hidden)))
+    }
+
+    pub fn is_writable(&self, path: &Path) -> bool {
+        matches!(self.place_of(path), Some((_, Access::Write)))
+    }
+
+    pub fn close(&mut self, path: PathBuf, closure: Closure) {
+        let known = self.closures.entry(path).or_insert(closure);
+        *known = closure.max(*known);
+    }
+
+    /// Inside a real folder, a place can only lie over what is there, and not over a link.
+    pub fn drop_what_has_no_room(&mut self) {
+        let places: Vec<_> = self.view.keys().cloned().collect();
+        for place in places {
+            let has_room = match place.parent().and_then(|folder| self.place_of(folder)) {
+                None | Some((_, Access::Hidden | Access::Layer(_))) => true,
+                Some((_, Access::Link(_) | Access::Text(_))) => false,
+                Some((_, Access::Read(_) | Access::Write)) => {
+                    fs::canonicalize(&place).is_ok_and(|real| real == place)
+                }
+            };
+            if !has_room {
+                self.view.remove(&place);
+            }
+        }
+    }
+
+    /// The folders that must keep their names, by the writable place that they are in. Else a command
+    /// could move what is closed to where the next one finds it open.
+    pub fn pins(&self) -> BTreeMap<&Path, BTreeSet<&Path>> {
+        let mut pins: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for closed in self.closures.keys().chain(self.view.keys()) {
+            let parent = closed.parent().unwrap_or(closed);
+            if let Some((place, Access::Write)) = self.place_of(parent)
+                && place != parent
+            {
+                let between = parent.ancestors().take_while(|folder| *folder != place);
+                pins.entry(place).or_default().extend(between);
+            }
+        }
+        pins
+    }
+}
+
+mod raw_paths {
+    use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::Closure;
+
+    type Closures = BTreeMap<PathBuf, Closure>;
+
+    pub fn serialize<S: Serializer>(closures: &Closures, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(
+            closures
+                .iter()
+                .map(|(path, closure)| (path.as_os_str(), closure)),
+        )
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Closures, D::Error> {
+        let pairs = Vec::<(OsString, Closure)>::deserialize(from)?.into_iter();
+        Ok(pairs
+            .map(|(path, closure)| (path.into(), closure))
+            .collect())
+    }
+}

@@ -1,0 +1,157 @@
+//! Finds the credential and settings files in a tree.
+//!
+//! A folder is listed again only when its change time has moved, which no command can set back. So a
+//! survey costs one `stat` for each folder, and never misses a new name.
+
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    fs::{self, Metadata},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use crate::{Overseer, Sensitivity};
+
+/// A folder that changed this recently could change again within the same tick of a coarse clock.
+const UNSETTLED: Duration = Duration::from_secs(2);
+/// The most folders of a survey that is limited in depth. A temp folder can hold any number.
+const MOST_SHALLOW: usize = 2000;
+const MOST_REMEMBERED: usize = 200_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    Whole,
+    Levels(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Found {
+    pub path: PathBuf,
+    pub sensitivity: Sensitivity,
+}
+
+#[derive(Default)]
+struct Listing {
+    /// `None` if the folder must be listed again.
+    stamp: Option<(u64, SystemTime)>,
+    /// What each name has been taken for, which is most of a listing's cost.
+    names: HashMap<(OsString, bool), Option<Sensitivity>>,
+    found: Vec<Found>,
+    folders: Vec<PathBuf>,
+}
+
+pub struct Survey {
+    overseer: Arc<dyn Overseer>,
+    dependencies: Vec<String>,
+    listings: HashMap<PathBuf, Listing>,
+}
+
+impl Survey {
+    pub fn new(overseer: Arc<dyn Overseer>, dependencies: Vec<String>) -> Self {
+        Self {
+            overseer,
+            dependencies,
+            listings: HashMap::new(),
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.listings.clear();
+    }
+
+    /// What is sensitive below `root`, but not in `skipped`. A sensitive folder stands for all in it.
+    pub fn of(&mut self, root: &Path, depth: Depth, skipped: &[PathBuf]) -> Vec<Found> {
+        if self.listings.len() > MOST_REMEMBERED {
+            self.forget();
+        }
+        let (mut found, mut level, mut levels) = (Vec::new(), vec![root.to_owned()], 0);
+        while !level.is_empty() && depth != Depth::Levels(levels) {
+            if depth != Depth::Whole {
+                level.truncate(MOST_SHALLOW);
+            }
+            let mut next = Vec::new();
+            for folder in level {
+                if let Some(listing) = self.listing(folder, levels == 0) {
+                    found.extend_from_slice(&listing.found);
+                    let is_wanted = |folder: &&PathBuf| !skipped.contains(folder);
+                    next.extend(listing.folders.iter().filter(is_wanted).cloned());
+                }
+            }
+            (level, levels) = (next, levels + 1);
+        }
+        found
+    }
+
+    fn listing(&mut self, folder: PathBuf, is_root: bool) -> Option<&Listing> {
+        let stamp = stamp(
+            &fs::symlink_metadata(&folder)
+                .ok()
+                .filter(Metadata::is_dir)?,
+        );
+        let known = self.listings.get(&folder);
+        if stamp.is_none() || known.is_none_or(|listing| listing.stamp != stamp) {
+            let is_settled = |(_, changed): &(u64, SystemTime)| {
+                changed.elapsed().is_ok_and(|age| age > UNSETTLED)
+            };
+            let stamp = stamp.filter(is_settled);
+            let earlier = self.listings.remove(&folder).unwrap_or_default();
+            let listing = self.list(&folder, &earlier, is_root);
+            self.listings
+                .insert(folder.clone(), Listing { stamp, ..listing });
+        }
+        self.listings.get(&folder)
+    }
+
+    fn list(&self, folder: &Path, earlier: &Listing, is_root: bool) -> Listing {
+        let mut listing = Listing::default();
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let entries: Vec<_> = entries
+            .map(|entry| {
+                (
+                    entry.file_name(),
+                    entry.file_type().is_ok_and(|kind| kind.is_dir()),
+                )
+            })
+            .collect();
+        // A virtual environment, or a build folder that says of itself that it is one.
+        let is_generated =
+            |(name, _): &(OsString, bool)| name == "pyvenv.cfg" || name == "CACHEDIR.TAG";
+        let only_names = !is_root && entries.iter().any(is_generated);
+        for entry in entries {
+            let (name, is_folder) = &entry;
+            let path = folder.join(name);
+            let sensitivity = match earlier.names.get(&entry) {
+                Some(known) => *known,
+                None if name == ".git" => Some(Sensitivity::Config),
+                // `.env` can be a virtual environment, and `.claude` holds worktrees.
+                None if *is_folder => self.overseer.sensitivity(&path.join("any")),
+                None => self.overseer.sensitivity(&path),
+            };
+            let is_dependency = self.dependencies.iter().any(|known| name == known.as_str());
+            match sensitivity {
+                Some(sensitivity) => listing.found.push(Found { path, sensitivity }),
+                None if *is_folder && !is_dependency && !only_names => listing.folders.push(path),
+                None => {}
+            }
+            listing.names.insert(entry, sensitivity);
+        }
+        listing
+    }
+}
+
+#[cfg(unix)]
+fn stamp(found: &Metadata) -> Option<(u64, SystemTime)> {
+    use std::os::unix::fs::MetadataExt;
+    let since = Duration::new(
+        found.ctime().try_into().ok()?,
+        found.ctime_nsec().try_into().ok()?,
+    );
+    Some((found.ino(), SystemTime::UNIX_EPOCH + since))
+}
+
+#[cfg(not(unix))]
+fn stamp(_: &Metadata) -> Option<(u64, SystemTime)> {
+    None
+}

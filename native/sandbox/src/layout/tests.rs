@@ -1,0 +1,96 @@
+use std::os::unix::fs::symlink;
+
+use super::{scene::Scene, *};
+
+fn closure(scene: &Scene, plan: &Plan, name: &str) -> Option<Closure> {
+    plan.closure_of(&scene.path(name))
+        .map(|(closure, _)| closure)
+}
+
+#[test]
+fn credentials_are_covered_and_settings_read_only() {
+    let scene = Scene::new(&[
+        "a/b/.env",
+        ".idea/x/run.xml",
+        ".git/HEAD",
+        "node_modules/p/.env",
+        "venv/pyvenv.cfg",
+        "venv/lib/.env",
+        "src/main.rs",
+        "~/notes.txt",
+    ]);
+    scene.write(".npmrc", "# ours\nsave-exact=true\n");
+    scene.write("a/.npmrc", "//r.example/:_authToken=dummy\n");
+    let plan = scene.plan(Terms::default());
+    for (name, expected) in [
+        ("a/b/.env", Some(Closure::Covered)),
+        ("a/.npmrc", Some(Closure::Covered)),
+        (".npmrc", Some(Closure::ReadOnly)),
+        (".idea/x/run.xml", Some(Closure::ReadOnly)),
+        (".git/HEAD", Some(Closure::ReadOnly)),
+        ("node_modules/p/.env", None),
+        ("venv/lib/.env", None),
+        ("src/main.rs", None),
+    ] {
+        assert_eq!(closure(&scene, &plan, name), expected, "{name}");
+    }
+    assert!(!plan.shows(&scene.path("~/notes.txt")));
+    assert!(plan.pins()[&*scene.path("")].contains(&*scene.path("a/b")));
+}
+
+#[test]
+fn a_new_credential_is_found_by_the_next_plan() {
+    let scene = Scene::new(&["a/b/c"]);
+    let (layout, root) = (scene.layout(), scene.path(""));
+    layout.warm_up();
+    scene.write("a/b/.env", "");
+    let plan = layout.plan(&Terms::default(), &root).unwrap();
+    assert_eq!(closure(&scene, &plan, "a/b/.env"), Some(Closure::Covered));
+}
+
+#[test]
+fn an_opened_folder_keeps_its_credentials_and_our_data_closed() {
+    let scene = Scene::new(&["~/.ssh/id", "~/notes.txt", ".env"]);
+    let plan = scene.plan(Terms {
+        readable: vec![scene.path("~/"), scene.path(".env")],
+        ..Terms::default()
+    });
+    assert!(plan.shows(&scene.path("~/notes.txt")));
+    assert!(!plan.shows(&scene.setup.project.places.data));
+    assert_eq!(closure(&scene, &plan, "~/.ssh/id"), Some(Closure::Covered));
+    assert_eq!(closure(&scene, &plan, ".env"), Some(Closure::ReadOnly));
+}
+
+#[test]
+fn a_link_in_place_of_an_opened_file_opens_nothing() {
+    let scene = Scene::new(&["~/notes.txt"]);
+    symlink(scene.path("~/notes.txt"), scene.path("data.txt")).unwrap();
+    let plan = scene.plan(Terms {
+        readable: vec![scene.path("data.txt")],
+        ..Terms::default()
+    });
+    assert!(!plan.shows(&scene.path("~/notes.txt")));
+}
+
+#[test]
+fn git_writes_its_repository_but_leaves_no_new_control() {
+    let scene = Scene::new(&[
+        ".git/HEAD",
+        ".git/config",
+        ".git/modules/a/b/HEAD",
+        ".git/modules/a/b/config",
+    ]);
+    let plan = scene.plan(Terms {
+        git: GitUse::Writes,
+        ..Terms::default()
+    });
+    assert_eq!(closure(&scene, &plan, ".git/HEAD"), None);
+    for name in [".git/config", ".git/modules/a/b/config"] {
+        assert_eq!(closure(&scene, &plan, name), Some(Closure::ReadOnly));
+    }
+    for name in [".git/commondir", ".git/hooks/pre-commit", "sub/.envrc"] {
+        scene.write(name, "");
+    }
+    assert_eq!(scene.layout().tidy(&plan), [scene.path("sub/.envrc")]);
+    assert!(!scene.path(".git/commondir").exists() && !scene.path(".git/hooks").exists());
+}

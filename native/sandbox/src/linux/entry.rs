@@ -1,0 +1,126 @@
+//! The first process inside. It gives up what namespaces do not take away, and becomes the shell.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::OsString,
+    io,
+    os::unix::process::CommandExt,
+    process::{Command, ExitCode},
+};
+
+use landlock::{
+    AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetError, path_beneath_rules,
+};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
+};
+
+use super::sockets;
+
+/// Set to `filter`, it has Unix sockets closed as on a kernel without Landlock's rule for them.
+/// Inside, it says which way was taken.
+pub const SOCKETS: &str = "COUNTERSIGN_SANDBOX_SOCKETS";
+/// Marks the second set of numbers under which x86-64 takes system calls.
+const X32: i64 = 0x4000_0000;
+
+type Rules = BTreeMap<i64, Vec<SeccompRule>>;
+
+pub fn run(arguments: &[OsString]) -> io::Result<ExitCode> {
+    let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let by_path = env::var(SOCKETS).as_deref() != Ok("filter") && close_sockets_by_path().is_ok();
+    for filter in filters(by_path).map_err(io::Error::other)? {
+        seccompiler::apply_filter(&filter).map_err(io::Error::other)?;
+    }
+    let way = if by_path { "landlock" } else { "filter" };
+    Err(Command::new(program)
+        .args(arguments)
+        .env(SOCKETS, way)
+        .exec())
+}
+
+/// A read-only mount does not stop a connection to a socket in it. What stays open are this
+/// command's own sockets, and those of the conversation's other commands.
+fn close_sockets_by_path() -> Result<(), RulesetError> {
+    let private = env::var_os("XDG_RUNTIME_DIR");
+    let shared = sockets::unix_servers();
+    let shared = shared
+        .into_iter()
+        .map(|socket| PathBeneath::new(socket, AccessFs::ResolveUnix))
+        .map(Ok::<_, RulesetError>);
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        // Any rule for files forbids moves between folders, unless they are allowed again.
+        .handle_access(AccessFs::ResolveUnix | AccessFs::Refer)?
+        .create()?
+        .add_rules(path_beneath_rules(["/"], AccessFs::Refer))?
+        .add_rules(path_beneath_rules(private, AccessFs::ResolveUnix))?
+        .add_rules(shared)?
+        .restrict_self()
+        .map(drop)
+}
+
+fn filters(sockets_by_path: bool) -> Result<[BpfProgram; 2], BackendError> {
+    let when = |index, mask: i32, value: i32| {
+        let masked = SeccompCmpOp::MaskedEq(mask.cast_unsigned().into());
+        let value = value.cast_unsigned().into();
+        SeccompRule::new(vec![SeccompCondition::new(
+            index,
+            SeccompCmpArgLen::Dword,
+            masked,
+            value,
+        )?])
+    };
+    // With a user namespace a command could take the mounts apart. A VM's sockets lead to its host.
+    let new_user = when(0, libc::CLONE_NEWUSER, libc::CLONE_NEWUSER)?;
+    let mut families = vec![when(0, -1, libc::AF_VSOCK)?];
+    let mut refused = Rules::from([
+        (libc::SYS_clone, vec![new_user.clone()]),
+        (libc::SYS_unshare, vec![new_user]),
+    ]);
+    if !sockets_by_path {
+        families.push(when(0, -1, libc::AF_UNIX)?);
+        // One of a pair of datagram sockets can send to any address.
+        let kinds = vec![
+            when(1, 0xf, libc::SOCK_DGRAM)?,
+            when(1, 0xf, libc::SOCK_RAW)?,
+        ];
+        refused.insert(libc::SYS_socketpair, kinds);
+    }
+    refused.insert(libc::SYS_socket, families);
+    // A filter cannot see into the first two, and the others reach the user's keyrings. Programs do
+    // without a call that the kernel seems to lack.
+    let absent = [
+        libc::SYS_clone3,
+        libc::SYS_io_uring_setup,
+        libc::SYS_keyctl,
+        libc::SYS_add_key,
+        libc::SYS_request_key,
+    ];
+    let absent = absent.map(|call| (call, Vec::new())).into();
+    Ok([
+        compile(refused, libc::EPERM)?,
+        compile(absent, libc::ENOSYS)?,
+    ])
+}
+
+fn compile(mut rules: Rules, error: i32) -> Result<BpfProgram, BackendError> {
+    if cfg!(target_arch = "x86_64") {
+        rules.extend(
+            rules
+                .clone()
+                .into_iter()
+                .map(|(call, rules)| (call | X32, rules)),
+        );
+    }
+    let refusal = SeccompAction::Errno(error.cast_unsigned());
+    SeccompFilter::new(
+        rules,
+        SeccompAction::Allow,
+        refusal,
+        env::consts::ARCH.try_into()?,
+    )?
+    .try_into()
+}

@@ -1,0 +1,233 @@
+//! The first process of a conversation's namespaces. It mounts the cache layers, and makes sockets in
+//! its network for the core. When the core's socket closes, however the core ended, it exits, and the
+//! kernel ends every confined process with it.
+
+use std::{
+    ffi::CString,
+    fs::{self, File},
+    io::{self, IoSlice, IoSliceMut, Read, Write},
+    mem::MaybeUninit,
+    net::Shutdown,
+    os::{
+        fd::{AsFd, AsRawFd, OwnedFd},
+        unix::{net::UnixStream, process::CommandExt},
+    },
+    path::{Path, PathBuf},
+    process::{Child, Command, ExitCode, Stdio},
+    sync::Mutex,
+    thread,
+    time::{Duration, Instant},
+};
+
+use rustix::{
+    mount::{MountFlags, mount, mount_bind},
+    net::{
+        AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+        SendAncillaryMessage, SendFlags, SocketFlags, SocketType,
+    },
+};
+use serde::{Deserialize, Serialize};
+
+use super::{ROLE, receive, send, sys};
+use crate::{Setup, layers::Layers, layout::Layout, locked};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const LAST_WAIT: Duration = Duration::from_secs(2);
+/// Folders in the stage: the commands' `/dev/shm` and runtime folder, and one for each launcher's own use.
+pub const MEMORY: &str = "memory";
+pub const RUNTIME: &str = "runtime";
+pub const CALL: &str = "call";
+
+#[derive(Serialize, Deserialize)]
+struct Brief {
+    stage: PathBuf,
+    /// Each layer, with the real cache under it.
+    caches: Vec<(PathBuf, Option<PathBuf>)>,
+}
+
+pub struct Holder {
+    /// As the core sees it.
+    pub id: u32,
+    control: Mutex<UnixStream>,
+    process: Mutex<Child>,
+}
+
+/// Where a layer is mounted.
+pub fn mounted(stage: &Path, layer: &Path) -> PathBuf {
+    stage.join(layer.file_name().unwrap_or_default())
+}
+
+impl Holder {
+    pub fn start(
+        bubblewrap: &Path,
+        setup: &Setup,
+        layers: &Layers,
+        layout: &Layout,
+    ) -> io::Result<Self> {
+        let (control, theirs) = UnixStream::pair()?;
+        control.set_read_timeout(Some(PATIENCE))?;
+        // Bubblewrap makes the namespaces, since it is the program that a system lets do so.
+        let mut process = sys::without_descriptors(&mut Command::new(bubblewrap))
+            .args([
+                "--unshare-user",
+                "--unshare-net",
+                "--unshare-pid",
+                "--unshare-ipc",
+                "--as-pid-1",
+            ])
+            .args([
+                "--new-session",
+                "--cap-add",
+                "ALL",
+                "--dev-bind",
+                "/",
+                "/",
+                "--",
+            ])
+            .arg(&setup.launcher)
+            .arg(format!("{ROLE}holder"))
+            .env_clear()
+            .current_dir("/")
+            .process_group(0)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let caches = layout
+            .caches()
+            .map(|cache| (cache.layer.to_owned(), cache.real));
+        let brief = Brief {
+            stage: layers.stage(),
+            caches: caches.collect(),
+        };
+        match send(&control, &brief).and_then(|()| receive(&control)) {
+            Ok(id) => Ok(Self {
+                id,
+                control: Mutex::new(control),
+                process: Mutex::new(process),
+            }),
+            Err(error) => {
+                drop((control, process.kill()));
+                let said = process.wait_with_output()?.stderr;
+                let said = String::from_utf8_lossy(&said).trim().to_owned();
+                Err(if said.is_empty() {
+                    error
+                } else {
+                    io::Error::other(said)
+                })
+            }
+        }
+    }
+
+    /// A new TCP socket in the conversation's network.
+    pub fn socket(&self, is_v6: bool) -> io::Result<OwnedFd> {
+        let mut control = locked(&self.control);
+        control.write_all(&[u8::from(is_v6)])?;
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut passed = RecvAncillaryBuffer::new(&mut space);
+        rustix::io::retry_on_intr(|| {
+            let flags = RecvFlags::CMSG_CLOEXEC;
+            rustix::net::recvmsg(
+                &*control,
+                &mut [IoSliceMut::new(&mut [0])],
+                &mut passed,
+                flags,
+            )
+        })?;
+        let socket = passed.drain().find_map(|message| match message {
+            RecvAncillaryMessage::ScmRights(mut sockets) => sockets.next(),
+            _ => None,
+        });
+        socket.ok_or_else(|| io::Error::other("the sandbox's network made no socket"))
+    }
+
+    pub fn check(&self) -> io::Result<()> {
+        self.socket(false).map(drop)
+    }
+
+    /// A file in the holder's folder of `/proc`.
+    pub fn proc(&self, name: &str) -> PathBuf {
+        format!("/proc/{}/{name}", self.id).into()
+    }
+
+    pub fn end(&self) {
+        drop(locked(&self.control).shutdown(Shutdown::Both));
+        let (mut process, started) = (locked(&self.process), Instant::now());
+        while matches!(process.try_wait(), Ok(None)) && started.elapsed() < LAST_WAIT {
+            thread::sleep(Duration::from_millis(2));
+        }
+        drop((process.kill(), process.wait()));
+    }
+}
+
+/// The holder's own side.
+pub fn run() -> io::Result<ExitCode> {
+    let mut core = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let Brief { stage, caches } = receive(&core)?;
+    let id = fs::read_link("/proc/self")?
+        .to_string_lossy()
+        .parse::<u32>();
+    let flags = MountFlags::NOSUID | MountFlags::NODEV;
+    mount("proc", "/proc", "proc", flags | MountFlags::NOEXEC, None)
+        .map_err(|error| io::Error::other(format!("cannot mount /proc: {error}")))?;
+    mount("tmpfs", &stage, "tmpfs", flags, c"mode=700")?;
+    for name in [MEMORY, RUNTIME, CALL] {
+        rustix::fs::mkdir(stage.join(name), rustix::fs::Mode::RWXU)?;
+    }
+    for (layer, real) in caches {
+        mount_layer(&layer, real.as_deref(), &mounted(&stage, &layer))?;
+    }
+    sys::ignore_children();
+    send(&core, &id.map_err(io::Error::other)?)?;
+
+    let mut request = [0];
+    while core.read_exact(&mut request).is_ok() {
+        let family = if request == [0] {
+            AddressFamily::INET
+        } else {
+            AddressFamily::INET6
+        };
+        let socket =
+            rustix::net::socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC, None);
+        let sockets: Vec<_> = socket.iter().map(AsFd::as_fd).collect();
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut passed = SendAncillaryBuffer::new(&mut space);
+        passed.push(SendAncillaryMessage::ScmRights(&sockets));
+        rustix::net::sendmsg(
+            &core,
+            &[IoSlice::new(&request)],
+            &mut passed,
+            SendFlags::NOSIGNAL,
+        )?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Where the file system cannot be overlaid, the layer stands alone, and the cache starts cold.
+fn mount_layer(layer: &Path, real: Option<&Path>, target: &Path) -> io::Result<()> {
+    let (upper, work) = (layer.join("written"), layer.join("work"));
+    fs::create_dir_all(&upper)?;
+    fs::create_dir(target)?;
+    let overlay = |real: &Path| -> io::Result<()> {
+        fs::create_dir_all(&work)?;
+        // By descriptor, since the options have no room for a path with a comma.
+        let folders = [File::open(real)?, File::open(&upper)?, File::open(&work)?];
+        let [lower, upper, work] = folders
+            .each_ref()
+            .map(|folder| format!("/proc/self/fd/{}", folder.as_raw_fd()));
+        let options = CString::new(format!(
+            "lowerdir={lower},upperdir={upper},workdir={work},userxattr"
+        ))?;
+        Ok(mount(
+            "overlay",
+            target,
+            "overlay",
+            MountFlags::empty(),
+            &*options,
+        )?)
+    };
+    if real.is_none_or(|real| overlay(real).is_err()) {
+        mount_bind(&upper, target)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,141 @@
+//! `CLAUDE_CODE_SHELL_PREFIX`: the process that `claude` starts for each of its scripts.
+
+use std::{
+    env,
+    ffi::OsString,
+    fs::{self, File},
+    io::{self, Read},
+    net::Shutdown,
+    os::{
+        fd::AsFd,
+        unix::{
+            net::UnixStream,
+            process::{CommandExt, ExitStatusExt},
+        },
+    },
+    path::{Path, PathBuf},
+    process::{Command, ExitCode},
+};
+
+use rustix::thread::move_into_link_name_space;
+use serde::{Deserialize, Serialize};
+
+use super::{ROLE, address, bubblewrap, closures, holder, receive, require_same_user, send, sys};
+use crate::{
+    layout::{Closure, Plan},
+    ticket,
+};
+
+const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
+
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    pub script: String,
+    pub cwd: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Instruction {
+    Refuse(String),
+    Free { ticket: String },
+    Confine(Box<Confinement>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Confinement {
+    pub ticket: String,
+    pub holder: u32,
+    pub bubblewrap: PathBuf,
+    pub launcher: PathBuf,
+    pub stage: PathBuf,
+    pub plan: Plan,
+    pub unset: Vec<String>,
+    pub set: Vec<(String, String)>,
+    pub append: Vec<(String, String)>,
+}
+
+pub fn run(name: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
+    let [script] = arguments else {
+        return Err(io::Error::other("the launcher takes one script"));
+    };
+    let text = script.to_string_lossy().into_owned();
+    let folder_file = ticket::folder_file(&text);
+    if folder_file.is_none() && ticket::find(&text).is_none() {
+        // A hook or an MCP server.
+        return Err(Command::new("/bin/sh")
+            .arg("-c")
+            .arg(script)
+            .env_remove(PREFIX)
+            .exec());
+    }
+    let mut core = UnixStream::connect_addr(&address(name)?)?;
+    require_same_user(&core)?;
+    let cwd = env::current_dir()?;
+    send(&core, &Request { script: text, cwd })?;
+    match receive(&core)? {
+        Instruction::Refuse(reason) => Err(io::Error::other(reason)),
+        Instruction::Free { ticket } => {
+            // The file is in temp, where a confined command may have left a link of that name.
+            if let Some(link) = folder_file.filter(|file| Path::new(file).is_symlink()) {
+                fs::remove_file(link)?;
+            }
+            let mut shell = Command::new(shell());
+            shell.arg("-c").arg(script).env(ticket::VARIABLE, ticket);
+            Err(shell.env_remove(PREFIX).exec())
+        }
+        Instruction::Confine(confinement) => {
+            let status = confine(*confinement, script)?;
+            drop((core.shutdown(Shutdown::Write), core.read(&mut [0])));
+            Ok(status)
+        }
+    }
+}
+
+/// `claude` names here the shell that it has written the script for.
+fn shell() -> OsString {
+    env::var_os("SHELL").unwrap_or_else(|| "bash".into())
+}
+
+fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<ExitCode> {
+    // `claude` reads a command's output from this folder, so it must not become a link to something else.
+    if let Ok(output) = fs::read_link("/proc/self/fd/1")
+        && let Some(folder) = output.parent().filter(|folder| folder.ends_with("tasks"))
+        && confinement.plan.is_writable(folder)
+    {
+        confinement.plan.close(folder.to_owned(), Closure::ReadOnly);
+    }
+    let open = |kind: &str| File::open(format!("/proc/{}/ns/{kind}", confinement.holder));
+    let processes = open("pid")?;
+    for namespace in [open("user")?, open("net")?, open("ipc")?, open("mnt")?] {
+        move_into_link_name_space(namespace.as_fd(), None)?;
+    }
+    sys::unshare_mounts()?;
+    let call = confinement.stage.join(holder::CALL);
+    closures::apply(&confinement.plan, &call)?;
+
+    let mut command = Command::new(&confinement.bubblewrap);
+    bubblewrap::describe(&mut command, &confinement, &call)?;
+    command
+        .arg("--")
+        .arg(&confinement.launcher)
+        .arg(format!("{ROLE}entry"));
+    command.arg(shell()).arg("-c").arg(script);
+    for name in confinement.unset.iter().map(String::as_str) {
+        command.env_remove(name);
+    }
+    for (name, more) in &confinement.append {
+        let value = format!("{} {more}", env::var(name).unwrap_or_default());
+        command.env(name, value.trim_start());
+    }
+    command.env_remove(PREFIX).env_remove("GIT_CONFIG_GLOBAL");
+    command
+        .envs(confinement.set)
+        .env(ticket::VARIABLE, confinement.ticket);
+    // From here on this thread can start no other.
+    move_into_link_name_space(processes.as_fd(), None)?;
+    let status = sys::without_descriptors(&mut command).status()?;
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok(code
+        .and_then(|code| u8::try_from(code).ok())
+        .map_or(ExitCode::FAILURE, ExitCode::from))
+}

@@ -1,0 +1,211 @@
+//! Linux: namespaces by bubblewrap, with Landlock and seccomp on top.
+//!
+//! ```text
+//! core ── holder            one network, one list of processes and the cache layers, for the conversation
+//! claude ── launcher        redeems the ticket, joins the holder, closes single paths
+//!             └─ bubblewrap builds the view, drops all rights
+//!                  └─ entry closes sockets and system calls, and becomes the shell
+//! ```
+
+mod bubblewrap;
+mod closures;
+mod entry;
+mod holder;
+mod launcher;
+mod ports;
+mod self_test;
+mod sockets;
+mod sys;
+
+use std::{
+    ffi::OsString,
+    io::{self, BufRead, BufReader, Read, Write},
+    os::{
+        linux::net::SocketAddrExt,
+        unix::net::{SocketAddr, UnixListener, UnixStream},
+    },
+    path::PathBuf,
+    process::ExitCode,
+    sync::Arc,
+};
+
+use holder::Holder;
+use launcher::{Confinement, Instruction, Request};
+use ports::Ports;
+pub use self_test::self_test;
+use serde::{Serialize, de::DeserializeOwned};
+use sockets::Acceptor;
+
+use crate::{
+    Setup, Unavailable,
+    layers::Layers,
+    sandbox::{Admission, Shared},
+    ticket,
+};
+
+/// The first argument of each of our helper processes starts with this.
+const ROLE: &str = "--sandbox-role=";
+/// The status of a command that was not run. The stamp has it too.
+const NOT_RUN: u8 = 97;
+
+/// Plays one of the sandbox's own roles, if the program's arguments name one.
+pub fn play_role(arguments: &[OsString]) -> Option<ExitCode> {
+    let (first, rest) = arguments.split_first()?;
+    let role = first.to_str()?.strip_prefix(ROLE)?;
+    let played = match role.split_once(':').unwrap_or((role, "")) {
+        ("launcher", desk) => launcher::run(desk, rest),
+        ("holder", _) => holder::run(),
+        ("entry", _) => entry::run(rest),
+        ("probe", _) => self_test::probe(rest),
+        _ => return None,
+    };
+    Some(played.unwrap_or_else(|error| {
+        eprintln!("Countersign's sandbox did not run this: {error}");
+        ExitCode::from(NOT_RUN)
+    }))
+}
+
+/// What confines one conversation's commands. All of them end with it.
+pub struct Enclosure {
+    launcher: PathBuf,
+    /// Of the abstract socket on which launchers ask. It is not in the commands' network.
+    name: String,
+    holder: Arc<Holder>,
+    ports: Arc<Ports>,
+    _acceptor: Acceptor,
+}
+
+/// Answers the launchers.
+struct Office {
+    setup: Setup,
+    bubblewrap: PathBuf,
+    stage: PathBuf,
+    shared: Arc<Shared>,
+    holder: Arc<Holder>,
+    ports: Arc<Ports>,
+}
+
+impl Enclosure {
+    pub fn start(setup: &Setup, layers: &Layers, shared: Arc<Shared>) -> Result<Self, Unavailable> {
+        let bubblewrap = bubblewrap::find(setup)?;
+        let holder = Holder::start(&bubblewrap, setup, layers, &shared.layout);
+        let holder = Arc::new(holder.map_err(|error| bubblewrap::diagnose(&error.to_string()))?);
+        let start = || {
+            let ports = Ports::start(setup, Arc::clone(&holder), Arc::clone(&shared))?;
+            let name = ticket::random()?;
+            let listener = UnixListener::bind_addr(&address(&name)?)?;
+            let office = Office {
+                setup: setup.clone(),
+                bubblewrap,
+                stage: layers.stage(),
+                shared,
+                holder: Arc::clone(&holder),
+                ports: Arc::clone(&ports),
+            };
+            let acceptor = Acceptor::start(listener.into(), move |stream| {
+                if let Err(error) = office.serve(&stream.into()) {
+                    tracing::debug!(%error, "a launcher went away");
+                }
+            })?;
+            Ok(Self {
+                launcher: setup.launcher.clone(),
+                name,
+                holder,
+                ports,
+                _acceptor: acceptor,
+            })
+        };
+        start().map_err(|error: io::Error| bubblewrap::diagnose(&error.to_string()))
+    }
+
+    /// `claude` quotes what stands before the last " -".
+    pub fn prefix(&self) -> String {
+        format!("{} {}", self.launcher.display(), self.argument())
+    }
+
+    fn argument(&self) -> String {
+        format!("{ROLE}launcher:{}", self.name)
+    }
+
+    pub fn check(&self) -> io::Result<()> {
+        self.holder.check()
+    }
+}
+
+impl Drop for Enclosure {
+    fn drop(&mut self) {
+        self.ports.close();
+        self.holder.end();
+    }
+}
+
+impl Office {
+    fn serve(&self, mut launcher: &UnixStream) -> io::Result<()> {
+        require_same_user(launcher)?;
+        let Request { script, cwd } = receive(launcher)?;
+        let (ticket, plan) = match self.shared.admit(&script, &cwd) {
+            Err(reason) => return send(launcher, &Instruction::Refuse(reason)),
+            Ok(Admission::Outside { ticket }) => {
+                return send(launcher, &Instruction::Free { ticket });
+            }
+            Ok(Admission::Inside { ticket, plan }) => (ticket, plan),
+        };
+        if self.holder.check().is_err() {
+            let reason = "the sandbox has stopped, and must be switched off and on again";
+            return send(launcher, &Instruction::Refuse(reason.to_owned()));
+        }
+        self.ports.command_starts(&ticket);
+        let toolchains = &self.shared.layout.toolchains;
+        let proxy = self.ports.proxy();
+        let fill = |(name, value): (&String, &String)| {
+            let value = value.replace("{proxy_host}", &proxy.ip().to_string());
+            (
+                name.clone(),
+                value.replace("{proxy_port}", &proxy.port().to_string()),
+            )
+        };
+        let confinement = Confinement {
+            ticket: ticket.clone(),
+            holder: self.holder.id,
+            bubblewrap: self.bubblewrap.clone(),
+            launcher: self.setup.launcher.clone(),
+            stage: self.stage.clone(),
+            plan: plan.as_ref().clone(),
+            unset: toolchains.unset.clone(),
+            set: toolchains.set.iter().map(fill).collect(),
+            append: toolchains.append.iter().map(fill).collect(),
+        };
+        let sent = send(launcher, &Instruction::Confine(Box::new(confinement)));
+        // The launcher closes its side when the command has ended, and waits for ours.
+        drop(launcher.read(&mut [0]));
+        self.shared.conclude(&ticket, &plan);
+        self.ports.command_ended(&ticket);
+        sent
+    }
+}
+
+fn address(name: &str) -> io::Result<SocketAddr> {
+    SocketAddr::from_abstract_name(format!("countersign-{name}"))
+}
+
+/// An abstract socket has no permissions, so both ends look at the other.
+fn require_same_user(stream: &UnixStream) -> io::Result<()> {
+    if rustix::net::sockopt::socket_peercred(stream)?.uid == rustix::process::geteuid() {
+        Ok(())
+    } else {
+        Err(io::ErrorKind::PermissionDenied.into())
+    }
+}
+
+fn send(mut to: &UnixStream, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    to.write_all(&line)
+}
+
+/// Each side waits for an answer before it sends again, so no more than this line is read.
+fn receive<T: DeserializeOwned>(from: &UnixStream) -> io::Result<T> {
+    let mut line = Vec::new();
+    BufReader::new(from).read_until(b'\n', &mut line)?;
+    Ok(serde_json::from_slice(&line)?)
+}

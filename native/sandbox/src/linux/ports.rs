@@ -1,0 +1,288 @@
+//! The three doors between the conversation's network and the user's.
+//!
+//! The proxy leads to other hosts. A forward shows a confined server on the user's loopback. A mirror
+//! stands for one of the user's own servers inside, and asks before it lets a connection through.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, io,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs},
+    path::Path,
+    sync::{Arc, Mutex, Weak},
+    thread,
+    time::Duration,
+};
+
+use rustix::net::sockopt;
+
+use super::{
+    holder::Holder,
+    sockets::{self, Acceptor},
+};
+use crate::{
+    Connection, Reach, Setup, locked,
+    network::{self, Failure, Outside, proxy, upstream::Upstream},
+    sandbox::Shared,
+    ticket,
+};
+
+const TICK: Duration = Duration::from_millis(100);
+/// Every so many ticks the tables are read even if the count of sockets inside has not changed.
+const THOROUGH: u64 = 10;
+const LOOPBACKS: [IpAddr; 2] = [
+    IpAddr::V4(Ipv4Addr::LOCALHOST),
+    IpAddr::V6(Ipv6Addr::LOCALHOST),
+];
+
+/// Each door leads to the same address on the other side.
+#[derive(Default)]
+struct Doors {
+    /// Absent once the conversation has ended.
+    proxy: Option<Acceptor>,
+    forwards: BTreeMap<SocketAddr, Acceptor>,
+    mirrors: BTreeMap<SocketAddr, Acceptor>,
+}
+
+pub struct Ports {
+    holder: Arc<Holder>,
+    shared: Arc<Shared>,
+    upstream: Option<Upstream>,
+    proxy: SocketAddr,
+    doors: Mutex<Doors>,
+    /// The tickets of the commands that run, the latest last.
+    running: Mutex<Vec<String>>,
+}
+
+impl Ports {
+    pub fn start(setup: &Setup, holder: Arc<Holder>, shared: Arc<Shared>) -> io::Result<Arc<Self>> {
+        let listener = listen_inside(&holder, (Ipv4Addr::LOCALHOST, 0).into())?;
+        let ports = Arc::new(Self {
+            holder,
+            shared,
+            upstream: Upstream::of(&setup.environment),
+            proxy: listener.local_addr()?,
+            doors: Mutex::default(),
+            running: Mutex::default(),
+        });
+        locked(&ports.doors).proxy = Some(ports.serve(listener, |ports, client| {
+            drop(proxy::serve(&client, |host, port| {
+                ports.open(&client, host, port)
+            }));
+        })?);
+        let watched = Arc::downgrade(&ports);
+        thread::Builder::new().spawn(move || watch(&watched))?;
+        Ok(ports)
+    }
+
+    pub fn proxy(&self) -> SocketAddr {
+        self.proxy
+    }
+
+    pub fn command_starts(self: &Arc<Self>, ticket: &str) {
+        locked(&self.running).push(ticket.to_owned());
+        self.update();
+    }
+
+    pub fn command_ended(&self, ticket: &str) {
+        locked(&self.running).retain(|running| running != ticket);
+    }
+
+    pub fn close(&self) {
+        *locked(&self.doors) = Doors::default();
+    }
+
+    fn serve(
+        self: &Arc<Self>,
+        listener: TcpListener,
+        serve: impl Fn(&Arc<Self>, TcpStream) + Send + Sync + 'static,
+    ) -> io::Result<Acceptor> {
+        let ports = Arc::downgrade(self);
+        Acceptor::start(listener.into(), move |client| {
+            if let Some(ports) = ports.upgrade() {
+                serve(&ports, client.into());
+            }
+        })
+    }
+
+    /// Opens and closes doors for the servers that listen now. Gives those inside.
+    fn update(self: &Arc<Self>) -> BTreeSet<SocketAddr> {
+        let mut doors = locked(&self.doors);
+        if doors.proxy.is_none() {
+            return BTreeSet::new();
+        }
+        let ports = |doors: &BTreeMap<SocketAddr, _>| -> BTreeSet<u16> {
+            doors.keys().map(SocketAddr::port).collect()
+        };
+        let mut ours_inside = ports(&doors.mirrors);
+        ours_inside.insert(self.proxy.port());
+        let inside = servers(&self.holder.proc("net"), &ours_inside);
+        let mut outside = servers(Path::new("/proc/self/net"), &ports(&doors.forwards));
+        outside.retain(|at| !inside.contains(at));
+
+        doors.forwards.retain(|at, _| inside.contains(at));
+        doors.mirrors.retain(|at, _| outside.contains(at));
+        for &at in &inside {
+            if !doors.forwards.contains_key(&at)
+                && let Ok(listener) = TcpListener::bind(at)
+                && let Ok(door) =
+                    self.serve(listener, move |ports, client| ports.forward(&client, at))
+            {
+                doors.forwards.insert(at, door);
+            }
+        }
+        for at in outside {
+            if !doors.mirrors.contains_key(&at)
+                && let Ok(listener) = listen_inside(&self.holder, at)
+                && let Ok(door) =
+                    self.serve(listener, move |ports, client| ports.mirror(&client, at))
+            {
+                doors.mirrors.insert(at, door);
+            }
+        }
+        inside
+    }
+
+    fn connect_inside(&self, address: SocketAddr) -> io::Result<TcpStream> {
+        let socket = self.holder.socket(address.is_ipv6())?;
+        rustix::net::connect(&socket, &address)?;
+        Ok(socket.into())
+    }
+
+    fn forward(&self, client: &TcpStream, to: SocketAddr) {
+        if let Ok(server) = self.connect_inside(to) {
+            network::relay(client, &server);
+        }
+    }
+
+    fn mirror(&self, client: &TcpStream, to: SocketAddr) {
+        let (caller, host) = (self.caller(client), to.ip().to_string());
+        let server = network::permit(&caller, &host, to.port())
+            .and_then(|reach| network::dial(&caller, &host, to.port(), reach));
+        match server {
+            Ok(server) => network::relay(client, &server),
+            // The client is told of a reset, not of an orderly end.
+            Err(_) => sockopt::set_socket_linger(client, Some(Duration::ZERO)).unwrap_or_default(),
+        }
+    }
+
+    /// For a client of the proxy.
+    fn open(
+        self: &Arc<Self>,
+        client: &TcpStream,
+        host: &str,
+        port: u16,
+    ) -> Result<TcpStream, Failure> {
+        let unreachable = |error| Failure::Unreachable(format!("{host}:{port}"), error);
+        if self.shared.overseer.reach(host) == Reach::Loopback
+            && let Some(own) = self
+                .update()
+                .into_iter()
+                .find(|server| server.port() == port)
+        {
+            return self.connect_inside(own).map_err(unreachable);
+        }
+        let caller = self.caller(client);
+        let reach = network::permit(&caller, host, port)?;
+        match &self.upstream {
+            Some(upstream) if reach == Reach::Public && upstream.serves(host) => {
+                upstream.tunnel(host, port).map_err(unreachable)
+            }
+            _ => network::dial(&caller, host, port, reach),
+        }
+    }
+
+    /// The command at the other end. If its process has already gone, it is taken for the latest.
+    fn caller(&self, client: &TcpStream) -> Caller<'_> {
+        let by_socket = || {
+            let ends = (client.peer_addr().ok()?, client.local_addr().ok()?);
+            let mut all = sockets::tables(&self.holder.proc("net"))
+                .into_iter()
+                .flatten();
+            let socket = all.find(|socket| (socket.local, socket.remote) == ends)?;
+            sockets::variable_of_owner(
+                &self.holder.proc("root/proc"),
+                socket.inode,
+                ticket::VARIABLE,
+            )
+        };
+        Caller {
+            shared: &self.shared,
+            ticket: by_socket().or_else(|| locked(&self.running).last().cloned()),
+        }
+    }
+}
+
+struct Caller<'a> {
+    shared: &'a Shared,
+    ticket: Option<String>,
+}
+
+impl Outside for Caller<'_> {
+    fn reach(&self, host: &str) -> Reach {
+        self.shared.overseer.reach(host)
+    }
+
+    fn admits(&self, connection: Connection) -> bool {
+        self.shared.admits(self.ticket.as_deref(), connection)
+    }
+
+    fn resolve(&self, host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+        Ok((host, port).to_socket_addrs()?.collect())
+    }
+}
+
+/// The loopback addresses under which the servers of a network answer, but for those on `ours`.
+fn servers(net: &Path, ours: &BTreeSet<u16>) -> BTreeSet<SocketAddr> {
+    let mut servers = BTreeSet::new();
+    for server in sockets::listeners(net) {
+        let addresses = match server.ip() {
+            _ if ours.contains(&server.port()) => Vec::new(),
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => vec![Ipv4Addr::LOCALHOST.into()],
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => LOOPBACKS.to_vec(),
+            ip if ip.is_loopback() => vec![ip],
+            _ => Vec::new(),
+        };
+        let addresses = addresses
+            .into_iter()
+            .map(|ip| SocketAddr::new(ip, server.port()));
+        servers.extend(addresses);
+    }
+    servers
+}
+
+fn listen_inside(holder: &Holder, address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = holder.socket(address.is_ipv6())?;
+    sockopt::set_socket_reuseaddr(&socket, true)?;
+    rustix::net::bind(&socket, &address)?;
+    rustix::net::listen(&socket, 512)?;
+    Ok(socket.into())
+}
+
+/// The kernel announces no new listener, and its tables are dear to read. Its counts are cheap.
+fn watch(ports: &Weak<Ports>) {
+    let mut counted = Vec::new();
+    for tick in 1_u64.. {
+        thread::sleep(TICK);
+        let Some(ports) = ports.upgrade() else { return };
+        let count = |name| {
+            let text = fs::read_to_string(ports.holder.proc(name)).unwrap_or_default();
+            let line = text.lines().find(|line| line.starts_with("TCP"));
+            line.and_then(|line| line.split(' ').nth(2))
+                .map(str::to_owned)
+        };
+        let counts = ["net/sockstat", "net/sockstat6"].map(count).to_vec();
+        let has_commands = || {
+            let entries = fs::read_dir(ports.holder.proc("root/proc"))
+                .into_iter()
+                .flatten()
+                .flatten();
+            let mut ids =
+                entries.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
+            ids.any(|id| id > 1)
+        };
+        if counts != counted || tick.is_multiple_of(THOROUGH) && has_commands() {
+            ports.update();
+            counted = counts;
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The system calls that have no safe wrapper.
+#![allow(unsafe_code)]
+
+use std::{
+    io,
+    os::{
+        fd::{AsRawFd, OwnedFd},
+        unix::process::CommandExt,
+    },
+    process::Command,
+};
+
+use rustix::thread::UnshareFlags;
+
+/// The program inherits no descriptor but the standard three.
+pub fn without_descriptors(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure makes one system call on plain numbers, and allocates nothing.
+    unsafe {
+        command.pre_exec(|| {
+            let (first, last) = (3, libc::c_uint::MAX);
+            checked(libc::syscall(
+                libc::SYS_close_range,
+                first,
+                last,
+                libc::CLOSE_RANGE_CLOEXEC,
+            ))
+        })
+    }
+}
+
+/// Gives this process mounts of its own.
+pub fn unshare_mounts() -> io::Result<()> {
+    // SAFETY: only unsharing the descriptor table could break what another thread owns.
+    Ok(unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWNS) }?)
+}
+
+/// Makes a detached tree of mounts read-only, and its devices unusable.
+pub fn seal(tree: &OwnedFd) -> io::Result<()> {
+    let attributes = libc::mount_attr {
+        attr_set: libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_NODEV,
+        attr_clr: 0,
+        propagation: 0,
+        userns_fd: 0,
+    };
+    // SAFETY: the empty path and `attributes` outlive the call, and the size is theirs.
+    checked(unsafe {
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            tree.as_raw_fd(),
+            c"".as_ptr(),
+            libc::AT_EMPTY_PATH | libc::AT_RECURSIVE,
+            &raw const attributes,
+            size_of_val(&attributes),
+        )
+    })
+}
+
+/// The kernel then collects this process's children itself.
+pub fn ignore_children() {
+    // SAFETY: installs no handler.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
+}
+
+fn checked(result: libc::c_long) -> io::Result<()> {
+    if result < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,239 @@
+//! One conversation's sandbox, and the commands that it has been told to expect.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    io,
+    path::{Path, PathBuf},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use countersign_paths::{Environment, Project};
+
+use crate::{
+    Connection, Obstacle, Order, Overseer, Reach, Unavailable, explain,
+    layers::Layers,
+    layout::{Layout, Plan},
+    locked,
+    platform::Enclosure,
+    ticket,
+};
+
+/// A server can outlive many commands, and its connections should still name it.
+const REMEMBERED: usize = 1024;
+/// Only the latest commands can still be asked about.
+const PLANS_KEPT: usize = 64;
+
+#[derive(Clone)]
+pub struct Setup {
+    pub project: Project,
+    /// The user's own. What `claude`'s settings add to it opens nothing.
+    pub environment: Environment,
+    /// A program that calls [`crate::play_role`] first.
+    pub launcher: PathBuf,
+}
+
+/// How a call ran.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Report {
+    /// The launcher never asked for it.
+    NotLaunched,
+    Outside,
+    /// With what it probably ran into.
+    Inside(Vec<Obstacle>),
+}
+
+pub struct Sandbox {
+    shared: Arc<Shared>,
+    enclosure: Enclosure,
+    /// Dropped last: the layers are in use until the enclosure has ended.
+    _layers: Layers,
+}
+
+impl Sandbox {
+    /// Run [`crate::self_test`] first.
+    pub fn start(setup: &Setup, overseer: Arc<dyn Overseer>) -> Result<Self, Unavailable> {
+        let layers = Layers::claim(&setup.project).map_err(|error| {
+            let data = setup.project.places.data.display();
+            Unavailable::new(
+                format!("The sandbox cannot keep its caches: {error}."),
+                format!("Make {data} writable."),
+            )
+        })?;
+        let shared = Arc::new(Shared {
+            layout: Layout::new(setup, &layers, Arc::clone(&overseer))?,
+            overseer,
+            entries: Mutex::default(),
+            enforced: AtomicBool::new(true),
+        });
+        let enclosure = Enclosure::start(setup, &layers, Arc::clone(&shared))?;
+        shared.layout.warm_up();
+        Ok(Self {
+            shared,
+            enclosure,
+            _layers: layers,
+        })
+    }
+
+    /// The value for `CLAUDE_CODE_SHELL_PREFIX`.
+    pub fn prefix(&self) -> String {
+        self.enclosure.prefix()
+    }
+
+    pub(crate) fn enclosure(&self) -> &Enclosure {
+        &self.enclosure
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.enclosure.check().is_ok()
+    }
+
+    /// While it is enforced, the launcher refuses a tool's command that the core has not announced.
+    pub fn enforce(&self, enforced: bool) {
+        self.shared.enforced.store(enforced, Ordering::SeqCst);
+    }
+
+    /// The command with its stamp. It runs once, and only through the launcher.
+    pub fn issue(&self, order: Order) -> io::Result<String> {
+        let command = order.command.clone();
+        Ok(ticket::stamp(&self.shared.enter(order, true)?, &command))
+    }
+
+    /// Announces a command that cannot carry a stamp. The launcher knows it by its text.
+    pub fn expect(&self, order: Order) -> io::Result<()> {
+        self.shared.enter(order, false).map(drop)
+    }
+
+    /// Takes back a call's ticket, unless it has been redeemed.
+    pub fn revoke(&self, call: &str) {
+        locked(&self.shared.entries).retain(|entry| entry.launched || entry.order.call != call);
+    }
+
+    /// Call this when [`Overseer::sensitivity`] may answer differently.
+    pub fn forget_names(&self) {
+        self.shared.layout.forget_names();
+    }
+
+    /// `output` is what the call has printed. This looks at the disk.
+    pub fn report(&self, call: &str, output: &str, failed: bool) -> Report {
+        let entries = locked(&self.shared.entries);
+        let launched = |entry: &&Entry| entry.launched && entry.order.call == call;
+        let Some(entry) = entries.iter().rfind(launched) else {
+            return Report::NotLaunched;
+        };
+        if entry.order.terms.is_none() {
+            return Report::Outside;
+        }
+        let (plan, mut obstacles) = (entry.plan.clone(), Vec::from_iter(entry.refused.clone()));
+        drop(entries);
+        if let Some(plan) = plan {
+            obstacles.extend(explain::obstacles(&plan, output, failed));
+        }
+        Report::Inside(obstacles)
+    }
+}
+
+struct Entry {
+    ticket: String,
+    order: Order,
+    stamped: bool,
+    launched: bool,
+    plan: Option<Arc<Plan>>,
+    refused: BTreeSet<Obstacle>,
+}
+
+/// What the launcher is to do with a script.
+pub(crate) enum Admission {
+    Outside { ticket: String },
+    Inside { ticket: String, plan: Arc<Plan> },
+}
+
+/// What the platform's threads need.
+pub(crate) struct Shared {
+    pub layout: Layout,
+    pub overseer: Arc<dyn Overseer>,
+    entries: Mutex<VecDeque<Entry>>,
+    enforced: AtomicBool,
+}
+
+impl Shared {
+    fn enter(&self, order: Order, stamped: bool) -> io::Result<String> {
+        let ticket = ticket::random()?;
+        let mut entries = locked(&self.entries);
+        entries.retain(|entry| entry.launched || entry.order.call != order.call);
+        if entries.len() >= REMEMBERED {
+            entries.pop_front();
+        }
+        for old in entries.iter_mut().rev().skip(PLANS_KEPT) {
+            old.plan = None;
+        }
+        entries.push_back(Entry {
+            ticket: ticket.clone(),
+            order,
+            stamped,
+            launched: false,
+            plan: None,
+            refused: BTreeSet::new(),
+        });
+        Ok(ticket)
+    }
+
+    /// Redeems the script's ticket. An error is the reason to run nothing.
+    pub fn admit(&self, script: &str, cwd: &Path) -> Result<Admission, String> {
+        let stamp = ticket::find(script);
+        let fits = |entry: &&mut Entry| match stamp {
+            _ if entry.launched => false,
+            Some(ticket) => entry.stamped && entry.ticket == ticket,
+            None => !entry.stamped && ticket::runs(script, &entry.order.command),
+        };
+        let redeemed = locked(&self.entries).iter_mut().rfind(fits).map(|entry| {
+            entry.launched = true;
+            (entry.ticket.clone(), entry.order.terms.clone())
+        });
+        match redeemed {
+            Some((ticket, Some(terms))) => {
+                let plan = Arc::new(self.layout.plan(&terms, cwd)?);
+                self.with_entry(&ticket, |entry| entry.plan = Some(Arc::clone(&plan)));
+                Ok(Admission::Inside { ticket, plan })
+            }
+            Some((ticket, None)) => Ok(Admission::Outside { ticket }),
+            None if stamp.is_none() && !self.enforced.load(Ordering::SeqCst) => {
+                Ok(Admission::Outside {
+                    ticket: String::new(),
+                })
+            }
+            None => Err("it is not a command that was allowed".to_owned()),
+        }
+    }
+
+    /// The confined command has ended.
+    pub fn conclude(&self, ticket: &str, plan: &Plan) {
+        let made = self.layout.tidy(plan);
+        if let Some(call) = self.with_entry(ticket, |entry| entry.order.call.clone()) {
+            self.overseer.ended(&call, made);
+        }
+    }
+
+    /// Whether the command with this ticket may connect. A link-local address is never asked about.
+    pub fn admits(&self, ticket: Option<&str>, mut connection: Connection) -> bool {
+        let ticket = ticket.unwrap_or_default();
+        let known = |entry: &mut Entry| (entry.order.call.clone(), entry.order.command.clone());
+        (connection.call, connection.command) = self.with_entry(ticket, known).unzip();
+        let admitted = connection.reach != Reach::LinkLocal && self.overseer.admits(&connection);
+        if !admitted {
+            let Connection { host, port, .. } = connection;
+            self.with_entry(ticket, |entry| {
+                entry.refused.insert(Obstacle::Host { host, port })
+            });
+        }
+        admitted
+    }
+
+    fn with_entry<T>(&self, ticket: &str, act: impl FnOnce(&mut Entry) -> T) -> Option<T> {
+        let mut entries = locked(&self.entries);
+        let entry = entries.iter_mut().rfind(|entry| entry.ticket == ticket);
+        entry.map(act)
+    }
+}

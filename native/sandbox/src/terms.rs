@@ -1,0 +1,100 @@
+//! What the core tells the sandbox, and what the sandbox asks of it.
+
+use std::path::{Path, PathBuf};
+
+/// One allowed command.
+#[derive(Clone, Debug)]
+pub struct Order {
+    /// Names it in a [`Connection`] and for its report.
+    pub call: String,
+    pub command: String,
+    /// Without terms it runs outside.
+    pub terms: Option<Terms>,
+}
+
+/// What one confined command may do, besides using toolchains and temp.
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    pub writes_project: bool,
+    pub git: GitUse,
+    /// Folders that count as the project.
+    pub extra_roots: Vec<PathBuf>,
+    /// What every command may read. A credential is open only if it is named itself.
+    pub readable: Vec<PathBuf>,
+    /// What this command alone may read.
+    pub reads: Vec<PathBuf>,
+    /// Credential and settings files in the project that this command alone may change.
+    pub writes: Vec<PathBuf>,
+}
+
+/// What a command does with the repository, if it runs no code but git's and what only reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum GitUse {
+    #[default]
+    Other,
+    Reads,
+    Writes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sensitivity {
+    /// Neither read nor written.
+    Credential,
+    /// Read, but not written.
+    Config,
+}
+
+/// Where a host is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    LinkLocal,
+    Loopback,
+    Private,
+    /// Also a name that says nothing about its address.
+    Public,
+}
+
+/// A connection that would leave the conversation's own network.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Connection {
+    pub host: String,
+    pub port: u16,
+    pub reach: Reach,
+    /// The allowed name that led to this address.
+    pub name: Option<String>,
+    /// The call that connects, and its command, if they can be told.
+    pub call: Option<String>,
+    pub command: Option<String>,
+}
+
+/// The core's side of the sandbox. It is called on the sandbox's own threads.
+pub trait Overseer: Send + Sync {
+    /// By the name alone.
+    fn sensitivity(&self, path: &Path) -> Option<Sensitivity>;
+
+    /// Of a name or an address as it is written, without a look-up.
+    fn reach(&self, host: &str) -> Reach;
+
+    /// May wait for the user.
+    fn admits(&self, connection: &Connection) -> bool;
+
+    /// A confined command has ended, and these settings files are new.
+    fn ended(&self, call: &str, made: Vec<PathBuf>);
+}
+
+/// Why commands cannot be confined here.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause} {remedy}")]
+pub struct Unavailable {
+    pub cause: String,
+    pub remedy: String,
+}
+
+impl Unavailable {
+    pub(crate) fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self {
+            cause: cause.into(),
+            remedy: remedy.into(),
+        }
+    }
+}
