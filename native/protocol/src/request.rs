@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Category, Definition, Diagnostic, EditorAbilities, EditorContext, Grant, Mode, Outcome, Scope,
+    CardDraft, Category, Definition, Diagnostic, EditorAbilities, EditorContext, Grant, Mode,
+    Outcome, Scope,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -50,6 +51,8 @@ pub enum Request {
     Draft {
         text: String,
     },
+    /// Kept for the next `sync`, in place of the card's last draft.
+    CardDraft(CardDraft),
     /// Asks for `completions` of an `@file` mention.
     Complete {
         query: String,

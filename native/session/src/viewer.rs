@@ -2,9 +2,12 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use countersign_protocol::{Card, CardEnd, Event, NoticeCode, State};
+use countersign_protocol::{Card, CardDraft, Event, NoticeCode, State};
 
-use crate::outbox::{self, Line, Outbox};
+use crate::{
+    broker::Closing,
+    outbox::{self, Line, Outbox},
+};
 
 /// Past either bound the oldest lines go, so memory levels off.
 const MAX_LINES: usize = 20_000;
@@ -18,13 +21,19 @@ pub fn notice(code: NoticeCode, message: impl Into<String>) -> Event {
     }
 }
 
+struct WaitingCard {
+    id: String,
+    line: Line,
+    /// What the user has entered on it.
+    draft: Option<Line>,
+}
+
 pub struct Viewer {
     outbox: Arc<Outbox>,
     transcript: VecDeque<Line>,
     bytes: usize,
     trimmed: bool,
-    /// The cards that wait, by id.
-    cards: Vec<(String, Line)>,
+    cards: Vec<WaitingCard>,
     shown: Option<State>,
     pub draft: String,
 }
@@ -71,16 +80,30 @@ impl Viewer {
         let id = card.id.clone();
         let line = outbox::line(&Event::Card(card));
         self.outbox.push(Arc::clone(&line));
-        self.cards.push((id, line));
+        let draft = None;
+        self.cards.push(WaitingCard { id, line, draft });
     }
 
-    pub fn close_card(&mut self, id: String, end: CardEnd) {
-        self.cards.retain(|(open, _)| *open != id);
+    /// A draft may cross the end of its card, and is then of no use.
+    pub fn keep_draft(&mut self, mut draft: CardDraft) {
+        if let Some(card) = self.cards.iter_mut().find(|card| card.id == draft.card) {
+            draft.echo = false;
+            card.draft = (!draft.is_empty()).then(|| outbox::line(&Event::CardDraft(draft)));
+        }
+    }
+
+    pub fn has_draft(&self, id: &str) -> bool {
+        let mut cards = self.cards.iter();
+        cards.any(|card| card.id == id && card.draft.is_some())
+    }
+
+    pub fn close_card(&mut self, id: String, closing: Closing) {
+        self.cards.retain(|card| card.id != id);
         self.tell(&Event::CardClosed {
             id,
-            end,
-            reason: None,
-            replaced: false,
+            end: closing.end,
+            reason: closing.reason,
+            replaced: closing.replaced,
         });
     }
 
@@ -109,14 +132,15 @@ impl Viewer {
         let opening = [
             Event::Reset {
                 draft: self.draft.clone(),
-                cards: self.cards.iter().map(|(id, _)| id.clone()).collect(),
+                cards: self.cards.iter().map(|card| card.id.clone()).collect(),
             },
             Event::State(Box::new(state.clone())),
         ];
         let lines = (opening.iter().chain(&gap).map(outbox::line))
             .chain(self.transcript.iter().cloned())
             .chain(unfinished.iter().map(outbox::line))
-            .chain(self.cards.iter().map(|(_, line)| Arc::clone(line)));
+            .chain(self.cards.iter().map(|card| Arc::clone(&card.line)))
+            .chain(self.cards.iter().filter_map(|card| card.draft.clone()));
         self.outbox.replay(lines);
     }
 

@@ -147,7 +147,7 @@ export class CardView {
     this.#lastDraft = written;
     const echo = (draft.text ?? this.card.after) === this.#textFromHost && this.#textFromHost !== undefined;
     if (!echo) this.#textFromHost = undefined;
-    // DRAFT this.#around.send({ type: "card_draft", card: this.card.id, ...draft, echo: echo || undefined });
+    this.#around.send({ type: "card_draft", card: this.card.id, ...draft, echo: echo || undefined });
   }
 
   close(): void {
@@ -195,6 +195,7 @@ export class CardView {
 
   #remarks(): HTMLElement {
     const { card } = this;
+    const notes = (card.notes ?? []).filter((note) => note !== card.again);
     const findings = card.findings.map((finding) => ({ ...finding, message: this.#withinProject(finding.message) }));
     return el(
       "div",
@@ -203,7 +204,7 @@ export class CardView {
       findingList(findings, this.content.quotable),
       stakeList(card, "at_risk", this.#around),
       stakeList(card, "unreviewed", this.#around),
-      ...(card.notes ?? []).map((note) => el("p", {}, revealed(this.#withinProject(note)))),
+      ...notes.map((note) => el("p", {}, revealed(this.#withinProject(note)))),
       ...(this.content.remarks ?? []),
     );
   }

@@ -24,6 +24,7 @@ export class Typing {
   readonly #explain: () => void;
   #field: HTMLElement | undefined;
   #wasClicked = false;
+  #hasTabbed = false;
   #lastKey = 0;
   /** The typist's card has gone, and their keys land in the composer, where Enter would send them. */
   #isDisplaced = false;
@@ -38,7 +39,7 @@ export class Typing {
 
   stop(): void {
     this.#field = undefined;
-    this.#wasClicked = this.#isDisplaced = false;
+    this.#wasClicked = this.#hasTabbed = this.#isDisplaced = false;
   }
 
   displace(): void {
@@ -67,18 +68,21 @@ export class Typing {
   #keyInField(event: KeyboardEvent, field: HTMLElement, hasPaused: boolean): void {
     if (hasPaused) this.#isDisplaced = false;
     if (this.#isDisplaced && event.key === "Enter") event.stopImmediatePropagation();
+    this.#hasTabbed ||= event.key === "Tab" && this.#field !== undefined;
     // Whoever has just sent their prompt is not typing any more.
     if (event.key === "Tab" && field === this.#field && isEmpty(field) && !this.#wasClicked) this.stop();
     if (!isText(event)) return;
     // Tab selects all of the next field, and this key would replace what the user had written there.
-    const isReached = this.#field !== undefined && field !== this.#field && !hasPaused;
+    const isReached = this.#hasTabbed && field !== this.#field && !hasPaused;
     if (isReached && field instanceof HTMLInputElement && field.type === "text" && field.value !== field.defaultValue)
       field.setSelectionRange(field.value.length, field.value.length);
     this.#field = field;
+    this.#hasTabbed = false;
   }
 
   #strayKey(event: KeyboardEvent, control: Element): void {
-    if (!this.#field) return;
+    // Without a Tab, the focus was put here on purpose, unless it was lost when the cards were drawn anew.
+    if (!this.#field || !(this.#hasTabbed || control === document.body)) return;
     if (event.key.startsWith("Arrow") && !control.closest(".card")) return this.stop();
     if (!isText(event) || fillsInForm(control, event)) return;
     event.stopImmediatePropagation();

@@ -335,6 +335,9 @@ export type CoreRequest =
       text: string;
       type: "draft";
     }
+  | ({
+      type: "card_draft";
+    } & CardDraft)
   | {
       query: string;
       type: "complete";

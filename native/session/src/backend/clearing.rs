@@ -1,8 +1,7 @@
 //! From an approval to the end of its call: the user's answer, the checkpoint, and what changed.
 
 use countersign_protocol::{
-    Answer, By, Card, CardEnd, CardKind, Decision, ErrorCode, Event, Finding, Mode, NoticeCode,
-    Outcome,
+    Answer, By, Card, CardEnd, CardKind, ErrorCode, Event, NoticeCode, Outcome,
 };
 use countersign_review::{Approval, ApprovalError, Change, Proposal};
 use serde_json::json;
@@ -10,7 +9,7 @@ use serde_json::json;
 use super::{Backend, CallDetails, cards::fitted, locked};
 use crate::{
     brief,
-    broker::{Clearance, Gate, Grounds, Ticket},
+    broker::{Clearance, Grounds, Ticket},
     outbox,
     viewer::notice,
     wire,
@@ -24,65 +23,6 @@ pub struct Aftermath {
 }
 
 impl Backend {
-    /// A card can be open for hours. An answer does not count if the policy, the mode, the files or the
-    /// project's settings now hold something against the call that its card did not show.
-    pub fn outdated(
-        &self,
-        ticket: Ticket,
-        gate: Gate,
-        answer: &Answer,
-        mode: Mode,
-    ) -> Option<Clearance> {
-        let (call, shown, proposal) = {
-            let calls = locked(&self.calls);
-            let details = calls
-                .get(&ticket)
-                .filter(|one| matches!(one.card.kind, CardKind::Tool | CardKind::Edit))?;
-            (
-                details.call.clone(),
-                details.card.findings.clone(),
-                details.proposal.clone(),
-            )
-        };
-        // A file that has moved makes the approval stale, which says more.
-        if proposal
-            .as_ref()
-            .is_some_and(|proposal| matches!(proposal.approve(None), Err(ApprovalError::Stale(_))))
-        {
-            return None;
-        }
-        let mode = match mode {
-            _ if call.planning => Mode::Plan,
-            Mode::DontAsk => Mode::Default,
-            mode => mode,
-        };
-        let verdict = self.verdict(gate, &call, mode);
-        let was_shown = |new: &Finding| {
-            shown
-                .iter()
-                .any(|old| (old.category, &old.rule) == (new.category, &new.rule))
-        };
-        let breached =
-            gate != Gate::Mention && self.trust_around(&self.places_of(&call)).is_breached();
-        if !breached && verdict.decision != Decision::Deny && verdict.findings.iter().all(was_shown)
-        {
-            return None;
-        }
-        // Judged anew, the model's text could be written in place of the user's.
-        Some(
-            match proposal
-                .zip(answer.text.as_deref())
-                .filter(|(one, text)| one.after.as_deref() != Some(text))
-            {
-                Some((proposal, text)) => {
-                    let reason = "The rules for this edit changed while its card was open, so nothing was written.";
-                    self.stale(&proposal, Some(text), reason.to_owned())
-                }
-                None => Clearance::Anew(CardEnd::Expired),
-            },
-        )
-    }
-
     /// `unsaved` says why the editor could not save its text of the file.
     pub fn clear(
         &self,
@@ -220,7 +160,12 @@ impl Backend {
     }
 
     /// Refuses an edit, and keeps the user's version for the next proposal.
-    fn stale(&self, proposal: &Proposal, text: Option<&str>, reason: String) -> Clearance {
+    pub(super) fn stale(
+        &self,
+        proposal: &Proposal,
+        text: Option<&str>,
+        reason: String,
+    ) -> Clearance {
         if let Some((after, text)) = proposal
             .after
             .as_deref()
@@ -325,13 +270,15 @@ impl Backend {
     }
 }
 
-/// The same card with a note, and with the text as the user left it.
-fn ask_again(details: &CallDetails, text: Option<&str>, note: String) -> Clearance {
+/// The same card with the reason why it is back, and with the text as the user left it.
+pub(super) fn ask_again(details: &CallDetails, text: Option<&str>, again: String) -> Clearance {
     let mut card = Card {
+        again: Some(again.clone()),
         after: text.map(str::to_owned).or(details.card.after.clone()),
         ..details.card.clone()
     };
-    card.notes.extend((note != card.reason).then_some(note));
+    // A host that does not know `again` shows the notes.
+    card.notes.extend((again != card.reason).then_some(again));
     fitted(card).map_or_else(
         |grounds| Clearance::Refused(CardEnd::Refused, grounds),
         Clearance::Ask,

@@ -1,6 +1,7 @@
 //! The work behind the broker's actions: the guard, previews, checkpoints and the store. All of it
 //! may block, so the engine runs it on other threads.
 
+mod answers;
 mod cards;
 mod clearing;
 mod grants;

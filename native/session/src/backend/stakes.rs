@@ -1,6 +1,9 @@
 //! The files that a call puts at stake, and whether they are still those that its card stood for.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use countersign_guard::Verdict;
 use countersign_protocol::{Card, Unlisted};
@@ -9,6 +12,8 @@ use super::Backend;
 
 /// How many files of each kind a card names.
 const LISTED: usize = 200;
+/// How many a sentence does.
+const NAMED: usize = 3;
 
 #[derive(Clone, Debug, Default)]
 pub struct Stakes {
@@ -30,6 +35,31 @@ impl Stakes {
             unreviewed: left(&self.unreviewed),
         };
         card.unlisted = (unlisted != Unlisted::default()).then_some(unlisted);
+    }
+
+    /// The files that are on a list here, and not on the same list of `shown`.
+    pub fn beyond<'a>(&'a self, shown: &'a Self) -> BTreeSet<&'a PathBuf> {
+        (self.at_risk.difference(&shown.at_risk))
+            .chain(self.unrecoverable.difference(&shown.unrecoverable))
+            .chain(self.unreviewed.difference(&shown.unreviewed))
+            .collect()
+    }
+
+    /// Names those files in a sentence, if there are any.
+    pub fn growth_since(&self, shown: &Self, root: &Path) -> Option<String> {
+        let added = self.beyond(shown);
+        let name = |path: &&PathBuf| {
+            path.strip_prefix(root)
+                .unwrap_or(path)
+                .display()
+                .to_string()
+        };
+        let mut names = Vec::from_iter(added.iter().take(NAMED).map(name)).join(", ");
+        if added.len() > NAMED {
+            names = format!("{names} and {} more", added.len() - NAMED);
+        }
+        (!added.is_empty())
+            .then(|| format!("Nothing has run: more is at stake than the card showed ({names})."))
     }
 }
 

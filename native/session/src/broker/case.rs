@@ -6,7 +6,7 @@ use countersign_paths::{Places, normalize};
 use countersign_protocol::CardKind;
 use serde_json::Value;
 
-use super::{Gate, Grounds, ToolUse};
+use super::{Gate, Grounds, ToolUse, remarks::Remarks};
 
 #[derive(Debug)]
 pub enum Stage {
@@ -36,6 +36,7 @@ pub struct Case {
     pub request: Option<String>,
     pub card: Option<(String, CardKind)>,
     pub grounds: Grounds,
+    pub remarks: Remarks,
     pub stage: Stage,
     pub deadline: Option<Instant>,
 }

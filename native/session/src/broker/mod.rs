@@ -3,8 +3,10 @@
 //! A call is judged at the hook, and a card holds the hook open. An approval is remembered, and
 //! `can_use_tool` gets it once, for the same input. Every way out of a case but an approval is a refusal.
 
+mod cards;
 mod case;
 mod ledger;
+mod remarks;
 #[cfg(test)]
 mod simulation;
 mod terms;
@@ -17,8 +19,9 @@ use std::{
 
 use case::{Case, Stage, same_input};
 use countersign_paths::Places;
-use countersign_protocol::{Answer, By, Card, CardEnd, CardKind, Decided, Outcome};
+use countersign_protocol::{Answer, By, CardEnd, CardKind, Decided, Outcome};
 use ledger::{Announced, Entry, Ledger};
+use remarks::{Remarks, Unsent};
 use serde_json::Value;
 pub use terms::*;
 
@@ -33,6 +36,7 @@ pub struct Broker {
     places: Places,
     cases: BTreeMap<Ticket, Case>,
     ledger: Ledger,
+    unsent: Unsent,
     actions: VecDeque<Action>,
     serial: u64,
     /// While it is set, every call of the child is refused for this reason.
@@ -45,6 +49,7 @@ impl Broker {
             places,
             cases: BTreeMap::new(),
             ledger: Ledger::default(),
+            unsent: Unsent::default(),
             actions: VecDeque::new(),
             serial: 0,
             barred: None,
@@ -77,7 +82,7 @@ impl Broker {
         let earlier = self
             .take_where(|case| gate == Gate::Permission && call.id.is_some() && approved(case))
             .pop();
-        let mut call = call;
+        let (mut call, mut remarks) = (call, Remarks::default());
         if let Some((ticket, case)) = earlier {
             // Only the hook knows the directory and the caller.
             call = ToolUse {
@@ -98,6 +103,7 @@ impl Broker {
                 };
                 return self.confirm(ticket, case, input, recheck, now);
             }
+            remarks.note = case.remarks.note;
             self.actions.push_back(Action::Release(ticket));
         }
         self.serial += 1;
@@ -108,6 +114,7 @@ impl Broker {
             request: Some(request),
             card: None,
             grounds,
+            remarks,
             stage: Stage::Judging,
             deadline: None,
         };
@@ -148,75 +155,47 @@ impl Broker {
         }
     }
 
-    /// A faulty answer changes nothing: the card, if it is open, stays open.
-    pub fn answered(&mut self, answer: Answer, now: Instant) -> Result<(), String> {
-        let shows = |case: &Case| case.card.as_ref().is_some_and(|(id, _)| *id == answer.card);
-        let allows = answer.decision == Outcome::Allow;
-        let name = brief::shortened(&answer.card, 40);
-        match self
-            .cases
-            .values()
-            .find(|case| shows(case))
-            .map(|case| &case.stage)
-        {
-            Some(Stage::Carded { editable: false }) if allows && answer.text.is_some() => {
-                return Err(format!(
-                    "Card {name} has no text to edit, so the answer cannot have `text`."
-                ));
-            }
-            Some(Stage::Carded { .. }) => {}
-            _ => {
-                return Err(format!(
-                    "No card {name} is waiting: it is unknown, answered or expired."
-                ));
-            }
-        }
-        for (ticket, mut case) in self.take_where(shows) {
-            let message = answer
-                .message
-                .as_deref()
-                .map(str::trim)
-                .filter(|message| !message.is_empty());
-            case.grounds.by = By::User;
-            case.grounds.reason = match message {
-                _ if allows => "The user allowed this.".to_owned(),
-                Some(message) => format!("The user refused this: {message}"),
-                None => "The user refused this.".to_owned(),
-            };
-            if allows || case.shows_trust() {
-                self.clear(ticket, case, Some(Box::new(answer.clone())), now);
-            } else {
-                self.refuse(ticket, case, CardEnd::Refused, now);
-            }
-        }
-        Ok(())
-    }
-
     pub fn cleared(&mut self, ticket: Ticket, clearance: Clearance, now: Instant) {
         let Some(mut case) = self.take(ticket, |stage| matches!(stage, Stage::Clearing)) else {
             return;
         };
         match clearance {
             Clearance::Refused(end, grounds) => {
+                let findings = match grounds.findings.as_slice() {
+                    [] => case.grounds.findings,
+                    found => found.to_vec(),
+                };
                 case.grounds = Grounds {
-                    findings: case.grounds.findings,
+                    findings,
                     ..grounds
                 };
                 self.refuse(ticket, case, end, now);
             }
             Clearance::Anew(end) => {
-                self.close_card(&mut case, end, now);
+                let why = "What counts against this call changed while its card was open, so it is judged again.";
+                let closing = Closing {
+                    end,
+                    reason: (end == CardEnd::Expired).then(|| why.to_owned()),
+                    replaced: false,
+                };
+                self.close_card(&mut case, closing, now);
                 self.judge(ticket, case, now);
             }
             _ if case.shows_trust() => {
                 self.abandon(ticket, case, "Trusting a project approves no call.", now)
             }
             Clearance::Ready { input, recheck } => {
-                self.close_card(&mut case, CardEnd::Allowed, now);
+                let closing = case.closing(CardEnd::Allowed);
+                self.close_card(&mut case, closing, now);
                 self.approve(ticket, case, input, recheck);
             }
             Clearance::Ask(card) => {
-                self.close_card(&mut case, CardEnd::Expired, now);
+                let closing = Closing {
+                    end: CardEnd::Expired,
+                    reason: card.again.clone(),
+                    replaced: true,
+                };
+                self.close_card(&mut case, closing, now);
                 self.show(ticket, case, card);
             }
         }
@@ -267,7 +246,7 @@ impl Broker {
             .pop()?;
         // One of the user's own hooks answered the permission request in our place.
         if matches!(case.stage, Stage::Approved { .. }) {
-            self.decide(&case, Outcome::Allow);
+            self.allowed(&case);
         }
         Some(ticket)
     }
@@ -366,25 +345,6 @@ impl Broker {
         self.keep(ticket, case, Stage::Judging, Some(now + JUDGING));
     }
 
-    fn show(&mut self, ticket: Ticket, mut case: Case, mut card: Box<Card>) {
-        self.serial += 1;
-        card.id = self.serial.to_string();
-        case.card = Some((card.id.clone(), card.kind));
-        case.grounds = Grounds {
-            findings: card.findings.clone(),
-            ..Grounds::core("")
-        };
-        self.keep(
-            ticket,
-            case,
-            Stage::Carded {
-                editable: card.after.is_some(),
-            },
-            None,
-        );
-        self.actions.push_back(Action::Show(card));
-    }
-
     fn clear(&mut self, ticket: Ticket, case: Case, answer: Option<Box<Answer>>, now: Instant) {
         self.actions.push_back(Action::Clear(
             ticket,
@@ -411,6 +371,8 @@ impl Broker {
 
     /// The only place that allows.
     fn approve(&mut self, ticket: Ticket, mut case: Case, input: Option<Value>, recheck: bool) {
+        let is_rewritten = case.remarks.proposed.is_some();
+        let input = input.or_else(|| is_rewritten.then(|| case.call.input.clone()));
         if case.gate == Gate::Hook {
             self.reply(&mut case, Reply::Allow(input.clone()));
             let input = input.unwrap_or_else(|| case.call.input.clone());
@@ -418,13 +380,22 @@ impl Broker {
         }
         let input =
             input.or_else(|| (case.gate == Gate::Permission).then(|| case.call.input.clone()));
-        self.decide(&case, Outcome::Allow);
+        self.allowed(&case);
         self.reply(&mut case, Reply::Allow(input));
         match case.gate {
             Gate::Permission | Gate::SoleHook | Gate::SkillShell => {
                 self.keep(ticket, case, Stage::Running, None)
             }
             _ => self.actions.push_back(Action::Release(ticket)),
+        }
+    }
+
+    fn allowed(&mut self, case: &Case) {
+        self.decide(case, Outcome::Allow);
+        if let Some(remarks) = case.remarks_for_model() {
+            let call = case.call.id.clone();
+            let call = call.filter(|_| case.gate != Gate::SkillShell);
+            self.unsent.push(call, remarks);
         }
     }
 
@@ -441,11 +412,16 @@ impl Broker {
     }
 
     fn refuse(&mut self, ticket: Ticket, mut case: Case, end: CardEnd, now: Instant) {
-        self.close_card(&mut case, end, now);
+        let closing = case.closing(end);
+        self.close_card(&mut case, closing, now);
         self.decide(&case, Outcome::Deny);
         let message = match case.grounds.by {
             By::User | By::Core => case.grounds.reason.clone(),
             _ => format!("Countersign refused this. {}", case.grounds.reason),
+        };
+        let message = match case.remarks_for_model() {
+            Some(remarks) => format!("{message}\n\n{remarks}"),
+            None => message,
         };
         self.reply(&mut case, Reply::Deny(message));
         self.actions.push_back(Action::Release(ticket));
@@ -522,20 +498,6 @@ impl Broker {
             relaxable,
         };
         self.actions.push_back(Action::Decide(decided));
-    }
-
-    fn close_card(&mut self, case: &mut Case, end: CardEnd, now: Instant) {
-        let Some((id, kind)) = case.card.take() else {
-            return;
-        };
-        self.actions.push_back(Action::Close(id, end));
-        if kind == CardKind::Trust {
-            for (ticket, waiting) in
-                self.take_where(|case| matches!(case.stage, Stage::AwaitingTrust))
-            {
-                self.judge(ticket, waiting, now);
-            }
-        }
     }
 
     fn keep(&mut self, ticket: Ticket, case: Case, stage: Stage, deadline: Option<Instant>) {

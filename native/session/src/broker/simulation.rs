@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use countersign_paths::Environment;
+use countersign_protocol::Card;
 use fastrand::Rng;
 use serde_json::json;
 
@@ -46,6 +47,8 @@ struct World<'a> {
     licensed: BTreeSet<String>,
     held: BTreeSet<Ticket>,
     decisions: BTreeSet<String>,
+    /// The requests whose command the user has changed.
+    rewritten: BTreeSet<String>,
 }
 
 fn pick<T>(rng: &mut Rng, items: &mut Vec<T>) -> Option<T> {
@@ -104,7 +107,17 @@ impl World<'_> {
                     self.ask(Gate::Permission, call);
                 }
             }
-            72..86 => self.click(),
+            72..84 => self.click(),
+            84..86 => {
+                if let Some((_, _, card)) = pick(&mut self.rng, &mut self.broker.grantable()) {
+                    let (shown, _) = &self.cards[&card];
+                    if shown.kind != CardKind::Trust {
+                        self.licensed.insert(shown.input.to_string());
+                        self.broker
+                            .granted(&card, Grounds::core("Granted."), self.now);
+                    }
+                }
+            }
             86..90 => {
                 if let Some(call) = pick(&mut self.rng, &mut self.running) {
                     self.broker
@@ -150,13 +163,30 @@ impl World<'_> {
         ) else {
             return;
         };
-        let (card, open) = &self.cards[&id];
+        let (card, open) = self.cards[&id].clone();
         let allow = self.rng.u8(..3) > 0;
-        if self.broker.answered(answer(&id, allow), self.now).is_ok() {
-            assert!(open, "a closed card took an answer");
-            if allow && card.kind != CardKind::Trust {
-                self.licensed.insert(card.input.to_string());
+        let rewritten = (allow && self.rng.u8(..4) == 0).then(|| self.fresh_input());
+        let answer = Answer {
+            command: rewritten
+                .as_ref()
+                .and_then(|input| Some(input["command"].as_str()?.to_owned())),
+            ..answer(&id, allow)
+        };
+        if self.broker.answered(answer, self.now).is_err() {
+            return;
+        }
+        assert!(open, "a closed card took an answer");
+        if let Some(input) = &rewritten {
+            assert!(card.command_editable, "a fixed command was rewritten");
+            let waiting = self.open.iter_mut();
+            for (request, (_, call)) in waiting.filter(|(_, (_, call))| call.input == card.input) {
+                call.input = input.clone();
+                self.rewritten.insert(request.clone());
             }
+        }
+        if allow && card.kind != CardKind::Trust {
+            self.licensed
+                .insert(rewritten.unwrap_or(card.input).to_string());
         }
     }
 
@@ -248,7 +278,7 @@ impl World<'_> {
                         .filter(|(card, open)| *open && card.kind == CardKind::Trust);
                     assert!(asking.count() <= 1, "two trust cards at once");
                 }
-                Action::Close(id, end) => {
+                Action::Close(id, Closing { end, .. }) => {
                     self.tally.expired += usize::from(end == CardEnd::Expired);
                     assert!(
                         std::mem::take(&mut self.cards.get_mut(&id).unwrap().1),
@@ -274,6 +304,10 @@ impl World<'_> {
         let Reply::Allow(input) = reply else {
             return self.tally.refused += 1;
         };
+        assert!(
+            input.is_some() || !self.rewritten.contains(request),
+            "the model's command runs in place of the user's"
+        );
         assert!(
             input.is_none_or(|input| input == call.input),
             "allowed with another input"
@@ -357,6 +391,7 @@ fn every_request_gets_one_answer_and_no_allow_lacks_a_verdict() {
             licensed,
             held,
             decisions,
+            rewritten: Default::default(),
         };
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             (0..STEPS).for_each(|_| world.step());

@@ -48,6 +48,8 @@ pub struct ToolUse {
     pub cwd: PathBuf,
     /// The subagent that calls.
     pub agent: Option<String>,
+    /// What that subagent was started for.
+    pub task: Option<String>,
     /// The caller is in plan mode, whatever the conversation's mode is.
     pub planning: bool,
     /// The third identical call in a row, after identical results.
@@ -55,6 +57,10 @@ pub struct ToolUse {
 }
 
 impl ToolUse {
+    pub fn command(&self) -> Option<&str> {
+        self.input.get("command")?.as_str()
+    }
+
     /// These tools put a question to the user, whose answer becomes their input.
     pub fn is_dialogue(&self) -> bool {
         matches!(self.tool.as_str(), "AskUserQuestion" | "ExitPlanMode")
@@ -124,6 +130,16 @@ pub enum Reply {
     Deny(String),
 }
 
+/// How a card ends.
+#[derive(Debug)]
+pub struct Closing {
+    pub end: CardEnd,
+    /// Why, unless the user's answer says it all.
+    pub reason: Option<String>,
+    /// Another card for the same call follows.
+    pub replaced: bool,
+}
+
 #[derive(Debug)]
 pub enum Action {
     /// Answer with `Broker::judged`.
@@ -140,6 +156,6 @@ pub enum Action {
         reply: Reply,
     },
     Show(Box<Card>),
-    Close(String, CardEnd),
+    Close(String, Closing),
     Decide(Decided),
 }

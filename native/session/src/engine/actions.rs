@@ -31,6 +31,8 @@ pub enum Done {
         /// The mode that the user chose on a plan's card.
         mode: Option<Mode>,
     },
+    /// The waiting cards that a new grant covers.
+    Granted(Vec<(String, Grounds)>),
     Rechecked(Ticket, Result<(), String>),
     Concluded(Result<Aftermath, Fault>),
     Logged(Result<(), Fault>),
@@ -57,11 +59,20 @@ impl Engine {
             } => {
                 if let Some(grants) = grants {
                     self.viewer.tell(&Event::Grants { grants });
+                    self.find_granted();
                 }
                 if let Some(mode) = mode {
                     self.unplanned = mode;
                 }
                 self.broker.cleared(ticket, clearance, now());
+            }
+            Done::Granted(cards) => {
+                for (card, grounds) in cards {
+                    // What the user has entered on a card goes with their own answer to it.
+                    if !self.viewer.has_draft(&card) {
+                        self.broker.granted(&card, grounds, now());
+                    }
+                }
             }
             Done::Rechecked(ticket, result) => self.broker.rechecked(ticket, result, now()),
             Done::Concluded(Ok(Aftermath { events, for_model })) => {
@@ -116,7 +127,7 @@ impl Engine {
                 reply,
             } => self.respond(&request, wire::reply(gate, reply)),
             Action::Show(card) => self.viewer.show_card(card),
-            Action::Close(id, end) => self.viewer.close_card(id, end),
+            Action::Close(id, closing) => self.viewer.close_card(id, closing),
             Action::Decide(decided) => self.record(decided),
         }
     }
@@ -166,11 +177,12 @@ impl Engine {
             let (mode, grants) = answer
                 .as_ref()
                 .map_or((None, false), |answer| (answer.mode, answer.grant));
+            let mode = mode.filter(|mode| call.tool == "ExitPlanMode" && *mode != Mode::Plan);
             let job = move |backend: &Backend| {
-                let outdated = answer
+                let objection = answer
                     .as_deref()
-                    .and_then(|answer| backend.outdated(ticket, gate, answer, current));
-                let clearance = outdated
+                    .and_then(|answer| backend.objection(ticket, gate, &call, answer, current));
+                let clearance = objection
                     .unwrap_or_else(|| backend.clear(ticket, answer.as_deref(), unsaved, may_ask));
                 (clearance, grants.then(|| backend.grants()))
             };
@@ -184,13 +196,23 @@ impl Engine {
                 .work(job)
                 .await
                 .unwrap_or_else(|fault| failed(fault.message));
-            let mode = mode.filter(|mode| call.tool == "ExitPlanMode" && *mode != Mode::Plan);
             Message::Call(Done::Cleared {
                 ticket,
                 clearance,
                 grants,
                 mode,
             })
+        });
+    }
+
+    fn find_granted(&mut self) {
+        let (waiting, mode) = (self.broker.grantable(), self.state.mode);
+        let find = move |backend: &Backend| {
+            let granted = |(ticket, gate, card)| Some((card, backend.granted(ticket, gate, mode)?));
+            Ok(waiting.into_iter().filter_map(granted).collect())
+        };
+        self.work(find, |cards| {
+            Message::Call(Done::Granted(cards.unwrap_or_default()))
         });
     }
 

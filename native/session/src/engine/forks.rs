@@ -1,8 +1,11 @@
-//! The subagents of a slash command with `context: fork`, whose calls come by [`Gate::SoleHook`].
+//! What each subagent is for, and which belong to a slash command with `context: fork`. The calls of
+//! those come by [`Gate::SoleHook`].
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::broker::Gate;
+use crate::{brief, broker::Gate};
+
+const LONGEST_TASK: usize = 200;
 
 #[derive(Default)]
 pub struct Forks {
@@ -11,6 +14,7 @@ pub struct Forks {
     agents: BTreeSet<String>,
     /// Their calls, each of which may start a further subagent.
     calls: BTreeSet<String>,
+    tasks: BTreeMap<String, String>,
 }
 
 impl Forks {
@@ -23,11 +27,17 @@ impl Forks {
     }
 
     pub fn task_started(&mut self, agent: String, call: Option<&str>, description: &str) {
+        let task = brief::shortened(description, LONGEST_TASK);
+        self.tasks.insert(agent.clone(), task);
         if call.map_or(self.in_command && description.starts_with('/'), |call| {
             self.calls.remove(call)
         }) {
             self.agents.insert(agent);
         }
+    }
+
+    pub fn task_of(&self, agent: &str) -> Option<String> {
+        self.tasks.get(agent).cloned()
     }
 
     /// Notes a call's `PreToolUse` hook, and gives its gate.

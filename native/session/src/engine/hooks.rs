@@ -17,8 +17,8 @@ use crate::{
 pub enum Done {
     /// With the reason, if a prompt that `claude` sent itself may not go on.
     PromptJudged(u64, String, Option<String>),
-    /// The call's changes are on record. With the hook's event.
-    CallRecorded(u64, String, &'static str),
+    /// The call's changes are on record. With the hook's event, and the call.
+    CallRecorded(u64, String, &'static str, String),
 }
 
 impl Engine {
@@ -109,7 +109,7 @@ impl Engine {
     /// `claude` would read what a prompt of its own mentions, so that text is judged first.
     pub(super) fn admit_prompt(&mut self, id: String, unjudged: Option<String>) {
         let (Some(prompt), Some(run)) = (unjudged, &self.run) else {
-            return self.let_proceed(&id, "UserPromptSubmit");
+            return self.let_proceed(&id, "UserPromptSubmit", None);
         };
         let (run, mode) = (run.id, self.state.mode);
         self.spawn(|handle| async move {
@@ -127,13 +127,13 @@ impl Engine {
     pub(super) fn on_hook_done(&mut self, done: Done) {
         match done {
             Done::PromptJudged(run, ..) | Done::CallRecorded(run, ..) if !self.is_running(run) => {}
-            Done::PromptJudged(_, id, None) => self.let_proceed(&id, "UserPromptSubmit"),
+            Done::PromptJudged(_, id, None) => self.let_proceed(&id, "UserPromptSubmit", None),
             Done::PromptJudged(_, id, Some(cause)) => {
                 let message = format!("A prompt that claude sent itself was dropped: {cause}.");
                 self.respond(&id, wire::block(&message));
                 self.inform(message);
             }
-            Done::CallRecorded(_, id, event) => self.let_proceed(&id, event),
+            Done::CallRecorded(_, id, event, call) => self.let_proceed(&id, event, Some(&call)),
         }
     }
 
@@ -155,6 +155,8 @@ impl Engine {
             agent_type,
             ..
         } = hook;
+        let task = self.run.as_ref().zip(agent_id.as_deref());
+        let task = task.and_then(|(run, agent)| run.forks.task_of(agent));
         let agent = agent_id.map(|id| agent_type.unwrap_or(id));
         self.broker.asked(
             id,
@@ -165,6 +167,7 @@ impl Engine {
                 input,
                 cwd,
                 agent,
+                task,
                 planning,
                 repeated,
             },
@@ -199,14 +202,14 @@ impl Engine {
             .ran(&call)
             .filter(|ticket| !self.handle.backend.dismiss(*ticket));
         let (Some(ticket), Some(run)) = (ticket, &mut self.run) else {
-            return self.let_proceed(&id, event);
+            return self.let_proceed(&id, event, Some(&call));
         };
         let has_ended = run.ended_early.remove(&call);
         let is_task = hook.tool_response.get("backgroundTaskId").is_some()
             || hook.tool_name == "Monitor" && succeeded;
         if is_task && !has_ended {
-            run.background.insert(call, ticket);
-            return self.let_proceed(&id, event);
+            run.background.insert(call.clone(), ticket);
+            return self.let_proceed(&id, event, Some(&call));
         }
 
         let (handle, run, turn) = (self.handle.clone(), run.id, self.last_turn);
@@ -220,16 +223,18 @@ impl Engine {
         self.spawn(|handle| async move {
             drop(done.await);
             // The call may have changed a hook or its script. No further hook runs while ours is held.
-            let call = ToolUse {
+            let place = ToolUse {
                 cwd: hook.cwd,
                 ..ToolUse::default()
             };
-            handle.consult(Gate::AfterCall, call).await;
-            Message::Hook(Done::CallRecorded(run, id, event))
+            handle.consult(Gate::AfterCall, place).await;
+            Message::Hook(Done::CallRecorded(run, id, event, call))
         });
     }
 
-    fn let_proceed(&mut self, id: &str, event: &str) {
+    /// `call` is the one that has ended, if the hook is about one.
+    fn let_proceed(&mut self, id: &str, event: &str, call: Option<&str>) {
+        self.for_model.extend(self.broker.remarks(call));
         let instructions = self.handle.backend.untold();
         let context: Vec<_> = self.for_model.drain(..).chain(instructions).collect();
         self.respond(

@@ -72,6 +72,7 @@ impl Engine {
             }
             Request::Sync => self.viewer.replay(&self.state, self.speech.unfinished()),
             Request::Draft { text } => self.viewer.draft = text,
+            Request::CardDraft(draft) => self.viewer.keep_draft(draft),
             Request::Complete { query } => {
                 self.reply(move |backend| {
                     Ok(Event::Completions {

@@ -1,0 +1,157 @@
+//! Whether an approval is still about what its card showed. A card can be open for hours.
+
+use std::sync::Arc;
+
+use countersign_guard::Verdict;
+use countersign_protocol::{Answer, By, CardEnd, CardKind, Decision, Finding, Mode};
+use countersign_review::ApprovalError;
+
+use super::{Backend, clearing::ask_again, locked, stakes::Stakes};
+use crate::broker::{Clearance, Gate, Grounds, Ruling, Ticket, ToolUse};
+
+/// The mode in which a call is judged again. Its card is already there, so it may ask.
+fn mode_for(call: &ToolUse, mode: Mode) -> Mode {
+    match mode {
+        _ if call.planning => Mode::Plan,
+        Mode::DontAsk => Mode::Default,
+        mode => mode,
+    }
+}
+
+impl Backend {
+    /// What comes of an approval instead of its call, if it does not count as it is.
+    pub fn objection(
+        &self,
+        ticket: Ticket,
+        gate: Gate,
+        call: &Arc<ToolUse>,
+        answer: &Answer,
+        mode: Mode,
+    ) -> Option<Clearance> {
+        let mode = mode_for(call, mode);
+        match answer.command {
+            Some(_) => self.judge_users_command(ticket, gate, call, mode),
+            None => self.outdated(ticket, gate, answer, mode),
+        }
+    }
+
+    /// Writing a command approves it, but not a risk in it that no card has named.
+    fn judge_users_command(
+        &self,
+        ticket: Ticket,
+        gate: Gate,
+        call: &Arc<ToolUse>,
+        mode: Mode,
+    ) -> Option<Clearance> {
+        let stakes =
+            || -> Option<Stakes> { Some(locked(&self.calls).get(&ticket)?.stakes.clone()) };
+        let shown = stakes().unwrap_or_default();
+        match self.judge(ticket, gate, Arc::clone(call), mode, true) {
+            Ruling::Pass(_) | Ruling::Allow(_) => None,
+            Ruling::Deny(grounds) => Some(Clearance::Refused(CardEnd::Refused, grounds)),
+            Ruling::Ask(card) if card.kind == CardKind::Trust => {
+                Some(Clearance::Anew(CardEnd::Expired))
+            }
+            Ruling::Ask(mut card) => {
+                let is_more = stakes().is_none_or(|stakes| !stakes.beyond(&shown).is_empty());
+                let again = "Your version has a risk of its own. Nothing has run yet.";
+                card.again = Some(again.to_owned());
+                (is_more || !card.findings.is_empty()).then_some(Clearance::Ask(card))
+            }
+        }
+    }
+
+    /// An answer does not count if the policy, the mode, the files or the project's settings now hold
+    /// something against the call that its card did not show.
+    fn outdated(
+        &self,
+        ticket: Ticket,
+        gate: Gate,
+        answer: &Answer,
+        mode: Mode,
+    ) -> Option<Clearance> {
+        let (call, shown, proposal) = {
+            let calls = locked(&self.calls);
+            let details = calls
+                .get(&ticket)
+                .filter(|one| matches!(one.card.kind, CardKind::Tool | CardKind::Edit))?;
+            (
+                details.call.clone(),
+                details.card.findings.clone(),
+                details.proposal.clone(),
+            )
+        };
+        // A file that has moved makes the approval stale, which says more.
+        if proposal
+            .as_ref()
+            .is_some_and(|proposal| matches!(proposal.approve(None), Err(ApprovalError::Stale(_))))
+        {
+            return None;
+        }
+        let verdict = self.verdict(gate, &call, mode);
+        let was_shown = |new: &Finding| {
+            shown
+                .iter()
+                .any(|old| (old.category, &old.rule) == (new.category, &new.rule))
+        };
+        let breached = self.is_breached_for(gate, &call);
+        if !breached && verdict.decision != Decision::Deny && verdict.findings.iter().all(was_shown)
+        {
+            return self.ask_about_more(ticket, &verdict, answer);
+        }
+        // Judged anew, the model's text could be written in place of the user's.
+        let edited = proposal
+            .zip(answer.text.as_deref())
+            .filter(|(one, text)| one.after.as_deref() != Some(text));
+        let Some((proposal, text)) = edited else {
+            return Some(Clearance::Anew(CardEnd::Expired));
+        };
+        let (what, how) = match verdict.by {
+            _ if breached => ("project's agent settings", ""),
+            By::Mode => ("mode", verdict.reason.as_str()),
+            _ => ("rules for this edit", verdict.reason.as_str()),
+        };
+        let reason =
+            format!("The {what} changed while the card was open, so nothing was written. {how}");
+        Some(self.stale(&proposal, Some(text), reason.trim_end().to_owned()))
+    }
+
+    /// The same card with its lists as they are now, if they hold a file that they did not.
+    fn ask_about_more(
+        &self,
+        ticket: Ticket,
+        verdict: &Verdict,
+        answer: &Answer,
+    ) -> Option<Clearance> {
+        let stakes = self.stakes(verdict);
+        let mut calls = locked(&self.calls);
+        let details = calls.get_mut(&ticket)?;
+        let again = stakes.growth_since(&details.stakes, &self.project.root)?;
+        stakes.list_on(&mut details.card);
+        details.stakes = stakes;
+        details.card.findings = verdict.findings.clone();
+        details.edited = answer.text.clone().or(details.edited.take());
+        Some(ask_again(details, details.edited.as_deref(), again))
+    }
+
+    /// The grounds on which a call whose card waits would now pass by a grant.
+    pub fn granted(&self, ticket: Ticket, gate: Gate, mode: Mode) -> Option<Grounds> {
+        let call = {
+            let calls = locked(&self.calls);
+            let details = calls.get(&ticket)?;
+            // What a card lists is for a person to see.
+            let is_plain = details.stakes.beyond(&Stakes::default()).is_empty();
+            (details.card.offer.is_some() && is_plain).then(|| Arc::clone(&details.call))?
+        };
+        let verdict = self.verdict(gate, &call, mode_for(&call, mode));
+        let passes = verdict.decision == Decision::Allow && verdict.by == By::Grant;
+        (passes && !self.is_breached_for(gate, &call)).then(|| Grounds {
+            by: By::Grant,
+            ..Grounds::core("“Always” on another card covers this one.")
+        })
+    }
+
+    fn is_breached_for(&self, gate: Gate, call: &ToolUse) -> bool {
+        gate != Gate::Mention && self.trust_around(&self.places_of(call)).is_breached()
+    }
+}
