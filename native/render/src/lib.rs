@@ -3,7 +3,9 @@
 //! The HTML holds nothing that loads, runs or navigates. A link is `<a data-link="TARGET">`, and at a click the host
 //! hands TARGET back to [`Links::resolve`], which decides then and there whether it opens.
 
+mod cjk;
 mod index;
+mod lines;
 mod links;
 mod literal;
 mod markup;
@@ -14,6 +16,7 @@ mod stream;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+pub use lines::keeping_lines;
 pub use links::{LinkError, Links, Target};
 use pulldown_cmark::{OffsetIter, Options, Parser};
 pub use stream::{Step, Stream};
@@ -25,7 +28,11 @@ pub fn render(markdown: &str, links: &Links) -> String {
     }
     // A fault in the parser must not hide what the model said.
     let html = catch_unwind(AssertUnwindSafe(|| {
-        markup::html(literal::events(markdown), links)
+        let Some(loosened) = cjk::loosened(markdown) else {
+            return markup::html(literal::events(markdown), links);
+        };
+        let events = literal::events(&loosened).into_iter().map(cjk::restored);
+        markup::html(events.collect(), links)
     }));
     sanitize::clean(&html.unwrap_or_else(|_| markup::preformatted(markdown)))
 }

@@ -36,7 +36,11 @@ pub struct Mention {
 /// In order, and apart from each other.
 pub fn mentions(text: &str, links: &Links) -> Vec<Mention> {
     let mut found: Vec<Mention> = Vec::new();
-    for word in text.split_whitespace().filter(|word| may_be_path(word)) {
+    let words = text.split_whitespace().flat_map(|word| {
+        let has_address = word.contains("://");
+        word.split(move |c| has_address && ends_address(c))
+    });
+    for word in words.filter(|word| may_be_path(word)) {
         let start = offset(text, word);
         if found.last().is_some_and(|last| last.range.end > start) {
             continue;
@@ -74,6 +78,13 @@ pub fn mentions_in_code(code: &str, links: &Links) -> Vec<Mention> {
         }],
         None => mentions(code, links),
     }
+}
+
+/// Punctuation that no space need follow: that of Chinese and Japanese, and typographic quotes.
+fn ends_address(c: char) -> bool {
+    let is_wide =
+        matches!(c, '\u{3000}'..='\u{303f}' | '\u{fe10}'..='\u{fe6f}' | '\u{ff00}'..='\u{ff65}');
+    (is_wide && !c.is_alphanumeric()) || "“”«»…—،؛؟।".contains(c)
 }
 
 /// A plain word is no path, even where a file has that name.
@@ -137,9 +148,7 @@ fn address<'a>(word: &'a str, links: &Links) -> Option<&'a str> {
     let rest = word
         .strip_prefix(before)
         .filter(|_| !before.ends_with('<'))?;
-    let mut url = rest
-        .split(['<', '>', '"', '`', '。', '，', '、', '）', '」'])
-        .next()?;
+    let mut url = rest.split(['<', '>', '"', '`']).next()?;
     let mut unopened = url
         .matches(')')
         .count()

@@ -8,9 +8,10 @@ use url::Url;
 
 use crate::LinkError;
 
-/// `:10`, `:10:5`, `:10-20`, `:10:5-20:3`, `#L10`, `#L10-L20` and `#L10C5-L20C3`. The groups are the line, the
+/// `:10`, `:10:5`, `:10-20`, `:10:5-20:3`, `#L10`, `#10-20`, `#L10-L20` and `#L10C5-L20C3`. The groups are the line, the
 /// column and the last line.
-pub const POSITION: &str = r"(?::L?|#L)([0-9]+)(?:[:C]([0-9]+))?(?:[-–]L?([0-9]+)(?:[:C][0-9]+)?)?";
+pub const POSITION: &str =
+    r"(?::L?|#L?)([0-9]+)(?:[:C]([0-9]+))?(?:[-–]L?([0-9]+)(?:[:C][0-9]+)?)?";
 
 static ENDS_IN_POSITION: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(&format!("{POSITION}$")).ok());

@@ -333,3 +333,25 @@ fn completion_puts_names_before_folders_before_scattered_letters() {
     );
     assert_eq!(fixture.links.complete("").len(), 5);
 }
+
+#[test]
+fn an_address_ends_before_wide_punctuation() {
+    let fixture = Fixture::new(&["src/a.rs"]);
+    for mark in "；：！？。，、（）【】《》「」“”…".chars() {
+        assert_eq!(
+            fixture.targets(&format!(
+                "见https://a.example/設計{mark}再见https://b.example/{mark}src/a.rs"
+            )),
+            ["https://a.example/設計", "https://b.example/", "src/a.rs"],
+            "{mark}"
+        );
+    }
+}
+
+#[test]
+fn lines_may_be_named_without_an_l() {
+    let fixture = Fixture::new(&["x.rs", "a.md"]);
+    fixture.opens("[a](x.rs#10-20)", "x.rs", [10, 0, 20]);
+    fixture.opens("See x.rs#7.", "x.rs", [7, 0, 0]);
+    fixture.opens("[a](a.md#10-steps)", "a.md", [0; 3]);
+}

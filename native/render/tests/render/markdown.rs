@@ -111,3 +111,40 @@ fn deep_nesting_is_flattened_and_keeps_its_text() {
         assert!(html.matches("</").count() < 100);
     }
 }
+
+#[test]
+fn emphasis_needs_no_space_in_chinese_japanese_or_korean() {
+    for (markdown, expected) in [
+        (
+            "**注意：**这会删除数据",
+            "<strong>注意：</strong>这会删除数据",
+        ),
+        (
+            "これは**「重要」**です",
+            "これは<strong>「重要」</strong>です",
+        ),
+        ("**강조(괄호)**를", "<strong>강조(괄호)</strong>를"),
+        ("**注意：**API", "<strong>注意：</strong>API"),
+        ("用**`a*中`**来", "用<strong><code>a*中</code></strong>来"),
+        (
+            "*甲*，*乙。*丙~~丁。~~戊",
+            "<em>甲</em>，<em>乙。</em>丙<del>丁。</del>戊",
+        ),
+        (r"中\*文：\*字", "中*文：*字"),
+        ("**Note:**this 中", "**Note:**this 中"),
+    ] {
+        check(markdown, &format!("<p>{expected}</p>"));
+    }
+    check("```\n(*中)\n```", "<pre><code>(*中)\n</code></pre>");
+}
+
+#[test]
+fn local_output_keeps_its_lines_and_columns() {
+    let output = |text, expected| check(&countersign_render::keeping_lines(text), expected);
+    output("one `a`\ntwo", "<p>one <code>a</code><br>two</p>");
+    output(
+        "Cost:   $1\n  x ```",
+        "<pre><code>Cost:   $1\n  x ```\n</code></pre>",
+    );
+    output("## A\nb  c\nd", "<h2>A</h2><p>b  c<br>d</p>");
+}
