@@ -11,14 +11,23 @@ export function conversation(page: Page): void {
   page.on("tool_call", (message) => transcript.call(message));
   page.on("tool_result", (message) => transcript.result(message));
   page.on("decision", (message) => transcript.decision(message));
-  page.on("error", (message) => page.report(errorEntry(message, send), message.message));
-  page.on("notice", (message) => page.report(noticeEntry(message, send), message.message));
+  page.on("running", (message) => transcript.running(message));
+  page.on("error", (message) => {
+    if (message.code === "child_exited") transcript.claudeEnded("crashed");
+    page.report(errorEntry(message, send), message.message);
+  });
+  page.on("notice", (message) => {
+    // The status line has this, with the wait.
+    const retrying = page.state?.retrying;
+    if (retrying && message.message.startsWith(retrying.cause)) return;
+    page.report(noticeEntry(message, send), message.message);
+  });
   page.on("turn_end", () => {
-    transcript.stopSpinners();
+    transcript.turnEnded();
     page.announcer.say(transcript.lastReply || "Claude has finished.");
   });
   page.afterBatch(() => {
+    if (page.state?.status === "stopped" || page.state?.status === "starting") transcript.claudeEnded("stopped");
     transcript.draw();
-    if (!page.isBusy) transcript.stopSpinners();
   });
 }

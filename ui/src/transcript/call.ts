@@ -1,91 +1,79 @@
-// The row of one tool call: what it was, who decided, what came of it, and what a subagent did inside it.
+// The row of one tool call: what it was, what came of it, and what a subagent did inside it.
 
-import type { Send } from "../bridge";
-import type { By, Decided, MessageOf } from "../protocol";
-import { confirmButton, el, fill, taskBox, whenOpened } from "../view/dom";
-import { CATEGORY_NAMES, findingList } from "../view/findings";
+import { el, fill } from "../view/dom";
 import { icon, toolIcon } from "../view/icons";
-import { argumentList, fieldsOf, itemsOf, textOf } from "../view/input";
-import { fileLink } from "../view/links";
-import { count, portioned, revealed, shortened } from "../view/text";
+import { fieldsOf, textOf } from "../view/input";
+import { revealed, shortened } from "../view/text";
+import { callDetails } from "./details";
 import { Entries } from "./entries";
+import { glimpse, marks, outcome } from "./outcome";
+import { patchView } from "./patch";
+import { editedCommand, standingOf, type CallRecord } from "./record";
+import { checklist, currentTodo } from "./todos";
 
-const DECIDERS: Record<By, string> = {
-  user: "you",
-  guard: "guard",
-  mode: "mode",
-  grant: "grant",
-  rule: "your rule",
-  core: "Countersign",
-};
+/** Tools whose own names are for the model. */
+const NAMES = new Map([
+  ["AskUserQuestion", "Question"],
+  ["EnterPlanMode", "Plan mode"],
+  ["ExitPlanMode", "Plan"],
+  ["TaskCreate", "To do"],
+  ["TaskUpdate", "To do"],
+  ["TodoWrite", "To do"],
+]);
 
-/** Colours and cursor movements of a terminal. */
-// eslint-disable-next-line no-control-regex
-const ESCAPES = /\x1b\[[0-?]*[ -/]*[@-~]/g;
+/** Tools whose summary is words, not code. */
+const WORDED = /^(Agent|Task|TaskCreate|TaskUpdate|TodoWrite|WebSearch)$/;
 
 export class CallRow {
-  readonly #status = el("span", "status");
-  readonly #decision = el("span", "decision");
-  readonly #body = el("div", "call-body");
-  readonly #details: HTMLDetailsElement;
+  readonly record: CallRecord;
   readonly element: HTMLElement;
+  /** The row of the subagent that made the call. */
+  parent: CallRow | undefined;
+  readonly #what: HTMLElement;
+  readonly #outcome = el("span", "outcome");
+  readonly #body = el("div", "call-body");
+  readonly #glimpse = el("div", "aside call-glimpse");
+  readonly #details: HTMLDetailsElement;
+  readonly #relative: (path: string) => string;
   #nested: Entries | undefined;
-  #input: unknown;
-  #decided: Decided | undefined;
-  #result: MessageOf<"tool_result"> | undefined;
-  #wasOpened = false;
   #userToggled = false;
+  #hasPatch = false;
 
-  constructor(
-    readonly tool: string,
-    summary: string,
-  ) {
-    const name = el("span", "name", revealed(tool.replace(/^mcp__(.+?)__/, "$1 · ")));
-    const what = el("span", "what", revealed(shortened(summary, 300)));
-    const row = el("summary", "row", toolIcon(tool), name, what, this.#status, this.#decision, icon("chevron"));
-    row.addEventListener("click", () => (this.#userToggled = true));
-    this.#details = el("details", {}, row, this.#body);
-    this.element = el("div", "call", this.#details);
-    whenOpened(this.#details, () => {
-      this.#wasOpened = true;
+  constructor(tool: string, summary: string, relative: (path: string) => string) {
+    this.record = { tool, summary, nestedCalls: 0 };
+    this.#relative = relative;
+    this.#what = el("span", WORDED.test(tool) ? "what worded" : "what");
+    const name = el("span", "name", revealed(NAMES.get(tool) ?? tool.replace(/^mcp__(.+?)__/, "$1 · ")));
+    const row = el("summary", "row", toolIcon(tool), name, this.#what, this.#outcome, icon("chevron"));
+    row.addEventListener("click", () => {
+      if (this.#userToggled) return;
+      this.#userToggled = true;
       this.#drawBody();
     });
+    this.#details = el("details", {}, row, this.#body);
+    this.element = el("div", "call", this.#details, this.#glimpse);
   }
 
-  started(input: unknown): void {
-    this.#input = input;
-    this.state = "running";
-    if (this.tool === "TodoWrite") this.element.append(todoList(input));
-    this.#drawBody();
+  /** The user has opened it, and so may be reading it. */
+  get isBeingRead(): boolean {
+    return this.#userToggled && this.#details.open;
   }
 
-  set state(state: "running" | "waiting" | "failed" | "over") {
-    const spinner = el("span", { class: "spinner", role: "img", "aria-label": "Running" });
-    const views = {
-      running: spinner,
-      waiting: el("span", "tag accent", "Waiting"),
-      failed: el("span", "bad", "Failed"),
-    };
-    fill(this.#status, state !== "over" && views[state]);
-  }
-
-  decided(decided: Decided, send: Send): void {
-    this.#decided = decided;
-    const { outcome, by, reason } = decided;
-    const verb = outcome === "allow" ? "Allowed" : "Refused";
-    const who = el("span", {}, el("span", "verb", `${verb} by `), DECIDERS[by]);
-    fill(this.#decision, icon(outcome === "allow" ? "check" : "blocked"), who);
-    Object.assign(this.#decision.dataset, { decision: outcome, by });
-    this.#decision.title = reason;
-    if (outcome === "deny") this.state = "over";
-    if (outcome === "deny" && by !== "user") this.element.append(refusal(decided, send));
-    this.#drawBody();
-  }
-
-  finished(result: MessageOf<"tool_result">): void {
-    this.#result = result;
-    this.state = result.failed && this.#decided?.outcome !== "deny" ? "failed" : "over";
-    if (!this.#userToggled) this.#details.open = false;
+  draw(): void {
+    const { record } = this;
+    const { decided, result, todos } = record;
+    const standing = standingOf(record);
+    const what = todos ? currentTodo(todos) : this.#relative(editedCommand(record) ?? record.summary);
+    this.element.dataset.standing = standing;
+    if (decided) Object.assign(this.#outcome.dataset, { decision: decided.outcome, by: decided.by });
+    fill(this.#what, revealed(shortened(what, 300)));
+    fill(this.#outcome, ...marks(record), ...outcome(record));
+    if (this.#nested && !this.#userToggled) this.#details.open = standing === "running" || standing === "waiting";
+    if (result?.patch) {
+      if (!this.#hasPatch) this.#drawPatch();
+    } else {
+      fill(this.#glimpse, todos ? checklist(todos) : glimpse(record));
+    }
     this.#drawBody();
   }
 
@@ -96,46 +84,23 @@ export class CallRow {
       this.#details.append(el("div", "nested", this.#nested.element));
     }
     this.#nested.add(entry, mayTrim);
-    if (!this.#userToggled && !this.#result) this.#details.open = true;
+  }
+
+  #drawPatch(): void {
+    const { input, result, summary } = this.record;
+    this.#hasPatch = true;
+    this.element.classList.add("has-patch");
+    fill(this.#glimpse, result?.patch && patchView(result.patch, textOf(fieldsOf(input).file_path) ?? summary));
   }
 
   #drawBody(): void {
-    if (!this.#wasOpened) return;
-    const [decided, result] = [this.#decided, this.#result];
-    const path = textOf(fieldsOf(this.#input).file_path);
-    const output = result?.text && el("pre", { class: "output", tabindex: 0 }, portioned(result.text, plainOutput));
-    fill(
-      this.#body,
-      path !== undefined && fileLink(path),
-      argumentList(this.#input, path === undefined ? [] : ["file_path"]),
-      !!output && output,
-      !!result?.omitted && el("p", "muted", `${count(result.omitted, "more byte")} went to Claude and are not shown.`),
-      !!decided?.reason && el("p", "muted", revealed(decided.reason)),
-      decided?.by === "user" && findingList(decided.findings),
-    );
+    // A row that has opened by itself shows only its subagent's work.
+    if (!this.#userToggled) return;
+    const followed = this.#body.querySelector(".output");
+    const isAtEnd = !followed || followed.scrollHeight - followed.scrollTop <= followed.clientHeight + 1;
+    const top = followed?.scrollTop ?? 0;
+    fill(this.#body, ...callDetails(this.record, this.#relative));
+    const output = this.#body.querySelector(".output");
+    if (output && this.record.output !== undefined) output.scrollTop = isAtEnd ? output.scrollHeight : top;
   }
-}
-
-const plainOutput = (text: string) => text.replace(ESCAPES, "");
-
-function refusal({ findings, reason, relaxable = [] }: Decided, send: Send): HTMLElement {
-  const offers = relaxable.map((category) => {
-    const name = CATEGORY_NAMES[category];
-    const offer = confirmButton(`Ask me instead for “${name}”`, "Change the policy for every project?", () => {
-      send({ type: "relax", category });
-      offer.replaceWith(el("span", "muted", `Asked to relax “${name}”.`));
-    });
-    return el("p", {}, offer);
-  });
-  return el("div", "aside", findingList(findings) ?? el("p", "muted", revealed(reason)), ...offers);
-}
-
-function todoList(input: unknown): HTMLElement {
-  const items = itemsOf(fieldsOf(input).todos).map((item) => {
-    const { status, content } = fieldsOf(item);
-    const isDone = status === "completed";
-    const text = el(status === "in_progress" ? "strong" : "span", {}, textOf(content));
-    return el("li", isDone ? "task done" : "task", taskBox(isDone), text);
-  });
-  return el("div", "aside prose", el("ul", {}, ...items));
 }

@@ -4,10 +4,14 @@ import type { Send } from "../bridge";
 import type { Decided, MessageOf, Text } from "../protocol";
 import { el } from "../view/dom";
 import { icon } from "../view/icons";
-import { count, portioned } from "../view/text";
 import { CallRow } from "./call";
+import { refusal } from "./details";
 import { Feed } from "./feed";
+import { promptEntry } from "./prompt";
+import { Reads } from "./reads";
+import { standingOf, type CallRecord } from "./record";
 import { Reply } from "./reply";
+import { Todos } from "./todos";
 
 function welcome(): HTMLElement {
   const hint = (key: string, meaning: string) => el("li", {}, el("kbd", {}, key), meaning);
@@ -17,19 +21,26 @@ function welcome(): HTMLElement {
     icon("shield"),
     el("h2", {}, "What shall we work on?"),
     el("p", {}, "Every command and edit is checked before it runs, and what is risky waits for you."),
-    el("ul", {}, hint("@", "mention a file"), hint("/", "run a command"), hint("Shift+Enter", "new line")),
+    el("ul", {}, hint("@", "mention a file"), hint("/", "run a command"), hint("Shift+Tab", "change the mode")),
   );
 }
+
+type PromptListener = (entry: HTMLElement, message: MessageOf<"user">) => void;
 
 export class Transcript {
   readonly feed = new Feed(welcome());
   readonly #replies = new Map<string, Reply>();
-  readonly #undrawn = new Set<Reply>();
+  readonly #undrawn = new Set<Reply | CallRow>();
   readonly #calls = new Map<string, CallRow>();
-  readonly #running = new Set<CallRow>();
+  /** The calls that have no result yet, and those whose work goes on in the background. */
+  readonly #open = new Set<CallRow>();
+  readonly #reads = new Reads();
+  readonly #todos = new Todos();
+  readonly #promptListeners: PromptListener[] = [];
   readonly #send: Send;
   readonly #relative: (path: string) => string;
   #lastReply: Reply | undefined;
+  #checklist: CallRow | undefined;
 
   constructor(send: Send, relative: (path: string) => string) {
     this.#send = send;
@@ -42,9 +53,15 @@ export class Transcript {
     return this.#lastReply?.text ?? "";
   }
 
-  prompt({ text, images }: MessageOf<"user">): void {
-    const attached = images > 0 && el("span", "tag", count(images, "image"));
-    this.feed.add(el("div", "prompt", el("span", "spoken", "You: "), el("p", {}, portioned(text)), attached));
+  /** `listener` may add to the entry of each prompt. */
+  onPrompt(listener: PromptListener): void {
+    this.#promptListeners.push(listener);
+  }
+
+  prompt(message: MessageOf<"user">): void {
+    const entry = promptEntry(message);
+    for (const listener of this.#promptListeners) listener(entry, message);
+    this.feed.add(entry);
     this.#lastReply = undefined;
   }
 
@@ -61,35 +78,47 @@ export class Transcript {
     this.#undrawn.add(reply);
   }
 
-  /** Draws the text that has come since the last call. */
+  /** Draws what has come since the last call. */
   draw(): void {
-    for (const reply of this.#undrawn) reply.draw();
+    const undrawn = [...this.#undrawn];
     this.#undrawn.clear();
+    for (const entry of undrawn) entry.draw();
   }
 
   call({ id, parent, tool, summary, input }: MessageOf<"tool_call">): void {
-    const row = this.#row(id, tool, summary, parent);
-    row.started(input);
-    this.#running.add(row);
+    const row = this.#row(id, tool, summary, parent === id ? undefined : parent);
+    this.#update(row, { input });
+    this.#open.add(row);
+    if (row.parent) this.#update(row.parent, { nestedCalls: row.parent.record.nestedCalls + 1 });
   }
 
   waiting(call: string | undefined, isWaiting: boolean): void {
-    const row = this.#known(call);
-    if (row && isWaiting) this.#running.add(row);
-    if (row && this.#running.has(row)) row.state = isWaiting ? "waiting" : "running";
+    this.#update(this.#known(call), isWaiting ? { isWaiting, cut: undefined } : { isWaiting });
   }
 
   decision(decided: Decided): void {
     const row = this.#row(decided.call, decided.tool, decided.summary);
-    row.decided(decided, this.#send);
-    if (decided.outcome === "deny") this.#running.delete(row);
+    this.#update(row, { decided });
+    if (standingOf(row.record) === "refused" && decided.by !== "user") row.element.append(refusal(decided, this.#send));
+    if (decided.call === undefined) this.#reads.fold(row);
+  }
+
+  running({ call, since }: MessageOf<"running">): void {
+    this.#update(this.#known(call), { since, cut: undefined });
+  }
+
+  output(call: string, output: string): void {
+    this.#update(this.#known(call), { output });
   }
 
   result(result: MessageOf<"tool_result">): void {
     const row = this.#known(result.id);
     if (!row) return;
-    row.finished(result);
-    this.#running.delete(row);
+    this.#update(row, { result });
+    if (result.end !== "background") this.#open.delete(row);
+    const todos = standingOf(row.record) === "done" && this.#todos.after(row.record);
+    if (todos) this.#showChecklist(row, todos);
+    this.#reads.fold(row);
   }
 
   /** Puts `entry` under the row of a call, or at the end if there is no such row. */
@@ -99,15 +128,41 @@ export class Transcript {
     else this.feed.add(entry);
   }
 
-  /** A call that was cut short never gets a result. */
-  stopSpinners(): void {
-    for (const row of this.#running) row.state = "over";
-    this.#running.clear();
+  /** A call that the end of its turn cut short may never get a result. Work in the background goes on. */
+  turnEnded(): void {
+    const goesOn = (row?: CallRow): boolean => !!row && (standingOf(row.record) === "background" || goesOn(row.parent));
+    for (const row of this.#open) if (!goesOn(row)) this.#cut(row, "stopped");
+  }
+
+  /** Nothing runs any longer. */
+  claudeEnded(how: "stopped" | "crashed"): void {
+    for (const row of this.#open) this.#cut(row, how);
   }
 
   clear(): void {
-    for (const collection of [this.#replies, this.#undrawn, this.#calls, this.#running, this.feed]) collection.clear();
-    this.#lastReply = undefined;
+    const collections = [this.#replies, this.#undrawn, this.#calls, this.#open, this.#todos, this.feed];
+    for (const collection of collections) collection.clear();
+    this.#lastReply = this.#checklist = undefined;
+  }
+
+  #update(row: CallRow | undefined, facts: Partial<CallRecord>): void {
+    if (!row) return;
+    Object.assign(row.record, facts);
+    this.#undrawn.add(row);
+  }
+
+  #cut(row: CallRow, cut: "stopped" | "crashed"): void {
+    this.#update(row, { cut, isOver: true });
+    this.#open.delete(row);
+  }
+
+  /** Only the latest list is unfolded, and of several steps in a row only the last is left. */
+  #showChecklist(row: CallRow, todos: CallRecord["todos"]): void {
+    const earlier = this.#checklist?.element;
+    if (earlier?.nextElementSibling === row.element) earlier.remove();
+    earlier?.classList.add("superseded");
+    this.#update(row, { todos });
+    this.#checklist = row;
   }
 
   #known(call: string | undefined): CallRow | undefined {
@@ -117,9 +172,12 @@ export class Transcript {
   /** A decision may come before its call, or have none. */
   #row(id: string | undefined, tool: string, summary: string, parent?: string): CallRow {
     const known = this.#known(id);
-    const row = known ?? new CallRow(tool, this.#relative(summary));
+    const row = known ?? new CallRow(tool, summary, this.#relative);
     if (id !== undefined) this.#calls.set(id, row);
-    if (!known || (parent !== undefined && parent !== id)) this.#place(row.element, parent === id ? undefined : parent);
+    if (!known || parent !== undefined) {
+      this.#place(row.element, parent);
+      row.parent = this.#known(parent);
+    }
     return row;
   }
 
@@ -127,5 +185,6 @@ export class Transcript {
     const row = this.#known(parent);
     if (row) row.nest(entry, this.feed.isFollowing);
     else this.feed.add(entry);
+    this.#update(row, {});
   }
 }

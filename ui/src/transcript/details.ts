@@ -1,0 +1,51 @@
+// What an opened row shows, and the reasons under a refused one.
+
+import type { Send } from "../bridge";
+import type { Decided } from "../protocol";
+import { confirmButton, el, type Child } from "../view/dom";
+import { CATEGORY_NAMES, findingList } from "../view/findings";
+import { argumentList, fieldsOf, textOf } from "../view/input";
+import { fileLink } from "../view/links";
+import { count, portioned, revealed } from "../view/text";
+import { DECIDERS, plainOutput } from "./outcome";
+import { editedCommand, isCommand, standingOf, type CallRecord } from "./record";
+import { checklist } from "./todos";
+
+export function callDetails(record: CallRecord, relative: (path: string) => string): Child[] {
+  const { input, decided, result, todos } = record;
+  if (todos) return [checklist(todos)];
+  const fields = fieldsOf(input);
+  const path = textOf(fields.file_path);
+  const command = isCommand(record) ? textOf(fields.command) : undefined;
+  const edited = editedCommand(record);
+  const shownApart = [...(path === undefined ? [] : ["file_path"]), ...(command === undefined ? [] : ["command"])];
+  // The diff and the answers say more than the arguments, and than the words that went to the model.
+  const isShownBetter = result?.patch !== undefined || result?.answers !== undefined;
+  const text = (standingOf(record) !== "refused" && !isShownBetter && result?.text) || record.output;
+  return [
+    path !== undefined && fileLink(path, relative(path)),
+    command !== undefined && el("pre", "call-command", portioned(command, revealed)),
+    edited !== undefined && el("p", "muted", "You changed it to ", el("code", {}, revealed(edited))),
+    !isShownBetter && argumentList(input, shownApart),
+    !!text && el("pre", { class: "output", tabindex: 0 }, portioned(text, plainOutput)),
+    !!result?.omitted && el("p", "muted", `${count(result.omitted, "more byte")} went to Claude and are not shown.`),
+    decided && el("p", "muted", decidedWords(decided), revealed(decided.reason)),
+    decided?.by === "user" && findingList(decided.findings),
+  ];
+}
+
+function decidedWords({ outcome, by }: Decided): string {
+  return by === "core" ? "" : `${outcome === "allow" ? "Allowed" : "Refused"} by ${DECIDERS[by]}. `;
+}
+
+export function refusal({ findings, reason, relaxable = [] }: Decided, send: Send): HTMLElement {
+  const offers = relaxable.map((category) => {
+    const name = CATEGORY_NAMES[category];
+    const offer = confirmButton(`Ask me instead for “${name}”`, "Change the policy for every project?", () => {
+      send({ type: "relax", category });
+      offer.replaceWith(el("span", "muted", `Asked to relax “${name}”.`));
+    });
+    return el("p", {}, offer);
+  });
+  return el("div", "aside", findingList(findings) ?? el("p", "muted", revealed(reason)), ...offers);
+}

@@ -1,0 +1,123 @@
+// What a row says without being opened: the outcome at its end, and a glimpse of the result beneath it.
+
+import type { By, Decided } from "../protocol";
+import { el, type Child } from "../view/dom";
+import { icon, type IconName } from "../view/icons";
+import { count, revealed, shortened } from "../view/text";
+import { duration, ticking } from "../view/time";
+import { patchCounts } from "./patch";
+import { editedCommand, isCommand, onlyReads, standingOf, type CallRecord } from "./record";
+
+export const DECIDERS: Record<By, string> = {
+  user: "you",
+  guard: "the guard",
+  mode: "the mode",
+  grant: "a saved approval",
+  rule: "your rule",
+  core: "Countersign",
+};
+
+/** Colours, cursor movements and window titles of a terminal. */
+// eslint-disable-next-line no-control-regex
+const ESCAPES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)/g;
+/** A shorter time is no news. */
+const NOTABLE_MS = 1000;
+const GLIMPSED_LINES = 5;
+
+export const plainOutput = (text: string): string => text.replace(ESCAPES, "");
+
+/** As a terminal would leave them: a progress bar writes over its own line. */
+function lastLines(text: string, most: number): string {
+  const lines = plainOutput(text.slice(-4000))
+    .split("\n")
+    .map((line) => line.trimEnd().split("\r").at(-1) ?? "");
+  return lines.filter(Boolean).slice(-most).join("\n");
+}
+
+function mark(name: IconName, label: string): HTMLElement {
+  return el("span", { class: `mark mark-${name}`, role: "img", "aria-label": label, title: label }, icon(name));
+}
+
+/** Who allowed a call is news only where the user might have expected otherwise. */
+export function marks(record: CallRecord): Child[] {
+  const { decided } = record;
+  if (decided?.outcome !== "allow") return [];
+  return [
+    editedCommand(record) !== undefined && mark("edit", "You changed this command"),
+    decided.by === "user" && decided.findings.length > 0 && mark("warning", "You allowed this despite a finding"),
+    (decided.by === "grant" || decided.by === "rule") && mark("key", `Allowed by ${DECIDERS[decided.by]}`),
+  ];
+}
+
+function refusalWords(tool: string, { by }: Decided): string {
+  if (by === "user" && tool === "AskUserQuestion") return "Skipped";
+  if (by === "user" && tool === "ExitPlanMode") return "Not approved";
+  return `Refused by ${DECIDERS[by]}`;
+}
+
+export function outcome(record: CallRecord): Child[] {
+  const { tool, decided, result, since, nestedCalls, todos } = record;
+  const calls = nestedCalls > 0 && el("span", {}, count(nestedCalls, "call"));
+  const took = result?.millis !== undefined && result.millis >= NOTABLE_MS && el("span", {}, duration(result.millis));
+  switch (standingOf(record)) {
+    case "running": {
+      const passed = () => (since === undefined || Date.now() - since < NOTABLE_MS ? "" : duration(Date.now() - since));
+      const spinner = el("span", { class: "spinner", role: "img", "aria-label": "Running" });
+      return [calls, since !== undefined && ticking(passed), spinner];
+    }
+    case "waiting":
+      return [el("span", "tag accent", "Waiting")];
+    case "background":
+      return [calls, el("span", "tag", "Background")];
+    case "done":
+      if (result?.patch) return patchCounts(result.patch);
+      if (todos) return [`${todos.filter(({ status }) => status === "completed").length} of ${todos.length}`];
+      return tool === "ExitPlanMode" ? ["Approved"] : [calls, took];
+    case "failed":
+      return [took, el("span", "bad", result?.exit_code === undefined ? "Failed" : `Failed (${result.exit_code})`)];
+    case "refused":
+      return [decided && el("span", decided.by === "user" ? {} : "bad", refusalWords(tool, decided))];
+    case "rejected":
+      return ["Rejected by Claude Code"];
+    case "stopped":
+      return [took, el("span", {}, "Stopped")];
+    case "crashed":
+      return [el("span", "bad", "Claude Code crashed")];
+    case "unrun":
+      return ["Not run"];
+  }
+}
+
+function lines(text: string): Child {
+  return text !== "" && el("pre", "glimpse", revealed(text));
+}
+
+function remark(text: string): Child {
+  return text !== "" && el("p", "remark", revealed(shortened(text.trim(), 300)));
+}
+
+export function glimpse(record: CallRecord): Child {
+  const { result, decided, output = "" } = record;
+  const text = result?.text ?? "";
+  switch (standingOf(record)) {
+    case "running":
+    case "background":
+    case "crashed":
+      return lines(lastLines(output, GLIMPSED_LINES));
+    case "failed":
+      return isCommand(record) ? lines(lastLines(text, GLIMPSED_LINES)) : remark(text);
+    case "rejected":
+      return remark(text);
+    case "unrun":
+      return remark(decided?.reason ?? "");
+    case "done":
+      if (result?.answers) {
+        const pairs = result.answers.flatMap(({ question, answer }) => [el("dt", {}, question), el("dd", {}, answer)]);
+        return el("dl", "answers", ...pairs);
+      }
+      // A build or a test run sums itself up at its end.
+      return isCommand(record) && !onlyReads(record) && lines(lastLines(result?.end ? output : text, 1));
+    default:
+      return false;
+  }
+}

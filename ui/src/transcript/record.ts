@@ -1,0 +1,66 @@
+// All that is known of one call, and how it stands. Its events may come in any order.
+
+import type { Decided, MessageOf } from "../protocol";
+import type { Todo } from "./todos";
+
+export interface CallRecord {
+  readonly tool: string;
+  /** What the model asked for, on one line. */
+  readonly summary: string;
+  input?: unknown;
+  decided?: Decided;
+  result?: MessageOf<"tool_result">;
+  /** When it began to run, in milliseconds since 1970. */
+  since?: number;
+  /** The latest output while it runs. */
+  output?: string;
+  isWaiting?: boolean;
+  /** Why no result is to be expected. One that comes all the same counts for more. */
+  cut?: "stopped" | "crashed";
+  /** Its work in the background is over. */
+  isOver?: boolean;
+  /** How many calls its subagent has made. */
+  nestedCalls: number;
+  /** The to-do list as this call left it. */
+  todos?: Todo[];
+}
+
+export type Standing =
+  | "running"
+  | "waiting"
+  | "background"
+  | "done"
+  | "failed"
+  | "refused"
+  | "rejected"
+  | "stopped"
+  | "crashed"
+  | "unrun";
+
+export function standingOf({ decided, result, isWaiting, cut, isOver, input }: CallRecord): Standing {
+  const isDenied = decided?.outcome === "deny";
+  if (isDenied && decided.by !== "core") return "refused";
+  if (result?.end === "background") return isOver ? "done" : "background";
+  if (result?.end) return result.end;
+  if (isWaiting) return "waiting";
+  if (cut && !result) return cut;
+  // The core denies what it had to give up on, which is nobody's judgement of the call.
+  if (isDenied) return "unrun";
+  if (result) return result.failed ? "failed" : "done";
+  // A mention or a skill's inline shell has a decision and nothing else.
+  return input === undefined && decided?.call === undefined ? "done" : "running";
+}
+
+export const isCommand = ({ tool }: CallRecord): boolean => /^(Bash|PowerShell|Monitor)$/.test(tool);
+
+/** The guard passes a command by itself only if it has proved that the command just reads. */
+export function onlyReads(record: CallRecord): boolean {
+  if (isCommand(record)) return record.decided?.by === "guard" && record.tool !== "Monitor";
+  return /^(Read|Grep|Glob|ToolSearch|LSP|TaskGet|TaskList)$/.test(record.tool) && record.decided?.by !== "user";
+}
+
+/** The user's version of the command, if they changed it on its card. */
+export function editedCommand(record: CallRecord): string | undefined {
+  const { decided, summary } = record;
+  return isCommand(record) && decided?.summary && decided.summary !== summary ? decided.summary : undefined;
+}
