@@ -55,7 +55,7 @@ test("a link goes to the core by click or Enter, shows its host, and says why it
   assert.equal(await page.getByRole("alert").innerText(), "src/a.rs does not exist");
 });
 
-test("each call has one row that says who decided, in whatever order its events come", async (t) => {
+test("each call has one row, which says who decided only if that is news", async (t) => {
   const { page, emit } = await stage(t);
   await emit(
     finishedCall("a", "Read", `${PROJECT}/a.rs`, "guard", "\x1b[32mgreen\x1b[0m <b>"),
@@ -69,11 +69,8 @@ test("each call has one row that says who decided, in whatever order its events 
       reason: "Your rule Read(secret) denies it.",
     }),
   );
-  assert.deepEqual(await page.locator("[data-decision]").allTextContents(), [
-    "Allowed by guard",
-    "Allowed by grant",
-    "Refused by your rule",
-  ]);
+  assert.deepEqual(await page.locator("[data-decision]").allTextContents(), ["", "", "Refused by your rule"]);
+  assert.equal(await page.getByRole("img", { name: "Allowed by a saved approval" }).count(), 1);
   assert.deepEqual(await page.locator(".call .what").allTextContents(), ["a.rs", "make", "@secret"]);
   assert.ok(await page.isVisible("text=Your rule Read(secret) denies it."));
   await page.click(".call summary");

@@ -9,7 +9,9 @@ import { header } from "./features/header";
 import { history } from "./features/history";
 import { host } from "./features/host";
 import { review } from "./features/review";
+import { servers } from "./features/servers";
 import { settings } from "./features/settings";
+import { signIn } from "./features/sign-in";
 import { status } from "./features/status";
 import type { Feature } from "./page";
 
@@ -25,5 +27,7 @@ export const FEATURES: Feature[] = [
   composing,
   status,
   settings,
+  servers,
+  signIn,
   commands,
 ];

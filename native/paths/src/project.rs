@@ -129,6 +129,12 @@ impl Project {
     }
 }
 
+/// Where git keeps the `HEAD` of the working tree at `tree`.
+pub fn git_directory(tree: &Path) -> Option<PathBuf> {
+    let dot_git = tree.join(".git");
+    pointer(tree, ".git", "gitdir:").or_else(|| dot_git.is_dir().then_some(dot_git))
+}
+
 /// Git's common directory for the working tree at `tree`. A `.git` file counts only if the
 /// repository that it names knows this tree: else a download could borrow another project's grants.
 fn common_directory(tree: &Path) -> Option<PathBuf> {

@@ -34,6 +34,10 @@ pub enum Frame {
     Assistant(Said),
     User(Said),
     Result(TurnResult),
+    RateLimitEvent {
+        #[serde(default)]
+        rate_limit_info: RateLimit,
+    },
     ConversationReset {
         new_conversation_id: Option<String>,
     },
@@ -131,17 +135,22 @@ pub struct Initialized {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct SlashCommand {
     pub name: String,
     pub description: String,
+    /// For a person, where `description` is for the model.
+    pub menu_description: Option<String>,
     pub aliases: Vec<String>,
+    pub builtin: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Model {
     pub value: String,
+    pub resolved_model: String,
+    pub supported_effort_levels: Vec<String>,
     pub display_name: String,
     pub description: String,
 }
@@ -152,6 +161,7 @@ pub struct Account {
     pub token_source: Option<String>,
     pub api_key_source: Option<String>,
     pub api_provider: Option<String>,
+    pub subscription_type: Option<String>,
 }
 
 impl Account {
@@ -192,11 +202,16 @@ pub enum System {
     CommandsChanged {
         commands: Vec<SlashCommand>,
     },
-    ApiRetry {
-        #[serde(default)]
-        attempt: u32,
-        error_status: Option<u16>,
+    ApiRetry(ApiRetry),
+    Status {
+        status: Option<String>,
     },
+    SessionTitleChanged {
+        #[serde(default)]
+        title: String,
+    },
+    ModelFallback(Fallback),
+    ModelRefusalFallback(Fallback),
     CompactBoundary,
     Informational {
         content: String,
@@ -215,10 +230,50 @@ pub struct McpServers {
     pub mcp_servers: Vec<McpServer>,
 }
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ApiRetry {
+    pub attempt: u32,
+    pub max_retries: u32,
+    pub retry_delay_ms: f64,
+    pub error_status: Option<u16>,
+}
+
+/// Another model has taken over.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Fallback {
+    pub original_model: String,
+    pub fallback_model: String,
+    pub content: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RateLimit {
+    pub status: String,
+    pub rate_limit_type: Option<String>,
+    /// From 0 to 1.
+    pub utilization: Option<f64>,
+    /// Seconds since 1970.
+    pub resets_at: Option<f64>,
+    pub is_using_overage: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct McpTool {
+    pub name: String,
+}
+
 #[derive(Debug, Deserialize)]
 pub struct McpServer {
     pub name: String,
     pub status: String,
+    pub error: Option<String>,
+    #[serde(default)]
+    pub scope: String,
+    #[serde(default)]
+    pub tools: Vec<McpTool>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -255,6 +310,9 @@ pub struct Said {
     pub parent_tool_use_id: Option<String>,
     /// Set when the text is `claude`'s report of a failed request, such as `authentication_failed`.
     pub error: Option<Value>,
+    /// With a tool's result: the tool's own record of what it did.
+    #[serde(default)]
+    pub tool_use_result: Value,
 }
 
 impl Said {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     CardDraft, Category, Definition, Diagnostic, EditorAbilities, EditorContext, Grant, Mode,
-    Outcome, Scope,
+    Outcome, Scope, ServerAction,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +44,27 @@ pub enum Request {
     },
     SetModel {
         model: String,
+    },
+    /// One of the state's `efforts`; without it, the model's own.
+    SetEffort {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        effort: Option<String>,
+    },
+    /// Asks for `servers`.
+    ListServers,
+    /// Answered by `servers`.
+    ManageServer {
+        name: String,
+        action: ServerAction,
+    },
+    /// Starts `claude`'s own sign-in, for a subscription or with `console` for an API account. Answered by `sign_in`.
+    SignIn {
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        console: bool,
+    },
+    /// Passes on the code that the sign-in's `code_url` showed.
+    SignInCode {
+        code: String,
     },
     /// Asks for `reset`, then everything that a fresh viewer needs.
     Sync,

@@ -1,12 +1,11 @@
-//! Short forms of calls and their results, for the transcript and the log.
+//! Short forms of calls, for the transcript and the log.
 
-use countersign_protocol::{CallReport, Event};
+use countersign_protocol::Event;
 use serde_json::Value;
 
 const MAX_SUMMARY: usize = 300;
 const MAX_STRING: usize = 4 << 10;
 const MAX_ITEMS: usize = 100;
-const MAX_RESULT: usize = 32 << 10;
 
 /// The fields that say what a call is about, the most telling first.
 const SUBJECTS: [&str; 9] = [
@@ -72,17 +71,6 @@ pub fn tool_call(id: String, parent: Option<String>, tool: String, input: &Value
     }
 }
 
-pub fn tool_result(id: String, text: &str, failed: bool) -> Event {
-    let kept = start(text, MAX_RESULT);
-    Event::ToolResult {
-        id,
-        text: kept.to_owned(),
-        failed,
-        omitted: text.len() - kept.len(),
-        report: CallReport::default(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -95,16 +83,5 @@ mod tests {
             summary(&json!({ "command": "cat > a <<E\nsecret\nE", "description": "d" })),
             "cat > a <<E…"
         );
-    }
-
-    #[test]
-    fn a_long_result_is_cut_between_characters() {
-        let Event::ToolResult { text, omitted, .. } =
-            tool_result("1".into(), &"設".repeat(20_000), false)
-        else {
-            panic!()
-        };
-        assert_eq!((text.len() + omitted, text.len() % 3), (60_000, 0));
-        assert!(text.len() <= MAX_RESULT);
     }
 }

@@ -15,7 +15,11 @@ use countersign_protocol::{
 use countersign_render::{Links, render};
 use serde::Deserialize;
 
-use crate::{brief, prompt::ATTACHMENT};
+use crate::{
+    brief,
+    outcome::{Outcomes, Returned},
+    prompt::ATTACHMENT,
+};
 
 const LISTED: usize = 50;
 /// How far into a file its first prompt is looked for.
@@ -35,6 +39,8 @@ struct Entry {
     is_meta: bool,
     #[serde(default)]
     is_compact_summary: bool,
+    #[serde(default)]
+    tool_use_result: serde_json::Value,
 }
 
 /// The project's own, and those of its worktrees: a conversation's file moves with it into one.
@@ -136,7 +142,7 @@ pub fn list(project: &Project) -> Vec<EarlierConversation> {
 
 /// What the page shows of a saved conversation. Its turns have no number, and so no review.
 pub fn events(file: &Path, links: &Links) -> io::Result<Vec<Event>> {
-    let mut events = Vec::new();
+    let (mut events, mut outcomes) = (Vec::new(), Outcomes::default());
     for entry in entries(file, u64::MAX)? {
         for block in entry.message.content.into_blocks() {
             let id = format!("h{}", events.len());
@@ -154,17 +160,22 @@ pub fn events(file: &Path, links: &Links) -> io::Result<Vec<Event>> {
             };
             events.extend(match block {
                 Block::ToolUse { id, name, input } => {
+                    outcomes.announced(&id, &name);
                     Some(brief::tool_call(id, None, name, &input))
                 }
                 Block::ToolResult {
                     tool_use_id,
                     content,
                     is_error,
-                } => Some(brief::tool_result(
-                    tool_use_id,
-                    &content.into_text(),
-                    is_error == Some(true),
-                )),
+                } => {
+                    let returned = Returned {
+                        id: tool_use_id,
+                        text: content.into_text(),
+                        failed: is_error == Some(true),
+                        data: &entry.tool_use_result,
+                    };
+                    Some(outcomes.resulted(returned, None))
+                }
                 block if entry.r#type == "user" => typed(block).map(|text| Event::User {
                     id,
                     text,

@@ -12,6 +12,7 @@ mod engine;
 mod history;
 mod logging;
 mod outbox;
+mod outcome;
 mod prompt;
 mod request;
 mod runaway;

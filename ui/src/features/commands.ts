@@ -30,6 +30,10 @@ export function commands(page: Page): void {
     const others = claudeCommands(state).filter(({ name }) => !own(name));
     composer.completion.commands = [...others, ...page.commands].sort((a, b) => a.name.localeCompare(b.name, "en"));
   });
+  // A notice's button names the view that it leads to.
+  document.addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLButtonElement) own(target.dataset.command ?? "")?.run("");
+  });
   composer.intercept = (text) => {
     const [, name = "", rest = ""] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
     const command = own(name.toLowerCase());

@@ -1,4 +1,4 @@
-// The pickers of the mode and the model, and the keys that the terminal has taught: Shift+Tab and Esc.
+// The pickers of the mode, the model and the effort, and the keys that the terminal has taught: Shift+Tab and Esc.
 
 import { Picker } from "../composer/pickers";
 import type { Page } from "../page";
@@ -25,6 +25,12 @@ function modeChoices({ mode, forbidden_modes: forbidden = [] }: State): Choice[]
 
 const capitalized = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
 
+function effortChoices({ efforts = [] }: State): Choice[] {
+  const label = (value: string) => (value === "xhigh" ? "Extra high" : capitalized(value));
+  const levels = efforts.map((value) => ({ value, label: label(value), description: "" }));
+  return levels.length > 0 ? [{ value: "", label: "Default effort", description: "" }, ...levels] : [];
+}
+
 /** "Opus 5.6" for `claude-opus-5-6`. */
 function modelName(id = ""): string | undefined {
   const [, family, major, minor] = /^claude-([a-z]+)-(\d+)(?:-(\d\d?))?\b/.exec(id) ?? [];
@@ -35,10 +41,12 @@ export function settings(page: Page): void {
   const { send } = page;
   const mode = new Picker("Mode", (value) => send({ type: "set_mode", mode: value as Mode }));
   const model = new Picker("Model", (value) => send({ type: "set_model", model: value }));
-  page.composer.pickers.append(mode.element, model.element);
+  const effort = new Picker("Effort", (value) => send({ type: "set_effort", effort: value || undefined }));
+  page.composer.pickers.append(mode.element, model.element, effort.element);
   page.on("state", (state) => {
     mode.set(modeChoices(state), state.mode);
     model.set(state.models, state.model, modelName(state.model_in_use));
+    effort.set(effortChoices(state), state.effort ?? "");
   });
   page.commands.push(
     {
@@ -51,6 +59,7 @@ export function settings(page: Page): void {
       },
     },
     { name: "model", description: "Choose the model", onlyBare: true, run: () => model.open() },
+    { name: "effort", description: "Choose how hard the model thinks", onlyBare: true, run: () => effort.open() },
   );
   cycleModes(page);
   stopOnEscape(page);

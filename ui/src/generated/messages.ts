@@ -329,6 +329,26 @@ export type CoreRequest =
       type: "set_model";
     }
   | {
+      effort?: string;
+      type: "set_effort";
+    }
+  | {
+      type: "list_servers";
+    }
+  | {
+      action: ServerAction;
+      name: string;
+      type: "manage_server";
+    }
+  | {
+      console?: boolean;
+      type: "sign_in";
+    }
+  | {
+      code: string;
+      type: "sign_in_code";
+    }
+  | {
       type: "sync";
     }
   | {
@@ -406,6 +426,7 @@ export type CoreRequest =
       path: string;
       type: "user_saved";
     };
+export type ServerAction = ("reconnect" | "disable" | "sign_in") | "enable";
 export type FromPage =
   | {
       type: "new_conversation";

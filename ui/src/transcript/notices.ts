@@ -30,14 +30,19 @@ const REMEDIES: Partial<Record<ErrorCode, [advice: string, command: string]>> = 
     "npm install -g @anthropic-ai/claude-code",
   ],
   claude_too_old: ["Update it in a terminal.", "claude update"],
-  signed_out: ["Sign in from a terminal. Countersign never sees your credentials.", "claude auth login"],
+  signed_out: ["Sign in here, or from a terminal.", "claude auth login"],
 };
 
 function callout(tone: "error" | "warning" | "info", ...children: Child[]): HTMLElement {
   return el("div", `callout ${tone}`, icon(tone), el("div", {}, ...children));
 }
 
-function keepOffers(names: string[], send: Send): Child {
+/** Runs one of the page's own slash commands. */
+function commandButton(label: string, command: string): HTMLElement {
+  return el("button", { type: "button", class: "button", "data-command": command }, label);
+}
+
+export function keepOffers(names: string[], send: Send): Child {
   if (names.length === 0) return false;
   const offers = names.map((name) => {
     const offer = button(`Keep ${name}`, () => {
@@ -50,7 +55,7 @@ function keepOffers(names: string[], send: Send): Child {
   return el("div", {}, el("p", {}, advice), el("div", "buttons", ...offers));
 }
 
-function remedy([advice, command]: [string, string], send: Send): HTMLElement {
+function remedy([advice, command]: [string, string], send: Send, first: Child): HTMLElement {
   return el(
     "div",
     {},
@@ -64,6 +69,7 @@ function remedy([advice, command]: [string, string], send: Send): HTMLElement {
     el(
       "div",
       "buttons",
+      first,
       button("Try again", () => send({ type: "resume" })),
     ),
   );
@@ -75,7 +81,7 @@ export function errorEntry({ code, message, withheld = [] }: MessageOf<"error">,
     "error",
     el("strong", {}, TITLES[code]),
     el("p", "message", portioned(message)),
-    known && remedy(known, send),
+    known && remedy(known, send, code === "signed_out" && commandButton("Sign in", "login")),
     keepOffers(withheld, send),
   );
   entry.dataset.error = code;
@@ -95,6 +101,7 @@ export function noticeEntry({ code, message, withheld = [] }: MessageOf<"notice"
         button("Stop", () => send({ type: "interrupt" })),
       ),
     keepOffers(withheld, send),
+    code === "mcp_failed" && el("div", "buttons", commandButton("Show the servers", "mcp")),
   );
   entry.dataset.notice = code;
   return entry;

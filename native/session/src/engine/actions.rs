@@ -227,6 +227,9 @@ impl Engine {
     fn record(&mut self, decided: Decided) {
         tracing::debug!(tool = decided.tool, outcome = %decided.outcome, by = %decided.by, "decided");
         self.viewer.show(&Event::Decision(decided.clone()));
+        if let Some(running) = self.outcomes.decided(&decided) {
+            self.viewer.show(&running);
+        }
         let is_routine = decided.by == By::Guard && decided.outcome == Outcome::Allow;
         let due = if is_routine { now() + LOG_DELAY } else { now() };
         self.log_due = self.log_due.into_iter().chain([due]).min();

@@ -1,9 +1,10 @@
 //! What the child says, apart from its requests.
 
 use countersign_protocol::{
-    ErrorCode, Mode, Outcome, Usage,
-    claude::{Block, Delta, Frame, Said, StreamEvent, System, TurnResult},
+    CallEnd, ErrorCode, Mode, Outcome, Usage,
+    claude::{ApiRetry, Block, Delta, Frame, Said, StreamEvent, System, TurnResult},
 };
+use countersign_render::keeping_lines;
 
 use super::{Engine, Message, now};
 use crate::{
@@ -11,6 +12,7 @@ use crate::{
     brief,
     broker::Unjudged,
     child::{Output, locate},
+    outcome::Returned,
     request::Fault,
     speech::Speaker,
 };
@@ -39,6 +41,7 @@ impl Engine {
     }
 
     fn on_frame(&mut self, frame: Frame) {
+        self.observe(&frame);
         match frame {
             Frame::ControlRequest {
                 request_id,
@@ -64,11 +67,12 @@ impl Engine {
                         is_error,
                     } = block
                     {
-                        self.on_tool_result(
-                            tool_use_id,
-                            &content.into_text(),
-                            is_error == Some(true),
-                        );
+                        self.on_tool_result(Returned {
+                            id: tool_use_id,
+                            text: content.into_text(),
+                            failed: is_error == Some(true),
+                            data: &said.tool_use_result,
+                        });
                     }
                 }
             }
@@ -80,7 +84,7 @@ impl Engine {
                 self.retell_instructions();
                 self.start_afresh(&[]);
             }
-            Frame::Unknown => {}
+            Frame::RateLimitEvent { .. } | Frame::Unknown => {}
         }
     }
 
@@ -127,24 +131,15 @@ impl Engine {
             },
             System::CommandsChanged { commands } => self.set_commands(commands),
             // One retry may renew a token. More only keep the user waiting.
-            System::ApiRetry {
+            System::ApiRetry(ApiRetry {
                 attempt: 2..,
                 error_status: Some(401),
-            } => {
+                ..
+            }) => {
                 self.signed_out("The service refused the credentials.");
                 self.interrupt();
             }
-            System::ApiRetry {
-                attempt,
-                error_status,
-            } => {
-                let cause = error_status.map_or("could not be reached".to_owned(), |status| {
-                    format!("answered {status}")
-                });
-                self.inform(format!(
-                    "The model's service {cause}. Trying again ({attempt})."
-                ));
-            }
+            System::ApiRetry(retry) => self.retrying(&retry),
             System::CompactBoundary => {
                 self.retell_instructions();
                 self.inform("The conversation was compacted.");
@@ -153,7 +148,12 @@ impl Engine {
             System::Informational { content } | System::LocalCommandOutput { content } => {
                 self.inform(brief::shortened(&content, 16 << 10));
             }
-            System::TaskNotification { .. } | System::Unknown => {}
+            System::TaskNotification { .. }
+            | System::Status { .. }
+            | System::SessionTitleChanged { .. }
+            | System::ModelFallback(_)
+            | System::ModelRefusalFallback(_)
+            | System::Unknown => {}
         }
     }
 
@@ -219,13 +219,19 @@ impl Engine {
         if !message.is_synthetic() && !self.admit_answer(&speaker) {
             return;
         }
+        let is_local = message.is_synthetic();
         let streamed = self.speech.was_streamed(&speaker, &message.id);
         for block in message.content.into_blocks() {
             match block {
                 Block::ToolUse { id, name, input } => {
                     self.broker.announced(&id, &name, &input);
+                    self.outcomes.announced(&id, &name);
                     let call = brief::tool_call(id, speaker.clone(), name, &input);
                     self.viewer.show(&call);
+                }
+                Block::Text { text } if is_local => {
+                    self.speech
+                        .whole(speaker.clone(), false, keeping_lines(&text))
                 }
                 Block::Text { text } if !streamed => {
                     self.speech.whole(speaker.clone(), false, text)
@@ -238,13 +244,21 @@ impl Engine {
         }
     }
 
-    fn on_tool_result(&mut self, id: String, text: &str, failed: bool) {
-        let outcome = match self.broker.resulted(&id, failed, now()) {
+    fn on_tool_result(&mut self, returned: Returned<'_>) {
+        let (id, failed) = (&returned.id, returned.failed);
+        let was_refused = self.outcomes.is_refused(id);
+        let outcome = match self.broker.resulted(id, failed, now()) {
             Ok(outcome) => outcome,
             Err(Unjudged { tool }) => return self.bypassed(&format!("ran {tool}")),
         };
         self.drain_broker();
-        self.viewer.show(&brief::tool_result(id, text, failed));
+        let end = if self.turns.is_stopped() {
+            Some(CallEnd::Stopped)
+        } else {
+            // The broker has only now learnt that the call will not run.
+            (!was_refused && self.outcomes.is_refused(id)).then_some(CallEnd::Rejected)
+        };
+        self.viewer.show(&self.outcomes.resulted(returned, end));
         if outcome == Some(Outcome::Deny) || self.turns.is_stopped() {
             return;
         }

@@ -7,10 +7,7 @@ use std::{
 };
 
 use countersign_paths::Environment;
-use countersign_protocol::{
-    Choice, ErrorCode, Mode, Status,
-    claude::{Initialized, SlashCommand},
-};
+use countersign_protocol::{ErrorCode, Mode, Status, claude::Initialized};
 use tokio::sync::{Mutex, oneshot};
 
 use super::{
@@ -18,6 +15,7 @@ use super::{
     control::{Requests, Response, Unanswered},
     forks::Forks,
     now,
+    servers::Servers,
 };
 use crate::{
     backend::Backend,
@@ -30,9 +28,6 @@ use crate::{
 };
 
 type Version = [u32; 3];
-
-/// The name under which `claude` offers the model of the user's own settings.
-pub const DEFAULT_MODEL: &str = "default";
 
 /// One child, with all that ends when it does.
 pub struct Run {
@@ -55,8 +50,7 @@ pub struct Run {
     pub ended_early: BTreeSet<String>,
     /// The names and aliases of its slash commands.
     pub commands: BTreeSet<String>,
-    pub failed_servers: BTreeSet<String>,
-    pub servers_pending: bool,
+    pub servers: Servers,
 }
 
 /// What a child cannot change while it runs.
@@ -275,7 +269,7 @@ impl Engine {
             environment: filtered.kept,
             sources: setup.loading.sources,
             plan: self.state.mode == Mode::Plan,
-            model: Some(self.state.model.as_str()).filter(|model| *model != DEFAULT_MODEL),
+            model: self.models.chosen.as_deref(),
             resume: resume.as_deref(),
         });
         let supervisor = self.options.supervisor.display();
@@ -301,8 +295,7 @@ impl Engine {
             background: HashMap::new(),
             ended_early: BTreeSet::new(),
             commands: BTreeSet::new(),
-            failed_servers: BTreeSet::new(),
-            servers_pending: false,
+            servers: Servers::default(),
         });
         Ok(())
     }
@@ -318,34 +311,14 @@ impl Engine {
     ) {
         let Some(run) = &mut self.run else { return };
         run.ready = true;
-        let choice = |model: countersign_protocol::claude::Model| Choice {
-            value: model.value,
-            label: model.display_name,
-            description: model.description,
-        };
-        self.state.models = models.into_iter().map(choice).collect();
+        self.state
+            .subscription
+            .clone_from(&account.subscription_type);
+        self.offer_models(models);
         self.set_commands(commands);
         if account.is_signed_out() {
             self.signed_out("Not logged in");
         }
-    }
-
-    pub(super) fn set_commands(&mut self, commands: Vec<SlashCommand>) {
-        if let Some(run) = &mut self.run {
-            run.commands = commands
-                .iter()
-                .flat_map(|command| command.aliases.iter().chain([&command.name]))
-                .cloned()
-                .collect();
-        }
-        let choice = |SlashCommand {
-                          name, description, ..
-                      }| Choice {
-            label: format!("/{name}"),
-            value: name,
-            description: crate::brief::shortened(&description, 200),
-        };
-        self.state.commands = commands.into_iter().map(choice).collect();
     }
 
     pub(super) fn is_running(&self, run: u64) -> bool {
@@ -357,6 +330,8 @@ impl Engine {
         self.drain_broker();
         let Some(run) = self.run.take() else { return };
         self.speech.finish_all();
+        self.end_waits();
+        self.outcomes.clear();
         self.turns.child_gone();
         for message in run.requests.unanswered() {
             self.handle.post(message);

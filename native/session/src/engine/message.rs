@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
-use countersign_protocol::{Event, claude::McpServers};
+use countersign_protocol::Event;
 use serde::de::IgnoredAny;
 use tokio::sync::oneshot;
 
-use super::{Engine, actions, control::Response, delivery, hooks, launch, now, requests, undoing};
+use super::{
+    Engine, actions, control::Response, delivery, hooks, launch, model, now, requests, servers,
+    sign_in, undoing,
+};
 use crate::{
     broker::{Gate, ToolUse},
     request::Fault,
@@ -40,7 +43,10 @@ pub enum Message {
     Hook(hooks::Done),
     Request(requests::Done),
     Undone(Result<undoing::Undone, Fault>),
-    Servers(Response<McpServers>),
+    Model(model::Done),
+    Branch(Option<String>),
+    Servers(servers::Done),
+    SignIn(sign_in::Done),
 }
 
 impl Engine {
@@ -74,8 +80,10 @@ impl Engine {
             Message::Hook(done) => self.on_hook_done(done),
             Message::Request(done) => self.on_request_done(done),
             Message::Undone(result) => self.on_undone(result),
-            Message::Servers(Ok(status)) => self.check_servers(status.mcp_servers),
-            Message::Servers(Err(_)) => {}
+            Message::Model(done) => self.on_model(done),
+            Message::Branch(branch) => self.on_branch(branch),
+            Message::Servers(done) => self.on_servers(done),
+            Message::SignIn(done) => self.on_sign_in(done),
         }
     }
 }

@@ -7,11 +7,17 @@ mod delivery;
 mod forks;
 mod frames;
 mod handle;
+mod heading;
 mod hooks;
 mod launch;
 mod message;
+mod model;
 mod rendering;
 mod requests;
+mod servers;
+mod sign_in;
+mod standing;
+mod start_mode;
 mod turns;
 mod undoing;
 mod warnings;
@@ -43,6 +49,7 @@ use crate::{
     broker::Broker,
     child::Output,
     outbox::{self, Outbox},
+    outcome::Outcomes,
     prompt::Prompt,
     request::Fault,
     runaway::Runaway,
@@ -71,6 +78,10 @@ pub struct Engine {
     turns: Turns,
     speech: Speech,
     runaway: Runaway,
+    outcomes: Outcomes,
+    models: model::Models,
+    /// The attempt to sign in that is under way.
+    signing_in: Option<u64>,
     run: Option<Run>,
     /// Held while a child is being started.
     launching: Arc<Mutex<()>>,
@@ -171,7 +182,7 @@ impl Engine {
         let state = State {
             project: project.root.clone(),
             mode: options.mode,
-            model: launch::DEFAULT_MODEL.to_owned(),
+            model: model::DEFAULT_MODEL.to_owned(),
             demo: options.demo,
             ..State::default()
         };
@@ -198,6 +209,9 @@ impl Engine {
             turns: Turns::default(),
             speech: Speech::default(),
             runaway: Runaway::default(),
+            outcomes: Outcomes::default(),
+            models: model::Models::default(),
+            signing_in: None,
             run: None,
             launching: Arc::default(),
             ending: Arc::default(),
@@ -222,6 +236,8 @@ impl Engine {
 
     /// Says at once what is amiss, and starts the child and the first checkpoint in the background.
     async fn begin(&mut self) {
+        self.recall_mode().await;
+        self.check_branch(Duration::ZERO);
         self.viewer.show_state(&self.state);
         self.on_policy_checked(Ok(self.handle.backend.policy.last().broken.clone()));
         if let Err(fault) = self.handle.backend.checkpoints() {

@@ -5,19 +5,12 @@ use std::{collections::HashMap, path::PathBuf};
 use countersign_guard::Policy;
 use countersign_protocol::{ErrorCode, Event, Mode, Request, Usage};
 use countersign_render::Target;
-use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{
-    Engine, Message,
-    control::{Response, Unanswered},
-    now,
-};
+use super::{Engine, Message, now};
 use crate::{backend::Backend, child::permission_mode, history, prompt::Prompt, request::Fault};
 
 pub enum Done {
-    /// With the model that was in use before.
-    ModelSet(String, Response<IgnoredAny>),
     /// With the notice that says so.
     Relaxed(Result<String, Fault>),
     /// With the variable's name.
@@ -63,13 +56,12 @@ impl Engine {
             }
             Request::Undo(undo) => self.undo(undo),
             Request::SetMode { mode } => self.set_mode(mode),
-            Request::SetModel { model } => {
-                let request = json!({ "subtype": "set_model", "model": model });
-                let earlier = std::mem::replace(&mut self.state.model, model);
-                self.control(request, |response| {
-                    Message::Request(Done::ModelSet(earlier, response))
-                });
-            }
+            Request::SetModel { model } => self.set_model(model),
+            Request::SetEffort { effort } => self.set_effort(effort)?,
+            Request::ListServers => self.list_servers(),
+            Request::ManageServer { name, action } => self.manage_server(name, action),
+            Request::SignIn { console } => self.sign_in(console),
+            Request::SignInCode { code } => self.pass_code(&code)?,
             Request::Sync => self.viewer.replay(&self.state, self.speech.unfinished()),
             Request::Draft { text } => self.viewer.draft = text,
             Request::CardDraft(draft) => self.viewer.keep_draft(draft),
@@ -154,12 +146,6 @@ impl Engine {
 
     pub(super) fn on_request_done(&mut self, done: Done) {
         match done {
-            Done::ModelSet(earlier, Err(Unanswered::Refused(fault))) => {
-                self.state.model = earlier;
-                self.report(fault);
-            }
-            // Without a child, the next one starts from the state.
-            Done::ModelSet(..) => {}
             Done::Relaxed(Ok(notice)) => self.inform(notice),
             Done::EnvKept(Ok(name)) => {
                 self.inform(format!("claude gets {name} from its next start on."));
@@ -191,6 +177,7 @@ impl Engine {
 
     fn set_mode(&mut self, mode: Mode) {
         self.state.mode = mode;
+        self.remember_mode(mode);
         if mode != Mode::Plan {
             self.unplanned = mode;
         }

@@ -58,13 +58,16 @@ impl Engine {
                     Message::Numbered,
                 );
             }
-            Action::Show { prompt, joins } => self.viewer.show(&Event::User {
-                id: prompt.id.clone(),
-                text: prompt.text.clone(),
-                images: prompt.images.len(),
-                turn: self.last_turn,
-                steer: joins,
-            }),
+            Action::Show { prompt, joins } => {
+                self.title_after(&prompt.text);
+                self.viewer.show(&Event::User {
+                    id: prompt.id.clone(),
+                    text: prompt.text.clone(),
+                    images: prompt.images.len(),
+                    turn: self.last_turn,
+                    steer: joins,
+                });
+            }
             Action::Prepare(prompt, entry) => self.prepare(prompt, entry),
             Action::CancelPreparing => {
                 if let Some(task) = self.preparing.take() {
@@ -160,6 +163,8 @@ impl Engine {
 
     /// Clears the view, for another conversation.
     pub(super) fn start_afresh(&mut self, earlier: &[Event]) {
+        self.retitle(earlier);
+        self.state.context = None;
         self.speech.forget();
         self.viewer.forget();
         for event in earlier {

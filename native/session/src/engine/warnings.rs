@@ -1,45 +1,11 @@
-//! Tells the user what has gone wrong with the child, its servers, its sign-in or its calls.
+//! Tells the user what has gone wrong with the child, its sign-in or its calls.
 
-use countersign_protocol::{ErrorCode, Event, NoticeCode, claude::McpServer};
-use serde_json::json;
+use countersign_protocol::{ErrorCode, Event, NoticeCode};
 
-use super::{Engine, Message};
+use super::Engine;
 use crate::{brief, child::environment, request::Fault, runaway::Alarm, viewer::notice};
 
 impl Engine {
-    pub(super) fn check_servers(&mut self, servers: Vec<McpServer>) {
-        let Some(run) = &mut self.run else { return };
-        run.servers_pending = servers.iter().any(|server| server.status == "pending");
-        for McpServer { name, status } in servers {
-            if status == "failed" && run.failed_servers.insert(name.clone()) {
-                let withheld =
-                    environment::for_server(&run.withheld, &name, &self.handle.backend.project);
-                let hint = if withheld.is_empty() {
-                    ""
-                } else {
-                    " It may need a variable that Countersign withholds."
-                };
-                let message = format!("The MCP server {name} failed to start.{hint}");
-                self.viewer.show(&Event::Notice {
-                    code: NoticeCode::McpFailed,
-                    message,
-                    withheld,
-                });
-            }
-        }
-    }
-
-    /// Servers that were still starting when the turn began may have failed since.
-    pub(super) fn recheck_servers(&mut self) {
-        if self
-            .run
-            .as_mut()
-            .is_some_and(|run| std::mem::take(&mut run.servers_pending))
-        {
-            self.control(json!({ "subtype": "mcp_status" }), Message::Servers);
-        }
-    }
-
     pub(super) fn bypassed(&mut self, deed: &str) {
         let message = format!(
             "claude {deed} without calling Countersign's hooks, so it was stopped. Look for `--bare` or \
