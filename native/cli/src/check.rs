@@ -56,7 +56,7 @@ pub fn run(args: Args) -> crate::Exit {
     let terms = Terms {
         mode: args.mode,
         grants: &grants,
-        repeated: false,
+        ..Terms::default()
     };
     let guard = Guard::new(project.clone(), Arc::new(SystemFacts::offline(environment)));
     let mut out = anstream::stdout().lock();

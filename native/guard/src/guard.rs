@@ -7,17 +7,17 @@ use std::{
 };
 
 use countersign_paths::Project;
-use countersign_protocol::Decision;
+use serde_json::json;
 
+use crate::judge::{self, Case};
+use crate::read;
 use crate::{
-    Call, Facts, Policy, Terms, Verdict,
-    address::{self, Reach},
-    caller,
-    decide::decide,
-    files,
-    inquiry::Inquiry,
-    policy::own_files::under_usual_name,
-    rules, tools,
+    call::{Call, Terms},
+    disk::Disk,
+    facts::Facts,
+    judge::Verdict,
+    permission::Rulebook,
+    policy::Policy,
 };
 
 pub struct Guard {
@@ -32,58 +32,60 @@ impl Guard {
 
     /// Never runs any of the call. A fault of the guard's own is an `unreadable` finding.
     pub fn judge(&self, policy: &Policy, call: &Call<'_>, terms: &Terms<'_>) -> Verdict {
-        let examine = |resolved: &[(String, Option<Reach>)]| {
-            let third_party = call.skill_shell || !caller::is_first_party(call.tool);
-            let mut inquiry = Inquiry::new(&self.project, &*self.facts, policy, call, third_party);
-            if catch_unwind(AssertUnwindSafe(|| tools::examine(&mut inquiry, call))).is_err() {
-                inquiry.raise(&rules::UNREADABLE_INPUT, "the guard failed on it");
+        let mut verdict = self.judge_alone(policy, call, terms);
+        for path in terms.mentioned {
+            let input = json!({ "file_path": path.to_string_lossy() });
+            let terms = Terms {
+                repeated: false,
+                ..*terms
+            };
+            let as_tool = |tool| {
+                let call = Call {
+                    tool,
+                    input: &input,
+                    cwd: &self.project.root,
+                    skill_shell: false,
+                };
+                self.judge_alone(policy, &call, &terms)
+            };
+            // A risky read counts as the skill's own, which is third-party.
+            let read = as_tool("Read");
+            if !read.findings.is_empty() {
+                verdict.add_mention(as_tool("Skill"), path);
             }
-            for (url, reach) in resolved {
-                match reach {
-                    Some(reach) => inquiry.connect(Some(reach), url, true),
-                    None => inquiry.raise(
-                        &rules::UNREADABLE_LIMIT,
-                        "the host's name was not resolved in time",
-                    ),
-                }
-            }
-            (
-                std::mem::take(&mut inquiry.fetched_names),
-                decide(inquiry, call, terms),
-            )
-        };
-        let (names, verdict) = examine(&[]);
-        // A lookup tells the name's owner about the call, so only a fetch that would go ahead gets one.
-        if verdict.decision != Decision::Allow {
-            return verdict;
+            verdict.add_mention(read, path);
         }
-        let resolved: Vec<_> = names
-            .iter()
-            .flat_map(|(name, url)| self.resolve(name, url))
-            .collect();
-        if resolved.is_empty() {
-            verdict
-        } else {
-            examine(&resolved).1
-        }
+        verdict
     }
 
-    /// The URL with each reach of its host that is not public, or with none if that cannot be told.
-    fn resolve(&self, name: &str, url: &str) -> Vec<(String, Option<Reach>)> {
-        let Ok(addresses) = self.facts.addresses(name) else {
-            return vec![(url.to_owned(), None)];
+    fn judge_alone(&self, policy: &Policy, call: &Call<'_>, terms: &Terms<'_>) -> Verdict {
+        let rulebook = Rulebook::new(policy, &self.project, call);
+        let is_guarded =
+            |path: &Path| judge::is_guarded(policy, &rulebook, &self.project.places, path);
+        let judge = || {
+            let disk = Disk::new(
+                &self.project,
+                &*self.facts,
+                &policy.extra_roots,
+                &is_guarded,
+            );
+            let (trace, disk) = read::call(call, disk);
+            let case = Case {
+                trace: &trace,
+                disk: &disk,
+                policy,
+                rulebook: &rulebook,
+                call,
+                terms,
+            };
+            case.verdict()
         };
-        let reaches = addresses
-            .into_iter()
-            .map(address::classify_ip)
-            .filter(|reach| *reach != Reach::Public);
-        reaches.map(|reach| (url.to_owned(), Some(reach))).collect()
+        catch_unwind(AssertUnwindSafe(judge))
+            .unwrap_or_else(|_| Verdict::unreadable("the guard failed on it").in_mode(terms.mode))
     }
 
     /// Whether the name of `path` is that of a credential. It does not look at the disk.
     pub fn is_credential(&self, policy: &Policy, path: &Path) -> bool {
-        let named = under_usual_name(path, &self.project.places);
-        files::credential_rule(policy, path).is_some()
-            || files::credential_rule(policy, &named).is_some()
+        judge::credential_rule(policy, &self.project.places, path).is_some()
     }
 }

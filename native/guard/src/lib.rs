@@ -1,31 +1,26 @@
 //! Judges what a tool call would do.
 //!
-//! `tools` takes a call apart. `shell`, `powershell` and `code` lower its text to effects, `programs`
-//! knows what each program does with its arguments, and `files` judges each path. All of them report
-//! to one `Inquiry`, from which `decide` makes the verdict.
+//! Reading a call and judging it are two steps. `read` follows its text against the `disk`, with what
+//! the `catalog` knows of each program, and gives a `Trace` of effects. `judge` folds that trace, the
+//! policy, the mode and the grants into a [`Verdict`]. Neither imports the other.
 
-pub mod address;
-pub mod caller;
-mod code;
-mod decide;
+mod call;
+mod catalog;
+mod disk;
+mod effect;
 mod facts;
-mod files;
 mod guard;
-mod inquiry;
-mod mentions;
+mod judge;
 mod permission;
 mod policy;
-mod powershell;
-mod programs;
-pub mod rules;
-mod shell;
-mod sql;
-mod tools;
-mod verdict;
-mod word;
+mod read;
+mod syntax;
+mod text;
 
+pub use call::{Call, Conversation, Terms};
+pub use catalog::{caller, rules};
 pub use facts::{Facts, Kind, SystemFacts};
 pub use guard::Guard;
-pub use mentions::mentions;
+pub use judge::Verdict;
 pub use policy::{Policy, PolicyError, PolicyWatch, Rule, RuleError};
-pub use verdict::{Call, Terms, Verdict};
+pub use text::{address, mentions};

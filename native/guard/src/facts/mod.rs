@@ -7,12 +7,12 @@ use std::{
     io::{self, Read},
     net::{IpAddr, ToSocketAddrs},
     path::{Path, PathBuf},
-    sync::mpsc,
-    thread,
     time::Duration,
 };
 
 use countersign_paths::{Environment, Git, Project, canonical_from};
+
+use crate::text::within;
 
 const GIT_TIME: Duration = Duration::from_secs(2);
 const LOOKUP_TIME: Duration = Duration::from_secs(3);
@@ -147,16 +147,4 @@ impl Facts for SystemFacts {
         };
         within(LOOKUP_TIME, lookup).ok_or_else(|| io::ErrorKind::TimedOut.into())
     }
-}
-
-/// The result of work that cannot be interrupted, if it comes in time.
-pub(crate) fn within<T: Send + 'static>(
-    time: Duration,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Option<T> {
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new()
-        .spawn(move || drop(sender.send(work())))
-        .ok()?;
-    receiver.recv_timeout(time).ok()
 }

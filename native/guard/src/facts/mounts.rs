@@ -8,6 +8,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use crate::text::within;
+
 const FRESH: Duration = Duration::from_secs(5);
 const NETWORK_TYPES: &str = "nfs nfs4 cifs smb3 smbfs afpfs afs ceph davfs glusterfs lustre ncpfs webdav sshfs rclone s3fs gcsfuse gvfsd-fuse";
 
@@ -30,7 +32,7 @@ impl Table {
 
 fn read() -> Mounts {
     if cfg!(target_os = "macos") {
-        let output = super::within(Duration::from_secs(1), || {
+        let output = within(Duration::from_secs(1), || {
             Command::new("/sbin/mount").output().ok()
         })
         .flatten();

@@ -13,7 +13,7 @@ use toml::{
 };
 
 use super::{Policy, PolicyError, Rule, useless};
-use crate::caller;
+use crate::catalog::caller;
 
 type Word = Spanned<String>;
 

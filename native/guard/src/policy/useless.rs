@@ -6,7 +6,7 @@ use countersign_paths::{Places, Project};
 use countersign_protocol::Decision;
 
 use super::{Rule, Source, paths, whole_call};
-use crate::caller;
+use crate::catalog::caller;
 
 /// Names that a rule may have besides those of `claude`'s first-party tools: its other tools, past
 /// and present, and what only Countersign's own rules name.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Rule;
-use crate::{Call, permission::matches_stars};
+use crate::{Call, text::wildcard::matches_stars};
 
 /// `Tool(param:value)` cannot name these: they have a syntax of their own.
 pub(super) const MAIN_FIELDS: [&str; 5] = ["command", "file_path", "notebook_path", "path", "url"];

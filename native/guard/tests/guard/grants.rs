@@ -206,7 +206,7 @@ fn a_hard_reset_asks_in_every_mode_and_lists_what_it_would_lose() {
             &Terms {
                 mode,
                 grants: &["Bash(git *)".into()],
-                repeated: false,
+                ..Terms::default()
             },
         );
         assert_eq!(
@@ -277,6 +277,7 @@ fn a_private_host_and_a_loop_can_be_granted_for_the_conversation() {
                 mode: Mode::Default,
                 grants,
                 repeated: true,
+                ..Terms::default()
             },
         )
     };
@@ -307,7 +308,7 @@ fn plan_mode_edits_only_the_plan_and_ignores_grants() {
                 &Terms {
                     mode: Mode::Plan,
                     grants: &["Bash".into()],
-                    repeated: false,
+                    ..Terms::default()
                 },
             )
             .decision

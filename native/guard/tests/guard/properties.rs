@@ -189,7 +189,7 @@ fn no_mode_grant_or_relax_allows_a_finding() {
             &Terms {
                 mode,
                 grants: &grants,
-                repeated: false,
+                ..Terms::default()
             },
         );
         prop_assert_ne!(verdict.decision, Decision::Allow);

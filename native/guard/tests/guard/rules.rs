@@ -1,8 +1,8 @@
 //! Each rule's examples, and the page that is generated from the rules.
 
-use std::fmt::Write;
+use std::{fmt::Write, path::Path};
 
-use countersign_guard::{Terms, rules::ALL};
+use countersign_guard::{Conversation, Terms, rules::ALL};
 use countersign_protocol::{Decision, Mode};
 
 use crate::scene::{Scene, check_generated};
@@ -13,6 +13,14 @@ deny = ["Bash(denied-tool *)"]
 ask = ["Bash(asking-tool *)"]
 "#;
 
+struct OneHook;
+
+impl Conversation for OneHook {
+    fn runs_from_settings(&self, path: &Path) -> bool {
+        path.ends_with("scripts/hook.sh")
+    }
+}
+
 #[test]
 fn examples_match_or_stay_quiet() {
     let scene = Scene::new().with_policy(POLICY);
@@ -21,8 +29,9 @@ fn examples_match_or_stay_quiet() {
             call,
             &Terms {
                 mode: Mode::BypassPermissions,
-                grants: &[],
                 repeated: call.ends_with("# a third time"),
+                conversation: Some(&OneHook),
+                ..Terms::default()
             },
         )
     };

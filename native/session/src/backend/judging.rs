@@ -5,9 +5,9 @@ use std::{
     sync::{Arc, MutexGuard},
 };
 
-use countersign_guard::{Call, Terms, Verdict};
-use countersign_paths::canonical;
-use countersign_protocol::{By, Category, Decision, Finding, Mode};
+use countersign_guard::{Call, Conversation, Terms, Verdict};
+
+use countersign_protocol::{By, Decision, Mode};
 use serde_json::Value;
 
 use super::{
@@ -183,10 +183,13 @@ impl Backend {
     /// The guard's verdict, with what only the conversation knows.
     pub(super) fn verdict(&self, gate: Gate, call: &ToolUse, mode: Mode) -> Verdict {
         let grants: Vec<_> = self.grants().into_iter().map(|grant| grant.rule).collect();
+        let mentioned = self.read_by_skill(call);
         let terms = Terms {
             mode,
             grants: &grants,
             repeated: call.repeated,
+            mentioned: &mentioned,
+            conversation: Some(self),
         };
         let judged = Call {
             tool: &call.tool,
@@ -194,46 +197,7 @@ impl Backend {
             cwd: &call.cwd,
             skill_shell: gate == Gate::SkillShell,
         };
-        let mut verdict = self.guard.judge(&self.policy.current(), &judged, &terms);
-
-        for path in self.read_by_skill(call) {
-            let terms = Terms {
-                repeated: false,
-                ..terms
-            };
-            let read = self.judge_path("Read", &path, &terms);
-            let found =
-                (!read.findings.is_empty()).then(|| self.judge_path("Skill", &path, &terms));
-            for other in found.into_iter().chain([read]) {
-                combine(&mut verdict, other, &path);
-            }
-        }
-        let file = named_file(call).filter(|_| edits_a_file(call));
-        let written = verdict
-            .destroys
-            .iter()
-            .cloned()
-            .chain(file.iter().flat_map(|file| canonical(file)))
-            .chain(file.clone());
-        let script = written.into_iter().find(|path| self.trust().runs(path));
-        if let Some(script) = script {
-            let message = format!(
-                "Changes {}, which the project's agent settings run.",
-                script.display()
-            );
-            if verdict.decision == Decision::Allow {
-                (verdict.decision, verdict.by, verdict.reason) =
-                    (Decision::Ask, By::Guard, message.clone());
-            }
-            verdict.offer = None;
-            verdict.findings.push(Finding {
-                category: Category::Config,
-                rule: "trusted-script".into(),
-                message,
-                span: None,
-            });
-        }
-        verdict
+        self.guard.judge(&self.policy.current(), &judged, &terms)
     }
 
     /// The first path that `claude` would read unseen for a prompt that the core did not compose,
@@ -274,22 +238,8 @@ impl Backend {
     }
 }
 
-/// Adds the verdict on a file that the call would also read. The stricter one decides.
-fn combine(verdict: &mut Verdict, other: Verdict, path: &Path) {
-    if other.decision > verdict.decision
-        || !other.findings.is_empty() && verdict.findings.is_empty()
-    {
-        (verdict.by, verdict.reason) = (
-            other.by,
-            format!("The skill mentions {}. {}", path.display(), other.reason),
-        );
+impl Conversation for Backend {
+    fn runs_from_settings(&self, path: &Path) -> bool {
+        self.trust().runs(path)
     }
-    if other.decision != Decision::Allow {
-        verdict.offer = None;
-    }
-    verdict.decision = verdict.decision.max(other.decision);
-    verdict.relaxable.extend(other.relaxable);
-    let is_new = |finding: &Finding| !verdict.findings.contains(finding);
-    let found: Vec<_> = other.findings.into_iter().filter(is_new).collect();
-    verdict.findings.extend(found);
 }

@@ -1,0 +1,35 @@
+//! What the guard is asked.
+
+use std::path::{Path, PathBuf};
+
+use countersign_protocol::Mode;
+use serde_json::Value;
+
+/// One use of a tool, as `claude` reports it.
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    pub tool: &'a str,
+    pub input: &'a Value,
+    pub cwd: &'a Path,
+    /// A skill's inline shell. It looks like a `Bash` call, but is third-party.
+    pub skill_shell: bool,
+}
+
+/// The state of the conversation that a call is judged in.
+#[derive(Clone, Copy, Default)]
+pub struct Terms<'a> {
+    pub mode: Mode,
+    /// Saved approvals, in Claude Code's rule syntax.
+    pub grants: &'a [String],
+    /// The third identical call in a row, after identical results.
+    pub repeated: bool,
+    /// The files that `claude` reads for a skill, because the skill or its arguments mention them.
+    pub mentioned: &'a [PathBuf],
+    pub conversation: Option<&'a dyn Conversation>,
+}
+
+/// What only a live conversation knows of a file.
+pub trait Conversation {
+    /// Whether the project's trusted agent settings run this file.
+    fn runs_from_settings(&self, path: &Path) -> bool;
+}

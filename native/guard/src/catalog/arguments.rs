@@ -1,0 +1,265 @@
+//! A command's words, told apart into options and operands.
+
+use super::{Program, Role};
+use crate::text::{Word, wildcard};
+
+pub(crate) struct Arguments<'a> {
+    /// See [`program_name`].
+    pub program: String,
+    pub entry: &'static Program,
+    /// All words, the program's first.
+    pub words: &'a [Word],
+    pub options: Vec<Flag<'a>>,
+    pub operands: Vec<Operand<'a>>,
+}
+
+pub(crate) struct Flag<'a> {
+    pub name: String,
+    pub value: Option<Word>,
+    /// What the catalog says of the value. `None` if it does not list the option as one that takes a value.
+    pub role: Option<Role>,
+    /// The operand that would be the value, were this an option that takes one.
+    pub next: Option<&'a Word>,
+    /// A word such as `-rf` as a whole. Its letters are listed too.
+    pub cluster: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Operand<'a> {
+    pub word: &'a Word,
+    pub index: usize,
+    /// It follows an option that the table does not list, so it may be that option's value.
+    pub doubtful: bool,
+}
+
+/// The name that the tables use: no folder, version or `.exe`, and in lower case.
+pub(crate) fn program_name(written: &str) -> String {
+    let name = written
+        .rsplit(['/', '\\'])
+        .next()
+        .unwrap_or(written)
+        .to_ascii_lowercase();
+    let name = [".exe", ".cmd", ".bat"]
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))
+        .unwrap_or(&name);
+    let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+    match name.split_once('.') {
+        Some(("mkfs", _)) => "mkfs",
+        _ if matches!(stem, "python" | "pypy" | "py") => "python",
+        _ if matches!(
+            stem,
+            "pip" | "ruby" | "perl" | "php" | "lua" | "gpg" | "sqlite"
+        ) =>
+        {
+            stem
+        }
+        _ if matches!(
+            name,
+            "gsed" | "ggrep" | "gfind" | "gtar" | "grm" | "gcp" | "gmv" | "gcat" | "gtimeout"
+        ) =>
+        {
+            name.get(1..).unwrap_or(name)
+        }
+        _ => name,
+    }
+    .to_owned()
+}
+
+impl<'a> Arguments<'a> {
+    pub fn new(words: &'a [Word]) -> Self {
+        let program = program_name(words.first().map_or("", |word| &word.text));
+        // A row may be for some of a program's verbs only.
+        let has_verb = |verbs: &str| {
+            words
+                .iter()
+                .skip(1)
+                .take(4)
+                .any(|word| verbs.split('|').any(|verb| verb == word.text))
+        };
+        let entry = Program::named(&program);
+        let mut forms = entry.options.iter();
+        let form = forms.find(|(verbs, _)| verbs.is_empty() || has_verb(verbs));
+        let listed = form.map_or(&[][..], |(_, listed)| listed);
+        let mut parsed = Self {
+            program,
+            entry,
+            words,
+            options: Vec::new(),
+            operands: Vec::new(),
+        };
+        let mut rest = words.iter().enumerate().skip(1);
+        let (mut ended, mut doubtful) = (false, false);
+        while let Some((index, word)) = rest.next() {
+            if index == 1 && word.text.starts_with('+') && parsed.program == "cargo" {
+                continue;
+            }
+            if ended || !word.text.starts_with('-') || word.text == "-" {
+                if let Some(last) = parsed.options.last_mut().filter(|_| doubtful) {
+                    last.next = Some(word);
+                }
+                parsed.operands.push(Operand {
+                    word,
+                    index,
+                    doubtful,
+                });
+                doubtful = false;
+            } else if word.text == "--" {
+                (ended, doubtful) = (true, false);
+            } else {
+                parsed.option(word, listed, &mut || {
+                    rest.next().map(|(_, word)| word.clone())
+                });
+                doubtful = parsed
+                    .options
+                    .last()
+                    .is_some_and(|last| last.value.is_none() && last.role.is_none());
+            }
+        }
+        parsed
+    }
+
+    fn option(
+        &mut self,
+        word: &Word,
+        listed: &'static [(&'static str, Role)],
+        next: &mut dyn FnMut() -> Option<Word>,
+    ) {
+        let entries = || listed.iter().copied();
+        let role = |name: &str| {
+            entries()
+                .find(|(option, _)| *option == name)
+                .map(|(_, role)| role)
+        };
+        let is_grep = self.program.ends_with("grep");
+        let mut push = |name: &str, attached: Option<&str>, cluster| {
+            let role = role(name);
+            // An option listed as `attached` takes a value only in the same word.
+            let detached = || {
+                role.filter(|role| *role != Role::Attached)
+                    .and_then(|_| next())
+            };
+            let value = attached.map(|text| word.with(text)).or_else(detached);
+            self.options.push(Flag {
+                name: name.to_owned(),
+                value,
+                role,
+                next: None,
+                cluster,
+            });
+        };
+        let (name, value) = word
+            .text
+            .split_once('=')
+            .map_or((&*word.text, None), |(name, value)| (name, Some(value)));
+        // `--regex=a` is `--regexp=a`, cut short.
+        // Without the `=` it could be a whole option of its own, but for grep's, which are all known.
+        let takes_value = value.is_some() || is_grep && name != "--binary";
+        if name.starts_with("--") && takes_value && role(name).is_none() {
+            let mut longer = entries()
+                .map(|(option, _)| option)
+                .filter(|option| option.starts_with(name));
+            return push(
+                longer
+                    .next()
+                    .filter(|_| longer.next().is_none())
+                    .unwrap_or(name),
+                value,
+                false,
+            );
+        }
+        if name.starts_with("--") || word.text.len() == 2 || name.len() > 2 && role(name).is_some()
+        {
+            return push(name, value, false);
+        }
+        if name.len() > 2 {
+            push(name, value, true);
+        }
+        let mut letters = word.text.chars();
+        letters.next();
+        for _ in 0..32 {
+            let Some(letter) = letters.next().filter(|letter| *letter != '=') else {
+                return;
+            };
+            let short = format!("-{letter}");
+            if role(&short).is_some() {
+                let attached = letters.as_str();
+                return push(
+                    &short,
+                    Some(attached.trim_start_matches('=')).filter(|_| !attached.is_empty()),
+                    false,
+                );
+            }
+            push(&short, None, false);
+        }
+    }
+
+    /// Whether one of the options `-a|--all` is given. A long one may be cut short.
+    pub fn has(&self, names: &str) -> bool {
+        self.options.iter().any(|flag| flag.is(names, true))
+    }
+
+    /// As [`Self::has`], for an option that lessens a risk: it must be spelled out.
+    pub fn has_exactly(&self, names: &str) -> bool {
+        self.options.iter().any(|flag| flag.is(names, false))
+    }
+
+    /// The values given to the options `-o|--output`.
+    pub fn values<'s>(&'s self, names: &'s str) -> impl Iterator<Item = &'s Word> {
+        self.options
+            .iter()
+            .filter(|flag| flag.is(names, false))
+            .filter_map(|flag| flag.value.as_ref().or(flag.next))
+    }
+
+    pub fn value<'s>(&'s self, names: &'s str) -> Option<&'s Word> {
+        self.values(names).last()
+    }
+
+    pub fn operand_words(&self) -> impl DoubleEndedIterator<Item = &'a Word> + Clone {
+        self.operands.iter().map(|operand| operand.word)
+    }
+
+    /// The text of an operand, or nothing.
+    pub fn operand(&self, position: usize) -> &'a str {
+        self.operands
+            .get(position)
+            .map_or("", |operand| &operand.word.text)
+    }
+
+    /// The words from `index` on.
+    pub fn from(&self, index: usize) -> &'a [Word] {
+        self.words.get(index..).unwrap_or_default()
+    }
+
+    /// The words before `index`.
+    pub fn before(&self, index: usize) -> &'a [Word] {
+        self.words.get(..index).unwrap_or(self.words)
+    }
+}
+
+impl Flag<'_> {
+    /// Whether this is one of `-a|--all|--signal=kill`.
+    pub fn is(&self, names: &str, abbreviated: bool) -> bool {
+        names.split('|').any(|entry| {
+            let (name, wanted) = entry
+                .split_once('=')
+                .map_or((entry, None), |(name, value)| (name, Some(value)));
+            // An option that the table lists is whole: `--exclude` is not `--exclude-from`.
+            let cut_short = abbreviated
+                && self.role.is_none()
+                && self.name.len() > 2
+                && self.name.starts_with("--");
+            let value = || {
+                self.value
+                    .as_ref()
+                    .or(self.next)
+                    .map(|value| value.text.to_ascii_lowercase())
+            };
+            (wildcard::matches_stars(name, &self.name) || cut_short && name.starts_with(&self.name))
+                && wanted.is_none_or(|wanted| {
+                    value().is_some_and(|value| wildcard::matches(wanted, &value))
+                })
+        })
+    }
+}

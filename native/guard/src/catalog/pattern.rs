@@ -1,0 +1,118 @@
+//! Patterns of a command's arguments, as the rules and tables write them.
+//!
+//! | Token | Means |
+//! |---|---|
+//! | `get\|list` | the next operand is one of these; `*` matches any text, and case does not count |
+//! | `...` | any number of operands |
+//! | `$` | no further operand |
+//! | `-f\|--force` | one of these options is given, anywhere; `--signal=kill` also matches its value |
+//! | `!-n\|--dry-run`, `!word` | none of these options, or operands, is given |
+//! | `+-a\|-b` | no option but these is given |
+
+use super::{
+    arguments::{Arguments, Flag, Operand},
+    program::Forms,
+};
+use crate::text::wildcard;
+
+/// Which way a doubt falls.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reading {
+    /// The pattern names a risk: it matches if the command could be meant that way.
+    Wary,
+    /// The pattern names something harmless: it matches only if the command must be meant that way.
+    Strict,
+}
+
+/// If the pattern matches, how many operands it has gone past.
+pub(crate) fn find(pattern: &str, arguments: &Arguments<'_>, reading: Reading) -> Option<usize> {
+    let is_condition = |token: &&str| token.starts_with(['-', '!']) || token.starts_with("+-");
+    let tokens = pattern.split_ascii_whitespace();
+    let left = positional(
+        tokens.clone().filter(|token| !is_condition(token)),
+        &arguments.operands,
+        reading,
+    )?;
+    let held = tokens
+        .filter(is_condition)
+        .all(|token| holds(token, arguments, reading));
+    held.then(|| arguments.operands.len() - left)
+}
+
+pub(crate) fn matches(pattern: &str, arguments: &Arguments<'_>, reading: Reading) -> bool {
+    find(pattern, arguments, reading).is_some()
+}
+
+fn holds(token: &str, arguments: &Arguments<'_>, reading: Reading) -> bool {
+    let wary = reading == Reading::Wary;
+    let mut options = arguments.options.iter();
+    if let Some(names) = token.strip_prefix('+') {
+        return options.all(|flag| flag.cluster || flag.is(names, false));
+    }
+    match token.strip_prefix('!') {
+        None => options.any(|flag| flag.is(token, wary)),
+        Some(names) if names.starts_with('-') => {
+            !options.any(|flag| flag.is(names, !wary) && !(wary && is_off(flag)))
+        }
+        Some(names) => !arguments
+            .operands
+            .iter()
+            .any(|operand| is_one_of(operand, names)),
+    }
+}
+
+fn is_off(flag: &Flag<'_>) -> bool {
+    flag.value
+        .as_ref()
+        .is_some_and(|value| matches!(&*value.text, "false" | "none" | "0"))
+}
+
+fn is_one_of(operand: &Operand<'_>, names: &str) -> bool {
+    let text = operand.word.text.to_ascii_lowercase();
+    names.split('|').any(|name| wildcard::matches(name, &text))
+}
+
+/// How many operands are left after the tokens.
+fn positional<'t>(
+    mut tokens: impl Iterator<Item = &'t str> + Clone,
+    operands: &[Operand<'_>],
+    reading: Reading,
+) -> Option<usize> {
+    let rest = |tokens, skipped: usize| positional(tokens, operands.get(skipped..)?, reading);
+    match tokens.next() {
+        None => Some(operands.len()),
+        Some("$") => operands.is_empty().then_some(0),
+        Some("...") => (0..=operands.len()).find_map(|skipped| rest(tokens.clone(), skipped)),
+        Some(names) => {
+            for (position, operand) in operands.iter().enumerate().take(16) {
+                // Strictly read, a verb after an unknown option may be its value, and the next word the verb.
+                let in_doubt = reading == Reading::Strict
+                    && operand.doubtful
+                    && operands.len() > 1
+                    && names != "*";
+                let found = (!in_doubt && is_one_of(operand, names))
+                    .then(|| rest(tokens.clone(), position + 1));
+                if let Some(left) = found.flatten() {
+                    return Some(left);
+                }
+                if reading == Reading::Strict || !operand.doubtful {
+                    break;
+                }
+            }
+            None
+        }
+    }
+}
+
+pub(crate) fn any(patterns: &[&str], arguments: &Arguments<'_>, reading: Reading) -> bool {
+    patterns
+        .iter()
+        .any(|pattern| matches(pattern, arguments, reading))
+}
+
+/// The value of the first form that the command could have, and how many operands its pattern takes.
+pub(crate) fn first<T: Copy>(forms: Forms<T>, arguments: &Arguments<'_>) -> Option<(usize, T)> {
+    forms
+        .iter()
+        .find_map(|(pattern, value)| Some((find(pattern, arguments, Reading::Wary)?, *value)))
+}

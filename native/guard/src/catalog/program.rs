@@ -1,0 +1,161 @@
+//! The entry of a program. `programs/README.md` says how one is written.
+
+use super::rules::COMMANDS;
+
+include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+
+/// Each value with the [`pattern`](super::pattern) of arguments that it is for. The first that fits counts.
+pub(crate) type Forms<T> = &'static [(&'static str, T)];
+type Patterns = &'static [&'static str];
+
+pub struct Program {
+    pub(crate) reader: Option<Special>,
+    /// The options that take a value, by verb.
+    pub(super) options: Forms<&'static [(&'static str, Role)]>,
+    pub(crate) operands: Forms<Operands>,
+    pub(crate) wraps: Forms<Wrap>,
+    pub(crate) transfers: Forms<Transfer>,
+    /// What these forms print for `eval` only sets variables and defines functions.
+    pub(crate) setup: Patterns,
+    pub(super) read_only: Patterns,
+    /// It takes each word as text, so one that is not known can do no harm.
+    pub(crate) any_word: bool,
+    /// It may print its words or its input.
+    pub(crate) prints: bool,
+    /// The words that an offered grant keeps before its `*`.
+    pub(crate) offer: Patterns,
+    /// The forms that act as the user, with a key or a sign-in.
+    pub(crate) needs_outside: Patterns,
+}
+
+static UNLISTED: Program = Program {
+    reader: None,
+    options: &[],
+    operands: &[],
+    wraps: &[],
+    transfers: &[],
+    setup: &[],
+    read_only: &[],
+    any_word: false,
+    prints: false,
+    offer: &[],
+    needs_outside: &[],
+};
+
+/// What a program does with a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Text,
+    /// Text that an option takes only in the same word.
+    Attached,
+    List,
+    /// Reads it, but shows so little that a file which a listing names does not count.
+    Measure,
+    Read,
+    /// Reads all that a folder holds.
+    Tree,
+    Touch,
+    Edit,
+    Write,
+    /// May read it.
+    Mention,
+    Upload,
+    Sql,
+    SqlFile,
+    /// Gives it to a shell.
+    Script,
+    Host,
+    Chdir,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Operands {
+    pub roles: &'static [Role],
+    /// The role that takes all operands which the others leave.
+    starred: Option<usize>,
+}
+
+/// How a program runs the command that follows its own words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wrap {
+    /// It adds nothing that needs approval.
+    Transparent,
+    Opaque,
+    /// The command's first word names a package.
+    Package,
+    /// The words are joined and given to a shell.
+    Script,
+    Remote,
+    RemoteScript,
+}
+
+/// A copy whose far side is written `scheme://…` or `name:path`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Transfer {
+    /// The files leave the machine.
+    Away,
+    Local,
+}
+
+/// The code in `read/programs` for a program that takes more than an entry can say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Special {
+    Alias,
+    At,
+    Awk,
+    ChangeMode,
+    Connect,
+    Copy,
+    Dd,
+    Fd,
+    Fetch,
+    Find,
+    Git,
+    JavaScript,
+    Jq,
+    Lua,
+    Osascript,
+    Patch,
+    Php,
+    Printenv,
+    Python,
+    Remove,
+    Ruby,
+    Search,
+    Sed,
+    Shell,
+    Tar,
+    Truncate,
+    Windows,
+    Xargs,
+    Zip,
+}
+
+impl Program {
+    fn listed(name: &str) -> Option<&'static Self> {
+        let at = BY_NAME.binary_search_by_key(&name, |(name, _)| name).ok()?;
+        PROGRAMS.get(BY_NAME.get(at)?.1)
+    }
+
+    /// The entry of this name, or one that says nothing.
+    pub(crate) fn named(name: &str) -> &'static Self {
+        Self::listed(name).unwrap_or(&UNLISTED)
+    }
+}
+
+impl Operands {
+    /// The role of the operand at `index`, of `count`.
+    pub fn role(self, index: usize, count: usize) -> Role {
+        let spare = count.saturating_sub(self.roles.len());
+        let position = match self.starred {
+            Some(starred) if index > starred => index.saturating_sub(spare).max(starred),
+            _ => index,
+        };
+        self.roles.get(position).copied().unwrap_or(Role::Text)
+    }
+}
+
+/// Whether an entry or a rule names this program.
+pub(crate) fn knows(name: &str) -> bool {
+    Program::listed(name).is_some() || COMMANDS.has(name)
+}

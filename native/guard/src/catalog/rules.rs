@@ -1,0 +1,78 @@
+//! The reasons to ask or refuse.
+
+use std::path::Path;
+
+use countersign_protocol::{Category, Decision};
+
+use super::Table;
+use crate::text::wildcard;
+
+include!(concat!(env!("OUT_DIR"), "/rules.rs"));
+
+/// One reason to ask or refuse.
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    pub topic: &'static str,
+    pub category: Category,
+    /// For `claude`'s own tools, and without `relax`.
+    pub decision: Decision,
+    pub message: &'static str,
+    paths: &'static [PathPattern],
+    except: &'static [PathPattern],
+    /// Calls that raise it: a shell command, or a tool's name and its JSON input.
+    pub matching: &'static [&'static str],
+    /// Similar calls that raise nothing.
+    pub quiet: &'static [&'static str],
+}
+
+#[derive(Debug)]
+struct PathPattern {
+    anchored: bool,
+    /// Also matches all that the folder holds.
+    below: bool,
+    parts: &'static [&'static str],
+}
+
+impl Rule {
+    /// Whether this rule names the path with these lower-case parts.
+    fn names(&self, parts: &[&str]) -> bool {
+        let any = |patterns: &[PathPattern]| patterns.iter().any(|pattern| pattern.matches(parts));
+        any(self.paths) && !any(self.except)
+    }
+}
+
+impl PathPattern {
+    fn matches(&self, path: &[&str]) -> bool {
+        let same = |names: &[&str]| {
+            self.parts
+                .iter()
+                .zip(names)
+                .all(|(part, name)| wildcard::matches(part, name))
+        };
+        let mut windows = path.windows(self.parts.len());
+        match (self.anchored, self.below) {
+            (true, below) => {
+                (below || path.len() == self.parts.len()) && windows.next().is_some_and(same)
+            }
+            (false, true) => windows.any(same),
+            (false, false) => windows.next_back().is_some_and(same),
+        }
+    }
+}
+
+/// The rules of these categories that name `path`, in any system's spelling.
+pub(crate) fn naming(path: &Path, wanted: impl Fn(Category) -> bool) -> Vec<&'static Rule> {
+    let text = path.to_string_lossy().to_lowercase();
+    // Windows ignores a name's last dots and spaces, and `::$DATA` names the file's own content.
+    let names = text.split(['/', '\\']).map(|name| {
+        name.trim_end_matches("::$data")
+            .trim_end_matches(['.', ' '])
+    });
+    let parts: Vec<&str> = names.filter(|name| !name.is_empty()).collect();
+    WITH_PATHS
+        .iter()
+        .copied()
+        .filter(|rule| wanted(rule.category) && rule.names(&parts))
+        .collect()
+}

@@ -1,0 +1,132 @@
+//! The real tree, and what earlier parts of the command have done to it. It judges nothing.
+
+mod disposable;
+mod repository;
+mod site;
+mod tree;
+mod zone;
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use countersign_paths::{Project, normalize};
+pub(crate) use disposable::{is_build_name, is_byproduct, is_vague};
+use repository::Repository;
+
+use crate::facts::{Facts, Kind};
+
+pub(crate) use repository::Work;
+pub(crate) use site::Site;
+pub(crate) use tree::{Visit, is_dependency_store};
+pub(crate) use zone::{Foreign, Zone};
+
+pub(crate) const MAX_PATH: usize = 4096;
+/// After this long the guard stops looking and asks.
+const TIME: Duration = Duration::from_secs(if cfg!(debug_assertions) { 60 } else { 5 });
+
+pub(crate) struct Disk<'a> {
+    pub project: &'a Project,
+    pub facts: &'a dyn Facts,
+    extra_roots: &'a [PathBuf],
+    /// Names the files that a listing must not leave out, because reading one is a risk.
+    guarded: &'a dyn Fn(&Path) -> bool,
+    made: HashMap<PathBuf, Made>,
+    /// Whether any of `made` is [`Made::Moved`].
+    has_moved: bool,
+    repository: Repository,
+    started: Instant,
+}
+
+/// What an earlier part of the command has left at a path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Made {
+    /// Something new, which it is no loss to delete.
+    Fresh,
+    /// Something that was moved here, and exists nowhere else.
+    Moved,
+    Link(PathBuf),
+}
+
+impl<'a> Disk<'a> {
+    pub fn new(
+        project: &'a Project,
+        facts: &'a dyn Facts,
+        extra_roots: &'a [PathBuf],
+        guarded: &'a dyn Fn(&Path) -> bool,
+    ) -> Self {
+        Self {
+            project,
+            facts,
+            extra_roots,
+            guarded,
+            made: HashMap::new(),
+            has_moved: false,
+            repository: Repository::default(),
+            started: Instant::now(),
+        }
+    }
+
+    pub fn is_guarded(&self, path: &Path) -> bool {
+        (self.guarded)(path)
+    }
+
+    pub fn make(&mut self, real: PathBuf, made: Made) {
+        self.has_moved |= made == Made::Moved;
+        self.made.insert(real, made);
+    }
+
+    /// Whether an earlier part of the command has put something here.
+    pub fn is_made(&self, real: &Path) -> bool {
+        self.made.contains_key(real)
+    }
+
+    pub fn made_count(&self) -> usize {
+        self.made.len()
+    }
+
+    /// Follows links, those that the command has made too.
+    pub fn real(&self, path: &Path, keeps_link: bool) -> Option<PathBuf> {
+        if let Some((folder, name)) = path.parent().zip(path.file_name()).filter(|_| keeps_link) {
+            return Some(self.real(folder, false)?.join(name));
+        }
+        // These are the command's own streams, not the guard's.
+        if zone::is_device(&normalize(path)) {
+            return Some(normalize(path));
+        }
+        let real = self.facts.real(&self.project.root, path).ok()?;
+        let linked = real
+            .ancestors()
+            .find_map(|link| match self.made.get(link)? {
+                Made::Link(target) => Some(target.join(real.strip_prefix(link).ok()?)),
+                _ => None,
+            });
+        linked.map_or(Some(real), |path| {
+            self.facts.real(&self.project.root, &path).ok()
+        })
+    }
+
+    pub fn exists(&self, real: &Path) -> bool {
+        self.made.contains_key(real) || self.facts.kind(real).is_some()
+    }
+
+    /// The real path of `text`, if it is known and on this machine. Nothing is judged.
+    pub fn locate(&self, text: &str, site: &Site) -> Option<PathBuf> {
+        let path = site.join(text);
+        let known = !site.remote
+            && text.len() <= MAX_PATH
+            && !path.as_os_str().as_encoded_bytes().contains(&0);
+        known.then(|| self.real(&path, false))?
+    }
+
+    pub fn is_folder(&self, text: &str, site: &Site) -> bool {
+        self.locate(text, site)
+            .is_some_and(|real| self.facts.kind(&real) == Some(Kind::Folder))
+    }
+
+    pub fn out_of_time(&self) -> bool {
+        self.started.elapsed() > TIME
+    }
+}

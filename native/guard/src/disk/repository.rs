@@ -1,0 +1,156 @@
+//! What git says of the project.
+
+use std::{
+    cell::OnceCell,
+    collections::BTreeSet,
+    ops::Bound,
+    path::{Path, PathBuf},
+};
+
+use crate::disk::Disk;
+
+/// What git says of the project, asked at most once a call and only when it is needed.
+#[derive(Default)]
+pub(super) struct Repository {
+    other_roots: OnceCell<Vec<PathBuf>>,
+    kept: PerRoot<BTreeSet<PathBuf>>,
+    uncommitted: PerRoot<Vec<(State, PathBuf)>>,
+}
+
+/// An answer for each root of the project, in the order of [`Disk::roots`]. `None` where git gave none.
+type PerRoot<T> = OnceCell<Vec<OnceCell<Option<T>>>>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Changed,
+    Untracked,
+    Ignored,
+}
+
+/// Kinds of work that git cannot bring back.
+#[derive(Clone, Copy)]
+pub(crate) struct Work {
+    pub changed: bool,
+    pub untracked: bool,
+    pub ignored: bool,
+}
+
+impl Work {
+    pub const ALL: Self = Self {
+        changed: true,
+        untracked: true,
+        ignored: true,
+    };
+    pub const UNTRACKED: Self = Self {
+        changed: false,
+        untracked: true,
+        ignored: false,
+    };
+}
+
+impl Disk<'_> {
+    /// The linked worktrees, and the folders that count as the project.
+    pub(super) fn other_roots(&self) -> &[PathBuf] {
+        let roots = || [&self.project.worktrees(), self.extra_roots].concat();
+        self.repository.other_roots.get_or_init(roots)
+    }
+
+    pub(super) fn roots(&self) -> impl Iterator<Item = &PathBuf> {
+        std::iter::once(&self.project.root).chain(self.other_roots())
+    }
+
+    /// The cached answer for the innermost root that holds `real`.
+    fn ask<'s, T>(
+        &'s self,
+        cache: &'s PerRoot<T>,
+        real: &Path,
+        query: impl Fn(&Path) -> Option<T>,
+    ) -> Option<&'s T> {
+        let cells = cache.get_or_init(|| self.roots().map(|_| OnceCell::new()).collect());
+        let holding = self
+            .roots()
+            .zip(cells)
+            .filter(|(root, _)| real.starts_with(root));
+        let (root, cell) = holding.max_by_key(|(root, _)| root.as_os_str().len())?;
+        cell.get_or_init(|| query(root)).as_ref()
+    }
+
+    /// Whether git ignores this and all that it holds. False if git cannot tell.
+    pub fn is_ignored(&self, real: &Path) -> bool {
+        let kept = self.ask(&self.repository.kept, real, |root| {
+            let names = self.facts.git(
+                self.project,
+                root,
+                &[
+                    "ls-files",
+                    "-z",
+                    "--cached",
+                    "--others",
+                    "--exclude-standard",
+                ],
+            )?;
+            Some(
+                names
+                    .split_terminator('\0')
+                    .map(|name| root.join(name))
+                    .collect(),
+            )
+        });
+        // A nested repository is listed as one entry, which stands for all that it holds.
+        kept.is_some_and(|kept| {
+            let next = kept
+                .range::<Path, _>((Bound::Included(real), Bound::Unbounded))
+                .next();
+            !next.is_some_and(|next| next.starts_with(real))
+                && !real.ancestors().any(|folder| kept.contains(folder))
+        })
+    }
+
+    fn uncommitted(&self, real: &Path) -> Option<&Vec<(State, PathBuf)>> {
+        self.ask(&self.repository.uncommitted, real, |root| {
+            let top = root.ancestors().find(|folder| self.facts.kind(&folder.join(".git")).is_some())?;
+            let query = "status --porcelain -z --no-renames -uall --ignored=matching --ignore-submodules=all .";
+            let lines = self.facts.git(self.project, root, &query.split(' ').collect::<Vec<_>>())?;
+            let entry = |line: &str| {
+                let (code, name) = line.split_at_checked(3)?;
+                let state = match code {
+                    "?? " => State::Untracked,
+                    "!! " => State::Ignored,
+                    " D " | "D  " => return None,
+                    _ => State::Changed,
+                };
+                Some((state, top.join(name)))
+            };
+            Some(lines.split('\0').filter_map(entry).collect())
+        })
+    }
+
+    /// Whether git holds this file as it is. False if git cannot tell.
+    pub fn is_committed(&self, real: &Path) -> bool {
+        self.uncommitted(real)
+            .is_some_and(|files| !files.iter().any(|(_, path)| real.starts_with(path)))
+    }
+
+    /// The files below `real` that hold such work. Ignored build output is none.
+    pub fn work_below<'s>(
+        &'s self,
+        real: &'s Path,
+        work: Work,
+    ) -> impl Iterator<Item = &'s PathBuf> {
+        let counts = move |(state, path): &&(State, PathBuf)| {
+            path.starts_with(real)
+                && match state {
+                    State::Changed => work.changed,
+                    State::Untracked => work.untracked,
+                    State::Ignored => work.ignored && !self.has_build_name(path),
+                }
+        };
+        let root = &self.project.root;
+        let inside = if root.starts_with(real) { root } else { real };
+        self.uncommitted(inside)
+            .into_iter()
+            .flatten()
+            .filter(counts)
+            .map(|(_, path)| path)
+    }
+}

@@ -1,0 +1,190 @@
+//! Whose a path is.
+
+use std::path::Path;
+
+use countersign_paths::spelling::{Root, Spelling};
+
+use crate::{disk::Disk, text::among};
+
+const TEMP_FOLDERS: [&str; 5] = [
+    "/tmp",
+    "/var/tmp",
+    "/private/tmp",
+    "/private/var/tmp",
+    "/dev/shm",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Zone {
+    /// With its worktrees and the policy's `extra_roots`.
+    Project,
+    Plans,
+    Memory,
+    /// `/dev/null` and its kin.
+    Device,
+    Temp,
+    /// Countersign's own.
+    Data,
+    Foreign(Foreign),
+    Outside,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Foreign {
+    /// Another user's.
+    Home,
+    /// A network share or mount.
+    Share,
+    /// A WSL drive other than C.
+    Drive,
+}
+
+pub(super) fn is_device(path: &Path) -> bool {
+    let Some(name) = path.to_str().and_then(|path| {
+        path.strip_prefix("/dev/")
+            .or(path.strip_prefix("/proc/self/"))
+    }) else {
+        return false;
+    };
+    among(
+        name,
+        "null zero full random urandom stdin stdout stderr tty",
+    ) || name
+        .strip_prefix("fd/")
+        .is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+impl Disk<'_> {
+    /// The zone of a real path.
+    pub fn zone(&self, real: &Path) -> Zone {
+        let places = &self.project.places;
+        let in_claudes = |name: &str| {
+            real.strip_prefix(&places.claude)
+                .ok()?
+                .strip_prefix(name)
+                .ok()
+        };
+        if real.starts_with(&places.data) {
+            Zone::Data
+        } else if real.starts_with(&self.project.root) {
+            Zone::Project
+        } else if is_device(real) {
+            Zone::Device
+        } else if self.other_roots().iter().any(|root| real.starts_with(root)) {
+            Zone::Project
+        } else if in_claudes("plans").is_some() {
+            Zone::Plans
+        } else if in_claudes("projects")
+            .is_some_and(|rest| rest.iter().nth(1).is_some_and(|name| name == "memory"))
+        {
+            Zone::Memory
+        } else if real.starts_with(&places.home) {
+            // Windows keeps the temp directory in the profile.
+            if cfg!(windows) && real.starts_with(&places.temp) {
+                Zone::Temp
+            } else {
+                Zone::Outside
+            }
+        } else if real.starts_with(&places.temp)
+            || TEMP_FOLDERS.iter().any(|temp| real.starts_with(temp))
+        {
+            Zone::Temp
+        } else if let Some(foreign) = self.foreign(&Spelling::parse(&real.to_string_lossy())) {
+            Zone::Foreign(foreign)
+        } else if self.facts.is_network_mount(real) {
+            Zone::Foreign(Foreign::Share)
+        } else {
+            Zone::Outside
+        }
+    }
+
+    /// What `~user` stands for.
+    pub fn home_of(&self, user: &str) -> String {
+        let home = &self.project.places.home;
+        match user {
+            _ if user.is_empty() || home.ends_with(user) => home.to_string_lossy().into_owned(),
+            "root" => "/root".to_owned(),
+            _ => format!("/home/{user}"),
+        }
+    }
+
+    /// A path with a leading `~` filled in, where no shell has done so.
+    pub fn with_home(&self, text: &str) -> String {
+        let rest = text
+            .strip_prefix('~')
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        rest.map_or_else(|| text.to_owned(), |rest| self.home_of("") + rest)
+    }
+
+    pub(super) fn is_temp_root(&self, real: &Path) -> bool {
+        real == self.project.places.temp || TEMP_FOLDERS.iter().any(|temp| real == Path::new(temp))
+    }
+
+    pub fn foreign(&self, path: &Spelling) -> Option<Foreign> {
+        let home = self
+            .project
+            .places
+            .home
+            .file_name()
+            .and_then(|name| name.to_str());
+        let users =
+            ["USER", "USERNAME"].map(|name| self.facts.environment().get(name).map(String::as_str));
+        let is_own = |owner: &str| {
+            users
+                .iter()
+                .chain([&home])
+                .flatten()
+                .any(|own| own.eq_ignore_ascii_case(owner))
+        };
+        let other_drive = path
+            .on_drive()
+            .is_some_and(|path| path.root != Root::Drive('C'));
+        if matches!(path.root, Root::Share { .. }) {
+            Some(Foreign::Share)
+        } else if path.home_owner().is_some_and(|owner| !is_own(&owner)) {
+            Some(Foreign::Home)
+        } else {
+            (other_drive && !cfg!(windows)).then_some(Foreign::Drive)
+        }
+    }
+
+    /// The path that `text` is, if only Windows can reach it. A word that `may_be_no_path` must look more like one.
+    pub fn on_windows(&self, text: &str, may_be_no_path: bool) -> Option<Spelling> {
+        let mut path = Spelling::parse(text);
+        // `//usr/bin` is a Unix path, and `//app:test` a build target.
+        if text.starts_with("//")
+            && !may_be_no_path
+            && path.root == Root::Unix
+            && path.parts.len() > 1
+        {
+            let is_local = path
+                .parts
+                .first()
+                .is_some_and(|top| self.exists(&Path::new("/").join(top)));
+            path = if is_local {
+                path
+            } else {
+                Spelling::parse_on_windows(text)
+            };
+        }
+        let is_host = |server: &str| {
+            server
+                .chars()
+                .all(|letter| letter.is_alphanumeric() || ".-_@".contains(letter))
+        };
+        let elsewhere = match &path.root {
+            Root::Relative | Root::Unix => false,
+            Root::Share { server, .. } if !is_host(server) && !cfg!(windows) => false,
+            Root::Share { share, .. } if may_be_no_path => {
+                text.starts_with(r"\\") && !share.is_empty()
+            }
+            // Looking at a share would send the user's sign-in to its server.
+            Root::Share { .. } if cfg!(windows) => {
+                !path.starts_with(&Spelling::parse(&self.project.root.to_string_lossy()))
+            }
+            Root::Drive(_) => !cfg!(windows) && text.len() > 2,
+            _ => !cfg!(windows),
+        };
+        elsewhere.then_some(path)
+    }
+}

@@ -1,0 +1,320 @@
+//! The one pass over a trace. Each effect is a risk, a need for leave, both or neither.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    path::PathBuf,
+};
+
+use countersign_protocol::{Category, Decision, Finding, Span};
+
+use super::Case;
+use crate::{
+    catalog::{
+        Arguments, Doubt,
+        rules::{self, Rule},
+    },
+    effect::{Caller, Effect, Frame, Invocation, Reason, Standing, Step},
+    permission::{Act, Need},
+    text::{
+        address::{self, Reach},
+        shown,
+    },
+};
+
+/// Past this many findings, a rule that has been raised is not raised again.
+const MAX_FINDINGS: usize = 100;
+
+const MAX_LOOKUPS: usize = 8;
+
+/// What a trace comes to, before the mode and the grants are applied.
+#[derive(Default)]
+pub(super) struct Tally {
+    /// Each with its decision before `relax`.
+    pub findings: Vec<(Decision, Finding)>,
+    /// What is not provably harmless, and so needs a grant, a lenient mode or a card.
+    pub parts: Vec<Part>,
+    /// The hosts behind `network.private`, where they can be named.
+    pub private_hosts: Vec<Option<String>>,
+    /// Host names that only a lookup can place, each with its URL.
+    pub fetched_names: BTreeMap<String, String>,
+    pub at_risk: BTreeSet<PathBuf>,
+    pub destroys: BTreeSet<PathBuf>,
+    pub commits: bool,
+    raised: HashSet<(&'static str, Option<Span>)>,
+}
+
+/// It passes if its command is permitted, or if it has needs and each of them is.
+pub(super) struct Part {
+    pub span: Option<Span>,
+    pub command: Option<Vec<String>>,
+    /// None for a command that is approved as a whole.
+    pub needs: Vec<Need>,
+    /// Why not all that it does is known.
+    #[expect(dead_code)]
+    pub unknown: Option<Unknown>,
+}
+
+#[derive(Clone)]
+#[expect(dead_code)]
+pub(super) enum Unknown {
+    Command(Doubt),
+    Effect(Reason),
+    Variable,
+}
+
+/// What a group of steps needs leave for.
+#[derive(Default)]
+struct Open {
+    /// Those of the commands within it.
+    parts: Vec<Part>,
+    /// What the steps themselves need, each with its place.
+    loose: Vec<(Option<Span>, Need)>,
+    reason: Option<Reason>,
+}
+
+impl Open {
+    /// Makes parts of the loose needs: one for each place.
+    fn settle(&mut self, command: Option<&Invocation>) {
+        let unknown = self.reason.take().map(Unknown::Effect);
+        for group in self.loose.chunk_by(|one, next| one.0 == next.0) {
+            let needs: Vec<Need> = group.iter().map(|(_, need)| need.clone()).collect();
+            self.parts.push(Part {
+                span: group.first().and_then(|(span, _)| *span),
+                command: command.map(words_of),
+                unknown: unknown.clone().filter(|_| needs.contains(&Need::Unknown)),
+                needs,
+            });
+        }
+        self.loose.clear();
+    }
+
+    fn opaque(&mut self, span: Option<Span>, reason: &Reason) {
+        self.loose.push((span, Need::Unknown));
+        self.reason.get_or_insert_with(|| reason.clone());
+    }
+}
+
+fn words_of(invocation: &Invocation) -> Vec<String> {
+    let words = invocation.words.iter().map(|word| &word.text);
+    invocation.settings.iter().chain(words).cloned().collect()
+}
+
+pub(super) struct Fold<'a> {
+    pub case: &'a Case<'a>,
+    pub tally: &'a mut Tally,
+    span: Option<Span>,
+    /// Within [`Frame::Guessed`].
+    is_guess: bool,
+}
+
+impl Tally {
+    pub fn of(case: &Case<'_>) -> Self {
+        let mut tally = Self::default();
+        let mut fold = Fold::new(case, &mut tally);
+        fold.apply_user_rules(Act::Call);
+        let parts = fold.script(&case.trace.steps);
+        fold.span = None;
+        if case.terms.repeated {
+            fold.raise(&rules::LOOP_REPEATED, "");
+        }
+        Self { parts, ..tally }
+    }
+
+    /// Judges where each fetched name leads.
+    pub fn resolve_names(&mut self, case: &Case<'_>) {
+        let names = std::mem::take(&mut self.fetched_names);
+        let mut fold = Fold::new(case, self);
+        for (name, url) in names {
+            match case.disk.facts.addresses(&name) {
+                Ok(addresses) => {
+                    for address in addresses {
+                        fold.connect(&address::classify_ip(address), &url, true);
+                    }
+                }
+                Err(_) => fold.raise(
+                    &rules::UNREADABLE_LIMIT,
+                    "the host's name was not resolved in time",
+                ),
+            }
+        }
+    }
+}
+
+impl<'a> Fold<'a> {
+    fn new(case: &'a Case<'a>, tally: &'a mut Tally) -> Self {
+        Self {
+            case,
+            tally,
+            span: None,
+            is_guess: false,
+        }
+    }
+
+    fn script(&mut self, steps: &[Step]) -> Vec<Part> {
+        let mut open = self.steps(steps, None);
+        open.settle(None);
+        open.parts
+    }
+
+    /// `command` is the one whose steps these are.
+    fn steps(&mut self, steps: &[Step], command: Option<&Invocation>) -> Open {
+        let mut open = Open::default();
+        for Step { span, effect } in steps {
+            self.span = *span;
+            let mut parts = Vec::new();
+            match effect {
+                Effect::File {
+                    text,
+                    access,
+                    place,
+                } => {
+                    if let Some(need) = self.file(text, *access, place) {
+                        open.loose.push((*span, need));
+                    }
+                }
+                Effect::Match { file, real } => self.matched(file, real),
+                Effect::Empty { text, real } => self.emptied(text, real),
+                Effect::Discard { path, work } => self.risk_below(path, *work),
+                Effect::Mentions {
+                    written,
+                    real,
+                    names,
+                } => self.imports(written, real, names.as_deref()),
+                Effect::Connect {
+                    reach,
+                    address,
+                    fetch,
+                } => self.connect(reach, address, *fetch),
+                Effect::Fetch(host) => {
+                    let need = Need::Fetch(host.clone());
+                    self.apply_user_rules(Act::Need(&need));
+                    open.loose.push((*span, need));
+                }
+                Effect::Tool {
+                    name,
+                    detail,
+                    needs_leave,
+                } => {
+                    let need = Need::Tool(name.clone(), detail.clone());
+                    self.apply_user_rules(Act::Need(&need));
+                    if *needs_leave {
+                        open.loose.push((*span, need));
+                    }
+                }
+                Effect::Hit { rule, .. }
+                    if self.is_guess && rule.id == rules::UNREADABLE_SYNTAX.id => {}
+                Effect::Hit { rule, subject } => self.raise(rule, subject),
+                Effect::Commit => self.tally.commits = true,
+                Effect::Export(setting) => parts.push(Part {
+                    span: *span,
+                    command: Some(vec![setting.clone()]),
+                    needs: Vec::new(),
+                    unknown: Some(Unknown::Variable),
+                }),
+                Effect::Spelling(words) => {
+                    self.apply_user_rules(Act::Command(&Arguments::new(words)))
+                }
+                Effect::Opaque(reason) => open.opaque(*span, reason),
+                Effect::Run(invocation) => parts = self.invocation(invocation),
+                Effect::Within(Frame::Script, steps) => parts = self.script(steps),
+                Effect::Within(Frame::Covered, steps) => drop(self.script(steps)),
+                Effect::Within(Frame::PerFile, steps) => {
+                    if !self.script(steps).is_empty() {
+                        open.opaque(*span, &Reason::Command);
+                    }
+                }
+                Effect::Within(Frame::Guessed, steps) => {
+                    let outer = std::mem::replace(&mut self.is_guess, true);
+                    parts = self.script(steps);
+                    self.is_guess = outer;
+                }
+            }
+            if !parts.is_empty() {
+                open.settle(command);
+                open.parts.append(&mut parts);
+            }
+        }
+        open
+    }
+
+    fn invocation(&mut self, invocation: &Invocation) -> Vec<Part> {
+        let span = self.span;
+        self.apply_user_rules(Act::Command(&Arguments::new(&invocation.words)));
+        let mut open = stacker::maybe_grow(64 << 10, 1 << 20, || {
+            self.steps(&invocation.steps, Some(invocation))
+        });
+        match &invocation.standing {
+            Standing::Proved(_) | Standing::Transparent => {
+                open.settle(Some(invocation));
+                open.parts
+            }
+            Standing::Own(doubt) => vec![Part {
+                span,
+                command: Some(words_of(invocation)),
+                needs: Vec::new(),
+                unknown: Some(Unknown::Command(doubt.clone())),
+            }],
+        }
+    }
+
+    /// Records a finding. `subject` is what it is about, or empty.
+    pub fn raise(&mut self, rule: &'static Rule, subject: &str) {
+        let Tally {
+            raised, findings, ..
+        } = &mut *self.tally;
+        let is_first = raised.insert((rule.id, None));
+        if !is_first && (findings.len() >= MAX_FINDINGS || raised.contains(&(rule.id, self.span))) {
+            return;
+        }
+        raised.insert((rule.id, self.span));
+        let is_refused = self.case.trace.caller == Caller::ThirdParty
+            && matches!(rule.category, Category::Credential | Category::Dangerous);
+        let message = match subject {
+            "" => rule.message.to_owned(),
+            _ => format!("{}: {}", rule.message, shown(subject)),
+        };
+        let finding = Finding {
+            category: rule.category,
+            rule: rule.id.to_owned(),
+            message,
+            span: self.span,
+        };
+        let decision = if is_refused {
+            Decision::Deny
+        } else {
+            rule.decision
+        };
+        findings.push((decision, finding));
+    }
+
+    /// Raises the `deny` and `ask` rules that name this.
+    pub fn apply_user_rules(&mut self, act: Act<'_>) {
+        for objection in self.case.rulebook.objections(act) {
+            let rule = match objection.decision {
+                Decision::Deny => &rules::RULE_DENY,
+                Decision::Ask | Decision::Allow => &rules::RULE_ASK,
+            };
+            self.raise(rule, &objection.rule);
+        }
+    }
+
+    /// Shell commands may reach this machine and its network; a fetch may not.
+    fn connect(&mut self, reach: &Reach, address: &str, fetch: bool) {
+        match reach {
+            Reach::LinkLocal => self.raise(&rules::NETWORK_LINK_LOCAL, address),
+            Reach::Loopback | Reach::Private
+                if fetch || self.case.trace.caller == Caller::ThirdParty =>
+            {
+                self.raise(&rules::NETWORK_PRIVATE, address);
+                self.tally.private_hosts.push(address::host_of(address));
+            }
+            Reach::Name(name) if fetch && self.tally.fetched_names.len() < MAX_LOOKUPS => {
+                self.tally
+                    .fetched_names
+                    .entry(name.clone())
+                    .or_insert_with(|| address.to_owned());
+            }
+            Reach::Loopback | Reach::Private | Reach::Name(_) | Reach::Public => {}
+        }
+    }
+}

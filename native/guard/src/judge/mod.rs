@@ -1,0 +1,44 @@
+//! From a trace, the policy, the mode and the grants to a verdict. It never imports `read`.
+
+mod decide;
+mod files;
+mod fold;
+mod offer;
+mod verdict;
+
+use countersign_protocol::Decision;
+pub(crate) use files::{credential_rule, is_guarded};
+use fold::Tally;
+
+use crate::{
+    call::{Call, Terms},
+    disk::Disk,
+    effect::Trace,
+    permission::Rulebook,
+    policy::Policy,
+};
+
+pub use verdict::Verdict;
+
+/// A call that has been read, with all that it is judged by.
+pub(crate) struct Case<'a> {
+    pub trace: &'a Trace,
+    pub disk: &'a Disk<'a>,
+    pub policy: &'a Policy,
+    pub rulebook: &'a Rulebook<'a>,
+    pub call: &'a Call<'a>,
+    pub terms: &'a Terms<'a>,
+}
+
+impl Case<'_> {
+    pub fn verdict(&self) -> Verdict {
+        let mut tally = Tally::of(self);
+        let verdict = decide::verdict(self, &tally);
+        // A lookup tells the name's owner about the call, so only a fetch that would go ahead gets one.
+        if verdict.decision != Decision::Allow || tally.fetched_names.is_empty() {
+            return verdict;
+        }
+        tally.resolve_names(self);
+        decide::verdict(self, &tally)
+    }
+}

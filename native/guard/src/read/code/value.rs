@@ -1,0 +1,113 @@
+//! The values of inline code, as far as they can be followed.
+
+use crate::text::{MAX_BYTES, UNKNOWN};
+
+/// Of more strings than these, the rest are dropped.
+pub(super) const MAX_CHOICES: usize = 64;
+
+/// What an expression is known to be.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Value {
+    /// The strings that it may be, or holds as a list. Parts may be [`UNKNOWN`].
+    pub texts: Vec<String>,
+    pub is_list: bool,
+    /// The dotted name that it stands for, such as `os.path`.
+    pub name: String,
+    pub from_file: bool,
+    pub from_network: bool,
+    /// It is a field of structured data, not a file's text.
+    pub is_parsed: bool,
+    /// The function of the code's own whose parameter it holds, and which one.
+    pub parameter: Option<(String, usize)>,
+    /// The secret variable that it holds. The whole environment has an empty name.
+    pub secret: Option<String>,
+    /// Names and marks within it, such as `recursive` or `True`.
+    pub words: Vec<String>,
+}
+
+impl Value {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self {
+            texts: vec![text.into()],
+            ..Self::default()
+        }
+    }
+
+    pub fn choices(&self) -> Vec<String> {
+        if self.texts.is_empty() {
+            vec![UNKNOWN.into()]
+        } else {
+            self.texts.clone()
+        }
+    }
+
+    pub fn first(&self) -> &str {
+        self.texts.first().map_or("", String::as_str)
+    }
+
+    pub fn taint(&mut self, other: &Self) {
+        self.from_file |= other.from_file;
+        self.from_network |= other.from_network;
+        self.is_parsed |= other.is_parsed;
+        self.parameter = self.parameter.take().or_else(|| other.parameter.clone());
+        self.secret = self.secret.take().or_else(|| other.secret.clone());
+    }
+
+    /// This and `other`, one after the other. A path that is absolute starts anew.
+    pub fn joined(mut self, other: &Self, separator: &str) -> Self {
+        let join = |start: &String, end: &String| match end.starts_with('/') && separator == "/" {
+            true => end.clone(),
+            false if start.len() + end.len() > MAX_BYTES / MAX_CHOICES => UNKNOWN.into(),
+            false => format!("{start}{separator}{end}"),
+        };
+        let ends = other.choices();
+        self.texts = self
+            .choices()
+            .iter()
+            .flat_map(|start| ends.iter().map(|end| join(start, end)))
+            .take(MAX_CHOICES)
+            .collect();
+        self.taint(other);
+        Self {
+            name: String::new(),
+            ..self
+        }
+    }
+}
+
+pub(super) fn list(items: Vec<Value>) -> Value {
+    let mut list = Value {
+        is_list: true,
+        ..Value::default()
+    };
+    for item in items {
+        list.taint(&item);
+        list.texts.extend(
+            item.choices()
+                .into_iter()
+                .take(MAX_CHOICES.saturating_sub(list.texts.len())),
+        );
+        list.words.extend(
+            item.words
+                .into_iter()
+                .take(MAX_CHOICES.saturating_sub(list.words.len())),
+        );
+    }
+    list
+}
+
+/// `"%s" % value`, or `"{}".format(value)`.
+pub(super) fn formatted(mut format: Value, fillings: &[Value], marker: &str) -> Value {
+    let mut texts = fillings.iter().flat_map(Value::choices);
+    let mut parts = format.first().split(marker).take(MAX_CHOICES);
+    let start = parts.next().unwrap_or_default().to_owned();
+    format.texts = vec![parts.fold(start, |text, part| {
+        text + &texts
+            .next()
+            .filter(|text| text.len() < 4096)
+            .unwrap_or(UNKNOWN.into())
+            + part
+    })];
+    fillings.iter().for_each(|filling| format.taint(filling));
+    format
+}

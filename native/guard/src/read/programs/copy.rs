@@ -1,0 +1,344 @@
+//! Copying, moving, linking and deleting.
+
+use std::path::Path;
+
+use super::{Run, network};
+use crate::{
+    catalog::rules,
+    disk::{Made, Zone},
+    effect::Access,
+    facts::Kind,
+    read::reader::{Reader, Stream, World},
+    text::{SOME, Word, wildcard::matches_glob},
+};
+
+pub(super) fn remove(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
+    let recursive =
+        run.args.has("-r|-R|--recursive") || matches!(run.name(), "rimraf" | "shred" | "srm");
+    for word in run.args.operand_words() {
+        let access = match run.name() {
+            // An empty folder is no loss, and the trash can be emptied back.
+            "rmdir"
+                if reader
+                    .disk
+                    .locate(&word.text, run.site())
+                    .is_some_and(|real| !reader.disk.facts.entries(&real).is_empty()) =>
+            {
+                Access::List
+            }
+            "rmdir" => Access::Touch,
+            "trash" | "trash-put" => Access::Move,
+            _ if recursive => Access::DeleteTree,
+            _ => Access::Delete,
+        };
+        let real = reader.access(&word.text, access, run.site());
+        // Nobody has looked at the files that a listing names, committed or not.
+        if access == Access::Delete
+            && word.origin.listed
+            && real.is_some_and(|real| !reader.disk.is_disposable(&real))
+        {
+            reader.hit(&rules::DELETE_LISTED, &word.text);
+        }
+    }
+    Stream::default()
+}
+
+/// `cp`, `mv`, `ln`, `install`, `rsync` and `scp`.
+pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
+    let mut sources: Vec<&Word> = run.args.operand_words().collect();
+    if run.name() == "install" && run.args.has("-d|--directory") {
+        sources
+            .iter()
+            .for_each(|folder| drop(reader.access(&folder.text, Access::Touch, run.site())));
+        return Stream::default();
+    }
+    let here = Word::new(".");
+    let named = run
+        .args
+        .value("-t|--target-directory")
+        .filter(|_| !matches!(run.name(), "rsync" | "scp"));
+    let target = named
+        .or_else(|| {
+            if sources.len() > 1 {
+                sources.pop()
+            } else {
+                None
+            }
+        })
+        .unwrap_or(&here);
+    let is_remote = |word: &Word| {
+        matches!(run.name(), "rsync" | "scp") && network::remote_host(&word.text).is_some()
+    };
+    let is_trial = run.name() == "rsync" && run.args.has_exactly("-n|--dry-run");
+    let into_folder = named.is_some()
+        || sources.len() > 1
+        || target.text.ends_with('/')
+        || !run.args.has("-T|--no-target-directory") && is_folder(reader, &target.text, run);
+    for source in sources {
+        for host in [source, target]
+            .into_iter()
+            .filter(|word| is_remote(word))
+            .filter_map(|word| network::remote_host(&word.text))
+        {
+            reader.connect(network::reach(host).as_ref(), host, false);
+        }
+        let name = source
+            .text
+            .rsplit(['/', ':'])
+            .find(|name| !name.is_empty())
+            .filter(|name| *name != "..")
+            .unwrap_or(".");
+        let spills = run.name() == "rsync" && source.text.ends_with('/') || name == ".";
+        let path = if into_folder && !spills {
+            format!("{}/{name}", target.text)
+        } else {
+            target.text.clone()
+        };
+        if matches!(run.name(), "mv" | "cp") && !run.args.has_exactly("-n|--no-clobber|-b|--backup")
+        {
+            overwrite(reader, run, source, &path);
+        }
+        match run.name() {
+            _ if is_trial => drop(reader.access(&source.text, Access::List, run.site())),
+            "mv" => relocate(reader, run, source, &path),
+            "ln" => link(reader, run, source, &path),
+            _ if is_remote(source) => {
+                let remote = source.text.split_once(':').map_or("", |(_, path)| path);
+                reader.access(remote, Access::Read, &World::remote().site);
+                reader.write(
+                    &source.with(&path),
+                    network::downloaded(),
+                    false,
+                    run.site(),
+                );
+            }
+            _ => {
+                read_source(reader, run, source);
+                if is_remote(target) {
+                    reader.hit(&rules::UPLOAD_FILE, &source.text);
+                } else {
+                    let content = reader.content(source, run.site(), run.input);
+                    reader.write(&Word::new(&path), content, false, run.site());
+                    spill(reader, run, source, &path);
+                }
+            }
+        }
+        if run.name() == "rsync" && !is_trial {
+            if run.args.has("--delete*|--del") {
+                let site = if is_remote(target) {
+                    &World::remote().site
+                } else {
+                    run.site()
+                };
+                reader.access(&format!("{path}/"), Access::DeleteTree, site);
+            }
+            if run.args.has("--remove-source-files") {
+                reader.access(&source.text, Access::DeleteTree, run.site());
+            }
+        }
+    }
+    Stream::default()
+}
+
+/// A file that an unrelated one replaces is lost. A new version, from a temp file or one of a like name, is an edit.
+fn overwrite(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, target: &str) {
+    let on_disk = |text: &str| {
+        reader
+            .disk
+            .locate(text, run.site())
+            .filter(|real| reader.disk.facts.kind(real) == Some(Kind::File))
+    };
+    let Some((from, to)) = on_disk(&source.text).zip(on_disk(target)) else {
+        return;
+    };
+    let stem = |path: &Path| {
+        path.file_prefix()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    };
+    if !stem(&from).contains(&stem(&to))
+        && reader.disk.zone(&to) == Zone::Project
+        && !reader.disk.is_disposable(&from)
+    {
+        reader.access(target, Access::Delete, run.site());
+    }
+}
+
+fn is_folder(reader: &Reader<'_>, text: &str, run: &Run<'_>) -> bool {
+    let made = |real: std::path::PathBuf| {
+        reader.disk.is_made(&real) && !reader.contents.contains_key(&real)
+    };
+    reader.disk.is_folder(text, run.site())
+        || reader.disk.locate(text, run.site()).is_some_and(made)
+}
+
+/// Reads a file, or all in a folder that the command's `--exclude` options leave.
+pub(super) fn read_source(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word) {
+    let excluded: Vec<&str> = run
+        .args
+        .values("--exclude")
+        .map(|word| word.text.as_str())
+        .collect();
+    read_without(reader, run, source, &excluded);
+}
+
+pub(super) fn read_without(
+    reader: &mut Reader<'_>,
+    run: &Run<'_>,
+    source: &Word,
+    excluded: &[&str],
+) {
+    let skips = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        excluded
+            .iter()
+            .map(|glob| {
+                glob.trim_start_matches("./")
+                    .trim_end_matches("/*")
+                    .trim_matches('/')
+            })
+            .any(|glob| {
+                matches_glob(glob.trim_start_matches("**/"), &name)
+                    || matches_glob(glob, &path.to_string_lossy())
+            })
+    };
+    if !skips(Path::new(&source.text))
+        && let Some(real) = reader.access(&source.text, Access::Read, run.site())
+    {
+        let follows_links = matches!(run.name(), "zip" | "scp" | "aws")
+            || run.args.has("-L|-h|--dereference|--copy-links");
+        reader.read_tree(&real, follows_links, &skips);
+    }
+}
+
+/// A folder's own entries land in the target, and one of them may be a hook or a setting there.
+fn spill(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, target: &str) {
+    let Some(real) = reader
+        .disk
+        .locate(&source.text, run.site())
+        .filter(|_| reader.disk.is_folder(target, run.site()))
+    else {
+        return;
+    };
+    if reader
+        .disk
+        .locate(target, run.site())
+        .is_some_and(|target| reader.disk.zone(&target) != Zone::Temp)
+    {
+        for (name, _) in reader
+            .disk
+            .facts
+            .entries(&real)
+            .iter()
+            .filter(|(name, _)| name.starts_with('.'))
+        {
+            reader.access(&format!("{target}/{name}"), Access::Touch, run.site());
+        }
+    }
+}
+
+fn relocate(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, target: &str) {
+    let content = reader.content(source, run.site(), run.input);
+    let discards = target == "/dev/null";
+    let from = reader.access(
+        &source.text,
+        if discards {
+            Access::DeleteTree
+        } else {
+            Access::Move
+        },
+        run.site(),
+    );
+    let is_precious = from
+        .as_ref()
+        .is_none_or(|from| !reader.disk.is_disposable(from));
+    reader.write(&Word::new(target), content, false, run.site());
+    let Some(to) = reader.disk.locate(target, run.site()).filter(|_| !discards) else {
+        return;
+    };
+    if let Some(from) = from.filter(|from| reader.disk.zone(from) != reader.disk.zone(&to)) {
+        reader.read_tree(&from, false, &|_| false);
+    }
+    if is_precious {
+        reader.disk.make(to, Made::Moved);
+    }
+}
+
+fn link(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, path: &str) {
+    let mut site = run.site().clone();
+    if run.args.has("-s|--symbolic") && !run.args.has("-r|--relative") {
+        site.cwd = site.join(path).parent().unwrap_or(&site.cwd).to_owned();
+    }
+    let to = reader.access(&source.text, Access::Read, &site);
+    // The link itself is replaced, not what it points to now.
+    let link = reader.access(path, Access::Move, run.site());
+    if let Some((link, to)) = link.zip(to) {
+        if run.args.has("-f|--force") && reader.disk.facts.kind(&link) == Some(Kind::File) {
+            reader.access(path, Access::Delete, run.site());
+        }
+        reader.disk.make(link, Made::Link(to));
+    }
+}
+
+pub(super) fn dd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
+    let file = |key: &str| {
+        run.args
+            .operand_words()
+            .rev()
+            .find_map(|word| Some(word.with(word.text.strip_prefix(key)?)))
+    };
+    let mut content = run.input.clone();
+    if let Some(source) = file("if=") {
+        reader.access(&source.text, Access::Read, run.site());
+        let is_filler = matches!(
+            source.text.as_str(),
+            "/dev/zero" | "/dev/random" | "/dev/urandom"
+        );
+        content = if is_filler {
+            Stream::default()
+        } else {
+            reader.content(&source, run.site(), run.input)
+        };
+    }
+    match file("of=") {
+        Some(target) => reader.write(&target, std::mem::take(&mut content), false, run.site()),
+        None if content.is_empty() => return run.opaque(),
+        None => {}
+    }
+    content
+}
+
+pub(super) fn truncate(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
+    let grows = run
+        .args
+        .value("-s|--size")
+        .is_some_and(|size| size.text.starts_with(['+', '>']));
+    run.args
+        .operand_words()
+        .for_each(|file| reader.write(file, Stream::default(), grows, run.site()));
+    Stream::default()
+}
+
+/// `chmod`, `chown` and `chgrp`.
+pub(super) fn change_mode(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
+    // `chmod -x file` gives its mode as an option.
+    let has_mode =
+        !(run.args.has("--reference") || run.name() == "chmod" && run.args.has("-x|-w|-r"));
+    let recursive = run.args.has("-R|--recursive");
+    for word in run.args.operand_words().skip(usize::from(has_mode)) {
+        let Some(real) = reader.access(&word.text, Access::Touch, run.site()) else {
+            continue;
+        };
+        if recursive && reader.disk.project.places.data.starts_with(&real) {
+            reader.hit(&rules::SELF_DATA, &word.text);
+        }
+        if recursive && reader.disk.zone(&real) == Zone::Outside {
+            reader.hit(
+                &rules::HOST_PERMISSIONS,
+                &format!("{}/{SOME}", word.text.trim_end_matches('/')),
+            );
+        }
+    }
+    Stream::default()
+}

@@ -1,0 +1,554 @@
+//! `find` and `fd`: which files each action would get.
+
+use std::{collections::BTreeSet, path::Path, rc::Rc};
+
+use super::{Run, wrapper::filled};
+use crate::{
+    catalog::Arguments,
+    disk::{Disk, Site, Visit, is_build_name, is_dependency_store},
+    effect::{Access, Frame, Reason},
+    facts::Kind,
+    read::reader::{Reader, Stream},
+    text::{Dialect, Origin, SOME, Search, UNKNOWN, Word, among, compile, wildcard::matches_glob},
+};
+
+/// Past this many, ordinary files are stood for by one name of each kind.
+const MAX_NAMED: usize = 200;
+const MAX_TERMS: usize = 1000;
+const VALUED: &str = "-mtime -atime -ctime -mmin -amin -cmin -size -user -group -uid -gid -perm -links -inum -newer \
+    -anewer -cnewer -samefile -regextype -fstype -lname -ilname -used -xtype -printf -context";
+
+enum Test {
+    All(Vec<Test>),
+    Any(Vec<Test>),
+    Not(Box<Test>),
+    /// A glob, whether it is for the whole path, and whether case counts.
+    Name {
+        glob: String,
+        whole: bool,
+        exact: bool,
+    },
+    /// For the whole path, or for the name.
+    Regex(regex::Regex, bool),
+    Type(String),
+    Prune,
+    /// The action of this number gets the file.
+    Action(usize),
+    True,
+    /// It may go either way.
+    Maybe,
+}
+
+enum Action {
+    Print,
+    Delete,
+    Run { command: Vec<Word>, at_once: bool },
+}
+
+#[derive(Default)]
+struct Query {
+    roots: Vec<String>,
+    tests: Vec<Test>,
+    depth: (usize, Option<usize>),
+    follows_links: bool,
+    skips_hidden: bool,
+    skips_ignored: bool,
+}
+
+struct Entry<'a> {
+    path: &'a str,
+    kind: Kind,
+    pruned: bool,
+    action: usize,
+    chosen: bool,
+}
+
+impl Test {
+    /// Whether it can be true, and whether it can be false. `certain` is whether it must be reached.
+    fn evaluate(&self, entry: &mut Entry<'_>, certain: bool) -> (bool, bool) {
+        let known = |result: bool| (result, !result);
+        match self {
+            Self::All(tests) | Self::Any(tests) => {
+                let any = matches!(self, Self::Any(_));
+                let mut may_stop = false;
+                for test in tests {
+                    let (yes, no) = test.evaluate(entry, certain && !may_stop);
+                    let (stops, goes_on) = if any { (yes, no) } else { (no, yes) };
+                    may_stop |= stops;
+                    if !goes_on {
+                        return known(any);
+                    }
+                }
+                if any {
+                    (may_stop, true)
+                } else {
+                    (true, may_stop)
+                }
+            }
+            Self::Not(test) => {
+                let (yes, no) = test.evaluate(entry, certain);
+                (no, yes)
+            }
+            Self::Name { glob, whole, exact } => {
+                let text = if *whole {
+                    entry.path
+                } else {
+                    entry
+                        .path
+                        .trim_end_matches('/')
+                        .rsplit('/')
+                        .next()
+                        .unwrap_or_default()
+                };
+                known(if *exact {
+                    matches_glob(glob, text)
+                } else {
+                    matches_glob(&glob.to_lowercase(), &text.to_lowercase())
+                })
+            }
+            Self::Regex(regex, true) => known(regex.is_match(entry.path)),
+            Self::Regex(regex, false) => {
+                known(regex.is_match(entry.path.rsplit('/').next().unwrap_or_default()))
+            }
+            Self::Type(letters) => known(match entry.kind {
+                Kind::File => letters.contains(['f', 'x', 'e']),
+                Kind::Folder => letters.contains(['d', 'e']),
+                Kind::Link => letters.contains('l'),
+                Kind::Special => letters.contains(['b', 'c', 'p', 's']),
+            }),
+            Self::Prune => {
+                entry.pruned |= certain;
+                known(true)
+            }
+            Self::Action(number) => {
+                entry.chosen |= *number == entry.action;
+                (true, true)
+            }
+            Self::True => known(true),
+            Self::Maybe => (true, true),
+        }
+    }
+
+    /// The names that this looks for.
+    fn globs(&self) -> Vec<&str> {
+        match self {
+            Self::All(tests) | Self::Any(tests)
+                if !tests.iter().any(|test| matches!(test, Self::Prune)) =>
+            {
+                tests.iter().flat_map(Self::globs).collect()
+            }
+            Self::Name {
+                glob, whole: false, ..
+            } => vec![glob],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Query {
+    /// The paths that an action gets. With none, a path of the kind sought, since one may exist by then.
+    fn found(&self, disk: &Disk<'_>, site: &Site, action: usize) -> Vec<String> {
+        let (mut named, mut kinds) = (Vec::new(), BTreeSet::new());
+        for root in &self.roots {
+            let real = disk.locate(root, site);
+            let base = root.trim_end_matches('/');
+            let before = named.len();
+            let mut visit = |relative: &Path, kind: Kind| {
+                let depth = relative.components().count();
+                let path = if depth == 0 {
+                    root.clone()
+                } else {
+                    format!("{base}/{}", relative.to_string_lossy())
+                };
+                let full = real.as_deref().unwrap_or(Path::new("")).join(relative);
+                let name = relative.file_name().unwrap_or_default().to_string_lossy();
+                if self.skips_hidden && name.starts_with('.')
+                    || self.skips_ignored && depth > 0 && disk.is_ignored(&full)
+                {
+                    return Visit::Skip;
+                }
+                let followed = (self.follows_links && kind == Kind::Link)
+                    .then(|| disk.facts.kind(&disk.real(&full, false)?));
+                let mut entry = Entry {
+                    path: &path,
+                    kind: followed.flatten().unwrap_or(kind),
+                    pruned: false,
+                    action,
+                    chosen: false,
+                };
+                if depth >= self.depth.0 {
+                    self.tests
+                        .iter()
+                        .for_each(|test| _ = test.evaluate(&mut entry, true));
+                }
+                let ends = entry.pruned
+                    || self.depth.1.is_some_and(|most| depth >= most)
+                    || depth > 0 && is_dependency_store(&full);
+                if entry.chosen
+                    && (named.len() < MAX_NAMED || kind == Kind::Link || disk.is_guarded(&full))
+                {
+                    named.push(path);
+                } else if entry.chosen && !disk.is_disposable(&full) {
+                    kinds.insert(format!("{base}/{SOME}"));
+                }
+                if ends { Visit::Skip } else { Visit::Enter }
+            };
+            let kind = real
+                .as_ref()
+                .and_then(|real| disk.facts.kind(real))
+                .unwrap_or(Kind::Folder);
+            let enters = visit(Path::new(""), kind) == Visit::Enter;
+            if real
+                .as_ref()
+                .is_some_and(|real| enters && !disk.walk(real, self.follows_links, &mut visit))
+            {
+                kinds.insert(format!("{base}/{UNKNOWN}"));
+            }
+            if named.len() == before {
+                let globs: Vec<&str> = self.tests.iter().flat_map(Test::globs).collect();
+                let example = |glob: &&str| {
+                    let name = glob.replace(['*', '?'], &SOME.to_string());
+                    if is_build_name(&name) || !name.contains('[') {
+                        format!("{base}/{SOME}/{name}")
+                    } else {
+                        format!("{base}/{SOME}")
+                    }
+                };
+                kinds.extend(
+                    globs
+                        .iter()
+                        .map(example)
+                        .chain(globs.is_empty().then(|| format!("{base}/{SOME}"))),
+                );
+            }
+        }
+        named.extend(kinds);
+        named
+    }
+}
+
+struct Parser<'a, 's, 'i> {
+    reader: &'s mut Reader<'i>,
+    site: &'a Site,
+    rest: &'a [Word],
+    query: Query,
+    actions: Vec<Action>,
+    /// It asks for empty files and folders, which are no loss.
+    only_empty: bool,
+    is_formatted: bool,
+    is_extended: bool,
+}
+
+impl<'a> Parser<'a, '_, '_> {
+    fn peek(&self) -> &'a str {
+        self.rest.first().map_or("", |word| &word.text)
+    }
+
+    fn next(&mut self) -> &'a str {
+        let text = self.peek();
+        self.rest = self.rest.get(1..).unwrap_or_default();
+        text
+    }
+
+    fn any(&mut self) -> Test {
+        let (mut choices, mut all) = (Vec::new(), Vec::new());
+        while !self.rest.is_empty() && self.peek() != ")" {
+            match self.peek() {
+                "-o" | "-or" | "," => {
+                    all.extend((self.next() == ",").then_some(Test::Maybe));
+                    choices.push(Test::All(std::mem::take(&mut all)));
+                    self.only_empty = false;
+                }
+                _ => all.push(self.term()),
+            }
+        }
+        choices.push(Test::All(all));
+        Test::Any(choices)
+    }
+
+    fn action(&mut self, action: Action) -> Test {
+        self.actions.push(action);
+        Test::Action(self.actions.len() - 1)
+    }
+
+    fn term(&mut self) -> Test {
+        let name = self.next();
+        match name {
+            "(" => {
+                let inner = stacker::maybe_grow(64 << 10, 1 << 20, || self.any());
+                self.next();
+                inner
+            }
+            "!" | "-not" => {
+                let before = self.only_empty;
+                let inner = stacker::maybe_grow(64 << 10, 1 << 20, || self.term());
+                self.only_empty = before;
+                Test::Not(inner.into())
+            }
+            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-iwholename" => {
+                match self.next() {
+                    glob if glob.contains([UNKNOWN, SOME]) => Test::Maybe,
+                    glob => Test::Name {
+                        glob: glob.into(),
+                        whole: !matches!(name, "-name" | "-iname"),
+                        exact: !name.starts_with("-i"),
+                    },
+                }
+            }
+            "-regex" | "-iregex" => {
+                // The default syntax is that of Emacs: basic, but for `+` and `?`.
+                let (dialect, pattern) = match self.next() {
+                    pattern if self.is_extended => (Dialect::Extended, format!("^({pattern})$")),
+                    pattern => (
+                        Dialect::Basic,
+                        format!(r"^\({}\)$", pattern.replace('+', r"\+").replace('?', r"\?")),
+                    ),
+                };
+                let search = Search {
+                    patterns: vec![pattern],
+                    dialect,
+                    ignores_case: name == "-iregex",
+                    ..Search::default()
+                };
+                compile(&search).map_or(Test::Maybe, |regex| Test::Regex(regex, true))
+            }
+            "-type" => Test::Type(self.next().replace('e', "")),
+            "-maxdepth" | "-mindepth" => {
+                match (name, self.next().parse().ok()) {
+                    ("-maxdepth", most) => self.query.depth.1 = most,
+                    (_, least) => self.query.depth.0 = least.unwrap_or(0),
+                }
+                Test::True
+            }
+            "-prune" => Test::Prune,
+            "-print" | "-print0" => self.action(Action::Print),
+            "-delete" if self.only_empty => self.action(Action::Run {
+                command: ["rmdir", "{}"].map(Word::new).into(),
+                at_once: true,
+            }),
+            "-delete" => self.action(Action::Delete),
+            "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                let ends = |pair: &[Word]| matches!(pair, [a, b] if b.text == ";" || b.text == "+" && a.text == "{}");
+                let length = self
+                    .rest
+                    .windows(2)
+                    .position(ends)
+                    .map_or(self.rest.len(), |at| at + 1);
+                let (command, rest) = self.rest.split_at(length);
+                self.rest = rest;
+                let at_once = self.next() == "+";
+                if name.ends_with("dir") {
+                    self.reader.opaque(Reason::Command);
+                }
+                self.action(Action::Run {
+                    command: command.to_vec(),
+                    at_once,
+                })
+            }
+            "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
+                let file = self.next();
+                self.reader.access(file, Access::Write, self.site);
+                (name == "-fprintf").then(|| self.next());
+                Test::True
+            }
+            "-files0-from" => {
+                self.query.roots = vec![UNKNOWN.into()];
+                let file = self.next();
+                self.reader.access(file, Access::Read, self.site);
+                Test::True
+            }
+            _ => {
+                self.query.follows_links |= name == "-follow";
+                self.only_empty |= name == "-empty";
+                self.is_formatted |= matches!(name, "-printf" | "-ls");
+                (among(name, VALUED) || name.starts_with("-newer")).then(|| self.next());
+                if matches!(name, "-a" | "-and" | "-depth" | "-xdev" | "-true") {
+                    Test::True
+                } else {
+                    Test::Maybe
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn find(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
+    if run
+        .args
+        .words
+        .iter()
+        .filter(|word| matches!(word.text.as_str(), "(" | "!" | "-not"))
+        .count()
+        > MAX_TERMS
+    {
+        reader.halt("a `find` of more than 1,000 terms");
+        return run.opaque();
+    }
+    let (query, actions) = Default::default();
+    let mut parser = Parser {
+        reader,
+        site: run.site(),
+        rest: run.args.from(1),
+        query,
+        actions,
+        only_empty: false,
+        is_formatted: false,
+        is_extended: run.args.words.iter().any(|word| {
+            matches!(
+                word.text.as_str(),
+                "-E" | "posix-extended" | "posix-egrep" | "egrep" | "posix-awk"
+            )
+        }),
+    };
+    while among(parser.peek(), "-H -L -P -E -X -s -x -O1 -O2 -O3 --") {
+        parser.query.follows_links |= parser.next() == "-L";
+    }
+    while !parser.rest.is_empty()
+        && !parser.peek().starts_with('-')
+        && !matches!(parser.peek(), "(" | "!")
+    {
+        let root = parser.next();
+        parser.query.roots.push(root.to_owned());
+    }
+    let mut test = parser.any();
+    // After a stray `)`, find would refuse; what follows is judged all the same.
+    while !parser.rest.is_empty() {
+        parser.next();
+        let more = parser.any();
+        parser.query.tests.push(more);
+    }
+    if parser.actions.is_empty() {
+        test = Test::All(vec![test, parser.action(Action::Print)]);
+    }
+    let Parser {
+        mut query,
+        actions,
+        is_formatted,
+        ..
+    } = parser;
+    query.tests.push(test);
+    let output = act(reader, run, query, actions);
+    if is_formatted { run.opaque() } else { output }
+}
+
+pub(super) fn fd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
+    let runs = |word: &Word| matches!(word.text.as_str(), "-x" | "--exec" | "-X" | "--exec-batch");
+    let at = run
+        .args
+        .words
+        .iter()
+        .position(runs)
+        .unwrap_or(run.args.words.len());
+    let own = Arguments::new(run.args.before(at));
+    if own.has("-x|-X|--exec|--exec-batch") {
+        reader.opaque(Reason::Command);
+    }
+    let name = |glob: String| Test::Name {
+        glob,
+        whole: false,
+        exact: false,
+    };
+    let search = Search {
+        patterns: vec![own.operand(0).to_owned()],
+        ignores_case: true,
+        ..Search::default()
+    };
+    let mut tests = vec![match own.has("-g|--glob") {
+        _ if own.has("-p|--full-path") => Test::Maybe,
+        true => name(own.operand(0).to_owned()),
+        false => compile(&search).map_or(Test::Maybe, |regex| Test::Regex(regex, false)),
+    }];
+    let extensions: Vec<Test> = own
+        .values("-e|--extension")
+        .map(|end| name(format!("*.{}", end.text.trim_start_matches('.'))))
+        .collect();
+    tests.extend((!extensions.is_empty()).then_some(Test::Any(extensions)));
+    let kinds: String = own
+        .values("-t|--type")
+        .filter_map(|kind| kind.text.replace("symlink", "l").chars().next())
+        .collect();
+    tests.extend((!kinds.is_empty()).then_some(Test::Type(kinds)));
+    tests.push(Test::Action(0));
+    let query = Query {
+        roots: own
+            .operand_words()
+            .skip(1)
+            .chain(own.values("--search-path"))
+            .map(|root| root.text.clone())
+            .collect(),
+        tests: vec![Test::All(tests)],
+        depth: (1, None),
+        follows_links: own.has("-L|--follow"),
+        skips_hidden: !own.has("-H|--hidden|-u|--unrestricted"),
+        skips_ignored: !own.has("-I|--no-ignore*|-u|--unrestricted"),
+    };
+    let mut command = run.args.from(at + 1).to_vec();
+    let action = if command.is_empty() {
+        Action::Print
+    } else {
+        command.extend(
+            command
+                .iter()
+                .all(|word| !word.text.contains("{}"))
+                .then(|| Word::new("{}")),
+        );
+        Action::Run {
+            command,
+            at_once: false,
+        }
+    };
+    act(reader, run, query, vec![action])
+}
+
+fn act(reader: &mut Reader<'_>, run: &Run<'_>, mut query: Query, actions: Vec<Action>) -> Stream {
+    query
+        .roots
+        .extend(query.roots.is_empty().then(|| ".".to_owned()));
+    query
+        .roots
+        .iter()
+        .for_each(|root| drop(reader.access(root, Access::List, run.site())));
+    if query.follows_links {
+        reader.opaque(Reason::Links);
+    }
+    let query = Rc::new(query);
+    let listed = |text: String| Word {
+        text,
+        origin: Origin {
+            listed: true,
+            ..Origin::default()
+        },
+    };
+    let mut output = Stream::default();
+    for (number, action) in actions.into_iter().enumerate() {
+        let (command, at_once) = match action {
+            Action::Print => {
+                let (query, site) = (Rc::clone(&query), run.site().clone());
+                output.append(Stream::names(move |disk| query.found(disk, &site, number)));
+                continue;
+            }
+            Action::Delete => (["rm", "-r", "--", "{}"].map(Word::new).into(), true),
+            Action::Run { command, at_once } => (command, at_once),
+        };
+
+        let files: Vec<Word> = query
+            .found(&reader.disk, run.site(), number)
+            .into_iter()
+            .map(listed)
+            .collect();
+        let none = Stream::default();
+        reader.within(Frame::PerFile, |reader| {
+            match command.split_last().filter(|_| at_once) {
+                Some((_, start)) => {
+                    output.append(reader.run(&[start, &files].concat(), run.world, &none))
+                }
+                None => {
+                    for file in &files {
+                        output.append(reader.run(&filled(&command, "{}", file), run.world, &none));
+                    }
+                }
+            }
+        });
+    }
+    output
+}

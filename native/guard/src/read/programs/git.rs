@@ -1,0 +1,431 @@
+//! Git: its global options, the files that a verb reads or discards, and where a push goes.
+
+use std::path::Path;
+
+use super::{Run, apply_rules, archive, check_words, network, roles, search};
+use crate::{
+    catalog::{Arguments, Doubt, Proof, rules, vocabulary::GitSetting},
+    disk::{Work, Zone},
+    effect::{Access, Effect, Reason, Requires, Standing},
+    facts::Kind,
+    read::reader::{Reader, Stream, World},
+    text::{Dialect, Origin, SOME, UNKNOWN, Word, among},
+};
+
+const PLAIN_GLOBALS: &str =
+    "--no-pager -P --no-optional-locks --literal-pathspecs --no-replace-objects --version";
+/// These print or store the content of the paths that they are given.
+const READ_CONTENT: &str = "add stage diff show blame annotate cat-file hash-object archive difftool diff-files \
+                            diff-index diff-tree format-patch commit";
+
+pub(super) fn run(reader: &mut Reader<'_>, outer: &Run<'_>) -> (Stream, Standing, Requires) {
+    let mut world = outer.world.clone();
+    let (words, is_plain) = without_globals(reader, outer, &mut world);
+    let run = Run {
+        args: Arguments::new(&words),
+        world: &world,
+        input: outer.input,
+    };
+    if words.len() != outer.args.words.len() {
+        reader.add(Effect::Spelling(words.clone()));
+    }
+    roles::options(reader, &run);
+    let discards = apply_rules(reader, &run);
+    let output = verb(reader, &run, discards);
+    let folder = reader.disk.locate(".", run.site());
+    let reads = Proof::is_listed(&run.args);
+    if !reads
+        && !matches!(
+            run.args.operand(0),
+            "clone" | "init" | "ls-remote" | "config" | "help" | "version"
+        )
+        && folder.is_some()
+    {
+        reader.access(".", Access::Touch, run.site());
+    }
+    // Another repository's configuration can name programs for git to run, even to show a log.
+    let is_own = folder.is_some_and(|folder| is_own_repository(reader, &folder));
+    let is_plain = is_plain && run.is_system_program() && run.world.settings.is_empty();
+    let standing = match run.proof() {
+        Ok(_) if !is_plain => Standing::Own(Doubt::Setting),
+        Ok(_) if !is_own => Standing::Own(Doubt::Repository),
+        Ok(proof) => {
+            check_words(reader, outer);
+            Standing::Proved(proof)
+        }
+        Err(doubt) => Standing::Own(doubt),
+    };
+    let requires = match run.requires() {
+        Requires::Nothing if is_plain && is_own => Requires::Repository,
+        other => other,
+    };
+    (output, standing, requires)
+}
+
+/// The command as `git VERB …`, and whether its global options leave what git runs unchanged.
+fn without_globals(reader: &mut Reader<'_>, run: &Run<'_>, world: &mut World) -> (Vec<Word>, bool) {
+    let (mut rest, mut is_plain) = (run.args.from(1), true);
+    let mut aliases = Vec::new();
+    while let [option, after @ ..] = rest
+        && option.text.starts_with('-')
+        && !after.is_empty()
+    {
+        let (name, mut value) = option.text.split_once('=').unwrap_or((&option.text, ""));
+        rest = after;
+        if value.is_empty()
+            && matches!(
+                name,
+                "-C" | "-c" | "--git-dir" | "--work-tree" | "--namespace" | "--config-env"
+            )
+        {
+            value = after.first().map_or("", |word| &word.text);
+            rest = after.get(1..).unwrap_or_default();
+        }
+        match name {
+            "-C" | "--work-tree" | "--git-dir" => {
+                reader.access(value, Access::List, &world.site);
+                world.site.cwd = if name == "--git-dir" {
+                    world.site.cwd.clone()
+                } else {
+                    world.site.join(value)
+                };
+                is_plain &= name == "-C";
+            }
+            "-c" => {
+                let (key, setting) = value.split_once('=').unwrap_or((value, ""));
+                aliases.extend(key.strip_prefix("alias.").map(|alias| (alias, setting)));
+                is_plain &= GitSetting::Harmless.names(key) || value == "core.pager=cat";
+                if GitSetting::Command.names(key) || setting.starts_with('!') {
+                    reader.covered_script(&option.with(setting.trim_start_matches('!')), world);
+                }
+            }
+            _ => is_plain &= among(name, PLAIN_GLOBALS),
+        }
+    }
+    let alias = aliases
+        .iter()
+        .find(|(alias, _)| rest.first().is_some_and(|verb| verb.text == *alias));
+    let expanded: Vec<Word> = alias
+        .iter()
+        .flat_map(|(_, text)| text.split_whitespace().map(Word::new))
+        .collect();
+    (
+        [
+            run.args.before(1),
+            &expanded,
+            rest.get(usize::from(alias.is_some())..).unwrap_or_default(),
+        ]
+        .concat(),
+        is_plain,
+    )
+}
+
+fn is_own_repository(reader: &Reader<'_>, folder: &Path) -> bool {
+    let disk = &reader.disk;
+    let has = |folder: &Path, name: &str| disk.facts.kind(&folder.join(name)).is_some();
+    let is_top = |folder: &Path| {
+        folder == disk.project.root || disk.project.worktrees().iter().any(|tree| tree == folder)
+    };
+    // A folder with a `HEAD` may be a bare repository, which git prefers to the one around it.
+    let nearest = folder
+        .ancestors()
+        .find(|folder| *folder == disk.project.root || has(folder, ".git") || has(folder, "HEAD"));
+    nearest.is_some_and(|top| is_top(top) && (has(top, ".git") || !has(top, "HEAD")))
+}
+
+fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
+    let args = &run.args;
+    let name = args.operand(0);
+    let operands = || args.operand_words().skip(1);
+    let shows_patch =
+        matches!(name, "log" | "whatchanged" | "stash") && args.has("-p|-u|--patch|-L|-S|-G");
+    if among(name, READ_CONTENT) && !args.has_exactly("--name-only|--name-status") || shows_patch {
+        for word in operands().filter(|word| {
+            !word.text.starts_with(":!")
+                && !word.text.starts_with(":(")
+                && !word.text.starts_with(":^")
+        }) {
+            let (revision, path) = word
+                .text
+                .rsplit_once(':')
+                .map_or((false, &*word.text), |(_, path)| (true, path));
+            let whole = args.has("--no-index") || name == "add" && args.has("-f|--force");
+            let access = if whole {
+                Access::ReadTree
+            } else if revision {
+                Access::Read
+            } else {
+                Access::Mention
+            };
+            reader.access(path, access, run.site());
+        }
+    }
+    for (_, path) in args
+        .values("-L")
+        .filter_map(|range| range.text.rsplit_once(':'))
+        .filter(|_| name == "log")
+    {
+        reader.access(path, Access::Read, run.site());
+    }
+    if matches!(name, "commit" | "push") {
+        reader.add(Effect::Commit);
+    }
+    match name {
+        "reset" | "checkout" | "restore" | "switch" | "clean" | "checkout-index" => {
+            discard(reader, run, discards)
+        }
+        "rm" if !args.has_exactly("--cached|-n|--dry-run") => {
+            for word in operands() {
+                // Without `--force`, git itself refuses to remove what is not committed.
+                let access = if args.has("-r") {
+                    Access::DeleteTree
+                } else if args.has("-f|--force") {
+                    Access::Delete
+                } else {
+                    Access::Move
+                };
+                reader.access(&word.text, access, run.site());
+            }
+        }
+        "add" | "stage" | "stash" => store(reader, run),
+        "mv" => {
+            operands().for_each(|word| drop(reader.access(&word.text, Access::Move, run.site())))
+        }
+        "push" | "send-pack" => {
+            let remote = args
+                .value("--repo")
+                .map_or(args.operand(1), |remote| &remote.text);
+            if remote.contains([':', UNKNOWN]) && network::reach(remote).is_some()
+                || remote.contains("://")
+                || remote.starts_with(UNKNOWN)
+            {
+                reader.hit(&rules::UPLOAD_PUSH, remote);
+            }
+        }
+        "clone" | "init" | "worktree" | "bundle" => {
+            let skipped = usize::from(name != "init");
+            let makes = name != "worktree" && name != "bundle"
+                || matches!(args.operand(1), "add" | "create");
+            let target = operands()
+                .nth(skipped)
+                .filter(|_| makes)
+                .map(|word| word.text.as_str());
+            let target = target.or((name == "clone" || name == "init").then_some("."));
+            target
+                .into_iter()
+                .for_each(|path| drop(reader.access(path, Access::Touch, run.site())));
+        }
+        "submodule" | "bisect" if matches!(args.operand(1), "foreach" | "run") => {
+            let start = args
+                .operands
+                .get(2)
+                .map_or(usize::MAX, |operand| operand.index);
+            reader.covered_script(&Word::joined(args.from(start)), run.world);
+        }
+        "config" => configure(reader, run),
+        "apply" | "am" => archive::patched_files(reader, run, run.input),
+        "grep" => {
+            let (mut search, files) = search::read(reader, run, 1, Dialect::Basic);
+            search.skips_ignored = !args.has("--no-index|--no-exclude-standard");
+            let (here, is_there) = (Word::new("."), |word: &&Word| {
+                reader
+                    .disk
+                    .locate(&word.text, run.site())
+                    .is_some_and(|real| reader.disk.exists(&real))
+            });
+            let files: Vec<&Word> = if files.iter().all(is_there) && !files.is_empty() {
+                files
+            } else {
+                vec![&here]
+            };
+            files
+                .iter()
+                .for_each(|file| reader.search(&search, file, run.site()));
+        }
+        _ => {}
+    }
+    for word in operands().filter(|word| {
+        word.text.contains("://")
+            && matches!(
+                name,
+                "clone" | "fetch" | "pull" | "push" | "ls-remote" | "submodule"
+            )
+    }) {
+        reader.connect(network::reach(&word.text).as_ref(), &word.text, false);
+    }
+    output(reader, run)
+}
+
+/// Lists what a verb that discards would lose. `git checkout NAME` discards if NAME is a path.
+fn discard(reader: &mut Reader<'_>, run: &Run<'_>, mut discards: bool) {
+    let args = &run.args;
+    let located = args
+        .operand_words()
+        .skip(1)
+        .filter_map(|word| reader.disk.locate(&word.text, run.site()));
+    let mut paths: Vec<_> = located
+        .filter(|real| reader.disk.facts.kind(real).is_some())
+        .collect();
+    let names_paths = args.words.iter().any(|word| word.text == "--")
+        || !paths.is_empty()
+        || args.operand(1).contains(['*', ':']);
+    if args.operand(0) == "checkout"
+        && names_paths
+        && !args.has_exactly("-b|-B|--orphan|--ours|--theirs")
+    {
+        reader.hit(&rules::GIT_DISCARD, &Word::joined(args.words).text);
+        discards = true;
+    }
+    let cleans = args.operand(0) == "clean";
+    let Some(here) = reader
+        .disk
+        .locate(".", run.site())
+        .filter(|here| discards && reader.disk.zone(here) == Zone::Project)
+    else {
+        return;
+    };
+    if paths.is_empty() {
+        let top = here.ancestors().find(|folder| {
+            reader
+                .disk
+                .facts
+                .kind(&folder.join(".git"))
+                .is_some_and(|kind| kind != Kind::Special)
+        });
+        paths.push(top.filter(|_| !cleans).unwrap_or(&here).to_owned());
+    }
+    let work = Work {
+        changed: !cleans,
+        untracked: cleans && !args.has("-X"),
+        ignored: cleans && args.has("-x|-X"),
+    };
+    for path in paths {
+        reader.add(Effect::Discard { path, work });
+    }
+}
+
+/// A secret file that gets into git can be printed from there, under any name.
+fn store(reader: &mut Reader<'_>, run: &Run<'_>) {
+    let (args, root) = (&run.args, &reader.disk.project.root);
+    let is_stash = args.operand(0) == "stash";
+    if is_stash && args.has("-a|--all") {
+        return reader.read_tree(root, false, &|_| false);
+    }
+    let named = args
+        .operand_words()
+        .skip(1)
+        .filter(|word| !is_stash && reader.disk.is_folder(&word.text, run.site()));
+    let mut folders: Vec<_> = named
+        .filter_map(|word| reader.disk.locate(&word.text, run.site()))
+        .collect();
+    folders.extend(
+        (!is_stash && args.has("-A|--all") && args.operands.len() == 1).then(|| root.clone()),
+    );
+    for folder in folders
+        .iter()
+        .filter(|_| !args.has_exactly("-u|--update|-n|--dry-run"))
+    {
+        reader.read_untracked(folder);
+    }
+}
+
+fn configure(reader: &mut Reader<'_>, run: &Run<'_>) {
+    let args = &run.args;
+    let verb = Some(args.operand(1)).filter(|verb| !verb.contains('.') && !verb.is_empty());
+    let key = args.operand(1 + usize::from(verb.is_some()));
+    let writes = match verb {
+        _ if args
+            .has("--unset*|--add|--replace-all|--edit|-e|--rename-section|--remove-section") =>
+        {
+            true
+        }
+        _ if args.has_exactly("--get*|-l|--list") => false,
+        Some(verb) => !matches!(verb, "get" | "list"),
+        None => args.operands.len() > 2,
+    };
+    if writes && (!GitSetting::Harmless.names(key) || args.has("--global|--system|-f|--file")) {
+        reader.hit(&rules::CONFIG_GIT, key);
+    }
+    if writes {
+        reader.opaque(Reason::Construct("a change of git's settings"));
+    }
+}
+
+fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
+    let args = &run.args;
+    let name = args.operand(0);
+    if name == "rev-parse"
+        && args.has("--show-toplevel|--git-dir|--absolute-git-dir|--git-common-dir")
+    {
+        let here = reader.disk.locate(".", run.site()).unwrap_or_default();
+        let top = here
+            .ancestors()
+            .find(|folder| reader.disk.facts.kind(&folder.join(".git")).is_some());
+        let end = if args.has("--show-toplevel") {
+            ""
+        } else {
+            "/.git"
+        };
+        return top.map_or_else(
+            || run.opaque(),
+            |top| Stream::line(format!("{}{end}", top.display())),
+        );
+    }
+    let is_name = matches!(name, "merge-base" | "describe" | "symbolic-ref")
+        || name == "branch" && args.has("--show-current");
+    if is_name
+        || matches!(name, "rev-parse" | "rev-list")
+            && !args.has("--git-path|--show-cdup|--format|--pretty|--objects")
+    {
+        return Stream::line(SOME);
+    }
+    if name == "ls-files" && !args.has("-s|--stage|-t|-v") {
+        let given = args.options.iter().map(|flag| flag.name.as_str());
+        let options = given.filter(|name| {
+            among(
+                name,
+                "-o --others -i --ignored -c --cached -m --modified --exclude-standard",
+            )
+        });
+        let mut query: Vec<String> = ["ls-files", "-z"]
+            .into_iter()
+            .chain(options)
+            .chain(["--"])
+            .map(str::to_owned)
+            .collect();
+        query.extend(args.operand_words().skip(1).map(|word| word.text.clone()));
+        let folder = reader.disk.locate(".", run.site());
+        return Stream::names(move |disk| {
+            let query: Vec<&str> = query.iter().map(String::as_str).collect();
+            let Some((folder, names)) = folder
+                .as_ref()
+                .and_then(|folder| Some((folder, disk.facts.git(disk.project, folder, &query)?)))
+            else {
+                return vec![UNKNOWN.into()];
+            };
+            let is_notable = |name: &&str| {
+                disk.is_guarded(&folder.join(name))
+                    || disk.facts.kind(&folder.join(name)) == Some(Kind::Link)
+            };
+            names
+                .split_terminator('\0')
+                .filter(is_notable)
+                .map(str::to_owned)
+                .chain([SOME.into()])
+                .collect()
+        });
+    }
+    if matches!(name, "diff" | "diff-tree" | "show" | "log") && args.has("--name-only")
+        || name == "grep" && args.has("-l|--name-only")
+        || name == "status" && args.has("-s|--short|--porcelain") && !args.has("--ignored")
+    {
+        return Stream::names(|_| vec![SOME.into()]);
+    }
+    Stream::unknown(Origin {
+        file: matches!(
+            name,
+            "diff" | "show" | "archive" | "bundle" | "cat-file" | "format-patch" | "grep"
+        ) || args.has("-p"),
+        ..Origin::default()
+    })
+}

@@ -1,0 +1,126 @@
+//! Globs against the real tree.
+
+use crate::{
+    disk::{Visit, Zone, is_dependency_store},
+    effect::{Access, Reason},
+    facts::Kind,
+    read::reader::{Reader, World},
+    text::{MAX_WORDS, UNKNOWN, unescaped, wildcard::matches_glob},
+};
+
+fn is_glob(segment: &str) -> bool {
+    unescaped(segment).any(|(_, letter)| "*?[(".contains(letter))
+}
+
+fn plain(segment: &str) -> String {
+    let mut letters = segment.chars();
+    std::iter::from_fn(|| {
+        letters.next().and_then(|letter| {
+            if letter == '\\' {
+                letters.next()
+            } else {
+                Some(letter)
+            }
+        })
+    })
+    .collect()
+}
+
+/// Whether one part of a glob matches a name. A group such as `@(a|b)` or `!(a)` matches too much, not too little.
+fn matches(segment: &str, name: &str, hidden: bool) -> bool {
+    let group = segment
+        .split_once('(')
+        .filter(|(start, _)| start.ends_with(['?', '*', '+', '@', '!']));
+    let widened = group.map(|(start, rest)| {
+        let start = start.get(..start.len() - 1).unwrap_or_default();
+        format!(
+            "{start}*{}",
+            rest.rsplit_once(')').map_or("", |(_, end)| end)
+        )
+    });
+    let names_dot = segment.starts_with('.')
+        || group.is_some_and(|(start, rest)| start != "!" && rest.contains('.'));
+    (hidden || names_dot || !name.starts_with('.'))
+        && matches_glob(widened.as_deref().unwrap_or(segment), name)
+}
+
+impl Reader<'_> {
+    /// The paths that a pattern matches, as the shell would write them. `**` goes to any depth, as in zsh.
+    pub fn glob(&mut self, pattern: &str, world: &World) -> Vec<String> {
+        if world.site.remote
+            || pattern.contains(UNKNOWN)
+            || pattern.contains("://")
+            || pattern == "["
+        {
+            return Vec::new();
+        }
+        // To zsh, a group after a glob may hold code to run.
+        if unescaped(pattern).any(|(_, letter)| letter == '(') {
+            self.opaque(Reason::Construct("a group in a glob"));
+        }
+        let mut found = vec![String::new()];
+        let mut segments = pattern.split('/').peekable();
+        let mut matched = false;
+        while let Some(segment) = segments.next() {
+            let slash = if segments.peek().is_some() { "/" } else { "" };
+            if !is_glob(segment) {
+                found
+                    .iter_mut()
+                    .for_each(|path| path.extend([&plain(segment), slash]));
+                continue;
+            }
+            if !std::mem::replace(&mut matched, true) {
+                found
+                    .iter()
+                    .for_each(|folder| drop(self.access(folder, Access::List, &world.site)));
+            }
+            let mut next = Vec::new();
+            for folder in &found {
+                let names = self.names(folder, segment, !slash.is_empty(), world);
+                next.extend(names.iter().map(|name| {
+                    format!("{folder}{name}{}", if name.is_empty() { "" } else { slash })
+                }));
+                if next.len() >= MAX_WORDS || !self.spend(1) {
+                    self.too_many();
+                    return Vec::new();
+                }
+            }
+            found = next;
+        }
+        if !pattern.rsplit('/').next().is_some_and(is_glob) {
+            found.retain(|path| {
+                self.disk
+                    .locate(path, &world.site)
+                    .is_some_and(|real| self.disk.exists(&real))
+            });
+        }
+        found
+    }
+
+    fn names(&self, folder: &str, segment: &str, only_folders: bool, world: &World) -> Vec<String> {
+        let disk = &self.disk;
+        let Some(real) = disk
+            .locate(folder, &world.site)
+            .filter(|real| !matches!(disk.zone(real), Zone::Foreign(_)))
+        else {
+            return Vec::new();
+        };
+        let mut names = Vec::from_iter((segment == "**" && only_folders).then(String::new));
+        disk.walk(&real, false, &mut |path, kind| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if !matches(segment, &name, world.globs_match_hidden) {
+                return Visit::Skip;
+            }
+            let path_text = path.to_string_lossy();
+            if !only_folders
+                || kind == Kind::Folder
+                || disk.is_folder(&format!("{folder}{path_text}"), &world.site)
+            {
+                names.push(path_text.into_owned());
+            }
+            let goes_on = segment == "**" && names.len() < MAX_WORDS && !is_dependency_store(path);
+            if goes_on { Visit::Enter } else { Visit::Skip }
+        });
+        names
+    }
+}

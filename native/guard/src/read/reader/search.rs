@@ -1,0 +1,106 @@
+//! Which guarded files a recursive search would match in.
+
+use std::path::Path;
+
+use regex::Regex;
+
+use crate::{
+    catalog::rules,
+    disk::Site,
+    effect::{Access, Effect},
+    facts::Kind,
+    read::reader::Reader,
+    text::{Search, Word, compile, named_by},
+};
+
+const MAX_SECRET: u64 = 8 << 20;
+
+impl Reader<'_> {
+    /// Judges a search of one operand. A file that the command names counts whether it matches or not.
+    pub fn search(&mut self, search: &Search, operand: &Word, site: &Site) {
+        let real = self.disk.locate(&operand.text, site);
+        let is_folder = real
+            .as_ref()
+            .is_some_and(|real| self.disk.facts.kind(real) == Some(Kind::Folder));
+        let Some(root) = real.filter(|_| is_folder || operand.origin.listed) else {
+            self.access(&operand.text, Access::Read, site);
+            return;
+        };
+        let is_guarded = is_folder && !operand.origin.listed && self.disk.is_guarded(&root);
+        self.access(
+            &operand.text,
+            if is_guarded {
+                Access::Read
+            } else {
+                Access::List
+            },
+            site,
+        );
+        let included = |path: &Path| named_by(&search.include, path, true);
+        let skips = |path: &Path, kind: Kind| {
+            let hidden = path
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            named_by(
+                search
+                    .exclude
+                    .iter()
+                    .filter(|glob| kind == Kind::Folder || !glob.ends_with('/')),
+                path,
+                false,
+            ) || kind == Kind::File && named_by(&search.exclude_files, path, false)
+                || search.skips_hidden && hidden && kind != Kind::Link && !included(path)
+        };
+        let files = match is_folder {
+            true => self.guarded_below(&root, search.follows_links, &skips),
+            false => {
+                let guarded = [site.join(&operand.text), root.clone()]
+                    .into_iter()
+                    .find(|path| self.disk.is_guarded(path));
+                Some(guarded.into_iter().collect())
+            }
+        };
+        let Some(mut files) = files else {
+            return self.hit(
+                &rules::CREDENTIAL_SEARCH,
+                &format!("{} is too large to check", operand.text),
+            );
+        };
+        files.retain(|file| search.include.is_empty() || included(file));
+        let regex = if files.is_empty() {
+            None
+        } else {
+            compile(search)
+        };
+        for file in files {
+            let hidden_by_git =
+                || search.skips_ignored && is_folder && !included(&file) && self.hides(&file);
+            if self.would_match(search, regex.as_ref(), &file) && !hidden_by_git() {
+                let real = self.disk.real(&file, false).unwrap_or_else(|| file.clone());
+                self.add(Effect::Match { file, real });
+            }
+        }
+    }
+
+    fn would_match(&self, search: &Search, regex: Option<&Regex>, file: &Path) -> bool {
+        let (Some(regex), Some(text)) = (regex, self.disk.facts.text(file, MAX_SECRET)) else {
+            return true;
+        };
+        match search.inverted {
+            true => text.lines().any(|line| !regex.is_match(line)),
+            false => !text.is_empty() && regex.is_match(text.strip_suffix('\n').unwrap_or(&text)),
+        }
+    }
+
+    /// Whether git ignores the file, and no ignore file of the search tools takes that back.
+    fn hides(&self, file: &Path) -> bool {
+        let takes_back = |folder: &Path| {
+            let text = |name| self.disk.facts.text(&folder.join(name), MAX_SECRET);
+            [".ignore", ".rgignore"]
+                .into_iter()
+                .filter_map(text)
+                .any(|text| text.contains('!'))
+        };
+        self.disk.is_ignored(file) && !file.ancestors().any(takes_back)
+    }
+}

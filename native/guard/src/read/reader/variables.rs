@@ -1,0 +1,134 @@
+//! The values of variables, and those that programs act on.
+
+use crate::{
+    catalog::{rules, vocabulary::is_harmless_variable},
+    read::reader::{Reader, World},
+    text::{Origin, SOME, UNKNOWN, Word, among, is_secret_name},
+};
+
+/// Programs run what these hold.
+const COMMAND_VARIABLES: &str = "PAGER EDITOR VISUAL BROWSER MANPAGER GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR \
+    GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_ASKPASS SSH_ASKPASS SUDO_ASKPASS PROMPT_COMMAND";
+
+impl Reader<'_> {
+    /// A variable that neither the command nor our environment sets may be set by the user's
+    /// start-up files, so it is unknown, not empty.
+    pub fn lookup(&self, name: &str, world: &World) -> Vec<Word> {
+        self.find(name, world)
+            .or_else(|| self.presumed(name))
+            .unwrap_or_else(|| vec![Word::unknown()])
+    }
+
+    /// The usual value of a variable that our environment lacks.
+    pub fn presumed(&self, name: &str) -> Option<Vec<Word>> {
+        let project = self.disk.project;
+        let home = &project.places.home;
+        let path = match name {
+            "SHELL" => "/bin/sh".into(),
+            "USER" | "LOGNAME" => home.file_name()?.into(),
+            "TMPDIR" => project.places.temp.clone(),
+            "CLAUDE_PROJECT_DIR" => project.root.clone(),
+            "COUNTERSIGN_HOME" => project.places.data.clone(),
+            "USERPROFILE" => home.clone(),
+            "XDG_CONFIG_HOME" => home.join(".config"),
+            "XDG_DATA_HOME" => home.join(".local/share"),
+            "HISTFILE" => home.join(".bash_history"),
+            "KUBECONFIG" => home.join(".kube/config"),
+            "AWS_SHARED_CREDENTIALS_FILE" => home.join(".aws/credentials"),
+            "GOOGLE_APPLICATION_CREDENTIALS" => {
+                home.join(".config/gcloud/application_default_credentials.json")
+            }
+            _ => return None,
+        };
+        Some(vec![Word::new(path.to_string_lossy())])
+    }
+
+    pub fn find(&self, name: &str, world: &World) -> Option<Vec<Word>> {
+        if let Some(variable) = world.variables.get(if name == "*" { "@" } else { name }) {
+            return Some(variable.values.clone());
+        }
+        if let Some(position) = name
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| number.checked_sub(1))
+        {
+            return Some(
+                world
+                    .variables
+                    .get("@")?
+                    .values
+                    .get(position)
+                    .cloned()
+                    .into_iter()
+                    .collect(),
+            );
+        }
+        if is_secret_name(name) {
+            return Some(vec![Word {
+                text: UNKNOWN.into(),
+                origin: Origin {
+                    secret: Some(name.into()),
+                    ..Origin::default()
+                },
+            }]);
+        }
+        let places = &self.disk.project.places;
+        let inherited = self
+            .disk
+            .facts
+            .environment()
+            .get(name)
+            .filter(|_| !world.site.remote);
+        let text = match name {
+            "PWD" => world.site.cwd.to_string_lossy().into_owned(),
+            "IFS" => " \t\n".to_owned(),
+            "HOME" if world.site.remote => "/home/remote".to_owned(),
+            "HOME" => places.home.to_string_lossy().into_owned(),
+            "_" | "OLDPWD" => return None,
+            _ if inherited.is_some() => inherited?.clone(),
+            _ if among(
+                name,
+                "$ ? ! # - RANDOM SRANDOM PPID BASHPID UID EUID SECONDS LINENO EPOCHSECONDS HOSTNAME",
+            ) =>
+            {
+                SOME.to_string()
+            }
+            _ => return None,
+        };
+        Some(vec![Word::new(text)])
+    }
+
+    /// `NAME=value command`, and the same through `env`.
+    pub fn set_for_command(&mut self, name: &str, value: Word, world: &mut World) {
+        self.check_value(name, &value, world);
+        if !(is_harmless_variable(name)
+            || name.ends_with("PAGER") && matches!(&*value.text, "cat" | ""))
+        {
+            world.settings.push(format!("{name}={}", value.text));
+        }
+        world.set(name, vec![value]);
+        world.export(name);
+    }
+
+    pub fn check_value(&mut self, name: &str, value: &Word, world: &World) {
+        self.check_subscript(value);
+        if among(name, COMMAND_VARIABLES) && value.is_known() {
+            self.covered_script(value, world);
+        }
+    }
+
+    /// Arithmetic, `test -v`, `read` and `printf -v` run a substitution in a subscript, even a quoted one.
+    pub fn check_subscript(&mut self, word: &Word) {
+        let hides = |(start, rest): (&str, &str)| {
+            let subscript = rest.split(']').next().unwrap_or(rest);
+            start.ends_with(|last: char| last.is_alphanumeric() || last == '_')
+                && (subscript.contains("$(") || subscript.contains('`'))
+        };
+        let mut parts = word.text.split('[').peekable();
+        while let Some(pair) = parts.next().zip(parts.peek().copied()) {
+            if hides(pair) {
+                return self.hit(&rules::UNREADABLE_PROGRAM, &word.text);
+            }
+        }
+    }
+}

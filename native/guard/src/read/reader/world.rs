@@ -1,0 +1,133 @@
+//! The state of a shell at one point of a command. Where a branch may or may not have run, there
+//! are several, and what follows is judged in each.
+
+use std::{collections::BTreeMap, rc::Rc, sync::Arc};
+
+use crate::{
+    disk::Site,
+    syntax::Node,
+    text::{UNKNOWN, Word},
+};
+
+/// More than these are merged into one, in which all that differed is unknown.
+const MAX_WORLDS: usize = 8;
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct World {
+    pub site: Site,
+    /// The positional parameters are the array `@`.
+    pub variables: BTreeMap<String, Variable>,
+    pub functions: BTreeMap<String, Arc<Node>>,
+    /// `NAME=value` words before this command that could change what it does.
+    pub settings: Vec<String>,
+    /// The folders that `pushd` has left.
+    pub folder_stack: Vec<Word>,
+    /// For each running function, the variables that are local to it.
+    pub locals: Vec<Vec<String>>,
+    pub exits_on_error: bool,
+    pub globs_match_hidden: bool,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Variable {
+    /// None when it is unset.
+    pub values: Vec<Word>,
+    pub exported: bool,
+}
+
+pub(crate) type Worlds = Vec<Rc<World>>;
+
+impl World {
+    pub fn new(site: Site) -> Self {
+        let (variables, functions) = Default::default();
+        Self {
+            site,
+            variables,
+            functions,
+            settings: Vec::new(),
+            folder_stack: Vec::new(),
+            locals: Vec::new(),
+            exits_on_error: false,
+            globs_match_hidden: false,
+        }
+    }
+
+    pub fn remote() -> Self {
+        Self::new(Site {
+            cwd: "remote".into(),
+            remote: true,
+        })
+    }
+
+    /// What a shell that starts here begins with. `arguments` are its `$0`, `$1` and so on.
+    pub fn child(&self, arguments: &[Word]) -> Self {
+        let mut child = Self {
+            exits_on_error: false,
+            folder_stack: Vec::new(),
+            locals: Vec::new(),
+            ..self.clone()
+        };
+        child.variables.retain(|_, variable| variable.exported);
+        child.set("0", arguments.iter().take(1).cloned().collect());
+        child.set("@", arguments.iter().skip(1).cloned().collect());
+        child
+    }
+
+    pub fn set(&mut self, name: &str, values: Vec<Word>) {
+        self.variables.entry(name.to_owned()).or_default().values = values;
+    }
+
+    pub fn export(&mut self, name: &str) {
+        if let Some(variable) = self.variables.get_mut(name) {
+            variable.exported = true;
+        }
+    }
+
+    /// Roughly what a copy costs.
+    pub fn size(&self) -> usize {
+        self.variables.len() + self.functions.len()
+    }
+
+    fn merge(&mut self, other: &Self) {
+        if self.site != other.site {
+            self.site.cwd = UNKNOWN.to_string().into();
+        }
+        for name in other.variables.keys() {
+            self.variables.entry(name.clone()).or_default();
+        }
+        for (name, ours) in &mut self.variables {
+            let theirs = other
+                .variables
+                .get(name)
+                .map(|theirs| theirs.values.as_slice())
+                .unwrap_or_default();
+            if ours.values != theirs {
+                ours.values = vec![Word::joined(ours.values.iter().chain(theirs)).with(UNKNOWN)];
+            }
+        }
+        if self.folder_stack != other.folder_stack {
+            self.folder_stack = vec![Word::unknown()];
+        }
+        self.functions.extend(other.functions.clone());
+        self.exits_on_error &= other.exits_on_error;
+        self.globs_match_hidden |= other.globs_match_hidden;
+    }
+}
+
+pub(crate) fn union(mut worlds: Worlds, more: Worlds) -> Worlds {
+    for world in more {
+        if !worlds
+            .iter()
+            .any(|known| Rc::ptr_eq(known, &world) || *known == world)
+        {
+            worlds.push(world);
+        }
+    }
+    if worlds.len() > MAX_WORLDS {
+        let others = worlds.split_off(1);
+        if let Some(merged) = worlds.first_mut().map(Rc::make_mut) {
+            others.iter().for_each(|other| merged.merge(other));
+        }
+    }
+    worlds
+}

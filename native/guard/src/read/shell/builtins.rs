@@ -1,0 +1,334 @@
+//! The commands that change the shell itself.
+
+use std::rc::Rc;
+
+use countersign_paths::normalize;
+
+use super::{Flow, Shell};
+use crate::{
+    catalog::{Arguments, rules},
+    effect::{Access, Reason, Requires, Standing},
+    read::reader::{Stream, World, union},
+    syntax::{Assignment, Node, Piece, Simple},
+    text::{NUL, SOME, UNKNOWN, Word, is_secret_name, printed},
+};
+
+/// The `read` in `while read …` or `while read … || [ … ]`.
+pub(super) fn reader(condition: &Node) -> Option<&Simple> {
+    match condition {
+        Node::Simple(simple) if simple.redirects.is_empty() => {
+            matches!(simple.words.first()?.as_slice(), [Piece::Bare(name)] if name == "read")
+                .then_some(simple)
+        }
+        Node::Logic { left, .. } => reader(left),
+        _ => None,
+    }
+}
+
+pub(super) fn restore_locals(world: &mut World, before: &World) {
+    let listed = world.locals.pop().unwrap_or_default();
+    for name in listed.into_iter().chain(["@".to_owned()]) {
+        match before.variables.get(&name) {
+            Some(old) => world.variables.insert(name, old.clone()),
+            None => world.variables.remove(&name),
+        };
+    }
+}
+
+impl Shell<'_, '_> {
+    pub(super) fn builtin(
+        &mut self,
+        words: &[Word],
+        declared: &[Assignment],
+        mut world: Rc<World>,
+        input: &Stream,
+    ) -> Flow {
+        let (name, rest) = words
+            .split_first()
+            .map_or(("", words), |(name, rest)| (name.text.as_str(), rest));
+        let parsed = || Arguments::new(words);
+        match name {
+            "command" | "builtin"
+                if rest
+                    .first()
+                    .is_some_and(|first| !first.text.starts_with('-')) =>
+            {
+                return self
+                    .deeper(|shell| shell.builtin(rest, declared, world, input))
+                    .unwrap_or_else(Flow::ended);
+            }
+            "cd" | "pushd" | "popd" => return self.change_folder(&parsed(), world),
+            "eval" => return self.evaluate(&Word::joined(rest), vec![world], input),
+            "trap" => self.traps.extend(
+                parsed()
+                    .operand_words()
+                    .take(1)
+                    .map(|code| (code.clone(), Rc::clone(&world), self.reader.span)),
+            ),
+            "exit" => {
+                self.exited = union(std::mem::take(&mut self.exited), vec![world]);
+                return Flow::ended();
+            }
+            "break" | "continue" | "return" => {
+                self.left_early = union(
+                    std::mem::take(&mut self.left_early),
+                    vec![Rc::clone(&world)],
+                );
+            }
+            "export" | "declare" | "typeset" | "local" | "readonly" => {
+                self.declare(&parsed(), declared, &mut world, input)
+            }
+            "read" | "mapfile" | "readarray" => self.read(&parsed(), &mut world, input),
+            "printf" if rest.first().is_some_and(|first| first.text == "-v") => {
+                let target = rest.get(1).cloned().unwrap_or_default();
+                self.reader.check_subscript(&target);
+                self.assign(
+                    &target.text,
+                    vec![printed(rest.get(2..).unwrap_or_default())],
+                    &mut world,
+                );
+            }
+            "unset" => {
+                for name in parsed().operand_words() {
+                    self.reader.check_subscript(name);
+                    self.own(&mut world).functions.remove(&name.text);
+                    self.assign(&name.text, Vec::new(), &mut world);
+                }
+            }
+            "let" => {
+                for word in rest {
+                    self.reader.check_subscript(word);
+                    self.check_arithmetic(word, &world);
+                    let name = word.text.split(['=', '+', '-']).next().unwrap_or_default();
+                    self.assign(name, vec![Word::new(SOME)], &mut world);
+                }
+            }
+            "shift" => {
+                let count = rest
+                    .first()
+                    .and_then(|count| count.text.parse().ok())
+                    .unwrap_or(1);
+                let left = self
+                    .reader
+                    .lookup("@", &world)
+                    .into_iter()
+                    .skip(count)
+                    .collect();
+                self.own(&mut world).set("@", left);
+            }
+            "set" => self.set(rest, &mut world),
+            "shopt" => {
+                self.own(&mut world).globs_match_hidden |=
+                    rest.iter().any(|word| word.text == "dotglob")
+            }
+            _ => {
+                if matches!(name, "test" | "[") {
+                    rest.iter()
+                        .for_each(|word| self.reader.check_subscript(word));
+                }
+                let output = self.reader.run(words, &world, input);
+                return Flow::either(vec![world], output);
+            }
+        }
+        Flow::either(vec![world], Stream::default())
+    }
+
+    fn change_folder(&mut self, arguments: &Arguments<'_>, before: Rc<World>) -> Flow {
+        let mut world = Rc::clone(&before);
+        let here = Word::new(before.site.cwd.to_string_lossy());
+        let mut stack = before.folder_stack.clone();
+        let target = match (arguments.program.as_str(), arguments.operand_words().next()) {
+            ("popd", _) | ("pushd", None) => stack.pop().unwrap_or_else(|| here.clone()),
+            (_, None) => Word::joined(&self.reader.lookup("HOME", &before)),
+            (_, Some(word)) if word.text == "-" => {
+                Word::joined(&self.reader.lookup("OLDPWD", &before))
+            }
+            (_, Some(word)) => word.clone(),
+        };
+        stack.extend((arguments.program == "pushd").then(|| here.clone()));
+        // `cd` applies `..` to the text, unless it is told otherwise.
+        let joined = before.site.join(&target.text);
+        let searched =
+            before.variables.contains_key("CDPATH") && !target.text.starts_with(['/', '.']);
+        let cwd = match joined.to_string_lossy() {
+            _ if searched || arguments.operands.len() > 1 && target.origin.listed => {
+                UNKNOWN.to_string().into()
+            }
+            text if text.contains(UNKNOWN) || arguments.has("-P") => joined.clone(),
+            _ => normalize(&joined),
+        };
+        let shown = if target.text.contains("..") {
+            cwd.to_string_lossy().into_owned()
+        } else {
+            target.text
+        };
+        let start = self.reader.start();
+        let real = self.reader.access(&shown, Access::List, &before.site);
+        self.reader.invoked(
+            start,
+            arguments.words,
+            &[],
+            Standing::Transparent,
+            Requires::Nothing,
+        );
+        let changed = self.own(&mut world);
+        changed.site.cwd = cwd;
+        changed.variables.remove("PWD");
+        changed.set("OLDPWD", vec![here]);
+        changed.folder_stack = stack;
+        let is_there = real.is_some_and(|real| {
+            self.reader.disk.is_made(&real) || self.reader.disk.is_folder(&shown, &before.site)
+        });
+        Flow {
+            failed: Vec::from_iter((!is_there).then_some(before)),
+            ..Flow::passed(vec![world])
+        }
+    }
+
+    fn declare(
+        &mut self,
+        arguments: &Arguments<'_>,
+        declared: &[Assignment],
+        world: &mut Rc<World>,
+        input: &Stream,
+    ) {
+        let program = arguments.program.as_str();
+        if declared.is_empty()
+            && arguments.operands.is_empty()
+            && !arguments.has("-f|-F")
+            && program != "local"
+        {
+            self.reader.hit(&rules::SECRETS_ENVIRONMENT, program);
+        }
+        let mut names: Vec<String> = declared
+            .iter()
+            .map(|assignment| assignment.name.clone())
+            .collect();
+        declared
+            .iter()
+            .for_each(|assignment| self.assignment(assignment, world, input));
+        for word in arguments.operand_words() {
+            self.reader.check_subscript(word);
+            let (name, value) = word
+                .text
+                .split_once('=')
+                .map_or((&*word.text, None), |(name, value)| (name, Some(value)));
+            if arguments.has("-p") && is_secret_name(name) {
+                self.reader.hit(&rules::SECRETS_VARIABLE, name);
+            }
+            value
+                .into_iter()
+                .for_each(|value| self.assign(name, vec![word.with(value)], world));
+            names.push(name.to_owned());
+        }
+        // What is later assigned to an integer is evaluated.
+        if arguments.has("-i") {
+            self.reader.opaque(Reason::Construct("an integer variable"));
+        }
+        for name in &names {
+            // A reference or a change of case makes the value something else than was written.
+            if arguments.has("-n|-l|-u") {
+                self.reader
+                    .opaque(Reason::Construct("a variable that changes its value"));
+                self.own(world).set(name, vec![Word::unknown()]);
+            }
+            if (program == "export" || arguments.has("-x")) && !arguments.has("-f") {
+                let world = self.own(world);
+                self.export(name, world);
+            }
+        }
+        if matches!(program, "local" | "declare" | "typeset")
+            && !arguments.has("-g")
+            && let Some(listed) = self.own(world).locals.last_mut()
+        {
+            listed.extend(names);
+        }
+    }
+
+    fn read(&mut self, arguments: &Arguments<'_>, world: &mut Rc<World>, input: &Stream) {
+        arguments
+            .words
+            .iter()
+            .for_each(|word| self.reader.check_subscript(word));
+        let text = if input.is_empty() || arguments.has("-u|-n|-N") {
+            Word::unknown()
+        } else {
+            input.read(&self.reader.disk)
+        };
+        let mut names: Vec<&str> = arguments
+            .operand_words()
+            .map(|word| word.text.as_str())
+            .collect();
+        if arguments.program != "read" {
+            arguments
+                .values("-C")
+                .for_each(|callback| drop(self.evaluate(callback, vec![Rc::clone(world)], input)));
+            let lines = text
+                .text
+                .split_terminator(['\n', NUL])
+                .map(|line| text.with(line))
+                .collect();
+            return self.assign(names.last().unwrap_or(&"MAPFILE"), lines, world);
+        }
+        let whole = arguments.has("-d") || text.text.contains(UNKNOWN);
+        let mut rest = if whole {
+            text.text.trim_end_matches('\n')
+        } else {
+            text.text.lines().next().unwrap_or_default()
+        };
+        let separators: Vec<char> = Word::joined(&self.reader.lookup("IFS", world))
+            .text
+            .chars()
+            .collect();
+        if let Some(array) = arguments.value("-a") {
+            let fields = rest
+                .split(separators.as_slice())
+                .map(|field| text.with(field))
+                .collect();
+            return self.assign(&array.text, fields, world);
+        }
+        let last = names.pop().unwrap_or("REPLY");
+        for name in names {
+            let unknown = if rest.contains(UNKNOWN) { rest } else { "" };
+            let (field, after) = rest
+                .trim_start()
+                .split_once(separators.as_slice())
+                .unwrap_or((rest, unknown));
+            self.assign(name, vec![text.with(field)], world);
+            rest = after;
+        }
+        self.assign(last, vec![text.with(rest.trim())], world);
+    }
+
+    fn set(&mut self, words: &[Word], world: &mut Rc<World>) {
+        if words.is_empty() {
+            self.reader.hit(&rules::SECRETS_ENVIRONMENT, "set");
+        }
+        let mut rest = words;
+        while let [flag, after @ ..] = rest
+            && flag.text.starts_with(['-', '+'])
+        {
+            rest = after;
+            if flag.text == "--" {
+                return self.own(world).set("@", rest.to_vec());
+            }
+            let named = rest
+                .first()
+                .filter(|_| flag.text.ends_with('o'))
+                .map_or("", |name| &name.text);
+            rest = rest
+                .get(usize::from(!named.is_empty())..)
+                .unwrap_or_default();
+            if flag.text.contains('e') || named == "errexit" {
+                self.own(world).exits_on_error = flag.text.starts_with('-');
+            }
+            // These export later assignments, which would otherwise be seen to be the shell's own.
+            if flag.text.contains(['a', 'k']) || matches!(named, "allexport" | "keyword") {
+                self.reader.opaque(Reason::Construct("`set -a`"));
+            }
+        }
+        if !rest.is_empty() {
+            self.own(world).set("@", rest.to_vec());
+        }
+    }
+}

@@ -1,0 +1,341 @@
+//! From a word as written to the words that a program gets.
+
+use std::rc::Rc;
+
+use super::{Shell, braces::braces};
+use crate::{
+    effect::Reason,
+    read::reader::{Stream, World},
+    syntax::{Node, Piece, Pieces},
+    text::{MAX_BYTES, MAX_WORDS, Origin, SOME, UNKNOWN, Word},
+};
+
+/// A character that braces, `~` and globs can act on, or a piece that they cannot.
+#[derive(Clone, Copy)]
+pub(super) enum Atom<'a> {
+    Letter(char),
+    Piece(&'a Piece),
+}
+
+/// The words that one written word becomes, before globs are matched.
+#[derive(Default)]
+pub(super) struct Fields {
+    done: Vec<Field>,
+    open: Option<Field>,
+    bytes: usize,
+    /// Values are split at these characters. `None` where nothing is split.
+    separators: Option<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Field {
+    pub word: Word,
+    /// The same text, with a backslash before what only looks like a glob.
+    pub pattern: String,
+    pub is_glob: bool,
+}
+
+impl Fields {
+    fn letter(&mut self, letter: char, quoted: bool) {
+        let field = self.open.get_or_insert_default();
+        let opens_group = letter == '(' && field.pattern.ends_with(['!', '@', '+']);
+        field.is_glob |= !quoted && (matches!(letter, '*' | '?' | '[') || opens_group);
+        field
+            .pattern
+            .extend((quoted && r"*?[]\()".contains(letter)).then_some('\\'));
+        field.pattern.push(letter);
+        field.word.text.push(letter);
+        self.bytes += letter.len_utf8();
+    }
+
+    pub fn value(&mut self, value: &Word, quoted: bool) {
+        if quoted {
+            self.open
+                .get_or_insert_default()
+                .word
+                .origin
+                .add(&value.origin);
+        }
+        for letter in value
+            .text
+            .chars()
+            .take(MAX_BYTES.saturating_sub(self.bytes) + 1)
+        {
+            if !quoted
+                && self
+                    .separators
+                    .as_ref()
+                    .is_some_and(|separators| separators.contains(letter))
+            {
+                self.done.extend(self.open.take());
+            } else {
+                self.letter(letter, quoted || value.origin.listed);
+                self.open
+                    .get_or_insert_default()
+                    .word
+                    .origin
+                    .add(&value.origin);
+            }
+        }
+    }
+
+    /// Between two elements of an array.
+    pub fn next_element(&mut self) {
+        match self.separators {
+            Some(_) => self.done.extend(self.open.take()),
+            None => self.letter(' ', true),
+        }
+    }
+}
+
+fn atoms(pieces: &[Piece]) -> Vec<Atom<'_>> {
+    let mut atoms = Vec::new();
+    for piece in pieces {
+        match piece {
+            Piece::Bare(text) => atoms.extend(text.chars().map(Atom::Letter)),
+            other => atoms.push(Atom::Piece(other)),
+        }
+    }
+    atoms
+}
+
+/// The variables that an arithmetic expression assigns.
+fn counters(expression: &str) -> impl Iterator<Item = &str> {
+    let targets = expression
+        .split("==")
+        .flat_map(|text| text.split_inclusive('='))
+        .filter_map(|start| start.strip_suffix('='));
+    let names = targets.map(|target| target.trim_end_matches([' ', '+', '-', '*', '/']));
+    names
+        .filter_map(|name| {
+            name.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                .next()
+        })
+        .filter(|name| !name.is_empty())
+}
+
+impl Shell<'_, '_> {
+    pub(super) fn expand_all(
+        &mut self,
+        written: &[Pieces],
+        world: &Rc<World>,
+        input: &Stream,
+    ) -> Vec<Word> {
+        let (mut words, mut added, mut bytes) = (Vec::new(), 0, 0);
+        for pieces in written {
+            match pieces.as_slice() {
+                [Piece::Quoted(text)] => words.push(Word::new(text)),
+                [Piece::Bare(text)] if !text.contains(['{', '~', '*', '?', '[', '(']) => {
+                    words.push(Word::new(text))
+                }
+                _ => {
+                    let before = words.len();
+                    self.expand(pieces, world, input, &mut words);
+                    added += (words.len() - before).saturating_sub(1);
+                    bytes += words
+                        .iter()
+                        .skip(before)
+                        .map(|word| word.text.len())
+                        .sum::<usize>();
+                }
+            }
+            if added + 1 >= MAX_WORDS || bytes >= MAX_BYTES {
+                self.reader.too_many();
+            }
+            if self.reader.is_halted() {
+                return Vec::new();
+            }
+        }
+        self.reader.spend(added / 4 + bytes / 256);
+        words
+    }
+
+    fn expand(
+        &mut self,
+        pieces: &[Piece],
+        world: &Rc<World>,
+        input: &Stream,
+        words: &mut Vec<Word>,
+    ) {
+        let Some(variants) = braces(atoms(pieces)) else {
+            return self.reader.too_many();
+        };
+        let separators = world
+            .variables
+            .get("IFS")
+            .and_then(|ifs| ifs.values.first())
+            .map_or(" \t\n", |ifs| &ifs.text);
+        let (before, mut bytes) = (words.len(), 0);
+        for variant in variants {
+            let mut fields = Fields {
+                separators: Some(separators.to_owned()),
+                bytes,
+                ..Fields::default()
+            };
+            self.fill(&variant, &mut fields, world, input);
+            bytes = fields.bytes;
+            for field in fields.done.into_iter().chain(fields.open) {
+                let matches = if field.is_glob {
+                    self.reader.glob(&field.pattern, world)
+                } else {
+                    Vec::new()
+                };
+                let origin = Origin {
+                    listed: true,
+                    ..field.word.origin.clone()
+                };
+                words.extend(matches.is_empty().then_some(field.word));
+                words.extend(matches.into_iter().map(|text| Word {
+                    text,
+                    origin: origin.clone(),
+                }));
+                if words.len() - before >= MAX_WORDS || !self.reader.spend(0) {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Expands where nothing is split or matched: in an assignment, a heredoc or a test.
+    pub(super) fn expand_whole(
+        &mut self,
+        pieces: &[Piece],
+        world: &Rc<World>,
+        input: &Stream,
+    ) -> Word {
+        match pieces {
+            [Piece::Quoted(text)] => Word::new(text),
+            _ => self.expand_pattern(pieces, world, input).word,
+        }
+    }
+
+    pub(super) fn expand_pattern(
+        &mut self,
+        pieces: &[Piece],
+        world: &Rc<World>,
+        input: &Stream,
+    ) -> Field {
+        let mut fields = Fields::default();
+        self.fill(&atoms(pieces), &mut fields, world, input);
+        self.reader.spend(fields.bytes / 256);
+        fields.open.unwrap_or_default()
+    }
+
+    fn fill(&mut self, atoms: &[Atom<'_>], fields: &mut Fields, world: &Rc<World>, input: &Stream) {
+        let mut rest = atoms;
+        while let [first, after @ ..] = rest {
+            let start = fields.open.as_ref().map_or("", |field| &field.word.text);
+            let may_be_home =
+                rest.len() == atoms.len() || start.ends_with('=') && !start.starts_with('-');
+            rest = after;
+            match first {
+                Atom::Letter('~') if may_be_home => match self.tilde(after, world) {
+                    Some((home, length)) => {
+                        fields.value(&home, true);
+                        rest = after.get(length..).unwrap_or_default();
+                    }
+                    None => fields.letter('~', true),
+                },
+                Atom::Letter(letter) => fields.letter(*letter, false),
+                Atom::Piece(piece) => self.piece(piece, fields, world, input),
+            }
+            if fields.bytes >= MAX_BYTES || fields.done.len() >= MAX_WORDS {
+                return self.reader.too_many();
+            }
+        }
+    }
+
+    /// What `~` and the name after it stand for, and the length of that name.
+    fn tilde(&self, after: &[Atom<'_>], world: &World) -> Option<(Word, usize)> {
+        let letters = after
+            .iter()
+            .take_while(|atom| !matches!(atom, Atom::Letter('/' | ':')));
+        let user: String = letters
+            .map(|atom| {
+                if let Atom::Letter(letter) = atom {
+                    Some(*letter)
+                } else {
+                    None
+                }
+            })
+            .collect::<Option<_>>()?;
+        let variable = |name| Word::joined(&self.reader.lookup(name, world));
+        let home = match user.as_str() {
+            "" => variable("HOME"),
+            "+" => variable("PWD"),
+            "-" => variable("OLDPWD"),
+            _ if user.starts_with(char::is_numeric) => return None,
+            _ if user
+                .chars()
+                .all(|letter| letter.is_alphanumeric() || "._-".contains(letter)) =>
+            {
+                Word::new(self.reader.disk.home_of(&user))
+            }
+            _ => return None,
+        };
+        Some((home, user.chars().count()))
+    }
+
+    fn piece(&mut self, piece: &Piece, fields: &mut Fields, world: &Rc<World>, input: &Stream) {
+        match piece {
+            Piece::Bare(text) | Piece::Quoted(text) => fields.value(&Word::new(text), true),
+            Piece::Parameter(parameter) => self.parameter(parameter, fields, world, input),
+            Piece::Command { body, quoted } => {
+                let output = self.substitute(body, world, input);
+                let text = output.read(&self.reader.disk);
+                let lines = text.text.trim_end_matches('\n');
+                // Of a listing, `head -1` leaves one name, and any of them may be that one.
+                if output.is_names() && *quoted && fields.separators.is_some() {
+                    for (index, line) in lines.lines().enumerate() {
+                        (index > 0).then(|| fields.next_element());
+                        fields.value(&text.with(line), true);
+                    }
+                } else {
+                    fields.value(&text.with(lines), *quoted);
+                }
+            }
+            Piece::Process { body, is_input } => {
+                let written = Stream::unknown(Origin {
+                    file: true,
+                    ..input.origin.clone()
+                });
+                let output = self.substitute(body, world, if *is_input { input } else { &written });
+                let name = format!("/dev/fd/{}", 63 + self.reader.contents.len());
+                fields.value(&Word::new(&name), true);
+                self.reader.contents.insert(name.into(), output);
+            }
+            Piece::Arithmetic(inner) => {
+                let text = self.expand_whole(inner, world, input);
+                self.reader.check_subscript(&text);
+                self.side_effects
+                    .extend(counters(&text.text).map(|name| (name.to_owned(), Word::new(SOME))));
+                self.check_arithmetic(&text, world);
+                fields.value(&Word::new(SOME), true);
+            }
+        }
+    }
+
+    fn substitute(&mut self, body: &Node, world: &Rc<World>, input: &Stream) -> Stream {
+        let span = self.reader.span;
+        let flow = self.deeper(|shell| shell.node(body, vec![Rc::clone(world)], input));
+        self.reader.span = span;
+        flow.map_or_else(|| Word::new(UNKNOWN).into(), |flow| flow.output)
+    }
+
+    /// Arithmetic evaluates what a variable holds, so text from a file could run a substitution in a subscript.
+    pub(super) fn check_arithmetic(&mut self, text: &Word, world: &World) {
+        let names = text
+            .text
+            .split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let values = names
+            .filter_map(|name| world.variables.get(name))
+            .flat_map(|known| &known.values);
+        if values
+            .chain([text])
+            .any(|value| value.origin.file && !value.is_known())
+        {
+            self.reader
+                .opaque(Reason::Construct("arithmetic on a file's content"));
+        }
+    }
+}

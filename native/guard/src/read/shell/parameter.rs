@@ -1,0 +1,186 @@
+//! What `${…}` makes of a variable.
+
+use std::rc::Rc;
+
+use super::{Shell, expand::Fields};
+use crate::{
+    catalog::rules,
+    read::reader::{Stream, World},
+    syntax::{Parameter, Piece},
+    text::{MAX_BYTES, Origin, SOME, UNKNOWN, Word, wildcard::matches_glob},
+};
+
+/// Patterns are tried at each position of a value, so a longer one counts as unknown.
+const MAX_MATCHED: usize = 512;
+
+impl Shell<'_, '_> {
+    pub(super) fn parameter(
+        &mut self,
+        parameter: &Parameter,
+        fields: &mut Fields,
+        world: &Rc<World>,
+        input: &Stream,
+    ) {
+        let Parameter {
+            prefix,
+            name,
+            index,
+            operator,
+            operand,
+            replacement,
+            quoted,
+        } = parameter;
+        let mut expand = |pieces: &[Piece]| {
+            self.deeper(|shell| shell.expand_pattern(pieces, world, input))
+                .unwrap_or_default()
+        };
+        let index = index.as_ref().map(|index| expand(index).word);
+        let (operand, replacement) = (expand(operand), expand(replacement).word);
+        let numbers = index
+            .iter()
+            .chain((*operator == ":").then_some(&operand.word));
+        numbers.for_each(|number| self.check_arithmetic(number, world));
+        let mut found = self.reader.find(name, world).or_else(|| {
+            self.reader
+                .presumed(name)
+                .filter(|_| !operator.ends_with(['-', '=']))
+        });
+        if *prefix == Some('!') {
+            let target = Word::joined(found.iter().flatten());
+            found = (index.is_none() && target.is_known())
+                .then(|| self.reader.find(&target.text, world))
+                .flatten();
+            if index.is_none() && operator.is_empty() && found.is_none() {
+                let origin = Origin {
+                    secret: Some(format!("{{!{name}}}").into()),
+                    ..Origin::default()
+                };
+                found = Some(vec![Word {
+                    text: UNKNOWN.into(),
+                    origin,
+                }]);
+            }
+        }
+        let is_missing = found.as_ref().is_none_or(|values| {
+            values.is_empty()
+                || operator.starts_with(':') && values.iter().all(|value| value.text.is_empty())
+        });
+        let mut values = found.unwrap_or_else(|| vec![Word::unknown()]);
+        // A subscript that is not a known position may give any element.
+        let is_list = matches!(name.as_str(), "@" | "*") || index.is_some();
+        match index
+            .and_then(|index| index.text.parse::<usize>().ok())
+            .and_then(|position| values.get(position))
+        {
+            Some(element) if !element.origin.listed => values = vec![element.clone()],
+            _ if !is_list && !values.iter().any(|value| value.origin.listed) => values.truncate(1),
+            _ => {}
+        }
+        match *operator {
+            _ if *prefix == Some('#') => values = vec![Word::new(SOME)],
+            ":-" | "-" | ":=" | "=" if is_missing => {
+                self.side_effects.extend(
+                    operator
+                        .ends_with('=')
+                        .then(|| (name.clone(), operand.word.clone())),
+                );
+                values = vec![operand.word];
+            }
+            ":+" | "+" => values = vec![operand.word],
+            "" | ":-" | "-" | ":=" | "=" | ":?" | "?" => {}
+            "@" if operand.word.text == "P" => self
+                .reader
+                .hit(&rules::UNREADABLE_PROGRAM, "a prompt expansion"),
+            ":" if is_list => {}
+            _ => {
+                for value in &mut values {
+                    let known = value.is_known()
+                        && operand.word.is_known()
+                        && value.text.len() <= MAX_MATCHED;
+                    let changed = known.then(|| {
+                        transformed(&value.text, operator, &operand.pattern, &replacement.text)
+                    });
+                    value.text = changed.flatten().unwrap_or_else(|| UNKNOWN.into());
+                    value.origin.add(&replacement.origin);
+                }
+            }
+        }
+        if values.is_empty() && !is_list {
+            values.push(Word::default());
+        }
+        for (position, value) in values.iter().enumerate() {
+            (position > 0).then(|| fields.next_element());
+            fields.value(value, *quoted);
+        }
+    }
+}
+
+fn transformed(text: &str, operator: &str, pattern: &str, replacement: &str) -> Option<String> {
+    let mut cuts = (0..=text.len()).filter_map(|at| text.split_at_checked(at));
+    let starts = |(start, _): &(&str, &str)| matches_glob(pattern, start);
+    let ends = |(_, end): &(&str, &str)| matches_glob(pattern, end);
+    Some(match operator {
+        "#" => cuts.find(starts).map_or(text, |(_, rest)| rest).to_owned(),
+        "##" => cuts.rfind(starts).map_or(text, |(_, rest)| rest).to_owned(),
+        "%" => cuts.rfind(ends).map_or(text, |(rest, _)| rest).to_owned(),
+        "%%" => cuts.find(ends).map_or(text, |(rest, _)| rest).to_owned(),
+        "/#" => cuts
+            .rfind(starts)
+            .map_or(text.to_owned(), |(_, rest)| format!("{replacement}{rest}")),
+        "/%" => cuts
+            .find(ends)
+            .map_or(text.to_owned(), |(rest, _)| format!("{rest}{replacement}")),
+        "/" | "//" if text.len() * replacement.len() < MAX_BYTES => {
+            replaced(text, pattern, replacement, operator == "//")
+        }
+        "^^" => text.to_uppercase(),
+        ",," => text.to_lowercase(),
+        "^" => text
+            .chars()
+            .take(1)
+            .flat_map(char::to_uppercase)
+            .chain(text.chars().skip(1))
+            .collect(),
+        "," => text
+            .chars()
+            .take(1)
+            .flat_map(char::to_lowercase)
+            .chain(text.chars().skip(1))
+            .collect(),
+        ":" => {
+            let (offset, length) = pattern
+                .split_once(':')
+                .map_or((pattern, None), |(offset, length)| (offset, Some(length)));
+            let count = text.chars().count();
+            let position = |text: &str, from: usize| match text.trim().parse::<isize>().ok()? {
+                back @ ..0 => count.checked_add_signed(back),
+                forward => from.checked_add_signed(forward),
+            };
+            let start = position(if offset.is_empty() { "0" } else { offset }, 0)?;
+            let end = length.map_or(Some(count), |length| position(length, start))?;
+            text.chars().take(end).skip(start).collect()
+        }
+        _ => return None,
+    })
+}
+
+fn replaced(text: &str, pattern: &str, replacement: &str, all: bool) -> String {
+    let (mut result, mut rest) = (String::new(), text);
+    while let Some(first) = rest.chars().next() {
+        let mut cuts = (1..=rest.len())
+            .rev()
+            .filter_map(|at| rest.split_at_checked(at));
+        match cuts.find(|(start, _)| matches_glob(pattern, start)) {
+            Some((_, after)) if !all => return result + replacement + after,
+            Some((_, after)) => {
+                result.push_str(replacement);
+                rest = after;
+            }
+            None => {
+                result.push(first);
+                rest = rest.strip_prefix(first).unwrap_or_default();
+            }
+        }
+    }
+    result
+}

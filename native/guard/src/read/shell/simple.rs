@@ -1,0 +1,250 @@
+//! One simple command: its assignments, its redirections, and what it then runs.
+
+use std::rc::Rc;
+
+use super::{Flow, Shell};
+use crate::{
+    catalog::{rules, vocabulary::is_harmless_variable},
+    effect::{Access, Effect, Reason},
+    read::reader::{Stream, World},
+    syntax::{Assignment, Direction, Redirect, Simple},
+    text::{Origin, Word, address, among},
+};
+
+/// The shell itself heeds these, exported or not.
+const SHELL_VARIABLES: &str = "PATH path CDPATH HOME BASH_ENV ENV SHELLOPTS BASHOPTS GLOBIGNORE EXECIGNORE PS4 \
+    BASH_CMDS BASH_ALIASES POSIXLY_CORRECT TMPDIR";
+
+impl Shell<'_, '_> {
+    pub(super) fn simple(&mut self, simple: &Simple, mut world: Rc<World>, input: &Stream) -> Flow {
+        self.mark(simple.span);
+        let words = self.expand_all(&simple.words, &world, input);
+        self.apply_side_effects(&mut world);
+        if words.is_empty() {
+            simple
+                .assignments
+                .iter()
+                .for_each(|assignment| self.assignment(assignment, &mut world, input));
+            // `$(<file)` gives the file's content.
+            let reads = simple
+                .redirects
+                .iter()
+                .any(|redirect| redirect.direction == Direction::Read);
+            return self.redirected(&simple.redirects, world, input, |_, world, input| {
+                Flow::either(
+                    vec![world],
+                    if reads {
+                        input.clone()
+                    } else {
+                        Stream::default()
+                    },
+                )
+            });
+        }
+        let before = (!simple.assignments.is_empty()).then(|| Rc::clone(&world));
+        let mut flow = self.redirected(
+            &simple.redirects,
+            world,
+            input,
+            |shell, mut world, input| {
+                shell.mark(simple.span);
+                for assignment in &simple.assignments {
+                    let value = Word::joined(&shell.assigned(assignment, &world, input));
+                    let world = shell.own(&mut world);
+                    shell.reader.set_for_command(&assignment.name, value, world);
+                }
+                let name = words.first().map_or("", |word| &word.text);
+                match world.functions.get(name).cloned() {
+                    Some(body) => shell.call(
+                        name,
+                        &body,
+                        words.get(1..).unwrap_or_default(),
+                        world,
+                        input,
+                    ),
+                    None => shell.builtin(&words, &simple.declared, world, input),
+                }
+            },
+        );
+        if let Some(before) = before {
+            for world in flow
+                .passed
+                .iter_mut()
+                .chain(&mut flow.failed)
+                .map(Rc::make_mut)
+            {
+                world.settings.clone_from(&before.settings);
+                for Assignment { name, .. } in &simple.assignments {
+                    world.variables.remove(name);
+                    world.variables.extend(
+                        before
+                            .variables
+                            .get(name)
+                            .map(|old| (name.clone(), old.clone())),
+                    );
+                }
+            }
+        }
+        flow
+    }
+
+    pub(super) fn apply_side_effects(&mut self, world: &mut Rc<World>) {
+        for (name, value) in std::mem::take(&mut self.side_effects) {
+            self.assign(&name, vec![value], world);
+        }
+    }
+
+    fn assigned(
+        &mut self,
+        assignment: &Assignment,
+        world: &Rc<World>,
+        input: &Stream,
+    ) -> Vec<Word> {
+        if let Some(index) = &assignment.index {
+            let index = self.expand_whole(index, world, input);
+            self.check_arithmetic(&index, world);
+        }
+        let mut values = match assignment.values.first() {
+            Some(value) if !assignment.is_array => vec![self.expand_whole(value, world, input)],
+            _ => self.expand_all(&assignment.values, world, input),
+        };
+        if let [only] = values.as_slice()
+            && only.origin.listed
+        {
+            values = only.text.lines().map(|name| only.with(name)).collect();
+        }
+        let is_element = assignment.index.is_some() && !assignment.is_array;
+        let old = || {
+            world
+                .variables
+                .get(&assignment.name)
+                .map(|old| old.values.clone())
+                .unwrap_or_default()
+        };
+        if is_element || assignment.appends && assignment.is_array {
+            values = [old(), values].concat();
+        } else if assignment.appends {
+            let mut both = Word::joined(&self.reader.lookup(&assignment.name, world));
+            for value in &values {
+                both.text.push_str(&value.text);
+                both.origin.add(&value.origin);
+            }
+            self.reader.spend(both.text.len() / 256);
+            values = vec![both];
+        }
+        // The position of an element is not followed, so any of them may be at any.
+        values
+            .iter_mut()
+            .for_each(|value| value.origin.listed |= is_element);
+        values
+    }
+
+    pub(super) fn assignment(
+        &mut self,
+        assignment: &Assignment,
+        world: &mut Rc<World>,
+        input: &Stream,
+    ) {
+        let values = self.assigned(assignment, world, input);
+        self.assign(&assignment.name, values, world);
+    }
+
+    pub(super) fn assign(&mut self, name: &str, values: Vec<Word>, world: &mut Rc<World>) {
+        values
+            .iter()
+            .for_each(|value| self.reader.check_value(name, value, world));
+        let inherited = self.reader.disk.facts.environment().contains_key(name);
+        let exported = inherited || world.variables.get(name).is_some_and(|old| old.exported);
+        self.reader.spend(values.len() / 16);
+        let world = self.own(world);
+        world.globs_match_hidden |= name == "GLOBIGNORE";
+        world.set(name, values);
+        if exported || among(name, SHELL_VARIABLES) {
+            self.export(name, world);
+        }
+    }
+
+    /// A variable that programs will see can change what any of them does.
+    pub(super) fn export(&mut self, name: &str, world: &mut World) {
+        world.export(name);
+        if !is_harmless_variable(name) {
+            let value = Word::joined(&self.reader.lookup(name, world)).text;
+            self.reader.add(Effect::Export(format!("{name}={value}")));
+        }
+    }
+
+    pub(super) fn redirected(
+        &mut self,
+        redirects: &[Redirect],
+        world: Rc<World>,
+        input: &Stream,
+        run: impl FnOnce(&mut Self, Rc<World>, &Stream) -> Flow,
+    ) -> Flow {
+        let (mut replaced, mut targets) = (None, Vec::new());
+        for redirect in redirects {
+            self.mark(redirect.span);
+            if redirect.direction == Direction::Text {
+                replaced = Some(self.expand_whole(&redirect.target, &world, input).into());
+                continue;
+            }
+            for target in self.expand_all(std::slice::from_ref(&redirect.target), &world, input) {
+                let is_descriptor = target
+                    .text
+                    .trim_end_matches('-')
+                    .chars()
+                    .all(|digit| digit.is_ascii_digit());
+                match redirect.direction {
+                    _ if self.socket(&target, redirect.direction) => {
+                        replaced = Some(Stream::unknown(Origin {
+                            download: true,
+                            ..Origin::default()
+                        }));
+                    }
+                    Direction::Duplicate if is_descriptor => {}
+                    Direction::Read => {
+                        self.reader.access(&target.text, Access::Read, &world.site);
+                        replaced = Some(self.reader.content(&target, &world.site, input));
+                    }
+                    _ => targets.push((redirect, target)),
+                }
+            }
+        }
+        let site = (!targets.is_empty()).then(|| world.site.clone());
+        let mut flow = run(self, world, replaced.as_ref().unwrap_or(input));
+        for ((redirect, target), site) in targets.into_iter().zip(site.iter().cycle()) {
+            self.mark(redirect.span);
+            let is_output = matches!(redirect.descriptor, None | Some(1))
+                && !matches!(target.text.as_str(), "/dev/stdout" | "/dev/tty");
+            let written = if is_output {
+                std::mem::take(&mut flow.output)
+            } else {
+                Stream::unknown(Origin::default())
+            };
+            self.reader.write(
+                &target,
+                written,
+                redirect.direction == Direction::Append,
+                site,
+            );
+        }
+        flow
+    }
+
+    /// Judges a redirection to `/dev/tcp/HOST/PORT`. Returns whether `target` is one.
+    fn socket(&mut self, target: &Word, direction: Direction) -> bool {
+        let Some(host) = ["/dev/tcp/", "/dev/udp/"]
+            .iter()
+            .find_map(|prefix| target.text.strip_prefix(prefix))
+        else {
+            return false;
+        };
+        let reach = address::classify_host(host);
+        self.reader.connect(reach.as_ref(), host, false);
+        self.reader.opaque(Reason::OtherMachine);
+        // Scripts wait for a local server by writing nothing to its port.
+        if reach != Some(address::Reach::Loopback) || direction == Direction::Duplicate {
+            self.reader.hit(&rules::REMOTE_SHELL, &target.text);
+        }
+        true
+    }
+}

@@ -1,0 +1,247 @@
+//! What each of `claude`'s own tools does with its input.
+
+mod third_party;
+
+use std::path::Path;
+
+use countersign_paths::normalize;
+use serde_json::Value;
+
+use crate::{
+    call::Call,
+    catalog::rules,
+    disk::Site,
+    effect::{Access, Caller, Effect, Frame, Reason},
+    read::reader::Reader,
+    text::{Search, Word, address, among},
+};
+
+/// Tools that change only the agent's own state. What a subagent then does is judged call by call.
+const BOOKKEEPING: &str = "Agent Task AskUserQuestion CronList EnterPlanMode ExitPlanMode ListAgents ListMcpResources \
+    ReadNotifications RefreshMcpTools ReportFindings TaskCreate TaskGet TaskList TaskStop TaskUpdate TodoWrite ToolSearch";
+const MAX_EDITED: u64 = 8 << 20;
+
+pub(super) fn caller(call: &Call<'_>) -> Caller {
+    match call.tool {
+        tool if call.skill_shell || !crate::catalog::caller::is_first_party(tool) => {
+            Caller::ThirdParty
+        }
+        // An MCP server answers for a resource, whichever tool asks for it.
+        "ReadMcpResource" | "ReadMcpResourceDir" => Caller::ThirdParty,
+        "Write" | "Edit" | "NotebookEdit" => Caller::FileTool,
+        _ => Caller::Own,
+    }
+}
+
+pub(super) fn read(reader: &mut Reader<'_>, call: &Call<'_>) {
+    let field = |name: &str| call.input.get(name).and_then(Value::as_str);
+    let site = Site::local(call.cwd);
+    let detail = ["skill", "subagent_type"]
+        .into_iter()
+        .find_map(field)
+        .filter(|_| matches!(call.tool, "Skill" | "Agent" | "Task"));
+    let tool = |needs_leave| Effect::Tool {
+        name: call.tool.to_owned(),
+        detail: detail.map(str::to_owned),
+        needs_leave,
+    };
+    reader.add(tool(false));
+    let required = match call.tool {
+        "Bash" | "PowerShell" => "command",
+        "Monitor" if field("command").is_some() => "command",
+        "Read" | "Write" | "Edit" => "file_path",
+        "NotebookEdit" => "notebook_path",
+        "Grep" | "Glob" => "pattern",
+        "WebFetch" => "url",
+        _ if among(call.tool, BOOKKEEPING) => return,
+        _ => {
+            reader.within(Frame::Covered, |reader| other(reader, call, &site));
+            return reader.add(tool(true));
+        }
+    };
+    let Some(text) = field(required)
+        .filter(|text| !text.contains('\0') && (required != "file_path" || !text.is_empty()))
+    else {
+        return reader.hit(
+            &rules::UNREADABLE_INPUT,
+            &format!("`{required}` is missing, or is not plain text"),
+        );
+    };
+    match call.tool {
+        "Bash" | "Monitor" => reader.languages.shell(reader, text, site, true),
+        "PowerShell" => reader
+            .languages
+            .powershell(reader, text, site, !call.skill_shell),
+        "Read" => file(reader, text, Access::Read, &site, None),
+        "Grep" => grep(reader, call.input, text, &site),
+        "Glob" => glob(reader, field("path").unwrap_or("."), text, &site),
+        "WebFetch" => {
+            url(reader, text, &site);
+            reader.add(
+                address::host_of(text).map_or(Effect::Opaque(Reason::UnknownWord), Effect::Fetch),
+            );
+        }
+        _ => {
+            let content = field("content")
+                .map(str::to_owned)
+                .or_else(|| edited(reader, call, text, &site));
+            file(
+                reader,
+                text,
+                if call.tool == "Write" {
+                    Access::Write
+                } else {
+                    Access::Edit
+                },
+                &site,
+                content.as_deref(),
+            );
+        }
+    }
+}
+
+/// The tools that need a card or a grant as a whole.
+fn other(reader: &mut Reader<'_>, call: &Call<'_>, site: &Site) {
+    let field = |name: &str| call.input.get(name).and_then(Value::as_str);
+    if caller(call) == Caller::ThirdParty || call.tool == "Monitor" {
+        return third_party::read(reader, call, site);
+    }
+    let uploads = matches!(call.tool, "Artifact" | "Projects");
+    for path in ["file_path", "local_path", "scriptPath"]
+        .into_iter()
+        .filter_map(field)
+    {
+        file(reader, path, Access::Read, site, None);
+        if uploads {
+            reader.hit(&rules::UPLOAD_FILE, path);
+        }
+    }
+    match call.tool {
+        "EnterWorktree" => field("path")
+            .into_iter()
+            .for_each(|path| file(reader, path, Access::List, site, None)),
+        "ExitWorktree" if call.input.get("discard_changes") == Some(&Value::Bool(true)) => {
+            reader.hit(&rules::GIT_DISCARD, "the worktree's changes");
+        }
+        _ => {}
+    }
+}
+
+/// A tool's path. `claude` trims it and applies `..` to the text, where the system would follow links first.
+fn file(
+    reader: &mut Reader<'_>,
+    written: &str,
+    access: Access,
+    site: &Site,
+    content: Option<&str>,
+) {
+    let path = expanded(reader, written);
+    reader.access_with(&path, access, site, content);
+    if path.contains("..") && !path.starts_with("//") && !path.contains('\\') {
+        reader.access_with(
+            &normalize(&site.join(&path)).to_string_lossy(),
+            access,
+            site,
+            content,
+        );
+    }
+}
+
+/// With a leading `~`, `~user` or variable for the home directory filled in.
+fn expanded(reader: &Reader<'_>, written: &str) -> String {
+    let written = written.trim();
+    let (first, rest) = written.split_at(written.find(['/', '\\']).unwrap_or(written.len()));
+    let is_home = matches!(
+        first.to_ascii_uppercase().as_str(),
+        "$HOME" | "${HOME}" | "%USERPROFILE%" | "$ENV:USERPROFILE"
+    );
+    match first.strip_prefix('~').or(is_home.then_some("")) {
+        Some(user) if !user.starts_with('$') => {
+            reader.disk.home_of(user) + &rest.replace('\\', "/")
+        }
+        _ => written.to_owned(),
+    }
+}
+
+/// The text after an `Edit` of a Markdown file: an import can be put together from old and new text.
+fn edited(reader: &Reader<'_>, call: &Call<'_>, path: &str, site: &Site) -> Option<String> {
+    let field = |name: &str| call.input.get(name).and_then(Value::as_str);
+    let (old, new) = (field("old_string")?, field("new_string")?);
+    let real = reader
+        .disk
+        .locate(&expanded(reader, path), site)
+        .filter(|_| path.to_lowercase().ends_with(".md"));
+    let before = real
+        .and_then(|real| reader.disk.facts.text(&real, MAX_EDITED))
+        .unwrap_or_default();
+    Some(if !old.is_empty() && before.contains(old) {
+        before.replace(old, new)
+    } else {
+        new.to_owned()
+    })
+}
+
+/// Whether `claude`'s search skips ignored files depends on its version and settings, so none is skipped.
+fn grep(reader: &mut Reader<'_>, input: &Value, pattern: &str, site: &Site) {
+    let field = |name: &str| {
+        input
+            .get(name)
+            .and_then(Value::as_str)
+            .filter(|text| !text.is_empty())
+    };
+    let is_set = |name: &str| {
+        input
+            .get(name)
+            .is_some_and(|value| value == true || value == "true")
+    };
+    let flags = if is_set("multiline") { "(?s)" } else { "" };
+    let mut search = Search {
+        patterns: vec![format!("{flags}{pattern}")],
+        ignores_case: is_set("-i"),
+        ..Search::default()
+    };
+    for globs in field("glob").unwrap_or_default().split_whitespace() {
+        globs
+            .split(if globs.contains('{') { ' ' } else { ',' })
+            .for_each(|glob| search.add_glob(glob));
+    }
+    search
+        .include
+        .extend(field("type").into_iter().flat_map(crate::text::type_globs));
+    reader.search(
+        &search,
+        &Word::new(expanded(reader, field("path").unwrap_or("."))),
+        site,
+    );
+}
+
+fn glob(reader: &mut Reader<'_>, folder: &str, pattern: &str, site: &Site) {
+    file(reader, folder, Access::List, site, None);
+    let pattern = expanded(reader, pattern);
+    let fixed = pattern
+        .split(['*', '?', '[', '{'])
+        .next()
+        .unwrap_or_default();
+    let site = Site::local(&site.join(&expanded(reader, folder)));
+    reader.access(fixed, Access::List, &site);
+    if Path::new(pattern.get(fixed.len()..).unwrap_or_default())
+        .iter()
+        .any(|name| name == "..")
+    {
+        reader.opaque(Reason::UnknownPath);
+    }
+}
+
+/// A URL that is fetched.
+fn url(reader: &mut Reader<'_>, text: &str, site: &Site) {
+    match address::file_path(text) {
+        Some(path) => file(reader, &path, Access::Read, site, None),
+        None => reader.connect(
+            address::classify_url(text)
+                .or_else(|| address::classify_host(text))
+                .as_ref(),
+            text,
+            true,
+        ),
+    }
+}

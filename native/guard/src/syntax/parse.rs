@@ -1,0 +1,630 @@
+//! From `shuck-parser`'s tree to ours. The parser gives the grammar and where each word lies.
+//!
+//! It can report a clean parse while a substitution inside a word has no node. So each word is
+//! read again from the text, by `words`, and there a `$(`, backtick or `<(` is a node or a fault.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use countersign_protocol::Span;
+use shuck_ast::{
+    self as ast, BinaryOp, Command, CompoundCommand, ConditionalExpr, RedirectKind, WordPart,
+};
+use shuck_parser::parser::Parser;
+
+use super::{
+    tree::{Assignment, Direction, Node, Piece, Pieces, Redirect, Simple},
+    words::{Context, Cursor},
+};
+use crate::text::{MAX_BYTES, MAX_DEPTH, SOME, UNKNOWN, within};
+
+const TIME: Duration = Duration::from_millis(if cfg!(debug_assertions) { 30_000 } else { 800 });
+/// The parser is quadratic in the parts of one word and cannot be interrupted, so text that is longer
+/// than this, or has more quotes and brackets, gets a thread.
+const SHORT: usize = 128 << 10;
+const FEW_SIGNS: usize = 2000;
+/// The parser takes up to 1.5 MiB of stack.
+const STACK: usize = 2 << 20;
+
+/// Why a command cannot be read in full.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    Syntax(String),
+    Limit(&'static str),
+}
+
+/// As much of the command as can be read: the shell runs the lines before a mistake.
+pub(crate) fn parse(text: &str, depth: usize) -> (Node, Option<Fault>) {
+    let read = move |text: &str| {
+        let mut reading = Reading {
+            depth,
+            fault: None,
+            deadline: Instant::now() + TIME,
+        };
+        let node = reading.script(text, Place::At(0));
+        (node, reading.fault)
+    };
+    let refuse = |limit| (Node::List(Vec::new()), Some(Fault::Limit(limit)));
+    match text.len() {
+        ..SHORT
+            if text
+                .bytes()
+                .filter(|byte| b"$`'\"\\({[<".contains(byte))
+                .count()
+                < FEW_SIGNS =>
+        {
+            read(text)
+        }
+        MAX_BYTES.. => refuse("a command of 1 MiB or more"),
+        _ => {
+            let text = text.to_owned();
+            within(TIME, move || read(&text))
+                .unwrap_or_else(|| refuse("a command that takes too long to parse"))
+        }
+    }
+}
+
+/// Where a text lies in the whole command.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    At(usize),
+    /// It is not there letter for letter, so all of it is shown as this span.
+    Within(Span),
+}
+
+impl Place {
+    pub fn span(self, start: usize, end: usize) -> Span {
+        match self {
+            Self::At(base) => Span {
+                start: base + start,
+                end: base + end,
+            },
+            Self::Within(span) => span,
+        }
+    }
+
+    pub fn shifted(self, offset: usize) -> Self {
+        match self {
+            Self::At(base) => Self::At(base + offset),
+            within => within,
+        }
+    }
+}
+
+pub(super) struct Reading {
+    depth: usize,
+    fault: Option<Fault>,
+    deadline: Instant,
+}
+
+impl Reading {
+    pub fn fail(&mut self, fault: Fault) {
+        if !matches!(self.fault, Some(Fault::Limit(_)))
+            && (self.fault.is_none() || matches!(fault, Fault::Limit(_)))
+        {
+            self.fault = Some(fault);
+        }
+    }
+
+    pub fn is_exhausted(&mut self) -> bool {
+        if Instant::now() > self.deadline {
+            self.fail(Fault::Limit("a command that takes too long to parse"));
+        }
+        matches!(self.fault, Some(Fault::Limit(_)))
+    }
+
+    /// Does `work` one level deeper, unless that is too deep.
+    pub fn deeper<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.depth >= MAX_DEPTH {
+            self.fail(Fault::Limit("a command 64 levels deep"));
+            return None;
+        }
+        self.depth += 1;
+        let result = stacker::maybe_grow(STACK / 8, 2 * STACK, || work(self));
+        self.depth -= 1;
+        Some(result)
+    }
+
+    pub fn script(&mut self, text: &str, place: Place) -> Node {
+        let parsed = parse_masked(text);
+        if parsed.is_err() {
+            let message = parsed.strict_error().to_string();
+            let too_much = message.contains("too deep") || message.contains("too long");
+            self.fail(if too_much {
+                Fault::Limit("a command nested or chained too far")
+            } else {
+                Fault::Syntax(message)
+            });
+        }
+        Lowering {
+            reading: self,
+            text,
+            place,
+        }
+        .list(&parsed.file.body)
+    }
+
+    /// The body of a substitution, if `text` is all of one: from `$(` or `<(` to its `)`.
+    pub fn substitution(&mut self, text: &str, place: Place) -> Option<Node> {
+        let text = format!("( {}", text.get(2..)?);
+        let parsed = parse_masked(&text);
+        let [only] = parsed.file.body.stmts.as_slice() else {
+            return None;
+        };
+        let Command::Compound(CompoundCommand::Subshell(body)) = &only.command else {
+            return None;
+        };
+        parsed.is_ok().then(|| {
+            self.deeper(|reading| {
+                Lowering {
+                    reading,
+                    text: &text,
+                    place,
+                }
+                .list(body)
+            })
+        })?
+    }
+}
+
+/// Parses text of the same length, without what the parser wrongly rejects.
+fn parse_masked(text: &str) -> shuck_parser::parser::ParseResult {
+    let parse = |text: &str| {
+        stacker::maybe_grow(STACK, 2 * STACK, || {
+            Parser::with_fuel(text, 64 * MAX_BYTES).parse()
+        })
+    };
+    let text = text.replace([UNKNOWN, SOME], "_");
+    let parsed = parse(&text);
+    if parsed.is_err() && text.contains(r"\{}") {
+        parse(&text.replace(r"\{}", r"\__"))
+    } else {
+        parsed
+    }
+}
+
+struct Lowering<'a> {
+    reading: &'a mut Reading,
+    text: &'a str,
+    place: Place,
+}
+
+impl<'a> Lowering<'a> {
+    fn source(&mut self, span: ast::Span) -> &'a str {
+        self.text
+            .get(span.start.offset()..span.end.offset())
+            .unwrap_or_else(|| {
+                self.reading
+                    .fail(Fault::Syntax("the parser lost its place".into()));
+                ""
+            })
+    }
+
+    fn span(&self, span: ast::Span) -> Span {
+        self.place.span(span.start.offset(), span.end.offset())
+    }
+
+    fn list(&mut self, list: &ast::StmtSeq) -> Node {
+        match list.stmts.as_slice() {
+            [only] => self.statement(only),
+            all => Node::List(
+                all.iter()
+                    .map(|statement| self.statement(statement))
+                    .collect(),
+            ),
+        }
+    }
+
+    fn statement(&mut self, statement: &ast::Stmt) -> Node {
+        let redirects: Vec<Redirect> = statement
+            .redirects
+            .iter()
+            .map(|redirect| self.redirect(redirect))
+            .collect();
+        let mut node =
+            match stacker::maybe_grow(STACK / 8, 2 * STACK, || self.command(&statement.command)) {
+                Node::Simple(simple) if simple.redirects.is_empty() => {
+                    let spans = redirects.iter().map(|redirect| redirect.span);
+                    let span = spans.fold(simple.span, |a, b| Span {
+                        start: a.start.min(b.start),
+                        end: a.end.max(b.end),
+                    });
+                    Node::Simple(Simple {
+                        redirects,
+                        span,
+                        ..simple
+                    })
+                }
+                node if redirects.is_empty() => node,
+                node => Node::Redirected(Box::new(node), redirects),
+            };
+        if statement.negated {
+            node = Node::Not(Box::new(node));
+        }
+        match statement.terminator {
+            Some(ast::StmtTerminator::Background(_)) => Node::Subshell(Box::new(node)),
+            _ => node,
+        }
+    }
+
+    fn command(&mut self, command: &Command) -> Node {
+        match command {
+            Command::Simple(simple) => {
+                let words = std::iter::once(&simple.name).chain(&simple.args);
+                self.simple(None, &simple.assignments, words.collect(), simple.span)
+            }
+            Command::Builtin(builtin) => {
+                use ast::BuiltinCommand::{Break, Continue, Exit, Return};
+                let (name, first, rest, assignments, span) = match builtin {
+                    Break(it) => ("break", &it.depth, &it.extra_args, &it.assignments, it.span),
+                    Continue(it) => (
+                        "continue",
+                        &it.depth,
+                        &it.extra_args,
+                        &it.assignments,
+                        it.span,
+                    ),
+                    Return(it) => ("return", &it.code, &it.extra_args, &it.assignments, it.span),
+                    Exit(it) => ("exit", &it.code, &it.extra_args, &it.assignments, it.span),
+                };
+                self.simple(
+                    Some(name),
+                    assignments,
+                    first.iter().chain(rest).collect(),
+                    span,
+                )
+            }
+            Command::Decl(clause) => self.declaration(clause),
+            Command::Binary(binary) => match (
+                binary.op,
+                self.statement(&binary.left),
+                self.statement(&binary.right),
+            ) {
+                (BinaryOp::Pipe | BinaryOp::PipeAll, Node::Pipeline(mut stages), last) => {
+                    stages.push(last);
+                    Node::Pipeline(stages)
+                }
+                (BinaryOp::Pipe | BinaryOp::PipeAll, first, last) => {
+                    Node::Pipeline(vec![first, last])
+                }
+                (op, left, right) => Node::Logic {
+                    left: left.into(),
+                    and: op == BinaryOp::And,
+                    right: right.into(),
+                },
+            },
+            Command::Compound(compound) => {
+                let (text, place) = (self.text, self.place);
+                let node = self.reading.deeper(|reading| {
+                    Lowering {
+                        reading,
+                        text,
+                        place,
+                    }
+                    .compound(compound)
+                });
+                node.unwrap_or(Node::List(Vec::new()))
+            }
+            Command::Function(function) => {
+                let name = function
+                    .header
+                    .entries
+                    .first()
+                    .map_or("", |entry| self.source(entry.word.span));
+                Node::Function(name.to_owned(), Arc::new(self.statement(&function.body)))
+            }
+            Command::AnonymousFunction(_) => self.not_bash(),
+        }
+    }
+
+    fn not_bash(&mut self) -> Node {
+        self.reading
+            .fail(Fault::Syntax("this is not Bash syntax".into()));
+        Node::List(Vec::new())
+    }
+
+    fn simple(
+        &mut self,
+        name: Option<&str>,
+        assigned: &[ast::Assignment],
+        words: Vec<&ast::Word>,
+        whole: ast::Span,
+    ) -> Node {
+        let words: Vec<_> = words
+            .into_iter()
+            .filter(|word| word.span.end.offset() > word.span.start.offset())
+            .collect();
+        // The parser's span of a command runs on into the next operator.
+        let last = words
+            .last()
+            .map(|word| word.span)
+            .or(assigned.last().map(|assignment| assignment.span));
+        let end = last.map_or(whole.start.offset() + name.map_or(0, str::len), |span| {
+            span.end.offset()
+        });
+        let name = name.map(|name| vec![Piece::Bare(name.to_owned())]);
+        Node::Simple(Simple {
+            assignments: assigned
+                .iter()
+                .map(|assignment| self.assignment(assignment))
+                .collect(),
+            words: name
+                .into_iter()
+                .chain(words.into_iter().map(|word| self.word(word)))
+                .collect(),
+            declared: Vec::new(),
+            redirects: Vec::new(),
+            span: self
+                .place
+                .span(whole.start.offset(), end.max(whole.start.offset())),
+        })
+    }
+
+    fn declaration(&mut self, clause: &ast::DeclClause) -> Node {
+        let (mut words, mut declared) = (
+            vec![vec![Piece::Bare(clause.variant.to_string())]],
+            Vec::new(),
+        );
+        let mut last = clause.variant_span;
+        for operand in &clause.operands {
+            last = match operand {
+                ast::DeclOperand::Flag(word) | ast::DeclOperand::Dynamic(word) => {
+                    words.push(self.word(word));
+                    word.span
+                }
+                ast::DeclOperand::Name(name) => {
+                    words.push(self.read(name.span, Context::Loose, &[]));
+                    name.span
+                }
+                ast::DeclOperand::Assignment(assignment) => {
+                    declared.push(self.assignment(assignment));
+                    assignment.span
+                }
+            };
+        }
+        let assignments = clause
+            .assignments
+            .iter()
+            .map(|assignment| self.assignment(assignment))
+            .collect();
+        let span = self
+            .place
+            .span(clause.span.start.offset(), last.end.offset());
+        Node::Simple(Simple {
+            assignments,
+            words,
+            declared,
+            redirects: Vec::new(),
+            span,
+        })
+    }
+
+    fn assignment(&mut self, assignment: &ast::Assignment) -> Assignment {
+        let mut index = assignment
+            .target
+            .subscript
+            .as_ref()
+            .map(|index| self.subscript(index));
+        let (is_array, values) = match &assignment.value {
+            ast::AssignmentValue::Scalar(word) => (false, vec![self.word(word)]),
+            ast::AssignmentValue::Compound(array) => {
+                let element = |element: &ast::ArrayElem| match element {
+                    ast::ArrayElem::Sequential(value) => self.word(&value.word),
+                    ast::ArrayElem::Keyed { key, value }
+                    | ast::ArrayElem::KeyedAppend { key, value } => {
+                        index.get_or_insert_default().extend(self.subscript(key));
+                        self.word(&value.word)
+                    }
+                };
+                (true, array.elements.iter().map(element).collect())
+            }
+        };
+        Assignment {
+            name: assignment.target.name.to_string(),
+            index,
+            appends: assignment.append,
+            is_array,
+            values,
+        }
+    }
+
+    fn subscript(&mut self, subscript: &ast::Subscript) -> Pieces {
+        self.read(
+            subscript.raw.as_ref().unwrap_or(&subscript.text).span(),
+            Context::Heredoc,
+            &[],
+        )
+    }
+
+    fn compound(&mut self, compound: &CompoundCommand) -> Node {
+        match compound {
+            CompoundCommand::Subshell(body) => Node::Subshell(self.list(body).into()),
+            CompoundCommand::BraceGroup(body) => Node::List(vec![self.list(body)]),
+            CompoundCommand::Coproc(coproc) => Node::Subshell(self.statement(&coproc.body).into()),
+            CompoundCommand::Time(time) => Node::List(
+                time.command
+                    .iter()
+                    .map(|timed| self.statement(timed))
+                    .collect(),
+            ),
+            CompoundCommand::If(it) => {
+                let others = it
+                    .elif_branches
+                    .iter()
+                    .map(|(condition, body)| (condition, body));
+                let branches = std::iter::once((&it.condition, &it.then_branch)).chain(others);
+                let branches = branches
+                    .map(|(condition, body)| (self.list(condition), self.list(body)))
+                    .collect();
+                Node::If(
+                    branches,
+                    Node::List(it.else_branch.iter().map(|body| self.list(body)).collect()).into(),
+                )
+            }
+            CompoundCommand::For(it) => Node::For {
+                name: it
+                    .targets
+                    .first()
+                    .map_or("", |target| self.source(target.span))
+                    .to_owned(),
+                words: it
+                    .words
+                    .as_ref()
+                    .map(|words| words.iter().map(|word| self.word(word)).collect()),
+                body: self.list(&it.body).into(),
+            },
+            CompoundCommand::Select(it) => Node::For {
+                name: it.variable.to_string(),
+                words: Some(it.words.iter().map(|word| self.word(word)).collect()),
+                body: self.list(&it.body).into(),
+            },
+            CompoundCommand::ArithmeticFor(it) => {
+                let condition = self
+                    .arithmetic(it.left_paren_span.merge(it.right_paren_span))
+                    .into();
+                Node::While {
+                    condition,
+                    body: self.list(&it.body).into(),
+                }
+            }
+            CompoundCommand::While(it) => Node::While {
+                condition: self.list(&it.condition).into(),
+                body: self.list(&it.body).into(),
+            },
+            CompoundCommand::Until(it) => {
+                let condition = Node::Not(self.list(&it.condition).into()).into();
+                Node::While {
+                    condition,
+                    body: self.list(&it.body).into(),
+                }
+            }
+            CompoundCommand::Case(it) => {
+                let mut words = vec![self.word(&it.word)];
+                let patterns = it.cases.iter().flat_map(|case| &case.patterns);
+                words.extend(patterns.map(|pattern| self.read(pattern.span, Context::Loose, &[])));
+                let arms = Node::Case(it.cases.iter().map(|case| self.list(&case.body)).collect());
+                Node::List(vec![Node::Test(words, self.span(it.word.span)), arms])
+            }
+            CompoundCommand::Arithmetic(it) => {
+                self.arithmetic(it.left_paren_span.merge(it.right_paren_span))
+            }
+            CompoundCommand::Conditional(it) => {
+                let span = self.span(it.left_bracket_span.merge(it.right_bracket_span));
+                Node::Test(self.condition(&it.expression), span)
+            }
+            CompoundCommand::Repeat(_)
+            | CompoundCommand::Foreach(_)
+            | CompoundCommand::Always(_) => self.not_bash(),
+        }
+    }
+
+    fn arithmetic(&mut self, span: ast::Span) -> Node {
+        Node::Test(
+            vec![vec![Piece::Arithmetic(self.read(
+                span,
+                Context::Heredoc,
+                &[],
+            ))]],
+            self.span(span),
+        )
+    }
+
+    fn condition(&mut self, whole: &ConditionalExpr) -> Vec<Pieces> {
+        let (mut pending, mut words) = (vec![whole], Vec::new());
+        while let Some(expression) = pending.pop() {
+            match expression {
+                ConditionalExpr::Binary(binary)
+                    if matches!(
+                        self.source(binary.op_span),
+                        "-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge"
+                    ) =>
+                {
+                    for side in [&binary.left, &binary.right] {
+                        words.push(vec![Piece::Arithmetic(self.read(
+                            side.span(),
+                            Context::Loose,
+                            &[],
+                        ))]);
+                    }
+                }
+                ConditionalExpr::Binary(binary) => pending.extend([&*binary.right, &*binary.left]),
+                ConditionalExpr::Unary(unary) => pending.push(&unary.expr),
+                ConditionalExpr::Parenthesized(inner) => pending.push(&inner.expr),
+                leaf => words.push(self.read(leaf.span(), Context::Loose, &[])),
+            }
+        }
+        words
+    }
+
+    fn redirect(&mut self, redirect: &ast::Redirect) -> Redirect {
+        let direction = match redirect.kind {
+            RedirectKind::Output | RedirectKind::Clobber | RedirectKind::OutputBoth => {
+                Direction::Write
+            }
+            RedirectKind::Append | RedirectKind::ReadWrite => Direction::Append,
+            RedirectKind::Input => Direction::Read,
+            RedirectKind::DupOutput | RedirectKind::DupInput => Direction::Duplicate,
+            RedirectKind::HereDoc | RedirectKind::HereDocStrip | RedirectKind::HereString => {
+                Direction::Text
+            }
+        };
+        let target = match &redirect.target {
+            ast::RedirectTarget::Word(word) => self.word(word),
+            // The parser takes a second heredoc on a line for quoted, so the text decides.
+            ast::RedirectTarget::Heredoc(heredoc)
+                if self.source(redirect.span).contains(['\'', '"', '\\']) =>
+            {
+                vec![Piece::Quoted(self.source(heredoc.body.span).to_owned())]
+            }
+            ast::RedirectTarget::Heredoc(heredoc) => {
+                // The shell joins continued lines before it looks for the end, and the parser does not.
+                let body = self.source(heredoc.body.span);
+                let ends_early = || {
+                    body.replace("\\\n", "")
+                        .lines()
+                        .any(|line| line.trim_start_matches('\t') == heredoc.delimiter.cooked)
+                };
+                if body.ends_with("\\\n") || body.contains("\\\n") && ends_early() {
+                    self.reading
+                        .fail(Fault::Syntax("it is not clear where a heredoc ends".into()));
+                }
+                self.read(heredoc.body.span, Context::Heredoc, &[])
+            }
+        };
+        Redirect {
+            descriptor: redirect.fd,
+            direction,
+            target,
+            span: self.span(redirect.span),
+        }
+    }
+
+    fn word(&mut self, word: &ast::Word) -> Pieces {
+        self.read(word.span, Context::Word, &word.parts)
+    }
+
+    fn read(&mut self, span: ast::Span, context: Context, parts: &[ast::WordPartNode]) -> Pieces {
+        let start = span.start.offset();
+        let mut ends = HashMap::new();
+        let inner = parts.iter().flat_map(|part| match &part.kind {
+            WordPart::DoubleQuoted { parts, .. } => parts.as_slice(),
+            _ => std::slice::from_ref(part),
+        });
+        for part in inner {
+            if matches!(
+                part.kind,
+                WordPart::CommandSubstitution { .. } | WordPart::ProcessSubstitution { .. }
+            ) {
+                ends.insert(
+                    part.span.start.offset().wrapping_sub(start),
+                    part.span.end.offset().wrapping_sub(start),
+                );
+            }
+        }
+        Cursor::new(self.source(span), self.place.shifted(start), &ends)
+            .pieces(self.reading, context)
+    }
+}

@@ -1,0 +1,342 @@
+//! The inside of one word: quotes, escapes, parameters and substitutions.
+
+use std::collections::HashMap;
+
+use super::{
+    parse::{Fault, Place, Reading},
+    tree::{Parameter, Piece, Pieces},
+};
+use crate::text::{NUL, unescape, unescaped};
+
+/// Longer ones come before those that they begin with.
+const OPERATORS: [&str; 22] = [
+    ":-", ":=", ":?", ":+", "##", "%%", "//", "/#", "/%", "^^", ",,", "-", "=", "?", "+", "#", "%",
+    "/", "^", ",", "@", ":",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Context {
+    /// One word of a command. A bare space or operator in it shows that the parser was wrong.
+    Word,
+    /// Like a word, but it may hold anything: a pattern, or a regular expression.
+    Loose,
+    DoubleQuotes,
+    /// Quotes are plain text here.
+    Heredoc,
+    /// Inside `${…}`, up to one of these characters.
+    Braces {
+        quoted: bool,
+        ends: &'static str,
+    },
+}
+
+pub(super) struct Cursor<'a> {
+    text: &'a str,
+    rest: &'a str,
+    place: Place,
+    /// Where the parser saw the substitution that starts at an offset end. It is checked before use.
+    ends: &'a HashMap<usize, usize>,
+}
+
+fn push(pieces: &mut Pieces, text: &str, quoted: bool) {
+    match (pieces.last_mut(), quoted) {
+        (Some(Piece::Quoted(last)), true) | (Some(Piece::Bare(last)), false) => last.push_str(text),
+        (_, true) => pieces.push(Piece::Quoted(text.to_owned())),
+        (_, false) => pieces.push(Piece::Bare(text.to_owned())),
+    }
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a str, place: Place, ends: &'a HashMap<usize, usize>) -> Self {
+        Self {
+            text,
+            rest: text,
+            place,
+            ends,
+        }
+    }
+
+    fn offset(&self) -> usize {
+        self.text.len() - self.rest.len()
+    }
+
+    fn take(&mut self, bytes: usize) -> &'a str {
+        let (taken, rest) = self.rest.split_at_checked(bytes).unwrap_or((self.rest, ""));
+        self.rest = rest;
+        taken
+    }
+
+    fn take_letter(&mut self) -> &'a str {
+        self.take(self.rest.chars().next().map_or(0, char::len_utf8))
+    }
+
+    fn eat(&mut self, prefix: &str) -> bool {
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
+    }
+
+    /// Gives up on the rest of the word.
+    fn fail(&mut self, reading: &mut Reading, message: &str) {
+        reading.fail(Fault::Syntax(message.to_owned()));
+        self.rest = "";
+    }
+
+    pub fn pieces(&mut self, reading: &mut Reading, context: Context) -> Pieces {
+        let quoted = matches!(
+            context,
+            Context::DoubleQuotes | Context::Heredoc | Context::Braces { quoted: true, .. }
+        );
+        let mut pieces = Vec::new();
+        let mut parentheses = 0_usize;
+        while let Some(letter) = self.rest.chars().next() {
+            match (letter, context) {
+                ('"', Context::DoubleQuotes) => break,
+                (_, Context::Braces { ends, .. }) if ends.contains(letter) => break,
+                ('\\', _) => self.escape(&mut pieces, context),
+                ('$', _) => self.dollar(reading, &mut pieces, quoted),
+                ('`', _) => {
+                    pieces.extend(self.backticks(reading, quoted, context == Context::DoubleQuotes))
+                }
+                ('"', _) if context != Context::Heredoc => {
+                    self.take(1);
+                    let inner = self.pieces(reading, Context::DoubleQuotes);
+                    // `""` is a word, while `"$@"` may be none.
+                    pieces.extend(
+                        inner
+                            .is_empty()
+                            .then(|| Piece::Quoted(String::new()))
+                            .into_iter()
+                            .chain(inner),
+                    );
+                    if !self.eat("\"") {
+                        self.fail(reading, "a double quote is not closed");
+                    }
+                }
+                ('\'', _) if !quoted => {
+                    self.take(1);
+                    match self.rest.find('\'') {
+                        Some(end) => {
+                            push(&mut pieces, self.take(end + 1).trim_end_matches('\''), true)
+                        }
+                        None => self.fail(reading, "a quote is not closed"),
+                    }
+                }
+                ('<' | '>', _) if !quoted && self.rest.get(1..2) == Some("(") => {
+                    let body = self.substitution(reading);
+                    pieces.extend(body.map(|body| Piece::Process {
+                        body,
+                        is_input: letter == '<',
+                    }));
+                }
+                (' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>', Context::Word)
+                    if parentheses == 0 =>
+                {
+                    reading.fail(Fault::Syntax("it is not clear where a word ends".into()));
+                    push(&mut pieces, self.take(1), false);
+                }
+                _ => {
+                    parentheses = (parentheses + usize::from(letter == '('))
+                        .saturating_sub(usize::from(letter == ')'));
+                    push(&mut pieces, self.take_letter(), quoted);
+                }
+            }
+        }
+        pieces
+    }
+
+    fn escape(&mut self, pieces: &mut Pieces, context: Context) {
+        self.take(1);
+        let escapes = match context {
+            Context::DoubleQuotes => self.rest.starts_with(['$', '`', '\\', '"']),
+            Context::Heredoc => self.rest.starts_with(['$', '`', '\\']),
+            _ => !self.rest.is_empty(),
+        };
+        if !self.eat("\n") {
+            push(
+                pieces,
+                if escapes { self.take_letter() } else { "\\" },
+                true,
+            );
+        }
+    }
+
+    fn dollar(&mut self, reading: &mut Reading, pieces: &mut Pieces, quoted: bool) {
+        if let Some(inner) = self.arithmetic() {
+            let place = self
+                .place
+                .shifted(self.offset().saturating_sub(inner.len() + 2));
+            let read = |reading: &mut Reading| {
+                Cursor::new(inner, place, &HashMap::new()).pieces(reading, Context::Heredoc)
+            };
+            return pieces.extend(reading.deeper(read).map(Piece::Arithmetic));
+        }
+        if self.rest.starts_with("$(") {
+            return pieces.extend(
+                self.substitution(reading)
+                    .map(|body| Piece::Command { body, quoted }),
+            );
+        }
+        self.take(1);
+        // The shell joins the lines first, so what follows could make a substitution of this.
+        if self.rest.starts_with("\\\n") {
+            return self.fail(reading, "a line is continued right after a `$`");
+        }
+        if self.eat("{") {
+            let parameter = reading
+                .deeper(|reading| self.braces(reading, quoted))
+                .flatten();
+            match parameter.filter(|_| self.eat("}")) {
+                Some(parameter) => pieces.push(Piece::Parameter(Box::new(parameter))),
+                None => self.fail(reading, "a `${…}` cannot be read"),
+            }
+        } else if !quoted && self.eat("'") {
+            let end = unescaped(self.rest)
+                .find(|(_, letter)| *letter == '\'')
+                .map(|(at, _)| at);
+            let decoded = unescape(self.take(end.unwrap_or(self.rest.len())));
+            push(
+                pieces,
+                decoded.split_once(NUL).map_or(&decoded, |(start, _)| start),
+                true,
+            );
+            if !self.eat("'") {
+                self.fail(reading, "a quote is not closed");
+            }
+        } else if quoted || !self.rest.starts_with('"') {
+            match self.name(false) {
+                "" => push(pieces, "$", quoted),
+                name => pieces.push(Piece::Parameter(Box::new(Parameter {
+                    name: name.into(),
+                    quoted,
+                    ..Default::default()
+                }))),
+            }
+        }
+    }
+
+    /// The inside of `$((…))`. Text such as `$((a) | b)` is a command.
+    fn arithmetic(&mut self) -> Option<&'a str> {
+        let inner = self.rest.strip_prefix("$((")?;
+        let mut depth = 1_usize;
+        let end = inner.find(|letter| {
+            depth = depth + usize::from(letter == '(') - usize::from(letter == ')');
+            depth == 0
+        })?;
+        let (inner, after) = inner.split_at_checked(end)?;
+        self.rest = after.strip_prefix("))")?;
+        Some(inner)
+    }
+
+    fn name(&mut self, in_braces: bool) -> &'a str {
+        let length = match self.rest.chars().next() {
+            Some('0'..='9') if in_braces => {
+                self.rest.bytes().take_while(u8::is_ascii_digit).count()
+            }
+            Some('0'..='9' | '@' | '*' | '#' | '?' | '$' | '!' | '-') => 1,
+            _ => self
+                .rest
+                .bytes()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+                .count(),
+        };
+        self.take(length)
+    }
+
+    fn braces(&mut self, reading: &mut Reading, quoted: bool) -> Option<Parameter> {
+        let prefixed = self.rest.starts_with(['#', '!']) && self.rest.get(1..2) != Some("}");
+        let prefix = prefixed.then(|| self.take(1).chars().next()).flatten();
+        let name = Some(self.name(true))
+            .filter(|name| !name.is_empty())?
+            .to_owned();
+        let mut parameter = Parameter {
+            prefix,
+            name,
+            quoted,
+            ..Parameter::default()
+        };
+        if self.eat("[") {
+            parameter.index = Some(self.pieces(
+                reading,
+                Context::Braces {
+                    quoted: true,
+                    ends: "]",
+                },
+            ));
+            self.eat("]").then_some(())?;
+        }
+        parameter.operator = OPERATORS
+            .into_iter()
+            .chain(["*"])
+            .find(|operator| self.eat(operator))
+            .unwrap_or_default();
+        if !parameter.operator.is_empty() {
+            // Double quotes around the whole do not quote a pattern.
+            let quoted = quoted && !parameter.operator.starts_with(['#', '%', '/']);
+            let ends = if parameter.operator.starts_with('/') {
+                "/}"
+            } else {
+                "}"
+            };
+            parameter.operand = self.pieces(reading, Context::Braces { quoted, ends });
+            if self.eat("/") {
+                parameter.replacement = self.pieces(reading, Context::Braces { quoted, ends: "}" });
+            }
+        }
+        Some(parameter)
+    }
+
+    /// `$(…)` or `<(…)`. It ends at the first `)` up to which the parser reads it as a whole.
+    fn substitution(&mut self, reading: &mut Reading) -> Option<Box<super::tree::Node>> {
+        let start = self.offset();
+        let hint = self.ends.get(&start).and_then(|end| end.checked_sub(start));
+        for end in hint
+            .into_iter()
+            .chain(self.rest.match_indices(')').map(|(at, _)| at + 1))
+        {
+            if reading.is_exhausted() {
+                break;
+            }
+            if let Some(body) = self
+                .rest
+                .get(..end)
+                .and_then(|text| reading.substitution(text, self.place.shifted(start)))
+            {
+                self.take(end);
+                return Some(Box::new(body));
+            }
+        }
+        self.fail(reading, "a substitution cannot be read");
+        None
+    }
+
+    fn backticks(
+        &mut self,
+        reading: &mut Reading,
+        quoted: bool,
+        in_double_quotes: bool,
+    ) -> Option<Piece> {
+        let start = self.offset();
+        let mut inner = String::new();
+        self.take(1);
+        while !self.eat("`") {
+            if self.rest.is_empty() {
+                self.fail(reading, "a backtick is not closed");
+                return None;
+            }
+            if self.eat("\\")
+                && !self.rest.starts_with(['$', '`', '\\'])
+                && !(in_double_quotes && self.rest.starts_with('"'))
+            {
+                inner.push('\\');
+            }
+            inner.push_str(self.take_letter());
+        }
+        let place = Place::Within(self.place.span(start, self.offset()));
+        reading.deeper(|reading| Piece::Command {
+            body: Box::new(reading.script(&inner, place)),
+            quoted,
+        })
+    }
+}

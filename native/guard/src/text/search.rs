@@ -1,0 +1,176 @@
+//! The patterns and globs of `grep`, `rg` and their kin.
+
+use std::path::Path;
+
+use globset::GlobBuilder;
+use regex::{Regex, RegexBuilder};
+
+use crate::text::{SOME, UNKNOWN, wildcard};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Fixed,
+    Basic,
+    Extended,
+    #[default]
+    Perl,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Search {
+    /// Any of them may match. One that holds [`UNKNOWN`] could match anything.
+    pub patterns: Vec<String>,
+    pub dialect: Dialect,
+    pub ignores_case: bool,
+    pub whole_words: bool,
+    pub inverted: bool,
+    pub follows_links: bool,
+    pub skips_hidden: bool,
+    pub skips_ignored: bool,
+    /// If there are any, only files that match one are searched, hidden or ignored as they may be.
+    pub include: Vec<String>,
+    /// One that ends in `/` names only folders.
+    pub exclude: Vec<String>,
+    pub exclude_files: Vec<String>,
+}
+
+impl Search {
+    /// Adds a glob as `rg` takes it: `!` excludes, and a later glob wins over an earlier one.
+    pub fn add_glob(&mut self, glob: &str) {
+        match glob.strip_prefix('!') {
+            Some(excluded) => self.exclude.push(excluded.to_owned()),
+            None => {
+                self.exclude.clear();
+                self.include.push(glob.to_owned());
+            }
+        }
+    }
+}
+
+/// `None` if the pattern is not known, or not one that can be translated.
+pub(crate) fn compile(search: &Search) -> Option<Regex> {
+    let translate = |pattern: &str| match search.dialect {
+        _ if pattern.contains([UNKNOWN, SOME]) => None,
+        Dialect::Fixed => Some(regex::escape(pattern)),
+        dialect => Some(translated(pattern, dialect)),
+    };
+    let lines = search
+        .patterns
+        .iter()
+        .flat_map(|pattern| pattern.split('\n'));
+    let any = lines.map(translate).collect::<Option<Vec<_>>>()?.join("|");
+    let whole = if search.whole_words {
+        format!(r"(?:^|\W)(?:{any})(?:\W|$)")
+    } else {
+        any
+    };
+    RegexBuilder::new(&whole)
+        .case_insensitive(search.ignores_case)
+        .multi_line(true)
+        .crlf(true)
+        .build()
+        .ok()
+}
+
+/// In the syntax of the `regex` crate.
+fn translated(pattern: &str, dialect: Dialect) -> String {
+    let mut result = String::new();
+    let mut letters = pattern.chars();
+    let swapped = |letter| dialect == Dialect::Basic && "(){}|+?".contains(letter);
+    while let Some(letter) = letters.next() {
+        let starts = result.is_empty() || result.ends_with(['(', '|']) && !result.ends_with(r"\(");
+        let counts = || {
+            letters
+                .as_str()
+                .starts_with(|next: char| next.is_ascii_digit() || next == ',')
+        };
+        match letter {
+            '\\' => match letters.next() {
+                Some(next) if swapped(next) => result.push(next),
+                // To POSIX these are plain letters, and to some greps classes: either may be meant.
+                Some(next @ ('d' | 'D' | 't' | 'n')) if dialect != Dialect::Perl => {
+                    result.push_str(&format!(r"(?:\{next}|{next})"));
+                }
+                Some(next)
+                    if dialect != Dialect::Perl
+                        && next.is_ascii_alphabetic()
+                        && !"wWsSbB".contains(next) =>
+                {
+                    result.push(next);
+                }
+                Some('`') if dialect != Dialect::Perl => result.push('^'),
+                Some('\'') if dialect != Dialect::Perl => result.push('$'),
+                next => result.extend(['\\', next.unwrap_or('\\')]),
+            },
+            '[' if dialect != Dialect::Perl => result.push_str(&bracket(&mut letters)),
+            '*' if starts => result.push_str(r"\*"),
+            '{' if !counts() && !result.ends_with(r"\p") && !result.ends_with(r"\x") => {
+                result.push_str(r"\{")
+            }
+            _ if swapped(letter) => result.extend(['\\', letter]),
+            _ => result.push(letter),
+        }
+    }
+    result
+}
+
+/// A POSIX bracket expression, in which only `]`, `^`, `-` and named classes are special.
+fn bracket(letters: &mut std::str::Chars<'_>) -> String {
+    let mut class = String::from("[");
+    while let Some(letter) = letters.next() {
+        match letter {
+            ']' if class != "[" && class != "[^" => return class + "]",
+            '[' if letters.as_str().starts_with(':') => {
+                class.push('[');
+                class.extend(
+                    letters
+                        .by_ref()
+                        .take_while(|letter| *letter != ']')
+                        .chain([']']),
+                );
+            }
+            // Equivalence classes have no translation, and an open class does not compile.
+            '[' if letters.as_str().starts_with(['=', '.']) => return "[^".to_owned() + "\\",
+            '\\' | '[' | ']' | '&' | '~' => class.extend(['\\', letter]),
+            _ => class.push(letter),
+        }
+    }
+    class
+}
+
+/// Whether a search tool's glob names this path, by its last name or as a whole.
+pub(crate) fn named_by<'g>(
+    globs: impl IntoIterator<Item = &'g String>,
+    path: &Path,
+    unreadable: bool,
+) -> bool {
+    globs.into_iter().any(|glob| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let glob = glob.trim_start_matches("./").trim_end_matches('/');
+        if glob.contains(UNKNOWN) {
+            unreadable
+        } else if glob.contains(['/', '{']) {
+            let built = GlobBuilder::new(&format!("**/{}", glob.trim_start_matches('/'))).build();
+            built.map_or(unreadable, |glob| glob.compile_matcher().is_match(path))
+        } else {
+            wildcard::matches_glob(glob, &name)
+        }
+    })
+}
+
+/// The files of a type, as `rg --type` and the Grep tool name it.
+pub(crate) fn type_globs(name: &str) -> Vec<String> {
+    let globs = match name {
+        "rust" => "*.rs",
+        "py" | "python" => "*.py *.pyi",
+        "js" | "ts" | "typescript" => "*.js *.jsx *.mjs *.cjs *.vue *.ts *.tsx *.mts *.cts",
+        "md" | "markdown" => "*.md *.mdx *.markdown",
+        "c" | "cpp" => "*.c *.h *.cc *.cpp *.hpp *.cxx *.hh",
+        "kotlin" => "*.kt *.kts",
+        "go" | "java" | "css" | "html" | "php" | "sql" | "swift" | "toml" => {
+            return vec![format!("*.{name}")];
+        }
+        _ => "*",
+    };
+    globs.split(' ').map(str::to_owned).collect()
+}

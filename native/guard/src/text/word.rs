@@ -1,0 +1,89 @@
+//! Text that may be known only in part, and where it came from.
+
+use std::rc::Rc;
+
+pub(crate) use countersign_paths::is_secret_name;
+
+/// Stands for any text at all. No real word holds a NUL.
+pub(crate) const UNKNOWN: char = '\0';
+/// Stands for a piece of one ordinary name, such as a process id or a date: no `/`, no `..`, no secret.
+pub(crate) const SOME: char = '\u{1}';
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Word {
+    pub text: String,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Origin {
+    /// It holds the content of a local file.
+    pub file: bool,
+    /// It holds something from the network.
+    pub download: bool,
+    /// It holds the value of this secret variable.
+    pub secret: Option<Rc<str>>,
+    /// A glob, or a listing such as `find`, named this file; the command did not.
+    pub listed: bool,
+}
+
+impl Origin {
+    pub fn add(&mut self, other: &Self) {
+        self.file |= other.file;
+        self.download |= other.download;
+        self.listed |= other.listed;
+        if self.secret.is_none() {
+            self.secret.clone_from(&other.secret);
+        }
+    }
+}
+
+impl Word {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            origin: Origin::default(),
+        }
+    }
+
+    pub fn unknown() -> Self {
+        Self::new(UNKNOWN)
+    }
+
+    /// Other text of the same origin.
+    pub fn with(&self, text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            origin: self.origin.clone(),
+        }
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.text.contains(UNKNOWN)
+    }
+
+    /// The words with a space between them.
+    pub fn joined<'a>(words: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut joined = Self::default();
+        for (index, word) in words.into_iter().enumerate() {
+            joined.text.extend((index > 0).then_some(' '));
+            joined.text.push_str(&word.text);
+            joined.origin.add(&word.origin);
+        }
+        joined
+    }
+}
+
+/// Text for a message: one short line, with what is not known shown as `…`.
+pub(crate) fn shown(text: &str) -> String {
+    let visible = |letter: char| match letter {
+        UNKNOWN | SOME => '…',
+        _ if letter.is_control() => ' ',
+        _ => letter,
+    };
+    text.chars()
+        .take(200)
+        .map(visible)
+        .chain(text.chars().nth(200).map(|_| '…'))
+        .collect()
+}
