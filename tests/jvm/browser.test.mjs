@@ -7,9 +7,8 @@ import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
 import { call, edit, read } from "../model/script.mjs";
-import { launch, openPage } from "../support/browser.mjs";
 import { eventually, PATIENCE } from "../support/journal.mjs";
-import { JCEF_JARS, startIde } from "./ide.mjs";
+import { JCEF_JARS, startIde, startInChromium } from "./ide.mjs";
 
 const NO_JCEF = !JCEF_JARS.some((jar) => jar.includes("jcef-natives")) && "JCEF is set up for Linux on x86-64 only";
 /** Playwright's `evaluate` has no time limit of its own. */
@@ -28,16 +27,7 @@ const ENGINES = {
     return { ...started, page };
   },
 
-  async Chromium(t, fixture) {
-    const started = await startIde(t, fixture);
-    const { html } = await started.ide.seen("loaded");
-    const browser = await launch();
-    t.after(() => browser.close());
-    const { page, receive } = await openPage(browser, { html, post: (text) => started.ide.act("post", { text }) });
-    started.ide.onLine = (line) => void receive([line]);
-    await started.ide.shown("host");
-    return { ...started, page };
-  },
+  Chromium: startInChromium,
 };
 
 const violations = (page) => page.evaluate(() => Number(document.documentElement.dataset.cspViolations));
@@ -53,9 +43,12 @@ for (const [engine, start] of Object.entries(ENGINES)) {
     await page.keyboard.press("Enter");
 
     const card = page.locator("[data-card][data-kind=edit]");
+    await card.locator("[data-needs=diff-viewer]").click();
+    await ide.seen("diff");
     await card.locator(".cm-content[contenteditable=true]").click();
     await page.keyboard.press("ControlOrMeta+End");
     await page.keyboard.type("let mine = 3; // é 👩‍💻");
+    await ide.seen("diff_shows", ({ text }) => text.endsWith("é 👩‍💻"));
     await card.locator("[data-action=allow]").click();
     await ide.shown("turn_end");
 
@@ -90,8 +83,11 @@ test("in JCEF, the policy holds, the page cannot be left, and a reload loses not
   const text = `${big}// from the IDE's diff\n`;
   ide.act("type_in_diff", { text });
   await ide.shown("diff_text");
+  await ide.posted("pong");
   await page.reload();
   await page.waitForFunction(() => getComputedStyle(document.body).backgroundColor === "rgb(16, 32, 48)");
+  await page.getByRole("button", { name: "Send", exact: true }).hover();
+  await page.locator(".tooltip").waitFor();
   await page.locator("[data-card] [data-action=allow]").click();
   await ide.shown("turn_end");
   assert.ok(scratch.read("a.rs") === text);

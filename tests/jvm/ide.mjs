@@ -15,6 +15,7 @@ import { createInterface } from "node:readline";
 import { inspect, isDeepStrictEqual } from "node:util";
 
 import { startModel } from "../model/model.mjs";
+import { launch, openPage } from "../support/browser.mjs";
 import { startDisplay } from "../support/desktop.mjs";
 import { Journal, PATIENCE } from "../support/journal.mjs";
 import { makeScratch, REPOSITORY } from "../support/scratch.mjs";
@@ -55,6 +56,18 @@ export async function startIde(t, { page = "stdio", script, ...fixture } = {}) {
     assert.doesNotMatch(ide.noise, /WARNING|FATAL ERROR/);
   });
   return { ide, model, scratch };
+}
+
+/** As `startIde`, with the page in Chromium. Adds Playwright's `page`. */
+export async function startInChromium(t, fixture) {
+  const started = await startIde(t, fixture);
+  const { html } = await started.ide.seen("loaded");
+  const browser = await launch();
+  t.after(() => browser.close());
+  const { page, receive } = await openPage(browser, { html, post: (text) => started.ide.act("post", { text }) });
+  started.ide.onLine = (line) => void receive([line]);
+  await started.ide.shown("host");
+  return { ...started, page };
 }
 
 class Ide {

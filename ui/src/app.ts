@@ -4,6 +4,7 @@ import { cards } from "./features/cards";
 import { commands } from "./features/commands";
 import { composing } from "./features/composing";
 import { conversation } from "./features/conversation";
+import { editorContext, symbolLinks } from "./features/editor";
 import { grants } from "./features/grants";
 import { header } from "./features/header";
 import { history } from "./features/history";
@@ -25,6 +26,8 @@ export const FEATURES: Feature[] = [
   grants,
   history,
   composing,
+  editorContext,
+  symbolLinks,
   status,
   settings,
   servers,

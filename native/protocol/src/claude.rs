@@ -68,6 +68,10 @@ pub enum ControlRequest {
         tool_use_id: Option<String>,
         agent_id: Option<String>,
     },
+    /// For the host's own MCP server.
+    McpMessage {
+        message: Value,
+    },
     Elicitation {
         mcp_server_name: Option<String>,
         #[serde(flatten)]

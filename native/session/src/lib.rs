@@ -8,6 +8,7 @@ mod broker;
 mod child;
 mod conversation;
 mod doctor;
+mod editor;
 mod engine;
 mod history;
 mod logging;

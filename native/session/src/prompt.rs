@@ -10,7 +10,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use countersign_protocol::Image;
 use serde_json::Value;
 
-use crate::{request::Fault, wire};
+use crate::{editor::InView, request::Fault, wire};
 
 /// How the text of a mentioned file starts.
 pub const ATTACHMENT: &str = "<attached-file";
@@ -33,6 +33,8 @@ pub struct Prompt {
     pub id: String,
     pub text: String,
     pub images: Vec<Image>,
+    /// What the editor showed when the prompt was sent.
+    pub in_view: Option<InView>,
 }
 
 impl Prompt {
@@ -51,7 +53,12 @@ impl Prompt {
                 .decode(&image.data)
                 .map_err(|cause| Fault::invalid(format!("An image is not base64: {cause}.")))?;
         }
-        Ok(Self { id, text, images })
+        Ok(Self {
+            id,
+            text,
+            images,
+            in_view: None,
+        })
     }
 
     /// The name and arguments, if the prompt has the form of a slash command.

@@ -182,7 +182,8 @@ impl Backend {
 
     /// The guard's verdict, with what only the conversation knows.
     pub(super) fn verdict(&self, gate: Gate, call: &ToolUse, mode: Mode) -> Verdict {
-        let grants: Vec<_> = self.grants().into_iter().map(|grant| grant.rule).collect();
+        let granted = self.grants().into_iter().map(|grant| grant.rule);
+        let grants: Vec<_> = granted.chain(self.host_tool_grant()).collect();
         let mentioned = self.read_by_skill(call);
         let terms = Terms {
             mode,

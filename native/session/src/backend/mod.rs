@@ -4,6 +4,7 @@
 mod answers;
 mod cards;
 mod clearing;
+mod editor;
 mod grants;
 mod judging;
 mod stakes;
@@ -11,7 +12,7 @@ mod stakes;
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
 };
 
 pub use clearing::Aftermath;
@@ -58,6 +59,8 @@ pub struct Backend {
     pub links: Links,
     /// Names this conversation in the store.
     pub conversation: String,
+    /// The child has been given the tool that asks the editor.
+    pub serves_host_tool: AtomicBool,
     guard: Arc<Guard>,
     /// Without the store the conversation goes on, and every write asks.
     store: Result<Store, String>,
@@ -102,6 +105,7 @@ impl Backend {
             guard,
             store,
             checkpoints,
+            serves_host_tool: AtomicBool::default(),
             calls: Mutex::default(),
             grants: Mutex::default(),
             stale_edits: Mutex::default(),

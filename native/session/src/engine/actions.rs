@@ -168,7 +168,11 @@ impl Engine {
         answer: Option<Box<Answer>>,
     ) {
         let (current, may_ask) = (self.state.mode, self.unplanned != Mode::DontAsk);
+        let watched = self.watch_edit(&call);
         self.spawn(|handle| async move {
+            if let Some(edit) = watched {
+                edit.before(&handle).await;
+            }
             let unsaved = if edits_a_file(&call) {
                 handle.save(named_file(&call)).await
             } else {

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use countersign_guard::mentions;
+use countersign_protocol::Mode;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
@@ -34,11 +35,11 @@ pub struct Composed {
 
 impl Engine {
     pub(super) fn prepare(&mut self, prompt: Arc<Prompt>, entry: Entry) {
-        let plan = self.plan();
+        let (plan, mode) = (self.plan(), self.state.mode);
         self.preparing = Some(self.spawn(|handle| async move {
             handle.save(None).await;
             let composed = if has_child(&handle, &plan, entry).await {
-                compose(&handle, &plan, Prompt::clone(&prompt)).await
+                compose(&handle, &plan, Prompt::clone(&prompt), mode).await
             } else {
                 Ok(None)
             };
@@ -97,6 +98,7 @@ async fn compose(
     handle: &Handle,
     plan: &Plan,
     mut prompt: Prompt,
+    mode: Mode,
 ) -> Result<Option<Composed>, Fault> {
     let name = prompt
         .command()
@@ -129,6 +131,9 @@ async fn compose(
     };
 
     let (mut attachments, mut read_by_claude) = (Vec::new(), Vec::new());
+    if let Some(in_view) = prompt.in_view.as_ref().filter(|_| !is_command) {
+        attachments = handle.attach_in_view(in_view, mode).await;
+    }
     let mut typed = mentions(&prompt.text);
     for mention in typed.clone() {
         let Some(path) = locate(&mention).await? else {

@@ -47,6 +47,7 @@ impl Engine {
                 };
                 self.broker.asked(id, Gate::Permission, call, now());
             }
+            Ok(ControlRequest::McpMessage { message }) => self.on_mcp_message(id, message),
             Ok(ControlRequest::Elicitation {
                 mcp_server_name,
                 form,
@@ -213,6 +214,15 @@ impl Engine {
         }
 
         let (handle, run, turn) = (self.handle.clone(), run.id, self.last_turn);
+        let place = ToolUse {
+            cwd: hook.cwd,
+            ..ToolUse::default()
+        };
+        let watched = self.watch_edit(&ToolUse {
+            tool: hook.tool_name,
+            input: hook.tool_input,
+            ..place.clone()
+        });
         let (recorded, done) = oneshot::channel::<()>();
         self.jobs.spawn(async move {
             // Posted, and not returned, so that the hook's answer has the call's word for the model.
@@ -222,11 +232,10 @@ impl Engine {
         });
         self.spawn(|handle| async move {
             drop(done.await);
+            if let Some(edit) = watched.filter(|_| succeeded) {
+                edit.after(&handle).await;
+            }
             // The call may have changed a hook or its script. No further hook runs while ours is held.
-            let place = ToolUse {
-                cwd: hook.cwd,
-                ..ToolUse::default()
-            };
             handle.consult(Gate::AfterCall, place).await;
             Message::Hook(Done::CallRecorded(run, id, event, call))
         });

@@ -224,8 +224,10 @@ impl Engine {
             Step::Spawn(_, answer)
                 if answer.is_closed() || self.closing.load(Ordering::Relaxed) => {}
             Step::Spawn(mut start, answer) => {
-                let (request, version) =
-                    (wire::initialize(start.instructions.take()), start.version);
+                let (request, version) = (
+                    self.with_host_tool(wire::initialize(start.instructions.take())),
+                    start.version,
+                );
                 match self.spawn_child(*start) {
                     Ok(()) => self.control(request, move |response| {
                         Message::Launch(Step::Initialized(response, version, answer))

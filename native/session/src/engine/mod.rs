@@ -4,6 +4,7 @@
 mod actions;
 mod control;
 mod delivery;
+mod editor;
 mod forks;
 mod frames;
 mod handle;
@@ -100,6 +101,7 @@ pub struct Engine {
     /// What the model is told at the next chance, such as an undo.
     for_model: Vec<String>,
     consultations: HashMap<String, oneshot::Sender<bool>>,
+    editor: editor::Editor,
     /// The open `save_request`s, once an editor is attached.
     saves: Option<HashMap<u64, oneshot::Sender<Option<String>>>>,
     /// Work that must be finished before a turn or the conversation ends.
@@ -221,6 +223,7 @@ impl Engine {
             last_turn: 0,
             for_model: Vec::new(),
             consultations: HashMap::new(),
+            editor: editor::Editor::default(),
             saves: None,
             jobs: JoinSet::new(),
             unrecorded: Vec::new(),

@@ -1,14 +1,17 @@
 //! What the host asks for.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::path::PathBuf;
 
 use countersign_guard::Policy;
 use countersign_protocol::{ErrorCode, Event, Mode, Request, Usage};
 use countersign_render::Target;
 use serde_json::json;
 
-use super::{Engine, Message, now};
-use crate::{backend::Backend, child::permission_mode, history, prompt::Prompt, request::Fault};
+use super::{Engine, Message, editor::Diagnosed, now};
+use crate::{
+    backend::Backend, child::permission_mode, editor::symbols, history, prompt::Prompt,
+    request::Fault,
+};
 
 pub enum Done {
     /// With the notice that says so.
@@ -41,7 +44,8 @@ impl Engine {
                 images,
                 steer,
             } => {
-                let prompt = Prompt::new(format!("p{}", self.next_id()), text, images)?;
+                let mut prompt = Prompt::new(format!("p{}", self.next_id()), text, images)?;
+                prompt.in_view = self.take_editor_context();
                 self.enqueue(prompt, steer)?;
             }
             Request::Unqueue { id, edit } => self.unqueue(&id, edit),
@@ -51,6 +55,9 @@ impl Engine {
                 .answered(answer, now())
                 .map_err(Fault::invalid)?,
             Request::Interrupt => self.interrupt(),
+            Request::OpenLink { target } if target.starts_with(symbols::SCHEME) => {
+                self.open_symbol(&target)
+            }
             Request::OpenLink { target } => {
                 self.reply(move |backend| Ok(open_link(backend, &target)))
             }
@@ -123,11 +130,15 @@ impl Engine {
                 move |backend| load(backend, session),
                 |result| Message::Request(Done::Loaded(result)),
             ),
-            Request::EditorContext(_)
-            | Request::Diagnostics { .. }
-            | Request::Definitions { .. }
-            | Request::LinkSymbols { .. } => {}
-            Request::AttachEditor(_) => drop(self.saves.get_or_insert_with(HashMap::new)),
+            Request::AttachEditor(abilities) => self.attach_editor(abilities),
+            Request::EditorContext(context) => self.set_editor_context(context)?,
+            Request::Diagnostics {
+                id,
+                items,
+                unanalysed,
+            } => self.on_diagnostics(id, Diagnosed { items, unanalysed }),
+            Request::Definitions { id, items } => self.on_definitions(id, items),
+            Request::LinkSymbols { texts } => self.link_symbols(&texts),
             Request::SaveDone { id, error } => {
                 if let Some(waiting) = self.saves.as_mut().and_then(|saves| saves.remove(&id)) {
                     drop(waiting.send(error));
