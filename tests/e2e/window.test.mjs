@@ -91,6 +91,41 @@ test("what is typed into the diff reaches the disk and the model, and a link ope
   await shows(window, "Changed the count.");
 });
 
+test("typed code answers no card and outlasts a reload, and a keyboard alone then accepts it", ON_DESKTOP, async (t) => {
+  const { scratch, model, open } = await setUp(t, {
+    files: { "a.go": "func a() {\n\tb()" },
+    script: (scratch) => [read(scratch.path("a.go")), edit(scratch.path("a.go"), "b()", "c()"), "It is written."],
+  });
+  const { tab, enter, escape } = KEYS;
+  const window = await open();
+  const enterDiff = async () => {
+    await window.find("[data-card] [data-action=allow]:enabled");
+    const text = await (await window.find("[data-diff]")).findInShadow(".cm-content[contenteditable=true]");
+    await text.click();
+    await text.type(KEYS.control + KEYS.end);
+  };
+  await prompt(window, "Call c.");
+  await enterDiff();
+  await window.press(`${enter}d${tab} ${tab}${tab} e${enter}${tab}f`);
+  await (await window.find("[data-card] input")).click();
+  await window.press(`mind${tab} the${enter} tabs`);
+  await window.reload();
+  await window.until(() => document.querySelector("[data-card] input")?.value === "mind the tabs");
+  assert.equal(scratch.read("a.go"), "func a() {\n\tb()");
+
+  await enterDiff();
+  await window.press(escape);
+  await eventually(async () => {
+    await window.press(tab);
+    return window.run(() => document.activeElement.dataset.action === "allow");
+  }, "the focus to reach Accept");
+  await window.press(" ");
+  await shows(window, "It is written.");
+  assert.equal(scratch.read("a.go"), "func a() {\n\tc()\n\td\t \t\t e\n\t\tf");
+  assert.ok(model.told().includes("mind the tabs"));
+  assert.equal(await violations(window), "0");
+});
+
 test("links go to the browser or say why not, and the window connects nowhere", ON_DESKTOP, async (t) => {
   let connections = 0;
   const listener = createServer((socket) => (connections++, socket.destroy())).listen(0, "127.0.0.1");

@@ -69,3 +69,37 @@ test("the answer to a question reaches the model", async (t) => {
   await host.seen("turn_end");
   assert.match(model.results()[0].text, /Ochre/);
 });
+
+test("what was typed into cards outlasts a reload, and goes with their answers", async (t) => {
+  const options = ["Red", "Blue"].map((label) => ({ label, description: label }));
+  const questions = [{ question: "Colour?", header: "Look", options, multiSelect: true }];
+  const script = [write("a.txt", "one\n"), bash("touch theirs"), call("AskUserQuestion", { questions })];
+  const { page, host, model, posted, scratch } = await live(t, await sharedBrowser(), { script });
+  const reloadAndAllow = async (typed) => {
+    await page.getByLabel("Note for Claude").fill(typed);
+    await eventually(() => posted.some(({ fields }) => fields?.note === typed));
+    await page.reload();
+    await page.click("[data-action=allow]");
+  };
+  await prompt(page, "Go.");
+
+  await page.locator("[data-diff] .cm-content[contenteditable=true]").press("Control+End");
+  await page.keyboard.type("two");
+  await page.click("[data-diff] .cm-gutterElement:text-is('1')");
+  await page.keyboard.type("first comment");
+  await reloadAndAllow("first note");
+
+  await page.getByLabel("Edit the command").click();
+  await page.keyboard.type("-not");
+  await reloadAndAllow("second note");
+
+  await page.getByLabel("Blue").check();
+  await page.getByLabel("Your own answer").fill("Ochre");
+  await reloadAndAllow("third note");
+
+  await host.seen("turn_end");
+  assert.equal(scratch.read("a.txt"), "one\ntwo");
+  assert.deepEqual([scratch.exists("theirs"), scratch.exists("theirs-not")], [false, true]);
+  for (const words of ["first note\n\nOn a.txt:1:\n> one\nfirst comment", "second note", "third note", "Blue, Ochre"])
+    assert.ok(model.told().includes(words), words);
+});

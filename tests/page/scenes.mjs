@@ -95,6 +95,11 @@ const reviewed = (name, kind, fields) => {
 const RESET = "git fetch origin && git reset --hard origin/main";
 const discards = span(RESET, "git reset --hard origin/main");
 
+const PROBE = `cd bench && python3 - <<'EOF'
+waits = [100 << attempt for attempt in range(5)]
+print(f"{sum(waits)} ms in all")
+EOF`;
+
 const option = (label, description) => ({ label, description });
 
 /** Each scene has `events`, and may have `act({ page, emit })` for what the user does then. */
@@ -136,8 +141,45 @@ export const SCENES = {
           { category: "destructive", rule: "git.reset", message: "Discards uncommitted changes.", span: discards },
         ],
         at_risk: [RETRY, `${PROJECT}/README.md`],
+        unrecoverable: [`${PROJECT}/.npmrc`],
+        command_editable: true,
+        no_offer: "This kind of call asks every time.",
       }),
     ],
+  },
+
+  rewriting: {
+    events: [
+      working,
+      card({
+        input: { command: PROBE, description: "Measure the waits", timeout: 300_000 },
+        marks: [span(PROBE, "python3 -")],
+        reason: "python3 runs code that the guard cannot see.",
+        command_editable: true,
+      }),
+      card({
+        id: "c2",
+        input: { command: "cargo test", description: "Run the tests" },
+        command_editable: true,
+        offer: { rules: ["Bash(cargo test *)"], widest: "project" },
+      }),
+    ],
+    async act({ page }) {
+      await page.click("[data-card=c2] [aria-label='Edit the command']");
+      await page.keyboard.type(" retry");
+    },
+  },
+
+  comments: {
+    events: [
+      working,
+      ...opening,
+      editCard(BEFORE, AFTER, { offer: { rules: [`Edit(/${PROJECT}/src/**)`], widest: "project" } }),
+    ],
+    async act({ page }) {
+      await page.locator(".cm-merge-b .cm-gutterElement:text-is('15')").click();
+      await page.keyboard.type("Cap this at two seconds.");
+    },
   },
 
   calls: {
@@ -152,6 +194,7 @@ export const SCENES = {
         tool: "mcp__db__query",
         server: "db",
         agent: "Explore",
+        task: "Find the callers",
         reason: "No approval covers this tool.",
         input: { sql: "select count(*) from uploads where state = 'failed'", timeout: 30 },
         offer: { rules: ["mcp__db__query"], widest: "project" },

@@ -4,7 +4,7 @@
 //   const window = await driveWindow(t, [project], { ...scratch.environment(port), ...display });
 //   const button = await window.find("[data-action=allow]:enabled");     waits until there is one
 //   await button.click(), .type(text), .findInShadow(selector)
-//   await window.run(() => document.title), .until(() => …), .screenshot(file), .reload(), .close()
+//   await window.run(() => document.title), .until(() => …), .press(keys), .screenshot(file), .reload(), .close()
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -17,7 +17,7 @@ import { COUNTERSIGN } from "./scratch.mjs";
 /** A reason to skip, where there is no X server to start. */
 export const NO_DESKTOP = process.platform !== "linux" && "skipped: the window is tested under Xvfb, on Linux only";
 
-export const KEYS = { enter: "\ue007", end: "\ue010", control: "\ue009", backspace: "\ue003" };
+export const KEYS = { enter: "\ue007", end: "\ue010", control: "\ue009", backspace: "\ue003", tab: "\ue004", escape: "\ue00c" };
 
 const ELEMENT = "element-6066-11e4-a52e-4f735466cecf";
 
@@ -81,6 +81,11 @@ export async function driveWindow(t, args, env) {
     until,
     close,
     find: (selector) => until((wanted) => globalThis.document.querySelector(wanted), selector).then(element),
+    /** Presses each key wherever the focus is. */
+    press: (keys) => {
+      const actions = [...keys].flatMap((value) => ["keyDown", "keyUp"].map((type) => ({ type, value })));
+      return command("/actions", { actions: [{ type: "key", id: "keyboard", actions }] });
+    },
     reload: () => command("/refresh", {}),
     screenshot: async (file) => writeFileSync(file, await command("/screenshot"), "base64"),
   };

@@ -4,9 +4,9 @@ import type { Card, Mode } from "../protocol";
 import type { Comments } from "../view/comments";
 import { el, iconButton, select } from "../view/dom";
 import { icon } from "../view/icons";
-import { argumentList } from "../view/input";
+import { argumentList, fieldsOf, textOf } from "../view/input";
 import { markup } from "../view/markup";
-import { shortened } from "../view/text";
+import { revealed, shortened } from "../view/text";
 import { subjectBox, type CardContent, type CardContext } from "./content";
 
 const MODES: [Mode, string][] = [
@@ -47,6 +47,8 @@ function offerComments(plan: HTMLElement, comments: Comments): void {
 export function planContent(card: Card, { comments }: CardContext): CardContent {
   const mode = select("Mode after the plan", MODES);
   const plan = el("div", "prose", markup(card.html ?? ""));
+  // Markdown that draws nothing, such as a comment, is still what would be approved.
+  if (plan.textContent.trim() === "") plan.append(el("p", "quote", revealed(textOf(fieldsOf(card.input).plan) ?? "")));
   const isWritten = plan.textContent.trim() !== "";
   offerComments(plan, comments);
   const absent = "Claude has written no plan. It asks to leave plan mode and start on the work.";

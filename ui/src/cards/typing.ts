@@ -23,7 +23,6 @@ function fillsInForm(control: Element, { key }: KeyboardEvent): boolean {
 export class Typing {
   readonly #explain: () => void;
   #field: HTMLElement | undefined;
-  #wasClicked = false;
   #hasTabbed = false;
   #lastKey = 0;
   /** The typist's card has gone, and their keys land in the composer, where Enter would send them. */
@@ -39,19 +38,22 @@ export class Typing {
 
   stop(): void {
     this.#field = undefined;
-    this.#wasClicked = this.#hasTabbed = this.#isDisplaced = false;
+    this.#hasTabbed = this.#isDisplaced = false;
   }
 
   displace(): void {
     this.#isDisplaced = this.#field !== undefined;
   }
 
+  /** Their text has gone as a prompt. */
+  get #wasSent(): boolean {
+    return this.#field !== undefined && isEmpty(this.#field) && !this.#field.closest(".card");
+  }
+
   /** A click into a field is the start of typing. */
   #clicked(): void {
     const focused = document.activeElement?.shadowRoot?.activeElement ?? document.activeElement;
-    if (!isTextField(focused) || !document.activeElement?.closest(".card")) return;
-    this.#field = focused;
-    this.#wasClicked = true;
+    if (isTextField(focused)) this.#field = focused;
   }
 
   #key(event: KeyboardEvent): void {
@@ -69,8 +71,7 @@ export class Typing {
     if (hasPaused) this.#isDisplaced = false;
     if (this.#isDisplaced && event.key === "Enter") event.stopImmediatePropagation();
     this.#hasTabbed ||= event.key === "Tab" && this.#field !== undefined;
-    // Whoever has just sent their prompt is not typing any more.
-    if (event.key === "Tab" && field === this.#field && isEmpty(field) && !this.#wasClicked) this.stop();
+    if (event.key === "Tab" && hasPaused && this.#wasSent) this.stop();
     if (!isText(event)) return;
     // Tab selects all of the next field, and this key would replace what the user had written there.
     const isReached = this.#hasTabbed && field !== this.#field && !hasPaused;
@@ -85,10 +86,13 @@ export class Typing {
     if (!this.#field || !(this.#hasTabbed || control === document.body)) return;
     if (event.key.startsWith("Arrow") && !control.closest(".card")) return this.stop();
     if (!isText(event) || fillsInForm(control, event)) return;
+    const wouldAnswer = control.matches("[data-action]") && [" ", "Enter"].includes(event.key);
+    // The way from an empty composer to a card's button is too long to be a slip.
+    if (wouldAnswer && this.#wasSent) return;
     event.stopImmediatePropagation();
     // The key's own effect follows the focus.
     this.#field.focus();
     if (!this.#field.matches(":focus")) event.preventDefault();
-    if (control.matches("[data-action]") && [" ", "Enter"].includes(event.key)) this.#explain();
+    if (wouldAnswer) this.#explain();
   }
 }
