@@ -14,6 +14,7 @@ import { launch, openPage } from "../tests/support/browser.mjs";
 const SHOTS = [
   ["conversation", "light", 480, 760],
   ["command", "dark", 480, 760],
+  ["comments", "light", 480, 760],
   ["question", "light", 320, 760],
   ["review", "light", 1100, 720],
 ];

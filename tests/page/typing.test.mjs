@@ -176,3 +176,13 @@ test("a card that asks again takes the place and the note of the one before", as
   await page.click("[data-card=c3] [data-action=allow]");
   assert.equal((await next("answer")).message, "");
 });
+
+test("an edited diff that is refused can still be copied", async (t) => {
+  const { page, emit } = await stage(t);
+  await emit(editCard("a", "b"), { type: "diff_text", card: "c1", text: "mine" });
+  await page.click("[data-action=deny]");
+  await emit(closed("c1", "refused"));
+  await page.getByLabel("Copy your version").click();
+  await page.press("[data-composer]", "Control+v");
+  assert.equal(await page.inputValue("[data-composer]"), "mine");
+});

@@ -41,8 +41,6 @@ export class CardView {
   readonly element: HTMLElement;
   readonly content: CardContent;
   readonly entries: Entries;
-  /** It has a finding, or would lose work. */
-  readonly isRisky: boolean;
   readonly #around: Surroundings;
   readonly #buttons = new Map<Action, HTMLButtonElement>();
   readonly #note = el("input", { type: "text", placeholder: "Note for Claude", "aria-label": "Note for Claude" });
@@ -62,7 +60,6 @@ export class CardView {
     around: Surroundings,
   ) {
     this.#around = around;
-    this.isRisky = card.findings.length > 0 || losesWork(card);
     this.content = CONTENTS[card.kind](card, { ...around, comments: this.#comments, changed: () => this.#changed() });
     this.#offer = new OfferLine(card, around);
 
@@ -76,7 +73,7 @@ export class CardView {
       this.#comments.element,
       this.#footer(),
     );
-    this.element.className = this.isRisky ? "card risky" : "card";
+    this.element.className = "card";
     this.entries = new Entries(this.element, this.#note, this.#comments, this.content.editable);
     this.#lastDraft = JSON.stringify(this.entries.save());
     this.element.addEventListener("input", () => this.#changed());
@@ -90,6 +87,17 @@ export class CardView {
 
   get isAnswered(): boolean {
     return this.#answered;
+  }
+
+  /** It has a finding, or would lose work. The user's own command gets another card if it does. */
+  get isRisky(): boolean {
+    return (this.card.findings.length > 0 || losesWork(this.card)) && !this.#isRewritten;
+  }
+
+  /** The findings and the offer are then about a command that will not run. */
+  get #isRewritten(): boolean {
+    const { editable } = this.content;
+    return editable?.field === "command" && editable.get() !== undefined;
   }
 
   get hasFocus(): boolean {
@@ -236,7 +244,6 @@ export class CardView {
       this.answer(action);
     };
     const element = button("", click, {
-      class: action === (this.isRisky ? "deny" : "allow") ? "button primary" : "button",
       "data-action": action,
       title: action !== "grant" && shortcutName(action),
     });
@@ -245,18 +252,19 @@ export class CardView {
   }
 
   #refresh(): void {
-    const { editable, allowLabel, refuseLabel } = this.content;
-    // The findings and the offer are about the model's command.
-    const isRewritten = editable?.field === "command" && editable.get() !== undefined;
+    const { allowLabel, refuseLabel } = this.content;
+    const [isRewritten, isRisky] = [this.#isRewritten, this.isRisky];
     const labels = {
       allow: isRewritten ? "Run my version" : allowLabel,
       grant: "Always",
       deny: this.#comments.written.length > 0 ? "Request changes" : refuseLabel,
     };
     this.element.classList.toggle("rewritten", isRewritten);
+    this.element.classList.toggle("risky", isRisky);
     const isLive = this.#armed && !this.#answered;
     for (const [action, element] of this.#buttons) {
       if (element.textContent !== labels[action]) element.textContent = labels[action];
+      element.classList.toggle("primary", action === (isRisky ? "deny" : "allow"));
       element.hidden = action === "grant" && isRewritten;
       // Disabling the focused button would drop a keyboard user's place.
       element.disabled = !isLive && element !== document.activeElement;

@@ -1,4 +1,4 @@
-// What is left of a card that ended without the user's answer taking effect. It keeps what they had typed.
+// What is left of a card that lapsed, or that ended without all that the user had typed. It keeps their text.
 
 import type { MessageOf } from "../protocol";
 import { copyButton } from "../view/clipboard";
@@ -11,7 +11,7 @@ const LAPSES = {
   expired: ["Expired", "The request was withdrawn before you answered."],
   stale: ["Out of date", "Things changed while the card was open, so nothing was written."],
   allowed: ["Allowed", "It was answered elsewhere."],
-  refused: ["Refused", "It was answered elsewhere."],
+  refused: ["Refused", "Nothing was done."],
 } as const;
 
 /** Gives nothing for a card that left nothing to say. The entry has no buttons to answer with. */
@@ -21,11 +21,12 @@ export function lapsedEntry(
   relative: (path: string) => string,
 ): HTMLElement | undefined {
   const edited = content.editable?.get();
-  const words = [...entries.written, entries.message].filter(Boolean).join("\n\n");
-  const wasSettled = end === "allowed" || end === "refused";
-  // The IDE's diff viewer answers with the user's version itself, and then there is no reason.
-  const isDropped = words !== "" || (edited !== undefined && reason !== undefined);
-  if (wasSettled && (isAnswered || !isDropped)) return undefined;
+  const wasSent = isAnswered && (end === "allowed" || end === "refused");
+  // A note goes with any answer, and all the rest with an approval alone.
+  const words = [...entries.written, wasSent ? "" : entries.message].filter(Boolean).join("\n\n");
+  // The IDE's diff viewer accepts the user's version itself, and then there is no reason.
+  const isDropped = words !== "" || (edited !== undefined && (end === "refused" || reason !== undefined));
+  if (end === "allowed" ? wasSent || !isDropped : end === "refused" && !isDropped) return undefined;
 
   const [label, explanation] = LAPSES[end];
   const subject = card.path === undefined ? textOf(fieldsOf(card.input).command) : relative(card.path);

@@ -28,7 +28,7 @@ export class OfferLine {
       show.setAttribute("aria-expanded", String(!rules.hidden));
     };
     const show: HTMLElement = textButton(offer.rules.length > 1 ? "Rules" : "Rule", toggle, { "aria-expanded": "false" });
-    this.element = el("p", "offer muted", "“Always” allows ", ...words, " ", this.#scope, " ", show, rules);
+    this.element = el("p", "offer muted", "“Always” allows ", ...words, ", ", this.#scope, " ", show, rules);
   }
 
   get scope(): Scope {

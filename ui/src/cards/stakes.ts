@@ -10,7 +10,7 @@ import type { Surroundings } from "./content";
 const SHOWN_AT_FIRST = 4;
 
 const HEADINGS = {
-  unrecoverable: (total: number) => `Undo could not bring back ${total === 1 ? "this" : `these ${number(total)}`}`,
+  unrecoverable: (total: number) => `Undo could not bring ${total === 1 ? "this" : `these ${number(total)}`} back`,
   at_risk: (total: number) => `Uncommitted work in ${count(total, "file")} would be lost`,
   unreviewed: (total: number) => `Nobody has reviewed the changes in ${count(total, "file")}`,
 };

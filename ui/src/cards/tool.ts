@@ -55,6 +55,7 @@ class CommandBox implements Editable {
       dropFurtherClicks();
       this.set(command);
       this.#editor?.focus();
+      this.element.closest(".card")?.scrollIntoView({ block: "nearest" });
     };
     this.#command = command;
     this.#tool = card.tool;

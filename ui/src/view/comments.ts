@@ -79,7 +79,7 @@ export class Comments {
     const item = el(
       "li",
       {},
-      el("p", "what muted", revealed(place), " ", el("code", {}, revealed(quote.trim()))),
+      el("p", "what muted", revealed(`On ${place}: `), el("code", {}, revealed(quote.trim()))),
       iconButton("close", `Remove the comment on ${place}`, remove),
       field,
     );
