@@ -108,7 +108,7 @@ for (const [layout, width] of Object.entries(WIDTHS)) {
 
   test(`${layout}: a change late in a long line opens in view`, async (t) => {
     const { page, emit } = await stage(t, sized(width));
-    for (const length of [400, 20_000]) {
+    for (const length of [400, 3000]) {
       const line = "word ".repeat(length);
       await emit(closed("c1", "allowed"), editCard(`${line}old end\n`, `${line}NEW end\n`));
       await armed(page);

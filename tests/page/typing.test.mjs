@@ -67,7 +67,8 @@ for (const width of [320, 450, 1100]) {
       await pause();
       const openers = page.locator("[aria-label='Edit the command'], [aria-label^='Comment on this line']");
       if (random(2) && (await openers.count())) await openers.nth(random(await openers.count())).click();
-      const fields = page.locator(`${EDITABLE} .cm-line:last-child, input[type=text], textarea`);
+      const editors = page.locator(`${EDITABLE} .cm-line:last-child`);
+      const fields = random(2) && (await editors.count()) ? editors : page.locator("input[type=text], textarea");
       await fields.nth(random(await fields.count())).click();
       await page.keyboard.press("Control+End");
       for (let step = 0; step < 5; step++) {

@@ -33,7 +33,7 @@ export class Typing {
     this.#explain = explain;
     addEventListener("keydown", (event) => this.#key(event), { capture: true });
     addEventListener("pointerdown", () => this.stop(), { capture: true });
-    addEventListener("pointerup", () => this.#clicked(), { capture: true });
+    addEventListener("pointerup", (event) => this.#clicked(event), { capture: true });
   }
 
   stop(): void {
@@ -51,9 +51,10 @@ export class Typing {
   }
 
   /** A click into a field is the start of typing. */
-  #clicked(): void {
+  #clicked({ timeStamp }: Event): void {
     const focused = document.activeElement?.shadowRoot?.activeElement ?? document.activeElement;
     if (isTextField(focused)) this.#field = focused;
+    this.#lastKey = timeStamp;
   }
 
   #key(event: KeyboardEvent): void {
