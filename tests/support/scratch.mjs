@@ -26,8 +26,10 @@ export const TARGET = resolve(REPOSITORY, process.env.CARGO_TARGET_DIR ?? "targe
 /** The `countersign` under test. */
 export const COUNTERSIGN = process.env.COUNTERSIGN_BIN ?? join(TARGET, "debug", "countersign");
 
-/** The pinned `claude` from npm. Tests run no other. */
-export const CLAUDE = join(REPOSITORY, `node_modules/@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`);
+/** The pinned `claude` from npm, or another release from there that `scripts/test-claude` names. */
+export const CLAUDE =
+  process.env.COUNTERSIGN_TEST_CLAUDE ??
+  join(REPOSITORY, `node_modules/@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`);
 
 export function makeScratch(fixture = {}) {
   return new Scratch(fixture);
@@ -63,6 +65,8 @@ class Scratch {
       HOME: this.home,
       PATH: [join(this.root, "bin"), "/usr/bin", "/bin"].join(delimiter),
       SHELL: "/bin/bash",
+      // As from a terminal, so that the machine's own start-up files stay out.
+      TERM: "xterm",
       LANG: "C.UTF-8",
       TMPDIR: join(this.root, "tmp"),
       CLAUDE_CODE_TMPDIR: join(this.root, "tmp"),

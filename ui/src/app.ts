@@ -14,6 +14,7 @@ import { servers } from "./features/servers";
 import { settings } from "./features/settings";
 import { signIn } from "./features/sign-in";
 import { status } from "./features/status";
+import { trust } from "./features/trust";
 import type { Feature } from "./page";
 
 // prettier-ignore
@@ -25,6 +26,7 @@ export const FEATURES: Feature[] = [
   review,
   grants,
   history,
+  trust,
   composing,
   editorContext,
   symbolLinks,

@@ -8,10 +8,11 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use countersign_guard::{Call, Guard, Policy, SystemFacts, Terms, Verdict};
+use countersign_guard::{Call, Guard, SystemFacts, Terms, Verdict};
 use countersign_paths::{Places, Project, process_environment};
 use countersign_protocol::{Decision, Mode, Span};
-use countersign_store::Store;
+use countersign_session::project_policy;
+use countersign_store::{Store, StoreError};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -44,21 +45,27 @@ pub struct Event {
 pub fn run(args: Args) -> crate::Exit {
     let environment = process_environment();
     let project = Project::open(&args.project, Places::from_environment(&environment)?)?;
-    let policy = Policy::load(&project.places);
-    if let Some(fault) = &policy.broken {
-        eprintln!("countersign: {fault}");
+    let store = existing_store(&project)?;
+    let guard = Guard::new(project.clone(), Arc::new(SystemFacts::offline(environment)));
+    let policy = project_policy(&project, &guard, store.as_ref());
+    let forbidden = policy.forbids(args.mode);
+    for fault in policy
+        .broken
+        .iter()
+        .chain(&policy.warnings)
+        .chain(&forbidden)
+    {
+        eprintln!("countersign: {}", visible(fault));
     }
-    let grants = if Store::file(&project.places).exists() {
-        Store::open(&project.places)?.grants(&project)?
-    } else {
-        Vec::new()
+    let grants = match &store {
+        Some(store) => store.grants(&project)?,
+        None => Vec::new(),
     };
     let terms = Terms {
-        mode: args.mode,
+        mode: policy.permitted(args.mode),
         grants: &grants,
         ..Terms::default()
     };
-    let guard = Guard::new(project.clone(), Arc::new(SystemFacts::offline(environment)));
     let mut out = anstream::stdout().lock();
     let mut report = |event: Result<Event, String>| {
         let verdict = match &event {
@@ -118,6 +125,12 @@ pub fn run(args: Args) -> crate::Exit {
         }
     }
     Ok(status)
+}
+
+/// Judging a call creates no store.
+pub fn existing_store(project: &Project) -> Result<Option<Store>, StoreError> {
+    let exists = Store::file(&project.places).exists();
+    exists.then(|| Store::open(&project.places)).transpose()
 }
 
 fn as_json(verdict: &Verdict) -> Value {

@@ -11,9 +11,10 @@ use std::{
     sync::Arc,
 };
 
-use countersign_guard::{Call, Guard, Policy, SystemFacts, Terms, Verdict};
+use countersign_guard::{Call, Guard, SystemFacts, Terms, Verdict};
 use countersign_paths::{Places, Project, process_environment};
 use countersign_protocol::{Decision, Mode};
+use countersign_session::project_policy;
 use serde_json::json;
 
 use crate::check::Event;
@@ -80,11 +81,10 @@ fn judge(args: Args) -> Result<Verdict, Box<dyn Error>> {
             .unwrap_or(&cwd)
             .to_owned()
     });
-    let policy = Policy::load(&places);
-    let guard = Guard::new(
-        Project::open(&root, places)?,
-        Arc::new(SystemFacts::offline(environment)),
-    );
+    let project = Project::open(&root, places)?;
+    let store = crate::check::existing_store(&project).ok().flatten();
+    let guard = Guard::new(project.clone(), Arc::new(SystemFacts::offline(environment)));
+    let policy = project_policy(&project, &guard, store.as_ref());
     let call = Call {
         tool: &event.tool_name,
         input: &event.tool_input,

@@ -23,6 +23,8 @@ pub struct Terms<'a> {
     pub grants: &'a [String],
     /// The third identical call in a row, after identical results.
     pub repeated: bool,
+    /// A rule or a hook of `claude`'s that asks about the call, in words.
+    pub asked_by: Option<&'a str>,
     /// The files that `claude` reads for a skill, because the skill or its arguments mention them.
     pub mentioned: &'a [PathBuf],
     pub conversation: Option<&'a dyn Conversation>,

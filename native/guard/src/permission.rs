@@ -39,10 +39,8 @@ pub(crate) enum Act<'a> {
     /// A program that runs, also inside a wrapper or a script.
     Command(&'a Arguments<'a>),
     /// One simple command, a builtin too, as it is written.
-    #[allow(dead_code)]
     Written(&'a str),
     /// A path whose name or size is seen, but not its content.
-    #[allow(dead_code)]
     Listed(&'a Path),
 }
 

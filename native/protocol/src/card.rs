@@ -160,6 +160,9 @@ pub struct ProjectSetting {
     pub label: String,
     /// The command, address or path, in full.
     pub detail: String,
+    /// What follows from it, in a sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub meaning: Option<String>,
 }
 
 /// How a card ended.

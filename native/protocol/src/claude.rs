@@ -67,6 +67,8 @@ pub enum ControlRequest {
         input: Value,
         tool_use_id: Option<String>,
         agent_id: Option<String>,
+        #[serde(flatten)]
+        cause: AskCause,
     },
     /// For the host's own MCP server.
     McpMessage {
@@ -79,6 +81,19 @@ pub enum ControlRequest {
     },
 }
 
+/// Why `claude` asks for permission.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct AskCause {
+    pub decision_reason_type: Option<String>,
+    pub decision_reason: Option<String>,
+    pub decision_reason_rule_source: Option<String>,
+    pub decision_reason_hook_source: Option<String>,
+    /// A hook has asked as well, for `hook_ask_reason`.
+    pub hook_asked: bool,
+    pub hook_ask_reason: Option<String>,
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(tag = "hook_event_name")]
 pub enum Hook {
@@ -89,6 +104,9 @@ pub enum Hook {
     PreSkillShellCommand(ToolHook),
     PostToolUse(ToolHook),
     PostToolUseFailure(ToolHook),
+    Stop {
+        cwd: PathBuf,
+    },
     ConfigChange {
         source: String,
         file_path: Option<PathBuf>,
@@ -97,12 +115,13 @@ pub enum Hook {
 
 impl Hook {
     /// The events to register for.
-    pub const EVENTS: [&str; 6] = [
+    pub const EVENTS: [&str; 7] = [
         "UserPromptSubmit",
         "PreToolUse",
         "PreSkillShellCommand",
         "PostToolUse",
         "PostToolUseFailure",
+        "Stop",
         "ConfigChange",
     ];
 }

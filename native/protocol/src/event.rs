@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::{
     By, CallReport, Card, CardDraft, CardEnd, Category, Context, EditorContext, Finding, Grant,
-    Image, Limit, Mode, Outcome, Retrying, Server, SignIn, SymbolLink,
+    Image, Limit, ListedRule, Mode, Outcome, ProjectSetting, ProjectTrust, Retrying, Server,
+    SignIn, SymbolLink,
 };
 
 /// Only fields named `html` and `tail` hold markup. Every other string is untrusted plain text.
@@ -141,6 +142,13 @@ pub enum Event {
     Grants {
         grants: Vec<Grant>,
     },
+    Settings {
+        /// The project's own, trusted or not.
+        settings: Vec<ProjectSetting>,
+        rules: Vec<ListedRule>,
+        /// Faults, and rules that have no effect.
+        warnings: Vec<String>,
+    },
     Conversations {
         conversations: Vec<EarlierConversation>,
     },
@@ -237,6 +245,9 @@ pub struct State {
     /// Modes that managed settings rule out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub forbidden_modes: Vec<Mode>,
+    /// Absent if the project has no agent settings that need trust.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trust: Option<ProjectTrust>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<Context>,
     /// The subscription's name. With one, `usage.cost_usd` is not what the user pays.
@@ -377,4 +388,6 @@ pub enum NoticeCode {
     /// A file does not hold what was approved; the message shows the difference.
     Mismatch,
     McpFailed,
+    /// A rule or a setting does not have the effect that was meant.
+    Settings,
 }

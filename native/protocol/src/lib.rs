@@ -10,6 +10,7 @@ mod event;
 mod outcome;
 mod page;
 mod request;
+mod settings;
 mod verdict;
 
 pub use account::*;
@@ -19,6 +20,7 @@ pub use event::*;
 pub use outcome::*;
 pub use page::*;
 pub use request::*;
+pub use settings::*;
 pub use verdict::*;
 
 use schemars::JsonSchema;

@@ -81,6 +81,12 @@ pub enum Request {
     /// Asks for `grants`.
     ListGrants,
     Revoke(Grant),
+    /// Asks for `settings`.
+    ListSettings,
+    /// `false` withdraws the trust in the project's agent settings. `true` brings up the card that gives it.
+    SetTrust {
+        trusted: bool,
+    },
     /// Adds a category to the policy's `relax`.
     Relax {
         category: Category,

@@ -17,6 +17,7 @@ use serde::Deserialize;
 use tokio::sync::mpsc;
 
 use crate::{
+    child::login,
     engine::{self, FromHost},
     logging,
     outbox::{self, Outbox, Taken},
@@ -90,7 +91,13 @@ impl Conversation {
         let events = Arc::clone(&outbox);
         let core =
             thread::Builder::new().name("countersign-core".to_owned()).stack_size(16 << 20).spawn(move || {
-                let work = engine::run(options, project, environment, requests, Arc::clone(&events));
+                let work = async {
+                    let (project, environment) = match options.demo {
+                        true => (project, environment),
+                        false => as_in_a_terminal(project, environment).await,
+                    };
+                    engine::run(options, project, environment, requests, Arc::clone(&events)).await;
+                };
                 if catch_unwind(AssertUnwindSafe(|| runtime.block_on(work))).is_err() {
                     let message = "Countersign failed, and ended the conversation. Nothing that waited was allowed.";
                     events.push(outbox::line(&outbox::error(ErrorCode::Internal, message)));
@@ -138,6 +145,15 @@ impl Conversation {
     fn post(&self, message: FromHost) {
         drop(self.inbox.blocking_send(message));
     }
+}
+
+/// The login shell may also move `claude`'s folder, and the temp directory.
+async fn as_in_a_terminal(mut project: Project, given: Environment) -> (Project, Environment) {
+    let environment = login::as_in_a_terminal(given, &project.places.home).await;
+    if let Ok(places) = Places::from_environment(&environment) {
+        project.places = places;
+    }
+    (project, environment)
 }
 
 impl Drop for Conversation {

@@ -31,3 +31,4 @@ pub use conversation::{Conversation, OpenError, Options, Received};
 pub use doctor::{Diagnosis, diagnose};
 pub use settings::{read_policy, write_policy};
 pub use supervise::{on_termination, supervise};
+pub use trust::project_policy;

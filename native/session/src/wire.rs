@@ -3,19 +3,20 @@
 use countersign_protocol::claude::Hook;
 use serde_json::{Map, Value, json};
 
-use crate::broker::{Gate, Reply};
+use crate::broker::{Gate, OWN_REASON, Reply};
 
 /// In seconds: about 23 days, just under what a JavaScript timer can hold. A card holds its hook open.
 const HOOK_TIMEOUT: u32 = 2_000_000;
 
-/// Without `onFailure`, a hook that fails lets the call through.
+/// Without `onFailure`, a hook that fails lets the call through. With a snapshot of the system prompt,
+/// a resumed conversation would keep its old instructions.
 pub fn initialize(instructions: Option<String>) -> Value {
     let registration = |event| json!([{ "hookCallbackIds": [event], "onFailure": "block", "timeout": HOOK_TIMEOUT }]);
     let hooks: Map<String, Value> = Hook::EVENTS
         .iter()
         .map(|event| (event.to_string(), registration(event)))
         .collect();
-    let request = json!({ "subtype": "initialize", "hooks": hooks, "forwardSubagentText": true });
+    let request = json!({ "subtype": "initialize", "hooks": hooks, "forwardSubagentText": true, "systemPromptSnapshot": false });
     with(request, "appendSystemPrompt", instructions.map(Value::from))
 }
 
@@ -87,7 +88,14 @@ pub fn reply(gate: Gate, reply: Reply) -> Value {
     };
     match (gate, reply) {
         // "ask" brings the final input back to us, after every other hook has had its say.
-        (Gate::Hook, Reply::Allow(input)) => hook("PreToolUse", "ask", "updatedInput", input),
+        (Gate::Hook, Reply::Allow(input)) => {
+            let ask = json!({
+                "hookEventName": "PreToolUse",
+                "permissionDecision": "ask",
+                "permissionDecisionReason": OWN_REASON,
+            });
+            json!({ "hookSpecificOutput": with(ask, "updatedInput", input) })
+        }
         (Gate::SoleHook, Reply::Allow(input)) => hook("PreToolUse", "allow", "updatedInput", input),
         (Gate::Hook | Gate::SoleHook, Reply::Deny(message)) => refusal("PreToolUse", message),
         (Gate::SkillShell, Reply::Allow(_)) => hook("PreSkillShellCommand", "allow", "", None),

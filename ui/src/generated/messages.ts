@@ -175,6 +175,18 @@ export type CoreEvent =
       type: "grants";
     }
   | {
+      rules: ListedRule[];
+      /**
+       * The project's own, trusted or not.
+       */
+      settings: ProjectSetting[];
+      type: "settings";
+      /**
+       * Faults, and rules that have no effect.
+       */
+      warnings: string[];
+    }
+  | {
       conversations: EarlierConversation[];
       type: "conversations";
     }
@@ -214,6 +226,10 @@ export type CoreEvent =
 export type Mode = "default" | "acceptEdits" | "plan" | "bypassPermissions" | "auto" | "dontAsk";
 export type LimitStanding = ("near" | "reached") | "overage";
 export type Status = ("starting" | "idle" | "working") | "stopped";
+/**
+ * Whether a project's own agent settings are loaded.
+ */
+export type ProjectTrust = "trusted" | "untrusted";
 /**
  * Why a result is neither a plain success nor a plain failure.
  */
@@ -268,7 +284,11 @@ export type ErrorCode =
     )
   | "model_failed"
   | "hooks_bypassed";
-export type NoticeCode = ("info" | "mcp_failed") | "failures" | "repetition" | "mismatch";
+export type NoticeCode = ("info" | "mcp_failed") | "failures" | "repetition" | "mismatch" | "settings";
+/**
+ * What happens to a call. Ordered by strictness, so combining two is `max`.
+ */
+export type Decision = "allow" | "ask" | "deny";
 export type ServerStatus = "connected" | "starting" | "failed" | "signed_out" | "disabled";
 /**
  * How far `claude`'s own sign-in has come. The credentials go to `claude` alone.
@@ -368,6 +388,13 @@ export type CoreRequest =
   | ({
       type: "revoke";
     } & Grant)
+  | {
+      type: "list_settings";
+    }
+  | {
+      trusted: boolean;
+      type: "set_trust";
+    }
   | {
       category: Category;
       type: "relax";
@@ -536,6 +563,10 @@ export interface State {
    * The conversation's name, or else the start of its first prompt.
    */
   title?: string;
+  /**
+   * Absent if the project has no agent settings that need trust.
+   */
+  trust?: ProjectTrust;
   usage: Usage;
 }
 export interface Choice {
@@ -817,6 +848,10 @@ export interface ProjectSetting {
    */
   label: string;
   /**
+   * What follows from it, in a sentence.
+   */
+  meaning?: string;
+  /**
    * The file that holds it.
    */
   path: string;
@@ -915,6 +950,17 @@ export interface Grant {
    */
   rule: string;
   scope: Scope;
+}
+/**
+ * A rule that is in force.
+ */
+export interface ListedRule {
+  decision: Decision;
+  rule: string;
+  /**
+   * Whose it is, in words, such as "your policy.toml".
+   */
+  source: string;
 }
 export interface EarlierConversation {
   /**

@@ -237,6 +237,7 @@ impl Judge<'_> {
             .iter()
             .map(|part| self.rules_for(part))
             .collect::<Option<Vec<_>>>();
+        let rules = rules.filter(|_| !self.case.policy.managed_rules_only);
         verdict.offer = rules.and_then(|rules| self.offer(rules.concat(), Scope::Project));
         verdict
     }

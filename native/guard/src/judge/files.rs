@@ -133,6 +133,9 @@ impl Fold<'_> {
             }
             self.apply_user_rules(Act::Need(&Need::Edit(path.to_owned())));
         }
+        if access == Access::List {
+            self.apply_user_rules(Act::Listed(path));
+        }
         if sees_content && access != Access::Write && !access.deletes() {
             self.apply_user_rules(Act::Need(&Need::Read(path.to_owned())));
         }

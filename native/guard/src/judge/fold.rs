@@ -117,6 +117,15 @@ impl Tally {
         if case.terms.repeated {
             fold.raise(&rules::LOOP_REPEATED, "");
         }
+        if let Some(asker) = case.terms.asked_by {
+            let finding = Finding {
+                category: Category::Rule,
+                rule: "rule.other".to_owned(),
+                message: format!("Your approval is required by {}", shown(asker)),
+                span: None,
+            };
+            tally.findings.push((Decision::Ask, finding));
+        }
         Self { parts, ..tally }
     }
 
@@ -240,6 +249,10 @@ impl<'a> Fold<'a> {
     fn invocation(&mut self, invocation: &Invocation) -> Vec<Part> {
         let span = self.span;
         self.apply_user_rules(Act::Command(&Arguments::new(&invocation.words)));
+        let command = self.case.call.input.get("command");
+        if let Some(written) = span.and_then(|span| command?.as_str()?.get(span.start..span.end)) {
+            self.apply_user_rules(Act::Written(written));
+        }
         let mut open = stacker::maybe_grow(64 << 10, 1 << 20, || {
             self.steps(&invocation.steps, Some(invocation))
         });

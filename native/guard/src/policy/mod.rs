@@ -225,6 +225,13 @@ impl Policy {
         if policy.managed_rules_only {
             policy.allow.retain(|rule| rule.source == Source::Managed);
         }
+        if policy
+            .deny
+            .iter()
+            .any(|rule| rule.source == Source::Managed)
+        {
+            policy.relax.retain(|category| *category != Category::Rule);
+        }
         policy.default_mode = policy.default_mode.map(|mode| policy.permitted(mode));
         if let Err(fault) = outcome {
             policy.broken = Some(fault.to_string());

@@ -38,7 +38,7 @@ impl Source {
         matches!(self, Self::Project | Self::Local)
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Own => "your policy.toml",
             Self::User => "your Claude Code settings",

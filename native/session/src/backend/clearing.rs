@@ -64,18 +64,11 @@ impl Backend {
     }
 
     fn note_trust(&self, details: &CallDetails, answer: Option<&Answer>) -> Clearance {
-        let mut trust = self.trust();
         if answer.is_none_or(|answer| answer.decision == Outcome::Deny) {
-            trust.decline(&details.items);
+            self.trust().decline(&details.items);
             return Clearance::Anew(CardEnd::Refused);
         }
-        let record = trust.accept(&details.items);
-        if let Ok(Err(error)) = self
-            .store()
-            .map(|store| store.trust(&self.project, &record))
-        {
-            tracing::warn!(%error, "trust lasts for this conversation only");
-        }
+        self.give_trust(&details.items);
         Clearance::Anew(CardEnd::Allowed)
     }
 

@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, MutexGuard},
+    sync::Arc,
 };
 
 use countersign_guard::{Call, Conversation, Terms, Verdict};
@@ -18,7 +18,6 @@ use super::{
 use crate::{
     broker::{Gate, Grounds, Ruling, Ticket, ToolUse},
     scheduled, skills,
-    trust::Trust,
 };
 
 /// Tools whose writes, if any, are calls of their own.
@@ -91,10 +90,6 @@ impl Backend {
         trust
             .is_breached()
             .then(|| Ruling::Deny(Grounds::core(refusal)))
-    }
-
-    pub fn trust_around(&self, places: &[PathBuf]) -> MutexGuard<'_, Trust> {
-        self.trust_now(&places.iter().map(PathBuf::as_path).collect::<Vec<_>>())
     }
 
     /// Where `claude` may come upon further agent settings as it makes the call.
@@ -189,6 +184,7 @@ impl Backend {
             mode,
             grants: &grants,
             repeated: call.repeated,
+            asked_by: call.asked_by.as_deref(),
             mentioned: &mentioned,
             conversation: Some(self),
         };

@@ -7,6 +7,7 @@ mod clearing;
 mod editor;
 mod grants;
 mod judging;
+mod settings;
 mod stakes;
 
 use std::{
@@ -18,7 +19,7 @@ use std::{
 pub use clearing::Aftermath;
 use countersign_guard::{Call, Guard, PolicyWatch, SystemFacts, Terms, Verdict};
 use countersign_paths::{Environment, Project, normalize};
-use countersign_protocol::{Card, ErrorCode, Mode};
+use countersign_protocol::{Card, ErrorCode};
 use countersign_render::Links;
 use countersign_review::{Approval, Bracket, Checkpoints, Proposal};
 use countersign_store::Store;
@@ -66,6 +67,8 @@ pub struct Backend {
     store: Result<Store, String>,
     checkpoints: Result<Checkpoints, String>,
     trust: Mutex<Trust>,
+    /// Tells the engine that the policy or the project's trust has changed.
+    on_change: Arc<dyn Fn() + Send + Sync>,
     calls: Mutex<HashMap<Ticket, CallDetails>>,
     /// Those that last for this conversation.
     grants: Mutex<Vec<String>>,
@@ -81,9 +84,11 @@ impl Backend {
     pub fn open(
         project: Project,
         environment: &Environment,
-        on_policy_change: impl Fn() + Send + 'static,
+        on_policy_change: impl Fn() + Send + Sync + 'static,
     ) -> Self {
-        let policy = Arc::new(PolicyWatch::start(project.clone(), on_policy_change));
+        let on_change: Arc<dyn Fn() + Send + Sync> = Arc::new(on_policy_change);
+        let notify = Arc::clone(&on_change);
+        let policy = Arc::new(PolicyWatch::start(project.clone(), move || notify()));
         let guard = Arc::new(Guard::new(
             project.clone(),
             Arc::new(SystemFacts::live(environment.clone())),
@@ -102,6 +107,7 @@ impl Backend {
             conversation: format!("{:016x}", fastrand::u64(..)),
             project,
             policy,
+            on_change,
             guard,
             store,
             checkpoints,
@@ -122,56 +128,6 @@ impl Backend {
         self.checkpoints
             .as_ref()
             .map_err(|cause| Fault::new(ErrorCode::Store, cause))
-    }
-
-    /// The project's agent settings, as they were last seen.
-    pub fn trust(&self) -> MutexGuard<'_, Trust> {
-        locked(&self.trust)
-    }
-
-    /// Instructions that the child lacks. If the settings are being looked at, they can wait.
-    pub fn untold(&self) -> Option<String> {
-        self.trust.try_lock().ok()?.untold()
-    }
-
-    /// The project's agent settings as they are now, with those around `places`.
-    pub fn trust_now(&self, places: &[&Path]) -> MutexGuard<'_, Trust> {
-        let objection = |path: &Path| {
-            let verdict = self.judge_path(
-                "Read",
-                path,
-                &Terms {
-                    mode: Mode::BypassPermissions,
-                    ..Terms::default()
-                },
-            );
-            let outside = || {
-                let inside = self.project.write_gate(path).is_ok()
-                    || path.starts_with(&self.project.places.claude);
-                let is_instructions = path
-                    .file_name()
-                    .is_some_and(|name| name.to_string_lossy().starts_with("CLAUDE."));
-                (!inside && (!is_instructions || path.is_symlink()))
-                    .then(|| "It is outside the project.".to_owned())
-            };
-            verdict
-                .findings
-                .into_iter()
-                .next()
-                .map(|finding| finding.message)
-                .or_else(outside)
-        };
-        let mut trust = self.trust();
-        trust.look(places, &objection);
-        if trust.question(false).is_some()
-            && let Some(record) = self
-                .store()
-                .ok()
-                .and_then(|store| store.trusted(&self.project).ok()?)
-        {
-            trust.recall(&record);
-        }
-        trust
     }
 
     /// The verdict on reading a file, with `tool` as the caller.

@@ -1,8 +1,10 @@
 //! The broker: takes each call from its request to its one answer. It does no I/O and reads no clock.
 //!
 //! A call is judged at the hook, and a card holds the hook open. An approval is remembered, and
-//! `can_use_tool` gets it once, for the same input. Every way out of a case but an approval is a refusal.
+//! `can_use_tool` gets it once, for the same input, unless another's rule or hook asks about a call that
+//! no person has seen. Every way out of a case but an approval is a refusal.
 
+mod asker;
 mod cards;
 mod case;
 mod ledger;
@@ -17,6 +19,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use asker::{OWN_REASON, other_asker};
 use case::{Case, Stage, same_input};
 use countersign_paths::Places;
 use countersign_protocol::{Answer, By, CardEnd, CardKind, Decided, Outcome};
@@ -88,11 +91,13 @@ impl Broker {
             call = ToolUse {
                 tool: call.tool,
                 input: call.input,
+                asked_by: call.asked_by,
                 ..ToolUse::clone(&case.call)
             };
             if let Stage::Approved { input, recheck } = &case.stage
                 && case.call.tool == call.tool
                 && !call.is_dialogue()
+                && (call.asked_by.is_none() || case.grounds.by == By::User)
                 && same_input(&self.places, input, &call.input, &call.cwd)
             {
                 let (input, recheck) = (input.clone(), *recheck);

@@ -54,6 +54,8 @@ pub struct ToolUse {
     pub planning: bool,
     /// The third identical call in a row, after identical results.
     pub repeated: bool,
+    /// A rule or a hook that is not ours asks about the call.
+    pub asked_by: Option<String>,
 }
 
 impl ToolUse {

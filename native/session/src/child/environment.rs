@@ -1,50 +1,30 @@
 //! The variables that `claude` gets. Every command that it runs inherits them, so secrets are withheld.
 
-use countersign_paths::{Environment, Places, Project};
+use countersign_guard::Policy;
+use countersign_paths::{Environment, Places, Project, is_secret_name};
 use serde_json::Value;
 
-const ENDINGS: [&str; 10] = [
-    "_API_KEY",
-    "_APIKEY",
-    "_SECRET",
-    "_TOKEN",
-    "_PASSWORD",
-    "_PASSWD",
-    "_CREDENTIAL",
-    "_CREDENTIALS",
-    "_PRIVATE_KEY",
-    "_ACCESS_KEY",
-];
-const PARTS: [&str; 5] = [
-    "API_KEY",
-    "SECRET_KEY",
-    "ACCESS_KEY",
-    "SESSION_TOKEN",
-    "AUTH_TOKEN",
-];
-const NAMES: [&str; 5] = [
-    "AUTHORIZATION",
-    "AUTH_HEADER",
-    "SECRET",
-    "TOKEN",
-    "PASSWORD",
-];
+/// `claude` signs in by it, and keeps it from commands itself.
+const HIDDEN_BY_CLAUDE: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+/// It is only a path, but every Google tool signs in by it unasked.
+const KEY_FILE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 
 /// A variable that chooses a provider, with the secrets that this provider signs in by.
-const PROVIDERS: [(&str, &[&str]); 4] = [
+const PROVIDERS: [(&str, &[&str]); 5] = [
     (
         "CLAUDE_CODE_USE_BEDROCK",
         &[
             "AWS_ACCESS_KEY_ID",
             "AWS_SECRET_ACCESS_KEY",
             "AWS_SESSION_TOKEN",
+            "AWS_BEARER_TOKEN_BEDROCK",
             "AWS_CONTAINER_AUTHORIZATION_TOKEN",
             "ANTHROPIC_AUTH_TOKEN",
         ],
     ),
     (
         "CLAUDE_CODE_USE_VERTEX",
-        &["GOOGLE_APPLICATION_CREDENTIALS", "ANTHROPIC_AUTH_TOKEN"],
+        &[KEY_FILE, "ANTHROPIC_AUTH_TOKEN"],
     ),
     (
         "CLAUDE_CODE_USE_FOUNDRY",
@@ -55,6 +35,13 @@ const PROVIDERS: [(&str, &[&str]); 4] = [
         ],
     ),
     ("ANTHROPIC_BASE_URL", &["ANTHROPIC_AUTH_TOKEN"]),
+    (
+        "CLAUDE_CODE_CLIENT_CERT",
+        &[
+            "CLAUDE_CODE_CLIENT_KEY",
+            "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",
+        ],
+    ),
 ];
 
 /// `CLAUDE_CODE_SIMPLE` would drop our hooks, and `CLAUDECODE` would make the child take itself for a nested one.
@@ -66,13 +53,10 @@ pub struct Filtered {
     pub withheld: Vec<String>,
 }
 
-pub fn filter(environment: &Environment, keep: &[String], places: &Places) -> Filtered {
-    let settings = std::fs::read_to_string(places.claude.join("settings.json")).unwrap_or_default();
-    let settings: Value =
-        serde_json::from_str(settings.trim_start_matches('\u{feff}')).unwrap_or_default();
+pub fn filter(environment: &Environment, policy: &Policy) -> Filtered {
     let is_on = |switch: &str| {
-        let in_settings = settings
-            .pointer(&format!("/env/{switch}"))
+        let in_settings = policy
+            .setting(&format!("/env/{switch}"))
             .map(Value::to_string);
         let value = in_settings
             .or_else(|| environment.get(switch).cloned())
@@ -83,15 +67,18 @@ pub fn filter(environment: &Environment, keep: &[String], places: &Places) -> Fi
         .iter()
         .filter(|(switch, _)| is_on(switch))
         .flat_map(|(_, names)| names.iter().copied());
-    let spared: Vec<&str> = needed.chain(keep.iter().map(String::as_str)).collect();
+    let spared: Vec<&str> = needed
+        .chain([HIDDEN_BY_CLAUDE])
+        .chain(policy.keep_env.iter().map(String::as_str))
+        .collect();
     let (withheld, kept): (Environment, Environment) = (environment.clone().into_iter())
         .filter(|(name, _)| {
             !DROPPED
                 .iter()
                 .any(|dropped| dropped.eq_ignore_ascii_case(name))
         })
-        .partition(|(name, _)| {
-            is_secret(name) && !spared.iter().any(|one| one.eq_ignore_ascii_case(name))
+        .partition(|(name, value)| {
+            is_secret(name, value) && !spared.iter().any(|one| one.eq_ignore_ascii_case(name))
         });
     Filtered {
         kept,
@@ -99,11 +86,13 @@ pub fn filter(environment: &Environment, keep: &[String], places: &Places) -> Fi
     }
 }
 
-fn is_secret(name: &str) -> bool {
-    let name = name.to_uppercase();
-    ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || PARTS.iter().any(|part| name.contains(part))
-        || NAMES.contains(&name.as_str())
+/// The address of a database is a secret only with a password in it.
+fn is_secret(name: &str, value: &str) -> bool {
+    let is_plain_address = name.ends_with("_URL")
+        && value.contains(':')
+        && !value.contains('@')
+        && !value.to_lowercase().contains("password");
+    name == KEY_FILE || is_secret_name(name) && !is_plain_address
 }
 
 /// Those of `withheld` that `claude` could have signed in by.
@@ -167,7 +156,11 @@ mod tests {
         std::fs::create_dir(&places.claude).unwrap();
         std::fs::write(places.claude.join("settings.json"), settings).unwrap();
         let keep: Vec<String> = keep.iter().map(|name| name.to_string()).collect();
-        let filtered = filter(&environment, &keep, &places);
+        let policy = Policy {
+            keep_env: keep,
+            ..Policy::load(&places)
+        };
+        let filtered = filter(&environment, &policy);
         assert!(
             filtered
                 .withheld
@@ -182,7 +175,7 @@ mod tests {
     fn secret_names_are_withheld_in_any_case() {
         for name in "ANTHROPIC_API_KEY x_apikey A_SECRET npm_token DB_PASSWORD A_PASSWD A_CREDENTIAL A_CREDENTIALS \
                      A_PRIVATE_KEY AWS_ACCESS_KEY_ID API_KEY_2 SECRET_KEY_BASE A_SESSION_TOKEN_B auth_token_x \
-                     Authorization AUTH_HEADER secret TOKEN PASSWORD"
+                     Authorization AUTH_HEADER secret TOKEN PASSWORD PGPASSWORD AWS_BEARER_TOKEN_BEDROCK"
             .split_whitespace()
         {
             assert_eq!(withheld(name, &[], ""), name);
@@ -190,12 +183,21 @@ mod tests {
         }
         assert_eq!(
             withheld(
-                "PATH TOKENIZERS_PARALLELISM MAX_THINKING_TOKENS CLAUDE_CODE_SIMPLE",
+                "PATH TOKENIZERS_PARALLELISM MAX_THINKING_TOKENS CLAUDE_CODE_SIMPLE CLAUDE_CODE_OAUTH_TOKEN",
                 &[],
                 ""
             ),
             ""
         );
+    }
+
+    #[test]
+    fn a_database_address_is_withheld_only_with_a_password() {
+        assert!(is_secret(
+            "DATABASE_URL",
+            "postgres://me:dummy@localhost/app"
+        ));
+        assert!(!is_secret("DATABASE_URL", "sqlite:dev.db"));
     }
 
     #[test]

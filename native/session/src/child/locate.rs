@@ -18,7 +18,7 @@ use tokio::{
 use crate::request::Fault;
 
 /// The oldest `claude` that the end-to-end tests have run.
-pub const OLDEST: [u32; 3] = [2, 1, 358];
+pub const OLDEST: [u32; 3] = [2, 1, 333];
 
 const NAME: &str = if cfg!(windows) {
     "claude.exe"
@@ -119,21 +119,12 @@ fn is_executable(path: &Path) -> bool {
 
 /// A desktop launch lacks what the shell's start-up files add to `PATH`.
 async fn login_path(environment: &Environment, home: &Path) -> Vec<PathBuf> {
-    let Some(shell) = environment.get("SHELL").filter(|_| cfg!(unix)) else {
-        return Vec::new();
-    };
-    let mut command = Command::new(shell);
-    // Start-up files may print anything, so the value is picked out by its name.
-    command
-        .args(["-i", "-l", "-c", "echo; /usr/bin/env"])
-        .current_dir(home);
-    let printed = output(&mut command, environment).await;
-    let path = printed
-        .lines()
-        .rev()
-        .find_map(|line| line.strip_prefix("PATH="));
-    path.map(|path| env::split_paths(path).collect())
-        .unwrap_or_default()
+    let variables = super::login::variables(environment, home).await;
+    variables
+        .get("PATH")
+        .into_iter()
+        .flat_map(env::split_paths)
+        .collect()
 }
 
 fn usual_folders(home: &Path) -> Vec<PathBuf> {
@@ -168,6 +159,15 @@ pub async fn reported_version(
 
 /// What a command prints within ten seconds.
 pub async fn output(command: &mut Command, environment: &Environment) -> String {
+    output_until(command, environment, None).await
+}
+
+/// As [`output`]. It does not wait past `end`: what the command has started may keep its output open.
+pub async fn output_until(
+    command: &mut Command,
+    environment: &Environment,
+    end: Option<&str>,
+) -> String {
     command
         .env_clear()
         .envs(environment)
@@ -180,13 +180,13 @@ pub async fn output(command: &mut Command, environment: &Environment) -> String 
     if let Ok(mut process) = command.spawn().map(Reaped)
         && let Some(stdout) = process.0.stdout.take()
     {
-        drop(
-            timeout(
-                Duration::from_secs(10),
-                stdout.take(1 << 20).read_to_end(&mut printed),
-            )
-            .await,
-        );
+        let mut stdout = stdout.take(1 << 20);
+        let has_ended =
+            |bytes: &[u8]| end.is_some_and(|end| String::from_utf8_lossy(bytes).contains(end));
+        let read = async {
+            while matches!(stdout.read_buf(&mut printed).await, Ok(1..)) && !has_ended(&printed) {}
+        };
+        drop(timeout(Duration::from_secs(10), read).await);
     }
     String::from_utf8_lossy(&printed).into_owned()
 }

@@ -3,6 +3,8 @@
 pub mod environment;
 mod frames;
 pub mod locate;
+pub mod login;
+pub mod servers;
 
 use std::{io, path::Path, process::Stdio, time::Duration};
 
@@ -42,6 +44,8 @@ pub struct Launch<'a> {
     pub project: &'a Path,
     pub environment: Environment,
     pub sources: Sources,
+    /// A file of further MCP servers.
+    pub servers: Option<&'a Path>,
     /// The child knows two modes only. The core applies the lenient ones.
     pub plan: bool,
     pub model: Option<&'a str>,
@@ -87,6 +91,9 @@ impl Child {
             .current_dir(launch.project);
         if launch.sources != Sources::Project {
             command.args(["--setting-sources", "user"]);
+        }
+        if let Some(file) = launch.servers {
+            command.arg("--mcp-config").arg(file);
         }
         if launch.sources == Sources::Memory {
             command

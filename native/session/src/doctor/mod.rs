@@ -11,7 +11,7 @@ use countersign_store::Store;
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::child::{environment, locate};
+use crate::child::{environment, locate, login};
 
 /// What was found, or what is wrong and how to mend it.
 pub type Diagnosis = Result<String, String>;
@@ -23,8 +23,16 @@ pub fn diagnose(
     variables: &Environment,
     mut report: impl FnMut(&str, Diagnosis),
 ) -> Result<(), Box<dyn std::error::Error>> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let home = Places::from_environment(variables)?.home;
+    let variables = &runtime.block_on(login::as_in_a_terminal(variables.clone(), &home));
     let places = Places::from_environment(variables)?;
-    let policy = Policy::load(&places);
+    let policy = match Project::open(Path::new("."), places.clone()) {
+        Ok(project) => Policy::of_project(&project, Vec::new()),
+        Err(_) => Policy::load(&places),
+    };
     let file = places.policy_file();
     let state = if file.exists() {
         "is sound"
@@ -38,6 +46,9 @@ pub fn diagnose(
             .clone()
             .map_or(Ok(format!("{} {state}", file.display())), Err),
     );
+    for warning in &policy.warnings {
+        report("rules", Err(warning.clone()));
+    }
     let opened = Store::open(&places).map_err(|error| error.to_string());
     report(
         "store",
@@ -59,10 +70,7 @@ pub fn diagnose(
             Err(fault) => Ok(format!("is off, and could not be turned on. {fault}")),
         },
     );
-    let filtered = environment::filter(variables, &policy.keep_env, &places);
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let filtered = environment::filter(variables, &policy);
     let chosen = chosen.or(policy.claude.as_deref());
     let claude = match runtime.block_on(find(chosen, &filtered.kept, &nowhere)) {
         Ok((claude, version)) => {

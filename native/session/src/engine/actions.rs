@@ -62,7 +62,7 @@ impl Engine {
                     self.find_granted();
                 }
                 if let Some(mode) = mode {
-                    self.unplanned = mode;
+                    self.unplanned = self.handle.backend.policy.last().permitted(mode);
                 }
                 self.broker.cleared(ticket, clearance, now());
             }

@@ -33,6 +33,7 @@ impl Engine {
                     "claude wrote a message of over 128 MiB, so it was stopped.",
                 ));
             }
+            Output::Exited(cause) if self.refused_servers() => self.start_without_servers(&cause),
             Output::Exited(cause) => self.halt(Fault::new(
                 ErrorCode::ChildExited,
                 format!("claude exited {cause}"),

@@ -1,5 +1,7 @@
 //! The child's requests: hooks, permissions and elicitations. Each gets exactly one response.
 
+use std::path::PathBuf;
+
 use countersign_protocol::{
     Mode,
     claude::{ControlRequest, Hook, ToolHook},
@@ -7,9 +9,9 @@ use countersign_protocol::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{Engine, Message, actions, now};
+use super::{Engine, Handle, Message, actions, now};
 use crate::{
-    broker::{Gate, ToolUse},
+    broker::{Gate, ToolUse, other_asker},
     wire,
 };
 
@@ -17,8 +19,8 @@ use crate::{
 pub enum Done {
     /// With the reason, if a prompt that `claude` sent itself may not go on.
     PromptJudged(u64, String, Option<String>),
-    /// The call's changes are on record. With the hook's event, and the call.
-    CallRecorded(u64, String, &'static str, String),
+    /// The project's settings have been looked at. With the hook's event, and its call if it has one.
+    TrustChecked(u64, String, &'static str, Option<String>),
 }
 
 impl Engine {
@@ -31,6 +33,7 @@ impl Engine {
                 input,
                 tool_use_id,
                 agent_id: agent,
+                cause,
             }) => {
                 let cwd = self
                     .run
@@ -43,6 +46,7 @@ impl Engine {
                     input,
                     cwd,
                     agent,
+                    asked_by: other_asker(&cause),
                     ..ToolUse::default()
                 };
                 self.broker.asked(id, Gate::Permission, call, now());
@@ -88,6 +92,7 @@ impl Engine {
             Hook::PreSkillShellCommand(hook) => self.before_call(id, Gate::SkillShell, hook),
             Hook::PostToolUse(hook) => self.after_call(id, hook, true),
             Hook::PostToolUseFailure(hook) => self.after_call(id, hook, false),
+            Hook::Stop { cwd } => self.proceed_under_trust(id, "Stop", None, cwd),
             // A project's settings take effect through a new child, after the trust check.
             Hook::ConfigChange { source, file_path } => {
                 let is_users = matches!(source.as_str(), "user_settings" | "policy_settings")
@@ -114,6 +119,7 @@ impl Engine {
         };
         let (run, mode) = (run.id, self.state.mode);
         self.spawn(|handle| async move {
+            check_trust(&handle, handle.backend.project.root.clone()).await;
             let barred = handle.work(move |backend| backend.barred_mention(&prompt, mode));
             let refusal = match barred.await {
                 Ok(path) => {
@@ -127,14 +133,16 @@ impl Engine {
 
     pub(super) fn on_hook_done(&mut self, done: Done) {
         match done {
-            Done::PromptJudged(run, ..) | Done::CallRecorded(run, ..) if !self.is_running(run) => {}
+            Done::PromptJudged(run, ..) | Done::TrustChecked(run, ..) if !self.is_running(run) => {}
             Done::PromptJudged(_, id, None) => self.let_proceed(&id, "UserPromptSubmit", None),
             Done::PromptJudged(_, id, Some(cause)) => {
                 let message = format!("A prompt that claude sent itself was dropped: {cause}.");
                 self.respond(&id, wire::block(&message));
                 self.inform(message);
             }
-            Done::CallRecorded(_, id, event, call) => self.let_proceed(&id, event, Some(&call)),
+            // A word for the model would keep it from stopping.
+            Done::TrustChecked(_, id, "Stop", _) => self.respond(&id, wire::proceed("Stop", None)),
+            Done::TrustChecked(_, id, event, call) => self.let_proceed(&id, event, call.as_deref()),
         }
     }
 
@@ -171,6 +179,7 @@ impl Engine {
                 task,
                 planning,
                 repeated,
+                asked_by: None,
             },
             now(),
         );
@@ -210,12 +219,12 @@ impl Engine {
             || hook.tool_name == "Monitor" && succeeded;
         if is_task && !has_ended {
             run.background.insert(call.clone(), ticket);
-            return self.let_proceed(&id, event, Some(&call));
+            return self.proceed_under_trust(id, event, Some(call), hook.cwd);
         }
 
         let (handle, run, turn) = (self.handle.clone(), run.id, self.last_turn);
         let place = ToolUse {
-            cwd: hook.cwd,
+            cwd: hook.cwd.clone(),
             ..ToolUse::default()
         };
         let watched = self.watch_edit(&ToolUse {
@@ -235,9 +244,25 @@ impl Engine {
             if let Some(edit) = watched.filter(|_| succeeded) {
                 edit.after(&handle).await;
             }
-            // The call may have changed a hook or its script. No further hook runs while ours is held.
-            handle.consult(Gate::AfterCall, place).await;
-            Message::Hook(Done::CallRecorded(run, id, event, call))
+            check_trust(&handle, hook.cwd).await;
+            Message::Hook(Done::TrustChecked(run, id, event, Some(call)))
+        });
+    }
+
+    /// For a hook that the project's own hooks follow, while a background command may have changed them.
+    fn proceed_under_trust(
+        &mut self,
+        id: String,
+        event: &'static str,
+        call: Option<String>,
+        cwd: PathBuf,
+    ) {
+        let Some(run) = self.run.as_ref().map(|run| run.id) else {
+            return;
+        };
+        self.spawn(|handle| async move {
+            check_trust(&handle, cwd).await;
+            Message::Hook(Done::TrustChecked(run, id, event, call))
         });
     }
 
@@ -251,4 +276,13 @@ impl Engine {
             wire::proceed(event, (!context.is_empty()).then(|| context.join("\n\n"))),
         );
     }
+}
+
+/// A command may have changed a hook or its script. No further hook runs while ours is held.
+async fn check_trust(handle: &Handle, cwd: PathBuf) {
+    let place = ToolUse {
+        cwd,
+        ..ToolUse::default()
+    };
+    handle.consult(Gate::AfterCall, place).await;
 }

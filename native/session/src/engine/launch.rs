@@ -3,11 +3,15 @@
 use std::{
     collections::{BTreeSet, HashMap},
     path::PathBuf,
-    sync::{Arc, atomic::Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use countersign_paths::Environment;
-use countersign_protocol::{ErrorCode, Mode, Status, claude::Initialized};
+use countersign_protocol::{ErrorCode, Mode, NoticeCode, Status, claude::Initialized};
+use tempfile::NamedTempFile;
 use tokio::sync::{Mutex, oneshot};
 
 use super::{
@@ -20,10 +24,14 @@ use super::{
 use crate::{
     backend::Backend,
     broker::{Gate, Ticket, ToolUse},
-    child::{Child, Launch, Output, environment, locate},
+    child::{
+        Child, Launch, Output, environment, locate,
+        servers::{self as configured, Lack},
+    },
     history,
     request::Fault,
     trust::{Loading, Sources},
+    viewer::notice,
     wire,
 };
 
@@ -39,6 +47,8 @@ pub struct Run {
     pub outdated: bool,
     setup: Setup,
     pub withheld: Vec<String>,
+    /// The user's local MCP servers, if the child was handed them.
+    handed_servers: Option<NamedTempFile>,
     pub requests: Requests,
     /// Comes before the child's next output.
     pub postponed: Option<Output>,
@@ -91,6 +101,8 @@ pub struct Start {
     /// The conversation to go on with, if `claude` has saved any of it.
     resume: Option<String>,
     instructions: Option<String>,
+    local_servers: Option<NamedTempFile>,
+    lacks: Vec<Lack>,
 }
 
 /// What a task needs to start a child.
@@ -99,6 +111,7 @@ pub struct Plan {
     claude: Option<PathBuf>,
     environment: Arc<Environment>,
     launching: Arc<Mutex<()>>,
+    refuses_servers: Arc<AtomicBool>,
 }
 
 impl Plan {
@@ -119,7 +132,7 @@ impl Plan {
     /// Sees to it that a child runs, with what the project may load now. False if none does; the cause is then reported.
     pub async fn launch(&self) -> bool {
         let _one_at_a_time = self.launching.lock().await;
-        self.start().await.unwrap_or_else(|fault| {
+        self.start_within_policy().await.unwrap_or_else(|fault| {
             self.handle.post(Message::Halt(fault));
             false
         })
@@ -129,6 +142,17 @@ impl Plan {
         self.handle
             .ask(|answer| Message::Launch(step(answer)))
             .await
+    }
+
+    async fn start_within_policy(&self) -> Result<bool, Fault> {
+        let refuses_servers = || self.refuses_servers.load(Ordering::Relaxed);
+        let refused_before = refuses_servers();
+        let runs =
+            self.start().await? || refuses_servers() != refused_before && self.start().await?;
+        if runs {
+            super::settings::learn_managed(&self.handle).await?;
+        }
+        Ok(runs)
     }
 
     async fn start(&self) -> Result<bool, Fault> {
@@ -143,12 +167,12 @@ impl Plan {
         handle.consult(Gate::Launch, call).await;
         let look = |backend: &Backend| {
             let loading = backend.trust_now(&[]).loading();
-            (loading, backend.policy.current().keep_env.clone())
+            (loading, backend.policy.current())
         };
-        let (loading, keep_env) = handle.work(look).await?;
+        let (loading, policy) = handle.work(look).await?;
         let setup = Setup {
             chosen: self.chosen().await?,
-            keep_env,
+            keep_env: policy.keep_env.clone(),
             loading,
         };
         let replace = |answer| Step::Replace(setup.clone(), answer);
@@ -158,7 +182,7 @@ impl Plan {
         drop(ending.lock_owned().await);
 
         let claude = self.locate().await?;
-        let filtered = environment::filter(&self.environment, &setup.keep_env, &project.places);
+        let filtered = environment::filter(&self.environment, &policy);
         let version = locate::reported_version(&claude, &filtered.kept, &project.places.home).await;
         if version.is_some() {
             locate::check_version(version)?;
@@ -176,7 +200,18 @@ impl Plan {
                 "The project's agent settings are too many to check, so they are not loaded.";
             handle.post(Message::Inform(notice.to_owned()));
         }
+        let hands_over =
+            sources != Sources::Project && !self.refuses_servers.load(Ordering::Relaxed);
+        let (environment, withheld) = (Arc::clone(&self.environment), filtered.withheld.clone());
+        let read_servers = move |Backend { project, .. }: &Backend| {
+            let servers = configured::Servers::read(project, &environment, sources);
+            let file = hands_over.then(|| servers.local_file(project)).flatten();
+            (file, servers.lacks(&withheld, &policy, project))
+        };
+        let (local_servers, lacks) = handle.work(read_servers).await?;
         let start = Box::new(Start {
+            local_servers,
+            lacks,
             claude,
             version,
             filtered,
@@ -197,6 +232,7 @@ impl Engine {
             claude: self.options.claude.clone(),
             environment,
             launching,
+            refuses_servers: Arc::clone(&self.refuses_servers),
         }
     }
 
@@ -261,8 +297,11 @@ impl Engine {
             filtered,
             setup,
             resume,
+            local_servers: handed_servers,
+            lacks,
             ..
         } = start;
+        self.name_lacks(lacks);
         let project = &self.handle.backend.project;
         let child = Child::spawn(Launch {
             supervisor: &self.options.supervisor,
@@ -270,6 +309,7 @@ impl Engine {
             project: &project.root,
             environment: filtered.kept,
             sources: setup.loading.sources,
+            servers: handed_servers.as_ref().map(NamedTempFile::path),
             plan: self.state.mode == Mode::Plan,
             model: self.models.chosen.as_deref(),
             resume: resume.as_deref(),
@@ -290,6 +330,7 @@ impl Engine {
             outdated: false,
             setup,
             withheld: filtered.withheld,
+            handed_servers,
             requests: Requests::default(),
             postponed: None,
             cwd: None,
@@ -321,6 +362,22 @@ impl Engine {
         if account.is_signed_out() {
             self.signed_out("Not logged in");
         }
+    }
+
+    /// Whether a child that has just ended may have done so over its MCP servers: managed settings
+    /// can forbid the flag that hands them over.
+    pub(super) fn refused_servers(&self) -> bool {
+        (self.run.as_ref()).is_some_and(|run| !run.ready && run.handed_servers.is_some())
+    }
+
+    /// The task that waits for this child starts the next.
+    pub(super) fn start_without_servers(&mut self, cause: &str) {
+        self.refuses_servers.store(true, Ordering::Relaxed);
+        self.retire("claude was started again.");
+        let message = format!(
+            "Your own MCP servers for this project are left out, since claude exited with them {cause}"
+        );
+        self.viewer.show(&notice(NoticeCode::McpFailed, message));
     }
 
     pub(super) fn is_running(&self, run: u64) -> bool {

@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 
 use super::{
     Engine, actions, control::Response, delivery, hooks, launch, model, now, requests, servers,
-    sign_in, undoing,
+    settings, sign_in, undoing,
 };
 use crate::{
     broker::{Gate, ToolUse},
@@ -30,9 +30,7 @@ pub enum Message {
     Halt(Fault),
     Consult(Gate, ToolUse, oneshot::Sender<bool>),
     Save(Option<PathBuf>, oneshot::Sender<Option<String>>),
-    PolicyChanged,
-    /// What is wrong with the policy, if anything.
-    PolicyChecked(Result<Option<String>, Fault>),
+    Settings(settings::Done),
     Rendered(Result<Rendered, Fault>),
     /// The new turn's number in the store.
     Numbered(Result<u64, Fault>),
@@ -67,11 +65,7 @@ impl Engine {
             }
             Message::Consult(..) => {}
             Message::Save(path, saved) => self.ask_to_save(path, saved),
-            Message::PolicyChanged => self.work_in_order(
-                |backend| Ok(backend.policy.current().broken.clone()),
-                Message::PolicyChecked,
-            ),
-            Message::PolicyChecked(result) => self.on_policy_checked(result),
+            Message::Settings(done) => self.on_settings(done),
             Message::Rendered(result) => self.on_rendered(result),
             Message::Numbered(result) => self.on_numbered(result),
             Message::Interrupted(response) => self.on_interrupted(response),

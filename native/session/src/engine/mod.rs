@@ -16,6 +16,7 @@ mod model;
 mod rendering;
 mod requests;
 mod servers;
+mod settings;
 mod sign_in;
 mod standing;
 mod start_mode;
@@ -86,6 +87,8 @@ pub struct Engine {
     run: Option<Run>,
     /// Held while a child is being started.
     launching: Arc<Mutex<()>>,
+    /// A child has ended at its start because it was handed the user's local MCP servers.
+    refuses_servers: Arc<AtomicBool>,
     /// Held while a child is ending, and still writing the conversation that the next one resumes.
     ending: Arc<Mutex<()>>,
     /// `claude`'s id of the conversation, once it has one.
@@ -115,7 +118,7 @@ pub struct Engine {
     order: Arc<Mutex<()>>,
     next_frame: Option<Instant>,
     closing: Arc<AtomicBool>,
-    policy_fault: Option<String>,
+    told: settings::Told,
     serial: u64,
 }
 
@@ -191,7 +194,7 @@ impl Engine {
         let broker = Broker::new(project.places.clone());
         let watcher = inbox.clone();
         let backend = Backend::open(project, &environment, move || {
-            drop(watcher.send(Message::PolicyChanged))
+            drop(watcher.send(Message::Settings(settings::Done::Changed)))
         });
         Self {
             unplanned: if options.mode == Mode::Plan {
@@ -216,6 +219,7 @@ impl Engine {
             signing_in: None,
             run: None,
             launching: Arc::default(),
+            refuses_servers: Arc::default(),
             ending: Arc::default(),
             session: None,
             resumed_in: None,
@@ -232,7 +236,7 @@ impl Engine {
             order: Arc::default(),
             next_frame: None,
             closing: Arc::default(),
-            policy_fault: None,
+            told: settings::Told::default(),
             serial: 0,
         }
     }
@@ -242,7 +246,7 @@ impl Engine {
         self.recall_mode().await;
         self.check_branch(Duration::ZERO);
         self.viewer.show_state(&self.state);
-        self.on_policy_checked(Ok(self.handle.backend.policy.last().broken.clone()));
+        self.follow_policy(&self.handle.backend.policy.last());
         if let Err(fault) = self.handle.backend.checkpoints() {
             self.report(Fault::new(
                 fault.code,
@@ -348,23 +352,6 @@ impl Engine {
                 Some(message) = inbox.recv() => self.on_message(message),
             }
         }
-    }
-
-    fn on_policy_checked(&mut self, checked: Result<Option<String>, Fault>) {
-        let fault = checked.unwrap_or_else(|fault| Some(fault.message));
-        if fault == self.policy_fault {
-            return;
-        }
-        match &fault {
-            Some(fault) => {
-                self.report(Fault::new(
-                    ErrorCode::Policy,
-                    format!("{fault}. Every call asks until this is mended."),
-                ));
-            }
-            None => self.inform("The policy is sound again."),
-        }
-        self.policy_fault = fault;
     }
 
     /// Answers a request of the host that cannot be carried out. It is no part of the transcript.

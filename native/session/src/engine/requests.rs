@@ -62,7 +62,12 @@ impl Engine {
                 self.reply(move |backend| Ok(open_link(backend, &target)))
             }
             Request::Undo(undo) => self.undo(undo),
-            Request::SetMode { mode } => self.set_mode(mode),
+            Request::SetMode { mode } => match self.handle.backend.policy.last().forbids(mode) {
+                Some(cause) => return Err(Fault::invalid(cause)),
+                None => self.set_mode(mode),
+            },
+            Request::ListSettings => self.reply_in_order(|backend| Ok(backend.settings())),
+            Request::SetTrust { trusted } => self.set_trust(trusted),
             Request::SetModel { model } => self.set_model(model),
             Request::SetEffort { effort } => self.set_effort(effort)?,
             Request::ListServers => self.list_servers(),

@@ -9,6 +9,8 @@ const PREFERENCE: &str = "mode";
 
 /// The mode last picked for the project, else the one of the user's settings.
 fn remembered(backend: &Backend) -> Option<Mode> {
+    // A project's own choice counts only under trust.
+    drop(backend.trust_now(&[]));
     let policy = backend.policy.current();
     let store = backend.store().ok();
     let picked = store.and_then(|store| store.preference(&backend.project, PREFERENCE).ok()?);

@@ -6,184 +6,143 @@ use countersign_guard::mentions;
 use countersign_protocol::ProjectSetting;
 use serde_json::Value;
 
-use super::{scripts::words, survey::text_of};
+use super::{
+    scripts::words,
+    survey::text_of,
+    wording::{self, Entry},
+};
 use crate::{brief, skills};
 
 /// How much of a script the card shows. Commands are always shown whole.
 const EXCERPT: usize = 2000;
 
-/// Labels, each with its detail.
-type Labelled = Vec<(String, String)>;
-
 pub struct Described {
     pub settings: Vec<ProjectSetting>,
     /// Each command that it holds, as words.
     pub commands: Vec<Vec<String>>,
+    /// What was described, if it is a file of JSON settings.
+    pub json: Option<String>,
 }
 
 /// `name` is the file's path within its folder, with slashes.
 pub fn file(path: &Path, name: &str) -> Described {
     let text = text_of(path);
-    let mut commands = Vec::new();
-    let entries = match name.split('/').collect::<Vec<_>>().as_slice() {
-        [".mcp.json"] | [".claude", _] => match serde_json::from_str::<Value>(&text) {
-            Ok(Value::Object(fields)) => {
-                fields
-                    .iter()
-                    .for_each(|(key, value)| find_commands(key, value, &mut commands));
-                fields
-                    .iter()
-                    .flat_map(|(key, value)| setting(key, value))
-                    .collect()
-            }
-            _ => {
-                commands.extend(text.split('"').map(words));
-                vec![("Settings that are not valid JSON".to_owned(), text)]
-            }
-        },
+    let (mut commands, mut json) = (Vec::new(), None);
+    let mut entries = match name.split('/').collect::<Vec<_>>().as_slice() {
+        [".mcp.json"] | [".claude", _] => settings(json.insert(text), &mut commands),
         [".claude", kind, rest @ ..] if name.ends_with(".md") && *kind != "hooks" => {
-            let (front, shell) = (skills::front_matter(&text), skills::inline_shell(&text));
-            let hooks = front
-                .lines()
-                .filter_map(|line| Some(line.split_once("command:")?.1));
-            commands.extend(shell.iter().copied().chain(hooks).map(words));
-            let runs = shell.iter().map(|command| format!("runs: {command}"));
-            let reads = mentions(&text)
-                .into_iter()
-                .map(|mention| format!("may read: {mention}"));
-            let lines: Vec<_> = front
-                .lines()
-                .map(str::to_owned)
-                .chain(runs)
-                .chain(reads)
-                .collect();
             let title = rest.join("/").replace("/SKILL.md", "").replace(".md", "");
-            let detail = if lines.is_empty() {
-                "Instructions only.".to_owned()
-            } else {
-                lines.join("\n")
-            };
-            vec![(format!("{} {title}", noun(kind)), detail)]
+            instructions(&text, kind, &title, &mut commands)
         }
-        _ => {
-            return Described {
-                settings: vec![script(path)],
-                commands,
-            };
-        }
+        _ => vec![excerpt(&text)],
     };
-    let empty = entries
-        .is_empty()
-        .then(|| ("Settings".to_owned(), "None yet.".to_owned()));
-    let setting = |(label, detail)| ProjectSetting {
-        path: path.to_owned(),
-        label,
-        detail,
-    };
+    if entries.is_empty() {
+        entries.push(Entry::new("Settings", "None yet."));
+    }
     Described {
-        settings: entries.into_iter().chain(empty).map(setting).collect(),
+        settings: entries.into_iter().map(|it| in_file(path, it)).collect(),
         commands,
+        json,
     }
 }
 
 pub fn script(path: &Path) -> ProjectSetting {
-    let text = text_of(path);
-    let detail = if text.contains('\0') {
-        "Not text.".to_owned()
-    } else {
-        brief::shortened(text.trim(), EXCERPT)
-    };
+    let meaning = "The settings run it. If it changes, you are asked again.";
+    in_file(path, excerpt(&text_of(path)).meaning(meaning))
+}
+
+pub fn in_file(path: &Path, entry: Entry) -> ProjectSetting {
     ProjectSetting {
         path: path.to_owned(),
-        label: "File".to_owned(),
-        detail,
+        label: entry.label,
+        detail: entry.detail,
+        meaning: entry.meaning.map(str::to_owned),
     }
 }
 
-fn noun(folder: &str) -> &'static str {
-    match folder {
+fn excerpt(text: &str) -> Entry {
+    match text.contains('\0') {
+        true => Entry::new("File", "Not text."),
+        false => Entry::new("File", brief::shortened(text.trim(), EXCERPT)),
+    }
+}
+
+fn settings(text: &str, commands: &mut Vec<Vec<String>>) -> Vec<Entry> {
+    let Ok(Value::Object(fields)) = serde_json::from_str(text) else {
+        commands.extend(text.split('"').map(words));
+        return vec![Entry::new("Settings that are not valid JSON", text)];
+    };
+    let mut entries = Vec::new();
+    for (key, value) in &fields {
+        find_commands(key, value, commands);
+        entries.extend(wording::setting(key, value));
+    }
+    entries
+}
+
+/// A skill, a command or a subagent: Markdown, with settings in YAML above it.
+fn instructions(
+    text: &str,
+    kind: &str,
+    title: &str,
+    commands: &mut Vec<Vec<String>>,
+) -> Vec<Entry> {
+    let (front, shell) = (skills::front_matter(text), skills::inline_shell(text));
+    commands.extend(shell.iter().copied().map(words));
+    commands.extend(front_matter_commands(front));
+
+    let runs = shell.iter().map(|command| format!("runs: {command}"));
+    let reads = mentions(text).into_iter();
+    let reads = reads.map(|mention| format!("may read: {mention}"));
+    let lines: Vec<_> = (front.lines().map(str::to_owned).chain(runs).chain(reads)).collect();
+    let detail = match lines.is_empty() {
+        true => "Instructions only.".to_owned(),
+        false => lines.join("\n"),
+    };
+    let noun = match kind {
         "skills" => "Skill",
         "agents" => "Subagent",
         "commands" => "Command",
         "workflows" => "Workflow",
         _ => "Output style",
-    }
+    };
+    let entry = Entry::new(format!("{noun} {title}"), detail);
+    vec![
+        match front.contains("hooks") || front.contains("mcpServers") {
+            true => entry.meaning(
+                "While it is in use, the commands of its hooks and servers run with no card.",
+            ),
+            false => entry,
+        },
+    ]
 }
 
-/// Every key is shown, so that one which a newer `claude` acts on is not hidden.
-fn setting(key: &str, value: &Value) -> Labelled {
-    let each = |describe: &dyn Fn(&str, &Value) -> Labelled| {
-        value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .flat_map(|(name, value)| describe(name, value))
-            .collect()
-    };
-    match key {
-        "$schema" => Vec::new(),
-        "hooks" if value.is_object() => each(&|event, groups| {
-            let hooks = groups
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(|group| group.get("hooks")?.as_array());
-            let shown: Vec<_> = hooks
-                .flatten()
-                .map(|hook| (format!("{event} hook"), program(hook)))
-                .collect();
-            if shown.is_empty() {
-                vec![(format!("{event} hook"), plain(groups))]
-            } else {
-                shown
+/// Commands that stand on the line of their key come first, in the file's order: saved trust is
+/// pinned to that order. Only the YAML tells the rest, such as a folded one.
+fn front_matter_commands(front: &str) -> Vec<Vec<String>> {
+    let on_lines = front.lines().filter_map(|line| line.split_once("command:"));
+    let mut commands: Vec<_> = on_lines.map(|(_, command)| words(command)).collect();
+    let mut parsed = Vec::new();
+    match serde_saphyr::from_str::<Value>(front) {
+        Ok(yaml) => {
+            for key in ["hooks", "mcpServers"] {
+                find_commands(key, yaml.get(key).unwrap_or(&Value::Null), &mut parsed);
             }
-        }),
-        "mcpServers" if value.is_object() => {
-            each(&|name, server| vec![(format!("MCP server {name}"), program(server))])
         }
-        "env" if value.is_object() => each(&|name, value| {
-            vec![(
-                "Environment variable".to_owned(),
-                format!("{name}={}", plain(value)),
-            )]
-        }),
-        _ => vec![(format!("Setting {key}"), plain(value))],
+        // `claude` mends some faults, such as a colon in a description, and then any line may run.
+        Err(_) if front.contains("hooks") || front.contains("mcpServers") => {
+            parsed.extend(front.lines().map(words));
+            parsed.push(words(&front.replace('>', " ")));
+        }
+        Err(_) => {}
     }
-}
-
-/// The command line of a hook or server, and its other fields below.
-fn program(entry: &Value) -> String {
-    let Some(fields) = entry.as_object() else {
-        return plain(entry);
+    let is_known = |command: &Vec<String>| {
+        let holds = |known: &Vec<String>| command.iter().all(|word| known.contains(word));
+        commands.iter().any(holds)
     };
-    let arguments = fields
-        .get("args")
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten();
-    let line = fields
-        .get("command")
-        .into_iter()
-        .chain(arguments)
-        .map(plain)
-        .collect::<Vec<_>>()
-        .join(" ");
-    let others = fields
-        .iter()
-        .filter(|(key, _)| !["command", "args", "type"].contains(&key.as_str()));
-    let lines = [line]
-        .into_iter()
-        .chain(others.map(|(key, value)| format!("{key}: {}", plain(value))));
-    lines
-        .filter(|line| !line.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-fn plain(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
+    parsed.retain(|command| !is_known(command));
+    commands.extend(parsed);
+    commands
 }
 
 /// Any string may be a command, such as `apiKeyHelper`; only permission rules are known not to be.
@@ -191,21 +150,18 @@ fn find_commands(key: &str, value: &Value, found: &mut Vec<Vec<String>>) {
     match value {
         _ if key == "permissions" => {}
         Value::String(text) => found.push(words(text)),
-        Value::Array(items) => items.iter().for_each(|item| find_commands("", item, found)),
-        Value::Object(fields) => {
-            if let Some(arguments) = fields.get("args").and_then(Value::as_array) {
-                found.push(
-                    fields
-                        .get("command")
-                        .into_iter()
-                        .chain(arguments)
-                        .map(plain)
-                        .collect(),
-                );
+        Value::Array(items) => {
+            for item in items {
+                find_commands("", item, found);
             }
-            fields
-                .values()
-                .for_each(|value| find_commands("", value, found));
+        }
+        Value::Object(fields) => {
+            if fields.get("args").is_some_and(Value::is_array) {
+                found.push(wording::command_line(value));
+            }
+            for value in fields.values() {
+                find_commands("", value, found);
+            }
         }
         _ => {}
     }

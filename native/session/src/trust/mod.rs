@@ -2,20 +2,24 @@
 //! scripts that it names, and is looked at again before each prompt and call.
 
 mod describe;
+mod objection;
 mod scripts;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod wording;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
+use countersign_guard::{Guard, Policy};
 use countersign_paths::Project;
-use countersign_protocol::{Card, CardKind};
-pub use survey::{Item, Objection, text_of};
-use survey::{Survey, digest};
+use countersign_protocol::{Card, CardKind, ProjectSetting, ProjectTrust};
+use countersign_store::Store;
+pub use survey::{Item, text_of};
+use survey::{Objection, Survey, digest};
 
 /// What `claude` loads besides the user's own settings, from the least to the most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,11 +45,27 @@ pub struct Trust {
     first: BTreeSet<PathBuf>,
     /// Each item's key with its digest.
     trusted: BTreeMap<String, String>,
+    /// What the store held when it was last asked.
+    record: Option<String>,
     /// Digests, for this conversation only.
     declined: BTreeSet<String>,
     running: Sources,
-    /// The instructions that the running child has.
-    told: BTreeSet<PathBuf>,
+    /// The instructions that the running child has, each file with its text.
+    told: BTreeMap<PathBuf, String>,
+    /// The standing that the host knows.
+    announced: Option<ProjectTrust>,
+}
+
+/// The policy of a project outside a conversation. What its settings widen counts if the user has
+/// trusted them as they are now.
+pub fn project_policy(project: &Project, guard: &Guard, store: Option<&Store>) -> Policy {
+    let untrusted = Policy::of_project(project, Vec::new());
+    if store.is_none_or(|store| !matches!(store.trusted(project), Ok(Some(_)))) {
+        return untrusted;
+    }
+    let mut trust = Trust::new(project.clone());
+    trust.look(&[], guard, &untrusted, store);
+    Policy::of_project(project, trust.trusted_settings())
 }
 
 impl Trust {
@@ -61,20 +81,40 @@ impl Trust {
             .chain(main_tree)
             .filter(|folder| !above_home(folder));
         let first = first.map(Path::to_owned).collect();
-        let (surveys, trusted, declined, running, told) = Default::default();
+        let (surveys, trusted, record, declined, running, told, announced) = Default::default();
         Self {
             project,
             surveys,
             first,
             trusted,
+            record,
             declined,
             running,
             told,
+            announced,
         }
     }
 
     /// Looks again at what has changed, and at the folders that `places` lie in.
-    pub fn look(&mut self, places: &[&Path], objection: Objection<'_>) {
+    pub fn look(
+        &mut self,
+        places: &[&Path],
+        guard: &Guard,
+        policy: &Policy,
+        store: Option<&Store>,
+    ) {
+        let project = self.project.clone();
+        self.survey(places, &|path| {
+            objection::to_reading(path, &project, guard, policy)
+        });
+        if self.items().next().is_some()
+            && let Some(Ok(Some(record))) = store.map(|store| store.trusted(&project))
+        {
+            self.recall(&record);
+        }
+    }
+
+    fn survey(&mut self, places: &[&Path], objection: Objection<'_>) {
         let below = |folder: &&Path| !self.project.root.starts_with(folder);
         let near = places
             .iter()
@@ -93,10 +133,12 @@ impl Trust {
             .retain(|folder, survey| !survey.is_empty() || self.first.contains(folder));
     }
 
-    /// Adds what the store holds: another conversation may have asked meanwhile.
-    pub fn recall(&mut self, record: &str) {
-        self.trusted
-            .extend(serde_json::from_str::<BTreeMap<_, _>>(record).unwrap_or_default());
+    /// Follows the store: another conversation may have given or withdrawn trust meanwhile.
+    fn recall(&mut self, record: &str) {
+        if self.record.as_deref() != Some(record) {
+            self.trusted = serde_json::from_str(record).unwrap_or_default();
+            self.record = Some(record.to_owned());
+        }
     }
 
     /// What to ask about. In mid-turn that is only what the running child could load.
@@ -151,6 +193,50 @@ impl Trust {
     pub fn decline(&mut self, items: &[Item]) {
         self.declined
             .extend(items.iter().map(|item| item.digest.clone()));
+    }
+
+    /// Trusts nothing any more, and gives the record to store. This conversation does not ask again.
+    pub fn withdraw(&mut self) -> String {
+        self.trusted.clear();
+        self.declined = self.items().map(|item| item.digest.clone()).collect();
+        self.accept(&[])
+    }
+
+    /// Has the next start ask about what was declined.
+    pub fn reconsider(&mut self) {
+        self.declined.clear();
+    }
+
+    /// `None` if the project has nothing that needs trust.
+    pub fn standing(&self) -> Option<ProjectTrust> {
+        match self.loading().sources {
+            Sources::Project => Some(ProjectTrust::Trusted),
+            _ if self.overflowed() || self.items().next().is_some() => {
+                Some(ProjectTrust::Untrusted)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the standing has changed since this was last asked.
+    pub fn has_news(&mut self) -> bool {
+        let now = self.standing();
+        std::mem::replace(&mut self.announced, now) != now
+    }
+
+    /// All that the project's agent settings would run, read or change.
+    pub fn settings(&self) -> Vec<ProjectSetting> {
+        self.items()
+            .flat_map(|item| item.settings.clone())
+            .collect()
+    }
+
+    /// The text of each file of settings as it was trusted, or none unless all of them are.
+    pub fn trusted_settings(&self) -> Vec<String> {
+        match self.loading().sources {
+            Sources::Project => self.items().filter_map(|item| item.json.clone()).collect(),
+            Sources::Memory | Sources::User => Vec::new(),
+        }
     }
 
     pub fn overflowed(&self) -> bool {
@@ -213,16 +299,21 @@ impl Trust {
         let has_own = at_start.any(|memory| memory.origin.contains("CLAUDE."));
         let memory = self.surveys.values().flat_map(|survey| &survey.memory);
         let memory = memory.filter(|memory| !(has_own && memory.origin.ends_with("AGENTS.md")));
-        let fresh =
-            memory.filter(|memory| !own(memory.added) && self.told.insert(memory.path.clone()));
-        let quote = |memory: &survey::Memory| {
-            format!(
-                "Project instructions in {}:\n\n{}",
+        let mut quoted = Vec::new();
+        for memory in memory.filter(|memory| !own(memory.added)) {
+            let heading = match self.told.get(&memory.path) {
+                Some(known) if *known == memory.text => continue,
+                Some(_) => "Changed project instructions, in place of the earlier ones, in",
+                None => "Project instructions in",
+            };
+            self.told.insert(memory.path.clone(), memory.text.clone());
+            quoted.push(format!(
+                "{heading} {}:\n\n{}",
                 memory.path.display(),
                 memory.text
-            )
-        };
-        Some(fresh.map(quote).collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
+            ));
+        }
+        (!quoted.is_empty()).then(|| quoted.join("\n\n"))
     }
 
     /// The model has lost its earlier messages, and with them the instructions of folders further down.
@@ -256,10 +347,12 @@ impl Trust {
 
     fn untrusted(&self) -> Vec<&Item> {
         let trusted: BTreeSet<&String> = self.trusted.values().collect();
-        self.surveys
-            .values()
-            .flat_map(|survey| &survey.items)
+        self.items()
             .filter(|item| !trusted.contains(&item.digest))
             .collect()
+    }
+
+    fn items(&self) -> impl Iterator<Item = &Item> {
+        self.surveys.values().flat_map(|survey| &survey.items)
     }
 }

@@ -13,7 +13,7 @@ use countersign_paths::{Project, canonical, normalize};
 use countersign_protocol::ProjectSetting;
 use sha2::{Digest, Sha256};
 
-use super::{describe, scripts};
+use super::{describe, scripts, wording::Entry};
 
 const SCHEDULE: &str = ".claude/scheduled_tasks.json";
 /// What `claude` loads from a folder, besides instructions.
@@ -65,6 +65,8 @@ pub struct Item {
     pub key: String,
     pub digest: String,
     pub settings: Vec<ProjectSetting>,
+    /// The text that `settings` describe, if it is a file of JSON settings.
+    pub json: Option<String>,
     /// `--add-dir` would load it.
     pub added: bool,
 }
@@ -251,11 +253,7 @@ impl Survey {
         let real = canonical(file).ok().filter(|real| real != file);
         if let Some((real, cause)) = real.and_then(|real| Some((real, objection(file)?))) {
             let detail = format!("{}\n{cause}", real.display());
-            settings.push(ProjectSetting {
-                path: file.to_owned(),
-                label: "Link".to_owned(),
-                detail,
-            });
+            settings.push(describe::in_file(file, Entry::new("Link", detail)));
         }
         let essence = |file: &Path| scripts::essence(file).unwrap_or_else(|| content_digest(file));
         let is_schedule = name(file).replace('\\', "/") == SCHEDULE;
@@ -283,6 +281,7 @@ impl Survey {
             key: file.display().to_string(),
             digest: digest(parts),
             settings,
+            json: described.json,
             added: false,
         });
     }
@@ -327,16 +326,15 @@ impl Survey {
             }),
             Some(cause) => {
                 let detail = format!("{}\n{cause}", real.display());
-                let settings = vec![ProjectSetting {
-                    path: from.to_owned(),
-                    label: "Import".to_owned(),
-                    detail,
-                }];
+                let meaning = "The project's instructions would give this file to the model.";
+                let entry = Entry::new("Import", detail).meaning(meaning);
+                let settings = vec![describe::in_file(from, entry)];
                 let key = format!("@{}", real.display());
                 self.items.push(Item {
                     digest: digest([&key]),
                     key,
                     settings,
+                    json: None,
                     added,
                 });
             }

@@ -43,7 +43,7 @@ impl Fixture {
     }
 
     fn visit(&mut self, place: &str) {
-        self.trust.look(&[&self.root.join(place)], &|path| {
+        self.trust.survey(&[&self.root.join(place)], &|path| {
             canonical(path)
                 .unwrap()
                 .ends_with(".env")
