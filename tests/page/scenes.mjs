@@ -110,6 +110,61 @@ export const SCENES = {
     events: [state({ usage }), ...opening, ...edited, text(summary), { type: "turn_end", turn: 1 }],
   },
 
+  rows: {
+    events: [
+      state({
+        status: "working",
+        usage,
+        title: "Uploads fail when the server is busy",
+        branch: "fix/retry-with-backoff",
+        model_in_use: "claude-opus-5-6",
+        effort: "xhigh",
+        efforts: ["low", "xhigh"],
+        context: { used: 340_000, max: 400_000 },
+        subscription: "Claude Max",
+        limit: { standing: "near", name: "5-hour limit", percent: 93, resets: 1_800_000_000 },
+        retrying: { cause: "The model's service answered 529.", attempt: 2, attempts: 10, at: Date.now() + 90_000 },
+      }),
+      user("A long prompt.\n".repeat(20)),
+      ["a", "b"].flatMap((name) => finishedCall(name, "Read", `${PROJECT}/src/${name}.rs`, "guard", "")),
+      toolCall("todo", "TodoWrite", "", { input: { todos: [{ content: "Back off", status: "in_progress" }] } }),
+      result("todo", ""),
+      toolCall("test", "Bash", "cargo test"),
+      decision({ call: "test", by: "grant", summary: "cargo test" }),
+      result("test", "Exit code 101\n1 failed", { failed: true, exit_code: 101, millis: 64_000 }),
+      toolCall("edit", "Edit", RETRY),
+      result("edit", "", {
+        patch: { created: false, added: 1, removed: 1, omitted: 0, hunks: [{ line: 13, lines: [" loop {", "-  wait(100);", "+  wait(100 << n);"] }] },
+      }),
+      { type: "change", id: 1, turn: 1, call: "edit", paths: [RETRY] },
+    ].flat(),
+  },
+
+  servers: {
+    events: [
+      {
+        type: "servers",
+        servers: [
+          { name: "notes", status: "connected", scope: "user", tools: ["echo"] },
+          { name: "database", status: "failed", scope: "project", tools: [], cause: "Connection closed", withheld: ["DB_TOKEN"] },
+          { name: "tracker", status: "signed_out", scope: "user", tools: [], sign_in_url: "https://auth.example.org/a" },
+        ],
+      },
+    ],
+    async act({ page }) {
+      await page.getByRole("combobox", { name: "More" }).click();
+      await page.getByRole("option", { name: "MCP servers" }).click();
+    },
+  },
+
+  signIn: {
+    events: [{ type: "sign_in", progress: { step: "waiting", url: "https://example.org/a", code_url: "https://example.org/b" } }],
+    async act({ page }) {
+      await page.fill("[data-composer]", "/login");
+      await page.keyboard.press("Enter");
+    },
+  },
+
   edit: {
     events: [
       working,

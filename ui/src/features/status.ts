@@ -76,7 +76,7 @@ function limitLine({ standing, name, percent, resets }: Limit): Child[] {
     reached: `You have reached your ${name}.`,
     overage: `You are past your ${name}, and now pay for extra usage.`,
   };
-  const until = resets === undefined ? "" : ` It resets at ${moment(resets)}.`;
+  const until = resets === undefined ? "" : ` It resets ${moment(resets)}.`;
   return [icon("warning"), el("span", {}, sentences[standing] + until)];
 }
 

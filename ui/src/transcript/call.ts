@@ -51,7 +51,7 @@ export class CallRow {
       this.#drawBody();
     });
     this.#details = el("details", {}, row, this.#body);
-    this.element = el("div", "call", this.#details, this.#glimpse);
+    this.element = el("div", { class: "call", "data-tool": tool }, this.#details, this.#glimpse);
   }
 
   /** The user has opened it, and so may be reading it. */

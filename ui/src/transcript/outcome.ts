@@ -58,7 +58,7 @@ function refusalWords(tool: string, { by }: Decided): string {
 export function outcome(record: CallRecord): Child[] {
   const { tool, decided, result, since, nestedCalls, todos } = record;
   const calls = nestedCalls > 0 && el("span", {}, count(nestedCalls, "call"));
-  const took = result?.millis !== undefined && result.millis >= NOTABLE_MS && el("span", {}, duration(result.millis));
+  const took = result?.millis !== undefined && result.millis >= NOTABLE_MS && el("span", "took", duration(result.millis));
   switch (standingOf(record)) {
     case "running": {
       const passed = () => (since === undefined || Date.now() - since < NOTABLE_MS ? "" : duration(Date.now() - since));
@@ -74,7 +74,7 @@ export function outcome(record: CallRecord): Child[] {
       if (todos) return [`${todos.filter(({ status }) => status === "completed").length} of ${todos.length}`];
       return tool === "ExitPlanMode" ? ["Approved"] : [calls, took];
     case "failed":
-      return [took, el("span", "bad", result?.exit_code === undefined ? "Failed" : `Failed (${result.exit_code})`)];
+      return [took, el("span", "bad", result?.exit_code === undefined ? "Failed" : `Failed, exit ${result.exit_code}`)];
     case "refused":
       return [decided && el("span", decided.by === "user" ? {} : "bad", refusalWords(tool, decided))];
     case "rejected":
@@ -105,7 +105,7 @@ export function glimpse(record: CallRecord): Child {
     case "crashed":
       return lines(lastLines(output, GLIMPSED_LINES));
     case "failed":
-      return isCommand(record) ? lines(lastLines(text, GLIMPSED_LINES)) : remark(text);
+      return isCommand(record) ? lines(lastLines(text.replace(/^Exit code \d+/, ""), GLIMPSED_LINES)) : remark(text);
     case "rejected":
       return remark(text);
     case "unrun":

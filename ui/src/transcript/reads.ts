@@ -21,20 +21,22 @@ class Run {
     el("div", "nested", this.#entries.element),
   );
   readonly #files = new Set<string>();
-  readonly #named = new Set<string>();
-  #lookups = 0;
+  readonly #fileNames = new Set<string>();
+  readonly #lookups: string[] = [];
 
   add(row: CallRow, thoughts: HTMLElement[]): void {
     const { tool, summary } = row.record;
     for (const entry of [...thoughts, row.element]) this.#entries.add(entry, !this.element.open);
     if (row.isBeingRead) this.element.open = true;
     if (tool === "Read") this.#files.add(summary);
-    else this.#lookups += 1;
-    if (this.#named.size < MOST_NAMED) this.#named.add(tool === "Read" ? baseName(summary) : shortened(summary, 40));
+    else this.#lookups.push(shortened(summary, 60));
+    if (tool === "Read" && this.#fileNames.size < MOST_NAMED) this.#fileNames.add(baseName(summary));
 
     const files = this.#files.size > 0 && `Read ${count(this.#files.size, "file")}`;
-    this.#name.textContent = [files, this.#lookups > 0 && count(this.#lookups, "lookup")].filter(Boolean).join(", ");
-    fill(this.#what, revealed([...this.#named].filter(Boolean).join(", ")));
+    const lookups = this.#lookups.length > 0 && count(this.#lookups.length, "lookup");
+    const named = files ? [...this.#fileNames] : this.#lookups.slice(0, MOST_NAMED);
+    this.#name.textContent = [files, lookups].filter(Boolean).join(", ");
+    fill(this.#what, revealed(named.join(", ")));
   }
 }
 

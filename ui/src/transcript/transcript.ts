@@ -158,9 +158,11 @@ export class Transcript {
 
   /** Only the latest list is unfolded, and of several steps in a row only the last is left. */
   #showChecklist(row: CallRow, todos: CallRecord["todos"]): void {
-    const earlier = this.#checklist?.element;
-    if (earlier?.nextElementSibling === row.element) earlier.remove();
-    earlier?.classList.add("superseded");
+    const { element } = row;
+    this.#checklist?.element.classList.add("superseded");
+    for (const neighbour of [element.previousElementSibling, element.nextElementSibling]) {
+      if (neighbour?.matches(".superseded")) neighbour.remove();
+    }
     this.#update(row, { todos });
     this.#checklist = row;
   }

@@ -21,9 +21,10 @@ export function ticking(text: () => string): HTMLElement {
   return element;
 }
 
-/** The time of day, with the weekday if it is not today. */
+/** "at 8:00", or "on Friday at 8:00" if it is not today. */
 export function moment(seconds: number): string {
   const date = new Date(seconds * 1000);
-  const weekday = date.toDateString() === new Date().toDateString() ? undefined : "short";
-  return date.toLocaleString(undefined, { weekday, hour: "numeric", minute: "2-digit" });
+  const time = `at ${date.toLocaleTimeString(undefined, { hour: "numeric", minute: "2-digit" })}`;
+  const isToday = date.toDateString() === new Date().toDateString();
+  return isToday ? time : `on ${date.toLocaleDateString("en", { weekday: "long" })} ${time}`;
 }
