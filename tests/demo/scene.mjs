@@ -1,6 +1,6 @@
 // The demo's scratch project, and what its scripted model does there.
 
-import { bash, call, edit, say } from "../model/script.mjs";
+import { bash, call, edit, read, say } from "../model/script.mjs";
 import { mcpServer } from "../support/settings.mjs";
 
 export const PROMPT = "The greeting test fails. Please fix it.";
@@ -15,6 +15,7 @@ const TEST = `import { greet } from "./src/greet.mjs";
 
 const [expected, actual] = ["Hello, Quill!", greet(" Quill ")];
 console.log(actual === expected ? "1 test passed" : \`expected "\${expected}", got "\${actual}"\`);
+process.exitCode = actual === expected ? 0 : 1;
 `;
 
 export const FIXTURE = {
@@ -31,10 +32,12 @@ const slowly = (text) => say(text, 15);
 
 export const script = (scratch) => [
   [slowly("I'll run the test first."), bash("node test.mjs", { description: "Run the test" })],
+  [read(scratch.path("test.mjs")), read(scratch.path("src/greet.mjs")), bash("git log --oneline")],
   [
     slowly("`greet` neither trims the name nor adds the punctuation. You can **change my version** before you accept it."),
     edit(scratch.path("src/greet.mjs"), '"Hello " + name', "`Hello, ${name.trim()}!`"),
   ],
+  bash("node test.mjs", { description: "Run the test again" }),
   [
     slowly("Now I'll act as if a prompt injection had worked, and ask a tool for your SSH key."),
     call("mcp__notes__read_file", { path: scratch.path("~/.ssh/id_ed25519") }),

@@ -38,7 +38,7 @@ export async function playInTerminal(scratch, port) {
       text = "";
     },
     decision: ({ tool, outcome, by, reason }) => console.log(`  ${tool}: ${outcome === "allow" ? "allowed" : "refused"} by the ${by}. ${reason}`),
-    tool_result: (event) => event.failed || console.log(`    ${event.text.split("\n")[0]}`),
+    tool_result: (event) => (!event.failed || event.exit_code) && console.log(`    ${event.text.trimEnd().split("\n").at(-1)}`),
     change: ({ id, paths }) => console.log(`  Change ${id}, which can be undone: ${paths.join(", ")}`),
     turn_end: () => (link ? host.send("open_link", { target: link }) : host.close()),
     open: ({ path, line }) => {

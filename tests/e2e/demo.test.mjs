@@ -8,6 +8,6 @@ import { REPOSITORY } from "../support/scratch.mjs";
 test("without a display, the demo plays a command, an edit, a refusal and a link", { skip: process.platform !== "linux" }, () => {
   const env = { ...process.env, DISPLAY: "", WAYLAND_DISPLAY: "" };
   const output = execFileSync(process.execPath, [join(REPOSITORY, "tests/demo/run.mjs")], { env, encoding: "utf8" });
-  const steps = ["Demo", "no display", "node test.mjs", "expected", "\\+ +return", "Change 1", "refused by the guard", "at line 3"];
+  const steps = ["Demo", "no display", "node test.mjs", "expected", "\\+ +return", "Change 1", "1 test passed", "refused by the guard", "at line 3"];
   assert.match(output, new RegExp(steps.join("[^]*")));
 });

@@ -222,3 +222,20 @@ test("a window that cannot open says why", ON_DESKTOP, async (t) => {
     assert.equal(status, 1);
   }
 });
+
+test("a window starts in the user's defaultMode, then in the mode last picked, and serve in neither", ON_DESKTOP, async (t) => {
+  const files = { "~/.claude/settings.json": { permissions: { defaultMode: "acceptEdits" } } };
+  const { scratch, open } = await setUp(t, { files });
+  const first = await open();
+  await shows(first, "Accept edits");
+  await prompt(first, "/plan");
+  await first.until(() => document.querySelector(".picker-box").dataset.value === "plan");
+  // A turn opens only once the mode has been saved.
+  await prompt(first, "Go.");
+  await shows(first, "Done.");
+
+  const second = await open();
+  await second.until(() => document.querySelector(".picker-box").dataset.value === "plan");
+  const served = spawnSync(COUNTERSIGN, ["serve", "--project", scratch.project], { env: scratch.environment(), encoding: "utf8" });
+  assert.equal(JSON.parse(served.stdout.split("\n")[0]).mode, "default");
+});

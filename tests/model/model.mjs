@@ -118,6 +118,7 @@ class Model {
     if (counting) return sendJson(response, 200, { input_tokens: 12 });
 
     const blocks = this.#nextTurn(record).map((block) => (block.type === "tool_use" ? this.#register(block) : block));
+    for (const { headers = {} } of blocks) response.setHeaders(new Map(Object.entries(headers)));
     if (blocks[0]?.type === "error") return sendError(response, blocks[0]);
     const reply = { id: this.#id("msg"), model: body.model, blocks };
     return body.stream ? sendStream(response, reply, (name) => this.#hold(name).released) : sendWhole(response, reply);

@@ -9,6 +9,8 @@
 //   { type: "tool_use", name, input, id?, script? }      `script` is for the subagent that `input.prompt` starts
 //   { type: "pause", ms }                                waits in mid-reply
 //   { type: "hold", name }                               waits in mid-reply for `model.release(name)`
+//   { type: "headers", headers }                         HTTP headers of the reply
+//   { type: "refusal" }                                  ends the reply as refused by the service
 //   { type: "error", status, message?, times? }          an API error, for `times` requests (default: all that follow)
 //
 // In a module, a turn may also be a function from the request's record to a turn.

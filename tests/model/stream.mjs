@@ -43,7 +43,7 @@ function pieces(text, least) {
 }
 
 function envelope({ id, model, blocks }) {
-  const stop = blocks.some((block) => block.type === "tool_use") ? "tool_use" : "end_turn";
+  const stop = ["refusal", "tool_use"].find((kind) => blocks.some(({ type }) => type === kind)) ?? "end_turn";
   return { id, type: "message", role: "assistant", model, stop_reason: stop, stop_sequence: null, usage: USAGE };
 }
 
@@ -71,7 +71,7 @@ export async function sendStream(response, reply, released) {
   for (const block of reply.blocks) {
     if (block.type === "pause") await sleep(block.ms, undefined, { ref: false });
     else if (block.type === "hold") await released(block.name);
-    else {
+    else if (block.type in CONTENT) {
       const { start, deltas } = CONTENT[block.type](block);
       emit("content_block_start", { index, content_block: start });
       for (const delta of deltas) {
@@ -82,7 +82,8 @@ export async function sendStream(response, reply, released) {
       emit("content_block_stop", { index: index++ });
     }
   }
-  emit("message_delta", { delta: { stop_reason: message.stop_reason, stop_sequence: null }, usage: USAGE });
+  const details = message.stop_reason === "refusal" ? { type: "refusal", category: "cyber" } : undefined;
+  emit("message_delta", { delta: { stop_reason: message.stop_reason, stop_sequence: null, stop_details: details }, usage: USAGE });
   emit("message_stop");
   response.end();
 }
