@@ -110,6 +110,15 @@ test("keys that follow a Tab out of a field go back to it, until the typist paus
   assert.deepEqual((await next("answer")).content, { a: "y" });
 });
 
+test("a Tab in a note does not carry the rest of it into the composer, to be sent", async (t) => {
+  const { page, emit, sent } = await typingStage(t);
+  await emit(card());
+  await page.getByLabel("Note for Claude").click();
+  for (const key of ["a", "Tab", "b", "Tab", "Enter", "c"]) await page.keyboard.press(key);
+  assert.equal(await page.getByLabel("Note for Claude").inputValue(), "abc");
+  assert.deepEqual(await sent("prompt"), []);
+});
+
 test("whoever has sent a prompt can tab to a card and answer it at once", async (t) => {
   const { page, emit, next } = await typingStage(t);
   await page.keyboard.type("Go.\n");

@@ -37,6 +37,11 @@ function isSaidElsewhere({ kind, reason, path, findings, again }: Card): boolean
   return ["question", "plan", "elicitation"].includes(kind) || shown.some((words) => reason.includes(words));
 }
 
+/** The guard puts a command's words between backticks. */
+function withCode(sentence: string): Node[] {
+  return sentence.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", {}, revealed(part)) : revealed(part)));
+}
+
 export class CardView {
   readonly element: HTMLElement;
   readonly content: CardContent;
@@ -196,7 +201,7 @@ export class CardView {
       server !== undefined && el("span", "tag", "MCP server ", revealed(server)),
       !!asker && el("span", { class: "tag", title: agent }, revealed(asker.join(""))),
       !!purpose && el("p", "purpose", el("span", "muted", "Claude says: "), revealed(purpose)),
-      !!reason && !isSaidElsewhere(this.card) && el("p", "why muted", revealed(this.#withinProject(reason))),
+      !!reason && !isSaidElsewhere(this.card) && el("p", "why muted", ...withCode(this.#withinProject(reason))),
       !!again && el("p", "again caution", revealed(again)),
     );
   }

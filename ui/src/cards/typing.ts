@@ -63,19 +63,26 @@ export class Typing {
     const hasPaused = event.timeStamp - this.#lastKey > PAUSE_MS;
     this.#lastKey = event.timeStamp;
     const [target] = event.composedPath();
-    if (isTextField(target)) this.#keyInField(event, target, hasPaused);
+    if (isTextField(target) && (hasPaused || !this.#hasLeftCard(event))) this.#keyInField(event, target, hasPaused);
     else if (hasPaused) this.stop();
     else if (target instanceof Element) this.#strayKey(event, target);
   }
 
+  /** Tab goes on to the next field of a form, but another card or the composer is not where the text belongs. */
+  #hasLeftCard({ target }: Event): boolean {
+    const card = this.#hasTabbed ? this.#field?.closest(".card") : undefined;
+    return !!card?.isConnected && target instanceof Node && !card.contains(target);
+  }
+
   #keyInField(event: KeyboardEvent, field: HTMLElement, hasPaused: boolean): void {
-    if (hasPaused) this.#isDisplaced = false;
+    if (hasPaused && this.#wasSent) this.stop();
+    if (hasPaused) this.#isDisplaced = this.#hasTabbed = false;
     if (this.#isDisplaced && event.key === "Enter") event.stopImmediatePropagation();
-    this.#hasTabbed ||= event.key === "Tab" && this.#field !== undefined;
-    if (event.key === "Tab" && hasPaused && this.#wasSent) this.stop();
+    // Tab leaves an editor only after Esc.
+    this.#hasTabbed ||= event.key === "Tab" && this.#field !== undefined && !field.isContentEditable;
     if (!isText(event)) return;
     // Tab selects all of the next field, and this key would replace what the user had written there.
-    const isReached = this.#hasTabbed && field !== this.#field && !hasPaused;
+    const isReached = this.#hasTabbed && field !== this.#field;
     if (isReached && field instanceof HTMLInputElement && field.type === "text" && field.value !== field.defaultValue)
       field.setSelectionRange(field.value.length, field.value.length);
     this.#field = field;
@@ -85,7 +92,9 @@ export class Typing {
   #strayKey(event: KeyboardEvent, control: Element): void {
     // Without a Tab, the focus was put here on purpose, unless it was lost when the cards were drawn anew.
     if (!this.#field || !(this.#hasTabbed || control === document.body)) return;
-    if (event.key.startsWith("Arrow") && !control.closest(".card")) return this.stop();
+    if (event.key.startsWith("Arrow") && (isTextField(control) || !control.closest(".card"))) return this.stop();
+    // An editor that Tab has strayed into must not take the next Tab for indentation.
+    if (event.key === "Tab") return event.stopImmediatePropagation();
     if (!isText(event) || fillsInForm(control, event)) return;
     const wouldAnswer = control.matches("[data-action]") && [" ", "Enter"].includes(event.key);
     // The way from an empty composer to a card's button is too long to be a slip.
