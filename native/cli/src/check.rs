@@ -27,6 +27,9 @@ pub struct Args {
     /// default, acceptEdits, plan, bypassPermissions, auto or dontAsk
     #[arg(long, value_name = "M", default_value_t)]
     mode: Mode,
+    /// Judge as with the sandbox on, whether or not this machine can confine commands
+    #[arg(long)]
+    sandbox: bool,
     /// Print one JSON object for each call
     #[arg(long)]
     json: bool,
@@ -64,6 +67,7 @@ pub fn run(args: Args) -> crate::Exit {
     let terms = Terms {
         mode: policy.permitted(args.mode),
         grants: &grants,
+        sandbox: args.sandbox,
         ..Terms::default()
     };
     let mut out = anstream::stdout().lock();
@@ -138,6 +142,9 @@ fn as_json(verdict: &Verdict) -> Value {
     object.insert("decision".into(), json!(verdict.decision));
     object.insert("findings".into(), json!(verdict.findings));
     object.insert("reason".into(), json!(verdict.reason));
+    if let Some(is_inside) = verdict.placement.is_inside() {
+        object.insert("sandboxed".into(), json!(is_inside));
+    }
     object.extend(
         verdict
             .offer
@@ -180,6 +187,9 @@ fn explain(
         Some((_, Some(command))) => marked(out, command, &verdict.marks, strong)?,
         Some((event, None)) => writeln!(out, "  {}", visible(&event.tool_name))?,
         None => {}
+    }
+    if verdict.placement.is_inside() == Some(false) {
+        writeln!(out, "  runs outside the sandbox")?;
     }
     for finding in &verdict.findings {
         let (category, message) = (finding.category, visible(&finding.message));

@@ -25,6 +25,8 @@ pub struct Terms<'a> {
     pub repeated: bool,
     /// A rule or a hook of `claude`'s that asks about the call, in words.
     pub asked_by: Option<&'a str>,
+    /// Shell commands can be confined.
+    pub sandbox: bool,
     /// The files that `claude` reads for a skill, because the skill or its arguments mention them.
     pub mentioned: &'a [PathBuf],
     pub conversation: Option<&'a dyn Conversation>,

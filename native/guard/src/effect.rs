@@ -94,7 +94,6 @@ pub(crate) struct Invocation {
     pub settings: Vec<String>,
     pub words: Vec<Word>,
     pub standing: Standing,
-    #[expect(dead_code)]
     pub requires: Requires,
     pub steps: Vec<Step>,
 }
@@ -118,6 +117,9 @@ pub(crate) enum Requires {
     Repository,
     /// It acts as the user, with a key or a sign-in.
     Identity,
+    /// It would hand those to code that need not be the program of that name, or that its settings choose.
+    #[expect(dead_code)]
+    IdentityForCode,
 }
 
 /// How a group of steps bears on the approval of what holds it. Their risks count in every frame.

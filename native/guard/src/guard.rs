@@ -80,8 +80,27 @@ impl Guard {
             };
             case.verdict()
         };
-        catch_unwind(AssertUnwindSafe(judge))
-            .unwrap_or_else(|_| Verdict::unreadable("the guard failed on it").in_mode(terms.mode))
+        catch_unwind(AssertUnwindSafe(judge)).unwrap_or_else(|_| Verdict {
+            placement: judge::Placement::of_unread(call, terms),
+            ..Verdict::unreadable("the guard failed on it").in_mode(terms.mode)
+        })
+    }
+
+    /// Whether reading `path` would raise a finding by its name: as a credential, or by one of the user's rules.
+    pub fn is_guarded(&self, policy: &Policy, path: &Path) -> bool {
+        let call = Call {
+            tool: "Read",
+            input: &serde_json::Value::Null,
+            cwd: &self.project.root,
+            skill_shell: false,
+        };
+        let rulebook = Rulebook::new(policy, &self.project, &call);
+        self.is_credential(policy, path) || rulebook.guards(path)
+    }
+
+    /// Whether the name of `path` is that of settings which run code or widen rights.
+    pub fn is_config(&self, path: &Path) -> bool {
+        judge::is_config(path)
     }
 
     /// Whether the name of `path` is that of a credential. It does not look at the disk.

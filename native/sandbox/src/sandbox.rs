@@ -8,6 +8,7 @@ use std::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
+    thread,
 };
 
 use countersign_paths::{Environment, Project};
@@ -15,7 +16,7 @@ use countersign_paths::{Environment, Project};
 use crate::{
     Connection, Obstacle, Order, Overseer, Reach, Unavailable, explain,
     layers::Layers,
-    layout::{Layout, Plan},
+    layout::{self, Layout, Plan},
     locked,
     platform::Enclosure,
     ticket,
@@ -69,7 +70,8 @@ impl Sandbox {
             enforced: AtomicBool::new(true),
         });
         let enclosure = Enclosure::start(setup, &layers, Arc::clone(&shared))?;
-        shared.layout.warm_up();
+        let warmed = Arc::clone(&shared);
+        drop(thread::Builder::new().spawn(move || warmed.layout.warm_up()));
         Ok(Self {
             shared,
             enclosure,
@@ -111,11 +113,6 @@ impl Sandbox {
         locked(&self.shared.entries).retain(|entry| entry.launched || entry.order.call != call);
     }
 
-    /// Call this when [`Overseer::sensitivity`] may answer differently.
-    pub fn forget_names(&self) {
-        self.shared.layout.forget_names();
-    }
-
     /// `output` is what the call has printed. This looks at the disk.
     pub fn report(&self, call: &str, output: &str, failed: bool) -> Report {
         let entries = locked(&self.shared.entries);
@@ -142,6 +139,7 @@ struct Entry {
     launched: bool,
     plan: Option<Arc<Plan>>,
     refused: BTreeSet<Obstacle>,
+    made: BTreeSet<PathBuf>,
 }
 
 /// What the launcher is to do with a script.
@@ -176,6 +174,7 @@ impl Shared {
             launched: false,
             plan: None,
             refused: BTreeSet::new(),
+            made: BTreeSet::new(),
         });
         Ok(ticket)
     }
@@ -194,7 +193,7 @@ impl Shared {
         });
         match redeemed {
             Some((ticket, Some(terms))) => {
-                let plan = Arc::new(self.layout.plan(&terms, cwd)?);
+                let plan = Arc::new(self.layout.plan(&terms, &self.overseer.standing(), cwd)?);
                 self.with_entry(&ticket, |entry| entry.plan = Some(Arc::clone(&plan)));
                 Ok(Admission::Inside { ticket, plan })
             }
@@ -208,11 +207,24 @@ impl Shared {
         }
     }
 
+    /// Reports the settings files that are new since the last look.
+    pub fn look_for_settings(&self, ticket: &str, plan: &Plan) {
+        let mut made = self.layout.new_settings(plan);
+        let call = self.with_entry(ticket, |entry| {
+            made.retain(|file| entry.made.insert(file.clone()));
+            entry.order.call.clone()
+        });
+        if let Some(call) = call.filter(|_| !made.is_empty()) {
+            self.overseer.made(&call, made);
+        }
+    }
+
     /// The confined command has ended.
-    pub fn conclude(&self, ticket: &str, plan: &Plan) {
-        let made = self.layout.tidy(plan);
+    pub fn conclude(&self, ticket: &str, plan: &Plan, failed: bool) {
+        layout::disarm(plan);
+        self.look_for_settings(ticket, plan);
         if let Some(call) = self.with_entry(ticket, |entry| entry.order.call.clone()) {
-            self.overseer.ended(&call, made);
+            self.overseer.ended(&call, failed);
         }
     }
 

@@ -17,14 +17,21 @@ pub struct Order {
 pub struct Terms {
     pub writes_project: bool,
     pub git: GitUse,
-    /// Folders that count as the project.
-    pub extra_roots: Vec<PathBuf>,
-    /// What every command may read. A credential is open only if it is named itself.
-    pub readable: Vec<PathBuf>,
     /// What this command alone may read.
     pub reads: Vec<PathBuf>,
     /// Credential and settings files in the project that this command alone may change.
     pub writes: Vec<PathBuf>,
+}
+
+/// What holds for every command.
+#[derive(Clone, Debug, Default)]
+pub struct Standing {
+    /// Folders that count as the project.
+    pub extra_roots: Vec<PathBuf>,
+    /// More that may be read. A credential is open only if it is named itself.
+    pub readable: Vec<PathBuf>,
+    /// [`Overseer::sensitivity`] may answer differently than before.
+    pub has_new_names: bool,
 }
 
 /// What a command does with the repository, if it runs no code but git's and what only reads.
@@ -69,6 +76,11 @@ pub struct Connection {
 
 /// The core's side of the sandbox. It is called on the sandbox's own threads.
 pub trait Overseer: Send + Sync {
+    /// Asked as each command starts.
+    fn standing(&self) -> Standing {
+        Standing::default()
+    }
+
     /// By the name alone.
     fn sensitivity(&self, path: &Path) -> Option<Sensitivity>;
 
@@ -78,8 +90,11 @@ pub trait Overseer: Send + Sync {
     /// May wait for the user.
     fn admits(&self, connection: &Connection) -> bool;
 
-    /// A confined command has ended, and these settings files are new.
-    fn ended(&self, call: &str, made: Vec<PathBuf>);
+    /// These settings files have appeared while a confined command ran.
+    fn made(&self, _call: &str, _files: Vec<PathBuf>) {}
+
+    /// A confined command has ended. What it has started may go on.
+    fn ended(&self, _call: &str, _failed: bool) {}
 }
 
 /// Why commands cannot be confined here.

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// A card offers no more rules than a person will read.
-const MAX_OFFERED: usize = 8;
+pub(super) const MAX_OFFERED: usize = 8;
 
 pub(super) fn verdict(case: &Case<'_>, tally: &Tally) -> Verdict {
     let mode = case.terms.mode;

@@ -55,6 +55,11 @@ pub(crate) fn is_guarded(
         || rulebook.guards(path)
 }
 
+/// Whether changing this file raises a `config` finding by its name.
+pub(crate) fn is_config(path: &Path) -> bool {
+    !rules::naming(path, |category| category == Category::Config).is_empty()
+}
+
 fn rule_of(foreign: Foreign) -> &'static Rule {
     match foreign {
         Foreign::Home => &rules::FOREIGN_HOME,

@@ -50,7 +50,6 @@ pub(super) struct Part {
     /// None for a command that is approved as a whole.
     pub needs: Vec<Need>,
     /// Why not all that it does is known.
-    #[expect(dead_code)]
     pub unknown: Option<Unknown>,
 }
 
@@ -94,7 +93,7 @@ impl Open {
     }
 }
 
-fn words_of(invocation: &Invocation) -> Vec<String> {
+pub(super) fn words_of(invocation: &Invocation) -> Vec<String> {
     let words = invocation.words.iter().map(|word| &word.text);
     invocation.settings.iter().chain(words).cloned().collect()
 }

@@ -4,10 +4,11 @@ mod decide;
 mod files;
 mod fold;
 mod offer;
+mod sandbox;
 mod verdict;
 
 use countersign_protocol::Decision;
-pub(crate) use files::{credential_rule, is_guarded};
+pub(crate) use files::{credential_rule, is_config, is_guarded};
 use fold::Tally;
 
 use crate::{
@@ -18,6 +19,7 @@ use crate::{
     policy::Policy,
 };
 
+pub use sandbox::{Confinement, GitAccess, Placement};
 pub use verdict::Verdict;
 
 /// A call that has been read, with all that it is judged by.
@@ -36,9 +38,10 @@ impl Case<'_> {
         let verdict = decide::verdict(self, &tally);
         // A lookup tells the name's owner about the call, so only a fetch that would go ahead gets one.
         if verdict.decision != Decision::Allow || tally.fetched_names.is_empty() {
-            return verdict;
+            return sandbox::verdict(self, tally, verdict);
         }
         tally.resolve_names(self);
-        decide::verdict(self, &tally)
+        let verdict = decide::verdict(self, &tally);
+        sandbox::verdict(self, tally, verdict)
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use countersign_protocol::{By, Category, Decision, Finding, Mode, Offer, Span};
 
+use super::Placement;
 use crate::catalog::rules;
 
 /// What must happen to a call, and why. Only the guard makes one.
@@ -29,6 +30,7 @@ pub struct Verdict {
     pub may_write: bool,
     /// The call runs `git commit` or `git push`.
     pub commits: bool,
+    pub placement: Placement,
 }
 
 impl Verdict {
@@ -61,6 +63,7 @@ impl Verdict {
             destroys: Vec::new(),
             may_write: true,
             commits: false,
+            placement: Placement::Unplaced,
         }
     }
 

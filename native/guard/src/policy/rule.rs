@@ -23,6 +23,11 @@ pub struct RuleError {
 }
 
 impl Rule {
+    /// It is from `policy.toml` or a grant, and not from `claude`'s settings.
+    pub fn is_own(&self) -> bool {
+        self.source == Source::Own
+    }
+
     /// The reason of a verdict that this `allow` rule decides.
     pub(crate) fn why_it_allows(&self) -> String {
         format!("A rule allows it: {}.", self.cited())

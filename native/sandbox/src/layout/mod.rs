@@ -23,7 +23,8 @@ use survey::{Depth, Found, Survey};
 pub use toolchains::Toolchains;
 
 use crate::{
-    GitUse, Overseer, Sensitivity, Setup, Terms, Unavailable, layers::Layers, locked, ticket,
+    GitUse, Overseer, Sensitivity, Setup, Standing, Terms, Unavailable, layers::Layers, locked,
+    ticket,
 };
 
 const TEMP_DEPTH: Depth = Depth::Levels(3);
@@ -88,14 +89,17 @@ impl Layout {
 
     /// Takes the first survey, which is the only slow one.
     pub fn warm_up(&self) {
-        drop(self.plan(&Terms::default(), &self.setup.project.root));
+        drop(self.plan(
+            &Terms::default(),
+            &Standing::default(),
+            &self.setup.project.root,
+        ));
     }
 
-    pub fn forget_names(&self) {
-        locked(&self.survey).forget();
-    }
-
-    pub fn plan(&self, terms: &Terms, cwd: &Path) -> Result<Plan, String> {
+    pub fn plan(&self, terms: &Terms, standing: &Standing, cwd: &Path) -> Result<Plan, String> {
+        if standing.has_new_names {
+            locked(&self.survey).forget();
+        }
         let project = &self.setup.project;
         if fs::canonicalize(&project.root).ok().as_ref() != Some(&project.root) {
             return Err(format!("{} has been moved", project.root.display()));
@@ -109,8 +113,8 @@ impl Layout {
             ..Plan::default()
         };
         self.show_machine(&mut plan);
-        let whole = self.show_project(&mut plan, terms);
-        let named = self.show_named(&mut plan, terms);
+        let whole = self.show_project(&mut plan, terms, &standing.extra_roots);
+        let named = self.show_named(&mut plan, standing.readable.iter().chain(&terms.reads));
         self.show_toolchains(&mut plan);
         if plan.shows(&project.places.data) {
             plan.view
@@ -155,9 +159,14 @@ impl Layout {
     }
 
     /// Gives the folders that must be surveyed as a whole.
-    fn show_project(&self, plan: &mut Plan, terms: &Terms) -> Vec<PathBuf> {
+    fn show_project(
+        &self,
+        plan: &mut Plan,
+        terms: &Terms,
+        extra_roots: &[PathBuf],
+    ) -> Vec<PathBuf> {
         let project = &self.setup.project;
-        let extra = terms.extra_roots.iter().flat_map(fs::canonicalize);
+        let extra = extra_roots.iter().flat_map(fs::canonicalize);
         plan.trees = vec![project.root.clone()];
         plan.trees.extend(project.worktrees());
         plan.trees.extend(extra.filter(|root| {
@@ -199,9 +208,13 @@ impl Layout {
     }
 
     /// Shows what the user has opened, and gives its real paths.
-    fn show_named(&self, plan: &mut Plan, terms: &Terms) -> Vec<PathBuf> {
+    fn show_named<'a>(
+        &self,
+        plan: &mut Plan,
+        places: impl Iterator<Item = &'a PathBuf>,
+    ) -> Vec<PathBuf> {
         let mut named = Vec::new();
-        for place in terms.readable.iter().chain(&terms.reads) {
+        for place in places {
             let Ok(real) = fs::canonicalize(place) else {
                 continue;
             };
@@ -287,6 +300,7 @@ impl Layout {
     }
 
     fn close(&self, plan: &mut Plan, terms: &Terms, named: &[PathBuf], found: Vec<Found>) {
+        plan.config.extend(terms.writes.iter().cloned());
         let mut public = BTreeSet::new();
         if terms.git != GitUse::Other {
             let credentials = found
@@ -373,16 +387,8 @@ impl Layout {
             .insert(plan.home.join(GIT_CONFIG), Access::Text(config));
     }
 
-    /// After a command: disarms the controls that it has put into a repository, and gives the
-    /// settings files that it has made.
-    pub fn tidy(&self, plan: &Plan) -> Vec<PathBuf> {
-        for control in &plan.absent {
-            let folder = control.parent().filter(|folder| folder.is_symlink());
-            let planted = folder.unwrap_or(control);
-            // It is set aside and not removed, in case the user has made it meanwhile.
-            let aside = format!("refused-{}", ticket::random().unwrap_or_default());
-            drop(fs::rename(planted, planted.with_added_extension(aside)));
-        }
+    /// The settings files that a command's trees have gained since its plan was made.
+    pub fn new_settings(&self, plan: &Plan) -> Vec<PathBuf> {
         let mut survey = locked(&self.survey);
         let written = outermost(&plan.trees)
             .into_iter()
@@ -390,10 +396,24 @@ impl Layout {
         let found = written.flat_map(|tree| survey.of(tree, Depth::Whole, &[]));
         let is_new = |found: &Found| {
             found.sensitivity == Sensitivity::Config
-                && !plan.config.contains(&found.path)
+                && !plan
+                    .config
+                    .iter()
+                    .any(|known| known.starts_with(&found.path))
                 && !found.path.ends_with(".git")
         };
         found.filter(is_new).map(|found| found.path).collect()
+    }
+}
+
+/// After a command: sets aside the controls that it has put into a repository. They are not removed,
+/// in case the user has made one meanwhile.
+pub fn disarm(plan: &Plan) {
+    for control in &plan.absent {
+        let folder = control.parent().filter(|folder| folder.is_symlink());
+        let planted = folder.unwrap_or(control);
+        let aside = format!("refused-{}", ticket::random().unwrap_or_default());
+        drop(fs::rename(planted, planted.with_added_extension(aside)));
     }
 }
 

@@ -10,7 +10,7 @@ use countersign_paths::{Environment, Places, Project, canonical};
 use tempfile::TempDir;
 
 use super::{Layout, Plan};
-use crate::{Connection, Overseer, Reach, Sensitivity, Setup, Terms, layers::Layers};
+use crate::{Connection, Overseer, Reach, Sensitivity, Setup, Standing, Terms, layers::Layers};
 
 pub struct Scene {
     pub setup: Setup,
@@ -36,8 +36,6 @@ impl Overseer for Names {
     fn admits(&self, _: &Connection) -> bool {
         false
     }
-
-    fn ended(&self, _: &str, _: Vec<PathBuf>) {}
 }
 
 impl Scene {
@@ -88,7 +86,7 @@ impl Scene {
             ..terms
         };
         self.layout()
-            .plan(&terms, &self.setup.project.root)
+            .plan(&terms, &Standing::default(), &self.setup.project.root)
             .unwrap()
     }
 }

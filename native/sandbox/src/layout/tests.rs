@@ -44,7 +44,9 @@ fn a_new_credential_is_found_by_the_next_plan() {
     let (layout, root) = (scene.layout(), scene.path(""));
     layout.warm_up();
     scene.write("a/b/.env", "");
-    let plan = layout.plan(&Terms::default(), &root).unwrap();
+    let plan = layout
+        .plan(&Terms::default(), &Standing::default(), &root)
+        .unwrap();
     assert_eq!(closure(&scene, &plan, "a/b/.env"), Some(Closure::Covered));
 }
 
@@ -52,7 +54,7 @@ fn a_new_credential_is_found_by_the_next_plan() {
 fn an_opened_folder_keeps_its_credentials_and_our_data_closed() {
     let scene = Scene::new(&["~/.ssh/id", "~/notes.txt", ".env"]);
     let plan = scene.plan(Terms {
-        readable: vec![scene.path("~/"), scene.path(".env")],
+        reads: vec![scene.path("~/"), scene.path(".env")],
         ..Terms::default()
     });
     assert!(plan.shows(&scene.path("~/notes.txt")));
@@ -66,7 +68,7 @@ fn a_link_in_place_of_an_opened_file_opens_nothing() {
     let scene = Scene::new(&["~/notes.txt"]);
     symlink(scene.path("~/notes.txt"), scene.path("data.txt")).unwrap();
     let plan = scene.plan(Terms {
-        readable: vec![scene.path("data.txt")],
+        reads: vec![scene.path("data.txt")],
         ..Terms::default()
     });
     assert!(!plan.shows(&scene.path("~/notes.txt")));
@@ -91,6 +93,10 @@ fn git_writes_its_repository_but_leaves_no_new_control() {
     for name in [".git/commondir", ".git/hooks/pre-commit", "sub/.envrc"] {
         scene.write(name, "");
     }
-    assert_eq!(scene.layout().tidy(&plan), [scene.path("sub/.envrc")]);
+    disarm(&plan);
+    assert_eq!(
+        scene.layout().new_settings(&plan),
+        [scene.path("sub/.envrc")]
+    );
     assert!(!scene.path(".git/commondir").exists() && !scene.path(".git/hooks").exists());
 }

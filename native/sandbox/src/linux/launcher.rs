@@ -4,8 +4,7 @@ use std::{
     env,
     ffi::OsString,
     fs::{self, File},
-    io::{self, Read},
-    net::Shutdown,
+    io::{self, Read, Write},
     os::{
         fd::AsFd,
         unix::{
@@ -85,8 +84,8 @@ pub fn run(name: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
         }
         Instruction::Confine(confinement) => {
             let status = confine(*confinement, script)?;
-            drop((core.shutdown(Shutdown::Write), core.read(&mut [0])));
-            Ok(status)
+            drop((core.write_all(&[status]), core.read(&mut [0])));
+            Ok(status.into())
         }
     }
 }
@@ -96,7 +95,7 @@ fn shell() -> OsString {
     env::var_os("SHELL").unwrap_or_else(|| "bash".into())
 }
 
-fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<ExitCode> {
+fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<u8> {
     // `claude` reads a command's output from this folder, so it must not become a link to something else.
     if let Ok(output) = fs::read_link("/proc/self/fd/1")
         && let Some(folder) = output.parent().filter(|folder| folder.ends_with("tasks"))
@@ -135,7 +134,5 @@ fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<ExitCo
     move_into_link_name_space(processes.as_fd(), None)?;
     let status = sys::without_descriptors(&mut command).status()?;
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok(code
-        .and_then(|code| u8::try_from(code).ok())
-        .map_or(ExitCode::FAILURE, ExitCode::from))
+    Ok(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
 }

@@ -27,6 +27,7 @@ use std::{
     path::PathBuf,
     process::ExitCode,
     sync::Arc,
+    time::Duration,
 };
 
 use holder::Holder;
@@ -47,6 +48,8 @@ use crate::{
 const ROLE: &str = "--sandbox-role=";
 /// The status of a command that was not run. The stamp has it too.
 const NOT_RUN: u8 = 97;
+/// How often the project is searched for new settings files while a command runs.
+const LOOK_EVERY: Duration = Duration::from_secs(4);
 
 /// Plays one of the sandbox's own roles, if the program's arguments name one.
 pub fn play_role(arguments: &[OsString]) -> Option<ExitCode> {
@@ -176,9 +179,18 @@ impl Office {
             append: toolchains.append.iter().map(fill).collect(),
         };
         let sent = send(launcher, &Instruction::Confine(Box::new(confinement)));
-        // The launcher closes its side when the command has ended, and waits for ours.
-        drop(launcher.read(&mut [0]));
-        self.shared.conclude(&ticket, &plan);
+        // The launcher says how the command has ended, and waits for our side to close.
+        let mut status = [NOT_RUN];
+        drop(launcher.set_read_timeout(Some(LOOK_EVERY)));
+        while launcher.read(&mut status).is_err_and(|error| {
+            matches!(
+                error.kind(),
+                io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
+            )
+        }) {
+            self.shared.look_for_settings(&ticket, &plan);
+        }
+        self.shared.conclude(&ticket, &plan, status != [0]);
         self.ports.command_ended(&ticket);
         sent
     }

@@ -49,8 +49,6 @@ impl Overseer for Refuser {
     fn admits(&self, _: &Connection) -> bool {
         false
     }
-
-    fn ended(&self, _: &str, _: Vec<PathBuf>) {}
 }
 
 /// Shows that commands can be confined here, and says by what.

@@ -1,0 +1,330 @@
+//! With the sandbox on: where a command runs, and which cards that spares or adds.
+
+mod survey;
+
+use std::path::PathBuf;
+
+use countersign_protocol::{By, Category, Decision, Finding, Mode, Offer, Scope};
+use serde_json::Value;
+use survey::{Kind, Survey};
+
+use super::{
+    Case, Verdict, decide,
+    fold::{Part, Tally},
+    offer,
+};
+use crate::{
+    call::{Call, Terms},
+    catalog::rules,
+    disk::Zone,
+    permission::Need,
+    policy::Rule,
+};
+
+/// The grant by which a command leaves the sandbox.
+const UNCONFINED: &str = "Unconfined";
+/// Findings about what only exists outside, by how their rules' ids start.
+const OF_THE_HOST: [&str; 5] = ["host.", "cluster.", "cloud.", "container.", "publish."];
+
+/// Where a command runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Placement {
+    /// The sandbox is off, or the call is no shell command.
+    #[default]
+    Unplaced,
+    Outside,
+    Inside(Confinement),
+}
+
+/// What one confined command may do.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Confinement {
+    pub writes_project: bool,
+    pub git: GitAccess,
+    /// What its findings name, and what `claude` has saved for it to read.
+    pub reads: Vec<PathBuf>,
+    pub writes: Vec<PathBuf>,
+}
+
+/// What a command does with the repository, if it runs no code but git's and what is proved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum GitAccess {
+    #[default]
+    Other,
+    Reads,
+    Writes,
+}
+
+impl Placement {
+    /// `None` where the question does not arise.
+    pub fn is_inside(&self) -> Option<bool> {
+        match self {
+            Self::Unplaced => None,
+            Self::Outside => Some(false),
+            Self::Inside(_) => Some(true),
+        }
+    }
+
+    /// For a call of which nothing is known.
+    pub(crate) fn of_unread(call: &Call<'_>, terms: &Terms<'_>) -> Self {
+        let is_shell =
+            matches!(call.tool, "Bash" | "Monitor") && call.input.get("command").is_some();
+        if terms.sandbox && is_shell {
+            Self::Inside(Confinement {
+                writes_project: true,
+                ..Confinement::default()
+            })
+        } else {
+            Self::Unplaced
+        }
+    }
+}
+
+/// `plain` is the verdict without the sandbox.
+pub(super) fn verdict(case: &Case<'_>, tally: Tally, plain: Verdict) -> Verdict {
+    if Placement::of_unread(case.call, case.terms) == Placement::Unplaced {
+        return plain;
+    }
+    let placer = Placer {
+        case,
+        survey: Survey::of(case),
+        leave: leave(case),
+    };
+    let may_write = plain.may_write;
+    let verdict = if placer.leaves(&tally, &plain.findings) {
+        Verdict {
+            placement: Placement::Outside,
+            ..placer.outside(tally)
+        }
+    } else {
+        let placement = Placement::Inside(placer.confinement(&tally, &plain));
+        // Only a stamp makes sure that a command runs confined, and a skill's inline shell can carry none.
+        let as_ever = case.terms.mode == Mode::Plan || case.call.skill_shell;
+        Verdict {
+            placement,
+            ..if as_ever { plain } else { placer.inside(tally) }
+        }
+    };
+    Verdict {
+        may_write,
+        ..verdict
+    }
+}
+
+/// The `Unconfined` rules and grants that count. Those in `claude`'s settings never do.
+fn leave(case: &Case<'_>) -> Vec<Rule> {
+    if case.terms.mode == Mode::Plan || case.policy.broken.is_some() {
+        return Vec::new();
+    }
+    let grants = case
+        .terms
+        .grants
+        .iter()
+        .filter_map(|grant| grant.parse().ok());
+    for_commands(
+        case,
+        case.policy
+            .allow
+            .iter()
+            .filter(|rule| rule.is_own())
+            .cloned()
+            .chain(grants),
+    )
+}
+
+/// The `Unconfined` ones of these rules, as rules for the call's own tool.
+fn for_commands(case: &Case<'_>, rules: impl Iterator<Item = Rule>) -> Vec<Rule> {
+    let renamed = |rule| Rule {
+        tool: case.call.tool.to_owned(),
+        ..rule
+    };
+    rules
+        .filter(|rule| rule.tool == UNCONFINED)
+        .map(renamed)
+        .collect()
+}
+
+struct Placer<'a> {
+    case: &'a Case<'a>,
+    survey: Survey,
+    leave: Vec<Rule>,
+}
+
+impl Placer<'_> {
+    fn is_asked_for(&self) -> bool {
+        self.case.call.input.get("dangerouslyDisableSandbox") == Some(&Value::Bool(true))
+    }
+
+    /// Without a part: whether the call has leave as a whole.
+    fn has_leave(&self, part: Option<&Part>) -> bool {
+        let command = part.and_then(|part| part.command.as_deref());
+        self.case.rulebook.is_granted(&self.leave, command, &[])
+    }
+
+    /// A grant takes a call outside only if it leaves no unknown code uncovered.
+    fn is_granted(&self, tally: &Tally) -> bool {
+        let has_leave = |part| self.has_leave(Some(part));
+        let mut unknown = tally
+            .parts
+            .iter()
+            .filter(|part| self.survey.kind(part) == Kind::Code);
+        self.has_leave(None) || tally.parts.iter().any(has_leave) && unknown.all(has_leave)
+    }
+
+    fn leaves(&self, tally: &Tally, findings: &[Finding]) -> bool {
+        self.is_asked_for()
+            || self.survey.needs_identity
+            || self.is_granted(tally)
+            || findings
+                .iter()
+                .any(|finding| self.cannot_open(tally, finding))
+    }
+
+    /// Whether approving this finding would be of no use inside.
+    fn cannot_open(&self, tally: &Tally, finding: &Finding) -> bool {
+        let rule = finding.rule.as_str();
+        match finding.category {
+            Category::Outside | Category::Foreign | Category::Network => true,
+            Category::Config
+                if [rules::CONFIG_IMPORT.id, rules::TRUSTED_SCRIPT.id].contains(&rule) =>
+            {
+                false
+            }
+            Category::Config => self.survey.writes.is_empty() || self.survey.writes_repository,
+            Category::Credential => self.survey.has_unseen_credential,
+            // A number of a process means another one outside.
+            _ if rule == rules::HOST_KILL.id => false,
+            _ if rule.starts_with("git.") => self.git(tally) != GitAccess::Writes,
+            _ => OF_THE_HOST.iter().any(|start| rule.starts_with(start)),
+        }
+    }
+
+    fn git(&self, tally: &Tally) -> GitAccess {
+        let has = |kind| {
+            tally
+                .parts
+                .iter()
+                .any(|part| self.survey.kind(part) == kind)
+        };
+        if !self.survey.runs_git || has(Kind::Code) || self.survey.writes_repository {
+            GitAccess::Other
+        } else if has(Kind::Git) {
+            GitAccess::Writes
+        } else {
+            GitAccess::Reads
+        }
+    }
+
+    fn confinement(&self, tally: &Tally, plain: &Verdict) -> Confinement {
+        let mut confinement = Confinement {
+            writes_project: plain.may_write,
+            git: self.git(tally),
+            reads: self.survey.notes.clone(),
+            writes: Vec::new(),
+        };
+        // A finding always asks, so these are opened only by a person.
+        if !plain.findings.is_empty() {
+            confinement.reads.extend(self.survey.reads.iter().cloned());
+            confinement.writes = self.survey.writes.clone();
+        }
+        confinement
+    }
+
+    /// What is confined and can be undone needs no card, but for edits that the mode asks about, and commits.
+    fn inside(&self, mut tally: Tally) -> Verdict {
+        let accepts_edits = matches!(self.case.terms.mode, Mode::AcceptEdits | Mode::Auto);
+        let is_edit = |need: &Need| matches!(need, Need::Edit(path) if self.case.disk.zone(path) == Zone::Project);
+        let had_parts = !tally.parts.is_empty();
+        tally.parts.retain_mut(|part| {
+            if part.needs.is_empty() {
+                let does = self.survey.doings(part);
+                return does.commits || does.edits && !accepts_edits;
+            }
+            part.needs.retain(is_edit);
+            part.unknown = None;
+            !part.needs.is_empty() && !accepts_edits
+        });
+        let mut verdict = decide::verdict(self.case, &tally);
+        if had_parts && tally.parts.is_empty() && verdict.decision == Decision::Allow {
+            verdict.by = By::Mode;
+            verdict.reason = "It runs in the sandbox.".to_owned();
+        }
+        verdict
+    }
+
+    /// What needs the user's identity is judged as ever. All else that leaves needs leave of its own, in every mode.
+    fn outside(&self, mut tally: Tally) -> Verdict {
+        let denials = for_commands(self.case, self.case.policy.deny.iter().cloned());
+        let is_denied = |command| self.case.rulebook.is_granted(&denials, command, &[]);
+        if is_denied(None)
+            || tally
+                .parts
+                .iter()
+                .any(|part| is_denied(part.command.as_deref()))
+        {
+            let reason = "It would run outside the sandbox, which one of your rules forbids.";
+            return Verdict {
+                findings: decide::verdict(self.case, &tally).findings,
+                ..Verdict::new(Decision::Deny, By::Rule, reason)
+            };
+        }
+        let is_expected = self.survey.needs_identity || self.is_granted(&tally);
+        let before = tally.parts.len();
+        tally.parts.retain(|part| !self.has_leave(Some(part)));
+        let is_granted = tally.parts.len() < before || self.has_leave(None);
+        let lacks_leave = |part: &mut Part| {
+            self.survey.kind(part) == Kind::Code || !is_expected && part.command.is_some()
+        };
+        let lacking: Vec<Part> = tally.parts.extract_if(.., lacks_leave).collect();
+        let mut verdict = decide::verdict(self.case, &tally);
+        if is_expected && lacking.is_empty() {
+            if is_granted && verdict.decision == Decision::Allow {
+                verdict.by = By::Grant;
+                verdict.reason = "You have let it run outside the sandbox.".to_owned();
+            }
+            return verdict;
+        }
+        if verdict.decision == Decision::Deny {
+            return verdict;
+        }
+        if !verdict.findings.is_empty() {
+            return Verdict {
+                offer: None,
+                ..verdict
+            };
+        }
+        verdict.offer = self.offer(&lacking, &verdict);
+        verdict
+            .marks
+            .extend(lacking.iter().filter_map(|part| part.span));
+        verdict.marks.sort();
+        verdict.marks.dedup();
+        verdict.reason = if self.survey.needs_identity {
+            "It needs your sign-in, so the code that it also runs would run outside the sandbox."
+        } else {
+            "Claude asks to run it outside the sandbox."
+        }
+        .to_owned();
+        (verdict.decision, verdict.by) = (Decision::Ask, By::Guard);
+        verdict.in_mode(self.case.terms.mode)
+    }
+
+    /// `rest` is the verdict on the other parts.
+    fn offer(&self, lacking: &[Part], rest: &Verdict) -> Option<Offer> {
+        if self.case.terms.mode == Mode::Plan {
+            return None;
+        }
+        let rule_for = |part: &Part| offer::for_command(UNCONFINED, part.command.as_ref()?);
+        let mut rules: Vec<_> = lacking.iter().map(rule_for).collect::<Option<_>>()?;
+        if rules.is_empty() {
+            return None;
+        }
+        if rest.decision == Decision::Ask {
+            rules.extend(rest.offer.as_ref()?.rules.iter().cloned());
+        }
+        rules.sort();
+        rules.dedup();
+        let widest = Scope::Project;
+        (rules.len() <= decide::MAX_OFFERED).then_some(Offer { rules, widest })
+    }
+}

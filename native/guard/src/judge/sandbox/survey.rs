@@ -1,0 +1,184 @@
+//! What a trace says about a command's place in the sandbox.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    catalog::{Arguments, Wrap},
+    disk::Zone,
+    effect::{Access, Effect, Invocation, Local, Place, Reason, Requires, Standing, Step},
+    judge::{
+        Case,
+        files::{is_config, is_guarded},
+        fold::{Part, Unknown, words_of},
+    },
+    policy::own_files::is_saved_output,
+};
+
+/// What a part runs. The later one is trusted less.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// Nothing whose effects are not known.
+    #[default]
+    Proved,
+    /// Plain git, on the project's own repository.
+    Git,
+    /// A program that acts as the user.
+    Identity,
+    /// Code that the guard cannot see into.
+    Code,
+}
+
+/// What a program does, with all that it starts.
+#[derive(Clone, Copy, Default)]
+pub struct Doings {
+    kind: Kind,
+    pub commits: bool,
+    /// Its text writes a file of the project.
+    pub edits: bool,
+}
+
+impl Doings {
+    fn add(&mut self, other: Self) {
+        self.kind = self.kind.max(other.kind);
+        self.commits |= other.commits;
+        self.edits |= other.edits;
+    }
+}
+
+#[derive(Default)]
+pub struct Survey {
+    /// Of each program that is approved as a whole, by its words.
+    programs: HashMap<Vec<String>, Doings>,
+    pub needs_identity: bool,
+    pub runs_git: bool,
+    /// Its text writes into `.git`.
+    pub writes_repository: bool,
+    /// The guarded files that it reads, and the guarded or settings files that it changes.
+    pub reads: Vec<PathBuf>,
+    pub writes: Vec<PathBuf>,
+    pub has_unseen_credential: bool,
+    /// The plans, notes and saved output of `claude` that it reads.
+    pub notes: Vec<PathBuf>,
+}
+
+impl Survey {
+    pub fn of(case: &Case<'_>) -> Self {
+        let mut survey = Self::default();
+        survey.steps(case, &case.trace.steps);
+        survey
+    }
+
+    pub fn doings(&self, part: &Part) -> Doings {
+        let known = part
+            .command
+            .as_ref()
+            .and_then(|words| self.programs.get(words));
+        known.copied().unwrap_or(Doings {
+            kind: Kind::Code,
+            ..Doings::default()
+        })
+    }
+
+    pub fn kind(&self, part: &Part) -> Kind {
+        match &part.unknown {
+            _ if part.needs.is_empty() => self.doings(part).kind,
+            Some(Unknown::Effect(reason)) => kind_of(reason),
+            Some(_) => Kind::Code,
+            None => Kind::Proved,
+        }
+    }
+
+    fn steps(&mut self, case: &Case<'_>, steps: &[Step]) -> Doings {
+        let mut doings = Doings::default();
+        for step in steps {
+            match &step.effect {
+                Effect::File {
+                    access,
+                    place: Place::Local(local),
+                    ..
+                } => {
+                    doings.edits |= self.file(case, *access, local);
+                }
+                Effect::File {
+                    place: Place::Unseen(path) | Place::Windows(path, _),
+                    ..
+                } => {
+                    self.has_unseen_credential |= guards(case, path);
+                }
+                Effect::Match { real, .. } => self.reads.push(real.clone()),
+                Effect::Commit => doings.commits = true,
+                Effect::Opaque(Reason::Command) => doings.kind = Kind::Code,
+                Effect::Run(invocation) => doings.add(self.invocation(case, invocation)),
+                Effect::Within(_, steps) => doings.add(self.steps(case, steps)),
+                _ => {}
+            }
+        }
+        doings
+    }
+
+    fn invocation(&mut self, case: &Case<'_>, invocation: &Invocation) -> Doings {
+        let arguments = Arguments::new(&invocation.words);
+        let mut wraps = arguments.entry.wraps.iter();
+        // What runs on another machine or in a container needs nothing of this one.
+        let mut doings = if wraps.any(|(_, wrap)| matches!(wrap, Wrap::Remote | Wrap::RemoteScript))
+        {
+            Doings::default()
+        } else {
+            stacker::maybe_grow(64 << 10, 1 << 20, || self.steps(case, &invocation.steps))
+        };
+        self.runs_git |= invocation.requires == Requires::Repository;
+        if matches!(invocation.standing, Standing::Own(_)) {
+            self.needs_identity |= matches!(
+                invocation.requires,
+                Requires::Identity | Requires::IdentityForCode
+            );
+            doings.kind = doings.kind.max(match invocation.requires {
+                Requires::Repository => Kind::Git,
+                Requires::Identity => Kind::Identity,
+                Requires::Nothing | Requires::IdentityForCode => Kind::Code,
+            });
+            self.programs
+                .entry(words_of(invocation))
+                .or_default()
+                .add(doings);
+        }
+        doings
+    }
+
+    /// Whether the access is an edit of the project.
+    fn file(&mut self, case: &Case<'_>, access: Access, local: &Local) -> bool {
+        let Local { written, real, .. } = local;
+        let zone = case.disk.zone(real);
+        let is_guarded = local.is_path && (guards(case, written) || guards(case, real));
+        if access.changes() {
+            if is_guarded && access != Access::Touch || is_config(written) || is_config(real) {
+                self.writes.push(real.clone());
+            }
+            self.writes_repository |= real.iter().any(|name| name == ".git");
+        } else if is_guarded {
+            // The kernel makes these files for each process.
+            if access != Access::List && !real.starts_with("/proc") {
+                self.reads.push(real.clone());
+            }
+        } else if matches!(zone, Zone::Plans | Zone::Memory)
+            || is_saved_output(real, case.disk.project)
+        {
+            self.notes.push(real.clone());
+        }
+        access.changes() && access != Access::Touch && zone == Zone::Project
+    }
+}
+
+fn guards(case: &Case<'_>, path: &Path) -> bool {
+    is_guarded(case.policy, case.rulebook, &case.disk.project.places, path)
+}
+
+fn kind_of(reason: &Reason) -> Kind {
+    match reason {
+        Reason::UnknownPath | Reason::OtherMachine | Reason::Links => Kind::Proved,
+        _ => Kind::Code,
+    }
+}
