@@ -65,7 +65,11 @@ pub fn canonical_from(base: &Path, path: &Path) -> io::Result<PathBuf> {
     }
     // Windows has further names for one file: short ones, and any case.
     if cfg!(windows)
-        && let Ok(found) = dunce::canonicalize(&result)
+        && let Some(found) = result.ancestors().find_map(|existing| {
+            let mut found = dunce::canonicalize(existing).ok()?;
+            found.extend(result.strip_prefix(existing).ok()?);
+            Some(found)
+        })
     {
         return Ok(found);
     }

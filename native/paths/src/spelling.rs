@@ -152,6 +152,22 @@ impl Spelling {
             .or_else(|| lettered(&self.parts).filter(|_| self.root == Root::Unix))
     }
 
+    /// What Git Bash opens for this path, where that is not the same path on the current drive.
+    /// Its `/tmp` is the user's `temp`, and its devices stay as they are written.
+    pub fn in_git_bash(&self, temp: &Self) -> Option<Self> {
+        match (&self.root, self.parts.as_slice()) {
+            (Root::Unix, [top, rest @ ..]) if top == "tmp" => Some(Self {
+                root: temp.root.clone(),
+                parts: [&temp.parts, rest].concat(),
+            }),
+            (Root::Unix, [top, mount, rest @ ..]) if top == "proc" && mount == "cygdrive" => {
+                lettered(rest)
+            }
+            (Root::Unix, [top, ..]) if top == "dev" || top == "proc" => Some(self.clone()),
+            _ => self.on_drive_in_git_bash(),
+        }
+    }
+
     /// Whether this is `base` or lies in it. Names on drives and shares are compared as Windows does.
     pub fn starts_with(&self, base: &Self) -> bool {
         let same = |ours: &str, theirs: &str| ours.to_lowercase() == theirs.to_lowercase();
@@ -197,8 +213,10 @@ impl Spelling {
                     .iter()
                     .any(|one| windows_name(name).eq_ignore_ascii_case(one))
             };
-            let personal = is(folder, &["Users", "Documents and Settings", "DOCUME~1"])
-                && !is(user, &["Public", "Default", "All Users", "Default User"]);
+            let personal = is(
+                folder,
+                &["Users", "Documents and Settings", "DOCUME~1", "home"],
+            ) && !is(user, &["Public", "Default", "All Users", "Default User"]);
             return personal.then(|| windows_name(user).to_owned());
         }
         if !matches!(self.root, Root::Unix | Root::Wsl { .. }) {

@@ -160,3 +160,20 @@ fn a_path_is_located_as_the_system_of_the_project_spells_it() {
         assert_eq!(found.as_deref(), located, "{written} from {project}");
     }
 }
+
+#[test]
+fn git_bash_has_its_own_temp_folder_and_devices() {
+    let temp = Spelling::parse(r"C:\Users\me\AppData\Local\Temp");
+    for (written, opened) in [
+        ("/tmp/a/b", Some(r"C:\Users\me\AppData\Local\Temp\a\b")),
+        ("/dev/null", Some("/dev/null")),
+        ("/d/tmp/a", Some(r"D:\tmp\a")),
+        ("/proc/cygdrive/d/a", Some(r"D:\a")),
+        ("/tmp/../etc/hosts", None),
+        ("/tmpfiles/a", None),
+        ("tmp/a", None),
+    ] {
+        let found = Spelling::parse(written).in_git_bash(&temp);
+        assert_eq!(found.map(|path| path.to_string()).as_deref(), opened);
+    }
+}

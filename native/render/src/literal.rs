@@ -190,9 +190,12 @@ fn windows_destination(source: &str) -> Option<&str> {
     is_local_windows_path(path).then_some(path)
 }
 
+/// Also inside a `file:` or a `jb:` address.
 fn is_local_windows_path(written: &str) -> bool {
+    let path = written.strip_prefix("file://").unwrap_or(written);
+    let path = path.split_once("file=").map_or(path, |(_, path)| path);
     matches!(
-        Spelling::parse(written).root,
+        Spelling::parse(path).root,
         Root::Drive(_) | Root::Wsl { .. }
     )
 }

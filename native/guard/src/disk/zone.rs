@@ -13,6 +13,7 @@ const TEMP_FOLDERS: [&str; 5] = [
     "/private/var/tmp",
     "/dev/shm",
 ];
+const DEVICES: &str = "null zero full random urandom stdin stdout stderr tty";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Zone {
@@ -40,18 +41,17 @@ pub(crate) enum Foreign {
 }
 
 pub(super) fn is_device(path: &Path) -> bool {
-    let Some(name) = path.to_str().and_then(|path| {
-        path.strip_prefix("/dev/")
-            .or(path.strip_prefix("/proc/self/"))
-    }) else {
+    let Ok(name) = path
+        .strip_prefix("/dev")
+        .or(path.strip_prefix("/proc/self"))
+    else {
         return false;
     };
-    among(
-        name,
-        "null zero full random urandom stdin stdout stderr tty",
-    ) || name
-        .strip_prefix("fd/")
-        .is_some_and(|number| number.parse::<u32>().is_ok())
+    let (name, known): (_, fn(&str) -> bool) = match name.strip_prefix("fd") {
+        Ok(number) => (number, |number| number.parse::<u32>().is_ok()),
+        Err(_) => (name, |name| among(name, DEVICES)),
+    };
+    name.to_str().is_some_and(known)
 }
 
 impl Disk<'_> {
