@@ -160,14 +160,14 @@ test("a destructive card names what could not be brought back, and a commit's wh
   const { host, scratch } = await converse(t, {
     git: true,
     files: { ".gitignore": "*.db\n.env\n", "data/rows.db": "rows", "data/.env": "A=1", "data/kept": "", carded: "a\n" },
-    script: [edit("carded", "a", "b"), bash("touch one two"), "Done.", bash("rm -r data"), bash("git commit -am x")],
+    script: [edit("carded", "a", "b"), bash("touch one two"), "Done.", bash("rm -r data"), bash("git add . && git commit -m x")],
     cards: ({ input }) => (/^(rm|git)/.test(input.command) ? "deny" : "allow"),
   });
   const { turn } = (await host.turn()).at(-1);
   host.send("mark_reviewed", { turn, path: scratch.path("one"), reviewed: true });
   await host.turn();
   const [removal, commit] = host.all("card").slice(-2);
-  assert.deepEqual(names(scratch, removal.unrecoverable), ["data/.env", "data/rows.db"]);
+  assert.deepEqual(names(scratch, removal.unrecoverable), ["data/.env"]);
   assert.deepEqual(names(scratch, commit.unreviewed), ["two"]);
 });
 

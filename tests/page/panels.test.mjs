@@ -46,7 +46,7 @@ test("a call and a turn are undone from the transcript", async (t) => {
   await confirm(page, "Undo");
   await confirm(page, "Undo turn");
   assert.deepEqual([await next("undo"), await next("undo")], [{ change: 7 }, { turn: 3 }]);
-  await emit({ type: "undone", change: 7, paths: [path] }, review({ undone: true }));
+  await emit({ type: "undone", change: 7, paths: [path], extent: "all", undo: 1 });
   assert.equal(await page.locator(".tag:text-is('Undone')").count(), 2);
 });
 
@@ -59,19 +59,19 @@ test("the review shows hunks at their lines, undoes by hunk and file, and marks 
   await page.waitForSelector("[data-hunk='1'] .cm-gutterElement:text-is('15')");
 
   await page.click("[data-hunk='1'] >> text=Undo hunk");
-  assert.deepEqual(await next("undo"), { turn: 3, path, hunk: 1 });
-  await emit({ type: "undone", change: 7, paths: [path] });
+  assert.deepEqual(await next("undo"), { changes: [7], path, hunk: 1 });
+  await emit({ type: "undone", change: 7, paths: [path], extent: "part", undo: 1 });
   await next("review");
   await emit(review({ hunks: [hunk(0), hunk(1, { undone: true })] }));
   assert.equal(await page.locator(".tag:text-is('Undone')").count(), 1, "the call is not undone as a whole");
 
   await confirm(page, "Undo file");
-  assert.deepEqual(await next("undo"), { turn: 3, path });
+  assert.deepEqual(await next("undo"), { changes: [7], path });
   await emit({ type: "error", code: "conflict", message: "a.rs was changed again." });
   assert.equal(await page.getByRole("alert").innerText(), "a.rs was changed again.");
 
   await page.getByLabel("Reviewed").check();
-  assert.deepEqual(await next("mark_reviewed"), { turn: 3, path, reviewed: true });
+  assert.deepEqual(await next("mark_reviewed"), { turn: 3, path, reviewed: true, shown: [7], brief: true });
   await emit(review({ reviewed: true }));
   assert.ok(await page.isVisible("text=1 of 1 file reviewed"));
 });
@@ -81,7 +81,7 @@ test("a change that comes after its turn ended is still summed up, and earlier t
   await emit(TURN, { type: "turn_end", turn: 4 }, { type: "change", id: 8, turn: 4, paths: [path, `${PROJECT}/b`] });
   assert.match(await page.innerText("[data-turn='4']"), /2 files changed/);
   await page.getByRole("button", { name: "Review changes" }).click();
-  await page.getByRole("combobox", { name: "Turn" }).selectOption({ index: 0 });
+  await page.getByRole("combobox", { name: "Changes of" }).selectOption("turn 3");
   assert.deepEqual([await next("review"), await next("review")], [{ turn: 4 }, { turn: 3 }]);
   await emit(review({ summary: "Late." }, 4), review({ hunks: [], summary: "Its mode changed." }));
   assert.deepEqual(await page.locator(".review-file .hunk-head").allTextContents(), ["Its mode changed."]);

@@ -1,13 +1,17 @@
 //! `countersign log`
 
-use std::{error::Error, path::PathBuf};
+use std::{
+    error::Error,
+    io::{self, BufWriter, Write},
+    path::PathBuf,
+};
 
-use countersign_protocol::{By, Category, Decided, Outcome};
+use countersign_protocol::{By, Category, Decided, Extent, Outcome};
 use countersign_review::listed;
 use countersign_store::{Entry, Filter, Happening, Selection, Store, now};
 use serde_json::json;
 
-use crate::records::{Location, Records, open_store, print, relative};
+use crate::records::{Location, Records, open_store, printable, relative};
 
 /// The most paths of a change that the text shows.
 const SHOWN_PATHS: usize = 8;
@@ -84,7 +88,7 @@ pub fn run(args: Args) -> crate::Exit {
         by,
         category,
     } = args.decisions;
-    let entries = store.log(&Filter {
+    let filter = Filter {
         root,
         since: args
             .since
@@ -99,23 +103,34 @@ pub fn run(args: Args) -> crate::Exit {
         only_changes: args.changes,
         turn: args.turn,
         limit: args.limit,
-    })?;
-    if entries.is_empty() && !args.json {
+    };
+    let mut output = BufWriter::new(io::stdout().lock());
+    let (mut project, mut is_empty) = (None, true);
+    for entry in store.log(&filter)? {
+        let entry = entry?;
+        is_empty = false;
+        let mut lines = if args.json {
+            vec![as_json(&store, &entry)?]
+        } else {
+            as_text(&store, &entry)?
+        };
+        if args.all
+            && !args.json
+            && project.replace(entry.root.clone()).as_ref() != Some(&entry.root)
+        {
+            lines.insert(0, format!("In {}:", entry.root.display()));
+        }
+        let written = lines
+            .iter()
+            .try_for_each(|line| writeln!(output, "{}", printable(line)));
+        if written.is_err() {
+            return crate::ended(written);
+        }
+    }
+    if is_empty && !args.json {
         eprintln!("countersign: the log has no such entries");
     }
-    let mut lines = Vec::new();
-    let mut project = None;
-    for entry in &entries {
-        if args.json {
-            lines.push(as_json(&store, entry)?);
-            continue;
-        }
-        if args.all && project.replace(&entry.root) != Some(&entry.root) {
-            lines.push(format!("In {}:", entry.root.display()));
-        }
-        lines.extend(as_text(&store, entry)?);
-    }
-    print(lines)
+    crate::ended(output.flush())
 }
 
 fn seconds(age: &str) -> Result<i64, String> {
@@ -140,10 +155,12 @@ fn extent(
     entry: &Entry,
     change: u64,
 ) -> Result<(Vec<PathBuf>, bool), Box<dyn Error>> {
-    let steps = store.steps(&entry.root, Selection::Change(change))?;
+    let steps = store.steps(&entry.root, &Selection::Change(change))?;
     Ok((
         listed(steps.iter().map(|recorded| &recorded.step)),
-        steps.iter().all(|recorded| recorded.undone),
+        steps
+            .iter()
+            .all(|recorded| recorded.extent() == Extent::All),
     ))
 }
 
@@ -155,9 +172,10 @@ fn as_json(store: &Store, entry: &Entry) -> Result<String, Box<dyn Error>> {
             turn,
             call,
             summary,
+            doubt,
         } => {
             let (paths, undone) = extent(store, entry, *id)?;
-            let fields = json!({ "id": id, "turn": turn, "call": call, "summary": summary, "paths": paths, "undone": undone });
+            let fields = json!({ "id": id, "turn": turn, "call": call, "summary": summary, "paths": paths, "undone": undone, "unattributed": doubt });
             ("change", fields)
         }
     };
@@ -210,7 +228,7 @@ fn as_text(store: &Store, entry: &Entry) -> Result<Vec<String>, Box<dyn Error>> 
                 }
                 let turn = turn
                     .map(|turn| format!(" of turn {turn}"))
-                    .unwrap_or_default();
+                    .unwrap_or(" in no turn".to_owned());
                 (
                     format!(
                         "change {id}{turn}{}  {summary}",

@@ -8,6 +8,7 @@ mod grants;
 mod hook;
 mod log;
 mod records;
+mod redo;
 mod render;
 mod serve;
 mod supervise;
@@ -50,6 +51,8 @@ enum Command {
     Log(log::Args),
     /// Take back a change, a turn or one file of either, keeping later edits
     Undo(undo::Args),
+    /// Take back an undo, keeping later edits
+    Redo(redo::Args),
     /// List or revoke a project's saved approvals
     Grants(grants::Args),
     /// Check claude, its sign-in, the webview, the policy, the store, and that every call reaches the guard
@@ -69,6 +72,7 @@ fn run(cli: Cli) -> Exit {
             Command::Render(args) => render::run(args),
             Command::Log(args) => log::run(args),
             Command::Undo(args) => undo::run(args),
+            Command::Redo(args) => redo::run(args),
             Command::Grants(args) => grants::run(args),
             Command::Doctor(args) => doctor::run(args),
             Command::Completions(args) => completions::run(args),
@@ -76,9 +80,14 @@ fn run(cli: Cli) -> Exit {
     }
 }
 
-/// Ends a command with its output. A reader that stops early, such as `head`, is no error.
+/// Ends a command with its output.
 fn output(bytes: &[u8]) -> Exit {
-    match io::stdout().write_all(bytes) {
+    ended(io::stdout().write_all(bytes))
+}
+
+/// A reader that stops early, such as `head`, is no error.
+fn ended(written: io::Result<()>) -> Exit {
+    match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::SUCCESS),
     }

@@ -6,12 +6,11 @@ use std::{
     process::ExitCode,
 };
 
-use countersign_paths::canonical;
-use countersign_protocol::Undo;
-use countersign_review::{Change, located};
+use countersign_protocol::{Clash, Left, Reversed, Undo};
+use countersign_review::{Report, UndoError};
 use serde_json::json;
 
-use crate::records::{Location, Records, print, relative};
+use crate::records::{Location, Records, print, printable, relative};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,6 +22,9 @@ pub struct Args {
     /// Undo only this file or folder
     #[arg(long, value_hint = clap::ValueHint::AnyPath)]
     path: Option<PathBuf>,
+    /// Leave the files that are in conflict, and undo the rest
+    #[arg(long)]
+    rest: bool,
     /// Say what would be undone, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -37,47 +39,102 @@ pub fn run(args: Args) -> crate::Exit {
     let records = Records::open(&args.location)?;
     let checkpoints = records.checkpoints();
     let request = request(&args, &records)?;
-    let changes = if args.dry_run {
-        checkpoints.rehearse_undo(&request)?
+    let (verb, result) = if args.dry_run {
+        ("Would undo", checkpoints.rehearse_undo(&request))
     } else {
-        checkpoints.undo(&request)?
+        ("Undid", checkpoints.undo(&request))
     };
-    let lines = |Change { id, paths, left }: &Change| {
-        if args.json {
-            return vec![json!({ "change": id, "paths": paths, "left": left }).to_string()];
+    tell(result, verb, args.json, &records.project.root)
+}
+
+/// Prints what an undo or a redo did. It fails if a file had to be left.
+pub fn tell(
+    result: Result<Report, UndoError>,
+    verb: &str,
+    as_json: bool,
+    root: &Path,
+) -> crate::Exit {
+    let report = result.map_err(|error| explained(&error, root))?;
+    let mut lines = Vec::new();
+    for Reversed {
+        change,
+        paths,
+        left,
+        ..
+    } in &report.changes
+    {
+        if as_json {
+            let (left, reasons): (Vec<_>, Vec<_>) =
+                left.iter().map(|left| (&left.path, &left.reason)).unzip();
+            let fields = json!({ "change": change, "paths": paths, "left": left, "reasons": reasons, "notes": report.notes });
+            lines.push(fields.to_string());
+            continue;
         }
-        let name = |path| relative(path, &records.project.root);
-        let mut lines = vec![format!(
-            "{} change {id}:",
-            if args.dry_run { "Would undo" } else { "Undid" }
-        )];
-        lines.extend(paths.iter().map(|path| format!("  {}", name(path))));
-        lines.extend(left.iter().map(|path| {
-            format!(
-                "  not {}: outside the project, or without a copy",
-                name(path)
-            )
-        }));
-        lines
-    };
-    print(changes.iter().flat_map(lines))?;
-    Ok(if changes.iter().all(|change| change.left.is_empty()) {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+        lines.push(format!("{verb} change {change}:"));
+        lines.extend(
+            paths
+                .iter()
+                .map(|path| format!("  {}", relative(path, root))),
+        );
+        for Left { path, reason } in left {
+            lines.push(format!("  not {}: {reason}", relative(path, root)));
+        }
+    }
+    if !as_json {
+        if report.changes.is_empty() {
+            lines.push(format!("{verb} what an unfinished undo had written."));
+        }
+        lines.extend(report.notes);
+    }
+    print(lines)?;
+    Ok(
+        if report.changes.iter().all(|change| change.left.is_empty()) {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        },
+    )
+}
+
+/// A conflict comes with the edits that are in the way, and with the ways on.
+fn explained(error: &UndoError, root: &Path) -> String {
+    let mut lines = vec![error.to_string()];
+    if let UndoError::Conflict(conflict) = error {
+        for Clash {
+            path,
+            reason,
+            hunks,
+        } in &conflict.clashes
+        {
+            let places: Vec<_> = hunks
+                .iter()
+                .map(|hunk| format!(", from line {}", hunk.after_line))
+                .collect();
+            lines.push(format!(
+                "  {}: {reason}{}",
+                relative(path, root),
+                places.concat()
+            ));
+        }
+        if conflict.others > 0 {
+            lines.push("Add --rest to leave these and take back the other files.".to_owned());
+        }
+        if conflict.redo.is_some() {
+            lines.push(
+                "`countersign redo --path FILE --print` prints a file as it was before the undo."
+                    .to_owned(),
+            );
+        }
+    }
+    Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")
 }
 
 fn request(args: &Args, records: &Records) -> Result<Undo, Box<dyn Error>> {
     let root = &records.project.root;
-    // A relative path starts from the working directory if that is in the project, else from its root.
-    let here = canonical(Path::new("."))
-        .ok()
-        .filter(|here| here.starts_with(root));
     let path = args
         .path
         .as_ref()
-        .map(|path| located(&here.as_ref().unwrap_or(root).join(path)))
+        .map(|path| records.locate(path))
         .transpose()?;
     let (change, turn) = match (args.change, args.turn) {
         (None, None | Some(None)) => match records
@@ -91,7 +148,7 @@ fn request(args: &Args, records: &Records) -> Result<Undo, Box<dyn Error>> {
                     "see it with `countersign undo {change} --dry-run`, and undo it by its id"
                 );
                 return Err(format!(
-                    "the latest change was interrupted and may hold your own edits; {advice}"
+                    "the latest change was interrupted or made in the background, and may hold your own edits; {advice}"
                 )
                 .into());
             }
@@ -109,6 +166,7 @@ fn request(args: &Args, records: &Records) -> Result<Undo, Box<dyn Error>> {
         change,
         turn,
         path,
-        hunk: None,
+        rest: args.rest,
+        ..Undo::default()
     })
 }

@@ -41,6 +41,7 @@ impl Scene {
         Checkpoints::open(
             self.project.clone(),
             self.store.clone(),
+            "talk".to_owned(),
             Arc::new(|_| false),
         )
     }
@@ -66,7 +67,7 @@ impl Scene {
             self.store
                 .record_decision(&self.project, "talk", &decided)
                 .unwrap();
-            let bracket = checkpoints.before_command().unwrap();
+            let bracket = checkpoints.before_command("").unwrap();
             fs::write(self.path(name), "new\n").unwrap();
             checkpoints.finish(bracket, turn, None, &summary).unwrap();
         }
@@ -201,7 +202,7 @@ fn undo_goes_back_by_change_file_or_turn() {
 fn an_interrupted_call_is_undone_only_by_its_id() {
     let scene = Scene::new();
     scene.turn(&["a"]);
-    drop(scene.checkpoints().before_command().unwrap());
+    drop(scene.checkpoints().before_command("").unwrap());
     fs::remove_file(scene.path("a")).unwrap();
     assert!(
         scene
@@ -226,7 +227,7 @@ fn a_checkpoint_runs_no_git_that_the_project_supplies() {
     )
     .unwrap();
     for folder in [".", scene.project.root.to_str().unwrap()] {
-        drop(scene.checkpoints().before_command().unwrap());
+        drop(scene.checkpoints().before_command("").unwrap());
         let mut log = Command::new(env!("CARGO_BIN_EXE_countersign"));
         log.arg("log")
             .current_dir(&scene.project.root)
@@ -297,4 +298,35 @@ fn a_damaged_store_is_named() {
                 .contains(&format!("{} is damaged", file.display()))
         );
     }
+}
+
+#[test]
+fn redo_goes_forward_again_and_a_conflict_leaves_the_content_within_reach() {
+    let scene = Scene::new();
+    scene.turn(&["a", "b", "c"]);
+    assert!(
+        scene
+            .run(&["redo"])
+            .unwrap_err()
+            .contains("no undo to redo")
+    );
+    scene.run(&["undo"]).unwrap();
+    scene.run(&["undo", "--turn"]).unwrap();
+    assert_eq!(scene.run(&["redo", "--list"]).unwrap().lines().count(), 2);
+
+    fs::write(scene.path("a"), "mine\n").unwrap();
+    let conflict = scene.run(&["redo"]).unwrap_err();
+    assert!(
+        conflict.contains("a: it was made again") && conflict.contains("--rest"),
+        "{conflict}"
+    );
+    assert_eq!(
+        scene.run(&["redo", "--path", "../a", "--print"]).unwrap(),
+        "new\n"
+    );
+    scene.run(&["redo", "--rest"]).unwrap_err();
+    assert_eq!(scene.existing(&["b", "c"]), ["b"]);
+    assert_eq!(fs::read_to_string(scene.path("a")).unwrap(), "mine\n");
+    assert_eq!(scene.run(&["redo", "1"]).unwrap(), "Redid change 3:\n  c\n");
+    assert_eq!(scene.run(&["undo"]).unwrap(), "Undid change 3:\n  c\n");
 }

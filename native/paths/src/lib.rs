@@ -1,6 +1,7 @@
 //! Where things are: canonical paths, the user's folders, and the project with its gates.
 
 mod canonical;
+pub mod copies;
 mod git;
 mod places;
 mod project;

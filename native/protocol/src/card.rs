@@ -86,6 +86,9 @@ pub struct Card {
     /// For a commit or a push: changed files that nobody has reviewed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unreviewed: Vec<PathBuf>,
+    /// The changes in whose `review` those are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<u64>,
     /// Present if one of those three lists was cut.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unlisted: Option<Unlisted>,

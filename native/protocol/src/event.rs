@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    By, CallReport, Card, CardDraft, CardEnd, Category, Context, EditorContext, Finding, Grant,
-    Image, Limit, ListedRule, Mode, Outcome, ProjectSetting, ProjectTrust, Retrying, Server,
-    SignIn, SymbolLink,
+    By, CallReport, Card, CardDraft, CardEnd, Category, Change, Conflict, Context, EditorContext,
+    Finding, Grant, Image, Limit, ListedRule, Mode, Outcome, ProjectSetting, ProjectTrust,
+    Retrying, Reversed, Review, Server, SignIn, SymbolLink,
 };
 
 /// Only fields named `html` and `tail` hold markup. Every other string is untrusted plain text.
@@ -80,22 +80,19 @@ pub enum Event {
     /// After a `sync`: what had been entered on the card before it.
     CardDraft(CardDraft),
     Decision(Decided),
-    /// What one call changed.
-    Change {
-        id: u64,
+    Change(Change),
+    /// One for each change that an undo touched, wherever it was asked for.
+    Undone(Reversed),
+    /// One for each change that a redo touched.
+    Redone(Reversed),
+    Conflict(Conflict),
+    Review(Review),
+    /// What the waiting card of this call lists as `unreviewed` now.
+    Unreviewed {
+        call: String,
         paths: Vec<PathBuf>,
-        turn: u64,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        call: Option<String>,
-    },
-    /// One for each change that an undo touched.
-    Undone {
-        change: u64,
-        paths: Vec<PathBuf>,
-    },
-    Review {
-        turn: u64,
-        files: Vec<ReviewFile>,
+        /// How many more there are.
+        unlisted: usize,
     },
     Open {
         path: PathBuf,
@@ -319,41 +316,9 @@ pub struct EarlierConversation {
     pub title: String,
     /// Seconds since 1970.
     pub modified: u64,
-}
-
-/// What a turn did to one file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct ReviewFile {
-    pub path: PathBuf,
-    pub kind: ChangeKind,
-    pub reviewed: bool,
-    pub undone: bool,
-    /// The changes that touched it.
-    pub changes: Vec<u64>,
-    pub hunks: Vec<Hunk>,
-    /// Stands in for hunks: a binary or oversized file, a link, a change of mode.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub summary: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ChangeKind {
-    Created,
-    Modified,
-    Deleted,
-}
-
-/// A run of changed lines. `before` and `after` include the same lines of context, with LF endings.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Hunk {
-    pub id: usize,
-    /// The number of the first line of `before`, from 1.
-    pub before_line: usize,
-    pub after_line: usize,
-    pub before: String,
-    pub after: String,
-    pub undone: bool,
+    /// Another tab has it, so it cannot be resumed here.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub open_elsewhere: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

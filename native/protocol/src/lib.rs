@@ -10,6 +10,7 @@ mod event;
 mod outcome;
 mod page;
 mod request;
+mod review;
 mod settings;
 mod verdict;
 
@@ -20,6 +21,7 @@ pub use event::*;
 pub use outcome::*;
 pub use page::*;
 pub use request::*;
+pub use review::*;
 pub use settings::*;
 pub use verdict::*;
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    CardDraft, Category, Definition, Diagnostic, EditorAbilities, EditorContext, Grant, Mode,
-    Outcome, Scope, ServerAction,
+    CardDraft, Category, Definition, Diagnostic, EditorAbilities, EditorContext, Grant, Mark, Mode,
+    Outcome, Redo, ReviewQuery, Scope, ServerAction, Undo,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +39,7 @@ pub enum Request {
         target: String,
     },
     Undo(Undo),
+    Redo(Redo),
     SetMode {
         mode: Mode,
     },
@@ -95,15 +96,8 @@ pub enum Request {
     KeepEnv {
         name: String,
     },
-    /// Asks for the `review` of a turn.
-    Review {
-        turn: u64,
-    },
-    MarkReviewed {
-        turn: u64,
-        path: PathBuf,
-        reviewed: bool,
-    },
+    Review(ReviewQuery),
+    MarkReviewed(Mark),
     /// Asks for `conversations`.
     ListConversations,
     /// Goes on with an earlier conversation; without `session`, with this one after a crash.
@@ -180,18 +174,4 @@ pub struct Answer {
     /// For a plan card: the mode to go on in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
-}
-
-/// Names one `change` or one `turn`; `path` narrows it to a file, and `hunk` to a hunk of that file.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Undo {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub change: Option<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub turn: Option<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub path: Option<PathBuf>,
-    /// The `id` of a hunk in the turn's `review`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub hunk: Option<usize>,
 }

@@ -24,6 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         Checkpoints::open(
             project.clone(),
             store.clone(),
+            "benchmark".to_owned(),
             Arc::new(|path| path.ends_with(".env")),
         )
     };
@@ -35,7 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 checkpoints = open();
                 checkpoints.prepare(|_, _| {}, || false)?;
             }
-            "before" => bracket = Some(checkpoints.before_command()?),
+            "before" => bracket = Some(checkpoints.before_command("")?),
             "after" => {
                 change = checkpoints.finish(
                     bracket.take().ok_or("no bracket is open")?,

@@ -10,20 +10,31 @@ pub(crate) fn of_bytes(bytes: &[u8]) -> String {
 
 /// The hash and size of what passed from `source` to `sink`.
 pub(crate) fn copy(mut source: impl Read, sink: impl Write) -> io::Result<(String, u64)> {
-    let mut tee = Tee {
-        hasher: Sha256::new(),
-        sink,
-    };
-    let size = io::copy(&mut source, &mut tee)?;
-    Ok((hexadecimal(&tee.hasher.finalize()), size))
+    let mut sink = Hashing::new(sink);
+    let size = io::copy(&mut source, &mut sink)?;
+    Ok((sink.hash(), size))
 }
 
-struct Tee<W> {
+/// Hashes what is written through it.
+pub(crate) struct Hashing<W> {
     hasher: Sha256,
     sink: W,
 }
 
-impl<W: Write> Write for Tee<W> {
+impl<W> Hashing<W> {
+    pub fn new(sink: W) -> Self {
+        Self {
+            hasher: Sha256::new(),
+            sink,
+        }
+    }
+
+    pub fn hash(self) -> String {
+        hexadecimal(&self.hasher.finalize())
+    }
+}
+
+impl<W: Write> Write for Hashing<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.hasher.update(bytes);
         self.sink.write_all(bytes).map(|()| bytes.len())

@@ -10,14 +10,15 @@ mod disk;
 mod history;
 mod lines;
 mod preview;
+mod repository;
 mod shelf;
 
 pub use checkpoint::{Bracket, CheckpointError, Checkpoints, IsCredential, Retention};
+pub use countersign_paths::copies::MAX_KEPT;
+pub use countersign_store::{Report, Selection};
 pub use disk::located;
-pub use history::{Change, UndoError, listed};
+pub use history::{Commit, GitCall, UndoError, Unreviewed, listed};
 pub use preview::{Approval, ApprovalError, Proposal, ProposalError};
 
 /// The largest file that is shown or merged as text, in bytes.
 pub const MAX_TEXT: u64 = 8 << 20;
-/// The largest file of which a checkpoint keeps a copy, in bytes.
-pub const MAX_KEPT: u64 = 256 << 20;

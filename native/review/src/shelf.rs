@@ -1,4 +1,5 @@
-//! A project's folder in the data directory: copies of content by their hash, and the baselines.
+//! A repository's folder in the data directory: copies of content by their hash, which its working
+//! trees share, and the baselines of each.
 //!
 //! Whoever adds content holds [`Shelf::hold`] until a baseline or the store refers to it. A sweep
 //! needs that lock alone, so it never removes what is about to be used.
@@ -15,10 +16,20 @@ use countersign_paths::{Places, Project};
 use countersign_store::{Content, Stamp};
 use tempfile::NamedTempFile;
 
-use crate::{MAX_KEPT, digest};
+use crate::{
+    MAX_KEPT,
+    digest::{self, Hashing},
+};
 
 /// A file up to this size is read once, into memory; a larger one is streamed twice.
 const SMALL: u64 = 128 << 10;
+/// A larger file is kept as a list of parts, so that a write to one page of a database adds one part.
+const LARGEST_WHOLE: u64 = 1 << 20;
+const PART: u64 = 64 << 10;
+/// The extension of such a list, which has one hash a line.
+const LIST: &str = "parts";
+const LIST_LINE: u64 = 65;
+const BASELINE: &str = "baseline-";
 
 /// Lasts until it is dropped, or its process ends in any way.
 pub(crate) struct Lock(pub File);
@@ -32,15 +43,62 @@ impl Drop for Lock {
 
 pub(crate) struct Shelf {
     pub folder: PathBuf,
+    /// What the names of this working tree's baselines start with.
+    prefix: String,
     /// Bytes added since this was last reset.
     pub added: AtomicU64,
 }
 
 impl Shelf {
     pub fn of(project: &Project) -> Self {
-        let mut name = digest::of_bytes(project.root.as_os_str().as_encoded_bytes());
-        name.truncate(16);
-        Self::at(Self::home(&project.places).join(name))
+        let named = |root: &Path| {
+            let mut name = digest::of_bytes(root.as_os_str().as_encoded_bytes());
+            name.truncate(16);
+            name
+        };
+        let main_tree = match project.key.parent() {
+            Some(parent) if project.key.ends_with(".git") => parent,
+            _ => &project.key,
+        };
+        let home = Self::home(&project.places);
+        let mut shelf = Self::at(home.join(named(main_tree)));
+        if main_tree != project.root {
+            let own = named(&project.root);
+            shelf.prefix = format!("{own}-{BASELINE}");
+            if let Err(error) = shelf.absorb(&Self::at(home.join(own))) {
+                tracing::warn!(%error, "earlier checkpoints were not taken over");
+            }
+        }
+        shelf
+    }
+
+    /// Takes over the shelf that format 1 gave each working tree. After a kill, the next call goes on.
+    fn absorb(&self, former: &Self) -> io::Result<()> {
+        if !former.folder.exists() {
+            return Ok(());
+        }
+        let (alone, _hold) = (former.lock("content")?, self.hold()?);
+        for name in former.baseline_names() {
+            let new = name.replacen(BASELINE, &self.prefix, 1);
+            // A baseline whose lock is missing would count as long unused.
+            self.lock_file(&new)?;
+            for extension in ["sqlite-wal", "sqlite"] {
+                let file = former.baseline_file(&name).with_extension(extension);
+                if file.exists() {
+                    fs::rename(file, self.baseline_file(&new).with_extension(extension))?;
+                }
+            }
+        }
+        for copy in former.copies() {
+            if let Some(hash) = copy.file_name().and_then(|name| name.to_str()) {
+                let path = self.path(hash);
+                in_folder(path.parent().unwrap_or(&self.folder), || {
+                    fs::rename(&copy, &path)
+                })?;
+            }
+        }
+        drop(alone);
+        fs::remove_dir_all(&former.folder)
     }
 
     pub fn all(places: &Places) -> Vec<Self> {
@@ -54,6 +112,7 @@ impl Shelf {
     fn at(folder: PathBuf) -> Self {
         Self {
             folder,
+            prefix: BASELINE.to_owned(),
             added: AtomicU64::new(0),
         }
     }
@@ -103,6 +162,17 @@ impl Shelf {
         entries(&self.folder).filter_map(name).collect()
     }
 
+    pub fn baseline_name(&self, number: usize) -> String {
+        format!("{}{number}", self.prefix)
+    }
+
+    /// Those of this working tree.
+    pub fn own_baseline_names(&self) -> Vec<String> {
+        let mut names = self.baseline_names();
+        names.retain(|name| name.starts_with(&self.prefix));
+        names
+    }
+
     /// Keeps a copy of a project's file. Only a failure to write the copy is an error.
     pub fn keep_file(&self, path: &Path, stamp: Stamp) -> io::Result<Content> {
         let unkept = Ok(Content::Unkept(stamp.modified));
@@ -124,6 +194,9 @@ impl Shelf {
         match digest::copy(Read::take(&file, MAX_KEPT), io::sink()) {
             Ok((hash, size)) if self.has(&hash, size) => Ok(Content::Kept(hash)),
             // The file may change meanwhile, so the copy is named by what was copied.
+            Ok((_, size)) if size > LARGEST_WHOLE => file
+                .rewind()
+                .and_then(|()| self.add_in_parts(file.take(MAX_KEPT))),
             Ok(_) => file.rewind().and_then(|()| self.add(file.take(MAX_KEPT))),
             Err(_) => unkept,
         }
@@ -140,9 +213,12 @@ impl Shelf {
 
     /// Fails, after writing, if the copy is not what its name says.
     pub fn copy_to(&self, hash: &str, sink: impl Write) -> io::Result<()> {
-        let path = self.path(hash);
-        let (found, _) = digest::copy(File::open(&path).map_err(|_| self.damaged(hash))?, sink)?;
-        if found == hash {
+        let mut sink = Hashing::new(sink);
+        for part in self.parts(hash).unwrap_or_else(|| vec![hash.to_owned()]) {
+            let mut file = File::open(self.path(&part)).map_err(|_| self.damaged(&part))?;
+            io::copy(&mut file, &mut sink)?;
+        }
+        if sink.hash() == hash {
             Ok(())
         } else {
             Err(self.damaged(hash))
@@ -154,11 +230,32 @@ impl Shelf {
         self.copy_to(hash, &mut bytes).map(|()| bytes)
     }
 
+    /// These hashes, and those of their parts.
+    pub fn with_parts(&self, mut hashes: HashSet<String>) -> HashSet<String> {
+        let lists = self
+            .copies()
+            .filter(|file| file.extension() == Some(LIST.as_ref()));
+        let listed: Vec<_> = lists
+            .filter_map(|list| self.parts(hashes.get(list.file_stem()?.to_str()?)?))
+            .collect();
+        hashes.extend(listed.into_iter().flatten());
+        hashes
+    }
+
+    /// The files in which one of these shelves keeps some content, each with about its size.
+    pub fn pieces(shelves: &[Self], hash: &str, size: u64) -> Vec<(String, u64)> {
+        let mut shelves = shelves.iter().filter(|_| size > LARGEST_WHOLE);
+        match shelves.find_map(|shelf| shelf.parts(hash)) {
+            Some(parts) => parts.into_iter().map(|part| (part, PART)).collect(),
+            None => vec![(hash.to_owned(), size)],
+        }
+    }
+
     /// Removes all content but what is `wanted`. The caller has locked "content".
     pub fn sweep(&self, wanted: &HashSet<String>) -> io::Result<()> {
-        for file in entries(&self.folder.join("content")).flat_map(|group| entries(&group)) {
+        for file in self.copies() {
             if !file
-                .file_name()
+                .file_stem()
                 .and_then(|name| name.to_str())
                 .is_some_and(|name| wanted.contains(name))
             {
@@ -166,6 +263,16 @@ impl Shelf {
             }
         }
         Ok(())
+    }
+
+    fn copies(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        entries(&self.folder.join("content")).flat_map(|group| entries(&group))
+    }
+
+    /// None if the content is kept whole.
+    fn parts(&self, hash: &str) -> Option<Vec<String>> {
+        let list = fs::read_to_string(self.path(hash).with_extension(LIST)).ok()?;
+        Some(list.lines().map(str::to_owned).collect())
     }
 
     fn damaged(&self, hash: &str) -> io::Error {
@@ -184,20 +291,45 @@ impl Shelf {
 
     /// The size tells a copy from the empty file that a power cut can leave of it.
     fn has(&self, hash: &str, size: u64) -> bool {
-        fs::metadata(self.path(hash)).is_ok_and(|found| found.len() == size)
+        let has_size =
+            |file: PathBuf, size| fs::metadata(file).is_ok_and(|found| found.len() == size);
+        let list = || self.path(hash).with_extension(LIST);
+        has_size(self.path(hash), size)
+            || (size > LARGEST_WHOLE && has_size(list(), size.div_ceil(PART) * LIST_LINE))
     }
 
     fn add(&self, source: impl Read) -> io::Result<Content> {
+        self.write(source, |hash| self.path(hash))
+            .map(Content::Kept)
+    }
+
+    fn add_in_parts(&self, mut source: impl Read) -> io::Result<Content> {
+        let (mut whole, mut list, mut part) = (Hashing::new(io::sink()), String::new(), Vec::new());
+        while source.by_ref().take(PART).read_to_end(&mut part)? > 0 {
+            whole.write_all(&part)?;
+            if let Content::Kept(hash) = self.keep_bytes(&part)? {
+                list.push_str(&hash);
+                list.push('\n');
+            }
+            part.clear();
+        }
+        let hash = whole.hash();
+        self.write(list.as_bytes(), |_| self.path(&hash).with_extension(LIST))?;
+        Ok(Content::Kept(hash))
+    }
+
+    /// Writes a file whole or not at all, at the `place` for its hash. Gives that hash.
+    fn write(&self, source: impl Read, place: impl FnOnce(&str) -> PathBuf) -> io::Result<String> {
         let unnamed = self.folder.join("content").join("new");
         let mut copy = in_folder(&unnamed, || NamedTempFile::new_in(&unnamed))?;
         let (hash, size) = digest::copy(source, copy.as_file_mut())?;
-        let (path, mut copy) = (self.path(&hash), copy.into_temp_path());
+        let (path, mut copy) = (place(&hash), copy.into_temp_path());
         in_folder(path.parent().unwrap_or(&unnamed), || {
             fs::rename(&copy, &path)
         })?;
         copy.disable_cleanup(true);
         self.added.fetch_add(size, Ordering::Relaxed);
-        Ok(Content::Kept(hash))
+        Ok(hash)
     }
 }
 
@@ -206,7 +338,7 @@ fn in_folder<T>(folder: &Path, work: impl Fn() -> io::Result<T>) -> io::Result<T
     work().or_else(|_| fs::create_dir_all(folder).and_then(|()| work()))
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder)
         .into_iter()
         .flatten()

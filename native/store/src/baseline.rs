@@ -15,13 +15,17 @@ use serde::{Deserialize, Serialize};
 use crate::{
     State, Step, StoreError,
     database::{Database, Schema},
-    state::{HASHES_OF_STEPS, Json, StoredPath},
+    state::{Json, StoredPath, hashes_of},
     stored,
 };
 
 const SCHEMA: Schema = Schema {
     application: 0x4353_424c,
-    migrations: &[include_str!("schema/baseline.sql")],
+    migrations: &[
+        include_str!("schema/baseline-1.sql"),
+        include_str!("schema/baseline-2.sql"),
+    ],
+    unbounded: None,
 };
 
 /// What `lstat` says of a file. While it stays the same, so does the content.
@@ -40,6 +44,9 @@ pub struct Node {
     pub stamp: Stamp,
     /// It was read so soon after a write that a second write could leave the same stamp.
     pub racy: bool,
+    /// Git ignores the path.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignored: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,6 +120,16 @@ impl Baseline {
         )
     }
 
+    /// The paths at or below `path` on which an open bracket has a step.
+    pub fn paths_below(&self, path: &Path) -> Result<Vec<PathBuf>, StoreError> {
+        let query =
+            "SELECT DISTINCT path FROM steps WHERE path = ?1 OR substr(path, 1, length(?2)) = ?2";
+        self.database
+            .rows(query, [stored(path), stored(&path.join(""))], |row| {
+                Ok(row.get::<_, StoredPath>(0)?.0)
+            })
+    }
+
     /// Takes the latest step on `path` away from the open commands, if it led to `state`.
     pub fn disown(&self, path: &Path, state: &State) -> Result<(), StoreError> {
         self.database.write(|transaction| {
@@ -133,25 +150,14 @@ impl Baseline {
     /// The content that a node or an open bracket refers to.
     pub fn hashes(&self) -> Result<HashSet<String>, StoreError> {
         let query = format!(
-            "SELECT hash FROM ({HASHES_OF_STEPS} UNION ALL SELECT node ->> '$.state.file.content.kept' FROM nodes)
-             WHERE hash NOT NULL"
+            "SELECT hash FROM ({} UNION ALL SELECT node ->> '$.state.file.content.kept' FROM nodes)
+             WHERE hash NOT NULL",
+            hashes_of("steps")
         );
         self.database.rows(&query, [], |row| row.get(0))
     }
 }
 
 fn add_steps(transaction: &Transaction, bracket: i64, steps: &[Step]) -> rusqlite::Result<()> {
-    let mut insert = transaction.prepare(
-        "INSERT INTO steps (bracket, path, before, after, seen) VALUES (?1, ?2, ?3, ?4, ?5)",
-    )?;
-    for step in steps {
-        insert.execute(params![
-            bracket,
-            stored(&step.path),
-            Json(&step.before),
-            Json(&step.after),
-            step.seen
-        ])?;
-    }
-    Ok(())
+    Step::insert(transaction, "steps", "bracket", bracket, steps)
 }

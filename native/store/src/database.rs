@@ -14,6 +14,8 @@ use rusqlite::{
 
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
+/// Up to this many bytes, a file is checked as a whole whenever it is opened.
+const ALWAYS_CHECKED: i64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -62,6 +64,8 @@ pub(crate) struct Schema {
     pub application: i32,
     /// A file's schema version is the number of these that it has been through.
     pub migrations: &'static [&'static str],
+    /// A table that is never pruned. In a large file, damage to it is found only when it is used.
+    pub unbounded: Option<&'static str>,
 }
 
 pub(crate) struct Database {
@@ -79,10 +83,7 @@ impl Database {
             .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)
             .map_err(named)?;
         let current = is_current(&connection, path, schema)?;
-        let health: String = connection
-            .query_one("PRAGMA quick_check(1)", [], |row| row.get(0))
-            .map_err(named)?;
-        if health != "ok" {
+        if let Some(health) = damage(&connection, schema).map_err(named)? {
             return Err(StoreError::Damaged {
                 path: path.to_owned(),
                 detail: health.replace('\n', " "),
@@ -158,6 +159,27 @@ fn is_current(connection: &Connection, path: &Path, schema: &Schema) -> Result<b
         });
     }
     Ok(found == known)
+}
+
+/// What SQLite's check finds wrong with the file.
+fn damage(connection: &Connection, schema: &Schema) -> rusqlite::Result<Option<String>> {
+    let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+    let size: i64 = connection.query_one(size, [], |row| row.get(0))?;
+    let subjects = match schema.unbounded.filter(|_| size > ALWAYS_CHECKED) {
+        None => vec!["1".to_owned()],
+        Some(unbounded) => connection
+            .prepare("SELECT quote(name) FROM sqlite_schema WHERE type = 'table' AND name != ?1")?
+            .query_map([unbounded], |row| row.get(0))?
+            .collect::<Result<_, _>>()?,
+    };
+    for subject in subjects {
+        let check = format!("PRAGMA quick_check({subject})");
+        let health: String = connection.query_row(&check, [], |row| row.get(0))?;
+        if health != "ok" {
+            return Ok(Some(health));
+        }
+    }
+    Ok(None)
 }
 
 fn configure(connection: &Connection) -> rusqlite::Result<()> {

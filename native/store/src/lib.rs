@@ -10,6 +10,8 @@ mod log;
 mod permissions;
 mod preferences;
 mod redact;
+mod retention;
+mod reversals;
 mod state;
 
 use std::{
@@ -22,9 +24,12 @@ use countersign_paths::{Environment, Places, Project, process_environment};
 use rusqlite::Transaction;
 
 pub use baseline::{Baseline, Node, OpenBracket, Stamp};
-pub use changes::{Label, Recorded, Selection};
+pub use changes::{ForeignStep, Label, Recorded, Selection, unstored_turn};
 pub use database::StoreError;
 pub use log::{Entry, Filter, Happening};
+pub use redact::HIDDEN;
+pub use retention::Weighed;
+pub use reversals::{Intent, Report, Reversal, Taken, UndoneHunk};
 pub use state::{Content, State, Step};
 
 use database::{Database, Schema};
@@ -35,6 +40,7 @@ use state::StoredPath;
 const SCHEMA: Schema = Schema {
     application: 0x4353_474e,
     migrations: &[include_str!("schema/1.sql"), include_str!("schema/2.sql")],
+    unbounded: Some("decisions"),
 };
 
 #[derive(Clone)]

@@ -7,7 +7,8 @@ use countersign_paths::Environment;
 use countersign_protocol::{Category, Decided, Finding};
 use regex::Regex;
 
-const HIDDEN: &str = "[hidden]";
+/// Stands for what may be a secret.
+pub const HIDDEN: &str = "[hidden]";
 /// The most characters of one field that are recorded.
 const LONGEST: usize = 1000;
 /// A shorter value of a variable would match ordinary words.

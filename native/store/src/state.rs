@@ -3,10 +3,12 @@
 use std::{ffi::OsString, path::PathBuf};
 
 use rusqlite::{
-    Row, ToSql,
+    Row, ToSql, Transaction, params,
     types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::stored;
 
 /// What is at a path. Its JSON is part of the store's schema.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,7 +35,7 @@ pub enum State {
 pub enum Content {
     /// The SHA-256 under which a copy is kept, in hexadecimal.
     Kept(String),
-    /// Too large or unreadable, and so known only by the time of its last write.
+    /// A credential, too large or unreadable, and so known only by the time of its last write.
     Unkept(i64),
 }
 
@@ -84,23 +86,71 @@ pub struct Step {
     pub after: State,
     /// When it was noticed. This orders the steps of calls that overlap.
     pub seen: i64,
+    /// Git ignores the path.
+    pub ignored: bool,
+    /// If the step is one half of a move, the path of the other.
+    pub partner: Option<PathBuf>,
 }
 
 impl Step {
+    pub fn new(path: PathBuf, before: State, after: State, seen: i64) -> Self {
+        Self {
+            path,
+            before,
+            after,
+            seen,
+            ignored: false,
+            partner: None,
+        }
+    }
+
+    /// Adds rows to `table`, each with `owner` in the column `owner_column`.
+    pub(crate) fn insert(
+        transaction: &Transaction,
+        table: &str,
+        owner_column: &str,
+        owner: i64,
+        steps: &[Self],
+    ) -> rusqlite::Result<()> {
+        let mut insert = transaction.prepare(&format!(
+            "INSERT INTO {table} ({owner_column}, path, before, after, seen, ignored, partner)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
+        ))?;
+        for step in steps {
+            insert.execute(params![
+                owner,
+                stored(&step.path),
+                Json(&step.before),
+                Json(&step.after),
+                step.seen,
+                step.ignored,
+                step.partner.as_deref().map(stored)
+            ])?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn read(row: &Row) -> rusqlite::Result<Self> {
         Ok(Self {
             path: row.get::<_, StoredPath>("path")?.0,
             before: row.get::<_, Json<_>>("before")?.0,
             after: row.get::<_, Json<_>>("after")?.0,
             seen: row.get("seen")?,
+            ignored: row.get("ignored")?,
+            partner: row
+                .get::<_, Option<StoredPath>>("partner")?
+                .map(|path| path.0),
         })
     }
 }
 
-/// The hashes in the columns `before` and `after` of a table `steps`.
-pub(crate) const HASHES_OF_STEPS: &str =
-    "SELECT before ->> '$.file.content.kept' AS hash FROM steps
-     UNION SELECT after ->> '$.file.content.kept' FROM steps";
+/// A query for the hashes in the columns `before` and `after` of a table.
+pub(crate) fn hashes_of(table: &str) -> String {
+    format!(
+        "SELECT before ->> '$.file.content.kept' AS hash FROM {table}
+         UNION SELECT after ->> '$.file.content.kept' FROM {table}"
+    )
+}
 
 pub(crate) struct Json<T>(pub T);
 

@@ -4,7 +4,9 @@ use std::{fs, thread};
 
 use countersign_paths::{Places, Project};
 use countersign_protocol::{By, Category, Decided, Finding, Outcome};
-use countersign_store::{Filter, Label, State, Step, Store, StoreError, now};
+use countersign_store::{
+    Entry, Filter, Happening, Label, Selection, State, Step, Store, StoreError, now, unstored_turn,
+};
 use rusqlite::Connection;
 use tempfile::TempDir;
 
@@ -59,16 +61,22 @@ fn record_change(store: &Store, project: &Project, began: i64, turn: u64, summar
         turn: Some(turn),
         call: Some(summary.len().to_string()),
         summary: summary.into(),
+        conversation: "two".into(),
+        doubt: None,
     };
-    let step = Step {
-        path: project.root.join("a"),
-        before: State::Absent,
-        after: State::Folder { mode: 0 },
-        seen: 0,
-    };
+    let step = Step::new(
+        project.root.join("a"),
+        State::Absent,
+        State::Folder { mode: 0 },
+        0,
+    );
     store
         .record_change(project, began, &label, &[step])
         .unwrap()
+}
+
+fn log(store: &Store, filter: &Filter) -> Vec<Entry> {
+    store.log(filter).unwrap().map(Result::unwrap).collect()
 }
 
 /// Opens the store, which must fail, name its file and leave that as it was.
@@ -140,7 +148,7 @@ fn the_log_is_filtered() {
         record_change(&store, &project, 1, turn, "mkdir a"),
         record_change(&store, &project, 1, turn, "again")
     );
-    let all = store.log(&Filter::default()).unwrap();
+    let all = log(&store, &Filter::default());
     for (filter, expected) in [
         (
             Filter {
@@ -234,7 +242,7 @@ fn the_log_is_filtered() {
             1..3,
         ),
     ] {
-        assert_eq!(store.log(&filter).unwrap(), all[expected], "{filter:?}");
+        assert_eq!(log(&store, &filter), all[expected], "{filter:?}");
     }
 }
 
@@ -275,11 +283,7 @@ fn many_can_create_and_write_it_at_once() {
     };
     thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(write))));
     assert_eq!(
-        Store::open(&project.places)
-            .unwrap()
-            .log(&Filter::default())
-            .unwrap()
-            .len(),
+        log(&Store::open(&project.places).unwrap(), &Filter::default()).len(),
         400
     );
     let raw = Connection::open(Store::file(&project.places)).unwrap();
@@ -352,4 +356,55 @@ fn a_store_of_format_1_gains_preferences_that_are_each_projects_own() {
     let store = Store::open(&project.places).unwrap();
     assert_eq!(store.preference(&project, "sandbox").unwrap(), Some(true));
     assert_eq!(store.preference::<bool>(&other, "sandbox").unwrap(), None);
+}
+
+#[test]
+fn a_long_log_comes_whole_and_in_order_also_where_times_are_equal() {
+    let (_home, project) = scratch();
+    let store = Store::open(&project.places).unwrap();
+    store
+        .record_decision(&project, "0", &decided("ls", None))
+        .unwrap();
+    Connection::open(Store::file(&project.places))
+        .unwrap()
+        .execute_batch(
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2499)
+             INSERT INTO decisions (tree, conversation, at, decided) SELECT tree, i, at, decided FROM n, decisions",
+        )
+        .unwrap();
+    for (limit, first) in [
+        (None, 0),
+        (Some(1500), 1000),
+        (Some(0), 2500),
+        (Some(u64::MAX), 0),
+    ] {
+        let entries = log(
+            &store,
+            &Filter {
+                limit,
+                ..Filter::default()
+            },
+        );
+        let numbers = entries.into_iter().map(|entry| entry.conversation.unwrap());
+        assert!(
+            numbers.eq((first..2500).map(|n| n.to_string())),
+            "{limit:?}"
+        );
+    }
+}
+
+#[test]
+fn a_turn_that_could_not_be_stored_has_a_number_of_its_own() {
+    let (_home, project) = scratch();
+    let store = Store::open(&project.places).unwrap();
+    let unstored = unstored_turn();
+    let other = store.begin_turn(&project, "other").unwrap();
+    let change = record_change(&store, &project, 1, unstored, "mkdir a");
+    let steps = |turn| store.steps(&project.root, &Selection::Turn(turn)).unwrap();
+    assert_eq!((steps(unstored)[0].change, steps(other).len()), (change, 0));
+    assert_eq!(store.begin_turn(&project, "other").unwrap(), other + 1);
+    assert!(matches!(
+        log(&store, &Filter::default())[0].happening,
+        Happening::Change { turn, .. } if turn == Some(unstored)
+    ));
 }

@@ -1,52 +1,100 @@
-// What calls and turns changed: their rows in the transcript, and the review.
+// What calls and turns changed: their rows in the transcript, the review, and the commit card that follows it.
 
+import { stakeList } from "../cards/stakes";
 import type { Page } from "../page";
+import { conflictView } from "../panels/conflict";
 import { ReviewPanel } from "../panels/review";
-import { Changes } from "../transcript/changes";
+import { COMMIT, keyOf, scopesOf } from "../panels/review-scopes";
+import type { Card, Conflict, Reversed } from "../protocol";
+import { Changes, pathsOf } from "../transcript/changes";
+import { el, textButton } from "../view/dom";
 import { baseName } from "../view/links";
 
 export function review(page: Page): void {
   const { transcript, send, relative } = page;
-  const changes = new Changes(send, relative, (turn) => {
-    panel.wanted = turn;
-    page.panels.open(panel);
-  });
-  const panel: ReviewPanel = new ReviewPanel(send, relative, () => changes.turns);
-  /** Turns whose review is out of date. */
-  const undoneTurns = new Set<number>();
-  let endedTurn = -1;
+  const prompts = new Map<number, string>();
+  const endedTurns = new Set<number>();
+  /** The files whose part of an open review is out of date. */
+  const stale = new Set<string>();
+  let ofCommit: number[] = [];
+  /** Until the error that follows it. */
+  let conflict: Conflict | undefined;
 
-  /** A background command's change may come after its turn has ended. */
+  const open = (scope: string) => {
+    panel.wanted = scope;
+    page.panels.open(panel);
+  };
+  const changes = new Changes(send, relative, (change) => open(keyOf(change)));
+  const panel = new ReviewPanel(send, relative, () => scopesOf(changes.all, prompts, ofCommit));
+
+  /** A change may come after its turn has ended. */
   const sumUp = (turn: number) => {
-    const row = turn <= endedTurn && changes.summary(turn);
+    const row = endedTurns.has(turn) && changes.summary(turn);
     if (row) transcript.feed.add(row);
+  };
+  const reversed = (verb: string) => (message: Reversed) => {
+    changes.reversed(message);
+    panel.showConflict(undefined);
+    for (const path of message.paths) stale.add(path);
+    page.announcer.say(`${verb} the change to ${message.paths.slice(0, 5).map(baseName).join(", ")}`);
   };
 
   page.addTool(panel);
   page.on("reset", () => {
-    changes.clear();
-    undoneTurns.clear();
-    endedTurn = -1;
+    for (const collection of [changes, prompts, endedTurns, stale]) collection.clear();
+    ofCommit = [];
   });
+  page.on("user", ({ turn, text }) => prompts.set(turn, prompts.get(turn) ?? text));
   page.on("change", (message) => {
-    transcript.attach(changes.add(message), message.call);
+    // What a command did in the background is news when it ends, which may be far from its row.
+    transcript.attach(changes.add(message), message.unattributed === "background" ? undefined : message.call);
+    for (const path of pathsOf(message)) stale.add(path);
     sumUp(message.turn);
   });
   page.on("turn_end", ({ turn }) => {
-    endedTurn = turn;
+    endedTurns.add(turn);
     sumUp(turn);
   });
-  page.on("undone", (message) => {
-    const turn = changes.undone(message);
-    if (turn !== undefined) undoneTurns.add(turn);
-    page.announcer.say(`Undid the change to ${message.paths.map(baseName).join(", ")}`);
+  page.on("undone", reversed("Undid"));
+  page.on("redone", reversed("Redid"));
+  page.on("review", (message) => panel.show(message));
+  page.on("conflict", (message) => {
+    conflict = message;
+    if (page.panels.current === panel) panel.showConflict(message);
   });
-  page.on("review", (message) => {
-    changes.correct(message);
-    panel.show(message);
+  page.on("error", ({ code }) => {
+    const entry = [...transcript.feed.element.querySelectorAll("[data-error=conflict] > div")].at(-1);
+    if (conflict && code === "conflict") entry?.replaceWith(conflictView(conflict, relative, send));
+    conflict = undefined;
   });
   page.afterBatch(() => {
-    for (const turn of undoneTurns) send({ type: "review", turn });
-    undoneTurns.clear();
+    if (stale.size > 0 && page.panels.current === panel) panel.refresh([...stale]);
+    stale.clear();
   });
+  followCommitCards(page, (changes) => {
+    ofCommit = changes;
+    open(COMMIT);
+  });
+}
+
+/** Keeps each commit card's list of unreviewed files up to date, with the way to their review. */
+function followCommitCards(page: Page, review: (changes: number[]) => void): void {
+  const byCall = new Map<string, Card>();
+  const draw = (card: Card) => {
+    const { changes = [] } = card;
+    const list = stakeList(card, "unreviewed", page);
+    if (changes.length > 0) list?.querySelector("p")?.append(". ", textButton("Review", () => review(changes)));
+    const done = el("p", { class: "muted", "data-stakes": "unreviewed" }, "Every change in it has been reviewed.");
+    page.deck.get(card.id)?.element.querySelector("[data-stakes=unreviewed]")?.replaceWith(list ?? done);
+  };
+  page.on("card", (card) => {
+    if (!card.unreviewed?.length || card.call === undefined) return;
+    byCall.set(card.call, card);
+    draw(card);
+  });
+  page.on("unreviewed", ({ call, paths, unlisted }) => {
+    const card = byCall.get(call);
+    if (card) draw({ ...card, unreviewed: paths, unlisted: { at_risk: 0, unrecoverable: 0, unreviewed: unlisted } });
+  });
+  page.on("tool_result", ({ id }) => byCall.delete(id));
 }

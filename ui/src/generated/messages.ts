@@ -105,22 +105,29 @@ export type CoreEvent =
   | ({
       type: "decision";
     } & Decided)
-  | {
-      call?: string;
-      id: number;
-      paths: string[];
-      turn: number;
+  | ({
       type: "change";
-    }
-  | {
-      change: number;
-      paths: string[];
+    } & Change)
+  | ({
       type: "undone";
-    }
-  | {
-      files: ReviewFile[];
-      turn: number;
+    } & Reversed)
+  | ({
+      type: "redone";
+    } & Reversed)
+  | ({
+      type: "conflict";
+    } & Conflict)
+  | ({
       type: "review";
+    } & Review)
+  | {
+      call: string;
+      paths: string[];
+      type: "unreviewed";
+      /**
+       * How many more there are.
+       */
+      unlisted: number;
     }
   | {
       column?: number;
@@ -266,6 +273,8 @@ export type By = ("mode" | "grant") | "user" | "guard" | "rule" | "core";
  * A final answer: what is left of a [`Decision`] once any card is answered.
  */
 export type Outcome = "allow" | "deny";
+export type Doubt = "background" | "overlap" | "interrupted";
+export type Extent = "nothing" | "part" | "all";
 export type ChangeKind = "created" | "modified" | "deleted";
 export type ErrorCode =
   | (
@@ -340,6 +349,9 @@ export type CoreRequest =
   | ({
       type: "undo";
     } & Undo)
+  | ({
+      type: "redo";
+    } & Redo)
   | {
       mode: Mode;
       type: "set_mode";
@@ -403,16 +415,12 @@ export type CoreRequest =
       name: string;
       type: "keep_env";
     }
-  | {
-      turn: number;
+  | ({
       type: "review";
-    }
-  | {
-      path: string;
-      reviewed: boolean;
-      turn: number;
+    } & ReviewQuery)
+  | ({
       type: "mark_reviewed";
-    }
+    } & Mark)
   | {
       type: "list_conversations";
     }
@@ -724,6 +732,10 @@ export interface Card {
    */
   call?: string;
   /**
+   * The changes in whose `review` those are.
+   */
+  changes?: number[];
+  /**
    * The answer may have a `command`.
    */
   command_editable?: boolean;
@@ -910,22 +922,32 @@ export interface Decided {
   tool: string;
 }
 /**
- * What a turn did to one file.
+ * What one call changed.
  */
-export interface ReviewFile {
+export interface Change {
+  call?: string;
   /**
-   * The changes that touched it.
+   * The diff, if the change is a small one to one file.
    */
-  changes: number[];
-  hunks: Hunk[];
-  kind: ChangeKind;
-  path: string;
-  reviewed: boolean;
+  hunks?: Hunk[];
+  id: number;
   /**
-   * Stands in for hunks: a binary or oversized file, a link, a change of mode.
+   * The changed files that git ignores. They need no review.
    */
-  summary?: string;
-  undone: boolean;
+  ignored?: string[];
+  /**
+   * Left out for a large change.
+   */
+  lines?: Lines;
+  paths: string[];
+  /**
+   * The turn in which the call began, or 0 if that is not known.
+   */
+  turn: number;
+  /**
+   * Why nobody can tell who made it. It is then no part of `turn`, and is undone only by its id.
+   */
+  unattributed?: Doubt;
 }
 /**
  * A run of changed lines. `before` and `after` include the same lines of context, with LF endings.
@@ -939,6 +961,138 @@ export interface Hunk {
    */
   before_line: number;
   id: number;
+  undone: boolean;
+}
+export interface Lines {
+  added: number;
+  removed: number;
+}
+/**
+ * What an undo or a redo did to one change.
+ */
+export interface Reversed {
+  change: number;
+  extent?: Extent;
+  left?: Left[];
+  /**
+   * The files that it touched.
+   */
+  paths: string[];
+  /**
+   * The latest undo of this change that `redo` can take back.
+   */
+  undo?: number;
+}
+/**
+ * A file that an undo or a redo had to leave as it is.
+ */
+export interface Left {
+  path: string;
+  reason: string;
+}
+/**
+ * Why an undo or a redo wrote nothing. The error `conflict` follows.
+ */
+export interface Conflict {
+  clashes: Clash[];
+  /**
+   * How many other files the same request would take back with `rest`.
+   */
+  others: number;
+  redo?: Redo;
+  /**
+   * The request, if it was an undo.
+   */
+  undo?: Undo;
+}
+export interface Clash {
+  /**
+   * The later edits that are in the way.
+   */
+  hunks: Hunk[];
+  path: string;
+  reason: string;
+}
+/**
+ * Takes back an undo: by default the conversation's latest, or its latest of `path`.
+ */
+export interface Redo {
+  /**
+   * Only this file or folder.
+   */
+  path?: string;
+  /**
+   * Leave the files that are in conflict, and redo the rest.
+   */
+  rest?: boolean;
+  undo?: number;
+}
+/**
+ * Names one `change`, several `changes` or one `turn`; `path` narrows it to a file, and `hunk` to a hunk of that file.
+ */
+export interface Undo {
+  change?: number;
+  changes?: number[];
+  /**
+   * The `id` of a hunk in the `review` of the same turn or changes.
+   */
+  hunk?: number;
+  path?: string;
+  /**
+   * Leave the files that are in conflict, and undo the rest.
+   */
+  rest?: boolean;
+  turn?: number;
+}
+export interface Review {
+  /**
+   * As in the request.
+   */
+  changes?: number[];
+  files: ReviewFile[];
+  /**
+   * The files that git ignores. They need no review.
+   */
+  ignored?: ReviewFile[];
+  /**
+   * The hunks are left out.
+   */
+  outline?: boolean;
+  /**
+   * If there are any, this is about these files alone. One that is not listed has no change left to show.
+   */
+  paths?: string[];
+  /**
+   * 0 unless it is the review of a turn.
+   */
+  turn: number;
+}
+/**
+ * What the changes of a review did to one file.
+ */
+export interface ReviewFile {
+  /**
+   * The changes that touched it.
+   */
+  changes: number[];
+  hunks: Hunk[];
+  kind: ChangeKind;
+  lines?: Lines;
+  /**
+   * For a created file: the deleted one whose content it has. Marks and undos of one hold for both.
+   */
+  moved_from?: string;
+  moved_to?: string;
+  /**
+   * Some of it is undone, and not all.
+   */
+  partly_undone?: boolean;
+  path: string;
+  reviewed: boolean;
+  /**
+   * Stands in for hunks: a binary or oversized file, a link, a change of mode.
+   */
+  summary?: string;
   undone: boolean;
 }
 /**
@@ -967,6 +1121,10 @@ export interface EarlierConversation {
    * Seconds since 1970.
    */
   modified: number;
+  /**
+   * Another tab has it, so it cannot be resumed here.
+   */
+  open_elsewhere?: boolean;
   session: string;
   title: string;
 }
@@ -1041,15 +1199,35 @@ export interface Answer {
   text?: string;
 }
 /**
- * Names one `change` or one `turn`; `path` narrows it to a file, and `hunk` to a hunk of that file.
+ * Asks for the review of a `turn`, of some `changes`, or with neither of the whole conversation.
  */
-export interface Undo {
-  change?: number;
+export interface ReviewQuery {
+  changes?: number[];
   /**
-   * The `id` of a hunk in the turn's `review`.
+   * Leave the hunks out.
    */
-  hunk?: number;
-  path?: string;
+  outline?: boolean;
+  /**
+   * Only these files.
+   */
+  paths?: string[];
+  turn?: number;
+}
+/**
+ * Marks one file of a review, which `turn` and `changes` name as they do in `review`.
+ */
+export interface Mark {
+  /**
+   * Answer about this file alone.
+   */
+  brief?: boolean;
+  changes?: number[];
+  path: string;
+  reviewed: boolean;
+  /**
+   * The file's `changes` as the user saw them; by default, as they were last sent. Later ones stay unreviewed.
+   */
+  shown?: number[];
   turn?: number;
 }
 /**

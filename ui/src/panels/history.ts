@@ -2,7 +2,7 @@
 
 import type { Send } from "../bridge";
 import type { EarlierConversation } from "../protocol";
-import { button, el, fill } from "../view/dom";
+import { button, el, fill, textButton } from "../view/dom";
 import { emptyNote, type Panel } from "./panels";
 
 const UNITS: [Intl.RelativeTimeFormatUnit, number][] = [
@@ -20,6 +20,8 @@ function ago(seconds: number): string {
   return new Intl.RelativeTimeFormat("en", { numeric: "auto" }).format(-Math.floor(passed / unit[1]), unit[0]);
 }
 
+const AT_ONCE = 50;
+
 export class HistoryPanel implements Panel {
   readonly title = "Earlier conversations";
   readonly icon = "history";
@@ -29,6 +31,7 @@ export class HistoryPanel implements Panel {
   readonly #send: Send;
   readonly #onResume: () => void;
   #conversations: EarlierConversation[] = [];
+  #limit = AT_ONCE;
 
   constructor(send: Send, onResume: () => void) {
     this.#send = send;
@@ -37,26 +40,33 @@ export class HistoryPanel implements Panel {
   }
 
   load(): void {
+    this.#limit = AT_ONCE;
     this.#send({ type: "list_conversations" });
   }
 
   show(conversations: EarlierConversation[]): void {
     this.#conversations = conversations;
     const wanted = this.#filter.value.trim().toLowerCase();
-    const rows = conversations
-      .filter(({ title }) => title.toLowerCase().includes(wanted))
-      .map((each) => this.#row(each));
+    const found = conversations.filter(({ title }) => title.toLowerCase().includes(wanted));
+    const rows = found.slice(0, this.#limit).map((each) => this.#row(each));
+    const showOlder = () => {
+      this.#limit += AT_ONCE;
+      this.show(conversations);
+      this.#results.querySelectorAll<HTMLElement>(".conversation")[rows.length]?.focus();
+    };
+    const rest = found.length - rows.length;
+    const older = rest > 0 && el("p", "review-more", textButton(`Show older (${rest.toLocaleString("en")} left)`, showOlder));
     const none = conversations.length > 0 ? "No title matches." : "This project has no earlier conversations.";
-    fill(this.#results, rows.length > 0 ? el("ul", "listing", ...rows) : emptyNote(none));
+    fill(this.#results, rows.length > 0 ? el("ul", "listing", ...rows) : emptyNote(none), older);
   }
 
-  #row({ session, title, modified }: EarlierConversation): HTMLElement {
+  #row({ session, title, modified, open_elsewhere }: EarlierConversation): HTMLElement {
     const resume = () => {
       this.#send({ type: "resume", session });
       this.#onResume();
     };
-    const row = button("", resume, { class: "conversation" });
-    row.append(el("span", "what", title || "Untitled"), el("span", "muted", ago(modified)));
+    const row = button("", resume, { class: "conversation", disabled: open_elsewhere });
+    row.append(el("span", "what", title || "Untitled"), el("span", "muted", open_elsewhere ? "open in another tab" : ago(modified)));
     return el("li", {}, row);
   }
 }

@@ -1,174 +1,192 @@
-// All that a turn changed, file by file, to be marked as reviewed or undone.
+// All that was changed, file by file, to be marked as reviewed or undone. It follows the changes as they come.
 
 import type { Send } from "../bridge";
-import { DiffView } from "../code/diff-view";
-import type { ChangeKind, Hunk, MessageOf, ReviewFile, Undo } from "../protocol";
-import { button, confirmButton, el, fill, select, textButton } from "../view/dom";
+import type { Conflict, Review, ReviewFile } from "../protocol";
+import { extentOf, latestUndo, pathsOf, undoActions } from "../transcript/changes";
+import { confirmButton, el, fill, select, textButton } from "../view/dom";
 import { icon } from "../view/icons";
-import { fileLink } from "../view/links";
-import { count, revealed } from "../view/text";
+import { lineCounts, sum } from "../view/lines";
+import { count } from "../view/text";
+import { conflictView } from "./conflict";
 import { emptyNote, type Panel } from "./panels";
+import { FileSection, type FileActions, type Listed } from "./review-file";
+import type { Scope } from "./review-scopes";
 
-const KINDS: Record<ChangeKind, string> = { created: "New", modified: "Modified", deleted: "Deleted" };
-/** Each hunk is an editor of its own, so a large turn is drawn bit by bit. */
 const OPEN_AT_FIRST = 5;
-const HUNKS_AT_ONCE = 20;
-
-class FileSection {
-  readonly element = el("div", "review-file");
-  readonly #head = el("div", "review-head");
-  readonly #body = el("div");
-  readonly #toggle = button("", () => this.#setOpen(!this.#isOpen), { class: "icon-button" });
-  readonly #reviewed = el("input", { type: "checkbox" });
-  readonly #undoFile = el("span");
-  readonly #undo: (what: Undo) => void;
-  #file: ReviewFile;
-  #diffs: DiffView[] = [];
-  #isOpen = false;
-  #hunksShown = HUNKS_AT_ONCE;
-
-  constructor(file: ReviewFile, name: string, turn: number, isOpen: boolean, send: Send) {
-    const { path, kind } = file;
-    this.#file = file;
-    this.#undo = (what) => send({ type: "undo", turn, path, ...what });
-    this.#toggle.append(icon("chevron"));
-    this.#toggle.setAttribute("aria-label", `Changes of ${name}`);
-    this.#reviewed.addEventListener("change", () => {
-      send({ type: "mark_reviewed", turn, path, reviewed: this.#reviewed.checked });
-      this.#setOpen(!this.#reviewed.checked);
-    });
-    const title = kind === "deleted" ? el("span", "path", revealed(name)) : fileLink(path, name);
-    const actions = el("div", "review-actions", this.#undoFile, el("label", "choice", this.#reviewed, "Reviewed"));
-    this.#head.append(
-      this.#toggle,
-      el("div", "review-name", title, " ", el("span", `tag ${kind}`, KINDS[kind])),
-      actions,
-    );
-    this.element.append(this.#head, this.#body);
-    this.update(file);
-    this.#setOpen(isOpen);
-  }
-
-  update(file: ReviewFile): void {
-    const isRedrawn =
-      JSON.stringify(file.hunks) !== JSON.stringify(this.#file.hunks) || file.undone !== this.#file.undone;
-    this.#file = file;
-    this.#reviewed.checked = file.reviewed;
-    const undo = confirmButton("Undo file", "Undo this file?", () => this.#undo({}));
-    fill(this.#undoFile, file.undone ? el("span", "tag", "Undone") : undo);
-    if (isRedrawn) this.#setOpen(this.#isOpen);
-  }
-
-  destroy(): void {
-    for (const diff of this.#diffs.splice(0)) diff.destroy();
-  }
-
-  #setOpen(isOpen: boolean): void {
-    const hadFocus = this.#body.contains(document.activeElement);
-    this.#isOpen = isOpen;
-    this.#toggle.setAttribute("aria-expanded", String(isOpen));
-    this.destroy();
-    if (hadFocus) this.#toggle.focus();
-    if (!isOpen) return fill(this.#body);
-
-    const { hunks, summary } = this.#file;
-    const showMore = () => {
-      this.#hunksShown += HUNKS_AT_ONCE;
-      this.#setOpen(true);
-    };
-    const rest = hunks.length - this.#hunksShown;
-    fill(
-      this.#body,
-      summary !== undefined && el("p", "hunk-head", revealed(summary)),
-      ...hunks.slice(0, this.#hunksShown).map((hunk) => this.#hunk(hunk)),
-      rest > 0 && el("p", "hunk-head", textButton(`Show more (${count(rest, "hunk")} left)`, showMore)),
-    );
-  }
-
-  #hunk({ id, before, after, before_line, after_line, undone }: Hunk): HTMLElement {
-    const isUndone = undone || this.#file.undone;
-    const action = isUndone ? el("span", "tag", "Undone") : textButton("Undo hunk", () => this.#undo({ hunk: id }));
-    const element = el("div", { "data-hunk": id }, el("p", "hunk-head", `Line ${Math.max(after_line, 1)}`, action));
-    if (isUndone) return element;
-    // A final line break would show as one more, empty line. It stays where it is the difference.
-    const cut = [before, after].every((text) => text === "" || text.endsWith("\n")) ? -1 : undefined;
-    const firstLines = { before: Math.max(before_line, 1), after: Math.max(after_line, 1) };
-    const diff = new DiffView({
-      path: this.#file.path,
-      before: before.slice(0, cut),
-      after: after.slice(0, cut),
-      firstLines,
-    });
-    this.#diffs.push(diff);
-    element.append(diff.element);
-    return element;
-  }
-}
+const FILES_AT_ONCE = 100;
+/** For more files than this, hunks are fetched as each is opened. */
+const FEW_FILES = 20;
 
 export class ReviewPanel implements Panel {
   readonly title = "Review changes";
   readonly icon = "diff";
-  readonly #bar = el("div", "review-bar");
+  readonly #picker = el("div", "review-picker");
   readonly #tally = el("span", "what muted");
+  readonly #undoAll = el("span", "change-action");
+  readonly #bar = el("div", "review-bar", this.#tally, this.#undoAll);
+  readonly #conflict = el("div");
   readonly #list = el("div");
-  readonly element = el("div", {}, this.#bar, this.#list);
+  readonly #ignoredHeading = el("h3", "muted", "Ignored by git, so they need no review");
+  readonly #end = el("div");
+  readonly element = el("div", {}, this.#picker, this.#bar, this.#conflict, this.#list, this.#end);
+  readonly #files = new Map<string, Listed>();
   readonly #sections = new Map<string, FileSection>();
-  readonly #send: Send;
-  readonly #relative: (path: string) => string;
-  readonly #turns: () => number[];
-  /** The turn that the next `load` shows; by default, the latest that changed something. */
-  wanted: number | undefined;
-  #turn: number | undefined;
+  readonly #actions: FileActions;
+  readonly #scopes: () => Scope[];
+  /** The key of the scope that the next `load` shows; by default, the latest turn that changed something. */
+  wanted: string | undefined;
+  #scope: Scope | undefined;
+  #limit = FILES_AT_ONCE;
+  #clashes = new Set<string>();
 
-  constructor(send: Send, relative: (path: string) => string, turns: () => number[]) {
-    this.#send = send;
-    this.#relative = relative;
-    this.#turns = turns;
+  constructor(send: Send, relative: (path: string) => string, scopes: () => Scope[]) {
+    this.#scopes = scopes;
+    this.#actions = {
+      send,
+      relative,
+      fetchHunks: (path) => send({ type: "review", ...this.#scope?.query, paths: [path] }),
+      mark: ({ path, changes }, reviewed) =>
+        send({ type: "mark_reviewed", ...this.#scope?.query, path, reviewed, shown: changes, brief: true }),
+    };
   }
 
   load(): void {
-    const turns = this.#turns();
-    const turn = this.wanted ?? turns.at(-1);
+    const scopes = this.#scopes();
+    const latest = scopes.findLast(({ query }) => query.turn !== undefined) ?? scopes.at(-1);
+    this.#choose(scopes.find(({ key }) => key === this.wanted) ?? latest);
     this.wanted = undefined;
-    const names = turns.map((each, index): [string, string] => [String(each), `Turn ${index + 1} of ${turns.length}`]);
-    const picker = select("Turn", names);
-    picker.value = String(turn);
-    picker.addEventListener("change", () => this.#ask(Number(picker.value)));
-    const undo = confirmButton("Undo turn", "Undo every file?", () => this.#send({ type: "undo", turn: this.#turn }));
-    fill(this.#bar, turns.length > 1 && picker, this.#tally, undo);
-    this.#bar.hidden = turn === undefined;
-    this.#ask(turn);
   }
 
-  show({ turn, files }: MessageOf<"review">): void {
-    if (turn !== this.#turn) return;
-    const reviewed = files.filter((file) => file.reviewed).length;
-    this.#tally.textContent = `${reviewed} of ${count(files.length, "file")} reviewed`;
-    if (files.length !== this.#sections.size || files.some(({ path }) => !this.#sections.has(path))) this.#clear();
-    if (files.length === 0) fill(this.#list, emptyNote("This turn left every file as it was."));
-    let opened = 0;
-    for (const file of files) {
-      const known = this.#sections.get(file.path);
-      known?.update(file);
-      if (known) continue;
-      const isOpen = (!file.reviewed || reviewed === files.length) && !file.undone && opened++ < OPEN_AT_FIRST;
-      const section = new FileSection(file, this.#relative(file.path), turn, isOpen, this.#send);
-      this.#sections.set(file.path, section);
-      this.#list.append(section.element);
+  /** These files have been changed, undone or redone. */
+  refresh(paths: string[]): void {
+    const scope = this.#scopes().find(({ key }) => key === this.#scope?.key);
+    if (!scope) return this.load();
+    this.#scope = scope;
+    this.#drawBar();
+    if (paths.length > FILES_AT_ONCE) return this.#ask(scope);
+    this.#actions.send({ type: "review", ...scope.query, paths, ...(paths.length > FEW_FILES && { outline: true }) });
+  }
+
+  showConflict(conflict: Conflict | undefined): void {
+    const { send, relative } = this.#actions;
+    const view = conflict && el("div", "callout error", icon("error"), conflictView(conflict, relative, send));
+    fill(this.#conflict, view);
+    view?.scrollIntoView({ block: "nearest" });
+    this.#clashes = new Set(conflict?.clashes.map(({ path }) => path));
+    for (const [path, section] of this.#sections) section.hasConflict = this.#clashes.has(path);
+  }
+
+  show({ turn, changes = [], files, ignored = [], paths = [], outline = false }: Review): void {
+    const query = this.#scope?.query;
+    if (!query || turn !== (query.turn ?? 0) || changes.join() !== (query.changes ?? []).join()) return;
+    const listed = (isIgnored: boolean) => (file: ReviewFile) => ({ ...file, isIgnored, isOutline: outline });
+    const sent = [...files.map(listed(false)), ...ignored.map(listed(true))];
+    const gone = new Set(paths.length > 0 ? paths : this.#files.keys());
+    let isReordered = this.#files.size === 0;
+    for (const file of sent) {
+      const known = this.#files.get(file.path);
+      isReordered ||= known?.isIgnored !== file.isIgnored || known.moved_to !== file.moved_to;
+      gone.delete(file.path);
+      this.#files.set(file.path, file);
+      this.#sections.get(file.path)?.update(file);
     }
+    for (const path of gone) isReordered = this.#files.delete(path) || isReordered;
+    if (isReordered) this.#drawList();
+    this.#drawTally();
   }
 
-  #ask(turn: number | undefined): void {
-    this.#turn = turn;
-    this.#clear();
-    this.#tally.textContent = "";
-    if (turn === undefined) fill(this.#list, emptyNote("Nothing has been changed in this conversation."));
-    else this.#send({ type: "review", turn });
+  #choose(scope: Scope | undefined): void {
+    this.#scope = scope;
+    this.#limit = FILES_AT_ONCE;
+    this.#files.clear();
+    this.showConflict(undefined);
+    this.#drawList();
+    this.#drawBar();
+    fill(this.#tally);
+    fill(this.#end, !scope && emptyNote("Nothing has been changed in this conversation."));
+    if (scope) this.#ask(scope);
   }
 
-  #clear(): void {
-    for (const section of this.#sections.values()) section.destroy();
-    this.#sections.clear();
-    fill(this.#list);
+  #ask({ query, changes }: Scope): void {
+    // A commit may also hold the changes of other conversations, whose size is not known here.
+    const isSmall =
+      (query.changes?.length ?? 0) <= changes.length && new Set(changes.flatMap(pathsOf)).size <= FEW_FILES;
+    this.#actions.send({ type: "review", ...query, ...(!isSmall && { outline: true }) });
   }
+
+  #drawBar(): void {
+    const scope = this.#scope;
+    this.#bar.hidden = this.#picker.hidden = !scope;
+    if (!scope) return;
+    const scopes = this.#scopes();
+    const known = this.#picker.querySelector("select");
+    if (known?.length !== scopes.length || known.value !== scope.key) {
+      const picker = select("Changes of", scopes.map(({ key, label }) => [key, label]));
+      picker.value = scope.key;
+      picker.addEventListener("change", () => this.#choose(this.#scopes().find(({ key }) => key === picker.value)));
+      fill(this.#picker, picker);
+    }
+    const { send } = this.#actions;
+    const { undoLabel, query, changes } = scope;
+    if (undoLabel === undefined) return fill(this.#undoAll);
+    const undo = latestUndo(changes);
+    const button = confirmButton(undoLabel, "Undo every file?", () => send({ type: "undo", ...query }));
+    fill(this.#undoAll, ...undoActions(extentOf(changes), button, undo ? () => send({ type: "redo", undo }) : undefined));
+  }
+
+  /** The old path of a move is shown with the new one. */
+  #shownFiles(): Listed[] {
+    const isShown = ({ path, moved_to }: Listed) => !moved_to || this.#files.get(moved_to)?.moved_from !== path;
+    return [...this.#files.values()].filter(isShown);
+  }
+
+  #drawTally(): void {
+    const files = this.#shownFiles().filter(({ isIgnored }) => !isIgnored);
+    const reviewed = files.filter((file) => file.reviewed).length.toLocaleString("en");
+    const words = files.length > 0 && `${reviewed} of ${count(files.length, "file")} reviewed `;
+    fill(this.#tally, words, lineCounts(sum(files.map(({ lines }) => lines))));
+  }
+
+  #drawList(): void {
+    const all = this.#shownFiles().sort((a, b) => +a.isIgnored - +b.isIgnored || (a.path < b.path ? -1 : 1));
+    const shown = new Map(all.slice(0, this.#limit).map((file) => [file.path, file]));
+    for (const [path, section] of this.#sections) {
+      if (shown.has(path)) continue;
+      section.destroy();
+      section.element.remove();
+      this.#sections.delete(path);
+    }
+    const isAllReviewed = all.every(({ reviewed, isIgnored }) => reviewed || isIgnored);
+    // In a long review, the list of files comes first.
+    let mayOpen = all.length <= FEW_FILES ? OPEN_AT_FIRST : 0;
+    const elements: HTMLElement[] = [];
+    for (const file of shown.values()) {
+      const isOpen = (!file.reviewed || isAllReviewed) && !file.undone && !file.isIgnored && !isPlainMove(file);
+      const section = this.#sections.get(file.path) ?? new FileSection(file, isOpen && mayOpen-- > 0, this.#actions);
+      section.hasConflict = this.#clashes.has(file.path);
+      this.#sections.set(file.path, section);
+      if (file.isIgnored && !elements.includes(this.#ignoredHeading)) elements.push(this.#ignoredHeading);
+      elements.push(section.element);
+    }
+    this.#ignoredHeading.remove();
+    // What is in its place stays there, with its focus and its selection.
+    for (const [index, element] of elements.entries()) {
+      const present = this.#list.children[index];
+      if (present !== element) this.#list.insertBefore(element, present ?? null);
+    }
+    const showMore = () => {
+      this.#limit += FILES_AT_ONCE;
+      this.#drawList();
+    };
+    const rest = all.length - shown.size;
+    fill(
+      this.#end,
+      all.length === 0 && emptyNote("Every file is as it was."),
+      rest > 0 && el("p", "review-more", textButton(`Show more (${count(rest, "file")} left)`, showMore)),
+    );
+  }
+}
+
+function isPlainMove({ moved_from, lines }: ReviewFile): boolean {
+  return moved_from !== undefined && !lines?.added && !lines?.removed;
 }

@@ -1,54 +1,102 @@
-// What calls and turns changed on disk, with the way to review and undo it.
+// What calls and turns changed on disk, with the way to review, undo and redo it. The core says what is undone.
 
 import type { Send } from "../bridge";
-import type { MessageOf } from "../protocol";
-import { confirmButton, el, fill, textButton } from "../view/dom";
+import type { Change, Doubt, Extent, Reversed } from "../protocol";
+import { dropFurtherClicks } from "../view/clicks";
+import { confirmButton, el, fill, textButton, type Child } from "../view/dom";
 import { icon } from "../view/icons";
+import { lineCounts, sum } from "../view/lines";
 import { fileList } from "../view/links";
 import { count } from "../view/text";
 
-interface Change {
-  turn: number;
-  paths: string[];
-  undone: Set<string>;
+export const DOUBTS: Record<Doubt, string> = {
+  background: "Changed while a command ran in the background",
+  overlap: "Changed while something else was writing too",
+  interrupted: "Changed during or after an interrupted call",
+};
+
+export interface Known extends Change {
+  extent: Extent;
+  /** The undo that a redo would take back. */
+  undo: number | undefined;
+}
+
+interface Row {
+  change: Known;
   action: HTMLElement;
 }
 
-const isUndone = ({ paths, undone }: Change) => paths.every((path) => undone.has(path));
+export const pathsOf = ({ paths, ignored = [] }: Change): string[] => [...paths, ...ignored];
+
+export function extentOf(changes: Known[]): Extent {
+  const [first = "nothing", ...others] = new Set(changes.map(({ extent }) => extent));
+  return others.length > 0 ? "part" : first;
+}
+
+export function latestUndo(changes: Known[]): number | undefined {
+  return Math.max(0, ...changes.map(({ undo = 0 }) => undo)) || undefined;
+}
+
+/** How much is undone, and the ways on from there. */
+export function undoActions(extent: Extent, undo: HTMLElement, redo: (() => void) | undefined): Child[] {
+  const once = () => {
+    dropFurtherClicks();
+    redo?.();
+  };
+  return [
+    extent !== "nothing" && el("span", "tag", extent === "all" ? "Undone" : "Partly undone"),
+    extent !== "nothing" && redo && textButton("Redo", once),
+    extent !== "all" && undo,
+  ];
+}
 
 export class Changes {
-  readonly #changes = new Map<number, Change>();
-  readonly #turns = new Map<number, { changes: Change[]; row?: HTMLElement }>();
+  readonly #rows = new Map<number, Row>();
+  readonly #turns = new Map<number, { changes: Known[]; row?: HTMLElement }>();
   readonly #send: Send;
   readonly #relative: (path: string) => string;
-  readonly #review: (turn: number) => void;
+  readonly #review: (change: Known) => void;
 
-  constructor(send: Send, relative: (path: string) => string, review: (turn: number) => void) {
+  /** `review` shows the turn of a change, or the change alone if it is in none. */
+  constructor(send: Send, relative: (path: string) => string, review: (change: Known) => void) {
     this.#send = send;
     this.#relative = relative;
     this.#review = review;
   }
 
-  /** The turns that changed something, oldest first. */
-  get turns(): number[] {
-    return [...this.#turns.keys()];
+  /** Oldest first. */
+  get all(): Known[] {
+    return [...this.#rows.values()].map(({ change }) => change);
   }
 
-  /** Gives the row of one call's change. */
-  add({ id, turn, paths }: MessageOf<"change">): HTMLElement {
-    const change = { turn, paths, undone: new Set<string>(), action: el("span") };
-    this.#changes.set(id, change);
-    const ofTurn = this.#turns.get(turn) ?? { changes: [] };
-    ofTurn.changes.push(change);
-    this.#turns.set(turn, ofTurn);
-    this.#draw(id);
-    const files = fileList(paths, this.#relative);
+  /** Gives the row of one change. */
+  add(message: Change): HTMLElement {
+    const change: Known = { ...message, extent: "nothing", undo: undefined };
+    const row = { change, action: el("span", "change-action") };
+    const { id, turn, paths, ignored = [], lines, unattributed } = change;
+    this.#rows.set(id, row);
+    if (!unattributed) {
+      const ofTurn = this.#turns.get(turn) ?? { changes: [] };
+      ofTurn.changes.push(change);
+      this.#turns.set(turn, ofTurn);
+    }
+    this.#draw(row);
+    const files = el(
+      "div",
+      "change-files",
+      paths.length > 0 && fileList(paths, this.#relative),
+      ignored.length > 0 && this.#ignored(ignored),
+    );
+    if (!unattributed) {
+      const label = el("span", "muted", "Changed");
+      return el("div", { class: "aside change", "data-change": id }, label, files, lineCounts(lines), row.action);
+    }
+    const review = textButton("Review", () => this.#review(change));
     return el(
       "div",
-      { class: "aside change", "data-change": id },
-      el("span", "muted", "Changed"),
-      files,
-      change.action,
+      { class: "aside unattributed", "data-change": id, "data-unattributed": unattributed },
+      el("p", "muted", `${DOUBTS[unattributed]}. It may hold your own edits, so no turn's undo takes it.`),
+      el("div", "change", files, review, row.action),
     );
   }
 
@@ -61,49 +109,49 @@ export class Changes {
     return ofTurn.row;
   }
 
-  /** Gives the turn of the change. */
-  undone({ change: id, paths }: MessageOf<"undone">): number | undefined {
-    const change = this.#changes.get(id);
-    for (const path of paths) change?.undone.add(path);
-    this.#draw(id);
-    return change?.turn;
-  }
-
-  /** `undone` also names a file of which only a hunk went back. The review tells the two apart. */
-  correct({ files }: MessageOf<"review">): void {
-    for (const { path, undone, changes } of files) {
-      const id = changes.length === 1 ? changes[0] : undefined;
-      if (id !== undefined && !undone && this.#changes.get(id)?.undone.delete(path)) this.#draw(id);
-    }
+  reversed({ change, extent = "all", undo }: Reversed): void {
+    const row = this.#rows.get(change);
+    if (!row) return;
+    Object.assign(row.change, { extent, undo });
+    this.#draw(row);
   }
 
   clear(): void {
-    this.#changes.clear();
+    this.#rows.clear();
     this.#turns.clear();
   }
 
-  #draw(id: number): void {
-    const change = this.#changes.get(id);
-    if (!change) return;
-    const undo = () => this.#send({ type: "undo", change: id });
-    fill(
-      change.action,
-      isUndone(change) ? el("span", "tag", "Undone") : confirmButton("Undo", "Undo this call?", undo),
-    );
+  #ignored(paths: string[]): HTMLElement {
+    const summary = el("summary", "muted", count(paths.length, "ignored file"));
+    return el("details", "ignored", summary, fileList(paths, this.#relative));
+  }
+
+  #redo(undo: number | undefined): (() => void) | undefined {
+    return undo === undefined ? undefined : () => this.#send({ type: "redo", undo });
+  }
+
+  #draw({ change, action }: Row): void {
+    const question = change.unattributed ? "Undo all of this?" : "Undo this call?";
+    const undo = confirmButton("Undo", question, () => this.#send({ type: "undo", change: change.id }));
+    fill(action, ...undoActions(change.extent, undo, this.#redo(change.undo)));
     this.#drawTurn(change.turn);
   }
 
   #drawTurn(turn: number): void {
     const { changes = [], row } = this.#turns.get(turn) ?? {};
-    if (!row) return;
-    const files = count(new Set(changes.flatMap(({ paths }) => paths)).size, "file");
-    const undo = () => this.#send({ type: "undo", turn });
+    const [first] = changes;
+    if (!row || !first) return;
+    const reviewable = new Set(changes.flatMap(({ paths }) => paths)).size;
+    const files = reviewable > 0 ? count(reviewable, "file") : count(new Set(changes.flatMap(pathsOf)).size, "ignored file");
+    const extent = extentOf(changes);
+    const lines = changes.map((change) => change.lines);
+    const undo = confirmButton("Undo turn", `Undo ${files}?`, () => this.#send({ type: "undo", turn }));
     fill(
       row,
       icon("diff"),
-      el("span", "what", `${files} changed`),
-      textButton("Review", () => this.#review(turn)),
-      changes.every(isUndone) ? el("span", "tag", "Undone") : confirmButton("Undo turn", `Undo ${files}?`, undo),
+      el("span", "what", `${files} changed `, extent === "nothing" && lines.every((each) => !!each) && lineCounts(sum(lines))),
+      textButton("Review", () => this.#review(first)),
+      ...undoActions(extent, undo, this.#redo(latestUndo(changes))),
     );
   }
 }

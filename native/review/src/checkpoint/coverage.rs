@@ -1,29 +1,44 @@
-//! Which files a command's checkpoints cover: not git's own, not those it ignores, no credentials.
+//! Which files a command's checkpoints cover, and which of those git ignores.
 
 use std::{
-    collections::{HashMap, HashSet},
+    cell::OnceCell,
+    collections::HashMap,
     fs::{self, FileType},
     path::{Path, PathBuf},
     rc::Rc,
 };
 
-use countersign_paths::Project;
+use countersign_paths::{Project, copies};
 use ignore::{
     Match,
     gitignore::{Gitignore, GitignoreBuilder},
 };
 
-use super::IsCredential;
+use super::tracked::Exempt;
 use crate::disk::STAGED;
 
 pub(super) const IGNORE_FILE: &str = ".gitignore";
+/// No file is named so. A folder in which this is ignored has a pattern for all of its files.
+const ANY_NAME: &str = "\u{1}";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cover {
+    Plain,
+    /// Covered, although git ignores it.
+    Ignored,
+    None,
+}
 
 /// The patterns that hold in one folder.
 struct Rules {
     /// The nearest first, as git ranks them.
     files: Vec<Rc<Gitignore>>,
-    /// The folder is ignored itself, and walked only for what is exempt in it.
+    /// The folder is ignored itself.
     ignored: bool,
+    /// Where to ask git what it tracks here.
+    repository: Option<PathBuf>,
+    /// Whether the ignored files here are few enough to have copies.
+    fits: OnceCell<bool>,
 }
 
 impl Rules {
@@ -40,36 +55,55 @@ impl Rules {
 /// Reads each ignore file once, so it serves for one walk.
 pub(super) struct Coverage<'a> {
     project: &'a Project,
-    is_credential: &'a IsCredential,
-    exempt: &'a HashSet<PathBuf>,
+    exempt: &'a mut Exempt,
     rules: HashMap<PathBuf, Rc<Rules>>,
 }
 
 impl<'a> Coverage<'a> {
-    pub fn new(
-        project: &'a Project,
-        is_credential: &'a IsCredential,
-        exempt: &'a HashSet<PathBuf>,
-    ) -> Self {
+    pub fn new(project: &'a Project, exempt: &'a mut Exempt) -> Self {
         Self {
             project,
-            is_credential,
             exempt,
             rules: HashMap::new(),
         }
     }
 
-    pub fn covers(&mut self, path: &Path, kind: FileType) -> bool {
+    pub fn of(&mut self, path: &Path, kind: FileType) -> Cover {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
-            return false;
+            return Cover::None;
         };
-        (kind.is_file() || kind.is_dir() || kind.is_symlink())
-            && name != ".git"
-            && name != STAGED
-            && path != self.project.places.data
-            && (self.exempt.contains(path) || !self.rules(folder).ignores(path, kind.is_dir()))
-            // A folder may be named like a credential and hold none: `.env` is often a virtual environment.
-            && (kind.is_dir() || !(self.is_credential)(path))
+        let is_special = !(kind.is_file() || kind.is_dir() || kind.is_symlink());
+        if is_special || name == ".git" || name == STAGED || path == self.project.places.data {
+            return Cover::None;
+        }
+        let rules = self.rules(folder);
+        if !rules.ignores(path, kind.is_dir()) {
+            return Cover::Plain;
+        }
+        if let Some(repository) = &rules.repository {
+            self.exempt.ask(self.project, repository);
+        }
+        let relative = path.strip_prefix(&self.project.root).unwrap_or(path);
+        if self.exempt.contains(path) {
+            Cover::Plain
+        } else if !copies::is_regenerated(relative)
+            && self.fits(if kind.is_dir() { path } else { folder })
+        {
+            Cover::Ignored
+        } else {
+            Cover::None
+        }
+    }
+
+    /// False in and below a folder that is ignored as a whole and holds too much.
+    fn fits(&mut self, folder: &Path) -> bool {
+        let rules = self.rules(folder);
+        let is_ignored =
+            folder != self.project.root && rules.ignores(&folder.join(ANY_NAME), false);
+        *rules.fits.get_or_init(|| {
+            !is_ignored
+                || (folder.parent().is_none_or(|parent| self.fits(parent)) && copies::fits(folder))
+        })
     }
 
     fn rules(&mut self, folder: &Path) -> Rc<Rules> {
@@ -77,26 +111,42 @@ impl<'a> Coverage<'a> {
             return rules.clone();
         }
         let project = self.project;
-        let is_top = folder.join(".git").exists() || (folder == project.root && !project.has_git());
+        let is_inside = !project.root.starts_with(folder);
+        let has_git = folder.join(".git").exists();
+        let is_top = has_git || (folder == project.root && !project.has_git());
+        let above = folder
+            .parent()
+            .filter(|_| is_inside || !is_top)
+            .map(|parent| self.rules(parent));
+        // A repository in an ignored folder is ignored with it, unless it is a worktree or a submodule.
+        let ignored = is_inside
+            && above
+                .as_ref()
+                .is_some_and(|above| above.ignores(folder, true))
+            && !(has_git && self.exempt.contains(folder));
         let mut files = Vec::from_iter(read(folder, &folder.join(IGNORE_FILE)));
-        let mut ignored = false;
-        match folder.parent().filter(|_| !is_top) {
-            Some(parent) => {
-                let above = self.rules(parent);
-                ignored = !project.root.starts_with(folder) && above.ignores(folder, true);
+        let repository = match above.filter(|_| !is_top) {
+            Some(above) => {
                 files.extend(above.files.iter().cloned());
+                above.repository.clone()
             }
             None => {
-                let git = if project.root.starts_with(folder) {
-                    project.key.clone()
+                let (git, asked) = if is_inside {
+                    (folder.join(".git"), folder)
                 } else {
-                    folder.join(".git")
+                    (project.key.clone(), project.root.as_path())
                 };
                 files.extend(read(folder, &git.join("info/exclude")));
                 files.push(Rc::new(GitignoreBuilder::new(folder).build_global().0));
+                (has_git && !ignored).then(|| asked.to_owned())
             }
-        }
-        let rules = Rc::new(Rules { files, ignored });
+        };
+        let rules = Rc::new(Rules {
+            files,
+            ignored,
+            repository,
+            fits: OnceCell::new(),
+        });
         self.rules.insert(folder.to_owned(), rules.clone());
         rules
     }

@@ -1,8 +1,13 @@
 //! Brackets around calls that may write, and what they leave in the store.
 
+mod attribution;
+mod closing;
 mod coverage;
+mod moves;
 mod prune;
 mod recorder;
+mod running;
+mod steps;
 mod tracked;
 mod tree;
 mod walk;
@@ -10,30 +15,29 @@ mod watch;
 
 use std::{
     collections::BTreeSet,
-    io,
+    io, mem,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 use countersign_paths::{Project, canonical};
-use countersign_store::{Label, Store, StoreError, now};
+use countersign_protocol::Change;
+use countersign_store::{Label, Store, StoreError};
 
 pub use prune::Retention;
 
 use crate::{
-    Change,
     disk::{self, located},
     history::displayable,
     shelf::{Lock, Shelf},
 };
-use recorder::Recorder;
+use recorder::{Look, Recorder};
+use tree::Tree;
 use walk::Index;
 
 /// Progress is told no more often than this.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-/// The most paths that `unrecoverable` names.
-const MOST_NAMED: usize = 200;
 
 pub type IsCredential = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
@@ -62,7 +66,11 @@ pub(crate) struct Context {
     pub project: Project,
     pub store: Store,
     pub shelf: Shelf,
-    is_credential: IsCredential,
+    pub is_credential: IsCredential,
+    /// Names this conversation in the store.
+    pub conversation: String,
+    /// Changes that were recorded, and that no `finish` has given.
+    unseen: Mutex<Vec<Change>>,
 }
 
 impl Context {
@@ -81,22 +89,27 @@ impl Context {
 /// One conversation's checkpoints, and the history of its project. Every method blocks.
 pub struct Checkpoints {
     pub(crate) context: Arc<Context>,
-    pub(crate) opened: i64,
     recorder: Mutex<Option<Arc<Recorder>>>,
 }
 
 impl Checkpoints {
     /// Touches nothing yet, so that a full disk is reported by the call that it affects.
-    pub fn open(project: Project, store: Store, is_credential: IsCredential) -> Self {
+    pub fn open(
+        project: Project,
+        store: Store,
+        conversation: String,
+        is_credential: IsCredential,
+    ) -> Self {
         let context = Arc::new(Context {
             shelf: Shelf::of(&project),
             project,
             store,
             is_credential,
+            conversation,
+            unseen: Mutex::default(),
         });
         Self {
             context,
-            opened: now(),
             recorder: Mutex::new(None),
         }
     }
@@ -125,7 +138,7 @@ impl Checkpoints {
 
     /// Records the calls that were running when their conversation was killed.
     pub fn recover(&self) -> Result<(), CheckpointError> {
-        for name in self.context.shelf.baseline_names() {
+        for name in self.context.shelf.own_baseline_names() {
             Recorder::claim(&self.context, &name)?
                 .map_or(Ok(()), |recorder| recorder.close_orphans())?;
         }
@@ -143,11 +156,25 @@ impl Checkpoints {
         self.recorder()?.before_write(&real)
     }
 
-    pub fn before_command(&self) -> Result<Bracket, CheckpointError> {
-        self.recorder()?.before_command()
+    /// `text` is the command, or a tool's input. The files that it names are taken for its own work.
+    pub fn before_command(&self, text: &str) -> Result<Bracket, CheckpointError> {
+        self.recorder()?.before_command(text)
     }
 
-    /// What the call changed, if anything. After an error, the next checkpoint that succeeds records it.
+    /// The command goes on after its call has returned, so its change will be in no turn.
+    pub fn to_background(&self, bracket: &Bracket) {
+        if let Some(recorder) = self.recorder_in_use() {
+            recorder.to_background(bracket);
+        }
+    }
+
+    /// The unattributed changes that were recorded on the side since this was last asked.
+    pub fn take_unseen(&self) -> Vec<Change> {
+        mem::take(&mut lock(&self.context.unseen))
+    }
+
+    /// What the call changed, if anything. After an error, the next checkpoint that succeeds records it
+    /// as interrupted.
     pub fn finish(
         &self,
         bracket: Bracket,
@@ -159,6 +186,8 @@ impl Checkpoints {
             turn: Some(turn),
             call: call.map(str::to_owned),
             summary: summary.to_owned(),
+            conversation: self.context.conversation.clone(),
+            doubt: None,
         };
         let change = self
             .recorder_in_use()
@@ -185,7 +214,7 @@ impl Checkpoints {
             .filter_map(located)
             .filter(|path| !matches!(disk::metadata(path), Ok(None)));
         let existing: BTreeSet<_> = existing.collect();
-        let search = |index: &Index| {
+        let search = |Tree { index, .. }: &mut Tree| {
             let mut found = BTreeSet::new();
             existing
                 .iter()
@@ -194,11 +223,10 @@ impl Checkpoints {
         };
         let found = self
             .recorder()
-            .and_then(|recorder| recorder.checkpoint(None, &BTreeSet::new(), search));
+            .and_then(|recorder| recorder.checkpoint(Look::Whole, None, &BTreeSet::new(), search));
         found
             .unwrap_or(existing)
             .iter()
-            .take(MOST_NAMED)
             .map(|path| displayable(path))
             .collect()
     }
@@ -227,7 +255,8 @@ impl Checkpoints {
                 Some(recorder) => break recorder.clone(),
                 None => {
                     *claimed =
-                        Recorder::claim(&self.context, &format!("baseline-{number}"))?.map(Arc::new)
+                        Recorder::claim(&self.context, &self.context.shelf.baseline_name(number))?
+                            .map(Arc::new)
                 }
             }
             number += 1;

@@ -1,6 +1,8 @@
-//! Forgetting old changes, and removing the copies that nothing refers to.
+//! Forgetting old and large changes, and removing the copies that nothing refers to.
 
 use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
     sync::atomic::Ordering,
@@ -14,11 +16,13 @@ use crate::shelf::Shelf;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// How much history is kept, over all projects.
+/// How much history is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Retention {
     pub age: Duration,
-    /// Of the content before and after each change.
+    /// Each project's latest turns stay, whatever their size.
+    pub turns: u32,
+    /// Of the content that only the other changes need, over all projects.
     pub bytes: u64,
 }
 
@@ -26,6 +30,7 @@ impl Default for Retention {
     fn default() -> Self {
         Self {
             age: 30 * DAY,
+            turns: 5,
             bytes: 1 << 30,
         }
     }
@@ -39,8 +44,14 @@ impl Checkpoints {
         let oldest = SystemTime::now()
             .checked_sub(retention.age)
             .map_or(0, timestamp);
-        context.store.prune_changes(oldest, retention.bytes)?;
-        Shelf::all(&context.project.places)
+        context.store.forget_before(oldest)?;
+        let shelves = Shelf::all(&context.project.places);
+        if context.store.most_bytes()? > retention.bytes {
+            context
+                .store
+                .forget_changes(&heaviest(context, &shelves, retention)?)?;
+        }
+        shelves
             .iter()
             .try_for_each(|shelf| sweep(context, shelf, retention.age))
     }
@@ -64,12 +75,60 @@ fn last_pruned(context: &Context) -> PathBuf {
     context.project.places.data.join("pruned")
 }
 
+/// The changes that must go for the rest to fit. Content counts once, and not at all if it would stay anyway.
+fn heaviest(
+    context: &Context,
+    shelves: &[Shelf],
+    retention: Retention,
+) -> Result<Vec<u64>, CheckpointError> {
+    let mut staying = HashSet::new();
+    for shelf in shelves {
+        staying.extend(shelf.with_parts(in_baselines(shelf)?));
+    }
+    let mut candidates = Vec::new();
+    for change in context.store.weighed_changes(retention.turns)? {
+        let mut copies = HashMap::new();
+        for state in context.store.states(change.id)? {
+            if let Some(hash) = state.hash() {
+                copies.extend(Shelf::pieces(shelves, hash, state.kept_bytes()));
+            }
+        }
+        if change.is_recent {
+            staying.extend(copies.into_keys());
+        } else {
+            candidates.push((change.id, copies));
+        }
+    }
+    let (mut users, mut total) = (HashMap::<String, u64>::new(), 0);
+    for (_, copies) in &mut candidates {
+        copies.retain(|hash, _| !staying.contains(hash));
+        for (hash, size) in copies {
+            let count = users.entry(hash.clone()).or_default();
+            total += if *count == 0 { *size } else { 0 };
+            *count += 1;
+        }
+    }
+    candidates.sort_by_cached_key(|(_, copies)| Reverse(copies.values().sum::<u64>()));
+    let mut forgotten = Vec::new();
+    for (id, copies) in candidates {
+        if total <= retention.bytes {
+            break;
+        }
+        forgotten.push(id);
+        for (hash, size) in copies {
+            let count = users.entry(hash).or_default();
+            *count -= 1;
+            total = total.saturating_sub(if *count == 0 { size } else { 0 });
+        }
+    }
+    Ok(forgotten)
+}
+
 fn sweep(context: &Context, shelf: &Shelf, age: Duration) -> Result<(), CheckpointError> {
     let unwritable = |error| context.unwritable(error);
     let Some(_alone) = shelf.try_lock("content").map_err(unwritable)? else {
         return Ok(());
     };
-    let mut wanted = context.store.hashes()?;
     for name in shelf.baseline_names() {
         let file = shelf.baseline_file(&name);
         if is_older(&file.with_extension("lock"), age)
@@ -78,18 +137,26 @@ fn sweep(context: &Context, shelf: &Shelf, age: Duration) -> Result<(), Checkpoi
             for extension in ["sqlite-wal", "sqlite-shm", "sqlite"] {
                 let _ = fs::remove_file(file.with_extension(extension));
             }
-            continue;
-        }
-        match Baseline::open(&file) {
-            Err(StoreError::Damaged { .. }) => {}
-            opened => wanted.extend(opened?.hashes()?),
         }
     }
-    shelf.sweep(&wanted).map_err(unwritable)
+    let mut wanted = context.store.hashes()?;
+    wanted.extend(in_baselines(shelf)?);
+    shelf.sweep(&shelf.with_parts(wanted)).map_err(unwritable)
+}
+
+fn in_baselines(shelf: &Shelf) -> Result<HashSet<String>, StoreError> {
+    let mut hashes = HashSet::new();
+    for name in shelf.baseline_names() {
+        match Baseline::open(&shelf.baseline_file(&name)) {
+            Err(StoreError::Damaged { .. }) => {}
+            opened => hashes.extend(opened?.hashes()?),
+        }
+    }
+    Ok(hashes)
 }
 
 /// A file that is missing counts as old.
-fn is_older(file: &Path, age: Duration) -> bool {
+pub(super) fn is_older(file: &Path, age: Duration) -> bool {
     let modified = fs::metadata(file).and_then(|found| found.modified());
     modified.map_or(true, |time| {
         time.elapsed().is_ok_and(|elapsed| elapsed >= age)

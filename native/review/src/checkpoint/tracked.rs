@@ -1,72 +1,54 @@
-//! Asks git which ignored files it tracks. The repository is untrusted, so it must not be able to
-//! choose the program, have it run another, or keep it waiting.
+//! The ignored files that count like any other: those that git tracks, and the project's worktrees.
 
 use std::{
     collections::HashSet,
-    env,
-    io::Read,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
-    sync::mpsc,
-    thread,
-    time::Duration,
 };
 
 use countersign_paths::Project;
 
-/// Git waits for ever on an ignore file that is a pipe.
-const PATIENCE: Duration = Duration::from_secs(5);
+use crate::repository;
 
-/// The files that git tracks although a pattern matches them, with their folders. Without its answer, none.
-pub(super) fn tracked_but_ignored(project: &Project) -> HashSet<PathBuf> {
-    let listed = project
-        .has_git()
-        .then(|| listing(project))
-        .flatten()
-        .unwrap_or_default();
-    let names = String::from_utf8_lossy(&listed);
-    let paths = names
-        .split_terminator('\0')
-        .flat_map(|name| Path::new(name).ancestors());
-    paths.map(|path| project.root.join(path)).collect()
+const QUERY: [&str; 5] = [
+    "ls-files",
+    "-z",
+    "--cached",
+    "--ignored",
+    "--exclude-standard",
+];
+
+#[derive(Default)]
+pub(super) struct Exempt {
+    /// With their folders.
+    paths: HashSet<PathBuf>,
+    /// The working trees about which git has been asked.
+    asked: HashSet<PathBuf>,
 }
 
-fn listing(project: &Project) -> Option<Vec<u8>> {
-    let mut git = Command::new(project.git_program(env::var_os("PATH").as_deref())?)
-        .args([
-            "-c",
-            "core.fsmonitor=false",
-            "ls-files",
-            "-z",
-            "--cached",
-            "--ignored",
-            "--exclude-standard",
-        ])
-        .current_dir(&project.root)
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_WORK_TREE")
-        .env_remove("GIT_INDEX_FILE")
-        // A partial clone fetches what it lacks, through a transport that its configuration names.
-        .envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "none")])
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()?;
-    let (mut output, (sender, answer)) = (git.stdout.take()?, mpsc::channel());
-    drop(thread::Builder::new().spawn(move || {
-        let mut bytes = Vec::new();
-        output
-            .read_to_end(&mut bytes)
-            .map(|_| drop(sender.send(bytes)))
-    }));
-    let listed = answer.recv_timeout(PATIENCE);
-    if listed.is_err() {
-        tracing::warn!(
-            "git did not list its files, so checkpoints leave out the ignored ones that it tracks"
-        );
-        drop(git.kill());
+impl Exempt {
+    pub fn with_worktrees(worktrees: &[PathBuf]) -> Self {
+        let folders = worktrees.iter().flat_map(|tree| tree.ancestors());
+        Self {
+            paths: folders.map(Path::to_owned).collect(),
+            asked: HashSet::new(),
+        }
     }
-    drop(git.wait());
-    listed.ok()
+
+    /// Asks git, once, which ignored files it tracks below `folder`. Without its answer, none.
+    pub fn ask(&mut self, project: &Project, folder: &Path) {
+        if !self.asked.insert(folder.to_owned()) {
+            return;
+        }
+        let Some(names) = repository::query(project, folder, &QUERY) else {
+            return tracing::warn!("git did not list the ignored files that it tracks");
+        };
+        let paths = names
+            .split_terminator('\0')
+            .flat_map(|name| Path::new(name).ancestors());
+        self.paths.extend(paths.map(|path| folder.join(path)));
+    }
+
+    pub fn contains(&self, path: &Path) -> bool {
+        self.paths.contains(path)
+    }
 }

@@ -1,19 +1,20 @@
 //! One checkpoint: bringing the baseline up to date with the disk, and telling the steps between.
 
 use std::{
-    collections::{BTreeSet, HashSet},
-    fs::Metadata,
+    collections::BTreeSet,
     io, mem,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use countersign_store::{Baseline, Content, Node, Stamp, State, Step, now, timestamp};
+use countersign_store::{Baseline, Content, Node, Stamp, State, now};
 
 use super::{
     CheckpointError, Context,
     coverage::Coverage,
-    tracked::tracked_but_ignored,
+    recorder::Look,
+    steps::{Stirring, Update, steps},
+    tracked::Exempt,
     walk::{Difference, Findings, Index, Manner, Walk},
     watch::Watch,
 };
@@ -22,9 +23,13 @@ use crate::disk;
 /// Once a baseline holds this much, only small files are added to it.
 const MOST_KEPT: u64 = 4 << 30;
 const ALWAYS_KEPT: u64 = 1 << 20;
+/// The same for the files that git ignores, which must leave room for the others.
+const MOST_IGNORED_BYTES: u64 = 2 << 30;
+const ALWAYS_KEPT_IGNORED: u64 = 64 << 10;
+const MOST_IGNORED_FILES: usize = 50_000;
 /// How far the times of files can lag behind the clock, in nanoseconds: on a file system that keeps
 /// fractions of a second, and on one that does not.
-const FINE_TICK: i64 = 30_000_000;
+pub(super) const FINE_TICK: i64 = 30_000_000;
 const COARSE_TICK: i64 = 2_000_000_000;
 /// After this long, a checkpoint between commands looks at everything whatever the events say.
 const TRUST_IN_EVENTS: Duration = Duration::from_secs(30);
@@ -33,32 +38,85 @@ const TRUST_IN_EVENTS: Duration = Duration::from_secs(30);
 pub(super) struct Occasion<'a> {
     /// The bracket that gets the steps.
     pub owner: Option<i64>,
-    /// Paths whose change is not the owner's.
-    pub claimed: &'a BTreeSet<PathBuf>,
+    /// No command runs in the foreground.
+    pub in_gap: bool,
+    /// Files and folders whose change is not the owner's.
+    pub claimed: BTreeSet<PathBuf>,
+    pub look: Look,
     pub progress: &'a mut dyn FnMut(u64, u64),
     pub cancelled: &'a dyn Fn() -> bool,
 }
 
-impl Occasion<'_> {
-    /// A claim on a file extends to the folders made for it.
-    fn is_claimed(&self, step: &Step) -> bool {
-        let is_new_folder = step.before == State::Absent && step.after.is_folder();
-        let next = self.claimed.range(step.path.clone()..).next();
-        next.is_some_and(|claim| {
-            *claim == step.path || (is_new_folder && claim.starts_with(&step.path))
-        })
+impl<'a> Occasion<'a> {
+    pub fn new(look: Look, progress: &'a mut dyn FnMut(u64, u64)) -> Self {
+        Self {
+            owner: None,
+            in_gap: true,
+            claimed: BTreeSet::new(),
+            look,
+            progress,
+            cancelled: &|| false,
+        }
+    }
+
+    pub fn claims(&self, path: &Path) -> bool {
+        path.ancestors().any(|folder| self.claimed.contains(folder))
+    }
+
+    fn can_wait(&self, difference: &Difference) -> bool {
+        let is_large = difference
+            .found
+            .as_ref()
+            .is_some_and(|found| found.len() > ALWAYS_KEPT);
+        self.look == Look::Light && is_large && !difference.silent && !self.claims(&difference.path)
+    }
+}
+
+/// What the nodes of a baseline add up to.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    kept: u64,
+    ignored_kept: u64,
+    ignored: usize,
+}
+
+impl Totals {
+    fn of(node: Option<&Node>) -> Self {
+        let kept = node.map_or(0, |node| node.state.kept_bytes());
+        let ignored = node.is_some_and(|node| node.ignored && node.state != State::Uncovered);
+        Self {
+            kept,
+            ignored_kept: if ignored { kept } else { 0 },
+            ignored: ignored.into(),
+        }
+    }
+
+    fn replacing(self, old: Option<&Node>, new: Option<&Node>) -> Self {
+        let (old, new) = (Self::of(old), Self::of(new));
+        Self {
+            kept: (self.kept + new.kept).saturating_sub(old.kept),
+            ignored_kept: (self.ignored_kept + new.ignored_kept).saturating_sub(old.ignored_kept),
+            ignored: (self.ignored + new.ignored).saturating_sub(old.ignored),
+        }
+    }
+
+    fn has_room(self, size: u64, ignored: bool) -> bool {
+        let among_ignored =
+            size <= ALWAYS_KEPT_IGNORED || self.ignored_kept + size <= MOST_IGNORED_BYTES;
+        (size <= ALWAYS_KEPT || self.kept + size <= MOST_KEPT) && (!ignored || among_ignored)
     }
 }
 
 /// The baseline in memory. After an error it may be behind its events, and must be loaded anew.
 pub(super) struct Tree {
     pub index: Index,
-    /// The bytes of all covered files that have a copy.
-    kept: u64,
+    pub stirring: Stirring,
+    totals: Totals,
     watch: Option<Watch>,
     linked: BTreeSet<PathBuf>,
-    /// Covered although a pattern matches them: tracked files, worktrees, and the folders of both.
-    exempt: HashSet<PathBuf>,
+    /// Large files whose change a light checkpoint has left for the next.
+    waiting: BTreeSet<PathBuf>,
+    exempt: Exempt,
     worktrees: Vec<PathBuf>,
     /// The ignore rules have changed since they were last applied to everything.
     stale_rules: bool,
@@ -68,22 +126,27 @@ pub(super) struct Tree {
 
 impl Tree {
     pub fn load(baseline: &Baseline) -> Result<Self, CheckpointError> {
-        let (mut index, mut kept) = (Index::default(), 0);
+        let (mut index, mut totals) = (Index::default(), Totals::default());
         for (path, node) in baseline.nodes()? {
-            kept += node.state.kept_bytes();
+            totals = totals.replacing(None, Some(&node));
             index.set(&path, Some(node));
         }
-        let (linked, exempt, worktrees) = Default::default();
         Ok(Self {
             index,
-            kept,
+            stirring: Stirring::default(),
+            totals,
             watch: None,
-            linked,
-            exempt,
-            worktrees,
+            linked: BTreeSet::new(),
+            waiting: BTreeSet::new(),
+            exempt: Exempt::default(),
+            worktrees: Vec::new(),
             stale_rules: true,
             walked: None,
         })
+    }
+
+    pub fn is_waiting(&self, path: &Path) -> bool {
+        self.waiting.contains(path)
     }
 
     pub fn checkpoint(
@@ -92,62 +155,58 @@ impl Tree {
         baseline: &Baseline,
         occasion: &mut Occasion,
     ) -> Result<(), CheckpointError> {
-        let differences = self.differences(context, occasion);
-        let total = differences.len() as u64;
-        let known = differences
-            .iter()
-            .filter_map(|difference| self.index.get(&difference.path));
-        let kept_inodes: HashSet<_> = known
-            .filter(|node| node.state.is_restorable())
-            .map(|n| n.stamp.inode)
+        let is_first = self.walked.is_none();
+        let (waiting, mut differences): (Vec<_>, Vec<_>) = self
+            .differences(context, occasion)
+            .into_iter()
+            .partition(|difference| occasion.can_wait(difference));
+        self.waiting = waiting
+            .into_iter()
+            .map(|difference| difference.path)
             .collect();
+        // If not all fits, the large ignored files go without a copy.
+        differences.sort_by_key(|one| {
+            one.found
+                .as_ref()
+                .filter(|_| one.ignored)
+                .map(|found| found.len())
+        });
+        let total = differences.len() as u64;
         let seen = now();
-        let (mut nodes, mut steps) = (Vec::new(), Vec::new());
+        let mut updates = Vec::new();
         for (difference, done) in differences.into_iter().zip(0..) {
             if (occasion.cancelled)() {
                 break;
             }
             (occasion.progress)(done, total);
-            let node = self
+            let new = self
                 .node(context, &difference)
                 .map_err(|error| context.unwritable(error))?;
-            let state = |node: Option<&Node>| node.map_or(State::Absent, |node| node.state.clone());
-            let (before, after) = (
-                state(self.index.get(&difference.path)),
-                state(node.as_ref()),
-            );
-            self.kept = (self.kept + after.kept_bytes()).saturating_sub(before.kept_bytes());
-            let mut step = Step {
-                path: difference.path.clone(),
-                before,
-                after,
-                seen,
-            };
-            if let Some(began) = occasion.owner
-                && !difference.silent
-                && step.before != step.after
-                && !occasion.is_claimed(&step)
-            {
-                if step.before == State::Absent
-                    && difference
-                        .found
-                        .is_some_and(|f| moved_in(&f, began, &kept_inodes))
-                {
-                    step.before = State::Uncovered;
-                }
-                steps.push(step);
-            }
-            nodes.push((difference.path, node));
+            let old = self.index.get(&difference.path).cloned();
+            self.totals = self.totals.replacing(old.as_ref(), new.as_ref());
+            updates.push(Update {
+                difference,
+                old,
+                new,
+            });
         }
         if (occasion.cancelled)() {
             return Err(CheckpointError::Cancelled);
         }
+        if occasion.in_gap && !is_first {
+            self.stirring.note(&updates, occasion);
+        }
+        let steps = steps(&context.project.root, &updates, occasion, seen);
+        let nodes: Vec<_> = updates
+            .into_iter()
+            .map(|update| (update.difference.path, update.new))
+            .collect();
         if !nodes.is_empty() {
             baseline.advance(&nodes, occasion.owner, &steps)?;
         }
-        nodes
-            .into_iter()
-            .for_each(|(path, node)| self.index.set(&path, node));
+        for (path, node) in nodes {
+            self.index.set(&path, node);
+        }
         Ok(())
     }
 
@@ -172,7 +231,7 @@ impl Tree {
         let rejudge = self.stale_rules && (between_commands || self.walked.is_none());
         let everything = heard.is_none() || overdue || rejudge;
         let mut touched = heard.unwrap_or_default();
-        touched.extend(self.linked.iter().cloned());
+        touched.extend(self.linked.iter().chain(&self.waiting).cloned());
         let manner = Manner {
             everything,
             watch: restart,
@@ -208,19 +267,16 @@ impl Tree {
         manner: Manner,
     ) -> Findings {
         if manner.rejudge {
-            self.exempt = tracked_but_ignored(&context.project);
-            self.exempt.extend(
-                self.worktrees
-                    .iter()
-                    .flat_map(|tree| tree.ancestors())
-                    .map(Path::to_owned),
-            );
+            self.exempt = Exempt::with_worktrees(&self.worktrees);
         }
         let sticky = occasion.owner.is_some();
         let mut walk = Walk {
             index: &self.index,
             touched,
-            coverage: Coverage::new(&context.project, &context.is_credential, &self.exempt),
+            coverage: Coverage::new(&context.project, &mut self.exempt),
+            is_credential: &context.is_credential,
+            root: &context.project.root,
+            room: MOST_IGNORED_FILES.saturating_sub(self.totals.ignored),
             watch: &mut self.watch,
             sticky,
             cancelled: occasion.cancelled,
@@ -241,6 +297,7 @@ impl Tree {
             path,
             found: Some(found),
             covered,
+            ignored,
             ..
         } = difference
         else {
@@ -252,6 +309,7 @@ impl Tree {
                 state: State::Uncovered,
                 stamp,
                 racy: false,
+                ignored: *ignored,
             }));
         }
         let tick = if stamp.changed % 1_000_000_000 == 0 {
@@ -261,22 +319,32 @@ impl Tree {
         };
         let recent = now() - stamp.changed < tick;
         let state = disk::state(path, Some(found), |stamp| {
-            self.content(context, path, stamp)
+            self.content(context, difference, stamp)
         })?;
         Ok(Some(Node {
             racy: recent && state.is_restorable(),
             state,
             stamp,
+            ignored: *ignored,
         }))
     }
 
-    fn content(&self, context: &Context, path: &Path, stamp: Stamp) -> io::Result<Content> {
+    fn content(
+        &self,
+        context: &Context,
+        difference: &Difference,
+        stamp: Stamp,
+    ) -> io::Result<Content> {
+        let path = &difference.path;
+        if (context.is_credential)(path) {
+            return Ok(Content::Unkept(stamp.modified));
+        }
         let known = self.index.get(path);
-        let others = self
-            .kept
-            .saturating_sub(known.map_or(0, |node| node.state.kept_bytes()));
-        let fits = stamp.size <= ALWAYS_KEPT || others + stamp.size <= MOST_KEPT;
-        let content = if fits {
+        let content = if self
+            .totals
+            .replacing(known, None)
+            .has_room(stamp.size, difference.ignored)
+        {
             context.shelf.keep_file(path, stamp)?
         } else {
             Content::Unkept(stamp.modified)
@@ -298,15 +366,4 @@ impl Tree {
             (content, _) => content,
         })
     }
-}
-
-/// Whether a file that appeared is older than the command and came from no covered place. Then this
-/// may be its only copy, and taking the command back must not delete it.
-fn moved_in(found: &Metadata, began: i64, kept_inodes: &HashSet<u64>) -> bool {
-    found.is_file()
-        && !disk::has_other_names(found)
-        && !kept_inodes.contains(&disk::stamp(found).inode)
-        && found
-            .created()
-            .is_ok_and(|born| timestamp(born) < began - FINE_TICK)
 }

@@ -11,7 +11,8 @@ use std::{
 use countersign_store::{Node, State};
 
 use super::{
-    coverage::{Coverage, IGNORE_FILE},
+    IsCredential,
+    coverage::{Cover, Coverage, IGNORE_FILE},
     watch::Watch,
 };
 use crate::disk;
@@ -50,6 +51,7 @@ pub(super) struct Difference {
     pub path: PathBuf,
     pub found: Option<Metadata>,
     pub covered: bool,
+    pub ignored: bool,
     /// It only came into view, so it is nobody's change.
     pub silent: bool,
 }
@@ -78,6 +80,10 @@ pub(super) struct Walk<'a> {
     pub index: &'a Index,
     pub touched: &'a BTreeSet<PathBuf>,
     pub coverage: Coverage<'a>,
+    pub is_credential: &'a IsCredential,
+    pub root: &'a Path,
+    /// How many more ignored files may be covered, apart from those directly in the root.
+    pub room: usize,
     /// Dropped if it cannot watch some folder.
     pub watch: &'a mut Option<Watch>,
     /// What is covered stays so: a command must not hide its changes by ignoring their files.
@@ -190,7 +196,14 @@ impl Walk<'_> {
         }
         let path = folder.join(name);
         let settled = was_covered && (self.sticky || (same && !manner.rejudge));
-        let covered = settled || self.coverage.covers(&path, found.file_type());
+        let (covered, ignored) = match known.filter(|_| settled) {
+            Some(node) => (true, node.ignored),
+            None => match self.coverage.of(&path, found.file_type()) {
+                Cover::Plain => (true, false),
+                Cover::Ignored => (was_covered || folder == self.root || self.take_room(), true),
+                Cover::None => (false, true),
+            },
+        };
         let was_folder = known.is_some_and(|node| node.state.is_folder());
         let mut silent = manner.silent || (known.is_some() && !was_covered) || !covered;
         if covered && found.is_dir() {
@@ -204,7 +217,7 @@ impl Walk<'_> {
                     ..manner
                 },
             );
-            // A new folder of nothing but ignored files, such as `__pycache__`, is no change to review.
+            // A new folder of nothing but build output, such as `__pycache__`, is no change to review.
             let inside = self.findings.differences.get(start..).unwrap_or_default();
             silent |= known.is_none()
                 && !inside.is_empty()
@@ -215,26 +228,42 @@ impl Walk<'_> {
         if covered && disk::has_other_names(&found) {
             self.findings.linked.insert(path.clone());
         }
-        if !same || covered != was_covered {
+        let is_judged_anew = covered != was_covered
+            || known.is_some_and(|node| {
+                (covered && node.ignored != ignored)
+                    || (same
+                        && manner.rejudge
+                        && node.state.hash().is_some()
+                        && (self.is_credential)(&path))
+            });
+        if !same || is_judged_anew {
             self.findings.differences.push(Difference {
                 path,
                 found: Some(found),
                 covered,
-                silent,
+                ignored,
+                silent: silent || same,
             });
         }
     }
 
+    fn take_room(&mut self) -> bool {
+        self.room
+            .checked_sub(1)
+            .map(|room| self.room = room)
+            .is_some()
+    }
+
     fn gone(&mut self, path: PathBuf) {
         self.emptied(&path);
-        let covered = self
-            .index
-            .get(&path)
-            .is_some_and(|node| node.state != State::Uncovered);
+        let known = self.index.get(&path);
+        let covered = known.is_some_and(|node| node.state != State::Uncovered);
+        let ignored = !covered || known.is_some_and(|node| node.ignored);
         self.findings.differences.push(Difference {
             path,
             found: None,
             covered,
+            ignored,
             silent: !covered,
         });
     }

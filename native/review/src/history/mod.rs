@@ -1,8 +1,12 @@
 //! Recorded changes: reading them as a review, and taking them back.
 
+mod commit;
+mod error;
 mod hunks;
 mod plan;
+mod redo;
 mod restore;
+mod reversal;
 mod review;
 mod undo;
 
@@ -11,19 +15,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use countersign_protocol::Extent;
 use countersign_store::{Recorded, State, Step};
 
-pub use undo::UndoError;
-
-/// What one call changed, or what an undo took back of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
-    pub id: u64,
-    /// Absolute.
-    pub paths: Vec<PathBuf>,
-    /// After an undo: what it had to leave, being outside the project or without a copy.
-    pub left: Vec<PathBuf>,
-}
+pub use commit::{Commit, GitCall, Unreviewed};
+pub use error::UndoError;
 
 /// Steps on one path, each starting where the last ended. Between two runs, somebody else wrote.
 struct Run<'a> {
@@ -33,10 +29,12 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// A run's steps are all undone, or none is.
+    /// A run's steps are all undone, or none is. Each half of a move is a run of its own.
     fn all(steps: &'a [&'a Recorded]) -> impl DoubleEndedIterator<Item = Self> {
-        let runs = steps
-            .chunk_by(|one, next| one.step.after == next.step.before && one.undone == next.undone);
+        let runs = steps.chunk_by(|one, next| {
+            let has_move = one.step.partner.is_some() || next.step.partner.is_some();
+            one.step.after == next.step.before && one.undone == next.undone && !has_move
+        });
         runs.filter_map(|steps| {
             Some(Self {
                 first: steps.first()?,
@@ -54,7 +52,12 @@ impl<'a> Run<'a> {
         &self.last.step.after
     }
 
-    /// An undo neither makes up content nor removes the only copy of any.
+    /// Whether a hunk of it may have been undone.
+    fn is_cut(&self) -> bool {
+        self.steps.iter().any(|one| one.cut != Extent::Nothing)
+    }
+
+    /// Whether there are copies of all that it replaced, and of all that it made.
     fn is_reversible(&self) -> bool {
         match (self.before(), self.after()) {
             (State::File { content: old, .. }, State::File { content: new, .. }) if old == new => {
@@ -83,7 +86,7 @@ pub(crate) fn joined(mut steps: Vec<Step>) -> Vec<Step> {
     steps.dedup_by(|next, run| {
         let continues = run.path == next.path && run.after == next.before;
         if continues {
-            (run.after, run.seen) = (next.after.clone(), next.seen);
+            (run.after, run.seen, run.partner) = (next.after.clone(), next.seen, None);
         }
         continues
     });
@@ -91,23 +94,41 @@ pub(crate) fn joined(mut steps: Vec<Step>) -> Vec<Step> {
     steps
 }
 
-fn adds_or_removes_folder(step: &Step) -> bool {
+pub(crate) fn adds_or_removes_folder(step: &Step) -> bool {
     matches!(
         (&step.before, &step.after),
         (State::Absent, State::Folder { .. }) | (State::Folder { .. }, State::Absent)
     )
 }
 
-/// The paths to show for these steps: a folder that came or went with its files is left out.
+/// False for a folder that came or went with its files. `filled` has the folders of all steps.
+fn is_shown(step: &Step, filled: &BTreeSet<&Path>) -> bool {
+    !(adds_or_removes_folder(step) && filled.contains(&*step.path))
+}
+
+/// Picks from `steps` those at or below `path`, the other halves of their moves, and the folders of both.
+fn at_or_below(path: &Path, steps: Vec<&Step>) -> impl Fn(&Step) -> bool + use<> {
+    let path = path.to_owned();
+    let is_named = move |step: &Step| {
+        let mut halves = [&step.path].into_iter().chain(&step.partner);
+        halves.any(|half| displayable(half).starts_with(&path))
+    };
+    let folders: BTreeSet<PathBuf> = steps
+        .into_iter()
+        .filter(|step| is_named(step))
+        .flat_map(|step| step.path.ancestors().map(Path::to_owned))
+        .collect();
+    move |step| is_named(step) || (adds_or_removes_folder(step) && folders.contains(&step.path))
+}
+
+/// The paths to show for these steps.
 pub fn listed<'a>(steps: impl IntoIterator<Item = &'a Step> + Clone) -> Vec<PathBuf> {
     let parents: BTreeSet<_> = steps
         .clone()
         .into_iter()
         .filter_map(|step| step.path.parent())
         .collect();
-    let shown = steps
-        .into_iter()
-        .filter(|step| !(adds_or_removes_folder(step) && parents.contains(&*step.path)));
+    let shown = steps.into_iter().filter(|step| is_shown(step, &parents));
     shown
         .map(|step| displayable(&step.path))
         .collect::<BTreeSet<_>>()

@@ -2,15 +2,25 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, File, Metadata},
+    fs::{self, Metadata},
     io,
     path::{Path, PathBuf},
 };
 
-use countersign_store::{Content, State};
+use countersign_protocol::Clash;
+use countersign_store::State;
 
-use super::{UndoError, hunks::text};
-use crate::{MAX_KEPT, MAX_TEXT, digest, disk, lines, shelf::Shelf};
+use super::{
+    UndoError, displayable,
+    hunks::{Diff, text},
+};
+use crate::{disk, lines, shelf::Shelf};
+
+/// The mode of a folder that has to be made again, although no change removed it.
+const NEW_FOLDER: u32 = 0o755;
+/// The most bytes of hunks that one clash shows, and the most clashes that show any.
+const MOST_SHOWN: usize = 32 << 10;
+const MOST_WITH_HUNKS: usize = 50;
 
 /// What one path holds and is to hold.
 pub(super) struct Move {
@@ -18,13 +28,25 @@ pub(super) struct Move {
     pub found: Option<Metadata>,
     pub current: State,
     pub target: State,
+    /// The other path, if the content goes from one to the other.
+    pub partner: Option<PathBuf>,
+}
+
+impl Move {
+    /// Whether it is one end of a rename. That needs no copy.
+    pub fn is_carried(&self) -> bool {
+        self.partner.is_some()
+            && (self.current == State::Uncovered || self.target == State::Uncovered)
+    }
 }
 
 pub(super) struct Plan<'a> {
     shelf: &'a Shelf,
-    /// In the order of paths, a folder comes before what is in it.
+    /// In the order of paths, a folder comes before what is in it. Once settled, none is in conflict.
     pub moves: BTreeMap<PathBuf, Move>,
-    conflicts: BTreeSet<PathBuf>,
+    pub clashes: BTreeMap<PathBuf, Clash>,
+    /// The folders that would go, each with what keeps it.
+    pub staying: BTreeMap<PathBuf, Vec<PathBuf>>,
 }
 
 impl<'a> Plan<'a> {
@@ -32,78 +54,189 @@ impl<'a> Plan<'a> {
         Self {
             shelf,
             moves: BTreeMap::new(),
-            conflicts: BTreeSet::new(),
+            clashes: BTreeMap::new(),
+            staying: BTreeMap::new(),
         }
     }
 
     /// Takes back the step from `before` to `after`. A path's later steps must come first.
     pub fn revert(&mut self, path: &Path, before: &State, after: &State) -> Result<(), UndoError> {
-        let failed = |source| UndoError::Unreadable {
-            path: path.to_owned(),
-            source,
+        if self.clashes.contains_key(path) {
+            return Ok(());
+        }
+        let mut planned = match self.moves.remove(path) {
+            Some(planned) => planned,
+            None => self.observe(path).map_err(unreadable(path))?,
         };
-        let mut planned = self
-            .moves
-            .remove(path)
-            .map_or_else(|| self.observe(path), Ok)
-            .map_err(failed)?;
         match self
             .reverted(&planned.target, before, after)
-            .map_err(failed)?
+            .map_err(unreadable(path))?
         {
-            Some(target) => planned.target = target,
-            None => drop(self.conflicts.insert(path.to_owned())),
+            Some(target) => {
+                planned.target = target;
+                self.moves.insert(path.to_owned(), planned);
+            }
+            None => self.clash_with(path, &planned.target, before, after),
         }
-        self.moves.insert(path.to_owned(), planned);
+        Ok(())
+    }
+
+    /// Notes the other half of a move, so that a redo of one path takes both.
+    pub fn pair(&mut self, path: &Path, partner: Option<&Path>) {
+        if let Some((planned, partner)) = self.moves.get_mut(path).zip(partner)
+            && planned.current != State::Uncovered
+        {
+            planned.partner = Some(partner.to_owned());
+        }
+    }
+
+    /// Moves back by a rename what has no copy.
+    pub fn carry(&mut self, from: &Path, to: &Path) -> Result<(), UndoError> {
+        let [source, place] = [from, to].map(|path| found(path).map_err(unreadable(path)));
+        let (source, place) = (source?, place?);
+        if source.is_some() == place.is_some() || obstacle(to).is_some() {
+            let reason = if source.is_some() {
+                "its earlier place is taken"
+            } else {
+                "it is gone"
+            };
+            self.clash(from, reason);
+            self.clash(to, reason);
+            return Ok(());
+        }
+        // If it is back already, an earlier attempt was killed after the rename.
+        let is_back = place.is_some();
+        let state = |is_there| {
+            if is_there {
+                State::Uncovered
+            } else {
+                State::Absent
+            }
+        };
+        for (path, other, found, target) in [(from, to, source, false), (to, from, place, true)] {
+            let planned = Move {
+                current: state(found.is_some()),
+                target: state(target),
+                partner: (!is_back).then(|| other.to_owned()),
+                found,
+            };
+            self.moves.insert(path.to_owned(), planned);
+        }
         Ok(())
     }
 
     /// Checks the moves against each other and against the copies that they need.
     pub fn settle(&mut self) -> Result<(), UndoError> {
-        let paths: Vec<_> = self.moves.keys().rev().cloned().collect();
-        for path in paths {
-            let (has_room, has_others) = (self.has_room_for(&path), self.holds_others(&path));
+        // A rename that cannot happen leaves a file in a folder, so those come first.
+        let (mut paths, others): (Vec<_>, Vec<_>) = self
+            .moves
+            .iter()
+            .rev()
+            .map(|(path, planned)| (path.clone(), planned.is_carried()))
+            .partition(|(_, is_carried)| *is_carried);
+        paths.extend(others);
+        for (path, is_carried) in paths {
+            let (has_room, others) = (self.has_room_for(&path), self.others_in(&path));
             let Some(Move {
-                current, target, ..
+                current,
+                target,
+                partner,
+                ..
             }) = self.moves.get_mut(&path)
             else {
                 continue;
             };
-            if has_others && *target == State::Absent {
+            if !others.is_empty() && *target == State::Absent {
                 *target = current.clone();
-            } else if has_others || (!has_room && *target != State::Absent) {
-                self.conflicts.insert(path);
+                self.staying.insert(path, others);
+            } else if !others.is_empty() {
+                self.clash(&path, "it is a folder that holds other files now");
+            } else if !has_room && *target != State::Absent {
+                let source = partner.clone().filter(|_| is_carried);
+                for path in source.iter().chain([&path]) {
+                    self.clash(path, "a file or a link has taken its folder's place");
+                }
             } else if let Some(hash) = target.hash().filter(|hash| current.hash() != Some(hash)) {
                 self.shelf
                     .copy_to(hash, io::sink())
-                    .map_err(|source| UndoError::Unreadable { path, source })?;
+                    .map_err(unreadable(&path))?;
             }
         }
-        if self.conflicts.is_empty() {
-            Ok(())
-        } else {
-            Err(UndoError::Conflict(Vec::from_iter(self.conflicts.clone())))
+        self.add_missing_folders();
+        Ok(())
+    }
+
+    /// They are moves too, so that a redo removes them again.
+    fn add_missing_folders(&mut self) {
+        let needed: BTreeSet<PathBuf> = self
+            .moves
+            .iter()
+            .filter(|(_, planned)| planned.target != State::Absent)
+            .flat_map(|(path, _)| {
+                path.ancestors()
+                    .skip(1)
+                    .take_while(|folder| !folder.exists())
+            })
+            .map(Path::to_owned)
+            .collect();
+        for folder in needed {
+            let planned = self.moves.entry(folder).or_insert(Move {
+                found: None,
+                current: State::Absent,
+                target: State::Absent,
+                partner: None,
+            });
+            if planned.target == State::Absent {
+                planned.target = State::Folder { mode: NEW_FOLDER };
+            }
         }
     }
 
-    fn observe(&self, path: &Path) -> io::Result<Move> {
-        // What lies behind a link that took a folder's place is not the file that was changed.
-        let found = if obstacle(path).is_some() {
-            None
-        } else {
-            disk::metadata(path)?
+    fn clash(&mut self, path: &Path, reason: &str) {
+        self.moves.remove(path);
+        let clash = Clash {
+            path: displayable(path),
+            reason: reason.to_owned(),
+            hunks: Vec::new(),
         };
-        let current = disk::state(path, found.as_ref(), |stamp| match File::open(path) {
-            Ok(_) if stamp.size <= MAX_TEXT => self.shelf.keep_file(path, stamp),
-            Ok(file) if stamp.size <= MAX_KEPT => {
-                Ok(Content::Kept(digest::copy(file, io::sink())?.0))
+        self.clashes.insert(path.to_owned(), clash);
+    }
+
+    fn clash_with(&mut self, path: &Path, current: &State, before: &State, after: &State) {
+        let diff = |other| Diff::between(self.shelf, after, other).ok().flatten();
+        let diffs = (self.clashes.len() < MOST_WITH_HUNKS && *current != State::Absent)
+            .then(|| diff(current).zip(diff(before)))
+            .flatten();
+        let reason = match (current, after) {
+            (State::Absent, _) => "it was deleted afterwards",
+            (_, State::Absent) => "it was made again afterwards",
+            _ if diffs.is_some() && *before != State::Absent => {
+                "the same lines were edited afterwards"
             }
-            _ => Ok(Content::Unkept(stamp.modified)),
+            _ => "it was changed afterwards",
+        };
+        self.clash(path, reason);
+        if let Some(((later, undo), clash)) = diffs.zip(self.clashes.get_mut(path)) {
+            let mut size = 0;
+            clash.hunks = later.clashing_with(&undo);
+            clash.hunks.retain(|hunk| {
+                size += hunk.before.len() + hunk.after.len();
+                size <= MOST_SHOWN
+            });
+        }
+    }
+
+    /// Keeps a copy of what is there, which a redo will need.
+    fn observe(&self, path: &Path) -> io::Result<Move> {
+        let found = found(path)?;
+        let current = disk::state(path, found.as_ref(), |stamp| {
+            self.shelf.keep_file(path, stamp)
         })?;
         Ok(Move {
             found,
             target: current.clone(),
             current,
+            partner: None,
         })
     }
 
@@ -191,21 +324,42 @@ impl<'a> Plan<'a> {
             && obstacle(path).is_none_or(is_cleared)
     }
 
-    /// Whether `path` is a folder that is to go, with something in it that is to stay.
-    fn holds_others(&self, path: &Path) -> bool {
-        let goes = |entry: io::Result<fs::DirEntry>| {
-            entry.is_ok_and(|entry| {
-                entry.file_name() == disk::STAGED
-                    || self
-                        .moves
-                        .get(&entry.path())
-                        .is_some_and(|planned| planned.target == State::Absent)
-            })
+    /// If `path` is a folder that is to go: what is in it, or will be, and is to stay.
+    fn others_in(&self, path: &Path) -> Vec<PathBuf> {
+        let is_to_go = |planned: &Move| planned.current.is_folder() && !planned.target.is_folder();
+        if !self.moves.get(path).is_some_and(is_to_go) {
+            return Vec::new();
+        }
+        let Ok(entries) = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>)
+        else {
+            return vec![path.to_owned()];
         };
-        self.moves
-            .get(path)
-            .is_some_and(|planned| planned.current.is_folder() && !planned.target.is_folder())
-            && !fs::read_dir(path).is_ok_and(|mut entries| entries.all(goes))
+        let mut others: BTreeSet<_> = entries.iter().map(fs::DirEntry::path).collect();
+        others.remove(&path.join(disk::STAGED));
+        let below = self.moves.range(path.to_owned()..).skip(1);
+        for (inside, planned) in below.take_while(|(inside, _)| inside.starts_with(path)) {
+            if planned.target == State::Absent {
+                others.remove(inside);
+            } else if !inside.ancestors().any(|folder| others.contains(folder)) {
+                others.insert(inside.clone());
+            }
+        }
+        others.into_iter().collect()
+    }
+}
+
+fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> UndoError + '_ {
+    |source| UndoError::Unreadable {
+        path: path.to_owned(),
+        source,
+    }
+}
+
+/// What lies behind a link that took a folder's place is not the file that was changed.
+fn found(path: &Path) -> io::Result<Option<Metadata>> {
+    match obstacle(path) {
+        Some(_) => Ok(None),
+        None => disk::metadata(path),
     }
 }
 

@@ -4,7 +4,7 @@
 //! The same undo, run again, finishes the rest.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File, Metadata},
     io,
     path::{Path, PathBuf},
@@ -19,25 +19,65 @@ use crate::{checkpoint::Context, disk};
 const OWNER: u32 = 0o700;
 
 pub(super) fn apply(context: &Context, moves: &BTreeMap<PathBuf, Move>) -> Result<(), UndoError> {
-    let moves = || {
-        moves
-            .iter()
-            .filter(|(_, planned)| planned.current != planned.target)
-    };
-    for (path, planned) in moves() {
+    let mut written = BTreeSet::new();
+    write_all(context, moves, &mut written).map_err(|(path, source)| UndoError::Unwritable {
+        path: path.to_owned(),
+        source,
+        written: written.into_iter().map(Path::to_owned).collect(),
+    })
+}
+
+/// Adds to `written` as it goes.
+fn write_all<'a>(
+    context: &Context,
+    moves: &'a BTreeMap<PathBuf, Move>,
+    written: &mut BTreeSet<&'a Path>,
+) -> Result<(), (&'a Path, io::Error)> {
+    let folders: BTreeSet<_> = moves.keys().filter_map(|path| path.parent()).collect();
+    for staged in folders.into_iter().map(|folder| folder.join(disk::STAGED)) {
+        // What a kill left. Where it cannot be removed, the write that needs its place says so.
+        if staged.symlink_metadata().is_ok() {
+            drop(gated(context, &staged, || discard(&staged)));
+        }
+    }
+    let (carried, moves): (Vec<_>, Vec<_>) = moves
+        .iter()
+        .filter(|(_, planned)| planned.current != planned.target)
+        .partition(|(_, planned)| planned.is_carried());
+    for (path, planned) in &moves {
         if let State::Folder { mode } = planned.current
             && mode & OWNER != OWNER
         {
             gated(context, path, || disk::set_mode(path, mode | OWNER))?;
         }
     }
-    for (path, planned) in moves().rev().filter(|(_, planned)| must_clear(planned)) {
+    for (from, planned) in carried {
+        if let (State::Absent, Some(to)) = (&planned.target, &planned.partner) {
+            gated(context, to, || {
+                to.parent().map_or(Ok(()), fs::create_dir_all)
+            })?;
+            gated(context, from, || {
+                confirm(to, None).and_then(|()| fs::rename(from, to))
+            })?;
+            written.insert(to);
+        }
+    }
+    for (path, planned) in moves
+        .iter()
+        .rev()
+        .filter(|(_, planned)| must_clear(planned))
+    {
         gated(context, path, || clear(path, planned))?;
+        written.insert(path);
     }
-    for (path, planned) in moves().filter(|(_, planned)| planned.target != State::Absent) {
+    for (path, planned) in moves
+        .iter()
+        .filter(|(_, planned)| planned.target != State::Absent)
+    {
         gated(context, path, || put(context, path, planned))?;
+        written.insert(path);
     }
-    for (path, planned) in moves().rev() {
+    for (path, planned) in moves.iter().rev() {
         if let State::Folder { mode } = planned.target {
             gated(context, path, || disk::set_mode(path, mode))?;
         }
@@ -46,11 +86,11 @@ pub(super) fn apply(context: &Context, moves: &BTreeMap<PathBuf, Move>) -> Resul
 }
 
 /// Writes only if the way to `path` is still in the project and free of links.
-fn gated(
+fn gated<'a>(
     context: &Context,
-    path: &Path,
+    path: &'a Path,
     write: impl FnOnce() -> io::Result<()>,
-) -> Result<(), UndoError> {
+) -> Result<(), (&'a Path, io::Error)> {
     let is_direct = |folder: &Path| {
         context
             .project
@@ -62,10 +102,7 @@ fn gated(
     } else {
         Err(overtaken())
     };
-    written.map_err(|source| UndoError::Unwritable {
-        path: path.to_owned(),
-        source,
-    })
+    written.map_err(|source| (path, source))
 }
 
 fn overtaken() -> io::Error {
@@ -105,7 +142,10 @@ fn clear(path: &Path, planned: &Move) -> io::Result<()> {
 fn put(context: &Context, path: &Path, planned: &Move) -> io::Result<()> {
     let replaced = planned.found.as_ref().filter(|_| !must_clear(planned));
     match (&planned.current, &planned.target) {
-        (State::Folder { .. }, State::Folder { .. }) => return Ok(()),
+        // It may have been made for a file that was renamed into it.
+        (_, State::Folder { .. }) if disk::metadata(path)?.is_some_and(|found| found.is_dir()) => {
+            return Ok(());
+        }
         (State::File { content: old, .. }, State::File { content, mode, .. }) if old == content => {
             return confirm(path, replaced).and_then(|()| disk::set_mode(path, *mode));
         }

@@ -1,214 +1,226 @@
-//! Taking back a turn, a call, a file or a hunk.
+//! Taking back turns, calls, a file or a hunk.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    io,
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
-use countersign_protocol::Undo;
-use countersign_store::{Recorded, Selection, State, StoreError};
+use countersign_protocol::{Conflict, Extent, Left, Reversed, Undo};
+use countersign_store::{Recorded, Report, Selection, State, Taken};
 
 use super::{
-    Change, Run, adds_or_removes_folder, by_path, displayable,
+    Run, UndoError, at_or_below, by_path, displayable,
+    error::named,
     hunks::Diff,
     listed,
     plan::{Plan, file_of},
-    restore,
+    reversal::files_changed,
 };
-use crate::{CheckpointError, Checkpoints};
+use crate::{Checkpoints, MAX_KEPT, repository};
 
-#[derive(Debug, thiserror::Error)]
-pub enum UndoError {
-    #[error("nothing was undone, because that would overwrite later changes to {}", named(.0))]
-    Conflict(Vec<PathBuf>),
-    #[error("there is no {0}; it may be another project's, or have been pruned")]
-    NotFound(String),
-    #[error("that has been undone already")]
-    AlreadyUndone,
-    #[error("nothing was undone: {} is outside the project, or no copy of it was kept", named(.0))]
-    Irreversible(Vec<PathBuf>),
-    #[error("an undo names either a change or a turn, and a hunk only together with its path")]
-    Invalid,
-    #[error("nothing was undone: cannot work out {}: {source}", path.display())]
-    Unreadable { path: PathBuf, source: io::Error },
-    #[error("the undo stopped at {}: {source}; undo again to finish it", path.display())]
-    Unwritable { path: PathBuf, source: io::Error },
-    #[error(transparent)]
-    Checkpoint(#[from] CheckpointError),
-}
+type ByPath<'a> = BTreeMap<&'a Path, Vec<&'a Recorded>>;
 
-impl From<StoreError> for UndoError {
-    fn from(error: StoreError) -> Self {
-        Self::Checkpoint(error.into())
-    }
-}
-
-fn named(paths: &[PathBuf]) -> String {
-    const SHOWN: usize = 10;
-    let names: Vec<_> = paths
-        .iter()
-        .take(SHOWN)
-        .map(|path| path.display().to_string())
-        .collect();
-    let more = (paths.len() > SHOWN).then(|| format!(" and {} more", paths.len() - SHOWN));
-    names.join(", ") + &more.unwrap_or_default()
-}
-
-/// What a plan amounts to in the store.
-#[derive(Default)]
-struct Outcome<'a> {
+/// An undo as it is worked out.
+struct Draft<'a> {
+    plan: Plan<'a>,
+    paths: &'a ByPath<'a>,
+    /// For each change that deleted something without a copy, one such path.
+    losses: HashMap<u64, PathBuf>,
     /// The steps that the undo touches.
     touched: Vec<&'a Recorded>,
-    /// Set if only this hunk of the touched run goes, with the ids of the run's first and last step.
-    hunk: Option<(i64, i64, usize)>,
-    left: Vec<&'a Recorded>,
+    /// Those that it must leave, each with the reason.
+    left: Vec<(&'a Recorded, String)>,
+    /// Has a hunk if only that goes.
+    taken: Taken,
 }
 
 impl Checkpoints {
-    /// Takes changes back around whatever was edited since. Gives each change that it touched, the
-    /// latest first. After a conflict nothing has been written.
-    pub fn undo(&self, request: &Undo) -> Result<Vec<Change>, UndoError> {
-        self.take_back(request, true)
+    /// Takes changes back around whatever was edited since, and keeps what it replaces for a redo.
+    /// After a conflict nothing has been written.
+    pub fn undo(&self, request: &Undo) -> Result<Report, UndoError> {
+        self.take_back(&selection(request)?, request, true)
+    }
+
+    /// As [`Self::undo`], with `selection` in place of the change or turn that a request names.
+    pub fn undo_in(&self, selection: Selection, request: &Undo) -> Result<Report, UndoError> {
+        self.take_back(&selection, request, true)
     }
 
     /// What [`Self::undo`] would give, without a write to the project.
-    pub fn rehearse_undo(&self, request: &Undo) -> Result<Vec<Change>, UndoError> {
-        self.take_back(request, false)
+    pub fn rehearse_undo(&self, request: &Undo) -> Result<Report, UndoError> {
+        self.take_back(&selection(request)?, request, false)
     }
 
-    fn take_back(&self, request: &Undo, write: bool) -> Result<Vec<Change>, UndoError> {
+    /// What [`Self::undo_in`] would give, without a write to the project.
+    pub fn rehearse_undo_in(
+        &self,
+        selection: Selection,
+        request: &Undo,
+    ) -> Result<Report, UndoError> {
+        self.take_back(&selection, request, false)
+    }
+
+    fn take_back(
+        &self,
+        selection: &Selection,
+        request: &Undo,
+        write: bool,
+    ) -> Result<Report, UndoError> {
         let context = &self.context;
-        let _alone = context
-            .shelf
-            .lock("undo")
-            .map_err(|error| context.unwritable(error))?;
-        let _hold = context.hold()?;
+        let _locks = self.begin_reversal()?;
         let path = request
             .path
             .as_ref()
             .map(|path| context.project.root.join(path));
-        let steps = self.selected(request, path.as_deref())?;
+        let all = context.steps(selection)?;
+        let losses = losses(&all);
+        let steps = narrowed(all, selection, path.as_deref())?;
         let paths = by_path(&steps);
-        self.set_aside(&BTreeSet::new())?;
-        let mut plan = Plan::new(&context.shelf);
-        let mut outcome = Outcome::default();
+        let mut draft = Draft {
+            plan: Plan::new(&context.shelf),
+            paths: &paths,
+            losses,
+            touched: Vec::new(),
+            left: Vec::new(),
+            taken: Taken::default(),
+        };
         match (request.hunk, &path) {
-            (Some(hunk), Some(path)) => {
-                self.plan_hunk(&paths, path, hunk, &mut plan, &mut outcome)?
-            }
+            (Some(hunk), Some(path)) => self.plan_hunk(path, hunk, &mut draft)?,
             (Some(_), None) => return Err(UndoError::Invalid),
             (None, _) => paths
                 .values()
-                .try_for_each(|steps| self.plan_path(steps, &mut plan, &mut outcome))?,
+                .try_for_each(|steps| self.plan_path(steps, &mut draft))?,
         }
-        plan.settle()?;
+        draft.plan.settle()?;
+        draft.leave_clashes(request)?;
         // A new folder stays while other files are in it, and goes with the last of them.
-        let stays = |one: &Recorded| {
-            one.step.before == State::Absent
-                && plan
-                    .moves
-                    .get(&one.step.path)
-                    .is_some_and(|to| to.target.is_folder())
+        if path.is_some() || !draft.left.is_empty() {
+            let staying = &draft.plan.staying;
+            draft
+                .touched
+                .retain(|one| !staying.contains_key(&one.step.path));
+        }
+        let mut report = Report {
+            changes: draft.changes(),
+            notes: Vec::new(),
         };
-        let is_partial = path.is_some() || !outcome.left.is_empty();
-        outcome
-            .touched
-            .retain(|recorded| !(is_partial && stays(recorded)));
-        if outcome.touched.is_empty() {
-            let left = listed(outcome.left.iter().map(|recorded| &recorded.step));
+        let left: Vec<_> = report
+            .changes
+            .iter()
+            .flat_map(|change| &change.left)
+            .collect();
+        if draft.touched.is_empty() {
             return Err(if left.is_empty() {
                 UndoError::AlreadyUndone
             } else {
-                UndoError::Irreversible(left)
+                UndoError::Irreversible(left.into_iter().cloned().collect())
             });
         }
-        if write {
-            let applied = restore::apply(context, &plan.moves);
-            let set_aside = self.set_aside(&plan.moves.into_keys().collect());
-            applied?;
-            match outcome.hunk {
-                Some((first, last, hunk)) => context.store.mark_hunk_undone(first, last, hunk)?,
-                None => context
-                    .store
-                    .mark_undone(&Vec::from_iter(outcome.touched.iter().map(|one| one.id)))?,
-            }
-            set_aside?;
+        let mut notes = self.git_notes(&draft);
+        if path.is_none() {
+            notes.extend(self.folder_notes(&draft.plan, &left));
+            notes.extend(self.selection_notes(selection)?);
         }
-        Ok(outcome.changes())
-    }
-
-    /// The steps at or below `path`, and those that added or removed its folders.
-    fn selected(&self, request: &Undo, path: Option<&Path>) -> Result<Vec<Recorded>, UndoError> {
-        let (selection, name) = match (request.change, request.turn) {
-            (Some(change), None) => (Selection::Change(change), format!("change {change}")),
-            (None, Some(turn)) => (Selection::Turn(turn), format!("change in turn {turn}")),
-            _ => return Err(UndoError::Invalid),
-        };
-        let mut steps = self.steps(selection)?;
-        let Some(path) = path.filter(|_| !steps.is_empty()) else {
-            return if steps.is_empty() {
-                Err(UndoError::NotFound(name))
-            } else {
-                Ok(steps)
-            };
-        };
-        let is_named = |recorded: &Recorded| displayable(&recorded.step.path).starts_with(path);
-        if !steps.iter().any(is_named) {
-            return Err(UndoError::NotFound(format!("{name} to {}", path.display())));
+        report.notes = notes;
+        if !write {
+            return Ok(report);
         }
-        steps.retain(|one| {
-            is_named(one) || (adds_or_removes_folder(&one.step) && path.starts_with(&one.step.path))
-        });
-        Ok(steps)
+        let Draft {
+            plan,
+            mut taken,
+            touched,
+            left,
+            ..
+        } = draft;
+        if taken.hunk.is_none() {
+            taken.steps = touched.iter().map(|one| one.id).collect();
+        }
+        taken.passed = left.iter().map(|(one, _)| one.id).collect();
+        let asked = format!("{selection:?} {path:?} {:?}", request.hunk);
+        self.carry_out(&plan, (&asked, None), report, |undo, report| {
+            context.store.finish_undo(undo, &taken, report)
+        })
     }
 
     fn plan_path<'a>(
         &self,
         steps: &'a [&'a Recorded],
-        plan: &mut Plan,
-        outcome: &mut Outcome<'a>,
+        draft: &mut Draft<'a>,
     ) -> Result<(), UndoError> {
-        let mut reachable = true;
+        let mut obstacle = None;
         for run in Run::all(steps).rev().filter(|run| !run.first.undone) {
-            let path = &run.first.step.path;
-            reachable &= run.is_reversible() && self.context.project.contains(path);
-            if reachable {
-                let undone = self.context.store.undone_hunks(run.first.id, run.last.id)?;
-                plan.revert(path, run.before(), &self.without(&run, &undone)?)?;
+            let step = &run.first.step;
+            let carried = draft.carried(&run).filter(|(from, to)| {
+                self.context.project.contains(from) && self.context.project.contains(to)
+            });
+            if carried.is_none() {
+                obstacle = obstacle.or_else(|| self.obstacle(&run, draft));
             }
-            if reachable {
-                &mut outcome.touched
-            } else {
-                &mut outcome.left
+            if let Some(reason) = &obstacle {
+                draft
+                    .left
+                    .extend(run.steps.iter().map(|one| (*one, reason.clone())));
+                continue;
             }
-            .extend(run.steps);
+            match carried {
+                Some((from, to)) => draft.plan.carry(from, to)?,
+                None => {
+                    let after = self.without(&run, &self.hunks_undone(&run)?)?;
+                    draft.plan.revert(&step.path, run.before(), &after)?;
+                    draft.plan.pair(&step.path, step.partner.as_deref());
+                }
+            }
+            draft.touched.extend(run.steps);
         }
         Ok(())
     }
 
+    /// Why a run cannot be taken back. An undo neither makes up content nor removes the only copy of any.
+    fn obstacle(&self, run: &Run, draft: &Draft) -> Option<String> {
+        let step = &run.first.step;
+        let is_large =
+            |state: &State| matches!(state, State::File { size, .. } if *size > MAX_KEPT);
+        let reason = if !self.context.project.contains(&step.path) {
+            "it is outside the project"
+        } else if run.is_reversible() {
+            let is_new = step.before == State::Absent
+                && step.partner.is_none()
+                && run.after().kept_bytes() > 0;
+            let lost = self.relative(draft.losses.get(&run.first.change).filter(|_| is_new)?);
+            return Some(format!(
+                "it may be all that remains of {}, which has no copy",
+                lost.display()
+            ));
+        } else if (self.context.is_credential)(&step.path) {
+            "no copy is kept of a credential file"
+        } else if is_large(run.before()) || is_large(run.after()) {
+            "no copy is kept of a file over 256 MiB"
+        } else if *run.before() == State::Uncovered && *run.after() != State::Absent {
+            "it was moved here from a place that has no copies"
+        } else {
+            "no copy of it was kept"
+        };
+        Some(reason.to_owned())
+    }
+
     /// Hunks are numbered through the file's runs, as in the review.
-    fn plan_hunk<'a>(
-        &self,
-        paths: &'a BTreeMap<&Path, Vec<&'a Recorded>>,
-        path: &Path,
-        id: usize,
-        plan: &mut Plan,
-        outcome: &mut Outcome<'a>,
-    ) -> Result<(), UndoError> {
+    fn plan_hunk(&self, path: &Path, id: usize, draft: &mut Draft) -> Result<(), UndoError> {
+        let paths = draft.paths;
         let steps = paths
             .iter()
             .find(|(known, _)| displayable(known) == path)
             .map_or(&[][..], |(_, steps)| steps);
         let mut index = id;
         for run in Run::all(steps) {
-            let count = self.diff(&run)?.map_or(0, |diff| diff.count());
-            if index >= count {
-                index -= count;
+            let Some(diff) = self.diff(&run)? else {
+                continue;
+            };
+            if index >= diff.count() {
+                index -= diff.count();
                 continue;
             }
             let path = &run.first.step.path;
-            let mut undone = self.context.store.undone_hunks(run.first.id, run.last.id)?;
+            let mut undone = self.hunks_undone(&run)?;
             let after = self.without(&run, &undone)?;
             if run.first.undone || !undone.insert(index) {
                 return Err(UndoError::AlreadyUndone);
@@ -222,16 +234,26 @@ impl Checkpoints {
                 let mut whole = folders
                     .map(|(_, steps)| steps.as_slice())
                     .chain([run.steps]);
-                return whole.try_for_each(|steps| self.plan_path(steps, plan, outcome));
+                return whole.try_for_each(|steps| self.plan_path(steps, draft));
             }
-            outcome.touched.extend(run.steps);
-            outcome.hunk = Some((run.first.id, run.last.id, index));
-            return plan.revert(path, &before, &after);
+            for (one, extent) in diff.cut_by(&self.context.shelf, &run, index, &undone) {
+                draft.touched.push(one);
+                draft.taken.cut.push((one.id, extent == Extent::All));
+            }
+            draft.taken.hunk = Some((run.first.id, run.last.id, index));
+            return draft.plan.revert(path, &before, &after);
         }
         Err(UndoError::NotFound(format!(
             "hunk {id} of {}",
             path.display()
         )))
+    }
+
+    fn hunks_undone(&self, run: &Run) -> Result<BTreeSet<usize>, UndoError> {
+        match run.is_cut().then(|| self.diff(run)).transpose()?.flatten() {
+            Some(diff) => Ok(diff.undone(&self.context, run)?),
+            None => Ok(BTreeSet::new()),
+        }
     }
 
     /// The state after a run, less some of its hunks.
@@ -250,29 +272,138 @@ impl Checkpoints {
         let path = run.first.step.path.clone();
         Diff::of(&self.context.shelf, run).map_err(|source| UndoError::Unreadable { path, source })
     }
-}
 
-impl Outcome<'_> {
-    fn changes(&self) -> Vec<Change> {
-        let ids: BTreeSet<_> = self
+    fn git_notes(&self, draft: &Draft) -> Vec<String> {
+        let paths = draft
             .touched
             .iter()
-            .chain(&self.left)
-            .map(|recorded| recorded.change)
+            .map(|one| one.step.path.as_path())
             .collect();
-        let paths = |steps: &[&Recorded], id| {
-            listed(
-                steps
-                    .iter()
-                    .filter(|one| one.change == id)
-                    .map(|one| &one.step),
-            )
+        let staged = repository::staged(&self.context.project, &paths);
+        if staged.is_empty() {
+            return Vec::new();
+        }
+        let names = named(staged.into_iter().map(|path| self.relative(path)));
+        vec![format!("What is staged in git stays staged: {names}.")]
+    }
+
+    fn selection_notes(&self, selection: &Selection) -> Result<Vec<String>, UndoError> {
+        let (store, root) = (&self.context.store, &self.context.project.root);
+        let mut notes = store.remarks(root, selection)?;
+        for change in store.unattributed(root, selection)? {
+            let steps = self.context.steps(&Selection::Change(change))?;
+            let paths = listed(steps.iter().map(|one| &one.step));
+            notes.push(format!(
+                "Change {change} stays, since nobody can tell who made it: {}.",
+                named(paths.iter().map(|path| self.relative(path)))
+            ));
+        }
+        Ok(notes)
+    }
+}
+
+impl<'a> Draft<'a> {
+    /// If the run is half of a move without a copy, and all that happened to it: from where to where to move it back.
+    fn carried(&self, run: &Run<'a>) -> Option<(&'a Path, &'a Path)> {
+        let step = &run.first.step;
+        let partner = step.partner.as_deref().filter(|_| !run.is_reversible())?;
+        let is_sole = |path| self.paths.get(path).is_some_and(|steps| steps.len() == 1);
+        (is_sole(&*step.path) && is_sole(partner)).then_some(if step.after == State::Absent {
+            (partner, &step.path)
+        } else {
+            (&step.path, partner)
+        })
+    }
+
+    /// Fails unless the files in conflict may be left. One that git ignores never holds up the others.
+    fn leave_clashes(&mut self, request: &Undo) -> Result<(), UndoError> {
+        let clashes = &self.plan.clashes;
+        let (clashing, others): (Vec<&Recorded>, _) = self
+            .touched
+            .iter()
+            .partition(|one| clashes.contains_key(&one.step.path));
+        let may_leave = request.rest || clashing.iter().all(|one| one.step.ignored);
+        let count = files_changed(&self.plan.moves);
+        if !clashing.is_empty() && (!may_leave || count == 0) {
+            return Err(UndoError::Conflict(Box::new(Conflict {
+                clashes: clashes.values().cloned().collect(),
+                others: count,
+                undo: Some(request.clone()),
+                redo: None,
+            })));
+        }
+        self.touched = others;
+        for one in clashing {
+            self.left.extend(
+                clashes
+                    .get(&one.step.path)
+                    .map(|clash| (one, clash.reason.clone())),
+            );
+        }
+        Ok(())
+    }
+
+    fn changes(&self) -> Vec<Reversed> {
+        let mut by_change: BTreeMap<u64, (Vec<_>, BTreeMap<_, _>)> = BTreeMap::new();
+        for one in &self.touched {
+            by_change.entry(one.change).or_default().0.push(&one.step);
+        }
+        for (one, reason) in &self.left {
+            let left = &mut by_change.entry(one.change).or_default().1;
+            left.insert(displayable(&one.step.path), reason.clone());
+        }
+        let reversed = |(change, (steps, left)): (u64, (Vec<_>, BTreeMap<_, _>))| Reversed {
+            change,
+            paths: listed(steps),
+            extent: Extent::Nothing,
+            undo: None,
+            left: left
+                .into_iter()
+                .map(|(path, reason)| Left { path, reason })
+                .collect(),
         };
-        let change = |id| Change {
-            id,
-            paths: paths(&self.touched, id),
-            left: paths(&self.left, id),
-        };
-        ids.into_iter().rev().map(change).collect()
+        by_change.into_iter().rev().map(reversed).collect()
+    }
+}
+
+fn selection(request: &Undo) -> Result<Selection, UndoError> {
+    match (request.change, request.turn, request.changes.is_empty()) {
+        (Some(change), None, true) => Ok(Selection::Change(change)),
+        (None, Some(turn), true) => Ok(Selection::Turn(turn)),
+        (None, None, false) => Ok(Selection::Changes(request.changes.clone())),
+        _ => Err(UndoError::Invalid),
+    }
+}
+
+fn losses(steps: &[Recorded]) -> HashMap<u64, PathBuf> {
+    steps
+        .iter()
+        .filter(|Recorded { step, .. }| {
+            !step.before.is_restorable() && step.after == State::Absent && step.partner.is_none()
+        })
+        .map(|one| (one.change, one.step.path.clone()))
+        .collect()
+}
+
+/// The steps at or below `path`, with the other halves of their moves and the folders of both.
+fn narrowed(
+    mut steps: Vec<Recorded>,
+    selection: &Selection,
+    path: Option<&Path>,
+) -> Result<Vec<Recorded>, UndoError> {
+    let mut name = match selection {
+        Selection::Change(change) => format!("change {change}"),
+        Selection::Turn(turn) => format!("change in turn {turn}"),
+        _ => "such change".to_owned(),
+    };
+    if let Some(path) = path.filter(|_| !steps.is_empty()) {
+        name = format!("{name} to {}", path.display());
+        let is_wanted = at_or_below(path, steps.iter().map(|one| &one.step).collect());
+        steps.retain(|one| is_wanted(&one.step));
+    }
+    if steps.is_empty() {
+        Err(UndoError::NotFound(name))
+    } else {
+        Ok(steps)
     }
 }

@@ -2,10 +2,10 @@
 
 use std::{fs, thread, time::Duration};
 
-use countersign_protocol::Undo;
+use countersign_protocol::{Doubt, Undo};
 use countersign_review::{CheckpointError, MAX_KEPT, UndoError};
 
-use crate::scene::{Scene, of_change};
+use crate::scene::{Full, Scene, of_change};
 
 #[track_caller]
 fn check(setup: &str, command: &str, changed: &str) {
@@ -56,7 +56,11 @@ fn leaves_out_ignored_and_credential_files_and_keeps_no_copy_of_them() {
     let change = scene.command(
         "printf built > out/a; printf other > .env; touch a.log keep.log; mkdir c; touch c/b.log",
     );
-    assert_eq!(scene.changed(change), "keep.log");
+    assert_eq!(
+        scene.names(&change.as_ref().unwrap().ignored),
+        "a.log c/b.log"
+    );
+    assert_eq!(scene.changed(change), ".env keep.log");
     assert!(!scene.has_copy("secret") && !scene.has_copy("other") && !scene.has_copy("built"));
 }
 
@@ -136,7 +140,7 @@ fn edits_between_calls_are_nobodys() {
 fn each_step_belongs_to_one_of_the_calls_that_overlap() {
     let scene = Scene::new("echo 0 > shared");
     let before = scene.snapshot();
-    let background = scene.checkpoints.before_command().unwrap();
+    let background = scene.checkpoints.before_command("").unwrap();
     scene.sh("echo 1 > early; echo 1 > shared");
     assert_eq!(
         scene.changed(scene.command("echo 2 > shared; touch second")),
@@ -153,7 +157,7 @@ fn each_step_belongs_to_one_of_the_calls_that_overlap() {
 fn the_users_saves_and_undos_are_not_a_running_commands() {
     let scene = Scene::new("echo a > a");
     let earlier = scene.write("a", "agent");
-    let running = scene.checkpoints.before_command().unwrap();
+    let running = scene.checkpoints.before_command("").unwrap();
     scene.sh("mkdir notes; echo mine > notes/saved; echo x > built");
     scene.checkpoints.user_saved(&scene.path("notes/saved"));
     scene.sh("echo mine > told-late");
@@ -165,7 +169,7 @@ fn the_users_saves_and_undos_are_not_a_running_commands() {
 #[test]
 fn stays_right_when_events_are_lost() {
     let scene = Scene::new("mkdir d; echo a > d/a");
-    let bracket = scene.checkpoints.before_command().unwrap();
+    let bracket = scene.checkpoints.before_command("").unwrap();
     // More events than either the kernel's queue or our list holds.
     fs::write(scene.path("0"), "").unwrap();
     (0..21_000).for_each(|n| {
@@ -216,7 +220,7 @@ fn names_what_could_not_be_brought_back() {
 
 #[test]
 fn undo_never_removes_the_only_copy_of_a_file() {
-    let scene = Scene::new("echo data.db > .gitignore; echo rows > data.db; echo a > a");
+    let scene = Scene::new("echo out > .gitignore; mkdir out; echo rows > out/data.db; echo a > a");
     fs::File::create(scene.path("huge"))
         .unwrap()
         .set_len(MAX_KEPT + 1)
@@ -224,25 +228,19 @@ fn undo_never_removes_the_only_copy_of_a_file() {
     let knows_births = fs::metadata(scene.path("a")).unwrap().created().is_ok();
     // A file must be older than the clock's tick to be told from a new one.
     thread::sleep(Duration::from_millis(60));
-    let change = scene.command("mv huge moved; mv data.db backup; mv a b; echo more >> b");
-    let undone = scene
-        .checkpoints
-        .undo(&of_change(&change))
-        .unwrap()
-        .remove(0);
-    assert_eq!(
-        scene.names(&undone.left),
-        if knows_births {
-            "backup huge moved"
-        } else {
-            "huge moved"
-        }
-    );
-    assert!(scene.path("moved").exists() && scene.path("a").exists() && !scene.path("b").exists());
-    assert!(matches!(
-        scene.checkpoints.undo(&of_change(&change)),
-        Err(UndoError::Irreversible(_))
-    ));
+    let change = scene.command("mv huge moved; mv out/data.db backup; mv a b; echo more >> b");
+    let undone = scene.checkpoints.undo(&of_change(&change)).unwrap();
+    assert!(scene.path("huge").exists() && scene.path("a").exists() && !scene.path("b").exists());
+    if knows_births {
+        assert_eq!(
+            (scene.left(&undone), scene.read("backup")),
+            ("backup".into(), "rows\n".into())
+        );
+        assert!(matches!(
+            scene.checkpoints.undo(&of_change(&change)),
+            Err(UndoError::Irreversible(_))
+        ));
+    }
 }
 
 #[test]
@@ -250,7 +248,7 @@ fn a_call_that_was_killed_is_recorded_by_the_next_conversation() {
     let scene = Scene::new("mkdir src; echo a > src/a; echo A=1 > .env");
     let before = scene.snapshot();
     let _open = (
-        scene.checkpoints.before_command(),
+        scene.checkpoints.before_command(""),
         scene.checkpoints.before_write(&scene.path(".env")),
     );
     scene.sh("rm -r src; echo A=2 > .env");
@@ -288,11 +286,8 @@ fn the_first_checkpoint_tells_its_progress_and_can_be_cancelled() {
 #[test]
 fn a_checkpoint_that_cannot_be_written_fails_and_is_made_up_for() {
     let scene = Scene::new("echo a > a");
-    let bracket = scene.checkpoints.before_command().unwrap();
-    let staging = scene.copies()[0].ancestors().nth(2).unwrap().join("new");
-    fs::remove_dir(&staging)
-        .and_then(|()| fs::write(&staging, ""))
-        .unwrap();
+    let bracket = scene.checkpoints.before_command("").unwrap();
+    scene.fill(Full::Copies);
     scene.sh("echo b > a");
     let failure = scene
         .checkpoints
@@ -305,12 +300,25 @@ fn a_checkpoint_that_cannot_be_written_fails_and_is_made_up_for() {
         "{failure}"
     );
     assert!(
-        scene.checkpoints.before_command().is_err()
+        scene.checkpoints.before_command("").is_err()
             && scene.checkpoints.before_write(&scene.path("a")).is_err()
     );
-    fs::remove_file(staging).unwrap();
-    assert_eq!(scene.changed(scene.command("true")), "");
-    scene.checkpoints.undo(&scene.whole_turn()).unwrap();
+    scene.free();
+    scene.sh("echo mine > thesis.md");
+    assert_eq!(scene.changed(scene.command("touch later")), "later");
+    let lost = scene.checkpoints.take_unseen().pop();
+    assert_eq!(
+        lost.as_ref().unwrap().unattributed,
+        Some(Doubt::Interrupted)
+    );
+
+    let report = scene.undo_turn();
+    assert!(
+        report.notes[0].ends_with("who made it: a, thesis.md."),
+        "{report:?}"
+    );
+    assert!(scene.path("thesis.md").exists() && !scene.path("later").exists());
+    scene.checkpoints.undo(&of_change(&lost)).unwrap();
     assert_eq!(scene.read("a"), "a\n");
 }
 

@@ -5,7 +5,8 @@ use std::{fs, path::Path, process::Command};
 
 use countersign_paths::Project;
 use countersign_protocol::{By, Category, Decided, Finding, Outcome, Undo};
-use countersign_store::{Filter, Happening, Store};
+use countersign_store::{Filter, Happening, Selection, Store};
+use sha2::{Digest, Sha256};
 
 use crate::scene::{Scene, checkpoints, places};
 
@@ -60,10 +61,7 @@ fn write_a_fixture() {
         .record_decision(project, "conversation", &decided())
         .unwrap();
     scene.command("rm -r src; (echo first; seq 20; echo last) > text");
-    scene
-        .checkpoints
-        .mark_reviewed(scene.turn, Path::new("src/a"), true)
-        .unwrap();
+    scene.mark("src/a");
     scene
         .checkpoints
         .undo(&Undo {
@@ -100,7 +98,7 @@ fn the_stores_of_all_versions_open() {
 
         assert_eq!(store.grants(&project).unwrap(), ["Bash(cargo test *)"]);
         assert_eq!(store.trusted(&project).unwrap().as_deref(), Some("a hash"));
-        let log = store.log(&Filter::default()).unwrap();
+        let log: Vec<_> = store.log(&Filter::default()).unwrap().flatten().collect();
         assert_eq!(log[0].happening, Happening::Decision(decided()));
         assert!(matches!(
             log[1].happening,
@@ -110,7 +108,10 @@ fn the_stores_of_all_versions_open() {
                 ..
             }
         ));
-        let files = checkpoints(&project, &store).review(1).unwrap();
+        let files = checkpoints(&project, &store)
+            .review(&Selection::Turn(1), &[], false)
+            .unwrap()
+            .files;
         let [file, link, text] = &files[..] else {
             panic!("{files:#?}")
         };
@@ -124,5 +125,56 @@ fn the_stores_of_all_versions_open() {
             [false, true]
         );
         assert_eq!(store.begin_turn(&project, "later").unwrap(), 2);
+    }
+}
+
+/// The fixture is moved to a scratch folder. As a linked worktree, its copies lie where format 1 had them.
+#[test]
+fn the_changes_of_format_1_can_be_undone_and_redone() {
+    let git = "git init -q ../main; git -C ../main -c user.name=n -c user.email=n@example.com commit -qm first --allow-empty
+         git -C ../main worktree add -q ../project";
+    for setup in ["", git] {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = &scratch.path().canonicalize().unwrap();
+        drop(Scene::made_in(
+            home,
+            &format!("{setup}\n(echo first; seq 20) > text"),
+        ));
+        let (data, root) = (places(home).data, home.join("project"));
+        fs::remove_dir_all(&data).unwrap();
+        copy(&Path::new(FIXTURES).join("store-0.1.0"), &data);
+        let name: String = Sha256::digest(root.to_str().unwrap())[..8]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
+        fs::rename(
+            data.join("checkpoints/0fd3ec5b8ac60712"),
+            data.join("checkpoints").join(name),
+        )
+        .unwrap();
+        let old = rusqlite::Connection::open(data.join("store.sqlite")).unwrap();
+        for (table, column) in [("trees", "root"), ("steps", "path")] {
+            let update =
+                format!("UPDATE {table} SET {column} = CAST(replace({column}, ?1, ?2) AS BLOB)");
+            old.execute(&update, [HOME, home.to_str().unwrap()])
+                .unwrap();
+        }
+        drop(old);
+
+        let scene = Scene::at(home);
+        let before = scene.snapshot();
+        scene
+            .checkpoints
+            .undo(&Undo {
+                turn: Some(1),
+                ..Undo::default()
+            })
+            .unwrap();
+        assert_eq!(
+            (scene.read("src/link"), scene.read("text").lines().count()),
+            ("a\n".into(), 20)
+        );
+        scene.redo().unwrap();
+        assert_eq!(scene.snapshot(), before);
     }
 }

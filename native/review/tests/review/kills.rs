@@ -1,4 +1,4 @@
-//! SIGKILL at random moments of checkpoints and undos.
+//! SIGKILL at random moments of checkpoints, undos and redos.
 
 use std::{
     collections::BTreeMap,
@@ -19,7 +19,7 @@ use crate::scene::{Scene, Snapshot, of_change};
 const KILLS: usize = 200;
 const HOME: &str = "COUNTERSIGN_VICTIM_HOME";
 /// Kills in these phases count. The victim also has the phases "command" and "end".
-const PHASES: [&str; 3] = ["before", "after", "undo"];
+const PHASES: [&str; 4] = ["before", "after", "undo", "redo"];
 
 /// Makes the project's tree, in which `round` shows, so that every round has new content to keep.
 fn populate(root: &Path, round: usize) {
@@ -62,13 +62,15 @@ fn victim() {
     };
     let scene = Scene::at(Path::new(&home));
     println!("\nphase before");
-    let bracket = scene.checkpoints.before_command().unwrap();
+    let bracket = scene.checkpoints.before_command("").unwrap();
     println!("phase command");
     command(&scene.project.root);
     println!("phase after");
     let change = scene.finish(bracket);
     println!("phase undo");
     scene.checkpoints.undo(&of_change(&change)).unwrap();
+    println!("phase redo");
+    scene.redo().unwrap();
     println!("phase end");
 }
 
@@ -130,6 +132,8 @@ fn the_store_opens_and_no_file_is_lost_or_half_written() {
     // Each phase's length is learned as the test goes, so that kills spread over it on any machine.
     let mut lengths = BTreeMap::from(PHASES.map(|phase| (phase, Duration::from_millis(20))));
     let mut kills = BTreeMap::from(PHASES.map(|phase| (phase.to_owned(), 0)));
+    // The latest undo of the earlier rounds.
+    let mut earlier = 0;
     let started = Instant::now();
     for (round, phase) in PHASES.into_iter().cycle().enumerate() {
         populate(&root, round);
@@ -151,6 +155,21 @@ fn the_store_opens_and_no_file_is_lost_or_half_written() {
         if round % 10 == 0 {
             scene.checkpoints.prune(Retention::default()).unwrap();
         }
+        // Whatever was cut short, a redo of what is on record leads to the tree after the command.
+        if matches!(&*died, "undo" | "redo")
+            && scene
+                .checkpoints
+                .undos()
+                .unwrap()
+                .first()
+                .is_some_and(|undo| undo.id > earlier)
+        {
+            scene.redo().unwrap();
+            assert!(
+                scene.snapshot() == after,
+                "round {round}: no redo after a kill in the phase {died}"
+            );
+        }
         while let Some((change, _)) = scene.store.latest_change(&scene.project, None).unwrap() {
             scene
                 .checkpoints
@@ -164,7 +183,13 @@ fn the_store_opens_and_no_file_is_lost_or_half_written() {
             scene.snapshot() == before,
             "round {round}: the tree is not back after a kill in the phase {died}"
         );
-        if kills.values().sum::<usize>() >= KILLS && kills.values().all(|count| *count >= KILLS / 5)
+        earlier = scene
+            .checkpoints
+            .undos()
+            .unwrap()
+            .first()
+            .map_or(0, |undo| undo.id);
+        if kills.values().sum::<usize>() >= KILLS && kills.values().all(|count| *count >= KILLS / 7)
         {
             break;
         }

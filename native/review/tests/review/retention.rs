@@ -37,7 +37,8 @@ fn the_oldest_go_first_and_the_latest_turn_stays_whatever_its_size() {
     scene
         .checkpoints
         .prune(Retention {
-            bytes: 16,
+            bytes: 4,
+            turns: 1,
             ..Retention::default()
         })
         .unwrap();
@@ -46,6 +47,7 @@ fn the_oldest_go_first_and_the_latest_turn_stays_whatever_its_size() {
         .checkpoints
         .prune(Retention {
             bytes: 0,
+            turns: 1,
             ..Retention::default()
         })
         .unwrap();
@@ -59,10 +61,11 @@ fn what_a_running_conversation_needs_stays_until_it_has_ended() {
     let everything = Retention {
         age: Duration::ZERO,
         bytes: 0,
+        turns: 0,
     };
     let scene = Scene::new("printf a > a; printf secret > .env");
     let before = scene.snapshot();
-    let command = scene.checkpoints.before_command().unwrap();
+    let command = scene.checkpoints.before_command("").unwrap();
     let write = scene.checkpoints.before_write(&scene.path(".env")).unwrap();
     scene.sh("rm a .env");
     Scene::at(&scene.project.places.home)
@@ -77,4 +80,60 @@ fn what_a_running_conversation_needs_stays_until_it_has_ended() {
     let scene = scene.restart();
     scene.checkpoints.prune(everything).unwrap();
     assert!(scene.copies().is_empty());
+}
+
+#[test]
+fn a_large_change_goes_before_small_ones_and_never_costs_another_project_its_latest_turn() {
+    let retention = Retention {
+        bytes: 1000,
+        turns: 1,
+        ..Retention::default()
+    };
+    let a = Scene::new(
+        "echo 1 > a; mkdir -p ../b/assets; seq 1000 > ../b/assets/moved; seq 2000 > ../b/large",
+    );
+    a.command("echo 2 > a");
+    let mut b = Scene::in_folder(&a.project.places.home, "b");
+    let small = b.command("echo small > small");
+    b.next_turn();
+    let moved = b.command("mv assets public");
+    b.command("rm large");
+    let with_large = b.whole_turn();
+    b.next_turn();
+    b.command("seq 3000 > latest");
+    b.checkpoints.prune(retention).unwrap();
+
+    a.undo_turn();
+    b.undo_turn();
+    let report = b.checkpoints.undo(&with_large).unwrap();
+    assert_eq!(report.changes[0].change, moved.unwrap().id);
+    assert!(report.notes[0].contains("was pruned") && !b.path("large").exists());
+    b.checkpoints.undo(&of_change(&small)).unwrap();
+}
+
+#[test]
+fn a_file_that_is_kept_in_parts_survives_pruning() {
+    let scene = Scene::new("seq 400000 > large");
+    let before = scene.snapshot();
+    scene.command("echo more >> large");
+    scene.checkpoints.prune(Retention::default()).unwrap();
+    scene.undo_turn();
+    assert!(scene.snapshot() == before);
+}
+
+#[test]
+fn a_worktree_adds_no_copy_of_what_the_repository_has() {
+    let main = Scene::new(
+        "git init -q; seq 1000 > a; git add a; git -c user.name=n -c user.email=n@example.com commit -qm first
+         git worktree add -q ../side",
+    );
+    main.command("true");
+    let kept = main.kept_bytes();
+    let side = Scene::in_folder(&main.project.places.home, "side");
+    side.command("rm a");
+    assert_eq!(main.kept_bytes(), kept);
+    main.command("rm a");
+    main.checkpoints.prune(Retention::default()).unwrap();
+    side.undo_turn();
+    assert!(side.path("a").exists() && !main.path("a").exists());
 }

@@ -10,13 +10,31 @@ use std::{
 };
 
 use countersign_paths::{Places, Project};
-use countersign_protocol::Undo;
-use countersign_review::{Bracket, Change, Checkpoints};
+use countersign_protocol::{Change, Redo, ReviewFile, Undo};
+use countersign_review::{Bracket, Checkpoints, Report, Selection, UndoError};
 use countersign_store::Store;
 use tempfile::TempDir;
 
 /// Each path's mode with its type, and its content or target.
 pub type Snapshot = BTreeMap<PathBuf, (u32, Vec<u8>)>;
+
+/// What fails for want of space.
+#[derive(Clone, Copy)]
+pub enum Full {
+    Copies,
+    Store,
+    /// The record that an undo or a redo has finished.
+    AfterWriting,
+}
+
+/// The writes to the store that fail when it is full. The last is [`Full::AfterWriting`].
+const WRITES: [&str; 5] = [
+    "INSERT ON turns",
+    "INSERT ON changes",
+    "INSERT ON reversals",
+    "INSERT ON reversal_steps",
+    "UPDATE OF finished ON reversals",
+];
 
 pub struct Scene {
     pub checkpoints: Checkpoints,
@@ -41,7 +59,11 @@ impl Scene {
 
     /// A new conversation on the project in `home`.
     pub fn at(home: &Path) -> Self {
-        let project = Project::open(&home.join("project"), places(home)).unwrap();
+        Self::in_folder(home, "project")
+    }
+
+    pub fn in_folder(home: &Path, name: &str) -> Self {
+        let project = Project::open(&home.join(name), places(home)).unwrap();
         let store = Store::open(&project.places).unwrap();
         let turn = store.begin_turn(&project, "conversation").unwrap();
         Self {
@@ -88,7 +110,7 @@ impl Scene {
     }
 
     pub fn command(&self, script: &str) -> Option<Change> {
-        let bracket = self.checkpoints.before_command().unwrap();
+        let bracket = self.checkpoints.before_command(script).unwrap();
         self.sh(script);
         self.finish(bracket)
     }
@@ -121,6 +143,42 @@ impl Scene {
     /// The names of what a call changed.
     pub fn changed(&self, change: Option<Change>) -> String {
         self.names(&change.map(|change| change.paths).unwrap_or_default())
+    }
+
+    /// Starts a command that goes on in the background. Its writes are played with `sh`.
+    pub fn background(&self, command: &str) -> Bracket {
+        let bracket = self.checkpoints.before_command(command).unwrap();
+        self.checkpoints.to_background(&bracket);
+        bracket
+    }
+
+    pub fn review(&self) -> Vec<ReviewFile> {
+        self.checkpoints
+            .review(&Selection::Turn(self.turn), &[], false)
+            .unwrap()
+            .files
+    }
+
+    pub fn mark(&self, name: &str) {
+        let turn = Selection::Turn(self.turn);
+        self.checkpoints
+            .mark_reviewed(&turn, Path::new(name), None, true)
+            .unwrap();
+    }
+
+    #[track_caller]
+    pub fn undo_turn(&self) -> Report {
+        self.checkpoints.undo(&self.whole_turn()).unwrap()
+    }
+
+    pub fn redo(&self) -> Result<Report, UndoError> {
+        self.checkpoints.redo(&Redo::default(), |_| true)
+    }
+
+    /// The names of what an undo had to leave.
+    pub fn left(&self, report: &Report) -> String {
+        let left = report.changes.iter().flat_map(|change| &change.left);
+        self.names(&Vec::from_iter(left.map(|left| left.path.clone())))
     }
 
     pub fn whole_turn(&self) -> Undo {
@@ -166,6 +224,51 @@ impl Scene {
             .collect()
     }
 
+    pub fn kept_bytes(&self) -> u64 {
+        self.copies()
+            .iter()
+            .map(|copy| fs::metadata(copy).unwrap().len())
+            .sum()
+    }
+
+    /// Makes writes fail as on a full disk, until [`Self::free`].
+    pub fn fill(&self, full: Full) {
+        let writes = WRITES.iter().enumerate().skip(match full {
+            Full::Store => 0,
+            Full::AfterWriting => WRITES.len() - 1,
+            Full::Copies => {
+                for staging in self.staging() {
+                    let _ = fs::remove_dir(&staging).and_then(|()| fs::write(&staging, ""));
+                }
+                return;
+            }
+        });
+        self.sql(writes.map(|(index, write)| {
+            format!("CREATE TRIGGER IF NOT EXISTS full{index} BEFORE {write} BEGIN SELECT RAISE(ABORT, 'full'); END;")
+        }));
+    }
+
+    pub fn free(&self) {
+        self.staging()
+            .for_each(|staging| drop(fs::remove_file(staging)));
+        self.sql((0..WRITES.len()).map(|index| format!("DROP TRIGGER IF EXISTS full{index};")));
+    }
+
+    fn staging(&self) -> impl Iterator<Item = PathBuf> {
+        let shelves = fs::read_dir(self.project.places.data.join("checkpoints"));
+        shelves
+            .into_iter()
+            .flatten()
+            .map(|shelf| shelf.unwrap().path().join("content/new"))
+    }
+
+    fn sql(&self, statements: impl Iterator<Item = String>) {
+        let store = rusqlite::Connection::open(Store::file(&self.project.places)).unwrap();
+        store
+            .execute_batch(&statements.collect::<String>())
+            .unwrap();
+    }
+
     pub fn has_copy(&self, content: &str) -> bool {
         self.copies()
             .iter()
@@ -182,6 +285,7 @@ pub fn checkpoints(project: &Project, store: &Store) -> Checkpoints {
     Checkpoints::open(
         project.clone(),
         store.clone(),
+        format!("conversation {}", fastrand::u64(..)),
         Arc::new(|path| path.ends_with(".env")),
     )
 }

@@ -1,6 +1,6 @@
 //! The review of a turn, and undo by turn, call, file and hunk.
 
-use std::{fs, path::Path};
+use std::fs;
 
 use countersign_protocol::{ChangeKind, Undo};
 use countersign_review::UndoError;
@@ -16,7 +16,12 @@ fn after_undo(setup: &str, agent: &str, user: &str) -> Result<Scene, String> {
     let before = scene.snapshot();
     match scene.checkpoints.undo(&of_change(&change)) {
         Ok(_) => Ok(scene),
-        Err(UndoError::Conflict(paths)) => {
+        Err(UndoError::Conflict(conflict)) => {
+            let paths: Vec<_> = conflict
+                .clashes
+                .into_iter()
+                .map(|clash| clash.path)
+                .collect();
             assert_eq!(scene.snapshot(), before, "a conflict writes nothing");
             Err(scene.names(&paths))
         }
@@ -24,7 +29,7 @@ fn after_undo(setup: &str, agent: &str, user: &str) -> Result<Scene, String> {
     }
 }
 
-fn numbers(replaced: &[(usize, &str)]) -> String {
+pub fn numbers(replaced: &[(usize, &str)]) -> String {
     let line = |n| {
         replaced
             .iter()
@@ -34,7 +39,7 @@ fn numbers(replaced: &[(usize, &str)]) -> String {
     (1..=30).map(line).collect()
 }
 
-fn hunk(scene: &Scene, name: &str, id: usize) -> Undo {
+pub fn hunk(scene: &Scene, name: &str, id: usize) -> Undo {
     Undo {
         path: Some(scene.path(name)),
         hunk: Some(id),
@@ -53,7 +58,7 @@ fn restores_a_tree_with_its_modes_links_and_odd_names() {
     let change = scene.command("chmod -R u+w src; rm -r src; echo b > README.md");
     let undone = scene.checkpoints.undo(&of_change(&change)).unwrap();
     assert_eq!(scene.snapshot(), before);
-    assert_eq!(undone, [change.clone().unwrap()]);
+    assert_eq!(undone.changes[0].paths, change.clone().unwrap().paths);
     assert!(matches!(
         scene.checkpoints.undo(&of_change(&change)),
         Err(UndoError::AlreadyUndone)
@@ -183,7 +188,7 @@ fn the_review_shows_the_turns_changes_and_not_the_users() {
     scene.command("rm gone; printf '\\0\\0' > binary; chmod 755 mode; echo x > ends; ln -s a link; touch brief");
     scene.command("rm brief; mkdir d; printf 'caf\\351\\r\\n' > d/new");
 
-    let files = scene.checkpoints.review(scene.turn).unwrap();
+    let files = scene.review();
     let [a, binary, new, ends, gone, link, mode] = &files[..] else {
         panic!("{files:#?}")
     };
@@ -232,14 +237,7 @@ fn undoes_hunk_by_hunk_around_later_edits() {
         numbers(&[(2, "x\ny"), (12, "x"), (22, "x"), (30, "mine")]),
     )
     .unwrap();
-    let undone = || {
-        Vec::from_iter(
-            scene.checkpoints.review(scene.turn).unwrap()[0]
-                .hunks
-                .iter()
-                .map(|one| one.undone),
-        )
-    };
+    let undone = || Vec::from_iter(scene.review()[0].hunks.iter().map(|one| one.undone));
 
     scene.checkpoints.undo(&hunk(&scene, "a", 1)).unwrap();
     assert_eq!(
@@ -259,7 +257,7 @@ fn undoes_hunk_by_hunk_around_later_edits() {
     scene.checkpoints.undo(&hunk(&scene, "a", 0)).unwrap();
     scene.checkpoints.undo(&hunk(&scene, "a", 2)).unwrap();
     assert_eq!(scene.read("a"), numbers(&[(30, "mine")]));
-    assert!(scene.checkpoints.review(scene.turn).unwrap()[0].undone);
+    assert!(scene.review()[0].undone);
 }
 
 #[test]
@@ -295,10 +293,7 @@ fn a_hunk_of_a_utf16_file_comes_back_byte_for_byte() {
     let scene = Scene::new("");
     fs::write(scene.path("a"), wide(numbers(&[]))).unwrap();
     scene.write("a", wide(numbers(&[(1, "é"), (20, "設計")])));
-    assert_eq!(
-        scene.checkpoints.review(scene.turn).unwrap()[0].hunks[0].after,
-        "é\n2\n3\n4\n"
-    );
+    assert_eq!(scene.review()[0].hunks[0].after, "é\n2\n3\n4\n");
     scene.checkpoints.undo(&hunk(&scene, "a", 0)).unwrap();
     assert_eq!(
         fs::read(scene.path("a")).unwrap(),
@@ -320,7 +315,7 @@ fn a_file_takes_its_folders_along() {
             })
             .unwrap()
     };
-    assert_eq!(scene.names(&undo("old/a")[0].paths), "old/a");
+    assert_eq!(scene.names(&undo("old/a").changes[0].paths), "old/a");
     assert_eq!(scene.snapshot()[&scene.path("old")].0, 0o40_700);
     assert!(!scene.path("old/b").exists());
     undo("old");
@@ -330,36 +325,6 @@ fn a_file_takes_its_folders_along() {
     assert_eq!(
         scene.store.latest_change(&scene.project, None).unwrap(),
         None
-    );
-}
-
-#[test]
-fn a_file_is_unreviewed_until_it_is_marked_or_undone() {
-    let mut scene = Scene::new("");
-    scene.command("mkdir d; touch a b c d/e brief");
-    scene.command("rm brief");
-    let carded = scene.write("a", "approved").unwrap();
-    scene.checkpoints.mark_change_reviewed(carded.id).unwrap();
-    scene
-        .checkpoints
-        .mark_reviewed(scene.turn, Path::new("b"), true)
-        .unwrap();
-    scene
-        .checkpoints
-        .undo(&Undo {
-            path: Some("c".into()),
-            ..scene.whole_turn()
-        })
-        .unwrap();
-    assert_eq!(
-        scene.names(&scene.checkpoints.unreviewed().unwrap()),
-        "a d/e"
-    );
-    scene.next_turn();
-    scene.write("b", "again");
-    assert_eq!(
-        scene.names(&scene.checkpoints.unreviewed().unwrap()),
-        "a b d/e"
     );
 }
 

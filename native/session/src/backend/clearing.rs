@@ -3,7 +3,7 @@
 use countersign_protocol::{
     Answer, By, Card, CardEnd, CardKind, ErrorCode, Event, NoticeCode, Outcome,
 };
-use countersign_review::{Approval, ApprovalError, Change, Proposal};
+use countersign_review::{Approval, ApprovalError, Proposal};
 use serde_json::json;
 
 use super::{Backend, CallDetails, cards::fitted, locked};
@@ -179,7 +179,7 @@ impl Backend {
         }
         let checkpoints = self.checkpoints().map_err(|fault| fault.message)?;
         let bracket = file.map_or_else(
-            || checkpoints.before_command(),
+            || checkpoints.before_command(&words_of(&details.call.input)),
             |file| checkpoints.before_write(file),
         );
         details.bracket = Some(bracket.map_err(|error| error.to_string())?);
@@ -216,6 +216,7 @@ impl Backend {
             approval,
             bracket,
             reviewed,
+            began_in,
             ..
         }) = locked(&self.calls).remove(&ticket)
         else {
@@ -239,25 +240,26 @@ impl Backend {
         );
         if let Some((bracket, checkpoints)) = bracket.zip(self.checkpoints().ok()) {
             let summary = format!("{} {}", call.tool, brief::summary(&call.input));
-            match checkpoints.finish(bracket, turn, call.id.as_deref(), summary.trim()) {
+            match checkpoints.finish(
+                bracket,
+                began_in.unwrap_or(turn),
+                call.id.as_deref(),
+                summary.trim(),
+            ) {
                 Ok(None) => {}
-                Ok(Some(Change { id, paths, .. })) => {
-                    drop(seen.then(|| checkpoints.mark_change_reviewed(id)));
-                    aftermath.events.push(Event::Change {
-                        id,
-                        paths,
-                        turn,
-                        call: call.id.clone(),
-                    });
+                Ok(Some(change)) => {
+                    drop(seen.then(|| checkpoints.mark_change_reviewed(change.id)));
+                    aftermath.events.push(self.shown(change));
                 }
                 Err(cause) => {
                     aftermath.events.push(outbox::error(
                         ErrorCode::Store,
-                        format!("This change cannot be undone: {cause}."),
+                        format!("This change could not be recorded: {cause}. It will be shown, in no turn, once it can."),
                     ));
                 }
             }
         }
+        aftermath.events.extend(self.unseen_changes());
         self.links.refresh();
         aftermath
     }
@@ -276,4 +278,12 @@ pub(super) fn ask_again(details: &CallDetails, text: Option<&str>, again: String
         |grounds| Clearance::Refused(CardEnd::Refused, grounds),
         Clearance::Ask,
     )
+}
+
+/// A shell call's command, or all the input of another tool.
+fn words_of(input: &serde_json::Value) -> String {
+    match input.get("command").and_then(|command| command.as_str()) {
+        Some(command) => command.to_owned(),
+        None => input.to_string(),
+    }
 }

@@ -3,10 +3,12 @@
 
 mod answers;
 mod cards;
+mod changes;
 mod clearing;
 mod editor;
 mod grants;
 mod judging;
+mod records;
 mod settings;
 mod stakes;
 
@@ -16,6 +18,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
 };
 
+pub use changes::{Direction, undo_fault};
 pub use clearing::Aftermath;
 use countersign_guard::{Call, Guard, PolicyWatch, SystemFacts, Terms, Verdict};
 use countersign_paths::{Environment, Project, normalize};
@@ -23,10 +26,12 @@ use countersign_protocol::{Card, ErrorCode};
 use countersign_render::Links;
 use countersign_review::{Approval, Bracket, Checkpoints, Proposal};
 use countersign_store::Store;
+pub use records::Records;
 use serde_json::json;
 
 use crate::{
     broker::{Ticket, ToolUse},
+    history::Lease,
     request::Fault,
     trust::{Item, Trust},
 };
@@ -50,6 +55,8 @@ struct CallDetails {
     /// The call may change files that are not known beforehand.
     may_write: bool,
     bracket: Option<Bracket>,
+    /// The turn in which it began, if it went on in the background.
+    began_in: Option<u64>,
     /// Its card has said that the call could not be undone.
     warned: bool,
 }
@@ -58,6 +65,7 @@ pub struct Backend {
     pub project: Project,
     pub policy: Arc<PolicyWatch>,
     pub links: Links,
+    pub lease: Lease,
     /// Names this conversation in the store.
     pub conversation: String,
     /// The child has been given the tool that asks the editor.
@@ -66,6 +74,7 @@ pub struct Backend {
     /// Without the store the conversation goes on, and every write asks.
     store: Result<Store, String>,
     checkpoints: Result<Checkpoints, String>,
+    shown_changes: Mutex<changes::ShownChanges>,
     trust: Mutex<Trust>,
     /// Tells the engine that the policy or the project's trust has changed.
     on_change: Arc<dyn Fn() + Send + Sync>,
@@ -95,16 +104,19 @@ impl Backend {
         ));
         let store = Store::open(&project.places).map(|store| store.concealing(environment));
         let store = store.map_err(|error| error.to_string());
+        let conversation = format!("{:016x}", fastrand::u64(..));
         let checkpoints = store.clone().map(|store| {
             let (guard, policy) = (Arc::clone(&guard), Arc::clone(&policy));
             let is_credential =
                 Arc::new(move |path: &Path| guard.is_credential(&policy.last(), path));
-            Checkpoints::open(project.clone(), store, is_credential)
+            Checkpoints::open(project.clone(), store, conversation.clone(), is_credential)
         });
         Self {
+            lease: Lease::new(&project.places),
             links: Links::new(project.clone()),
             trust: Mutex::new(Trust::new(project.clone())),
-            conversation: format!("{:016x}", fastrand::u64(..)),
+            conversation,
+            shown_changes: Mutex::default(),
             project,
             policy,
             on_change,

@@ -6,9 +6,10 @@ use std::{
 };
 
 use countersign_guard::Verdict;
-use countersign_protocol::{Card, Unlisted};
+use countersign_protocol::{Card, Event, Unlisted};
+use countersign_review::{Commit, GitCall};
 
-use super::Backend;
+use super::{Backend, locked};
 
 /// How many files of each kind a card names.
 const LISTED: usize = 200;
@@ -20,6 +21,9 @@ pub struct Stakes {
     at_risk: BTreeSet<PathBuf>,
     unrecoverable: BTreeSet<PathBuf>,
     unreviewed: BTreeSet<PathBuf>,
+    /// The changes in whose review those are.
+    changes: BTreeSet<u64>,
+    commit: Option<Commit>,
 }
 
 impl Stakes {
@@ -29,6 +33,7 @@ impl Stakes {
         card.at_risk = listed(&self.at_risk);
         card.unrecoverable = listed(&self.unrecoverable);
         card.unreviewed = listed(&self.unreviewed);
+        card.changes = self.changes.iter().copied().collect();
         let unlisted = Unlisted {
             at_risk: left(&self.at_risk),
             unrecoverable: left(&self.unrecoverable),
@@ -77,9 +82,35 @@ impl Backend {
             stakes.unrecoverable.extend(lost);
         }
         if verdict.commits {
-            let unreviewed = checkpoints.unreviewed().unwrap_or_default();
-            stakes.unreviewed.extend(unreviewed);
+            let call = |verb: &str| GitCall {
+                folder: self.project.root.clone(),
+                words: vec![Some(verb.to_owned())],
+            };
+            let commit = Commit {
+                calls: ["add", "commit", "push"].map(call).into(),
+                written: Vec::new(),
+            };
+            let unreviewed = checkpoints.unreviewed(&commit).unwrap_or_default();
+            (stakes.unreviewed, stakes.changes) = (unreviewed.paths, unreviewed.changes);
+            stakes.commit = Some(commit);
         }
         stakes
+    }
+
+    /// An `unreviewed` for each commit or push that is being decided.
+    pub fn unreviewed_on_cards(&self) -> Vec<Event> {
+        let commits: Vec<_> = locked(&self.calls)
+            .values()
+            .filter_map(|details| details.card.call.clone().zip(details.stakes.commit.clone()))
+            .collect();
+        let event = |(call, commit)| {
+            let paths = self.checkpoints().ok()?.unreviewed(&commit).ok()?.paths;
+            Some(Event::Unreviewed {
+                call,
+                unlisted: paths.len().saturating_sub(LISTED),
+                paths: paths.into_iter().take(LISTED).collect(),
+            })
+        };
+        commits.into_iter().filter_map(event).collect()
     }
 }

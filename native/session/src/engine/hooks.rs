@@ -218,6 +218,7 @@ impl Engine {
         let is_task = hook.tool_response.get("backgroundTaskId").is_some()
             || hook.tool_name == "Monitor" && succeeded;
         if is_task && !has_ended {
+            self.handle.backend.backgrounded(ticket, self.last_turn);
             run.background.insert(call.clone(), ticket);
             return self.proceed_under_trust(id, event, Some(call), hook.cwd);
         }

@@ -265,6 +265,7 @@ impl Engine {
         {
             self.turns.submit(prompt, false);
         }
+        self.listen_for_news();
         let (handle, closing) = (self.handle.clone(), Arc::clone(&self.closing));
         tokio::task::spawn_blocking(move || {
             let tell = |done, total, finished| {
@@ -296,6 +297,9 @@ impl Engine {
         self.drain_broker();
         self.render();
         self.write_log();
+        if let Some(session) = &self.session {
+            self.handle.backend.lease.take(session);
+        }
         self.state.status = match &self.run {
             _ if self.turns.is_working() => Status::Working,
             Some(run) if run.ready => Status::Idle,

@@ -1,7 +1,5 @@
 //! What the host asks for.
 
-use std::path::PathBuf;
-
 use countersign_guard::Policy;
 use countersign_protocol::{ErrorCode, Event, Mode, Request, Usage};
 use countersign_render::Target;
@@ -9,7 +7,11 @@ use serde_json::json;
 
 use super::{Engine, Message, editor::Diagnosed, now};
 use crate::{
-    backend::Backend, child::permission_mode, editor::symbols, history, prompt::Prompt,
+    backend::Backend,
+    child::permission_mode,
+    editor::symbols,
+    history::{self, Resumed},
+    prompt::Prompt,
     request::Fault,
 };
 
@@ -24,12 +26,7 @@ pub enum Done {
 /// A saved conversation, read to be resumed.
 pub struct Earlier {
     session: String,
-    events: Vec<Event>,
-    folder: Option<PathBuf>,
-}
-
-fn store_fault(error: impl ToString) -> Fault {
-    Fault::new(ErrorCode::Store, error)
+    resumed: Resumed,
 }
 
 fn policy_fault(error: impl ToString) -> Fault {
@@ -62,6 +59,7 @@ impl Engine {
                 self.reply(move |backend| Ok(open_link(backend, &target)))
             }
             Request::Undo(undo) => self.undo(undo),
+            Request::Redo(redo) => self.redo(redo),
             Request::SetMode { mode } => match self.handle.backend.policy.last().forbids(mode) {
                 Some(cause) => return Err(Fault::invalid(cause)),
                 None => self.set_mode(mode),
@@ -74,7 +72,10 @@ impl Engine {
             Request::ManageServer { name, action } => self.manage_server(name, action),
             Request::SignIn { console } => self.sign_in(console),
             Request::SignInCode { code } => self.pass_code(&code)?,
-            Request::Sync => self.viewer.replay(&self.state, self.speech.unfinished()),
+            Request::Sync => {
+                self.viewer.replay(&self.state, self.speech.unfinished());
+                self.follow_commit_cards();
+            }
             Request::Draft { text } => self.viewer.draft = text,
             Request::CardDraft(draft) => self.viewer.keep_draft(draft),
             Request::Complete { query } => {
@@ -106,20 +107,12 @@ impl Engine {
                 },
                 |result| Message::Request(Done::EnvKept(result)),
             ),
-            Request::Review { turn } => self.reply_in_order(move |backend| review(backend, turn)),
-            Request::MarkReviewed {
-                turn,
-                path,
-                reviewed,
-            } => self.reply_in_order(move |backend| {
-                let marked = backend.checkpoints()?.mark_reviewed(turn, &path, reviewed);
-                marked.map_err(store_fault)?;
-                review(backend, turn)
-            }),
+            Request::Review(query) => self.reply_in_order(move |backend| backend.review(query)),
+            Request::MarkReviewed(mark) => self.mark_reviewed(mark),
             Request::ListConversations => {
                 self.reply(|backend| {
                     Ok(Event::Conversations {
-                        conversations: history::list(&backend.project),
+                        conversations: history::list(&backend.project, &backend.lease),
                     })
                 });
             }
@@ -202,11 +195,15 @@ impl Engine {
         self.control(request, Message::Acknowledged);
     }
 
-    fn resume(&mut self, earlier: Earlier) {
+    fn resume(&mut self, Earlier { session, resumed }: Earlier) {
         self.retire("Another conversation was resumed.");
-        (self.session, self.state.usage) = (Some(earlier.session), Usage::default());
-        self.resumed_in = earlier.folder;
-        self.start_afresh(&earlier.events);
+        (self.session, self.state.usage) = (Some(session), Usage::default());
+        self.resumed_in = resumed.folder;
+        self.start_afresh(&resumed.events);
+        self.for_model = resumed.for_model;
+        if let Some(title) = resumed.title {
+            self.set_title(&title);
+        }
         self.relaunch();
     }
 
@@ -220,13 +217,14 @@ impl Engine {
 fn load(backend: &Backend, session: String) -> Result<Earlier, Fault> {
     let file = history::file(&backend.project, &session)
         .ok_or_else(|| Fault::invalid(format!("This project has no conversation {session}.")))?;
-    let events = history::events(&file, &backend.links)
+    let resumed = history::resumed(&file, backend)
         .map_err(|cause| Fault::invalid(format!("Cannot read {}: {cause}.", file.display())))?;
-    Ok(Earlier {
-        session,
-        events,
-        folder: history::last_folder(&file),
-    })
+    if !backend.lease.take(&session) {
+        return Err(Fault::invalid(
+            "That conversation is open in another tab. Close it there first.",
+        ));
+    }
+    Ok(Earlier { session, resumed })
 }
 
 fn grants(backend: &Backend) -> Event {
@@ -253,11 +251,4 @@ fn open_link(backend: &Backend, target: &str) -> Event {
             reason: cause.to_string(),
         },
     }
-}
-
-pub(super) fn review(backend: &Backend, turn: u64) -> Result<Event, Fault> {
-    Ok(Event::Review {
-        turn,
-        files: backend.checkpoints()?.review(turn).map_err(store_fault)?,
-    })
 }

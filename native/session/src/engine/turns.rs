@@ -47,6 +47,7 @@ impl Engine {
         match action {
             Action::Open => {
                 self.runaway = Runaway::default();
+                self.fetch_news();
                 self.broker.reopen();
                 self.handle.backend.links.refresh();
                 self.work(
@@ -107,7 +108,7 @@ impl Engine {
 
     /// Without the store the conversation goes on, with numbers of its own.
     pub(super) fn on_numbered(&mut self, stored: Result<u64, Fault>) {
-        self.last_turn = stored.unwrap_or(self.last_turn + 1);
+        self.last_turn = stored.unwrap_or_else(|_| countersign_store::unstored_turn());
         self.turns.opened();
     }
 
@@ -171,6 +172,7 @@ impl Engine {
             self.viewer.remember(event);
         }
         self.handle.backend.forget_grants();
+        self.handle.backend.show_only(earlier);
         self.for_model.clear();
         self.viewer.replay(&self.state, Vec::new());
     }

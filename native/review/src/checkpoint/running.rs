@@ -1,0 +1,128 @@
+//! The calls that are running in a project, in any process. Each has a file that it keeps locked, so a
+//! crash leaves nothing behind that counts.
+
+use std::{
+    collections::BTreeSet,
+    ffi::OsString,
+    fs::{self, File},
+    hash::{DefaultHasher, Hash, Hasher},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use countersign_store::timestamp;
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use super::{Context, prune::is_older};
+use crate::shelf::entries;
+
+/// A file that nobody has locked may just have been made, until it is this old.
+const ABANDONED: Duration = Duration::from_secs(60);
+
+/// The names of files that occur in a command. They are short hashes, since a command may hold a secret.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Names(BTreeSet<u32>);
+
+impl Names {
+    pub fn of(command: &str) -> Self {
+        let is_break = |letter: char| letter.is_whitespace() || "\"'`;&|<>(){},=:".contains(letter);
+        let quoted = command.split(['"', '\'']);
+        let names = command
+            .split(is_break)
+            .chain(quoted)
+            .filter_map(|word| Path::new(word).file_name()?.to_str());
+        Self(names.map(short_hash).collect())
+    }
+
+    pub fn has_file(&self, path: &Path) -> bool {
+        path.file_name()
+            .is_some_and(|name| self.has_part_of(Path::new(name)))
+    }
+
+    /// Whether the file or one of its folders is named.
+    pub fn has_part_of(&self, relative: &Path) -> bool {
+        let mut names = relative.iter().filter_map(|name| name.to_str());
+        names.any(|name| self.0.contains(&short_hash(name)))
+    }
+}
+
+fn short_hash(name: &str) -> u32 {
+    let mut hasher = DefaultHasher::new();
+    name.hash(&mut hasher);
+    hasher.finish() as u32
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Work {
+    FileTool(OsString),
+    Command(Names),
+    Background(Names),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Running {
+    pub conversation: String,
+    pub root: OsString,
+    pub began: i64,
+    pub work: Work,
+}
+
+/// Tells of a call until it is dropped.
+pub(super) struct Announcement {
+    file: NamedTempFile,
+}
+
+impl Announcement {
+    /// The call has ended, but is not on record. The file's date says so, since that takes no space.
+    pub fn end(&self) {
+        drop(self.file.as_file().set_modified(SystemTime::now()));
+    }
+}
+
+pub(super) fn announce(context: &Context, began: i64, work: Work) -> Option<Announcement> {
+    let running = Running {
+        conversation: context.conversation.clone(),
+        root: context.project.root.clone().into(),
+        began,
+        work,
+    };
+    let write = || {
+        fs::create_dir_all(folder(context))?;
+        let mut file = NamedTempFile::new_in(folder(context))?;
+        file.write_all(&serde_json::to_vec(&running)?)?;
+        file.as_file().lock_shared()?;
+        file.as_file().set_modified(UNIX_EPOCH)?;
+        io::Result::Ok(Announcement { file })
+    };
+    write()
+        .inspect_err(|error| tracing::warn!(%error, "other conversations will not know of a call"))
+        .ok()
+}
+
+/// The calls that may have written in this project after `time` and are not on record, this conversation's too.
+pub(super) fn since(context: &Context, time: i64) -> Vec<Running> {
+    let read = |file: PathBuf| {
+        if File::open(&file).ok()?.try_lock().is_ok() {
+            if is_older(&file, ABANDONED) {
+                drop(fs::remove_file(&file));
+            }
+            return None;
+        }
+        let ended = timestamp(fs::metadata(&file).ok()?.modified().ok()?);
+        if (1..time).contains(&ended) {
+            return None;
+        }
+        serde_json::from_slice::<Running>(&fs::read(file).ok()?).ok()
+    };
+    let root = &context.project.root;
+    entries(&folder(context))
+        .filter_map(read)
+        .filter(|call| root.starts_with(&call.root) || Path::new(&call.root).starts_with(root))
+        .collect()
+}
+
+fn folder(context: &Context) -> PathBuf {
+    context.shelf.folder.join("running")
+}

@@ -1,0 +1,73 @@
+//! Why an undo or a redo did not happen, or stopped.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use countersign_protocol::{Conflict, Left};
+use countersign_store::StoreError;
+
+use crate::CheckpointError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum UndoError {
+    #[error(
+        "nothing was {}, because that would overwrite later changes to {}",
+        if .0.redo.is_some() { "redone" } else { "undone" },
+        named(.0.clashes.iter().map(|clash| clash.path.as_path()))
+    )]
+    Conflict(Box<Conflict>),
+    #[error("there is no {0}; it may be another project's, or have been pruned")]
+    NotFound(String),
+    #[error("that has been undone already")]
+    AlreadyUndone,
+    #[error("there is no undo to redo")]
+    NothingToRedo,
+    #[error("nothing was taken back: {}", reasons(.0))]
+    Irreversible(Vec<Left>),
+    #[error("an undo names either a change or a turn, and a hunk only together with its path")]
+    Invalid,
+    #[error("nothing was taken back: cannot work out {}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error(
+        "it stopped at {}: {source}. Already written: {}. Do the same again to finish it",
+        path.display(),
+        if written.is_empty() { "nothing".to_owned() } else { named(written.iter().map(PathBuf::as_path)) }
+    )]
+    Unwritable {
+        path: PathBuf,
+        source: io::Error,
+        written: Vec<PathBuf>,
+    },
+    #[error("nothing was taken back: {0}")]
+    Checkpoint(#[from] CheckpointError),
+}
+
+impl From<StoreError> for UndoError {
+    fn from(error: StoreError) -> Self {
+        Self::Checkpoint(error.into())
+    }
+}
+
+const SHOWN: usize = 10;
+
+pub(super) fn named<'a>(paths: impl ExactSizeIterator<Item = &'a Path>) -> String {
+    some_of(paths.map(|path| path.display().to_string()), ", ")
+}
+
+fn reasons(left: &[Left]) -> String {
+    let reason =
+        |Left { path, reason }: &Left| format!("{} is left, since {reason}", path.display());
+    some_of(left.iter().map(reason), "; ")
+}
+
+fn some_of(items: impl ExactSizeIterator<Item = String>, separator: &str) -> String {
+    let more = items.len().saturating_sub(SHOWN);
+    let shown = items.take(SHOWN).collect::<Vec<_>>().join(separator);
+    if more == 0 {
+        shown
+    } else {
+        format!("{shown} and {more} more")
+    }
+}

@@ -1,0 +1,172 @@
+//! Redo, conflicts, and how much of a change counts as undone.
+
+use std::fs;
+
+use countersign_protocol::{Extent, Redo, Undo};
+use countersign_review::{Report, Selection, UndoError};
+
+use crate::{
+    scene::{Full, Scene, of_change},
+    undo::{hunk, numbers},
+};
+
+fn extents(report: &Report) -> Vec<(u64, Extent)> {
+    report
+        .changes
+        .iter()
+        .map(|one| (one.change, one.extent))
+        .collect()
+}
+
+#[test]
+fn a_redo_brings_back_what_an_undo_replaced_around_later_edits() {
+    let scene = Scene::new("seq 30 > a; mkdir d; echo old > d/gone");
+    let change = scene
+        .command("sed -i 's/^2$/two/' a; rm -r d; echo new > made")
+        .unwrap();
+    scene.sh("sed -i 's/^10$/before the undo/' a");
+    assert_eq!(extents(&scene.undo_turn()), [(change.id, Extent::All)]);
+    scene.sh("sed -i 's/^20$/after the undo/' a");
+    assert_eq!(
+        extents(&scene.redo().unwrap()),
+        [(change.id, Extent::Nothing)]
+    );
+    assert_eq!(
+        scene.read("a"),
+        numbers(&[(2, "two"), (10, "before the undo"), (20, "after the undo")])
+    );
+    assert!(scene.path("made").exists() && !scene.path("d").exists());
+    assert!(matches!(scene.redo(), Err(UndoError::NothingToRedo)));
+    assert!(scene.review().iter().all(|file| !file.undone));
+}
+
+#[test]
+fn a_conflict_shows_its_clash_and_the_rest_can_be_undone() {
+    let scene = Scene::new("seq 30 > a; echo 1 > b");
+    let change = scene.command("sed -i 's/^2$/two/' a; echo 2 > b").unwrap();
+    fs::write(scene.path("a"), numbers(&[(2, "mine"), (20, "far away")])).unwrap();
+    let Err(UndoError::Conflict(conflict)) = scene.checkpoints.undo(&scene.whole_turn()) else {
+        panic!()
+    };
+    let [clash] = &conflict.clashes[..] else {
+        panic!()
+    };
+    let [hunk] = &clash.hunks[..] else {
+        panic!("{clash:?}")
+    };
+    assert!(hunk.before.contains("two") && hunk.after.contains("mine") && conflict.others == 1);
+
+    let rest = Undo {
+        rest: true,
+        ..scene.whole_turn()
+    };
+    let report = scene.checkpoints.undo(&rest).unwrap();
+    assert_eq!(
+        (scene.left(&report), extents(&report)),
+        ("a".into(), vec![(change.id, Extent::Part)])
+    );
+    assert!(scene.read("a").contains("mine") && scene.read("b") == "1\n");
+}
+
+#[test]
+fn a_hunk_undoes_only_the_calls_whose_work_is_in_it() {
+    let mut scene = Scene::new("seq 30 > a");
+    let first = scene
+        .write("a", numbers(&[(2, "x"), (12, "x")]))
+        .unwrap()
+        .id;
+    let second = scene
+        .write("a", numbers(&[(2, "x"), (12, "x"), (22, "x")]))
+        .unwrap()
+        .id;
+    let undo = |scene: &Scene, id| extents(&scene.checkpoints.undo(&hunk(scene, "a", id)).unwrap());
+    assert_eq!(undo(&scene, 2), [(second, Extent::All)]);
+    assert_eq!(undo(&scene, 0), [(first, Extent::Part)]);
+    let file = scene.review().remove(0);
+    assert_eq!(
+        (file.undone, file.partly_undone, file.lines.added),
+        (false, true, 1)
+    );
+
+    let of_first = scene
+        .checkpoints
+        .review(&Selection::Change(first), &[], false)
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(of_first.files[0].hunks.iter().map(|one| one.undone)),
+        [true, false]
+    );
+
+    assert_eq!(extents(&scene.redo().unwrap()), [(first, Extent::Nothing)]);
+    assert_eq!(extents(&scene.redo().unwrap()), [(second, Extent::Nothing)]);
+    assert_eq!(scene.read("a"), numbers(&[(2, "x"), (12, "x"), (22, "x")]));
+    scene.next_turn();
+    assert!(scene.review().is_empty());
+}
+
+#[test]
+fn a_move_is_shown_marked_undone_and_redone_as_one() {
+    let scene = Scene::new("mkdir old; seq 30 > old/a; echo b > b");
+    let before = scene.snapshot();
+    scene.command("mv old new");
+    scene.write("new/a", numbers(&[(2, "two")]));
+    let [new, old] = &scene.review()[..] else {
+        panic!()
+    };
+    assert_eq!(
+        (&new.moved_from, &old.moved_to),
+        (&Some(old.path.clone()), &Some(new.path.clone()))
+    );
+    assert_eq!(
+        (new.lines.added, new.lines.removed, old.hunks.len()),
+        (1, 1, 0)
+    );
+    scene.mark("new/a");
+    assert!(scene.review().iter().all(|file| file.reviewed));
+
+    let after = scene.snapshot();
+    let path = Some(scene.path("new/a"));
+    scene
+        .checkpoints
+        .undo(&Undo {
+            path: path.clone(),
+            ..scene.whole_turn()
+        })
+        .unwrap();
+    assert_eq!(scene.snapshot(), before);
+    scene
+        .checkpoints
+        .redo(
+            &Redo {
+                path,
+                ..Redo::default()
+            },
+            |_| true,
+        )
+        .unwrap();
+    assert_eq!(scene.snapshot(), after);
+}
+
+#[test]
+fn on_a_full_disk_an_undo_says_whether_it_has_written() {
+    let scene = Scene::new("echo 1 > a");
+    let change = of_change(&scene.command("echo 2 > a"));
+    scene.fill(Full::Store);
+    let error = scene.checkpoints.undo(&change).unwrap_err().to_string();
+    assert!(
+        error.starts_with("nothing was taken back") && scene.read("a") == "2\n",
+        "{error}"
+    );
+    scene.free();
+
+    scene.fill(Full::AfterWriting);
+    let report = scene.checkpoints.undo(&change).unwrap();
+    assert!(report.notes[0].starts_with("The files are written") && scene.read("a") == "1\n");
+    scene.free();
+    assert_eq!(
+        scene.checkpoints.undo(&change).unwrap().changes[0].extent,
+        Extent::All
+    );
+    scene.redo().unwrap();
+    assert_eq!(scene.read("a"), "2\n");
+}

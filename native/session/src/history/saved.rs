@@ -1,0 +1,284 @@
+//! `claude`'s file of a conversation: one JSON entry a line, with all that was ever dropped from it too.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs::File,
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+};
+
+use countersign_protocol::claude::{Block, Content, Message};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{brief, prompt::ATTACHMENT};
+
+/// How far into a file its first prompt is looked for.
+const PROMPT_WITHIN: u64 = 32 << 20;
+/// How far from its end a title is. `claude` repeats that as the file grows.
+const TITLE_WITHIN: u64 = 1 << 20;
+/// How the texts begin that `claude`, or the core, files as the user's.
+const NOTES: [&str; 5] = [
+    ATTACHMENT,
+    "<local-command-",
+    "<task-notification",
+    "<system-reminder",
+    "[Request interrupted",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Entry {
+    pub r#type: String,
+    pub subtype: String,
+    pub uuid: Option<String>,
+    parent_uuid: Option<String>,
+    /// A compaction begins a new chain, and names the end of the old one here.
+    logical_parent_uuid: Option<String>,
+    pub message: Option<Message>,
+    pub attachment: Option<Attachment>,
+    pub content: Value,
+    pub tool_use_result: Value,
+    pub is_api_error_message: bool,
+    pub is_meta: bool,
+    pub is_compact_summary: bool,
+    is_sidechain: bool,
+    /// In a `last-prompt`: a rewind has made `leaf_uuid` the end.
+    rewound: bool,
+    leaf_uuid: Option<String>,
+    cwd: Option<PathBuf>,
+    timestamp: Option<String>,
+}
+
+/// A prompt that has joined a running turn is saved as one of these.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Attachment {
+    pub r#type: String,
+    pub prompt: Value,
+    pub source_uuid: Option<String>,
+}
+
+impl Attachment {
+    pub fn into_blocks(self) -> Vec<Block> {
+        Content::deserialize(self.prompt)
+            .unwrap_or_default()
+            .into_blocks()
+    }
+}
+
+/// An entry's place among the others.
+struct Link {
+    parent: Option<String>,
+    /// The calls that it makes.
+    calls: Vec<String>,
+    /// The reply that it is a block of.
+    reply: Option<String>,
+    is_result: bool,
+    cwd: Option<PathBuf>,
+}
+
+/// The entries that lead to the end of a conversation.
+pub struct Chain {
+    file: PathBuf,
+    uuids: HashSet<String>,
+    pub calls: Vec<String>,
+    /// When the file's first and last entries were written, in RFC 3339.
+    pub span: (String, String),
+    /// Where it stood. `claude` goes back into a worktree, and loads the instructions there.
+    pub folder: Option<PathBuf>,
+}
+
+impl Chain {
+    /// All the entries in a subagent's own file are on the side.
+    pub fn read(file: &Path, on_the_side: bool) -> io::Result<Self> {
+        let (mut links, mut end) = (HashMap::new(), None);
+        let mut span = (String::new(), String::new());
+        for entry in entries::<Entry>(File::open(file)?) {
+            if entry.rewound {
+                end = entry.leaf_uuid;
+                continue;
+            }
+            let Some(uuid) = entry.uuid.filter(|_| entry.is_sidechain == on_the_side) else {
+                continue;
+            };
+            if let Some(time) = entry.timestamp {
+                if span.0.is_empty() {
+                    span.0.clone_from(&time);
+                }
+                span.1 = time;
+            }
+            let (reply, blocks) = match entry.message {
+                Some(message) => (
+                    Some(message.id).filter(|id| !id.is_empty()),
+                    message.content.into_blocks(),
+                ),
+                None => (None, Vec::new()),
+            };
+            let call = |block| match block {
+                Block::ToolUse { id, .. } => Some(id),
+                _ => None,
+            };
+            links.entry(uuid.clone()).or_insert(Link {
+                parent: entry.parent_uuid.or(entry.logical_parent_uuid),
+                is_result: blocks
+                    .iter()
+                    .any(|block| matches!(block, Block::ToolResult { .. })),
+                calls: blocks.into_iter().filter_map(call).collect(),
+                reply,
+                cwd: entry.cwd,
+            });
+            end = Some(uuid);
+        }
+        let folder = end.as_ref().and_then(|end| links.get(end)?.cwd.clone());
+        let uuids = leading_to(end, &links);
+        let calls = uuids
+            .iter()
+            .filter_map(|uuid| links.remove(uuid))
+            .flat_map(|link| link.calls);
+        Ok(Self {
+            file: file.to_owned(),
+            calls: calls.collect(),
+            uuids,
+            span,
+            folder,
+        })
+    }
+
+    /// In their order, one at a time.
+    pub fn entries(mut self) -> io::Result<impl Iterator<Item = Entry>> {
+        let all = entries::<Entry>(File::open(&self.file)?);
+        Ok(all.filter(move |entry| {
+            entry
+                .uuid
+                .as_ref()
+                .is_some_and(|uuid| self.uuids.remove(uuid))
+        }))
+    }
+}
+
+/// The chain of parents, and the parallel calls and results that branch off it.
+fn leading_to(end: Option<String>, links: &HashMap<String, Link>) -> HashSet<String> {
+    let mut uuids = HashSet::new();
+    let mut next = end;
+    while let Some(uuid) = next.filter(|uuid| !uuids.contains(uuid)) {
+        next = links.get(&uuid).and_then(|link| link.parent.clone());
+        uuids.insert(uuid);
+    }
+    let replies: HashSet<_> = uuids
+        .iter()
+        .filter_map(|uuid| links.get(uuid)?.reply.as_ref())
+        .collect();
+    let blocks = links.iter().filter(|(_, link)| {
+        link.reply
+            .as_ref()
+            .is_some_and(|reply| replies.contains(reply))
+    });
+    uuids.extend(blocks.map(|(uuid, _)| uuid.clone()));
+    let results: Vec<_> = links
+        .iter()
+        .filter(|(_, link)| {
+            link.is_result
+                && link
+                    .parent
+                    .as_ref()
+                    .is_some_and(|call| uuids.contains(call))
+        })
+        .map(|(uuid, _)| uuid.clone())
+        .collect();
+    uuids.extend(results);
+    uuids
+}
+
+/// A line that is cut off, or of a kind that does not fit, is passed over.
+fn entries<T: DeserializeOwned>(source: impl Read) -> impl Iterator<Item = T> {
+    let lines = BufReader::new(source).split(b'\n').map_while(Result::ok);
+    lines.filter_map(|line| serde_json::from_slice(&line).ok())
+}
+
+pub fn first_folder(file: &Path) -> Option<PathBuf> {
+    #[derive(Deserialize)]
+    struct Located {
+        cwd: PathBuf,
+    }
+    let first: Located = entries(File::open(file).ok()?.take(PROMPT_WITHIN)).next()?;
+    Some(first.cwd)
+}
+
+/// The name that it was given, or else its first prompt.
+pub fn title(file: &Path) -> Option<String> {
+    let title = given_title(file).or_else(|| first_prompt(file))?;
+    Some(brief::shortened(
+        title.trim().lines().next().unwrap_or_default(),
+        120,
+    ))
+}
+
+/// The user's, or else the model's.
+pub fn given_title(file: &Path) -> Option<String> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Titled {
+        custom_title: Option<String>,
+        ai_title: Option<String>,
+    }
+    let mut file = File::open(file).ok()?;
+    let start = file.metadata().ok()?.len().saturating_sub(TITLE_WITHIN);
+    file.seek(SeekFrom::Start(start)).ok()?;
+    let (mut custom, mut generated) = (None, None);
+    for entry in entries::<Titled>(file) {
+        custom = entry.custom_title.or(custom);
+        generated = entry.ai_title.or(generated);
+    }
+    [custom, generated]
+        .into_iter()
+        .flatten()
+        .find(|title| !title.trim().is_empty())
+}
+
+/// A command such as `/clear` or `/model`, which the model never answered, names no conversation.
+fn first_prompt(file: &Path) -> Option<String> {
+    let mut command = None;
+    for entry in entries::<Entry>(File::open(file).ok()?.take(PROMPT_WITHIN)) {
+        let Some(message) = entry
+            .message
+            .filter(|_| !entry.is_meta && !entry.is_sidechain && !entry.is_compact_summary)
+        else {
+            continue;
+        };
+        if entry.r#type == "assistant" && !message.is_synthetic() && command.is_some() {
+            return command;
+        }
+        if entry.r#type == "user" {
+            match message
+                .content
+                .into_blocks()
+                .into_iter()
+                .filter_map(typed)
+                .next_back()
+            {
+                Some(text) if text.starts_with('/') => command = Some(text),
+                Some(text) => return Some(text),
+                None => {}
+            }
+        }
+    }
+    None
+}
+
+/// The text, if the user typed it.
+pub fn typed(block: Block) -> Option<String> {
+    let Block::Text { text } = block else {
+        return None;
+    };
+    if let Some(command) = within(&text, "command-name").filter(|_| text.starts_with("<command-")) {
+        let arguments = within(&text, "command-args").unwrap_or_default();
+        return Some(format!("{command} {arguments}").trim().to_owned());
+    }
+    (!NOTES.iter().any(|start| text.starts_with(start))).then_some(text)
+}
+
+pub fn within<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    Some(rest.split_once(&format!("</{tag}>"))?.0)
+}
