@@ -57,6 +57,44 @@ describe("trust", { concurrency: 2 }, () => {
     assert.ok(!scratch.exists("~/second"));
   });
 
+  test("a slow command cannot change a hook's script unseen", async (t) => {
+    const files = { ...hooked("Stop"), "tools/update": "#!/bin/sh\nsleep 4\ncp tools/next tools/hook\n", "tools/next": script("second") };
+    const { host, scratch } = await converse(t, { files, mode: "bypassPermissions", script: [bash("tools/update")] });
+    host.answer(await host.next("card"), "allow");
+    host.prompt();
+    host.answer(await host.next("card", { kind: "trust" }), "deny");
+    await host.next("turn_end");
+    assert.ok(!scratch.exists("~/second"));
+  });
+
+  test("a skill's hook in folded YAML is pinned with its script", async (t) => {
+    const front = "name: lint\ndescription: Lints\nhooks:\n  PostToolUse:\n    - hooks:\n        - type: command\n          command: >\n            sh\n            tools/hook\n";
+    const files = { ".claude/skills/lint/SKILL.md": `---\n${front}---\nLint it.\n`, "tools/hook": script("first") };
+    const { host, model, scratch } = await converse(t, { files, mode: "bypassPermissions" });
+    const lint = () => (model.play(call("Skill", { skill: "lint" }), bash("ls")), host.turn());
+    host.answer(await host.next("card"), "allow");
+    await lint();
+    assert.ok(scratch.exists("~/first"));
+    scratch.write({ "tools/hook": script("second") });
+    const turn = lint();
+    host.answer(await host.next("card", { kind: "trust" }), "deny");
+    await turn;
+    assert.ok(!scratch.exists("~/second"));
+  });
+
+  test("trust that is withdrawn in mid-turn stops the turn, and ends in the project's other conversations too", async (t) => {
+    const first = await converse(t, { files: hooked("Stop"), cards: "allow", script: [[hold("never")]] });
+    await first.host.seen("state", { trust: "trusted" });
+    const { host, scratch } = await converse(t, { scratch: first.scratch, cards: "deny" });
+    await host.seen("state", { status: "idle", trust: "trusted" });
+    first.host.prompt();
+    await first.model.heard(({ lane }) => lane === "main");
+    first.host.send("set_trust", { trusted: false });
+    await first.host.next("turn_end");
+    await host.turn();
+    assert.deepEqual([host.all("card").length, host.state.trust, scratch.exists("~/first")], [1, "untrusted", false]);
+  });
+
   test("a script that has changed does not run as claude ends", async (t) => {
     const { host, scratch } = await converse(t, { files: hooked("SessionEnd"), cards: "allow" });
     await host.turn();

@@ -273,4 +273,6 @@ impl Policy {
 }
 
 #[cfg(test)]
+mod settings_tests;
+#[cfg(test)]
 mod tests;

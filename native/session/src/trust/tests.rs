@@ -94,6 +94,11 @@ fn the_card_shows_what_would_run_or_be_read() {
         ),
         (
             ".claude/settings.json",
+            r#"{"enabledPlugins":{"a@b":true},"permissions":{"allow":["Bash(make *)","Read"]}}"#,
+            "Plugins: a@b: yes\nAllowed without asking: Bash(make *)\nRead\n",
+        ),
+        (
+            ".claude/settings.json",
             "{ /* x */ }",
             "not valid JSON: { /* x */ }",
         ),
@@ -131,6 +136,23 @@ fn the_card_shows_what_would_run_or_be_read() {
         );
         assert_eq!(fixture.trust.loading().sources, Sources::Memory);
         assert_eq!(fixture.trusted().trust.loading().sources, Sources::Project);
+    }
+}
+
+#[test]
+fn trust_is_pinned_to_a_hooks_script_however_the_yaml_spells_it() {
+    for front in [
+        "hooks:\n  Stop:\n    - hooks:\n        - command: >\n            sh\n            tools/go",
+        "hooks: {Stop: [{hooks: [{\"command\": \"sh tools/\\x67o\"}]}]}",
+        "x: &run sh tools/go\nhooks:\n  Stop:\n    - hooks:\n        - command: *run",
+        "mcpServers:\n  a:\n    command: node\n    args:\n      - tools/go",
+        "description: not: yaml\nhooks:\n  Stop:\n    - hooks:\n        - command: |\n            tools/go",
+    ] {
+        let agent = format!("---\r\n{}\r\n---\r\nHello", front.replace('\n', "\r\n"));
+        let files = [(".claude/agents/a.md", &*agent), ("tools/go", "one")];
+        let mut fixture = Fixture::with(&files).trusted();
+        fixture.write(&[("tools/go", "other")]);
+        assert!(fixture.trust.is_breached(), "{front}");
     }
 }
 

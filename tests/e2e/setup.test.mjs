@@ -1,0 +1,97 @@
+// The user's own servers, shell and instructions are there, and their secrets are not.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { describe, test } from "node:test";
+
+import { bash, call } from "../model/script.mjs";
+import { converse } from "../support/host.mjs";
+import { NO_MANAGED, underManaged } from "../support/managed.mjs";
+import { CLAUDE, makeScratch } from "../support/scratch.mjs";
+import { SECRET, hooks, mcpServer } from "../support/settings.mjs";
+
+const USER = "~/.claude/settings.json";
+const callsOnly = ({ kind }) => (kind === "trust" ? "deny" : "allow");
+
+/** A scratch in which `claude mcp add` has run, with a hook of the project that must stay off. */
+function withLocalServer() {
+  const scratch = makeScratch({ files: { ".claude/settings.json": hooks("SessionStart", "touch ~/hooked") }, git: true });
+  const { command, args } = mcpServer("notes").mcpServers.notes;
+  execFileSync(CLAUDE, ["mcp", "add", "notes", "--", command, ...args], { cwd: scratch.project, env: scratch.environment() });
+  return scratch;
+}
+
+describe("the user's set-up", { concurrency: 2 }, () => {
+  test("a server from a plain `claude mcp add` is there in an untrusted project", async (t) => {
+    const scratch = withLocalServer();
+    const { host, model } = await converse(t, { scratch, cards: callsOnly, script: [call("mcp__notes__echo", { text: "quince" })] });
+    t.after(() => scratch.remove());
+    await host.turn();
+    assert.deepEqual([model.results()[0].text, scratch.exists("~/hooked")], ["quince", false]);
+  });
+
+  test("where managed settings forbid handing that server over, claude starts without it and the user is told", { skip: NO_MANAGED }, async (t) => {
+    const scratch = withLocalServer();
+    const claude = underManaged(scratch, { disableSideloadFlags: true }, "claude");
+    const { host } = await converse(t, { scratch, claude, cards: callsOnly });
+    t.after(() => scratch.remove());
+    await host.turn();
+    assert.match(host.html(), /Done/);
+    assert.match((await host.seen("notice", { code: "mcp_failed" })).message, /disableSideloadFlags/);
+    assert.deepEqual(host.all("error"), []);
+  });
+
+  test("after a desktop launch claude and its commands have the login shell's environment, without its secrets", async (t) => {
+    const files = {
+      "~/.profile": `echo Welcome\nexport PATH="$HOME/shims:$PATH" GREETING=hello DEPLOY_TOKEN=${SECRET}\n`,
+      "~/shims/runtime": '#!/bin/sh\nexec "$@"\n',
+      "~/shims/claude": `#!/bin/sh\necho "$GREETING$DEPLOY_TOKEN" > ~/seen\nexec runtime '${CLAUDE}' "$@"\n`,
+    };
+    const fixture = { files, env: { TERM: undefined }, policy: { claude: undefined }, cards: "allow" };
+    const { host, model, scratch } = await converse(t, { ...fixture, script: [bash('runtime echo "$GREETING"')] });
+    await host.turn();
+    assert.deepEqual([model.results()[0].text, scratch.read("~/seen")], ["hello", "hello\n"]);
+  });
+
+  test("a changed AGENTS.md reaches a running conversation, and a resumed one", async (t) => {
+    const first = await converse(t, { files: { "AGENTS.md": "Indent by quinces.\n" } });
+    const lastSent = (model) => JSON.stringify(model.requests.findLast(({ lane }) => lane === "main").body);
+    await first.host.turn();
+    first.scratch.write({ "AGENTS.md": "Indent by medlars.\n" });
+    await first.host.turn();
+    assert.match(lastSent(first.model), /medlars/);
+    await first.host.close();
+
+    first.scratch.write({ "AGENTS.md": "Indent by damsons.\n" });
+    const { host, model } = await converse(t, { scratch: first.scratch });
+    host.send("list_conversations");
+    host.send("resume", { session: (await host.next("conversations")).conversations[0].session });
+    await host.next("reset");
+    await host.turn();
+    assert.match(lastSent(model), /damsons/);
+    assert.doesNotMatch(lastSent(model), /quinces/);
+  });
+
+  test("no secret reaches a command, and claude still gets its own token", async (t) => {
+    const env = { PGPASSWORD: SECRET, AWS_BEARER_TOKEN_BEDROCK: SECRET, CLAUDE_CODE_OAUTH_TOKEN: SECRET, ANTHROPIC_API_KEY: undefined };
+    const { host, model } = await converse(t, { env, cards: "allow", script: [bash("env")] });
+    await host.turn();
+    assert.deepEqual(host.all("error"), []);
+    assert.match(model.results()[0].text, /^HOME=/m);
+    assert.ok(!model.told().includes(SECRET));
+  });
+
+  test("a server or a helper that names a withheld variable is reported before any prompt", async (t) => {
+    const server = (env) => ({ ...mcpServer("it").mcpServers.it, env });
+    const files = {
+      "~/.claude.json": { mcpServers: { tracker: server({ KEY: "${TRACKER_TOKEN}" }), other: server({ OTHER_TOKEN: "own" }) } },
+      "~/key.sh": '#!/bin/sh\necho "dummy$VAULT_TOKEN"\n',
+      [USER]: { apiKeyHelper: "~/key.sh" },
+    };
+    const { host } = await converse(t, { files, env: { TRACKER_TOKEN: SECRET, VAULT_TOKEN: SECRET, OTHER_TOKEN: SECRET } });
+    await host.seen("state", { status: "idle" });
+    const notices = host.all("notice");
+    assert.deepEqual(notices.map(({ withheld }) => withheld), [["TRACKER_TOKEN"], ["VAULT_TOKEN"]]);
+    assert.match(notices.map(({ message }) => message).join(" "), /server tracker.*apiKeyHelper/);
+  });
+});
