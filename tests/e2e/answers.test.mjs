@@ -64,28 +64,28 @@ test("a note reaches the agent that asked, with an approval of any kind of card"
 });
 
 test("a file that comes to be at stake while the card waits makes it ask again", async (t) => {
-  const files = { "a.txt": "a", "b.txt": "b" };
-  const many = Array.from({ length: 230 }, (_, index) => `many/${index}.txt`);
+  const files = { "a.txt": "a", "z.txt": "z" };
+  const many = Array.from({ length: 1230 }, (_, index) => `many/${index}.txt`);
   for (const name of many) files[name] = "old";
   const { host, model, scratch } = await converse(t, { script: [bash("git reset --hard")], files, git: true });
   for (const name of ["a.txt", ...many]) writeFileSync(scratch.path(name), "mine");
   host.prompt();
   const first = await host.next("card");
-  assert.deepEqual([first.at_risk.length, first.unlisted.at_risk], [200, 31]);
+  assert.deepEqual([first.at_risk.length, first.unlisted.at_risk], [200, 1031]);
   assert.ok(first.no_offer);
 
-  writeFileSync(scratch.path("b.txt"), "mine too");
+  writeFileSync(scratch.path("z.txt"), "mine too");
   host.answer(first, allow({ message: "Then rebuild." }));
   const second = await host.next("card");
   assert.ok((await host.next("card_closed")).replaced);
-  assert.match(second.again, /\(b\.txt\)/);
-  assert.ok(second.at_risk.includes(scratch.path("b.txt")));
-  assert.equal(scratch.read("b.txt"), "mine too");
+  assert.match(second.again, /\(z\.txt\)/);
+  assert.equal(second.unlisted.at_risk, 1032);
+  assert.equal(scratch.read("z.txt"), "mine too");
 
   writeFileSync(scratch.path("a.txt"), "a");
   host.answer(second, "allow");
   await host.next("turn_end");
-  assert.equal(scratch.read("b.txt"), "b");
+  assert.equal(scratch.read("z.txt"), "z");
   assert.match(model.told(), /Then rebuild\./);
 });
 

@@ -17,9 +17,6 @@ use crate::{
     text::{UNKNOWN, imports},
 };
 
-/// A card lists no more files than this.
-const MAX_LISTED: usize = 1000;
-
 const MAX_INSTRUCTIONS: u64 = 4 << 20;
 
 pub(crate) fn credential_rule(
@@ -182,8 +179,7 @@ impl Fold<'_> {
 
     /// Lists such work below `real` as at risk.
     pub fn risk_below(&mut self, real: &Path, work: Work) {
-        let room = MAX_LISTED.saturating_sub(self.tally.at_risk.len());
-        for file in self.case.disk.work_below(real, work).take(room) {
+        for file in self.case.disk.work_below(real, work) {
             self.tally.destroys.insert(file.clone());
             self.tally.at_risk.insert(file.clone());
         }

@@ -70,7 +70,7 @@ impl Backend {
         answer: &Answer,
         mode: Mode,
     ) -> Option<Clearance> {
-        let (call, shown, proposal) = {
+        let (call, shown, proposal, text) = {
             let calls = locked(&self.calls);
             let details = calls
                 .get(&ticket)
@@ -79,6 +79,8 @@ impl Backend {
                 details.call.clone(),
                 details.card.findings.clone(),
                 details.proposal.clone(),
+                // A card that asks again shows the user's text, so a plain "allow" means that text.
+                answer.text.clone().or(details.edited.clone()),
             )
         };
         // A file that has moved makes the approval stale, which says more.
@@ -97,11 +99,11 @@ impl Backend {
         let breached = self.is_breached_for(gate, &call);
         if !breached && verdict.decision != Decision::Deny && verdict.findings.iter().all(was_shown)
         {
-            return self.ask_about_more(ticket, &verdict, answer);
+            return self.ask_about_more(ticket, &verdict, text);
         }
         // Judged anew, the model's text could be written in place of the user's.
         let edited = proposal
-            .zip(answer.text.as_deref())
+            .zip(text.as_deref())
             .filter(|(one, text)| one.after.as_deref() != Some(text));
         let Some((proposal, text)) = edited else {
             return Some(Clearance::Anew(CardEnd::Expired));
@@ -121,7 +123,7 @@ impl Backend {
         &self,
         ticket: Ticket,
         verdict: &Verdict,
-        answer: &Answer,
+        text: Option<String>,
     ) -> Option<Clearance> {
         let stakes = self.stakes(verdict);
         let mut calls = locked(&self.calls);
@@ -130,7 +132,7 @@ impl Backend {
         stakes.list_on(&mut details.card);
         details.stakes = stakes;
         details.card.findings = verdict.findings.clone();
-        details.edited = answer.text.clone().or(details.edited.take());
+        details.edited = text;
         Some(ask_again(details, details.edited.as_deref(), again))
     }
 
