@@ -1,5 +1,4 @@
 //! `countersign check` and `countersign hook`, as a user and `claude` run them.
-#![cfg(unix)]
 #![cfg(test)]
 
 use std::{
@@ -23,7 +22,7 @@ fn run(arguments: &[&str], input: &str, policy: &str) -> Output {
         .current_dir(home.path().join("app/src"))
         .env_clear();
     command
-        .env("HOME", home.path())
+        .envs([("HOME", home.path()), ("USERPROFILE", home.path())])
         .env("COUNTERSIGN_HOME", home.path().join("data"));
     let mut child = command
         .stdin(Stdio::piped())

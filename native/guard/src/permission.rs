@@ -91,7 +91,12 @@ fn covers(glob: &str, path: &Path, project: &Project) -> bool {
     let Ok(relative) = base.map_or(Ok(path), |base| path.strip_prefix(base)) else {
         return false;
     };
-    let fits = |path: &str| parts_fit(&parts(&rest), &parts(path));
+    // Windows takes a name in any case.
+    let folded = |text: &str| match cfg!(windows) {
+        true => text.to_lowercase(),
+        false => text.to_owned(),
+    };
+    let fits = |path: &str| parts_fit(&parts(&folded(&rest)), &parts(&folded(path)));
     let relative = slashed(relative);
     fits(&relative) || base.is_none() && fits(&crate::policy::paths::from_root(&relative))
 }

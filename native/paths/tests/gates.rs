@@ -1,13 +1,11 @@
 #![cfg(test)]
-#![cfg(unix)]
 
 use std::{
     fs,
-    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
-use countersign_paths::{GateError, Places, Project, ProjectError, canonical, normalize};
+use countersign_paths::{Places, Project, ProjectError, canonical, normalize};
 use tempfile::TempDir;
 
 /// Holds `home/project` and `outside`.
@@ -20,7 +18,7 @@ impl Tree {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let tree = Self {
-            root: folder.path().canonicalize().unwrap(),
+            root: canonical(folder.path()).unwrap(),
             _folder: folder,
         };
         tree.write("home/project/a.txt", "");
@@ -37,12 +35,14 @@ impl Tree {
         fs::write(self.at(name), text).unwrap();
     }
 
+    #[cfg(unix)]
     fn link(&self, name: &str, target: &str) {
-        symlink(target, self.at(name)).unwrap();
+        std::os::unix::fs::symlink(target, self.at(name)).unwrap();
     }
 
     fn open(&self, name: &str) -> Result<Project, ProjectError> {
-        let environment = [("HOME".to_owned(), self.at("home").display().to_string())];
+        let environment = ["HOME", "USERPROFILE"]
+            .map(|name| (name.to_owned(), self.at("home").display().to_string()));
         Project::open(
             &self.at(name),
             Places::from_environment(&environment.into()).unwrap(),
@@ -76,6 +76,7 @@ fn normalizing_reads_only_the_text() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_canonical_path_is_where_a_write_would_land() {
     let tree = Tree::new();
@@ -102,6 +103,7 @@ fn a_canonical_path_is_where_a_write_would_land() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_loop_of_links_passes_no_gate() {
     let tree = Tree::new();
@@ -110,14 +112,15 @@ fn a_loop_of_links_passes_no_gate() {
     let project = tree.open("home/project").unwrap();
     assert!(matches!(
         project.write_gate(Path::new("one/a")),
-        Err(GateError::Unresolved { .. })
+        Err(countersign_paths::GateError::Unresolved { .. })
     ));
     assert!(matches!(
         project.open_gate(Path::new("one")),
-        Err(GateError::Unresolved { .. })
+        Err(countersign_paths::GateError::Unresolved { .. })
     ));
 }
 
+#[cfg(unix)]
 #[test]
 fn the_write_gate_is_the_project_and_the_open_gate_adds_the_home() {
     let tree = Tree::new();
@@ -150,8 +153,10 @@ fn the_write_gate_is_the_project_and_the_open_gate_adds_the_home() {
 #[test]
 fn a_project_is_a_folder_that_does_not_hold_the_home() {
     let tree = Tree::new();
+    #[cfg(unix)]
     tree.link("outside/home", "../home");
-    for name in ["home", "", "outside/home"] {
+    let linked = cfg!(unix).then_some("outside/home");
+    for name in ["home", ""].into_iter().chain(linked) {
         assert!(
             matches!(tree.open(name), Err(ProjectError::HoldsHome(_))),
             "{name}"
@@ -190,4 +195,20 @@ fn a_worktree_counts_only_if_both_sides_say_so() {
 
     fs::remove_file(tree.at("outside/tree/.git")).unwrap();
     assert!(project.write_gate(&tree.at("outside/tree/a")).is_err());
+}
+
+#[cfg(windows)]
+#[test]
+fn the_gates_hold_in_any_case_and_for_what_does_not_exist_yet() {
+    let tree = Tree::new();
+    let project = tree.open("home/project").unwrap();
+    for (written, real) in [
+        (r"..\PROJECT\A.TXT", Some("a.txt")),
+        (r"..\PROJECT\new\c.txt", Some(r"new\c.txt")),
+        (r"..\project2\a.txt", None),
+        (r"\a.txt", None),
+    ] {
+        let gated = project.write_gate(Path::new(written)).ok();
+        assert_eq!(gated, real.map(|name| project.root.join(name)), "{written}");
+    }
 }

@@ -46,6 +46,7 @@ pub fn cases() -> Vec<Case> {
     cases
 }
 
+#[cfg_attr(windows, ignore = "the cases are labelled for Unix, and need links")]
 #[test]
 fn every_case_gets_its_verdict() {
     let (scene, cases) = (Scene::new(), cases());

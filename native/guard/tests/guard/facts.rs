@@ -1,9 +1,10 @@
 //! What the guard asks of the machine, and what it never does there.
 
+#[cfg(unix)]
+use std::os::unix::fs::PermissionsExt;
 use std::{
     io,
     net::IpAddr,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
@@ -126,6 +127,7 @@ fn a_name_is_resolved_only_for_a_fetch_that_would_go_ahead() {
     );
 }
 
+#[cfg_attr(windows, ignore = "its mount is a Unix path")]
 #[test]
 fn a_network_mount_is_foreign() {
     assert_eq!(
@@ -150,6 +152,7 @@ fn a_fault_or_a_silent_git_never_allows() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn our_git_calls_run_none_of_the_repositorys_code() {
     let scene = Scene::new();
@@ -191,6 +194,7 @@ fn our_git_calls_run_none_of_the_repositorys_code() {
     assert!(marker.exists(), "plain git does run it");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_guard_runs_no_git_that_the_project_supplies() {
     let mut scene = Scene::new();
@@ -243,6 +247,7 @@ fn git_in_a_nested_or_bare_repository_is_not_read_only() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_build_folder_that_holds_tracked_or_new_work_is_not_disposable() {
     let scene = Scene::new();
@@ -258,6 +263,7 @@ fn a_build_folder_that_holds_tracked_or_new_work_is_not_disposable() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_search_never_opens_a_pipe() {
     let scene = Scene::new();

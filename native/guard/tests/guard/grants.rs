@@ -100,7 +100,11 @@ fn offers_are_narrow_and_hold_no_script() {
         (r#"Skill {"skill": "review"}"#, "Skill(review)"),
         (
             r#"Read {"file_path": "/usr/share/dict/words"}"#,
-            "Read(//usr/share/dict/**)",
+            if cfg!(windows) {
+                "Read(//C:/usr/share/dict/**)"
+            } else {
+                "Read(//usr/share/dict/**)"
+            },
         ),
     ] {
         assert_eq!(offered(&scene, call), [rule], "{call}");
@@ -338,6 +342,7 @@ fn a_broken_policy_allows_nothing_and_names_its_line() {
     assert_eq!(scene.bypassing("make").decision, Decision::Deny);
 }
 
+#[cfg_attr(windows, ignore = "it needs a link")]
 #[test]
 fn worktrees_and_extra_roots_count_as_the_project() {
     let scene = Scene::new().with_policy(r#"extra_roots = ["~/other"]"#);

@@ -1,6 +1,5 @@
 //! The guard as its callers see it. Commands and addresses here are text to judge; none is run or reached.
 
-#![cfg(unix)]
 #![cfg(test)]
 
 mod corpus;
@@ -8,6 +7,7 @@ mod facts;
 mod grants;
 mod limits;
 mod own_files;
+#[cfg(unix)]
 mod properties;
 mod rules;
 mod scene;

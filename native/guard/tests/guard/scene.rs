@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 const COMMITTED: &str = ".env.example,README.md,package.json,src/main.rs,src/credentials.rs,src/keyboard.key.ts,cfg/app.toml,docs/My Plan.md";
 const OTHERS: &str = "target/debug/app build/old.o node_modules/a/index.js src/a.pyc ~/other/a.txt ~/work/app2/a.txt";
 const SECRETS: &str = ".env cfg/.env.production certs/server.key ~/.ssh/id_ed25519 ~/.aws/credentials ~/.kube/config ~/.netrc";
+#[cfg(unix)]
 const LINKS: [(&str, &str); 4] = [
     ("keys", "~/.ssh"),
     ("notes-link.txt", "~/.aws/credentials"),
@@ -36,6 +37,7 @@ impl Scene {
         SECRETS
             .split(' ')
             .for_each(|name| scene.write(name, "API_KEY=dummy-value\n"));
+        #[cfg(unix)]
         for (name, target) in LINKS {
             std::os::unix::fs::symlink(scene.path(target), scene.path(name)).unwrap();
         }
@@ -48,6 +50,11 @@ impl Scene {
         fs::create_dir_all(home.join("work/app")).unwrap();
         let environment = Environment::from([
             ("HOME".into(), home.to_str().unwrap().into()),
+            ("USERPROFILE".into(), home.to_str().unwrap().into()),
+            (
+                "LOCALAPPDATA".into(),
+                home.join(".local/share").to_str().unwrap().into(),
+            ),
             (
                 "XDG_DATA_HOME".into(),
                 home.join(".local/share").to_str().unwrap().into(),
@@ -126,7 +133,7 @@ impl Scene {
 
     /// `call` is a shell command, or a tool's name and its JSON input. `{home}` and `{project}` are filled in.
     pub fn judge(&self, call: &str, terms: &Terms<'_>) -> Verdict {
-        let text = |path: &Path| path.to_str().unwrap().to_owned();
+        let text = |path: &Path| path.to_str().unwrap().replace('\\', "/");
         let call = call
             .replace("{home}", &text(&self.project.places.home))
             .replace("{project}", &text(&self.project.root));

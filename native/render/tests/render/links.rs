@@ -1,5 +1,3 @@
-use std::fs;
-
 use countersign_render::{LinkError, Target};
 
 use crate::{Fixture, Token, tokens};
@@ -281,7 +279,7 @@ fn the_gate_runs_again_at_the_click() {
     let fixture = Fixture::new(&["a.txt", "../../outside.txt"]);
     let targets = fixture.targets("a.txt");
     assert!(fixture.links.resolve(&targets[0]).is_ok());
-    fs::remove_file(fixture.path("a.txt")).unwrap();
+    std::fs::remove_file(fixture.path("a.txt")).unwrap();
     std::os::unix::fs::symlink(fixture.path("../../outside.txt"), fixture.path("a.txt")).unwrap();
     assert!(matches!(
         fixture.links.resolve(&targets[0]),
