@@ -6,7 +6,7 @@ import { dropFurtherClicks } from "../view/clicks";
 import { Comments } from "../view/comments";
 import { button, el, uniqueId } from "../view/dom";
 import { findingList } from "../view/findings";
-import { revealed, shortened } from "../view/text";
+import { revealed, shortened, withCode } from "../view/text";
 import type { CardContent, CardContext, Surroundings } from "./content";
 import { editContent } from "./edit";
 import { elicitationContent } from "./elicitation";
@@ -35,11 +35,6 @@ const DRAFT_MS = 150;
 function isSaidElsewhere({ kind, reason, path, findings, again }: Card): boolean {
   const shown = [path ?? [], again ?? [], findings.map(({ message }) => message)].flat();
   return ["question", "plan", "elicitation"].includes(kind) || shown.some((words) => reason.includes(words));
-}
-
-/** The guard puts a command's words between backticks. */
-function withCode(sentence: string): Node[] {
-  return sentence.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", {}, revealed(part)) : revealed(part)));
 }
 
 export class CardView {

@@ -6,7 +6,7 @@ import { dropFurtherClicks } from "../view/clicks";
 import { button, el, fill, type Child } from "../view/dom";
 import { icon } from "../view/icons";
 import { projectSettings } from "../view/project-settings";
-import { revealed } from "../view/text";
+import { revealed, withCode } from "../view/text";
 import type { Panel } from "./panels";
 
 const HEADINGS: [Decision, string][] = [
@@ -61,7 +61,7 @@ export class TrustPanel implements Panel {
     fill(
       this.#contents,
       settings.length > 0 && files,
-      ...warnings.map((text) => el("div", "callout warning", icon("warning"), el("p", "message", revealed(text)))),
+      ...warnings.map((text) => el("div", "callout warning", icon("warning"), el("p", "message", ...withCode(this.#relative(text))))),
       ...HEADINGS.flatMap(([decision, heading]) => {
         return group(heading, rules.filter((rule) => rule.decision === decision));
       }),

@@ -5,7 +5,7 @@ import type { ErrorCode, MessageOf } from "../protocol";
 import { copyButton } from "../view/clipboard";
 import { button, el, type Child } from "../view/dom";
 import { icon } from "../view/icons";
-import { portioned, revealed } from "../view/text";
+import { portioned, revealed, withCode } from "../view/text";
 
 const TITLES: Record<ErrorCode, string> = {
   invalid_request: "That could not be done",
@@ -88,12 +88,17 @@ export function errorEntry({ code, message, withheld = [] }: MessageOf<"error">,
   return entry;
 }
 
+function noticeText(code: MessageOf<"notice">["code"], message: string): HTMLElement {
+  if (code === "mismatch") return el("pre", "message", portioned(message, revealed));
+  return code === "settings" ? el("p", "message", ...withCode(message)) : el("p", "message", portioned(message));
+}
+
 export function noticeEntry({ code, message, withheld = [] }: MessageOf<"notice">, send: Send): HTMLElement {
   const isRunaway = code === "repetition" || code === "failures";
   const entry = callout(
     code === "info" ? "info" : "warning",
     code === "mismatch" && el("strong", {}, "A file does not hold what you approved"),
-    code === "mismatch" ? el("pre", "message", portioned(message, revealed)) : el("p", "message", portioned(message)),
+    noticeText(code, message),
     isRunaway &&
       el(
         "div",

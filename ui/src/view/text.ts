@@ -72,3 +72,8 @@ export function count(number: number, noun: string): string {
 export function shortened(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }
+
+/** The core puts a command's words and a rule between backticks. */
+export function withCode(sentence: string): Node[] {
+  return sentence.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", {}, revealed(part)) : revealed(part)));
+}
