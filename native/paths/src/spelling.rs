@@ -216,7 +216,8 @@ impl Spelling {
             let personal = is(
                 folder,
                 &["Users", "Documents and Settings", "DOCUME~1", "home"],
-            ) && !is(user, &["Public", "Default", "All Users", "Default User"]);
+            ) && !is(user, &["Public", "Default", "All Users", "Default User"])
+                && !is(user, &["Shared", "linuxbrew"]);
             return personal.then(|| windows_name(user).to_owned());
         }
         if !matches!(self.root, Root::Unix | Root::Wsl { .. }) {

@@ -80,7 +80,10 @@ impl Disk<'_> {
             Zone::Memory
         } else if real.starts_with(&places.home) {
             // Windows keeps the temp directory in the profile.
-            if cfg!(windows) && real.starts_with(&places.temp) {
+            if cfg!(windows)
+                && real.starts_with(&places.temp)
+                && !places.home.starts_with(&places.temp)
+            {
                 Zone::Temp
             } else {
                 Zone::Outside

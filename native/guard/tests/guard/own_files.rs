@@ -17,10 +17,12 @@ fn saved_output_and_memory_need_no_card_in_their_own_project() {
     let scene = Scene::new();
     for call in [
         r#"Read {"file_path": "~/.claude/projects/NAME/1/tool-results/a.txt"}"#,
-        r#"Read {"file_path": "/tmp/claude-0/NAME/1/tasks/a.output"}"#,
+        r#"Read {"file_path": "TEMP/claude-0/NAME/1/tasks/a.output"}"#,
         "tail -5 /tmp/claude-0/NAME/1/tasks/a.output",
         r#"Write {"file_path": "~/.claude/projects/NAME/memory/MEMORY.md", "content": "a"}"#,
     ] {
+        let temp = scene.project.places.temp.to_str().unwrap();
+        let call = call.replace("TEMP", &temp.replace('\\', "/"));
         let own = scene.in_mode(Mode::Default, &call.replace("NAME", &folder_name(&scene)));
         assert_eq!(own.decision, Decision::Allow, "{call}");
         let other = scene.in_mode(Mode::Default, &call.replace("NAME", "-work-other"));

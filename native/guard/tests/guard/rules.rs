@@ -21,6 +21,7 @@ impl Conversation for OneHook {
     }
 }
 
+#[cfg_attr(windows, ignore = "some examples need links or WSL")]
 #[test]
 fn examples_match_or_stay_quiet() {
     let scene = Scene::new().with_policy(POLICY);
