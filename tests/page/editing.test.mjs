@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { card, changedFile, closed, editCard, PROJECT } from "./events.mjs";
+import { play, SCENES } from "./scenes.mjs";
 import { armed, stage } from "./stage.mjs";
 
 const EDITABLE = ".cm-content[contenteditable=true]";
@@ -167,4 +168,17 @@ test("a step of a plan is commented on by mouse or keyboard, and the comments al
   await page.click("[data-action=allow]");
   const message = "On the plan:\n> Wait longer\nCap it\n\nOn the plan:\n> Test\nWith a fake clock";
   assert.equal((await next("answer")).message, message);
+});
+
+test("comments on lines of the review go to Claude as one prompt", async (t) => {
+  const { page, emit, next } = await stage(t, sized(450));
+  await play(SCENES.review, { page, emit });
+  await page.click("[data-file='src/retry.rs'] .cm-gutterElement:text-is('15')");
+  await page.keyboard.type("Cap it.");
+  await page.locator("[data-file='retry.toml']").getByRole("button", { name: "Comment" }).press("Enter");
+  await page.keyboard.type("Not needed.");
+  await page.getByRole("button", { name: "Send 2 comments" }).click();
+  const { text } = await next("prompt");
+  assert.match(text, /On src\/retry\.rs:15:\n> +thread::sleep.*\nCap it\.\n\nOn retry\.toml:1:\n> \[retry\]\nNot needed\.$/);
+  assert.ok(await page.isHidden(".panel"));
 });

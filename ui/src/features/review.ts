@@ -4,6 +4,7 @@ import { stakeList } from "../cards/stakes";
 import type { Page } from "../page";
 import { conflictView } from "../panels/conflict";
 import { ReviewPanel } from "../panels/review";
+import { ReviewComments } from "../panels/review-comments";
 import { COMMIT, keyOf, scopesOf } from "../panels/review-scopes";
 import type { Card, Conflict, Reversed } from "../protocol";
 import { Changes, pathsOf } from "../transcript/changes";
@@ -25,7 +26,8 @@ export function review(page: Page): void {
     page.panels.open(panel);
   };
   const changes = new Changes(send, relative, (change) => open(keyOf(change)));
-  const panel = new ReviewPanel(send, relative, () => scopesOf(changes.all, prompts, ofCommit));
+  const tray = new ReviewComments(send, page.backToConversation);
+  const panel = new ReviewPanel(send, relative, () => scopesOf(changes.all, prompts, ofCommit), tray);
 
   /** A change may come after its turn has ended. */
   const sumUp = (turn: number) => {

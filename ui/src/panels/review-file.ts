@@ -1,7 +1,7 @@
 // One file of a review: its name and counts, its mark, and when it is opened its hunks.
 
 import type { Send } from "../bridge";
-import type { DiffView } from "../code/diff-view";
+import type { DiffView, Lines } from "../code/diff-view";
 import { hunkDiff } from "../code/hunk";
 import type { ChangeKind, Hunk, ReviewFile } from "../protocol";
 import { undoActions } from "../transcript/changes";
@@ -27,6 +27,7 @@ export interface FileActions {
   send: Send;
   relative: (path: string) => string;
   fetchHunks(path: string): void;
+  comment(path: string, lines: Lines): void;
   mark(file: ReviewFile, reviewed: boolean): void;
 }
 
@@ -145,7 +146,8 @@ export class FileSection {
     const head = el("p", "hunk-head", `Line ${Math.max(hunk.after_line, 1)}`, action);
     const element = el("div", { "data-hunk": hunk.id }, head);
     if (isUndone) return element;
-    const diff = hunkDiff(path, hunk);
+    const diff = hunkDiff(path, hunk, (lines) => this.#actions.comment(path, lines));
+    action.before(textButton("Comment", () => diff.comment(), { class: "text-button comment-on-hunk" }));
     this.#diffs.push(diff);
     element.append(diff.element);
     return element;

@@ -9,6 +9,7 @@ import { lineCounts, sum } from "../view/lines";
 import { count } from "../view/text";
 import { conflictView } from "./conflict";
 import { emptyNote, type Panel } from "./panels";
+import type { ReviewComments } from "./review-comments";
 import { FileSection, type FileActions, type Listed } from "./review-file";
 import type { Scope } from "./review-scopes";
 
@@ -39,11 +40,13 @@ export class ReviewPanel implements Panel {
   #limit = FILES_AT_ONCE;
   #clashes = new Set<string>();
 
-  constructor(send: Send, relative: (path: string) => string, scopes: () => Scope[]) {
+  constructor(send: Send, relative: (path: string) => string, scopes: () => Scope[], tray: ReviewComments) {
+    this.element.append(tray.element);
     this.#scopes = scopes;
     this.#actions = {
       send,
       relative,
+      comment: (path, lines) => tray.comments.beginOnLines(relative(path), lines),
       fetchHunks: (path) => send({ type: "review", ...this.#scope?.query, paths: [path] }),
       mark: ({ path, changes }, reviewed) =>
         send({ type: "mark_reviewed", ...this.#scope?.query, path, reviewed, shown: changes, brief: true }),
