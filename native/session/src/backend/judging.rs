@@ -185,6 +185,7 @@ impl Backend {
             grants: &grants,
             repeated: call.repeated,
             asked_by: call.asked_by.as_deref(),
+            sandbox: false,
             mentioned: &mentioned,
             conversation: Some(self),
         };
