@@ -188,6 +188,7 @@ impl Backend {
             sandbox: false,
             mentioned: &mentioned,
             conversation: Some(self),
+            sandbox: false,
         };
         let judged = Call {
             tool: &call.tool,
