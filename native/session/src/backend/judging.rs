@@ -188,7 +188,6 @@ impl Backend {
             sandbox: false,
             mentioned: &mentioned,
             conversation: Some(self),
-            sandbox: false,
         };
         let judged = Call {
             tool: &call.tool,
