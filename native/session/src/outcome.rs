@@ -6,7 +6,7 @@ use std::{
 };
 
 use countersign_protocol::{
-    Answered, By, CallEnd, CallReport, Decided, Event, Outcome, Patch, PatchHunk,
+    Answered, CallEnd, CallReport, Decided, Event, Outcome, Patch, PatchHunk,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -29,7 +29,9 @@ pub struct Outcomes(HashMap<String, OpenCall>);
 struct OpenCall {
     tool: String,
     allowed: Option<Instant>,
-    refused_by: Option<By>,
+    is_refused: bool,
+    /// The tool's own record, where the result will not have it.
+    data: Option<Value>,
 }
 
 /// A result as `claude` gives it, live or in a saved conversation.
@@ -69,7 +71,7 @@ impl Outcomes {
         let id = decided.call.clone()?;
         let call = self.0.entry(id.clone()).or_default();
         if decided.outcome == Outcome::Deny {
-            call.refused_by = Some(decided.by);
+            call.is_refused = true;
             return None;
         }
         call.allowed = Some(Instant::now());
@@ -79,8 +81,15 @@ impl Outcomes {
         })
     }
 
+    /// Only its `PostToolUse` hook has the record of a subagent's call.
+    pub fn ran_in_subagent(&mut self, id: &str, data: &Value) {
+        if let Some(call) = self.0.get_mut(id).filter(|call| call.tool != "Read") {
+            call.data = Some(data.clone());
+        }
+    }
+
     pub fn is_refused(&self, id: &str) -> bool {
-        self.0.get(id).is_some_and(|call| call.refused_by.is_some())
+        self.0.get(id).is_some_and(|call| call.is_refused)
     }
 
     /// Gives `tool_result`. `end` is what the session knows of a failure, beyond its words.
@@ -88,18 +97,22 @@ impl Outcomes {
         let call = self.0.remove(&returned.id).unwrap_or_default();
         let mut report = CallReport::default();
         // A server's result may imitate any other.
-        let text = if call.tool.starts_with("mcp__") && call.refused_by.is_none() {
+        let text = if call.tool.starts_with("mcp__") && !call.is_refused {
             returned.text
         } else if returned.failed {
             failure(&call.tool, &returned.text, &mut report)
         } else {
-            success(&call.tool, returned.data, &mut report)
-                .unwrap_or_else(|| without_reminders(&call.tool, returned.text))
+            success(
+                &call.tool,
+                call.data.as_ref().unwrap_or(returned.data),
+                &mut report,
+            )
+            .unwrap_or_else(|| without_reminders(&call.tool, returned.text))
         };
         if returned.failed {
             report.end = end.or(report.end);
         }
-        if may_take_long(&call.tool) && call.refused_by.is_none() {
+        if may_take_long(&call.tool) && !call.is_refused {
             report.millis = call.allowed.map(|since| millis(since.elapsed()));
         }
         let kept = brief::start(&text, MAX_RESULT);

@@ -192,6 +192,13 @@ impl Engine {
         } else {
             "PostToolUseFailure"
         };
+        if let Some(call) = hook
+            .tool_use_id
+            .as_ref()
+            .filter(|_| hook.agent_id.is_some())
+        {
+            self.outcomes.ran_in_subagent(call, &hook.tool_response);
+        }
         self.runaway.ran(
             hook.agent_id.as_deref(),
             &hook.tool_name,
