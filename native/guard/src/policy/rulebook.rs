@@ -125,7 +125,9 @@ impl<'a> Rulebook<'a> {
         match act {
             Act::Need(Need::Read(path)) => read(path),
             Act::Need(Need::Edit(path)) => self.narrowing(decision, Access::Edit, path),
-            Act::Listed(path) if decision == Decision::Deny => read(path),
+            Act::Listed(path) if decision == Decision::Deny && self.lists_by_name(path) => {
+                read(path)
+            }
             Act::Call => match self.call.tool {
                 "Grep" | "Glob" => read(&self.field_path("path")?),
                 // Whoever may change a file can learn what it holds.
@@ -136,6 +138,19 @@ impl<'a> Rulebook<'a> {
             },
             _ => None,
         }
+    }
+
+    /// `claude` refuses `ls secret`, but neither `ls *` nor `test -f secret`.
+    fn lists_by_name(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let command = self.call.input.get("command").and_then(|it| it.as_str());
+        let mut parts = command
+            .unwrap_or_default()
+            .split([';', '&', '|', '(', '\n']);
+        parts.any(|part| {
+            let mut words = part.split_whitespace();
+            part.contains(&*name) && words.any(|word| matches!(word, "ls" | "stat" | "find"))
+        })
     }
 
     fn field_path(&self, name: &str) -> Option<PathBuf> {

@@ -85,7 +85,8 @@ impl Scene {
 fn a_deny_rule_holds_where_it_would_for_claude_and_no_further() {
     // The rules, a call that they name, and one that they do not.
     let cases = r#"Read(priv/**) ~ cat sub/PRIV/a ~ cat private/a
-        Read(priv/**) ~ ls priv ~ ls
+        Read(priv/**) ~ ls priv ~ ls && test -d priv
+        Read(.claude/**) ~ stat .claude/settings.json ~ ls .c*
         Read(priv/*) ~ cat priv/a ~ cat sub/priv/a
         Read(./a.txt) ~ cat sub/a.txt ~ cat ../a.txt
         Read(/a.txt) ~ cat a.txt ~ cat sub/a.txt
