@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use countersign_paths::Environment;
+use countersign_paths::{Environment, is_secret_name};
 use countersign_protocol::{Category, Decided, Finding};
 use regex::Regex;
 
@@ -48,14 +48,9 @@ pub(crate) struct Redactor {
 
 impl Redactor {
     pub fn new(environment: &Environment) -> Self {
-        let is_secret = |name: &str| {
-            ["SECRET", "TOKEN", "PASS", "CREDENTIAL", "KEY"]
-                .iter()
-                .any(|word| name.to_uppercase().contains(word))
-        };
         let secrets = environment
             .iter()
-            .filter(|(name, value)| is_secret(name) && value.len() >= SHORTEST_SECRET);
+            .filter(|(name, value)| is_secret_name(name) && value.len() >= SHORTEST_SECRET);
         Self {
             values: secrets.map(|(_, value)| value.clone()).collect(),
         }
