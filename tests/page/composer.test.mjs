@@ -143,7 +143,8 @@ test("a queued prompt can be removed, or taken back to edit", async (t) => {
   );
   await page.getByLabel("Remove from the queue").first().click();
   await page.getByLabel("Edit this prompt").last().click();
-  assert.deepEqual([await next("unqueue"), await next("unqueue")], [{ id: "q1" }, { id: "q2" }]);
+  assert.deepEqual([await next("unqueue"), await next("unqueue")], [{ id: "q1" }, { id: "q2", edit: true }]);
+  await emit({ type: "returned", id: "q2", text: "two", images: [] });
   assert.equal(await page.inputValue(FIELD), "two");
   await page.keyboard.press("Control+Shift+S");
   await next("interrupt");

@@ -11,10 +11,12 @@ import { history } from "./features/history";
 import { host } from "./features/host";
 import { review } from "./features/review";
 import { servers } from "./features/servers";
+import { rewind } from "./features/rewind";
 import { settings } from "./features/settings";
 import { signIn } from "./features/sign-in";
 import { status } from "./features/status";
 import { trust } from "./features/trust";
+import { tasks } from "./features/tasks";
 import type { Feature } from "./page";
 
 // prettier-ignore
@@ -27,6 +29,8 @@ export const FEATURES: Feature[] = [
   grants,
   history,
   trust,
+  rewind,
+  tasks,
   composing,
   editorContext,
   symbolLinks,

@@ -210,17 +210,32 @@ pub enum System {
         permission_mode: Option<String>,
         #[serde(default)]
         mcp_servers: Vec<McpServer>,
+        #[serde(default)]
+        capabilities: Vec<String>,
     },
     /// A subagent or background command has begun. One that a slash command starts has no call.
     TaskStarted {
+        #[serde(flatten)]
+        task: ListedTask,
+        tool_use_id: Option<String>,
+        #[serde(default)]
+        is_backgrounded: bool,
+    },
+    /// What a subagent does now.
+    TaskProgress {
+        task_id: String,
+        description: String,
+    },
+    /// A task has ended. For a command in the foreground, this comes before its `PostToolUse` hook.
+    TaskNotification {
+        #[serde(default)]
         task_id: String,
         tool_use_id: Option<String>,
         #[serde(default)]
-        description: String,
+        status: String,
     },
-    /// A background command or subagent has ended.
-    TaskNotification {
-        tool_use_id: Option<String>,
+    BackgroundTasksChanged {
+        tasks: Vec<ListedTask>,
     },
     CommandsChanged {
         commands: Vec<SlashCommand>,
@@ -244,6 +259,28 @@ pub enum System {
     },
     #[serde(other)]
     Unknown,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ListedTask {
+    pub task_id: String,
+    pub task_type: String,
+    pub description: String,
+}
+
+/// The response to `get_task_output`: the last 8 KiB.
+#[derive(Debug, Deserialize)]
+pub struct TaskOutput {
+    pub output: String,
+}
+
+/// The response to `rewind_conversation`.
+#[derive(Debug, Deserialize)]
+pub struct Rewound {
+    pub rewound: bool,
+    #[serde(default, rename = "removedUserMessageUuids")]
+    pub removed: Vec<String>,
 }
 
 /// The response to `mcp_status`.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     By, CallReport, Card, CardDraft, CardEnd, Category, Change, Conflict, Context, EditorContext,
     Finding, Grant, Image, Limit, ListedRule, Mode, Outcome, ProjectSetting, ProjectTrust,
-    Retrying, Reversed, Review, Server, SignIn, SymbolLink,
+    Retrying, Reversed, Review, Server, SignIn, SymbolLink, Task, TaskEnd,
 };
 
 /// Only fields named `html` and `tail` hold markup. Every other string is untrusted plain text.
@@ -39,6 +39,24 @@ pub enum Event {
         id: String,
         text: String,
         images: Vec<Image>,
+    },
+    /// To an attached editor: open a new conversation, and send it `resume` with these fields.
+    Fork {
+        session: String,
+        before: String,
+    },
+    /// All that runs in the background.
+    Tasks {
+        tasks: Vec<Task>,
+    },
+    TaskEnded {
+        task: Task,
+        end: TaskEnd,
+    },
+    /// The latest output of a command that runs for long or in the background, in place of the last.
+    Output {
+        call: String,
+        text: String,
     },
     Text(Text),
     ToolCall {
@@ -227,6 +245,9 @@ pub struct State {
     /// Slash commands, without the slash.
     pub commands: Vec<Choice>,
     pub queue: Vec<QueuedPrompt>,
+    /// The latest turn has failed, and `retry` would take it up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_retry: bool,
     pub usage: Usage,
     /// The open file and selection that go with the next prompt.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -12,6 +12,7 @@ mod page;
 mod request;
 mod review;
 mod settings;
+mod task;
 mod verdict;
 
 pub use account::*;
@@ -23,6 +24,7 @@ pub use page::*;
 pub use request::*;
 pub use review::*;
 pub use settings::*;
+pub use task::*;
 pub use verdict::*;
 
 use schemars::JsonSchema;

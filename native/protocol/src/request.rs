@@ -32,6 +32,23 @@ pub enum Request {
     },
     /// Sends the prompts that a failed turn has held.
     SendQueue,
+    /// Takes up the turn that has failed, or starts `claude` again if it could not start.
+    Retry,
+    /// Drops the `user` message with this id and all after it. Answered by `reset`, with its text as the draft.
+    Rewind {
+        prompt: String,
+        /// Undoes the changes that were made since, too.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        files: bool,
+    },
+    /// Goes on in a copy of the conversation, from before the `user` message with this id.
+    Fork {
+        prompt: String,
+    },
+    /// Ends one of the `tasks`.
+    StopTask {
+        id: String,
+    },
     Answer(Answer),
     /// Refuses what is pending and stops the turn.
     Interrupt,
@@ -104,6 +121,9 @@ pub enum Request {
     Resume {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         session: Option<String>,
+        /// From a `fork` message: goes on in a copy of `session` that ends before this prompt.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        before: Option<String>,
     },
     /// The host has an editor: from now on it answers each `save_request`.
     AttachEditor(EditorAbilities),

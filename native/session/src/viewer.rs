@@ -115,6 +115,23 @@ impl Viewer {
         }
     }
 
+    pub fn transcript(&self) -> Vec<Line> {
+        self.transcript.iter().cloned().collect()
+    }
+
+    /// Puts `kept` in place of the transcript from its line `first` on.
+    pub fn cut(&mut self, first: &Line, kept: Vec<Line>) {
+        while let Some(last) = self.transcript.pop_back() {
+            self.bytes -= last.len();
+            if Arc::ptr_eq(&last, first) {
+                break;
+            }
+        }
+        for line in kept {
+            self.append(line);
+        }
+    }
+
     pub fn forget(&mut self) {
         self.transcript.clear();
         (self.bytes, self.trimmed) = (0, false);

@@ -46,10 +46,13 @@ export class Attachments {
     // A spreadsheet puts a picture of the cells beside their text.
     if (!transfer?.files.length || (event.type === "paste" && transfer.getData("text/plain"))) return;
     event.preventDefault();
-    for (const file of transfer.files) {
-      this.#add(file).catch((error: unknown) => {
-        this.#warn(`${file.name} was not attached: ${error instanceof Error ? error.message : String(error)}`);
-      });
+    for (const file of transfer.files) this.#attach(file);
+  }
+
+  restore(images: Image[]): void {
+    for (const { media_type: type, data } of images) {
+      const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
+      this.#attach(new File([bytes], "An image", { type }));
     }
   }
 
@@ -58,6 +61,12 @@ export class Attachments {
     this.#images.clear();
     this.element.replaceChildren();
     return images;
+  }
+
+  #attach(file: File): void {
+    this.#add(file).catch((error: unknown) => {
+      this.#warn(`${file.name} was not attached: ${error instanceof Error ? error.message : String(error)}`);
+    });
   }
 
   async #add(file: File): Promise<void> {

@@ -1,14 +1,16 @@
 // Where the user writes: the text field, its pickers, Send and Stop.
 
 import type { Send } from "../bridge";
-import type { State } from "../protocol";
+import type { MessageOf, State } from "../protocol";
 import { shortcutName } from "../shortcuts";
-import { el, iconButton } from "../view/dom";
+import { el, iconButton, textButton } from "../view/dom";
 import { Attachments } from "./attachments";
 import { Completion } from "./completion";
 
 const DRAFT_MS = 150;
 const RECALLED = 100;
+
+export const QUEUE_KEY = navigator.userAgent.includes("Mac") ? "⌘Enter" : "Ctrl+Enter";
 
 export class Composer {
   readonly element: HTMLElement;
@@ -25,12 +27,14 @@ export class Composer {
   });
   readonly #attachments: Attachments;
   readonly #stop: HTMLElement;
+  readonly #queue: HTMLElement;
   readonly #send: Send;
   readonly #onSent: () => void;
   /** Earlier prompts, oldest first, for the arrow keys. */
   #history: string[] = [];
   #recalled = 0;
   #draftTimer: number | undefined;
+  #isWorking = false;
 
   constructor(send: Send, warn: (text: string) => void, onSent: () => void) {
     this.#send = send;
@@ -43,7 +47,12 @@ export class Composer {
     };
     this.#stop = iconButton("stop", "Stop", stop, { title: `Stop (${shortcutName("stop")})`, hidden: true });
     const submit = iconButton("up", "Send", () => this.#submit(), { class: "icon-button send", title: "Send (Enter)" });
-    const bar = el("div", "composer-bar", this.pickers, this.#stop, submit);
+    this.#queue = textButton("Queue", () => this.#submit(true), {
+      class: "text-button queue-it",
+      title: `Send when the turn has ended (${QUEUE_KEY})`,
+      hidden: true,
+    });
+    const bar = el("div", "composer-bar", this.pickers, this.#queue, this.#stop, submit);
     this.element = el("div", "composer", this.completion.list.element, this.#attachments.element, this.#field, bar);
 
     this.#field.placeholder = "Ask Claude…";
@@ -61,7 +70,9 @@ export class Composer {
 
   show({ status }: State, isBusy: boolean): void {
     this.#stop.hidden = !isBusy;
-    this.#field.placeholder = status === "working" ? "Queue another prompt…" : "Ask Claude…";
+    this.#isWorking = status === "working";
+    this.#queue.hidden = !this.#isWorking;
+    this.#field.placeholder = this.#isWorking ? `Steer Claude, or queue with ${QUEUE_KEY}…` : "Ask Claude…";
   }
 
   /** What is in the field now is newer than any draft that the core kept. */
@@ -70,6 +81,14 @@ export class Composer {
     if (this.#field.value !== "") return;
     this.#field.value = draft;
     this.#fit();
+  }
+
+  /** Adds a prompt that has come back to what the field holds. A rewind's is there already, as the draft. */
+  restore({ text, images }: MessageOf<"returned">): void {
+    const typed = this.#field.value.trim();
+    if (typed !== text.trim()) this.#field.value = [typed, text].filter(Boolean).join("\n\n");
+    this.#attachments.restore(images);
+    this.#edited();
   }
 
   remember(prompt: string): void {
@@ -90,7 +109,7 @@ export class Composer {
     if (event.isComposing || event.keyCode === 229 || this.completion.steer(event) || event.shiftKey) return;
     if (event.key === "Enter") {
       event.preventDefault();
-      if (!event.repeat) this.#submit();
+      if (!event.repeat) this.#submit(event.ctrlKey || event.metaKey || event.altKey);
     } else if (event.key === "ArrowUp" || event.key === "ArrowDown") {
       if (this.#recall(event.key === "ArrowUp" ? 1 : -1)) event.preventDefault();
     }
@@ -110,12 +129,13 @@ export class Composer {
     return true;
   }
 
-  #submit(): void {
+  #submit(queues = false): void {
     const text = this.#field.value.trim();
     if (this.intercept(text)) return this.#clear(text);
     const images = this.#attachments.takeAll();
     if (!text && images.length === 0) return;
-    this.#send({ type: "prompt", text, images: images.length > 0 ? images : undefined });
+    const steer = (this.#isWorking && !queues) || undefined;
+    this.#send({ type: "prompt", text, images: images.length > 0 ? images : undefined, steer });
     this.#clear(text);
     this.focus();
     this.#onSent();

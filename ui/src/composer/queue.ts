@@ -1,42 +1,59 @@
-// Above the composer: the prompts that wait their turn.
+// Above the composer: the prompts that have not reached the model yet.
 
 import type { Send } from "../bridge";
 import type { QueuedPrompt } from "../protocol";
-import { el, fill, iconButton } from "../view/dom";
-import { shortened } from "../view/text";
+import { el, fill, iconButton, textButton } from "../view/dom";
+import { count, shortened } from "../view/text";
+
+function label({ steer, held }: QueuedPrompt): HTMLElement {
+  if (held) return el("span", "tag warning", "Held");
+  if (steer) return el("span", { class: "tag accent", title: "Claude reads this after its current step" }, "Next");
+  return el("span", { class: "tag", title: "This is sent when the turn has ended" }, "Queued");
+}
 
 export class Queue {
-  readonly element = el("ul", { class: "queue activity", "aria-label": "Queued prompts" });
+  readonly #list = el("ul", { class: "queue", "aria-label": "Queued prompts" });
+  readonly #hold: HTMLElement;
+  readonly element: HTMLElement;
   readonly #send: Send;
-  readonly #takeBack: (text: string) => void;
+  readonly #leave: () => void;
   #shown = "";
 
-  constructor(send: Send, takeBack: (text: string) => void) {
+  /** `leave` takes the focus from a button that is about to go. */
+  constructor(send: Send, leave: () => void) {
     this.#send = send;
-    this.#takeBack = takeBack;
+    this.#leave = leave;
+    const release = () => {
+      send({ type: "send_queue" });
+      leave();
+    };
+    const why = "Held after the error, until a turn succeeds. ";
+    this.#hold = el("p", { class: "queue-hold", hidden: true }, why, textButton("Send now", release));
+    this.element = el("div", "activity", this.#list, this.#hold);
   }
 
   /** Redraws only after a change, so that a button keeps its focus. */
   show(prompts: QueuedPrompt[]): void {
-    const ids = prompts.map(({ id }) => id).join();
-    if (ids !== this.#shown) fill(this.element, ...prompts.map((prompt) => this.#queued(prompt)));
-    this.#shown = ids;
+    const key = prompts.map(({ id, steer, held }) => [id, steer, held].join()).join(" ");
+    if (key !== this.#shown) fill(this.#list, ...prompts.map((prompt) => this.#queued(prompt)));
+    this.#shown = key;
+    this.#hold.hidden = !prompts.some(({ held }) => held);
   }
 
-  #queued({ id, text }: QueuedPrompt): HTMLElement {
-    const remove = () => this.#send({ type: "unqueue", id });
-    const edit = () => {
-      remove();
-      this.#takeBack(text);
+  #queued(prompt: QueuedPrompt): HTMLElement {
+    const { id, text, images = 0 } = prompt;
+    const unqueue = (edit?: true) => () => {
+      this.#send({ type: "unqueue", id, edit });
+      this.#leave();
     };
     return el(
       "li",
       {},
-      el("span", "tag", "Queued"),
+      label(prompt),
       el("span", "what", shortened(text, 300)),
-      // The core shortens a long prompt for this list, so its whole text is not here to edit.
-      !text.endsWith("…") && iconButton("edit", "Edit this prompt", edit),
-      iconButton("close", "Remove from the queue", remove),
+      images > 0 && el("span", "tag", count(images, "image")),
+      iconButton("edit", "Edit this prompt", unqueue(true)),
+      iconButton("close", "Remove from the queue", unqueue()),
     );
   }
 }

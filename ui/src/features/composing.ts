@@ -5,7 +5,7 @@ import type { Page } from "../page";
 
 export function composing(page: Page): void {
   const { composer } = page;
-  const queue = new Queue(page.send, (text) => composer.insert(text));
+  const queue = new Queue(page.send, () => composer.focus());
   const show = () => {
     if (!page.state) return;
     queue.show(page.state.queue);
@@ -16,6 +16,7 @@ export function composing(page: Page): void {
   page.on("reset", ({ draft }) => composer.reset(draft));
   for (const type of ["reset", "state", "card", "card_closed"] as const) page.on(type, show);
   page.on("user", ({ text }) => composer.remember(text));
+  page.on("returned", (message) => composer.restore(message));
   page.on("insert", ({ text }) => composer.insert(text));
   page.on("completions", (message) => composer.completion.offerFiles(message));
 }

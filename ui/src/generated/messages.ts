@@ -30,6 +30,25 @@ export type CoreEvent =
       text: string;
       type: "returned";
     }
+  | {
+      before: string;
+      session: string;
+      type: "fork";
+    }
+  | {
+      tasks: Task[];
+      type: "tasks";
+    }
+  | {
+      end: TaskEnd;
+      task: Task;
+      type: "task_ended";
+    }
+  | {
+      call: string;
+      text: string;
+      type: "output";
+    }
   | ({
       type: "text";
     } & Text)
@@ -237,6 +256,8 @@ export type Status = ("starting" | "idle" | "working") | "stopped";
  * Whether a project's own agent settings are loaded.
  */
 export type ProjectTrust = "trusted" | "untrusted";
+export type TaskKind = "command" | "agent" | "other";
+export type TaskEnd = ("completed" | "failed" | "stopped") | "lost";
 /**
  * Why a result is neither a plain success nor a plain failure.
  */
@@ -336,6 +357,25 @@ export type CoreRequest =
   | {
       type: "send_queue";
     }
+  | {
+      type: "retry";
+    }
+  | {
+      /**
+       * Undoes the changes that were made since, too.
+       */
+      files?: boolean;
+      prompt: string;
+      type: "rewind";
+    }
+  | {
+      prompt: string;
+      type: "fork";
+    }
+  | {
+      id: string;
+      type: "stop_task";
+    }
   | ({
       type: "answer";
     } & Answer)
@@ -425,6 +465,10 @@ export type CoreRequest =
       type: "list_conversations";
     }
   | {
+      /**
+       * From a `fork` message: goes on in a copy of `session` that ends before this prompt.
+       */
+      before?: string;
       session?: string;
       type: "resume";
     }
@@ -522,6 +566,10 @@ export interface State {
    * The git branch where Claude works, or the start of a detached commit's id.
    */
   branch?: string;
+  /**
+   * The latest turn has failed, and `retry` would take it up.
+   */
+  can_retry?: boolean;
   /**
    * Slash commands, without the slash.
    */
@@ -657,6 +705,23 @@ export interface Image {
    * `image/png`, `image/jpeg`, `image/gif` or `image/webp`.
    */
   media_type: string;
+}
+export interface Task {
+  /**
+   * What a subagent does now.
+   */
+  activity?: string;
+  /**
+   * The `tool_call` that started it, which its `output` names too.
+   */
+  call?: string;
+  description: string;
+  id: string;
+  kind: TaskKind;
+  /**
+   * When it started, in milliseconds since 1970.
+   */
+  since: number;
 }
 /**
  * A step of a streaming block of model text.

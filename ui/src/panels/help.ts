@@ -1,12 +1,14 @@
 // The keys, and every slash command.
 
 import type { Command } from "../composer/completion";
+import { QUEUE_KEY } from "../composer/composer";
 import { shortcutName } from "../shortcuts";
 import { el, fill, textButton } from "../view/dom";
 import type { Panel } from "./panels";
 
 const KEYS: [keys: string, meaning: string][] = [
   ["Enter", "Send, or steer the running turn"],
+  [QUEUE_KEY, "Queue for after the turn"],
   ["Shift+Enter", "New line"],
   ["Shift+Tab", "Next mode"],
   ["Esc", "Close what is open, or stop Claude"],

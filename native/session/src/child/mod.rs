@@ -19,7 +19,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{supervise, trust::Sources, wire};
+use crate::{rewind::Cut, supervise, trust::Sources, wire};
 
 /// Makes `claude` read the `CLAUDE.md` of a folder that `--add-dir` names.
 const MEMORY_SWITCH: &str = "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD";
@@ -50,6 +50,7 @@ pub struct Launch<'a> {
     pub plan: bool,
     pub model: Option<&'a str>,
     pub resume: Option<&'a str>,
+    pub cut: Option<&'a Cut>,
 }
 
 #[derive(Debug)]
@@ -85,6 +86,10 @@ impl Child {
         command.args(["--permission-mode", permission_mode(launch.plan)]);
         command.args(launch.model.map(|model| format!("--model={model}")));
         command.args(launch.resume.map(|session| format!("--resume={session}")));
+        if let Some(cut) = launch.cut.filter(|_| launch.resume.is_some()) {
+            command.arg(format!("--resume-session-at={}", cut.after));
+            command.args(cut.fork.then_some("--fork-session"));
+        }
         command
             .env_clear()
             .envs(launch.environment)

@@ -263,12 +263,6 @@ impl Engine {
         };
         self.work(write, |result| Message::Call(Done::Logged(result)));
     }
-
-    pub(super) fn respond(&self, request: &str, body: serde_json::Value) {
-        if let Some(run) = &self.run {
-            run.child.send(wire::response(request, body));
-        }
-    }
 }
 
 /// Records what a call changed, and tells the host and, at the next chance, the model.

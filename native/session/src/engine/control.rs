@@ -111,6 +111,23 @@ impl Engine {
         self.on_message((pending.into_message)(response));
     }
 
+    /// Answers a request of the child.
+    pub(super) fn respond(&mut self, request: &str, body: Value) {
+        if let Some(run) = &mut self.run {
+            run.responses.push(wire::response(request, body));
+        }
+        self.send_responses();
+    }
+
+    /// They wait behind a prompt that steers, or `claude` would take its next step without it.
+    pub(super) fn send_responses(&mut self) {
+        if let Some(run) = self.run.as_mut().filter(|_| !self.turns.is_steering()) {
+            for response in run.responses.drain(..) {
+                run.child.send(response);
+            }
+        }
+    }
+
     pub(super) fn check_requests(&mut self) {
         let is_late = |pending: &&Pending| pending.deadline.is_some_and(|due| due <= now());
         let mut pending = self.run.iter().flat_map(|run| run.requests.0.values());

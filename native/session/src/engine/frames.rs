@@ -6,7 +6,7 @@ use countersign_protocol::{
 };
 use countersign_render::keeping_lines;
 
-use super::{Engine, Message, now};
+use super::{Engine, Message, now, retry::Progress};
 use crate::{
     backend::Backend,
     brief,
@@ -15,6 +15,7 @@ use crate::{
     outcome::Returned,
     request::Fault,
     speech::Speaker,
+    tasks,
 };
 
 impl Engine {
@@ -97,6 +98,7 @@ impl Engine {
                 claude_code_version,
                 permission_mode,
                 mcp_servers,
+                capabilities,
             } => {
                 if let Some(Err(fault)) =
                     claude_code_version.map(|text| locate::check_version(locate::version(&text)))
@@ -112,24 +114,41 @@ impl Engine {
                 if !self.turns.is_overtaken() {
                     run.forks.command_ended();
                 }
+                if capabilities.iter().any(|name| name == "msg_lifecycle_v1") {
+                    self.turns.child_follows_prompts();
+                }
+                self.cut = None;
                 self.session = session_id.or(self.session.take());
                 self.broker.skill_loaded();
                 self.check_servers(mcp_servers);
             }
             System::TaskStarted {
-                task_id,
-                tool_use_id,
-                description,
+                task,
+                tool_use_id: call,
+                is_backgrounded,
             } => {
                 run.forks
-                    .task_started(task_id, tool_use_id.as_deref(), &description);
+                    .task_started(task.task_id.clone(), call.as_deref(), &task.description);
+                run.tasks.started(task, call, is_backgrounded);
             }
+            System::TaskProgress {
+                task_id,
+                description,
+            } => run.tasks.progressed(&task_id, &description),
+            System::BackgroundTasksChanged { tasks } => run.tasks.listed(tasks),
             System::TaskNotification {
-                tool_use_id: Some(call),
-            } => match run.background.remove(&call) {
-                Some(ticket) => self.release(ticket),
-                None => drop(run.ended_early.insert(call)),
-            },
+                task_id,
+                tool_use_id,
+                status,
+            } => {
+                if let Some(call) = tool_use_id {
+                    match run.background.remove(&call) {
+                        Some(ticket) => self.release(ticket),
+                        None => drop(run.ended_early.insert(call)),
+                    }
+                }
+                self.on_task_ended(&task_id, tasks::end_of(&status));
+            }
             System::CommandsChanged { commands } => self.set_commands(commands),
             // One retry may renew a token. More only keep the user waiting.
             System::ApiRetry(ApiRetry {
@@ -149,8 +168,7 @@ impl Engine {
             System::Informational { content } | System::LocalCommandOutput { content } => {
                 self.inform(brief::shortened(&content, 16 << 10));
             }
-            System::TaskNotification { .. }
-            | System::Status { .. }
+            System::Status { .. }
             | System::SessionTitleChanged { .. }
             | System::ModelFallback(_)
             | System::ModelRefusalFallback(_)
@@ -159,7 +177,7 @@ impl Engine {
     }
 
     /// What a hook told the model is gone with the earlier messages.
-    fn retell_instructions(&mut self) {
+    pub(super) fn retell_instructions(&mut self) {
         let forget = |backend: &Backend| {
             backend.trust().forget_nested();
             Ok(())
@@ -169,9 +187,15 @@ impl Engine {
 
     /// False, and the child is gone, if the model answers a prompt that our hook never saw.
     fn admit_answer(&mut self, speaker: &Speaker) -> bool {
-        if speaker.is_none() && self.turns.answer_began().is_err() {
+        if speaker.is_some() {
+            return true;
+        }
+        if self.turns.answer_began().is_err() {
             self.bypassed("began to answer");
             return false;
+        }
+        if !self.turns.is_preparing() && !self.turns.is_overtaken() {
+            self.progress = Progress::Begun;
         }
         true
     }

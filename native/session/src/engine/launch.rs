@@ -30,6 +30,7 @@ use crate::{
     },
     history,
     request::Fault,
+    tasks::Tasks,
     trust::{Loading, Sources},
     viewer::notice,
     wire,
@@ -50,10 +51,13 @@ pub struct Run {
     /// The user's local MCP servers, if the child was handed them.
     handed_servers: Option<NamedTempFile>,
     pub requests: Requests,
+    /// Ours, until they are sent.
+    pub responses: Vec<serde_json::Value>,
     /// Comes before the child's next output.
     pub postponed: Option<Output>,
     pub cwd: Option<PathBuf>,
     pub forks: Forks,
+    pub tasks: Tasks,
     /// Commands that go on after their call has returned.
     pub background: HashMap<String, Ticket>,
     /// Calls whose task has ended before their `PostToolUse` hook.
@@ -313,6 +317,7 @@ impl Engine {
             plan: self.state.mode == Mode::Plan,
             model: self.models.chosen.as_deref(),
             resume: resume.as_deref(),
+            cut: self.cut.as_ref(),
         });
         let supervisor = self.options.supervisor.display();
         let child = child.map_err(|cause| {
@@ -332,9 +337,11 @@ impl Engine {
             withheld: filtered.withheld,
             handed_servers,
             requests: Requests::default(),
+            responses: Vec::new(),
             postponed: None,
             cwd: None,
             forks: Forks::default(),
+            tasks: Tasks::default(),
             background: HashMap::new(),
             ended_early: BTreeSet::new(),
             commands: BTreeSet::new(),
@@ -392,6 +399,7 @@ impl Engine {
         self.end_waits();
         self.outcomes.clear();
         self.turns.child_gone();
+        self.lose_tasks(&run.tasks);
         for message in run.requests.unanswered() {
             self.handle.post(message);
         }
@@ -420,6 +428,7 @@ impl Engine {
 
     /// Ends the child and the turn, for a fault.
     pub(super) fn halt(&mut self, fault: Fault) {
+        self.offer_retry();
         self.abandon_turn("claude was stopped.");
         self.retire("claude was stopped.");
         self.state.status = Status::Stopped;

@@ -7,8 +7,8 @@ use serde::de::IgnoredAny;
 use tokio::sync::oneshot;
 
 use super::{
-    Engine, actions, control::Response, delivery, hooks, launch, model, now, requests, servers,
-    settings, sign_in, undoing,
+    Engine, actions, background, control::Response, delivery, hooks, launch, model, now, requests,
+    rewinding, servers, settings, sign_in, undoing,
 };
 use crate::{
     broker::{Gate, ToolUse},
@@ -35,6 +35,8 @@ pub enum Message {
     /// The new turn's number in the store.
     Numbered(Result<u64, Fault>),
     Interrupted(Response<IgnoredAny>),
+    Background(background::Done),
+    Rewind(rewinding::Step),
     Launch(launch::Step),
     Delivery(delivery::Step),
     Editor(super::editor::Step),
@@ -69,6 +71,8 @@ impl Engine {
             Message::Rendered(result) => self.on_rendered(result),
             Message::Numbered(result) => self.on_numbered(result),
             Message::Interrupted(response) => self.on_interrupted(response),
+            Message::Background(done) => self.on_background_done(done),
+            Message::Rewind(step) => self.on_rewind(step),
             Message::Launch(step) => self.on_launch(step),
             Message::Delivery(step) => self.on_delivery(step),
             Message::Editor(step) => self.on_editor_step(step),

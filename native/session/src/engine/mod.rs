@@ -2,6 +2,7 @@
 //! host, the child and the clock. Whatever may block or wait runs as a task, and comes back as a [`Message`].
 
 mod actions;
+mod background;
 mod control;
 mod delivery;
 mod editor;
@@ -15,6 +16,8 @@ mod message;
 mod model;
 mod rendering;
 mod requests;
+mod retry;
+mod rewinding;
 mod servers;
 mod settings;
 mod sign_in;
@@ -54,6 +57,7 @@ use crate::{
     outcome::Outcomes,
     prompt::Prompt,
     request::Fault,
+    rewind::{Cut, Prompts},
     runaway::Runaway,
     speech::Speech,
     turns::Turns,
@@ -78,6 +82,9 @@ pub struct Engine {
     state: State,
     broker: Broker,
     turns: Turns,
+    progress: retry::Progress,
+    prompts: Prompts,
+    background: background::Background,
     speech: Speech,
     runaway: Runaway,
     outcomes: Outcomes,
@@ -93,6 +100,8 @@ pub struct Engine {
     ending: Arc<Mutex<()>>,
     /// `claude`'s id of the conversation, once it has one.
     session: Option<String>,
+    /// Where the next child cuts it, until a prompt has gone on from there.
+    cut: Option<Cut>,
     /// Where a resumed conversation stood.
     resumed_in: Option<PathBuf>,
     /// The mode to return to after planning.
@@ -212,6 +221,9 @@ impl Engine {
             state,
             broker,
             turns: Turns::default(),
+            progress: retry::Progress::default(),
+            prompts: Prompts::default(),
+            background: background::Background::default(),
             speech: Speech::default(),
             runaway: Runaway::default(),
             outcomes: Outcomes::default(),
@@ -222,6 +234,7 @@ impl Engine {
             refuses_servers: Arc::default(),
             ending: Arc::default(),
             session: None,
+            cut: None,
             resumed_in: None,
             preparing: None,
             last_turn: 0,
@@ -295,9 +308,11 @@ impl Engine {
         self.drain_broker();
         self.drain_turns();
         self.drain_broker();
+        self.watch_tasks();
         self.render();
         self.write_log();
-        if let Some(session) = &self.session {
+        // Until its first prompt, a fork has the id of the conversation that it came from.
+        if let Some(session) = self.session.as_ref().filter(|_| !self.is_forking()) {
             self.handle.backend.lease.take(session);
         }
         self.state.status = match &self.run {
@@ -320,6 +335,7 @@ impl Engine {
             self.turns.deadline(),
             self.run.as_ref().and_then(|run| run.requests.deadline()),
             self.next_frame,
+            self.background.next_poll,
             self.log_due.filter(|_| !self.recording),
         ];
         deadlines.into_iter().flatten().min()

@@ -13,6 +13,7 @@ use crate::{
     history::{self, Resumed},
     prompt::Prompt,
     request::Fault,
+    rewind::Fork,
 };
 
 pub enum Done {
@@ -27,6 +28,7 @@ pub enum Done {
 pub struct Earlier {
     session: String,
     resumed: Resumed,
+    fork: Option<Fork>,
 }
 
 fn policy_fault(error: impl ToString) -> Fault {
@@ -47,6 +49,10 @@ impl Engine {
             }
             Request::Unqueue { id, edit } => self.unqueue(&id, edit),
             Request::SendQueue => self.turns.release(),
+            Request::Retry => self.retry()?,
+            Request::Rewind { prompt, files } => self.rewind(prompt, files)?,
+            Request::Fork { prompt } => self.fork(prompt)?,
+            Request::StopTask { id } => self.stop_task(&id)?,
             Request::Answer(answer) => self
                 .broker
                 .answered(answer, now())
@@ -73,7 +79,7 @@ impl Engine {
             Request::SignIn { console } => self.sign_in(console),
             Request::SignInCode { code } => self.pass_code(&code)?,
             Request::Sync => {
-                self.viewer.replay(&self.state, self.speech.unfinished());
+                self.replay();
                 self.follow_commit_cards();
             }
             Request::Draft { text } => self.viewer.draft = text,
@@ -121,13 +127,11 @@ impl Engine {
                     "A turn is running. Stop it before you resume a conversation.",
                 ));
             }
-            Request::Resume { session: None } => self.relaunch(),
+            Request::Resume { session: None, .. } => self.relaunch(),
             Request::Resume {
                 session: Some(session),
-            } => self.work_in_order(
-                move |backend| load(backend, session),
-                |result| Message::Request(Done::Loaded(result)),
-            ),
+                before,
+            } => self.load(session, before),
             Request::AttachEditor(abilities) => self.attach_editor(abilities),
             Request::EditorContext(context) => self.set_editor_context(context)?,
             Request::Diagnostics {
@@ -195,11 +199,30 @@ impl Engine {
         self.control(request, Message::Acknowledged);
     }
 
-    fn resume(&mut self, Earlier { session, resumed }: Earlier) {
+    /// With `before`, the conversation goes on in a copy that ends before that prompt.
+    pub(super) fn load(&mut self, session: String, before: Option<String>) {
+        self.work_in_order(
+            move |backend| load(backend, session, before),
+            |result| Message::Request(Done::Loaded(result)),
+        );
+    }
+
+    fn resume(
+        &mut self,
+        Earlier {
+            session,
+            resumed,
+            fork,
+        }: Earlier,
+    ) {
         self.retire("Another conversation was resumed.");
         (self.session, self.state.usage) = (Some(session), Usage::default());
         self.resumed_in = resumed.folder;
-        self.start_afresh(&resumed.events);
+        self.cut = None;
+        match fork {
+            Some(fork) => self.start_fork(fork, &resumed.events),
+            None => self.start_afresh(&resumed.events),
+        }
         self.for_model = resumed.for_model;
         if let Some(title) = resumed.title {
             self.set_title(&title);
@@ -214,17 +237,23 @@ impl Engine {
     }
 }
 
-fn load(backend: &Backend, session: String) -> Result<Earlier, Fault> {
+fn load(backend: &Backend, session: String, before: Option<String>) -> Result<Earlier, Fault> {
     let file = history::file(&backend.project, &session)
         .ok_or_else(|| Fault::invalid(format!("This project has no conversation {session}.")))?;
-    let resumed = history::resumed(&file, backend)
+    let mut resumed = history::resumed(&file, backend)
         .map_err(|cause| Fault::invalid(format!("Cannot read {}: {cause}.", file.display())))?;
-    if !backend.lease.take(&session) {
+    let fork = before.map(|prompt| Fork::before(&prompt, &file, &mut resumed.events));
+    let fork = fork.transpose()?;
+    if fork.is_none() && !backend.lease.take(&session) {
         return Err(Fault::invalid(
             "That conversation is open in another tab. Close it there first.",
         ));
     }
-    Ok(Earlier { session, resumed })
+    Ok(Earlier {
+        session,
+        resumed,
+        fork,
+    })
 }
 
 fn grants(backend: &Backend) -> Event {

@@ -1,14 +1,17 @@
 //! Carries out what the turn machine decides.
 
+use std::sync::Arc;
+
 use countersign_protocol::{ErrorCode, Event, QueuedPrompt};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{Engine, Message, control::Response, now};
+use super::{Engine, Message, control::Response, now, retry::Progress};
 use crate::{
     brief,
     prompt::Prompt,
     request::Fault,
+    rewind::Prompts,
     runaway::Runaway,
     turns::{Action, Wait},
     wire,
@@ -40,6 +43,7 @@ impl Engine {
         while let Some(action) = self.turns.poll(self.has_unfinished_work()) {
             self.follow(action);
         }
+        self.send_responses();
         self.show_queue();
     }
 
@@ -61,6 +65,11 @@ impl Engine {
             }
             Action::Show { prompt, joins } => {
                 self.title_after(&prompt.text);
+                if !joins {
+                    self.progress = Progress::Asked(Arc::clone(&prompt));
+                    self.state.can_retry = false;
+                }
+                self.prompts.shown(&prompt);
                 self.viewer.show(&Event::User {
                     id: prompt.id.clone(),
                     text: prompt.text.clone(),
@@ -79,7 +88,7 @@ impl Engine {
                 json!({ "subtype": "cancel_async_message", "message_uuid": uuid }),
                 |_: Response<IgnoredAny>| Message::Finished(Ok(())),
             ),
-            Action::Taken { id, uuid } => tracing::debug!(id, uuid, "claude took a prompt in"),
+            Action::Taken { id, uuid } => self.prompts.taken(&id, uuid),
             Action::Admit { request, unjudged } => self.admit_prompt(request, unjudged),
             Action::Refuse { request } => {
                 self.respond(&request, wire::block("The prompt was taken back."));
@@ -88,7 +97,9 @@ impl Engine {
                 if !shown {
                     self.inform(format!("Not sent: {}", prompt.text));
                 }
-                self.hand_back(&prompt);
+                if !self.would_retry(&prompt) {
+                    self.hand_back(&prompt);
+                }
             }
             Action::Unstoppable => self.halt(Fault::new(
                 ErrorCode::Timeout,
@@ -174,6 +185,14 @@ impl Engine {
         self.handle.backend.forget_grants();
         self.handle.backend.show_only(earlier);
         self.for_model.clear();
-        self.viewer.replay(&self.state, Vec::new());
+        self.prompts = Prompts::default();
+        self.state.can_retry = false;
+        self.replay();
+    }
+
+    /// Sends everything anew.
+    pub(super) fn replay(&mut self) {
+        let unfinished = [self.speech.unfinished(), self.task_events()].concat();
+        self.viewer.replay(&self.state, unfinished);
     }
 }

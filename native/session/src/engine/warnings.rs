@@ -34,6 +34,7 @@ impl Engine {
 
     /// Once a turn, and not for the error that Stop itself causes.
     pub(super) fn model_failed(&mut self, cause: &str) {
+        self.offer_retry();
         if self.turns.failed() {
             self.report(Fault::new(
                 ErrorCode::ModelFailed,
@@ -43,6 +44,7 @@ impl Engine {
     }
 
     pub(super) fn signed_out(&mut self, cause: &str) {
+        self.offer_retry();
         if self.turns.is_running() && !self.turns.failed() {
             return;
         }

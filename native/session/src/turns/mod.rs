@@ -5,6 +5,8 @@
 //! itself, as when a background command ends.
 
 mod sent;
+#[cfg(test)]
+mod simulation;
 mod terms;
 
 use std::{
@@ -40,6 +42,12 @@ enum Course {
     Stopped {
         deadline: Option<Instant>,
     },
+}
+
+impl Course {
+    fn is_going(self) -> bool {
+        matches!(self, Self::Unprompted | Self::Prompted)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -132,6 +140,12 @@ impl Turns {
         self.follows_prompts && self.sent.iter().any(waits)
     }
 
+    /// A prompt is about to be written that is to join the running turn.
+    pub fn is_steering(&self) -> bool {
+        let is_next = |(_, wait): &(_, Wait)| *wait == Wait::Steering;
+        self.can_steer() && (self.preparing.is_some() || self.queue.iter().any(is_next))
+    }
+
     /// The prompts that are not shown yet, oldest first.
     pub fn waiting(&self) -> impl Iterator<Item = (&Arc<Prompt>, Wait)> {
         let sent = self.sent.iter().filter_map(|sent| sent.wanted.as_ref());
@@ -210,6 +224,11 @@ impl Turns {
         self.hooks.push_back(Hook { request, text });
     }
 
+    /// The child has announced that it reports where each prompt is.
+    pub fn child_follows_prompts(&mut self) {
+        self.follows_prompts = true;
+    }
+
     /// `claude` tells where the prompt with this uuid is.
     pub fn moved(&mut self, uuid: &str, to: Lifecycle) {
         self.follows_prompts = true;
@@ -238,9 +257,7 @@ impl Turns {
     /// The model's service has failed. What waits may build on this turn, so it is held.
     /// False if that is no news: the turn has failed before, or Stop is the cause.
     pub fn failed(&mut self) -> bool {
-        let is_going =
-            |turn: &&mut Turn| matches!(turn.course, Course::Unprompted | Course::Prompted);
-        let Some(turn) = self.turn.as_mut().filter(is_going) else {
+        let Some(turn) = self.turn.as_mut().filter(|turn| turn.course.is_going()) else {
             return false;
         };
         turn.course = Course::Failed;
@@ -348,15 +365,18 @@ impl Turns {
         }
     }
 
-    fn steer(&mut self) {
-        let is_going = self
-            .turn
-            .is_some_and(|turn| matches!(turn.course, Course::Unprompted | Course::Prompted));
-        if is_going
+    fn can_steer(&self) -> bool {
+        let is_going = |turn: Turn| turn.phase == Phase::Running && turn.course.is_going();
+        self.turn.is_some_and(is_going)
             && self.follows_prompts
             && self.agent == Agent::Answering
-            && self.preparing.is_none()
+            && !self.is_preparing()
             && !self.sent.iter().any(|sent| sent.enters(Entry::Opens))
+    }
+
+    fn steer(&mut self) {
+        if self.can_steer()
+            && self.preparing.is_none()
             && let Some(prompt) = self.dequeue(Wait::Steering)
         {
             let entry = Entry::Steers;

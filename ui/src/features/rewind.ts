@@ -1,0 +1,33 @@
+// Going back to an earlier prompt.
+
+import type { Page } from "../page";
+import { RewindPanel } from "../panels/rewind";
+import { iconButton } from "../view/dom";
+
+export function rewind(page: Page): void {
+  const panel = new RewindPanel(page.send, page.relative, page.backToConversation);
+  const open = (prompt?: string) => {
+    panel.choose(prompt);
+    page.panels.open(panel);
+  };
+  page.addTool(panel);
+  page.commands.push({
+    name: "rewind",
+    aliases: ["checkpoint", "fork"],
+    description: "Go back to an earlier prompt, or fork from it",
+    run: () => open(),
+  });
+  page.transcript.onPrompt((entry, { id }) => {
+    entry.append(iconButton("undo", "Rewind or fork from here", () => open(id), { class: "icon-button rewind-here" }));
+  });
+
+  page.on("reset", () => panel.clear());
+  page.on("user", (message) => panel.prompted(message));
+  page.on("change", (message) => panel.changed(message));
+  for (const type of ["undone", "redone"] as const) {
+    page.on(type, ({ change, extent }) => panel.undone(change, extent === "all"));
+  }
+  page.on("state", ({ status }) => {
+    if (panel.setWorking(status === "working") && page.panels.current === panel) panel.load();
+  });
+}
