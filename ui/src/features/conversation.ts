@@ -1,20 +1,37 @@
 // The transcript: prompts, replies, calls, errors and notices.
 
 import type { Page } from "../page";
+import type { ErrorCode } from "../protocol";
 import { errorEntry, noticeEntry } from "../transcript/notices";
+import { button, el } from "../view/dom";
+
+/** Errors after which nothing but another try is needed. */
+const RETRIED: ErrorCode[] = ["model_failed", "child_exited", "timeout"];
 
 export function conversation(page: Page): void {
   const { transcript, send } = page;
+  const canRetry = () => page.state?.can_retry === true;
+  const tryAgain = () => {
+    send({ type: "retry" });
+    page.backToConversation();
+  };
+  /** There is one, which moves to the latest error. */
+  const retry = el("div", "buttons", button("Retry", tryAgain));
+
   page.on("reset", () => transcript.clear());
   page.on("user", (message) => transcript.prompt(message));
   page.on("text", (message) => transcript.text(message));
   page.on("tool_call", (message) => transcript.call(message));
   page.on("tool_result", (message) => transcript.result(message));
   page.on("decision", (message) => transcript.decision(message));
+  page.on("output", (message) => transcript.output(message));
+  page.on("task_ended", (message) => transcript.taskEnded(message));
   page.on("running", (message) => transcript.running(message));
   page.on("error", (message) => {
     if (message.code === "child_exited") transcript.claudeEnded("crashed");
-    page.report(errorEntry(message, send), message.message);
+    const entry = errorEntry(message, send, canRetry);
+    if (RETRIED.includes(message.code)) entry.lastElementChild?.append(retry);
+    page.report(entry, message.message);
   });
   page.on("notice", (message) => {
     // The status line has this, with the wait.
@@ -28,6 +45,7 @@ export function conversation(page: Page): void {
   });
   page.afterBatch(() => {
     if (page.state?.status === "stopped" || page.state?.status === "starting") transcript.claudeEnded("stopped");
+    retry.hidden = !canRetry();
     transcript.draw();
   });
 }

@@ -21,7 +21,8 @@ export function callDetails(record: CallRecord, relative: (path: string) => stri
   const shownApart = [...(path === undefined ? [] : ["file_path"]), ...(command === undefined ? [] : ["command"])];
   // The diff and the answers say more than the arguments, and than the words that went to the model.
   const isShownBetter = result?.patch !== undefined || result?.answers !== undefined;
-  const text = (standingOf(record) !== "refused" && !isShownBetter && result?.text) || record.output;
+  const returned = standingOf(record) !== "refused" && !isShownBetter && result?.text;
+  const text = result?.end === "background" ? (record.output ?? returned) : returned || record.output;
   return [
     path !== undefined && fileLink(path, relative(path)),
     command !== undefined && el("pre", "call-command", portioned(command, revealed)),

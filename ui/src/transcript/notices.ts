@@ -55,7 +55,7 @@ export function keepOffers(names: string[], send: Send): Child {
   return el("div", {}, el("p", {}, advice), el("div", "buttons", ...offers));
 }
 
-function remedy([advice, command]: [string, string], send: Send, first: Child): HTMLElement {
+function remedy([advice, command]: [string, string], tryAgain: () => void, first: Child): HTMLElement {
   return el(
     "div",
     {},
@@ -70,18 +70,24 @@ function remedy([advice, command]: [string, string], send: Send, first: Child): 
       "div",
       "buttons",
       first,
-      button("Try again", () => send({ type: "resume" })),
+      button("Try again", tryAgain),
     ),
   );
 }
 
-export function errorEntry({ code, message, withheld = [] }: MessageOf<"error">, send: Send): HTMLElement {
+/** `canRetry` says whether a turn has failed that the core can run again. */
+export function errorEntry(
+  { code, message, withheld = [] }: MessageOf<"error">,
+  send: Send,
+  canRetry = () => false,
+): HTMLElement {
+  const tryAgain = () => send({ type: canRetry() ? "retry" : "resume" });
   const known = REMEDIES[code];
   const entry = callout(
     "error",
     el("strong", {}, TITLES[code]),
     el("p", "message", portioned(message)),
-    known && remedy(known, send, code === "signed_out" && commandButton("Sign in", "login")),
+    known && remedy(known, tryAgain, code === "signed_out" && commandButton("Sign in", "login")),
     keepOffers(withheld, send),
   );
   entry.dataset.error = code;

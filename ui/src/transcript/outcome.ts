@@ -58,7 +58,8 @@ function refusalWords(tool: string, { by }: Decided): string {
 export function outcome(record: CallRecord): Child[] {
   const { tool, decided, result, since, nestedCalls, todos } = record;
   const calls = nestedCalls > 0 && el("span", {}, count(nestedCalls, "call"));
-  const took = result?.millis !== undefined && result.millis >= NOTABLE_MS && el("span", "took", duration(result.millis));
+  const millis = result?.end === "background" ? 0 : (result?.millis ?? 0);
+  const took = millis >= NOTABLE_MS && el("span", "took", duration(millis));
   switch (standingOf(record)) {
     case "running": {
       const passed = () => (since === undefined || Date.now() - since < NOTABLE_MS ? "" : duration(Date.now() - since));
@@ -98,7 +99,7 @@ function remark(text: string): Child {
 
 export function glimpse(record: CallRecord): Child {
   const { result, decided, output = "" } = record;
-  const text = result?.text ?? "";
+  const text = result?.end === "background" ? output : (result?.text ?? "");
   switch (standingOf(record)) {
     case "running":
     case "background":
@@ -116,7 +117,7 @@ export function glimpse(record: CallRecord): Child {
         return el("dl", "answers", ...pairs);
       }
       // A build or a test run sums itself up at its end.
-      return isCommand(record) && !onlyReads(record) && lines(lastLines(result?.end ? output : text, 1));
+      return isCommand(record) && !onlyReads(record) && lines(lastLines(text, 1));
     default:
       return false;
   }

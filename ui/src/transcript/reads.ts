@@ -20,12 +20,14 @@ class Run {
     el("summary", "row", icon("search"), this.#name, this.#what, icon("chevron")),
     el("div", "nested", this.#entries.element),
   );
+  readonly #members: [row: CallRow, thoughts: HTMLElement[]][] = [];
   readonly #files = new Set<string>();
   readonly #fileNames = new Set<string>();
   readonly #lookups: string[] = [];
 
   add(row: CallRow, thoughts: HTMLElement[]): void {
     const { tool, summary } = row.record;
+    this.#members.push([row, thoughts]);
     for (const entry of [...thoughts, row.element]) this.#entries.add(entry, !this.element.open);
     if (row.isBeingRead) this.element.open = true;
     if (tool === "Read") this.#files.add(summary);
@@ -37,6 +39,13 @@ class Run {
     const named = files ? [...this.#fileNames] : this.#lookups.slice(0, MOST_NAMED);
     this.#name.textContent = [files, lookups].filter(Boolean).join(", ");
     fill(this.#what, revealed(named.join(", ")));
+  }
+
+  /** Takes the place of `later`, and of the thoughts before it. */
+  absorb(later: Run, between: HTMLElement[]): void {
+    this.element.open ||= later.element.open;
+    later.element.remove();
+    later.#members.forEach(([row, thoughts], index) => this.add(row, index === 0 ? between : thoughts));
   }
 }
 
@@ -51,9 +60,9 @@ export class Reads {
     const before = this.#neighbour(row.element, "previousElementSibling");
     let first = before?.found ?? row;
     for (let next; (next = this.#neighbour(first.element, "nextElementSibling")); ) {
-      if (next.found instanceof Run) return;
       const run = first instanceof Run ? first : this.#begin(first);
-      run.add(next.found, next.thoughts);
+      if (next.found instanceof Run) run.absorb(next.found, next.thoughts);
+      else run.add(next.found, next.thoughts);
       first = run;
     }
   }

@@ -1,6 +1,6 @@
 // All that is known of one call, and how it stands. Its events may come in any order.
 
-import type { Decided, MessageOf } from "../protocol";
+import type { Decided, MessageOf, TaskEnd } from "../protocol";
 import type { Todo } from "./todos";
 
 export interface CallRecord {
@@ -17,8 +17,8 @@ export interface CallRecord {
   isWaiting?: boolean;
   /** Why no result is to be expected. One that comes all the same counts for more. */
   cut?: "stopped" | "crashed";
-  /** Its work in the background is over. */
-  isOver?: boolean;
+  /** How its work in the background has ended. */
+  taskEnd?: TaskEnd;
   /** How many calls its subagent has made. */
   nestedCalls: number;
   /** The to-do list as this call left it. */
@@ -37,10 +37,15 @@ export type Standing =
   | "crashed"
   | "unrun";
 
-export function standingOf({ decided, result, isWaiting, cut, isOver, input }: CallRecord): Standing {
+const TASK_ENDS: Record<TaskEnd, Standing> = { completed: "done", failed: "failed", stopped: "stopped", lost: "stopped" };
+
+export function standingOf({ decided, result, isWaiting, cut, taskEnd, input }: CallRecord): Standing {
   const isDenied = decided?.outcome === "deny";
   if (isDenied && decided.by !== "core") return "refused";
-  if (result?.end === "background") return isOver ? "done" : "background";
+  if (result?.end === "background") {
+    // A saved conversation does not say how such work ended.
+    return taskEnd ? TASK_ENDS[taskEnd] : cut ? "done" : "background";
+  }
   if (result?.end) return result.end;
   if (isWaiting) return "waiting";
   if (cut && !result) return cut;

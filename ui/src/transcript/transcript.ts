@@ -107,8 +107,17 @@ export class Transcript {
     this.#update(this.#known(call), { since, cut: undefined });
   }
 
-  output(call: string, output: string): void {
-    this.#update(this.#known(call), { output });
+  output({ call, text }: MessageOf<"output">): void {
+    this.#update(this.#known(call), { output: text });
+  }
+
+  taskEnded({ task, end }: MessageOf<"task_ended">): void {
+    const ended = this.#known(task.call);
+    const isInside = (row?: CallRow): boolean => !!row && (row.parent === ended || isInside(row.parent));
+    if (!ended) return;
+    this.#update(ended, { taskEnd: end });
+    this.#open.delete(ended);
+    for (const row of this.#open) if (isInside(row) && !row.record.result) this.#cut(row, "stopped");
   }
 
   result(result: MessageOf<"tool_result">): void {
@@ -152,7 +161,7 @@ export class Transcript {
   }
 
   #cut(row: CallRow, cut: "stopped" | "crashed"): void {
-    this.#update(row, { cut, isOver: true });
+    this.#update(row, { cut });
     this.#open.delete(row);
   }
 
