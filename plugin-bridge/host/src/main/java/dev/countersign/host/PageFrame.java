@@ -26,8 +26,8 @@ import javax.swing.TransferHandler;
 /** What a browser that renders off screen needs around it: its keys, dropped files, and a way back when it dies. */
 public final class PageFrame {
     /** {@code MOD} is Command on macOS, and Control elsewhere. */
-    private static final List<String> KEYS =
-            List.of("ESCAPE", "F7", "shift F7", "MOD ENTER", "MOD shift Y", "MOD shift X", "MOD shift S");
+    private static final List<String> KEYS = List.of(
+            "ESCAPE", "shift TAB", "F7", "shift F7", "MOD ENTER", "alt ENTER", "MOD shift Y", "MOD shift X", "MOD shift S");
     /** On macOS the IDE hands a browser its editing keys itself. */
     private static final List<String> EDITING_KEYS = List.of(
             "ctrl Z", "ctrl shift Z", "ctrl Y", "alt BACK_SPACE", "alt shift BACK_SPACE", "ctrl shift LEFT", "ctrl shift RIGHT");

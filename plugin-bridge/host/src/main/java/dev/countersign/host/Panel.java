@@ -63,6 +63,11 @@ public final class Panel {
         step(() -> show(next));
     }
 
+    /** Goes on in a copy of another conversation. */
+    public void resume(Fork fork) {
+        route(router -> router.resume(fork));
+    }
+
     /** Presses Allow or Refuse on the oldest waiting card, under the page's own rules for when it can be pressed. */
     public void answer(boolean allow) {
         route(router -> router.toPage(Message.of("shortcut").with("allow", allow)));

@@ -17,7 +17,7 @@ final class Router {
     private static final int LABEL_LENGTH = 80;
     /** The core's messages that are for the editor alone. */
     private static final Set<String> NOT_FOR_PAGE =
-            Set.of("save_request", "refresh", "diagnostics_request", "definitions_request");
+            Set.of("save_request", "refresh", "diagnostics_request", "definitions_request", "fork");
 
     private final Conversation core;
     private final ProjectFolder folder;
@@ -28,7 +28,7 @@ final class Router {
     private final Saves saves;
     private final Lookups lookups;
     private final List<String> forPage = new ArrayList<>();
-    private final List<Message> inserts = new ArrayList<>();
+    private final List<Runnable> untilConnected = new ArrayList<>();
     private final Set<Long> turnsSeen = new HashSet<>();
     private List<String> announced = List.of();
     private Theme theme;
@@ -77,6 +77,10 @@ final class Router {
             case "user" -> prompted(Message.parse(line));
             case "card" -> cards.opened(Message.parse(line));
             case "card_closed" -> cards.closed(Message.parse(line).text("id"));
+            case "fork" -> {
+                Message fork = Message.parse(line);
+                tab.fork(new Fork(fork.text("session"), fork.text("before")));
+            }
             case "open" -> editor.open(location(Message.parse(line)));
             case "open_url" -> editor.browse(Message.parse(line).text("url"));
             case "save_request" -> saves.save(Message.parse(line));
@@ -104,10 +108,19 @@ final class Router {
 
     void mention(Location location) {
         Message insert = Message.of("insert").with("text", folder.mention(location) + " ");
+        onceConnected(() -> toPage(insert));
+    }
+
+    /** The fork's prompt goes to the composer, which must be there to take it. */
+    void resume(Fork fork) {
+        onceConnected(() -> toCore(Message.of("resume").with("session", fork.session()).with("before", fork.before())));
+    }
+
+    private void onceConnected(Runnable task) {
         if (connected) {
-            toPage(insert);
+            task.run();
         } else {
-            inserts.add(insert);
+            untilConnected.add(task);
         }
     }
 
@@ -151,8 +164,8 @@ final class Router {
         if (theme != null) {
             toPage(theme.message());
         }
-        inserts.forEach(this::toPage);
-        inserts.clear();
+        untilConnected.forEach(Runnable::run);
+        untilConnected.clear();
         if (inView != null) {
             toCore(context());
         }

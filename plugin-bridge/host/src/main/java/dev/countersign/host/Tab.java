@@ -16,6 +16,9 @@ public interface Tab {
     /** The user asks for another conversation on the same project. */
     void newConversation();
 
+    /** The user asks for another conversation, which must {@link Panel#resume} this fork. */
+    void fork(Fork fork);
+
     /** The panel has closed by itself, for this reason. */
     void ended(String reason);
 }

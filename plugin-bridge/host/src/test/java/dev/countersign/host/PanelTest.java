@@ -172,6 +172,17 @@ class PanelTest {
     }
 
     @Test
+    void aForkGoesToTheTabAndIsResumedOnceAPageCanShowIt() {
+        around.coreSays("{'type':'fork','session':'s1','before':'p2'}");
+        around.toTab.expect("fork s1 p2");
+        panel.resume(new Fork("s1", "p2"));
+        around.pageSays("{'type':'sync'}");
+        around.toCore.expect("{'type':'sync'}");
+        around.coreSays("{'type':'reset'}");
+        around.toCore.expect("{'type':'resume','session':'s1','before':'p2'}");
+    }
+
+    @Test
     void aCardThatIsGoneAfterAResetNoLongerWaits() {
         showDiff();
         around.coreSays("{'type':'reset'}");

@@ -182,6 +182,11 @@ final class Surroundings implements Editor, Tab, Page {
     }
 
     @Override
+    public void fork(Fork fork) {
+        toTab.add("fork " + fork.session() + " " + fork.before());
+    }
+
+    @Override
     public void ended(String reason) {
         toTab.add("ended " + reason);
     }

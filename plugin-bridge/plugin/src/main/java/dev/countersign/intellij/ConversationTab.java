@@ -10,6 +10,7 @@ import com.intellij.openapi.util.Disposer;
 import com.intellij.openapi.wm.ToolWindow;
 import com.intellij.ui.content.Content;
 import com.intellij.ui.content.ContentManager;
+import dev.countersign.host.Fork;
 import dev.countersign.host.Label;
 import dev.countersign.host.Location;
 import dev.countersign.host.Page;
@@ -134,6 +135,11 @@ final class ConversationTab implements Tab, PageFrame.Actions, Disposable {
     @Override
     public void newConversation() {
         update(() -> Conversations.of(project).open(window));
+    }
+
+    @Override
+    public void fork(Fork fork) {
+        update(() -> Conversations.of(project).open(window).withPanel(opened -> opened.resume(fork)));
     }
 
     @Override

@@ -8,6 +8,7 @@ import com.google.gson.JsonParser;
 import dev.countersign.Core;
 import dev.countersign.host.Diff;
 import dev.countersign.host.Editor;
+import dev.countersign.host.Fork;
 import dev.countersign.host.Location;
 import dev.countersign.host.Page;
 import dev.countersign.host.Panel;
@@ -182,6 +183,11 @@ public final class TestIde implements Editor, Tab, Page {
     @Override
     public void newConversation() {
         print("new_conversation", Map.of());
+    }
+
+    @Override
+    public void fork(Fork fork) {
+        print("fork", Map.of("session", fork.session(), "before", fork.before()));
     }
 
     @Override
