@@ -289,6 +289,8 @@ fn a_watch_is_right_at_once_and_announces_each_change() {
     let _home = home.and_settings("{");
     assert!(watch.current().broken.is_some());
     changes.recv_timeout(Duration::from_secs(60)).unwrap();
+    // Under Wine, removing a folder waits for as long as it is watched.
+    drop(watch);
 }
 
 #[test]
