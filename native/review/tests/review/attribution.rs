@@ -1,6 +1,11 @@
 //! An undo of a turn takes only that turn's work.
 
-use std::{fs, os::unix::fs::FileExt, thread, time::Duration};
+use std::{
+    fs,
+    io::{Seek, SeekFrom, Write},
+    thread,
+    time::Duration,
+};
 
 use countersign_protocol::Doubt;
 use countersign_review::UndoError;
@@ -118,14 +123,16 @@ fn a_large_database_that_keeps_changing_adds_little_to_each_edit() {
     let mut random = fastrand::Rng::with_seed(1);
     let rows: Vec<u8> = (0..SIZE).map(|_| random.u8(..)).collect();
     fs::write(scene.path("db"), &rows).unwrap();
-    let database = fs::File::options()
+    let mut database = fs::File::options()
         .write(true)
         .open(scene.path("db"))
         .unwrap();
     let mut write_a_page = || {
+        let page = [random.u8(..); 4096];
         database
-            .write_all_at(&[random.u8(..); 4096], random.u64(..2000) * 4096)
-            .unwrap()
+            .seek(SeekFrom::Start(random.u64(..2000) * 4096))
+            .unwrap();
+        database.write_all(&page).unwrap();
     };
     let _server = scene.background("./serve");
     let start = scene.kept_bytes();

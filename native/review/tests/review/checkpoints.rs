@@ -13,6 +13,7 @@ fn check(setup: &str, command: &str, changed: &str) {
     assert_eq!(scene.changed(scene.command(command)), changed);
 }
 
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn lists_what_a_command_created_changed_deleted_or_chmodded() {
     let files = "mkdir d; for f in a b c d/e; do echo $f > $f; done; ln -s a link";
@@ -83,6 +84,7 @@ fn follows_git_on_what_is_ignored_and_leaves_its_folder_alone() {
     assert_eq!(git().collect::<Vec<_>>(), before);
 }
 
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn a_git_that_never_answers_does_not_stop_a_command() {
     check(

@@ -1,15 +1,17 @@
 //! The crate as a conversation uses it, on real files. Commands are played by `sh`.
 #![cfg(test)]
-#![cfg(unix)]
 
 mod attribution;
 mod checkpoints;
 mod commits;
+#[cfg(unix)]
 mod fixture;
 mod ignored;
 mod interleaving;
+#[cfg(unix)]
 mod kills;
 mod preview;
+#[cfg(unix)]
 mod property;
 mod redo;
 mod retention;

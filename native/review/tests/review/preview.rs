@@ -35,6 +35,7 @@ fn write(scene: &Scene, content: &str) -> Proposal {
     propose(scene, "Write", json!({ "content": content })).unwrap()
 }
 
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn says_why_a_call_cannot_be_carried_out() {
     let refusal = |scene: &Scene, old| edit(scene, old, "new").unwrap_err().to_string();
@@ -81,6 +82,7 @@ fn a_binary_or_oversized_file_gets_a_summary() {
     }
 }
 
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn notes_what_the_diff_hides() {
     assert!(write(&holding("a\r\n"), "a\n").notes[0].contains("from CRLF to LF"));
@@ -94,6 +96,7 @@ fn notes_what_the_diff_hides() {
     );
 }
 
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn an_approval_is_bound_to_the_content_and_to_where_the_path_leads() {
     for (setup, meanwhile) in [

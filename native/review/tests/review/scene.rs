@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     fs,
-    os::unix::{ffi::OsStringExt, fs::PermissionsExt},
     path::{Path, PathBuf},
     process::Command,
     sync::Arc,
@@ -136,6 +135,7 @@ impl Scene {
                 .unwrap_or(path)
                 .display()
                 .to_string()
+                .replace(std::path::MAIN_SEPARATOR, "/")
         };
         paths.iter().map(name).collect::<Vec<_>>().join(" ")
     }
@@ -198,12 +198,12 @@ impl Scene {
             {
                 let metadata = fs::symlink_metadata(&path).unwrap();
                 let content = match fs::read_link(&path) {
-                    Ok(target) => target.into_os_string().into_vec(),
+                    Ok(target) => target.into_os_string().into_encoded_bytes(),
                     Err(_) if metadata.is_file() => fs::read(&path).unwrap(),
                     Err(_) => Vec::new(),
                 };
                 folders.extend(metadata.is_dir().then(|| path.clone()));
-                found.insert(path, (metadata.permissions().mode(), content));
+                found.insert(path, (mode(&metadata), content));
             }
         }
         found
@@ -276,9 +276,20 @@ impl Scene {
     }
 }
 
+#[cfg(unix)]
+fn mode(metadata: &fs::Metadata) -> u32 {
+    std::os::unix::fs::MetadataExt::mode(metadata)
+}
+
+#[cfg(windows)]
+fn mode(metadata: &fs::Metadata) -> u32 {
+    metadata.is_dir().into()
+}
+
 pub fn places(home: &Path) -> Places {
-    Places::from_environment(&[("HOME".to_owned(), home.to_str().unwrap().to_owned())].into())
-        .unwrap()
+    let variables =
+        ["HOME", "USERPROFILE"].map(|name| (name.to_owned(), home.display().to_string()));
+    Places::from_environment(&variables.into()).unwrap()
 }
 
 pub fn checkpoints(project: &Project, store: &Store) -> Checkpoints {

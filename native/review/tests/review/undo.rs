@@ -47,6 +47,7 @@ pub fn hunk(scene: &Scene, name: &str, id: usize) -> Undo {
     }
 }
 
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn restores_a_tree_with_its_modes_links_and_odd_names() {
     let scene = Scene::new(
@@ -66,6 +67,7 @@ fn restores_a_tree_with_its_modes_links_and_odd_names() {
     scene.sh("chmod -R u+w src");
 }
 
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn merges_around_later_edits() {
     let text = |result: Result<Scene, String>| result.unwrap().read("a");
@@ -94,6 +96,7 @@ fn merges_around_later_edits() {
     );
 }
 
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn never_overwrites_later_work() {
     for (setup, agent, user) in [
@@ -122,6 +125,7 @@ fn never_overwrites_later_work() {
     }
 }
 
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn never_writes_through_a_link_or_outside_the_project() {
     let setup = "mkdir d ../outside; echo 1 > d/a";
@@ -175,6 +179,7 @@ fn a_damaged_copy_stops_the_undo_before_it_writes() {
     assert!(scene.snapshot().is_empty());
 }
 
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn the_review_shows_the_turns_changes_and_not_the_users() {
     let scene = Scene::new(
