@@ -57,7 +57,7 @@ test("what was typed into a diff lands on disk, and one hunk of it is undone fro
   assert.equal(await page.evaluate(() => document.documentElement.dataset.cspViolations), "0");
 });
 
-test("the answer to a question reaches the model", async (t) => {
+test("the answer to a question reaches the model, and its row shows both", async (t) => {
   const options = ["Red", "Blue"].map((label) => ({ label, description: `All in ${label}` }));
   const script = [
     call("AskUserQuestion", { questions: [{ question: "Colour?", header: "Look", options, multiSelect: false }] }),
@@ -68,6 +68,7 @@ test("the answer to a question reaches the model", async (t) => {
   await page.click("[data-action=allow]");
   await host.seen("turn_end");
   assert.match(model.results()[0].text, /Ochre/);
+  await page.locator(".call", { hasText: /Colour\?.*Ochre/s }).waitFor();
 });
 
 test("what was typed into cards outlasts a reload, and goes with their answers", async (t) => {
@@ -100,6 +101,7 @@ test("what was typed into cards outlasts a reload, and goes with their answers",
   await host.seen("turn_end");
   assert.equal(scratch.read("a.txt"), "one\ntwo");
   assert.deepEqual([scratch.exists("theirs"), scratch.exists("theirs-not")], [false, true]);
+  await page.locator(".call", { hasText: "touch theirs-not" }).waitFor();
   for (const words of ["first note\n\nOn a.txt:1:\n> one\nfirst comment", "second note", "third note", "Blue, Ochre"])
     assert.ok(model.told().includes(words), words);
 });
