@@ -37,9 +37,9 @@
         <add-to-group group-id="ProjectViewPopupMenu" anchor="last"/>
       </action>
       <action id="Countersign.Allow" class="dev.countersign.intellij.ConversationAction$Allow"
-              text="Allow Waiting Card" description="Allow the oldest waiting card"/>
+              text="Allow Waiting Card" description="Allow the card that has the focus, else the topmost"/>
       <action id="Countersign.Refuse" class="dev.countersign.intellij.ConversationAction$Refuse"
-              text="Refuse Waiting Card" description="Refuse the oldest waiting card"/>
+              text="Refuse Waiting Card" description="Refuse the card that has the focus, else the topmost"/>
       <action id="Countersign.Stop" class="dev.countersign.intellij.ConversationAction$Stop"
               text="Stop Claude" description="Refuse what is pending and stop the turn"/>
       <add-to-group group-id="ToolsMenu" anchor="last"/>

@@ -68,7 +68,7 @@ public final class Panel {
         route(router -> router.resume(fork));
     }
 
-    /** Presses Allow or Refuse on the oldest waiting card, under the page's own rules for when it can be pressed. */
+    /** Presses Allow or Refuse on the marked card, under the page's own rules for when it can be pressed. */
     public void answer(boolean allow) {
         route(router -> router.toPage(Message.of("shortcut").with("allow", allow)));
     }
