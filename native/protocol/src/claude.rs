@@ -104,9 +104,6 @@ pub enum Hook {
     PreSkillShellCommand(ToolHook),
     PostToolUse(ToolHook),
     PostToolUseFailure(ToolHook),
-    Stop {
-        cwd: PathBuf,
-    },
     ConfigChange {
         source: String,
         file_path: Option<PathBuf>,
@@ -115,13 +112,12 @@ pub enum Hook {
 
 impl Hook {
     /// The events to register for.
-    pub const EVENTS: [&str; 7] = [
+    pub const EVENTS: [&str; 6] = [
         "UserPromptSubmit",
         "PreToolUse",
         "PreSkillShellCommand",
         "PostToolUse",
         "PostToolUseFailure",
-        "Stop",
         "ConfigChange",
     ];
 }

@@ -19,8 +19,8 @@ use crate::{
 pub enum Done {
     /// With the reason, if a prompt that `claude` sent itself may not go on.
     PromptJudged(u64, String, Option<String>),
-    /// The project's settings have been looked at. With the hook's event, and its call if it has one.
-    TrustChecked(u64, String, &'static str, Option<String>),
+    /// The project's settings have been looked at. With the hook's event, and its call.
+    TrustChecked(u64, String, &'static str, String),
 }
 
 impl Engine {
@@ -92,7 +92,6 @@ impl Engine {
             Hook::PreSkillShellCommand(hook) => self.before_call(id, Gate::SkillShell, hook),
             Hook::PostToolUse(hook) => self.after_call(id, hook, true),
             Hook::PostToolUseFailure(hook) => self.after_call(id, hook, false),
-            Hook::Stop { cwd } => self.proceed_under_trust(id, "Stop", None, cwd),
             // A project's settings take effect through a new child, after the trust check.
             Hook::ConfigChange { source, file_path } => {
                 let is_users = matches!(source.as_str(), "user_settings" | "policy_settings")
@@ -140,9 +139,7 @@ impl Engine {
                 self.respond(&id, wire::block(&message));
                 self.inform(message);
             }
-            // A word for the model would keep it from stopping.
-            Done::TrustChecked(_, id, "Stop", _) => self.respond(&id, wire::proceed("Stop", None)),
-            Done::TrustChecked(_, id, event, call) => self.let_proceed(&id, event, call.as_deref()),
+            Done::TrustChecked(_, id, event, call) => self.let_proceed(&id, event, Some(&call)),
         }
     }
 
@@ -227,7 +224,7 @@ impl Engine {
         if is_task && !has_ended {
             self.handle.backend.backgrounded(ticket, self.last_turn);
             run.background.insert(call.clone(), ticket);
-            return self.proceed_under_trust(id, event, Some(call), hook.cwd);
+            return self.proceed_under_trust(id, event, call, hook.cwd);
         }
 
         let (handle, run, turn) = (self.handle.clone(), run.id, self.last_turn);
@@ -253,18 +250,12 @@ impl Engine {
                 edit.after(&handle).await;
             }
             check_trust(&handle, hook.cwd).await;
-            Message::Hook(Done::TrustChecked(run, id, event, Some(call)))
+            Message::Hook(Done::TrustChecked(run, id, event, call))
         });
     }
 
-    /// For a hook that the project's own hooks follow, while a background command may have changed them.
-    fn proceed_under_trust(
-        &mut self,
-        id: String,
-        event: &'static str,
-        call: Option<String>,
-        cwd: PathBuf,
-    ) {
+    /// For a command that goes on in the background, and may have changed a hook already.
+    fn proceed_under_trust(&mut self, id: String, event: &'static str, call: String, cwd: PathBuf) {
         let Some(run) = self.run.as_ref().map(|run| run.id) else {
             return;
         };
@@ -286,7 +277,7 @@ impl Engine {
     }
 }
 
-/// A command may have changed a hook or its script. No further hook runs while ours is held.
+/// A command may have changed a hook or its script. No hook of a later event runs while ours is held.
 async fn check_trust(handle: &Handle, cwd: PathBuf) {
     let place = ToolUse {
         cwd,

@@ -256,6 +256,7 @@ impl Engine {
                     return;
                 }
                 self.retire("claude was started again.");
+                self.state.status = Status::Starting;
                 drop(answer.send(Vacancy {
                     ending: Arc::clone(&self.ending),
                     session: self.session.clone(),
