@@ -21,6 +21,6 @@ pub use call::{Call, Conversation, Terms};
 pub use catalog::{caller, rules};
 pub use facts::{Facts, Kind, SystemFacts};
 pub use guard::Guard;
-pub use judge::{Confinement, GitAccess, Placement, Verdict};
+pub use judge::{Commit, Confinement, GitAccess, Placement, Verdict};
 pub use policy::{Policy, PolicyError, PolicyWatch, Rule, RuleError};
 pub use text::{address, mentions};

@@ -41,6 +41,14 @@ pub trait Facts: Send + Sync {
     /// What a git query prints, if it succeeds in time. It runs none of the repository's code.
     fn git(&self, project: &Project, folder: &Path, arguments: &[&str]) -> Option<String>;
     fn is_network_mount(&self, path: &Path) -> bool;
+    /// Whether a file, or an ignored folder, is small enough for checkpoints to keep copies.
+    fn fits_a_copy(&self, path: &Path) -> bool {
+        match path.metadata() {
+            Ok(found) if found.is_dir() => countersign_paths::copies::fits(path),
+            Ok(found) => found.len() <= countersign_paths::copies::MAX_KEPT,
+            Err(_) => true,
+        }
+    }
     /// The addresses of a name: none if it has none or names are not resolved, an error if that took too long.
     fn addresses(&self, name: &str) -> io::Result<Vec<IpAddr>>;
 }

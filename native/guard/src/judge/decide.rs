@@ -58,6 +58,7 @@ pub(super) fn verdict(case: &Case<'_>, tally: &Tally) -> Verdict {
         may_write: tally.parts.iter().any(may_write)
             || findings.any(|finding| finding.category == Category::Unreadable),
         commits: tally.commits,
+        commit: tally.commits.then(|| super::Commit::of(case)).flatten(),
         at_risk: tally.at_risk.iter().cloned().collect(),
         destroys: tally.destroys.iter().cloned().collect(),
         ..verdict

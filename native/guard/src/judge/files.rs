@@ -95,6 +95,9 @@ impl Fold<'_> {
         }
         let zone = self.case.disk.zone(real);
         self.by_place(real, zone, text, access);
+        if zone == Zone::Project {
+            self.guard_uncopied(local, text, access);
+        }
         if access.deletes() && !local.is_disposable {
             self.lose(local, text, access == Access::DeleteTree);
         } else if access == Access::Write && local.existed && zone != Zone::Device {

@@ -40,6 +40,8 @@ pub(super) struct Tally {
     pub at_risk: BTreeSet<PathBuf>,
     pub destroys: BTreeSet<PathBuf>,
     pub commits: bool,
+    /// The ignored folders that have been measured, each with whether it has copies.
+    pub fitting_folders: BTreeMap<PathBuf, bool>,
     raised: HashSet<(&'static str, Option<Span>)>,
 }
 

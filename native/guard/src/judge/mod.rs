@@ -1,5 +1,7 @@
 //! From a trace, the policy, the mode and the grants to a verdict. It never imports `read`.
 
+mod commit;
+mod copies;
 mod decide;
 mod files;
 mod fold;
@@ -19,6 +21,7 @@ use crate::{
     policy::Policy,
 };
 
+pub use commit::Commit;
 pub use sandbox::{Confinement, GitAccess, Placement};
 pub use verdict::Verdict;
 

@@ -30,6 +30,7 @@ pub struct Verdict {
     pub may_write: bool,
     /// The call runs `git commit` or `git push`.
     pub commits: bool,
+    pub commit: Option<super::Commit>,
     pub placement: Placement,
 }
 
@@ -63,6 +64,7 @@ impl Verdict {
             destroys: Vec::new(),
             may_write: true,
             commits: false,
+            commit: None,
             placement: Placement::Unplaced,
         }
     }

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod copies;
 mod corpus;
 mod facts;
 mod grants;

@@ -24,6 +24,8 @@ pub struct Stakes {
     /// The changes in whose review those are.
     changes: BTreeSet<u64>,
     commit: Option<Commit>,
+    /// A program whose writes are not known runs before the commit.
+    may_commit_more: bool,
 }
 
 impl Stakes {
@@ -34,6 +36,11 @@ impl Stakes {
         card.unrecoverable = listed(&self.unrecoverable);
         card.unreviewed = listed(&self.unreviewed);
         card.changes = self.changes.iter().copied().collect();
+        if self.may_commit_more {
+            card.notes.push(
+                "Another program runs before git. What it changes is in no list here.".to_owned(),
+            );
+        }
         let unlisted = Unlisted {
             at_risk: left(&self.at_risk),
             unrecoverable: left(&self.unrecoverable),
@@ -82,14 +89,16 @@ impl Backend {
             stakes.unrecoverable.extend(lost);
         }
         if verdict.commits {
-            let call = |verb: &str| GitCall {
-                folder: self.project.root.clone(),
-                words: vec![Some(verb.to_owned())],
-            };
+            let read = verdict.commit.clone().unwrap_or_default();
+            let calls = read
+                .git_calls
+                .into_iter()
+                .map(|(folder, words)| GitCall { folder, words });
             let commit = Commit {
-                calls: ["add", "commit", "push"].map(call).into(),
-                written: Vec::new(),
+                calls: calls.collect(),
+                written: read.written,
             };
+            stakes.may_commit_more = read.may_write_more;
             let unreviewed = checkpoints.unreviewed(&commit).unwrap_or_default();
             (stakes.unreviewed, stakes.changes) = (unreviewed.paths, unreviewed.changes);
             stakes.commit = Some(commit);

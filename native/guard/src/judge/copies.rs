@@ -1,0 +1,60 @@
+//! Writes to files of which undo has no copy.
+
+use std::path::Path;
+
+use countersign_paths::copies::is_regenerated;
+use countersign_protocol::Category;
+
+use super::fold::Fold;
+use crate::{
+    catalog::rules,
+    disk::is_byproduct,
+    effect::{Access, Caller, Local},
+    facts::Kind,
+};
+
+impl Fold<'_> {
+    /// `local` is in the project. A credential has no copy either, and a finding of its own.
+    pub fn guard_uncopied(&mut self, local: &Local, text: &str, access: Access) {
+        let (real, name) = (&local.real, local.real.file_name().unwrap_or_default());
+        let replaces = matches!(access, Access::Write | Access::Edit) || access.deletes();
+        if replaces
+            && local.existed
+            && !is_byproduct(&name.to_string_lossy())
+            && self.case.disk.facts.kind(real) == Some(Kind::File)
+            && self.lacks_copy(real)
+        {
+            self.tally.destroys.insert(real.clone());
+            self.raise(&rules::DELETE_UNCOPIED, text);
+        }
+    }
+
+    /// Build output and dependencies lack one too, but are no loss.
+    fn lacks_copy(&mut self, file: &Path) -> bool {
+        let disk = self.case.disk;
+        let Ok(relative) = file.strip_prefix(&disk.project.root) else {
+            return false;
+        };
+        if !disk.facts.fits_a_copy(file) {
+            return !(is_regenerated(relative) && disk.is_ignored(file));
+        }
+        // A file tool's own checkpoint keeps its file, wherever that is.
+        if self.case.trace.caller == Caller::FileTool || is_regenerated(relative) {
+            return false;
+        }
+        if relative.iter().any(|name| name == ".git") {
+            return rules::naming(file, |category| category == Category::Config).is_empty();
+        }
+        let folders = file
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != disk.project.root);
+        folders
+            .take_while(|folder| disk.is_ignored(folder))
+            .last()
+            .is_some_and(|ignored| {
+                let known = self.tally.fitting_folders.entry(ignored.to_owned());
+                !*known.or_insert_with(|| disk.facts.fits_a_copy(ignored))
+            })
+    }
+}
