@@ -1,4 +1,4 @@
-// Checkpoints of 50,000 files against `git status`, and their memory against the size of the files.
+// Checkpoints of 50,000 files, beside ignored ones, against `git status`, and their memory against the size of the files.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
@@ -87,6 +87,8 @@ execFileSync("cargo", ["build", "--release", "--locked", "-p", "countersign-revi
 });
 const source = (index) => [name(index), `pub fn item_${index}() -> usize { ${index} }\n`.repeat(30)];
 const files = Object.fromEntries(Array.from({ length: FILES }, (_, index) => source(index)));
+for (let index = 0; index < FILES; index++) files[`node_modules/${name(index)}`] = `// ${index}\n`;
+for (let index = 0; index < 1000; index++) files[`data/${index % 10}/${index}.csv`] = `${index},row\n`.repeat(100);
 // A collection that git starts in the background would compete with what is measured.
-await withCore({ git: true, files: { ...files, ".gitignore": "/target\n*.log\n", "~/.gitconfig": "[gc]\nauto = 0\n" } }, speed);
+await withCore({ git: true, files: { ...files, ".gitignore": "/target\n*.log\nnode_modules\n/data\n", "~/.gitconfig": "[gc]\nauto = 0\n" } }, speed);
 report("peak memory with files of 200 MiB / of 1 MiB", [await memory(200), await memory(1)], { most: 1.5, unit: "MiB" });
