@@ -8,16 +8,17 @@ import { DatabaseSync } from "node:sqlite";
 import { bash } from "../model/script.mjs";
 import { median, report } from "../support/figures.mjs";
 import { converse } from "../support/host.mjs";
-import { COUNTERSIGN, makeScratch } from "../support/scratch.mjs";
+import { makeScratch, TARGET } from "../support/scratch.mjs";
 
 const ROUNDS = 21;
 const DECISIONS = 1_000_000;
+const COUNTERSIGN = process.env.COUNTERSIGN_BIN ?? join(TARGET, "release", "countersign");
 const cleanups = [];
 
 /** After a formatter has changed `count` files, gives a function that marks one and gives its time. */
 async function formatted(count) {
   const files = Object.fromEntries(Array.from({ length: count }, (_, index) => [`src/${index}.rs`, `let  a${index};\n`.repeat(30)]));
-  const fixture = { files: { ...files, format: "#!/bin/sh\nsed -i 's/  / /' src/*\n" }, script: [bash("./format")], cards: "allow" };
+  const fixture = { files: { ...files, format: "#!/bin/sh\nsed -i 's/  / /' src/*\n" }, script: [bash("./format")], cards: "allow", executable: COUNTERSIGN };
   const { host, scratch } = await converse({ after: (cleanup) => cleanups.push(cleanup) }, fixture);
   const { turn } = (await host.turn()).at(-1);
   host.send("review", { turn, outline: true });

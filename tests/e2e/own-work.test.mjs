@@ -21,7 +21,7 @@ function reverse(host, type, fields) {
 }
 
 test("what the user writes beside a dev server is in no turn, and an undo from the terminal reaches the model", async (t) => {
-  const script = [bash(WAIT, { run_in_background: true }), "Started.", bash("echo b > a; touch ../go"), "Stopped."];
+  const script = [bash(`touch ../serving; ${WAIT}`, { run_in_background: true }), "Started.", bash("echo b > a; touch ../go"), "Stopped."];
   const { host, model, scratch } = await converse(t, { files: { a: "a\n" }, script, cards: "allow" });
   const first = (await host.turn()).at(-1).turn;
   scratch.write({ "thesis.md": "Chapter 1\n" });
