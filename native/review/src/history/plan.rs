@@ -8,7 +8,7 @@ use std::{
 };
 
 use countersign_protocol::Clash;
-use countersign_store::State;
+use countersign_store::{Content, State};
 
 use super::{
     UndoError, displayable,
@@ -66,7 +66,9 @@ impl<'a> Plan<'a> {
         }
         let mut planned = match self.moves.remove(path) {
             Some(planned) => planned,
-            None => self.observe(path).map_err(unreadable(path))?,
+            None => self
+                .observe(path, after.is_restorable())
+                .map_err(unreadable(path))?,
         };
         match self
             .reverted(&planned.target, before, after)
@@ -226,11 +228,16 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Keeps a copy of what is there, which a redo will need.
-    fn observe(&self, path: &Path) -> io::Result<Move> {
+    /// Keeps a copy of what is there, which a redo will need. A file that had no copy gets none now:
+    /// it may be a credential, and no more than its mode can be taken back.
+    fn observe(&self, path: &Path, had_copy: bool) -> io::Result<Move> {
         let found = found(path)?;
         let current = disk::state(path, found.as_ref(), |stamp| {
-            self.shelf.keep_file(path, stamp)
+            if had_copy {
+                self.shelf.keep_file(path, stamp)
+            } else {
+                Ok(Content::Unkept(stamp.modified))
+            }
         })?;
         Ok(Move {
             found,
