@@ -9,7 +9,7 @@ import { test } from "node:test";
 import { bash, write } from "../model/script.mjs";
 import { converse } from "../support/host.mjs";
 import { eventually } from "../support/journal.mjs";
-import { COUNTERSIGN, makeScratch } from "../support/scratch.mjs";
+import { CLAUDE, COUNTERSIGN, makeScratch } from "../support/scratch.mjs";
 
 const WAIT = "until [ -e ../go ]; do sleep 0.05; done";
 
@@ -72,7 +72,7 @@ test("a change that a full disk kept off the record is in no turn", { skip: !mou
   const mount = 'mount -t tmpfs -o size=8m,mode=700 none "$COUNTERSIGN_HOME" && exec "$0" "$@"';
   const scratch = makeScratch({ files: { a: "a\n", "~/on-small-disk": `#!/bin/sh\nexec unshare -rm sh -c '${mount}' '${COUNTERSIGN}' "$@"\n` } });
   const script = [bash(`touch ../running; ${WAIT}; echo b > a`), "Done.", "Hello.", bash("touch later")];
-  const { host } = await converse(t, { scratch, script, cards: "allow", executable: scratch.path("~/on-small-disk") });
+  const { host } = await converse(t, { scratch, script, cards: "allow", claude: CLAUDE, executable: scratch.path("~/on-small-disk") });
   t.after(() => scratch.remove());
   const filler = join(`/proc/${host.process.pid}/root`, scratch.data, "filler");
   host.prompt();

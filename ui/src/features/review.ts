@@ -37,6 +37,8 @@ export function review(page: Page): void {
   const reversed = (verb: string) => (message: Reversed) => {
     changes.reversed(message);
     panel.showConflict(undefined);
+    // An earlier conflict no longer says what the rest is.
+    for (const offer of transcript.feed.element.querySelectorAll(".conflict .buttons")) offer.remove();
     for (const path of message.paths) stale.add(path);
     page.announcer.say(`${verb} the change to ${message.paths.slice(0, 5).map(baseName).join(", ")}`);
   };
@@ -67,6 +69,8 @@ export function review(page: Page): void {
   page.on("error", ({ code }) => {
     const entry = [...transcript.feed.element.querySelectorAll("[data-error=conflict] > div")].at(-1);
     if (conflict && code === "conflict") entry?.replaceWith(conflictView(conflict, relative, send));
+    // The open review shows it already.
+    if (conflict && page.panels.current === panel) page.announcer.dismiss();
     conflict = undefined;
   });
   page.afterBatch(() => {

@@ -19,8 +19,12 @@ export class Announcer {
     if (this.#spoken.childElementCount > SPOKEN_AT_MOST) this.#spoken.firstElementChild?.remove();
   }
 
+  dismiss(): void {
+    fill(this.#toast);
+  }
+
   warn(text: string): void {
-    const dismiss = () => fill(this.#toast);
+    const dismiss = () => this.dismiss();
     fill(this.#toast, icon("warning"), el("p", {}, revealed(text)), iconButton("close", "Dismiss", dismiss));
     clearTimeout(this.#timer);
     this.#timer = setTimeout(dismiss, TOAST_MS);
