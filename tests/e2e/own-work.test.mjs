@@ -9,7 +9,7 @@ import { test } from "node:test";
 import { bash, write } from "../model/script.mjs";
 import { converse } from "../support/host.mjs";
 import { eventually } from "../support/journal.mjs";
-import { CLAUDE, COUNTERSIGN, makeScratch } from "../support/scratch.mjs";
+import { COUNTERSIGN, makeScratch } from "../support/scratch.mjs";
 
 const WAIT = "until [ -e ../go ]; do sleep 0.05; done";
 
@@ -69,10 +69,11 @@ test("what another conversation writes during a slow command stays, and a mark i
 const mounts = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "none", "/tmp"]).status === 0;
 
 test("a change that a full disk kept off the record is in no turn", { skip: !mounts && "no small disk can be mounted" }, async (t) => {
-  const mount = 'mount -t tmpfs -o size=8m,mode=700 none "$COUNTERSIGN_HOME" && exec "$0" "$@"';
+  // The shell stays in the folder that the mount covers, and so can still copy the policy from it.
+  const mount = 'cd "$COUNTERSIGN_HOME" && mount -t tmpfs -o size=8m,mode=700 none "$PWD" && cp policy.toml "$PWD" && cd / && exec "$0" "$@"';
   const scratch = makeScratch({ files: { a: "a\n", "~/on-small-disk": `#!/bin/sh\nexec unshare -rm sh -c '${mount}' '${COUNTERSIGN}' "$@"\n` } });
   const script = [bash(`touch ../running; ${WAIT}; echo b > a`), "Done.", "Hello.", bash("touch later")];
-  const { host } = await converse(t, { scratch, script, cards: "allow", claude: CLAUDE, executable: scratch.path("~/on-small-disk") });
+  const { host } = await converse(t, { scratch, script, cards: "allow", executable: scratch.path("~/on-small-disk") });
   t.after(() => scratch.remove());
   const filler = join(`/proc/${host.process.pid}/root`, scratch.data, "filler");
   host.prompt();

@@ -91,7 +91,9 @@ impl Search<'_> {
                 _ => {}
             }
         }
-        let known = |word: &Word| word.is_known().then(|| word.text.clone());
+        let known = |word: &Word| {
+            (word.is_known() && !is_vague(Path::new(&word.text))).then(|| word.text.clone())
+        };
         let words = words.iter().skip(1).map(known).collect();
         self.so_far.git_calls.push((folder.to_owned(), words));
         if commits {
