@@ -3,7 +3,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
 
 import { bash } from "../model/script.mjs";
 import { median, report } from "../support/figures.mjs";
@@ -38,13 +37,13 @@ function logged(count) {
   cleanups.push(() => scratch.remove());
   const log = () => execFileSync(COUNTERSIGN, ["log", "--json", "-n", "5"], { cwd: scratch.project, env: scratch.environment(), encoding: "utf8" });
   log();
-  const store = new DatabaseSync(join(scratch.data, "store.sqlite"));
   const decided = { tool: "Bash", outcome: "allow", by: "guard", findings: [], reason: "It only reads.", summary: "git status", call: "toolu_1" };
-  store.prepare("INSERT INTO trees (id, root) VALUES (1, ?)").run(Buffer.from(scratch.project));
-  const insert = `WITH RECURSIVE n(i) AS (SELECT 1 WHERE ${count} UNION ALL SELECT i + 1 FROM n WHERE i < ${count})
-    INSERT INTO decisions (tree, conversation, at, decided) SELECT 1, 'c', i * 1000000000, ? FROM n`;
-  store.prepare(insert).run(JSON.stringify(decided));
-  store.close();
+  const statements = `INSERT INTO trees (id, root) VALUES (1, x'${Buffer.from(scratch.project).toString("hex")}');
+    WITH RECURSIVE n(i) AS (SELECT 1 WHERE ${count} UNION ALL SELECT i + 1 FROM n WHERE i < ${count})
+    INSERT INTO decisions (tree, conversation, at, decided) SELECT 1, 'c', i * 1000000000, '${JSON.stringify(decided)}' FROM n;`;
+  // Node 20 has no SQLite of its own.
+  const run = "import sqlite3, sys; store = sqlite3.connect(sys.argv[1]); store.executescript(sys.argv[2]); store.close()";
+  execFileSync("python3", ["-c", run, join(scratch.data, "store.sqlite"), statements]);
   return () => {
     const start = performance.now();
     assert.equal(log().split("\n").length - 1, Math.min(count, 5));
