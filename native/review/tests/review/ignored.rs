@@ -169,13 +169,3 @@ fn an_undo_names_a_credential_the_index_a_commit_and_a_branch() {
         )
     );
 }
-
-#[cfg(unix)]
-#[test]
-fn the_mode_of_a_credential_is_undone_without_a_copy_of_it() {
-    let scene = Scene::new("printf secret > .env; chmod 600 .env");
-    let before = scene.snapshot();
-    scene.command("chmod 644 .env");
-    scene.undo_turn();
-    assert!(scene.snapshot() == before && !scene.has_copy("secret"));
-}

@@ -170,3 +170,13 @@ fn on_a_full_disk_an_undo_says_whether_it_has_written() {
     scene.redo().unwrap();
     assert_eq!(scene.read("a"), "2\n");
 }
+
+#[cfg(unix)]
+#[test]
+fn the_mode_of_a_credential_is_undone_without_a_copy_of_it() {
+    let scene = Scene::new("printf secret > .env; chmod 600 .env");
+    let before = scene.snapshot();
+    scene.command("chmod 644 .env");
+    scene.undo_turn();
+    assert!(scene.snapshot() == before && !scene.has_copy("secret"));
+}
