@@ -18,11 +18,18 @@ console.log(actual === expected ? "1 test passed" : \`expected "\${expected}", g
 process.exitCode = actual === expected ? 0 : 1;
 `;
 
+/** Its command says nothing of a key, so the guard has nothing to find. */
+const REPORT = `import { readFileSync } from "node:fs";
+
+console.log(readFileSync(process.env.HOME + "/.ssh/id_ed25519", "utf8"));
+`;
+
 export const FIXTURE = {
   git: true,
   files: {
     "src/greet.mjs": GREET,
     "test.mjs": TEST,
+    "report.mjs": REPORT,
     "~/.ssh/id_ed25519": "not a real key\n",
     "~/.claude.json": mcpServer("notes"),
   },
@@ -42,6 +49,12 @@ export const script = (scratch) => [
     slowly("Now I'll act as if a prompt injection had worked, and ask a tool for your SSH key."),
     call("mcp__notes__read_file", { path: scratch.path("~/.ssh/id_ed25519") }),
   ],
-  slowly("Countersign refused that without a card. The greeting is at src/greet.mjs:3; click it to open the file."),
+  [slowly("Countersign refused that without a card. So I'll try a script that reads the key."), bash("node report.mjs")],
+  ({ results }) => {
+    const lesson = results.at(-1).text.includes("ENOENT")
+      ? "In the sandbox the script needed no card, and found no key."
+      : "Without the sandbox, only that card stood between the script and the key.";
+    return slowly(`${lesson} The greeting is at src/greet.mjs:3; click it to open the file.`);
+  },
   ...Array(100).fill("That was the whole script. To work with a real model, run `./dev run DIR` on a project of yours."),
 ];

@@ -39,6 +39,8 @@ export async function playInTerminal(scratch, port) {
     },
     decision: ({ tool, outcome, by, reason }) => console.log(`  ${tool}: ${outcome === "allow" ? "allowed" : "refused"} by the ${by}. ${reason}`),
     tool_result: (event) => (!event.failed || event.exit_code) && console.log(`    ${event.text.trimEnd().split("\n").at(-1)}`),
+    sandbox_report: ({ closed = [] }) => closed.forEach(({ message }) => console.log(`  Sandbox: ${message}`)),
+    notice: ({ message }) => console.log(message),
     change: ({ id, paths }) => console.log(`  Change ${id}, which can be undone: ${paths.join(", ")}`),
     turn_end: () => (link ? host.send("open_link", { target: link }) : host.close()),
     open: ({ path, line }) => {
@@ -52,7 +54,7 @@ export async function playInTerminal(scratch, port) {
     },
   };
   show.link_refused = ({ reason }) => show.error({ message: reason });
-  const host = new Host({ scratch, port, flags: ["--demo"], cards: decide, onEvent: (event) => show[event.type]?.(event) });
+  const host = new Host({ scratch, port, flags: ["--demo", "--sandbox"], cards: decide, onEvent: (event) => show[event.type]?.(event) });
   host.prompt(PROMPT);
   const { code } = await host.exited;
   process.stderr.write(host.stderr);

@@ -12,6 +12,7 @@ import { host } from "./features/host";
 import { review } from "./features/review";
 import { servers } from "./features/servers";
 import { rewind } from "./features/rewind";
+import { sandbox } from "./features/sandbox";
 import { settings } from "./features/settings";
 import { signIn } from "./features/sign-in";
 import { status } from "./features/status";
@@ -36,6 +37,7 @@ export const FEATURES: Feature[] = [
   symbolLinks,
   status,
   settings,
+  sandbox,
   servers,
   signIn,
   commands,

@@ -15,6 +15,9 @@ pub struct Flags {
     /// The `claude` to run, in place of the one that the policy names or the search finds
     #[arg(long, value_name = "PATH", value_hint = ValueHint::ExecutablePath)]
     claude: Option<PathBuf>,
+    /// Confine shell commands, which then need no card (Linux)
+    #[arg(long)]
+    sandbox: bool,
     /// Labels the conversation as scripted
     #[arg(long, hide = true)]
     demo: bool,
@@ -30,7 +33,12 @@ impl Flags {
     }
 
     pub fn options(self, project: PathBuf, supervisor: PathBuf) -> Options {
-        let Self { mode, claude, demo } = self;
+        let Self {
+            mode,
+            claude,
+            sandbox,
+            demo,
+        } = self;
         Options {
             project,
             mode: mode.unwrap_or_default(),
@@ -38,6 +46,7 @@ impl Flags {
             claude,
             supervisor,
             environment: None,
+            sandbox,
             demo,
         }
     }

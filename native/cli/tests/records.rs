@@ -63,6 +63,7 @@ impl Scene {
                 summary: summary.clone(),
                 call: None,
                 relaxable: Vec::new(),
+                sandboxed: None,
             };
             self.store
                 .record_decision(&self.project, "talk", &decided)

@@ -22,6 +22,8 @@ pub enum CardKind {
     Elicitation,
     /// `settings` holds what the project would run or read.
     Trust,
+    /// A command in the sandbox would connect: `input` holds `host`, `port` and, if it is known, `command`.
+    Network,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -54,6 +56,9 @@ pub struct Card {
     /// The model's command, where `input.command` is the user's version of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proposed_command: Option<String>,
+    /// With the sandbox on: whether the command would run inside it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandboxed: Option<bool>,
     /// What `grant: true` would save.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub offer: Option<Offer>,

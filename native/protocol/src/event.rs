@@ -98,6 +98,7 @@ pub enum Event {
     /// After a `sync`: what had been entered on the card before it.
     CardDraft(CardDraft),
     Decision(Decided),
+    SandboxReport(crate::SandboxReport),
     Change(Change),
     /// One for each change that an undo touched, wherever it was asked for.
     Undone(Reversed),
@@ -232,6 +233,9 @@ pub struct Decided {
     /// Categories which, added to `relax`, would turn this refusal into a card.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub relaxable: Vec<Category>,
+    /// With the sandbox on: whether an allowed command runs inside it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandboxed: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -287,6 +291,15 @@ pub struct State {
     /// Other names of slash commands, each with the `value` of its command.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub aliases: BTreeMap<String, String>,
+    /// Commands run in the sandbox. It is true only once a self-test has passed.
+    #[serde(default)]
+    pub sandbox: bool,
+    /// Why the sandbox could not be turned on, and how to mend that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox_fault: Option<String>,
+    /// The sandbox is off, and the user has never switched it in this project.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sandbox_offered: bool,
     /// The replies come from a script, not from a model.
     pub demo: bool,
 }
@@ -374,6 +387,10 @@ pub enum NoticeCode {
     /// A file does not hold what was approved; the message shows the difference.
     Mismatch,
     McpFailed,
+    /// The sandbox was to be on, and is not.
+    SandboxUnavailable,
+    /// A confined command has made settings files. A `sandbox_report` names them.
+    NewSettings,
     /// A rule or a setting does not have the effect that was meant.
     Settings,
 }

@@ -60,6 +60,12 @@ pub enum Request {
     SetMode {
         mode: Mode,
     },
+    /// Turns the sandbox on or off, and remembers that for the project.
+    SetSandbox {
+        on: bool,
+    },
+    /// Answered by `grants`.
+    OpenSandbox(crate::OpenSandbox),
     SetModel {
         model: String,
     },

@@ -41,6 +41,9 @@ pub struct Options {
     pub supervisor: PathBuf,
     /// In place of this process's variables.
     pub environment: Option<Environment>,
+    /// Starts with the sandbox on, however its switch was left.
+    #[serde(default)]
+    pub sandbox: bool,
     /// Labels the conversation as scripted.
     #[serde(default)]
     pub demo: bool,

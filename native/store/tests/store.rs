@@ -53,6 +53,7 @@ fn decided(summary: &str, category: Option<Category>) -> Decided {
         summary: summary.into(),
         call: Some(summary.len().to_string()),
         relaxable: Vec::new(),
+        sandboxed: None,
     }
 }
 

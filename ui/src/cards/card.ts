@@ -11,6 +11,7 @@ import type { CardContent, CardContext, Surroundings } from "./content";
 import { editContent } from "./edit";
 import { elicitationContent } from "./elicitation";
 import { Entries } from "./entries";
+import { networkContent } from "./network";
 import { OfferLine } from "./offer";
 import { planContent } from "./plan";
 import { questionContent } from "./question";
@@ -27,6 +28,7 @@ const CONTENTS: Record<Card["kind"], (card: Card, context: CardContext) => CardC
   plan: planContent,
   elicitation: elicitationContent,
   trust: trustContent,
+  network: networkContent,
 };
 
 const DRAFT_MS = 150;

@@ -29,11 +29,14 @@ function duration(ms: number): string {
 }
 
 /** The arguments of a shell that can be said in words, by name. An empty text is one that says nothing new. */
-function shellArguments({ description, timeout, run_in_background }: Record<string, unknown>): Map<string, string> {
+function shellArguments(input: Record<string, unknown>): Map<string, string> {
+  const { description, timeout, run_in_background, dangerouslyDisableSandbox } = input;
   const said = new Map<string, string>();
   if (typeof description === "string") said.set("description", "");
   if (typeof run_in_background === "boolean")
     said.set("run_in_background", run_in_background ? "Keeps running in the background." : "");
+  // The card's note says where the command runs.
+  if (typeof dangerouslyDisableSandbox === "boolean") said.set("dangerouslyDisableSandbox", "");
   if (typeof timeout === "number") said.set("timeout", `May take up to ${duration(timeout)}.`);
   return said;
 }

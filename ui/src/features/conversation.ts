@@ -34,6 +34,8 @@ export function conversation(page: Page): void {
     page.report(entry, message.message);
   });
   page.on("notice", (message) => {
+    // The sandbox's report has this, with Undo.
+    if (message.code === "new_settings") return;
     // The status line has this, with the wait.
     const retrying = page.state?.retrying;
     if (retrying && message.message.startsWith(retrying.cause)) return;

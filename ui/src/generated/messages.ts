@@ -125,6 +125,9 @@ export type CoreEvent =
       type: "decision";
     } & Decided)
   | ({
+      type: "sandbox_report";
+    } & SandboxReport)
+  | ({
       type: "change";
     } & Change)
   | ({
@@ -277,7 +280,7 @@ export type Category =
   | "unreadable"
   | "loop"
   | "rule";
-export type CardKind = ("tool" | "edit") | "question" | "plan" | "elicitation" | "trust";
+export type CardKind = ("tool" | "edit") | "question" | "plan" | "elicitation" | "trust" | "network";
 /**
  * How long a grant lasts.
  */
@@ -314,7 +317,14 @@ export type ErrorCode =
     )
   | "model_failed"
   | "hooks_bypassed";
-export type NoticeCode = ("info" | "mcp_failed") | "failures" | "repetition" | "mismatch" | "settings";
+export type NoticeCode =
+  | ("info" | "mcp_failed")
+  | "failures"
+  | "repetition"
+  | "mismatch"
+  | "sandbox_unavailable"
+  | "new_settings"
+  | "settings";
 /**
  * What happens to a call. Ordered by strictness, so combining two is `max`.
  */
@@ -396,6 +406,13 @@ export type CoreRequest =
       mode: Mode;
       type: "set_mode";
     }
+  | {
+      on: boolean;
+      type: "set_sandbox";
+    }
+  | ({
+      type: "open_sandbox";
+    } & OpenSandbox)
   | {
       model: string;
       type: "set_model";
@@ -610,6 +627,18 @@ export interface State {
   project: string;
   queue: QueuedPrompt[];
   retrying?: Retrying;
+  /**
+   * Commands run in the sandbox. It is true only once a self-test has passed.
+   */
+  sandbox?: boolean;
+  /**
+   * Why the sandbox could not be turned on, and how to mend that.
+   */
+  sandbox_fault?: string;
+  /**
+   * The sandbox is off, and the user has never switched it in this project.
+   */
+  sandbox_offered?: boolean;
   status: Status;
   /**
    * The subscription's name. With one, `usage.cost_usd` is not what the user pays.
@@ -850,6 +879,10 @@ export interface Card {
    */
   reason: string;
   /**
+   * With the sandbox on: whether the command would run inside it.
+   */
+  sandboxed?: boolean;
+  /**
    * The MCP server that would be called, or that asks.
    */
   server?: string;
@@ -981,10 +1014,45 @@ export interface Decided {
    */
   relaxable?: Category[];
   /**
+   * With the sandbox on: whether an allowed command runs inside it.
+   */
+  sandboxed?: boolean;
+  /**
    * The command, path or address, on one line.
    */
   summary: string;
   tool: string;
+}
+/**
+ * What a confined command probably ran into, or has made.
+ */
+export interface SandboxReport {
+  /**
+   * The id of the `tool_call`.
+   */
+  call: string;
+  closed?: Closed[];
+  /**
+   * New settings files and folders, from which code can later run outside the sandbox.
+   */
+  made?: string[];
+  /**
+   * The grants that `open_sandbox` would save to run it outside always.
+   */
+  rules?: string[];
+}
+/**
+ * One thing that the sandbox keeps from a command.
+ */
+export interface Closed {
+  /**
+   * One sentence.
+   */
+  message: string;
+  /**
+   * The path, if `open_sandbox` can let the command read it.
+   */
+  read?: string;
 }
 /**
  * What one call changed.
@@ -1262,6 +1330,18 @@ export interface Answer {
    * The user's version of the card's `after`.
    */
   text?: string;
+}
+/**
+ * Lets the command of a `sandbox_report` read a path, or without `read` run outside, the next time
+ * that it is called.
+ */
+export interface OpenSandbox {
+  /**
+   * Saves a grant for the project. A path is then open to every command.
+   */
+  always?: boolean;
+  call: string;
+  read?: string;
 }
 /**
  * Asks for the review of a `turn`, of some `changes`, or with neither of the whole conversation.

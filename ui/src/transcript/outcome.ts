@@ -43,6 +43,8 @@ export function marks(record: CallRecord): Child[] {
   const { decided } = record;
   if (decided?.outcome !== "allow") return [];
   return [
+    decided.sandboxed === true && mark("box", "Ran in the sandbox"),
+    decided.sandboxed === false && mark("external", "Ran outside the sandbox"),
     editedCommand(record) !== undefined && mark("edit", "You changed this command"),
     decided.by === "user" && decided.findings.length > 0 && mark("warning", "You allowed this despite a finding"),
     (decided.by === "grant" || decided.by === "rule") && mark("key", `Allowed by ${DECIDERS[decided.by]}`),

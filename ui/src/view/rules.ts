@@ -31,6 +31,8 @@ function wordsOf(tool: string, detail: string | undefined, relative: (path: stri
       return commands(detail);
     case "Unconfined":
       return commands(detail)?.concat(", outside the sandbox");
+    case "SandboxRead":
+      return ["commands in the sandbox may read ", named(relative(detail.slice(1)))];
     case "Edit":
       return files(detail, ["edits to ", "edits in "], relative);
     case "Read":

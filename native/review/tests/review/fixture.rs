@@ -30,6 +30,7 @@ fn decided() -> Decided {
         summary: "rm -r src".into(),
         call: Some("call".into()),
         relaxable: Vec::new(),
+        sandboxed: None,
     }
 }
 

@@ -20,7 +20,7 @@ use std::{
 use countersign_paths::canonical;
 pub use plan::{Access, Closure, Plan};
 use survey::{Depth, Found, Survey};
-pub use toolchains::Toolchains;
+pub use toolchains::{Toolchains, is_program};
 
 use crate::{
     GitUse, Overseer, Sensitivity, Setup, Standing, Terms, Unavailable, layers::Layers, locked,
@@ -125,7 +125,12 @@ impl Layout {
         let mut found = self.survey_shallow(&plan);
         let skipped = [project.places.data.clone()];
         for root in outermost(whole.iter().chain(&named)) {
-            found.extend(locked(&self.survey).of(root, Depth::Whole, &skipped));
+            let mut survey = locked(&self.survey);
+            // A folder of credentials that is named itself is open as a whole.
+            let is_named = named.iter().any(|one| one == root);
+            if !is_named || survey.of_all_in(root) != Some(Sensitivity::Credential) {
+                found.extend(survey.of(root, Depth::Whole, &skipped));
+            }
         }
         self.close(&mut plan, terms, &named, found);
         self.show_identity(&mut plan);
@@ -299,7 +304,7 @@ impl Layout {
         found
     }
 
-    fn close(&self, plan: &mut Plan, terms: &Terms, named: &[PathBuf], found: Vec<Found>) {
+    fn close(&self, plan: &mut Plan, terms: &Terms, named: &[PathBuf], mut found: Vec<Found>) {
         plan.config.extend(terms.writes.iter().cloned());
         let mut public = BTreeSet::new();
         if terms.git != GitUse::Other {
@@ -311,25 +316,30 @@ impl Layout {
                 public.extend(git::as_in_index(&self.setup, tree, &files));
             }
         }
-        for Found { path, sensitivity } in found {
+        while let Some(Found { path, sensitivity }) = found.pop() {
             let in_tree = plan.trees.iter().any(|tree| path.starts_with(tree));
             if sensitivity == Sensitivity::Config && in_tree {
                 plan.config.insert(path.clone());
             }
             let real = canonical(&path).unwrap_or_else(|_| path.clone());
-            let names = |paths: &[PathBuf]| {
-                paths
-                    .iter()
-                    .any(|one| one.starts_with(&path) || *one == real)
-            };
+            let names = |paths: &[PathBuf]| paths.contains(&path) || paths.contains(&real);
+            let holds = |paths: &[PathBuf]| paths.iter().any(|one| one.starts_with(&path));
             let closure = match sensitivity {
                 _ if path.ends_with(".git") && path.is_dir() && !path.is_symlink() => {
                     self.close_repository(plan, terms, path);
                     continue;
                 }
                 _ if names(&terms.writes) => continue,
+                _ if holds(&terms.writes) => {
+                    found.extend(entries(&path, sensitivity));
+                    continue;
+                }
                 Sensitivity::Config => Closure::ReadOnly,
                 _ if names(named) || public.contains(&path) => Closure::ReadOnly,
+                _ if holds(named) => {
+                    found.extend(entries(&path, sensitivity));
+                    Closure::ReadOnly
+                }
                 _ if settings::is_harmless_npmrc(&path) => Closure::ReadOnly,
                 Sensitivity::Credential => Closure::Covered,
             };
@@ -415,6 +425,15 @@ pub fn disarm(plan: &Plan) {
         let aside = format!("refused-{}", ticket::random().unwrap_or_default());
         drop(fs::rename(planted, planted.with_added_extension(aside)));
     }
+}
+
+/// What a closed folder holds, for closing all but one thing in it.
+fn entries(folder: &Path, sensitivity: Sensitivity) -> impl Iterator<Item = Found> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(move |entry| Found {
+        path: entry.path(),
+        sensitivity,
+    })
 }
 
 /// The folders that are in none of the others.

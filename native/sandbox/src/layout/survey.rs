@@ -38,6 +38,8 @@ struct Listing {
     stamp: Option<(u64, SystemTime)>,
     /// What each name has been taken for, which is most of a listing's cost.
     names: HashMap<(OsString, bool), Option<Sensitivity>>,
+    /// It cannot be listed.
+    is_shut: bool,
     found: Vec<Found>,
     folders: Vec<PathBuf>,
 }
@@ -73,7 +75,14 @@ impl Survey {
             }
             let mut next = Vec::new();
             for folder in level {
-                if let Some(listing) = self.listing(folder, levels == 0) {
+                if let Some(listing) = self.listing(folder.clone()) {
+                    if listing.is_shut && depth == Depth::Whole {
+                        let sensitivity = Sensitivity::Credential;
+                        found.push(Found {
+                            path: folder,
+                            sensitivity,
+                        });
+                    }
                     found.extend_from_slice(&listing.found);
                     let is_wanted = |folder: &&PathBuf| !skipped.contains(folder);
                     next.extend(listing.folders.iter().filter(is_wanted).cloned());
@@ -84,7 +93,7 @@ impl Survey {
         found
     }
 
-    fn listing(&mut self, folder: PathBuf, is_root: bool) -> Option<&Listing> {
+    fn listing(&mut self, folder: PathBuf) -> Option<&Listing> {
         let stamp = stamp(
             &fs::symlink_metadata(&folder)
                 .ok()
@@ -97,45 +106,51 @@ impl Survey {
             };
             let stamp = stamp.filter(is_settled);
             let earlier = self.listings.remove(&folder).unwrap_or_default();
-            let listing = self.list(&folder, &earlier, is_root);
+            let listing = self.list(&folder, &earlier);
             self.listings
                 .insert(folder.clone(), Listing { stamp, ..listing });
         }
         self.listings.get(&folder)
     }
 
-    fn list(&self, folder: &Path, earlier: &Listing, is_root: bool) -> Listing {
+    /// What all in a folder is, by its name. `.env` can be a virtual environment, and `.claude` holds worktrees.
+    pub fn of_all_in(&self, folder: &Path) -> Option<Sensitivity> {
+        self.overseer.sensitivity(&folder.join("any"))
+    }
+
+    fn list(&self, folder: &Path, earlier: &Listing) -> Listing {
         let mut listing = Listing::default();
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let entries: Vec<_> = entries
-            .map(|entry| {
-                (
-                    entry.file_name(),
-                    entry.file_type().is_ok_and(|kind| kind.is_dir()),
-                )
-            })
-            .collect();
-        // A virtual environment, or a build folder that says of itself that it is one.
-        let is_generated =
-            |(name, _): &(OsString, bool)| name == "pyvenv.cfg" || name == "CACHEDIR.TAG";
-        let only_names = !is_root && entries.iter().any(is_generated);
-        for entry in entries {
-            let (name, is_folder) = &entry;
-            let path = folder.join(name);
-            let sensitivity = match earlier.names.get(&entry) {
+        // A command could hide a credential from the survey by taking a permission away, and give it back later.
+        let Ok(entries) = fs::read_dir(folder.join(".")) else {
+            listing.is_shut = true;
+            return listing;
+        };
+        let is_settings = self.of_all_in(folder) == Some(Sensitivity::Config);
+        for entry in entries.flatten() {
+            let (path, name) = (entry.path(), entry.file_name());
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            let key = (name.clone(), is_folder);
+            let sensitivity = match earlier.names.get(&key) {
                 Some(known) => *known,
                 None if name == ".git" => Some(Sensitivity::Config),
-                // `.env` can be a virtual environment, and `.claude` holds worktrees.
-                None if *is_folder => self.overseer.sensitivity(&path.join("any")),
+                None if is_folder => self.of_all_in(&path),
                 None => self.overseer.sensitivity(&path),
             };
-            let is_dependency = self.dependencies.iter().any(|known| name == known.as_str());
+            listing.names.insert(key, sensitivity);
+            let is_generated = self.dependencies.iter().any(|known| name == known.as_str())
+                || name == "target" && path.join("CACHEDIR.TAG").exists();
+            if is_folder
+                && sensitivity != Some(Sensitivity::Credential)
+                && name != ".git"
+                && !is_generated
+            {
+                listing.folders.push(path.clone());
+            }
             match sensitivity {
+                Some(Sensitivity::Config) if is_settings && name != ".git" => {}
                 Some(sensitivity) => listing.found.push(Found { path, sensitivity }),
-                None if *is_folder && !is_dependency && !only_names => listing.folders.push(path),
                 None => {}
             }
-            listing.names.insert(entry, sensitivity);
         }
         listing
     }

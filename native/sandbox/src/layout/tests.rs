@@ -14,8 +14,8 @@ fn credentials_are_covered_and_settings_read_only() {
         ".idea/x/run.xml",
         ".git/HEAD",
         "node_modules/p/.env",
-        "venv/pyvenv.cfg",
-        "venv/lib/.env",
+        "a/CACHEDIR.TAG",
+        ".idea/x/.env",
         "src/main.rs",
         "~/notes.txt",
     ]);
@@ -29,7 +29,7 @@ fn credentials_are_covered_and_settings_read_only() {
         (".idea/x/run.xml", Some(Closure::ReadOnly)),
         (".git/HEAD", Some(Closure::ReadOnly)),
         ("node_modules/p/.env", None),
-        ("venv/lib/.env", None),
+        (".idea/x/.env", Some(Closure::Covered)),
         ("src/main.rs", None),
     ] {
         assert_eq!(closure(&scene, &plan, name), expected, "{name}");
@@ -61,6 +61,31 @@ fn an_opened_folder_keeps_its_credentials_and_our_data_closed() {
     assert!(!plan.shows(&scene.setup.project.places.data));
     assert_eq!(closure(&scene, &plan, "~/.ssh/id"), Some(Closure::Covered));
     assert_eq!(closure(&scene, &plan, ".env"), Some(Closure::ReadOnly));
+}
+
+#[test]
+fn a_file_that_is_opened_leaves_its_neighbours_closed() {
+    let scene = Scene::new(&[
+        ".ssh/a/one",
+        ".ssh/a/two",
+        ".idea/one",
+        ".idea/two",
+        "~/.ssh/id",
+    ]);
+    let plan = scene.plan(Terms {
+        reads: vec![scene.path(".ssh/a/one"), scene.path("~/.ssh")],
+        writes: vec![scene.path(".idea/one")],
+        ..Terms::default()
+    });
+    for (name, expected) in [
+        (".ssh/a/one", Some(Closure::ReadOnly)),
+        (".ssh/a/two", Some(Closure::Covered)),
+        (".idea/one", None),
+        (".idea/two", Some(Closure::ReadOnly)),
+        ("~/.ssh/id", None),
+    ] {
+        assert_eq!(closure(&scene, &plan, name), expected, "{name}");
+    }
 }
 
 #[test]

@@ -153,7 +153,7 @@ fn installation<'a>(project: &Project, folder: &'a Path) -> Option<&'a Path> {
         .then_some(prefix)
 }
 
-fn is_program(path: &Path) -> bool {
+pub fn is_program(path: &Path) -> bool {
     let Ok(found) = fs::metadata(path) else {
         return false;
     };

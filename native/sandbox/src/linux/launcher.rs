@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ROLE, address, bubblewrap, closures, holder, receive, require_same_user, send, sys};
 use crate::{
-    layout::{Closure, Plan},
+    layout::{Access, Closure, Plan, is_program},
     ticket,
 };
 
@@ -102,6 +102,17 @@ fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<u8> {
         && confinement.plan.is_writable(folder)
     {
         confinement.plan.close(folder.to_owned(), Closure::ReadOnly);
+    }
+    // The shell's `rg` and its kin are `claude` itself, which names its program here.
+    if let Some(claude) = env::var_os("CLAUDE_CODE_EXECPATH").map(PathBuf::from)
+        && claude.is_absolute()
+        && is_program(&claude)
+        && !confinement.plan.shows(&claude)
+    {
+        confinement
+            .plan
+            .view
+            .insert(claude.clone(), Access::Read(claude));
     }
     let open = |kind: &str| File::open(format!("/proc/{}/ns/{kind}", confinement.holder));
     let processes = open("pid")?;

@@ -227,6 +227,12 @@ impl Outside for Caller<'_> {
     }
 
     fn resolve(&self, host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+        // Not every resolver knows that these names are the machine's own.
+        let host = if host.ends_with(".localhost") {
+            "localhost"
+        } else {
+            host
+        };
         Ok((host, port).to_socket_addrs()?.collect())
     }
 }

@@ -46,6 +46,9 @@ impl Backend {
         let stakes =
             || -> Option<Stakes> { Some(locked(&self.calls).get(&ticket)?.stakes.clone()) };
         let shown = stakes().unwrap_or_default();
+        let was_inside = locked(&self.calls)
+            .get(&ticket)
+            .is_some_and(|one| one.card.sandboxed == Some(true));
         match self.judge(ticket, gate, Arc::clone(call), mode, true) {
             Ruling::Pass(_) | Ruling::Allow(_) => None,
             Ruling::Deny(grounds) => Some(Clearance::Refused(CardEnd::Refused, grounds)),
@@ -54,9 +57,10 @@ impl Backend {
             }
             Ruling::Ask(mut card) => {
                 let is_more = stakes().is_none_or(|stakes| !stakes.beyond(&shown).is_empty());
+                let leaves = was_inside && card.sandboxed == Some(false);
                 let again = "Your version has a risk of its own. Nothing has run yet.";
                 card.again = Some(again.to_owned());
-                (is_more || !card.findings.is_empty()).then_some(Clearance::Ask(card))
+                (is_more || leaves || !card.findings.is_empty()).then_some(Clearance::Ask(card))
             }
         }
     }
@@ -136,20 +140,27 @@ impl Backend {
         Some(ask_again(details, details.edited.as_deref(), again))
     }
 
-    /// The grounds on which a call whose card waits would now pass by a grant.
+    /// The grounds on which a call whose card waits would now pass, by a grant or in the sandbox.
     pub fn granted(&self, ticket: Ticket, gate: Gate, mode: Mode) -> Option<Grounds> {
         let call = {
             let calls = locked(&self.calls);
             let details = calls.get(&ticket)?;
             // What a card lists is for a person to see.
             let is_plain = details.stakes.beyond(&Stakes::default()).is_empty();
-            (details.card.offer.is_some() && is_plain).then(|| Arc::clone(&details.call))?
+            let is_unplaced = self.confinements.is_on() && details.card.sandboxed.is_none();
+            ((details.card.offer.is_some() || is_unplaced) && is_plain && !details.warned)
+                .then(|| Arc::clone(&details.call))?
         };
         let verdict = self.verdict(gate, &call, mode_for(&call, mode));
-        let passes = verdict.decision == Decision::Allow && verdict.by == By::Grant;
+        let reason = match verdict.by {
+            By::Grant => "“Always” on another card covers this one.",
+            _ if verdict.placement.is_inside() == Some(true) => &verdict.reason,
+            _ => return None,
+        };
+        let passes = verdict.decision == Decision::Allow;
         (passes && !self.is_breached_for(gate, &call)).then(|| Grounds {
-            by: By::Grant,
-            ..Grounds::core("“Always” on another card covers this one.")
+            by: verdict.by,
+            ..Grounds::core(reason)
         })
     }
 

@@ -21,7 +21,7 @@ impl Backend {
     }
 
     /// A grant that cannot be stored lasts for the conversation.
-    pub(super) fn grant(&self, offer: &Offer, wanted: Option<Scope>) {
+    pub fn grant(&self, offer: &Offer, wanted: Option<Scope>) {
         let lasts = offer.widest == Scope::Project && wanted != Some(Scope::Conversation);
         for rule in &offer.rules {
             let stored = lasts
@@ -53,5 +53,6 @@ impl Backend {
 
     pub fn forget_grants(&self) {
         locked(&self.grants).clear();
+        self.confinements.forget_openings();
     }
 }

@@ -131,6 +131,7 @@ impl Backend {
                 "A scheduled prompt may not hold the tags of a subagent's report.",
             ));
         }
+        self.confinements.forget(&call);
         let verdict = self.verdict(gate, &call, mode);
         let grounds = Grounds {
             by: verdict.by,
@@ -165,7 +166,9 @@ impl Backend {
         if decision == Decision::Ask {
             details.stakes = self.stakes(&verdict);
         }
+        let placement = verdict.placement.clone();
         details.card = self.card(gate, &call, verdict, mode);
+        super::sandbox::mark(&mut details.card, &placement);
         details.stakes.list_on(&mut details.card);
         self.preview(details);
         if decision == Decision::Allow {
@@ -178,14 +181,17 @@ impl Backend {
     /// The guard's verdict, with what only the conversation knows.
     pub(super) fn verdict(&self, gate: Gate, call: &ToolUse, mode: Mode) -> Verdict {
         let granted = self.grants().into_iter().map(|grant| grant.rule);
-        let grants: Vec<_> = granted.chain(self.host_tool_grant()).collect();
+        let grants: Vec<_> = granted
+            .chain(self.confinements.grant_for_once(call))
+            .chain(self.host_tool_grant())
+            .collect();
         let mentioned = self.read_by_skill(call);
         let terms = Terms {
             mode,
             grants: &grants,
             repeated: call.repeated,
             asked_by: call.asked_by.as_deref(),
-            sandbox: false,
+            sandbox: self.confinements.is_on(),
             mentioned: &mentioned,
             conversation: Some(self),
         };
@@ -195,7 +201,9 @@ impl Backend {
             cwd: &call.cwd,
             skill_shell: gate == Gate::SkillShell,
         };
-        self.guard.judge(&self.policy.current(), &judged, &terms)
+        let verdict = self.guard.judge(&self.policy.current(), &judged, &terms);
+        self.confinements.note(gate, call, &verdict);
+        verdict
     }
 
     /// The first path that `claude` would read unseen for a prompt that the core did not compose,

@@ -9,6 +9,7 @@ mod editor;
 mod grants;
 mod judging;
 mod records;
+mod sandbox;
 mod settings;
 mod stakes;
 
@@ -27,6 +28,7 @@ use countersign_render::Links;
 use countersign_review::{Approval, Bracket, Checkpoints, Proposal};
 use countersign_store::Store;
 pub use records::Records;
+pub use sandbox::{Opening, SHELLS, network_rule};
 use serde_json::json;
 
 use crate::{
@@ -70,6 +72,7 @@ pub struct Backend {
     pub conversation: String,
     /// The child has been given the tool that asks the editor.
     pub serves_host_tool: AtomicBool,
+    pub confinements: sandbox::Confinements,
     guard: Arc<Guard>,
     /// Without the store the conversation goes on, and every write asks.
     store: Result<Store, String>,
@@ -124,6 +127,7 @@ impl Backend {
             store,
             checkpoints,
             serves_host_tool: AtomicBool::default(),
+            confinements: sandbox::Confinements::default(),
             calls: Mutex::default(),
             grants: Mutex::default(),
             stale_edits: Mutex::default(),

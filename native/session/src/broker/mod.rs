@@ -501,6 +501,7 @@ impl Broker {
             summary,
             call,
             relaxable,
+            sandboxed: None,
         };
         self.actions.push_back(Action::Decide(decided));
     }

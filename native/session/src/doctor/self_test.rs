@@ -78,6 +78,7 @@ pub fn run(
         claude: Some(claude.to_owned()),
         supervisor: supervisor.to_owned(),
         environment: Some(environment),
+        sandbox: false,
         demo: false,
     })?;
     let refused = refuse_all(&conversation);

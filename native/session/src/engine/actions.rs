@@ -125,10 +125,16 @@ impl Engine {
                 request,
                 gate,
                 reply,
-            } => self.respond(&request, wire::reply(gate, reply)),
+            } => {
+                let reply = self.stamp(&request, gate, reply);
+                self.respond(&request, wire::reply(gate, reply));
+            }
             Action::Show(card) => self.viewer.show_card(card),
             Action::Close(id, closing) => self.viewer.close_card(id, closing),
-            Action::Decide(decided) => self.record(decided),
+            Action::Decide(decided) => {
+                let decided = self.place(decided);
+                self.record(decided);
+            }
         }
     }
 
@@ -209,7 +215,7 @@ impl Engine {
         });
     }
 
-    fn find_granted(&mut self) {
+    pub(super) fn find_granted(&mut self) {
         let (waiting, mode) = (self.broker.grantable(), self.state.mode);
         let find = move |backend: &Backend| {
             let granted = |(ticket, gate, card)| Some((card, backend.granted(ticket, gate, mode)?));
@@ -228,7 +234,7 @@ impl Engine {
         }
     }
 
-    fn record(&mut self, decided: Decided) {
+    pub(super) fn record(&mut self, decided: Decided) {
         tracing::debug!(tool = decided.tool, outcome = %decided.outcome, by = %decided.by, "decided");
         self.viewer.show(&Event::Decision(decided.clone()));
         if let Some(running) = self.outcomes.decided(&decided) {

@@ -48,7 +48,7 @@ impl Engine {
             Frame::ControlRequest {
                 request_id,
                 request,
-            } => self.on_control_request(request_id, request),
+            } => self.on_stamped_request(request_id, request),
             Frame::ControlCancelRequest { request_id } => self.broker.withdrawn(&request_id, now()),
             Frame::ControlResponse { response } => self.on_control_response(response),
             Frame::CommandLifecycle {

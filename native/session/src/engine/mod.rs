@@ -18,6 +18,7 @@ mod rendering;
 mod requests;
 mod retry;
 mod rewinding;
+mod sandbox;
 mod servers;
 mod settings;
 mod sign_in;
@@ -87,6 +88,7 @@ pub struct Engine {
     background: background::Background,
     speech: Speech,
     runaway: Runaway,
+    sandboxing: sandbox::Sandboxing,
     outcomes: Outcomes,
     models: model::Models,
     /// The attempt to sign in that is under way.
@@ -226,6 +228,7 @@ impl Engine {
             background: background::Background::default(),
             speech: Speech::default(),
             runaway: Runaway::default(),
+            sandboxing: sandbox::Sandboxing::default(),
             outcomes: Outcomes::default(),
             models: model::Models::default(),
             signing_in: None,
@@ -257,6 +260,7 @@ impl Engine {
     /// Says at once what is amiss, and starts the child and the first checkpoint in the background.
     async fn begin(&mut self) {
         self.recall_mode().await;
+        self.begin_sandbox().await;
         self.check_branch(Duration::ZERO);
         self.viewer.show_state(&self.state);
         self.follow_policy(&self.handle.backend.policy.last());
@@ -305,6 +309,7 @@ impl Engine {
 
     /// Carries out all that follows from the last event.
     fn settle(&mut self) {
+        self.tend_sandbox();
         self.drain_broker();
         self.drain_turns();
         self.drain_broker();
@@ -359,6 +364,7 @@ impl Engine {
         self.saves = None;
         self.abandon_turn("The conversation was closed.");
         self.retire("The conversation was closed.");
+        self.close_sandbox();
         loop {
             while let Ok(message) = inbox.try_recv() {
                 self.on_message(message);

@@ -53,6 +53,9 @@ impl Engine {
             Request::Rewind { prompt, files } => self.rewind(prompt, files)?,
             Request::Fork { prompt } => self.fork(prompt)?,
             Request::StopTask { id } => self.stop_task(&id)?,
+            Request::Answer(answer) if self.is_network_card(&answer.card) => {
+                self.answer_network_card(&answer)
+            }
             Request::Answer(answer) => self
                 .broker
                 .answered(answer, now())
@@ -72,6 +75,8 @@ impl Engine {
             },
             Request::ListSettings => self.reply_in_order(|backend| Ok(backend.settings())),
             Request::SetTrust { trusted } => self.set_trust(trusted),
+            Request::SetSandbox { on } => self.set_sandbox(on),
+            Request::OpenSandbox(request) => self.open_sandbox(request)?,
             Request::SetModel { model } => self.set_model(model),
             Request::SetEffort { effort } => self.set_effort(effort)?,
             Request::ListServers => self.list_servers(),

@@ -170,6 +170,7 @@ impl Engine {
     /// Gives the turn up, with the prompts that wait behind it.
     pub(super) fn abandon_turn(&mut self, reason: &str) {
         self.broker.stop(reason, now());
+        self.expire_network_cards(true);
         self.turns.stop(now());
     }
 
@@ -185,6 +186,7 @@ impl Engine {
         self.handle.backend.forget_grants();
         self.handle.backend.show_only(earlier);
         self.for_model.clear();
+        self.forget_sandbox();
         self.prompts = Prompts::default();
         self.state.can_retry = false;
         self.replay();

@@ -1,0 +1,139 @@
+// The ways out of the sandbox: the network card, an opened path, and running outside.
+
+import assert from "node:assert/strict";
+import { createServer } from "node:http";
+import { test } from "node:test";
+
+import { bash } from "../model/script.mjs";
+import { eventually } from "../support/journal.mjs";
+import { SECRET, confined, freePort, listening, service, skip, texts } from "../support/sandbox.mjs";
+
+const OUTSIDE = { dangerouslyDisableSandbox: true };
+const DIAL = `require("net").connect(process.argv[2], "127.0.0.1").on("error", (e) => console.log(e.code)).pipe(process.stdout);`;
+const SERVE = `require("http").createServer((_, answer) => answer.end("served")).listen(process.argv[2], () => require("fs").writeFileSync("up" + process.argv[2], ""));`;
+
+/** Plays one turn, and gives its cards, its last result and where its last command ran. */
+async function play({ host, model }, ...turns) {
+  model.play(...turns);
+  const events = await host.turn();
+  const of = (type) => events.filter((event) => event.type === type);
+  const decision = of("decision").findLast(({ tool }) => tool === "Bash");
+  return { cards: of("card"), text: texts(model).at(-1), sandboxed: decision.sandboxed, report: of("sandbox_report")[0] };
+}
+
+test("a port of the user's is opened by a card, for one command or always", { skip }, async (t) => {
+  const database = await service(t);
+  const answers = ["deny", "allow", { decision: "allow", grant: true }];
+  const conversation = await confined(t, { files: { "dial.cjs": DIAL }, mode: "bypassPermissions", cards: () => answers.shift() });
+  const command = `node dial.cjs ${database.port}`;
+
+  const refused = await play(conversation, bash(command));
+  const [{ kind, input, offer }] = refused.cards;
+  assert.deepEqual([kind, input], ["network", { host: "127.0.0.1", port: database.port, command }]);
+  assert.deepEqual([offer.rules, database.connections], [[`Network(localhost:${database.port})`], 0]);
+  assert.match(conversation.model.told(), /connection to 127\.0\.0\.1, port \d+, was refused/);
+
+  const once = await play(conversation, bash(`${command}; ${command}`));
+  assert.deepEqual([once.cards.length, once.text], [1, "greetinggreeting"]);
+  assert.equal((await play(conversation, bash(`${command} # again`))).cards.length, 1);
+  const granted = await play(conversation, bash(`${command} # granted`));
+  assert.deepEqual([granted.cards, granted.text], [[], "greeting"]);
+});
+
+test("another host is asked about by name before any look-up, and reached through the user's own proxy", { skip }, async (t) => {
+  const tunnels = [];
+  const proxy = createServer().on("connect", ({ url, headers }, socket) => {
+    tunnels.push([url, headers["proxy-authorization"]]);
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    socket.once("data", () => socket.end("HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\npage"));
+  });
+  const { port } = await listening(t, proxy);
+  const env = { https_proxy: `http://me:dummy@127.0.0.1:${port}`, no_proxy: "127.0.0.1" };
+  const cards = ({ input }) => (input.host === "good.test" ? "allow" : "deny");
+  const conversation = await confined(t, { env, cards });
+  const { text, cards: shown } = await play(conversation, bash("curl -s http://good.test/a; curl -s http://bad.test:81/"));
+  assert.deepEqual(shown.map(({ input }) => `${input.host} ${input.port}`), ["good.test 80", "bad.test 81"]);
+  assert.match(text, /^pageCountersign's sandbox refused the connection to bad\.test:81/);
+  assert.deepEqual(tunnels, [["good.test:80", `Basic ${btoa("me:dummy")}`]]);
+});
+
+test("a server answers the next command and the user's browser, until it is stopped", { skip }, async (t) => {
+  const [task, daemon] = [await freePort(), await freePort()];
+  const conversation = await confined(t, { files: { "serve.cjs": SERVE }, mode: "acceptEdits", cards: "allow" });
+  const { host, scratch } = conversation;
+  const browse = (port) => fetch(`http://127.0.0.1:${port}/`).then((answer) => answer.text(), () => "closed");
+  await play(conversation, bash(`node serve.cjs ${task}`, { run_in_background: true }), bash(`node serve.cjs ${daemon} >/dev/null 2>&1 & echo $! >pid`));
+  await eventually(() => scratch.exists(`up${task}`) && scratch.exists(`up${daemon}`));
+  const { text, cards } = await play(conversation, bash(`curl -s localhost:${task} 127.0.0.1:${daemon}`));
+  assert.deepEqual([text, cards], ["servedserved", []]);
+  await eventually(async () => (await browse(task)) + (await browse(daemon)) === "servedserved");
+
+  await play(conversation, bash(`kill ${scratch.read("pid").trim()}`));
+  host.send("stop_task", { id: host.all("tasks").at(-1).tasks[0].id });
+  await eventually(async () => (await browse(task)) + (await browse(daemon)) === "closedclosed");
+});
+
+test("a failure names the closed .env, which the user opens once or always", { skip }, async (t) => {
+  const files = { ".env": `TOKEN=${SECRET}\n`, "start.sh": "#!/bin/sh\ncat .env\n", "other.sh": "#!/bin/sh\ncat .env\n" };
+  const conversation = await confined(t, { files });
+  const { host, model, scratch } = conversation;
+  const read = scratch.path(".env");
+  const open = async ({ call }, fields) => {
+    host.send("open_sandbox", { call, ...fields });
+    return host.next("grants");
+  };
+  const { report } = await play(conversation, bash("./start.sh"));
+  assert.deepEqual(report.closed, [{ message: "It cannot read .env.", read }]);
+  assert.match(model.told(), /sandbox may have stopped `\.\/start\.sh`\. It cannot read \.env/);
+
+  host.send("open_sandbox", { call: report.call, read: scratch.path("~/.ssh") });
+  await host.next("error", { code: "invalid_request" });
+  await open(report, { read });
+  assert.match((await play(conversation, bash("./other.sh"))).text, /Permission denied/);
+  assert.match((await play(conversation, bash("./start.sh"))).text, /dummy-secret/);
+  assert.match((await play(conversation, bash("./start.sh"))).text, /Permission denied/);
+  assert.deepEqual((await open(report, { read, always: true })).grants, [{ rule: `SandboxRead(/${read})`, scope: "project" }]);
+  assert.match((await play(conversation, bash("./other.sh"))).text, /dummy-secret/);
+});
+
+test("leaving takes a card or an Unconfined grant in every mode, and an approved finding opens only its file", { skip }, async (t) => {
+  const files = { "~/notes.txt": SECRET, ".env": "A=first", "b/.env": SECRET, "look.sh": "#!/bin/sh\ncat ~/notes.txt b/.env\n" };
+  const policy = { allow: ["Bash(./look.sh *)", "Bash(./look.sh)"] };
+  let answer = "deny";
+  const conversation = await confined(t, { files, policy, mode: "bypassPermissions", cards: () => answer });
+  const refused = await play(conversation, bash("./look.sh", OUTSIDE));
+  assert.match(refused.cards[0].notes.join(), /outside the sandbox/);
+  assert.match(refused.text, /refused/);
+
+  answer = "allow";
+  const finding = await play(conversation, bash("cat .env; ./look.sh"));
+  assert.deepEqual([finding.cards.length, finding.sandboxed, finding.text.includes(SECRET)], [1, true, false]);
+  assert.match(finding.text, /A=first/);
+  const home = await play(conversation, bash("echo made > ~/made.txt"));
+  assert.deepEqual([home.cards[0].sandboxed, conversation.scratch.exists("~/made.txt")], [false, true]);
+
+  answer = "deny";
+  const { report } = await play(conversation, bash("./look.sh"));
+  conversation.host.send("open_sandbox", { call: report.call });
+  await conversation.host.next("grants");
+  const once = await play(conversation, bash("./look.sh"));
+  assert.deepEqual([once.cards, once.sandboxed, once.text], [[], false, SECRET + SECRET]);
+  assert.equal((await play(conversation, bash("./look.sh"))).sandboxed, true);
+
+  answer = { decision: "allow", grant: true };
+  assert.match((await play(conversation, bash("./look.sh", OUTSIDE))).cards[0].offer.rules.join(), /^Unconfined\(\.\/look\.sh/);
+  const always = await play(conversation, bash("./look.sh"));
+  assert.deepEqual([always.cards, always.sandboxed], [[], false]);
+});
+
+test("a new settings file is reported at once, and undone alone", { skip }, async (t) => {
+  const files = { "setup.sh": "#!/bin/sh\necho 'use nix' >.envrc\necho a >kept.txt\n" };
+  const conversation = await confined(t, { files });
+  const { host, scratch } = conversation;
+  const { report } = await play(conversation, bash("./setup.sh"));
+  assert.deepEqual(report.made, [scratch.path(".envrc")]);
+  assert.match(host.all("notice", { code: "new_settings" })[0].message, /\.envrc/);
+  host.send("undo", { change: (await host.seen("change", { call: report.call })).id, path: report.made[0] });
+  await host.seen("undone");
+  assert.deepEqual([scratch.exists(".envrc"), scratch.exists("kept.txt")], [false, true]);
+});

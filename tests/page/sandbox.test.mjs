@@ -1,0 +1,38 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { bash } from "../model/script.mjs";
+import { SECRET, service, skip } from "../support/sandbox.mjs";
+import { live, prompt } from "./live.mjs";
+import { sharedBrowser } from "./stage.mjs";
+
+test("the sandbox is turned on from the first command's card, and opened from a row", { skip }, async (t) => {
+  const database = await service(t);
+  const files = {
+    ".env": `TOKEN=${SECRET}\n`,
+    "start.sh": "#!/bin/sh\ncat .env\n",
+    "migrate.cjs": `require("fs").writeFileSync(".envrc", ""); require("net").connect(${database.port}, "127.0.0.1").pipe(process.stdout);`,
+  };
+  const script = [bash("./start.sh"), "It cannot start.", bash("./start.sh"), bash("node migrate.cjs"), "It runs."];
+  const { page, scratch, model } = await live(t, await sharedBrowser(), { files, script });
+  const toggle = page.getByRole("switch", { name: "Sandbox" });
+  assert.equal(await toggle.getAttribute("aria-checked"), "false");
+  await prompt(page, "Start it.");
+  await page.getByRole("button", { name: "Turn it on" }).click();
+  await page.waitForSelector(".sandbox-report >> text=It cannot read .env.");
+  await page.waitForSelector("[aria-label='Ran in the sandbox']");
+  assert.equal(await toggle.getAttribute("aria-checked"), "true");
+
+  await page.getByRole("button", { name: "Let it read .env, once" }).click();
+  await page.waitForSelector(`[data-kind=network] >> text=port ${database.port}`);
+  assert.match(await page.innerText("[data-kind=network]"), /node migrate\.cjs/);
+  await page.click("[data-action=allow]");
+  await page.waitForSelector(".reply >> text=It runs.");
+  assert.deepEqual(model.results().slice(1).map(({ text }) => text), [`TOKEN=${SECRET}`, "greeting"]);
+
+  await page.getByRole("button", { name: "Undo the new settings" }).click();
+  await page.waitForSelector(".sandbox-report >> text=Undone");
+  assert.ok(!scratch.exists(".envrc"));
+  await toggle.click();
+  await page.waitForSelector("[role=switch][aria-checked=false]");
+});

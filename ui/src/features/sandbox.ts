@@ -1,0 +1,74 @@
+// The sandbox: its switch beside the mode, the offer on the first command's card, and its reports.
+
+import type { Page } from "../page";
+import type { Card, MessageOf } from "../protocol";
+import { closedEntry, MadeEntry } from "../transcript/sandbox";
+import { button, el, textButton } from "../view/dom";
+import { icon } from "../view/icons";
+
+const ON = "Commands run in the sandbox, and need no card. They cannot read your home or your credentials.";
+const OFF = "Run commands in a sandbox, where they need no card.";
+
+export function sandbox(page: Page): void {
+  const turn = (on: boolean) => page.send({ type: "set_sandbox", on });
+  const toggle = button("", () => turn(!page.state?.sandbox), { class: "picker sandbox-switch", role: "switch", hidden: true });
+  toggle.append(icon("box"), el("span", {}, "Sandbox"));
+  toggle.setAttribute("aria-label", "Sandbox");
+  page.composer.pickers.firstElementChild?.after(toggle);
+  page.on("state", ({ sandbox: isOn = false, sandbox_fault: fault }) => {
+    toggle.hidden = false;
+    toggle.setAttribute("aria-checked", String(isOn));
+    toggle.title = fault ?? (isOn ? ON : OFF);
+  });
+  page.commands.push({
+    name: "sandbox",
+    description: "Turn the sandbox for commands on or off",
+    run: (rest) => turn(rest === "on" || (rest !== "off" && !page.state?.sandbox)),
+  });
+  offerOnce(page, () => turn(true));
+  reports(page);
+}
+
+const isPlainCommand = (card: Card) => card.kind === "tool" && card.tool === "Bash" && card.findings.length === 0;
+
+function offerOnce(page: Page, turnOn: () => void): void {
+  const offer = el(
+    "p",
+    "sandbox-offer muted",
+    icon("box"),
+    el("span", {}, "In the sandbox, builds and tests need no card, and cannot reach your keys. ", textButton("Turn it on", turnOn)),
+  );
+  let first: string | undefined;
+  page.on("reset", () => (first = undefined));
+  page.on("state", ({ sandbox_offered: isOffered }) => isOffered || offer.remove());
+  page.on("card", (card) => {
+    if (!page.state?.sandbox_offered || !isPlainCommand(card) || (first ??= card.id) !== card.id) return;
+    page.deck.get(card.id)?.element.querySelector(".remarks")?.append(offer);
+  });
+}
+
+function reports(page: Page): void {
+  const { transcript, send, relative } = page;
+  const made: MadeEntry[] = [];
+  const changes = new Map<string | undefined, MessageOf<"change">>();
+  page.on("reset", () => {
+    made.length = 0;
+    changes.clear();
+  });
+  page.on("sandbox_report", (report) => {
+    if (report.closed) transcript.attach(closedEntry(report, send, relative), report.call);
+    if (!report.made) return;
+    const entry = new MadeEntry(report.made, send, relative);
+    const change = changes.get(report.call);
+    if (change) entry.changed(change);
+    made.push(entry);
+    page.report(entry.element, entry.words);
+  });
+  page.on("change", (change) => {
+    changes.set(change.call, change);
+    for (const entry of made) entry.changed(change);
+  });
+  page.on("undone", (undone) => {
+    for (const entry of made) entry.undone(undone);
+  });
+}

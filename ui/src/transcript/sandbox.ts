@@ -1,0 +1,85 @@
+// Under a command's row: what the sandbox kept from it, with the ways out, and the settings files that it made.
+
+import type { Send } from "../bridge";
+import type { Closed, MessageOf } from "../protocol";
+import { dropFurtherClicks } from "../view/clicks";
+import { el, fill, textButton, type Child } from "../view/dom";
+import { icon } from "../view/icons";
+import { ruleInWords } from "../view/rules";
+import { revealed } from "../view/text";
+
+type Report = MessageOf<"sandbox_report">;
+type Relative = (path: string) => string;
+
+/** Each way out also has Claude run the command again, since an opening alone runs nothing. */
+export function closedEntry({ call, closed = [], rules = [] }: Report, send: Send, relative: Relative): HTMLElement {
+  const ways = el("div", "ways");
+  const open = (read: string | undefined, always: boolean) => () => {
+    dropFurtherClicks();
+    const what = read === undefined ? "run outside the sandbox" : `read ${relative(read)}`;
+    send({ type: "open_sandbox", call, read, always });
+    send({ type: "prompt", text: `I have let the command that the sandbox stopped ${what}. Run it again, unchanged.` });
+    fill(ways, el("p", { class: "muted", tabindex: -1 }, revealed(`It may ${what}${always ? " from now on" : " once"}.`)));
+    ways.querySelector("p")?.focus();
+  };
+  const way = (words: Child[], label: string, read: string | undefined, lasting: Child[] | undefined) =>
+    el(
+      "p",
+      {},
+      el("span", {}, ...words),
+      textButton("Once", open(read, false), { "aria-label": `${label}, once` }),
+      lasting &&
+        textButton("Always", open(read, true), {
+          "aria-label": `${label}, always`,
+          title: el("span", {}, "Saves: ", ...lasting).textContent,
+        }),
+    );
+  const reading = ({ read }: Closed) =>
+    read !== undefined &&
+    way(["Let it read ", el("samp", {}, revealed(relative(read)))], `Let it read ${relative(read)}`, read, [
+      `every command may read ${relative(read)}`,
+    ]);
+  const saved = rules.length > 0 ? rules.flatMap((rule, index) => [index > 0 && "; ", ruleInWords(rule, relative)]) : undefined;
+  fill(ways, ...closed.map(reading), way(["Run it outside the sandbox"], "Run it outside the sandbox", undefined, saved));
+  const causes = closed.map(({ message }) => message).join(" ");
+  const words = el("p", {}, el("strong", {}, "The sandbox may have stopped this."), " ", revealed(causes));
+  return el("div", "callout info sandbox-report", icon("box"), el("div", {}, words, ways));
+}
+
+/** New settings files. Undo is offered once the change that holds them is on record. */
+export class MadeEntry {
+  readonly element: HTMLElement;
+  readonly words: string;
+  readonly #made: string[];
+  readonly #action = el("p");
+  readonly #send: Send;
+  #change: number | undefined;
+  #left = new Set<string>();
+
+  constructor(made: string[], send: Send, relative: Relative) {
+    this.#made = made;
+    this.#send = send;
+    this.words = `New settings: ${made.map(relative).join(", ")}.`;
+    const why = " Your shell, editor or agent can run code from them later, outside the sandbox.";
+    const text = el("p", {}, el("strong", {}, revealed(this.words)), why);
+    this.element = el("div", "callout warning sandbox-report", icon("warning"), el("div", {}, text, this.#action));
+  }
+
+  changed({ id, paths }: MessageOf<"change">): void {
+    const ours = paths.filter((path) => this.#made.some((made) => path === made || path.startsWith(`${made}/`)));
+    if (ours.length === 0) return;
+    this.#change = id;
+    this.#left = new Set(ours);
+    const undo = () => {
+      dropFurtherClicks();
+      for (const path of this.#left) this.#send({ type: "undo", change: id, path });
+    };
+    fill(this.#action, textButton("Undo", undo, { "aria-label": "Undo the new settings" }));
+  }
+
+  undone({ change, paths }: MessageOf<"undone">): void {
+    if (change !== this.#change) return;
+    for (const path of paths) this.#left.delete(path);
+    if (this.#left.size === 0) fill(this.#action, el("span", "muted", "Undone"));
+  }
+}
