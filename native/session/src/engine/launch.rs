@@ -102,7 +102,9 @@ pub struct Start {
     version: Option<Version>,
     filtered: environment::Filtered,
     setup: Setup,
-    /// The conversation to go on with, if `claude` has saved any of it.
+    /// The conversation to go on with.
+    session: Option<String>,
+    /// The same, if `claude` has saved any of it.
     resume: Option<String>,
     instructions: Option<String>,
     local_servers: Option<NamedTempFile>,
@@ -192,8 +194,9 @@ impl Plan {
             locate::check_version(version)?;
         }
         let sources = setup.loading.sources;
+        let wanted = session.clone();
         let begin = move |backend: &Backend| {
-            let resume = session.filter(|id| history::file(&backend.project, id).is_some());
+            let resume = wanted.filter(|id| history::file(&backend.project, id).is_some());
             let mut trust = backend.trust();
             trust.started(sources);
             (resume, trust.untold(), trust.overflowed())
@@ -220,6 +223,7 @@ impl Plan {
             version,
             filtered,
             setup,
+            session,
             resume,
             instructions,
         });
@@ -264,6 +268,8 @@ impl Engine {
             }
             Step::Spawn(_, answer)
                 if answer.is_closed() || self.closing.load(Ordering::Relaxed) => {}
+            // Another conversation was resumed meanwhile, whose own launch comes next.
+            Step::Spawn(start, _) if start.session != self.session => {}
             Step::Spawn(mut start, answer) => {
                 let (request, version) = (
                     self.with_host_tool(wire::initialize(start.instructions.take())),
