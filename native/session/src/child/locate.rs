@@ -17,8 +17,9 @@ use tokio::{
 
 use crate::request::Fault;
 
-/// The oldest `claude` that the end-to-end tests have run.
-pub const OLDEST: [u32; 3] = [2, 1, 333];
+/// The oldest `claude` that is known to behave as the core expects. 2.1.333 gives a file with mixed
+/// line endings another result than its preview shows.
+pub const OLDEST: [u32; 3] = [2, 1, 340];
 
 const NAME: &str = if cfg!(windows) {
     "claude.exe"
