@@ -1,18 +1,18 @@
-// Makes docs/images/*.png:  cargo build && tests/support/isolate node scripts/screenshots.mjs
+// Makes docs/images/*.png:  cargo build && tests/support/isolate node scripts/screenshots.mjs [NAME…]
 //
-// panel.png is of a real conversation with the scripted model. The others are scenes of the page's tests.
+// panel.png and job-*.png are of real conversations with the scripted model. The others are scenes of the page's tests.
 // The fonts are Inter and JetBrains Mono if they are installed (Debian: fonts-inter, fonts-jetbrains-mono).
 
 import { fileURLToPath } from "node:url";
 
 import { bash, edit, read, say, think } from "../tests/model/script.mjs";
 import { line, state } from "../tests/page/events.mjs";
+import { JOB, PROMPT } from "../tests/page/job.mjs";
 import { live, prompt } from "../tests/page/live.mjs";
 import { BEFORE, play, SCENES } from "../tests/page/scenes.mjs";
 import { launch, openPage } from "../tests/support/browser.mjs";
 
 const SHOTS = [
-  ["conversation", "light", 480, 760],
   ["command", "dark", 480, 760],
   ["comments", "light", 480, 760],
   ["question", "light", 320, 760],
@@ -45,9 +45,34 @@ async function shootConversation(browser) {
   }
 }
 
+/** The job in the dark while a card waits, and in the light at its end. */
+async function shootJob(browser) {
+  const endings = [];
+  try {
+    const cards = (card) => (card.findings.length > 0 ? undefined : JOB.cards(card));
+    const { page } = await live({ after: (end) => endings.push(end) }, browser, { ...JOB, cards }, look("dark", 450, 860));
+    page.setDefaultTimeout(300_000);
+    await prompt(page, PROMPT);
+    await page.waitForSelector("[data-card]:has-text('git reset') [data-action=allow][aria-disabled=false]");
+    await play({ events: [] }, { page, emit() {} });
+    await shoot(page, "job-dark");
+    await page.click("[data-action=deny]");
+    await page.emulateMedia({ colorScheme: "light" });
+    await page.waitForSelector("body[data-status=idle] [data-turn]");
+    await page.getByRole("meter").waitFor();
+    await page.mouse.move(0, 0);
+    await shoot(page, "job-light");
+  } finally {
+    for (const end of endings) await end();
+  }
+}
+
+const names = process.argv.slice(2);
+const isWanted = (name) => names.length === 0 || names.includes(name);
+
 const browser = await launch();
 try {
-  for (const [name, ...how] of SHOTS) {
+  for (const [name, ...how] of SHOTS.filter(([each]) => isWanted(each))) {
     const { page, receive } = await openPage(browser, { post() {}, ...look(...how) });
     const emit = (...events) => receive(events.flat().map(line));
     await emit(state());
@@ -55,7 +80,8 @@ try {
     await shoot(page, name);
     await page.close();
   }
-  await shootConversation(browser);
+  if (isWanted("panel")) await shootConversation(browser);
+  if (isWanted("job")) await shootJob(browser);
 } finally {
   await browser.close();
 }
