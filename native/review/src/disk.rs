@@ -133,7 +133,7 @@ mod system {
         ffi::OsStr,
         fs::{self, File, Metadata},
         io,
-        os::windows::fs::{symlink_dir, symlink_file},
+        os::windows::fs::{MetadataExt, symlink_dir, symlink_file},
         path::Path,
     };
 
@@ -150,8 +150,16 @@ mod system {
         Stamp {
             mode: kind | mode,
             changed: found.modified().map_or(0, timestamp),
+            inode: if found.is_file() { identity(found) } else { 0 },
             ..Stamp::default()
         }
+    }
+
+    /// Stands in for a file's number, which the standard library does not give here. It survives a
+    /// move but no write, so a file that was moved and changed is kept as one of unknown origin.
+    fn identity(found: &Metadata) -> u64 {
+        let times = found.creation_time() ^ found.last_write_time().rotate_left(21);
+        (times ^ found.file_size().rotate_left(42)) >> 1
     }
 
     pub fn has_other_names(_: &Metadata) -> bool {

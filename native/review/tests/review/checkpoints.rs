@@ -40,6 +40,7 @@ fn lists_what_a_command_created_changed_deleted_or_chmodded() {
     );
 }
 
+#[cfg_attr(windows, ignore = "there, only the size and the time show a write")]
 #[test]
 fn sees_a_write_that_keeps_the_size_and_the_time() {
     check(

@@ -154,7 +154,7 @@ fn an_undo_names_a_credential_the_index_a_commit_and_a_branch() {
     };
     assert_eq!(staged, "What is staged in git stays staged: a, moved.");
     assert_eq!(
-        folder,
+        folder.replace(std::path::MAIN_SEPARATOR, "/"),
         "The folder new stays, since it also holds new/mine."
     );
     assert_eq!(
