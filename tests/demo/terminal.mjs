@@ -37,7 +37,8 @@ export async function playInTerminal(scratch, port) {
       link = text.match(/data-link="([^"]+:\d+)"/)?.[1] ?? link;
       text = "";
     },
-    decision: ({ tool, outcome, by, reason }) => console.log(`  ${tool}: ${outcome === "allow" ? "allowed" : "refused"} by the ${by}. ${reason}`),
+    decision: ({ tool, summary, outcome, by, reason }) =>
+      console.log(`  ${tool} ${summary}: ${outcome === "allow" ? "allowed" : "refused"} by the ${by}. ${reason}`),
     tool_result: (event) => (!event.failed || event.exit_code) && console.log(`    ${event.text.trimEnd().split("\n").at(-1)}`),
     sandbox_report: ({ closed = [] }) => closed.forEach(({ message }) => console.log(`  Sandbox: ${message}`)),
     notice: ({ message }) => console.log(message),

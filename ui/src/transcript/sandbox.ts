@@ -18,7 +18,7 @@ export function closedEntry({ call, closed = [], rules = [] }: Report, send: Sen
     dropFurtherClicks();
     const what = read === undefined ? "run outside the sandbox" : `read ${relative(read)}`;
     send({ type: "open_sandbox", call, read, always });
-    send({ type: "prompt", text: `I have let the command that the sandbox stopped ${what}. Run it again, unchanged.` });
+    send({ type: "prompt", text: `The command that the sandbox stopped may now ${what}. Run it again, unchanged.` });
     fill(ways, el("p", { class: "muted", tabindex: -1 }, revealed(`It may ${what}${always ? " from now on" : " once"}.`)));
     ways.querySelector("p")?.focus();
   };

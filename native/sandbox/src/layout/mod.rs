@@ -66,7 +66,19 @@ impl Layout {
         let temps = (temps.into_iter().chain(claudes))
             .flat_map(fs::canonicalize)
             .filter(|temp| *temp != places.home && temp.parent().is_some());
-        let layered = toolchains.cache.iter().chain(&toolchains.private);
+        // A cache that the user does not have needs no layer of its own inside a private folder.
+        let needs_layer = |cache: &&PathBuf| {
+            cache.exists()
+                || !toolchains
+                    .private
+                    .iter()
+                    .any(|folder| cache.starts_with(folder))
+        };
+        let layered = toolchains
+            .cache
+            .iter()
+            .filter(needs_layer)
+            .chain(&toolchains.private);
         Ok(Self {
             setup: setup.clone(),
             layers: layered

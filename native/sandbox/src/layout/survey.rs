@@ -127,7 +127,8 @@ impl Survey {
         };
         let is_settings = self.of_all_in(folder) == Some(Sensitivity::Config);
         for entry in entries.flatten() {
-            let (path, name) = (entry.path(), entry.file_name());
+            let name = entry.file_name();
+            let path = folder.join(&name);
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
             let key = (name.clone(), is_folder);
             let sensitivity = match earlier.names.get(&key) {

@@ -20,7 +20,7 @@ use std::{
 };
 
 use rustix::{
-    mount::{MountFlags, mount, mount_bind},
+    mount::{MountFlags, mount},
     net::{
         AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
         SendAncillaryMessage, SendFlags, SocketFlags, SocketType,
@@ -227,7 +227,9 @@ fn mount_layer(layer: &Path, real: Option<&Path>, target: &Path) -> io::Result<(
         )?)
     };
     if real.is_none_or(|real| overlay(real).is_err()) {
-        mount_bind(&upper, target)?;
+        // A link serves bubblewrap as well, and each mount makes every command start later.
+        fs::remove_dir(target)?;
+        std::os::unix::fs::symlink(&upper, target)?;
     }
     Ok(())
 }
