@@ -11,4 +11,5 @@ mod own_files;
 #[cfg(unix)]
 mod properties;
 mod rules;
+mod sandbox;
 mod scene;
