@@ -27,6 +27,7 @@ use std::{
     path::PathBuf,
     process::ExitCode,
     sync::Arc,
+    thread,
     time::Duration,
 };
 
@@ -146,7 +147,12 @@ impl Office {
     fn serve(&self, mut launcher: &UnixStream) -> io::Result<()> {
         require_same_user(launcher)?;
         let Request { script, cwd } = receive(launcher)?;
-        let (ticket, plan) = match self.shared.admit(&script, &cwd) {
+        // The user's ports must be mirrored before the command starts. Both steps are slow, so they overlap.
+        let admission = thread::scope(|scope| {
+            drop(thread::Builder::new().spawn_scoped(scope, || self.ports.update()));
+            self.shared.admit(&script, &cwd)
+        });
+        let (ticket, plan) = match admission {
             Err(reason) => return send(launcher, &Instruction::Refuse(reason)),
             Ok(Admission::Outside { ticket }) => {
                 return send(launcher, &Instruction::Free { ticket });

@@ -78,9 +78,8 @@ impl Ports {
         self.proxy
     }
 
-    pub fn command_starts(self: &Arc<Self>, ticket: &str) {
+    pub fn command_starts(&self, ticket: &str) {
         locked(&self.running).push(ticket.to_owned());
-        self.update();
     }
 
     pub fn command_ended(&self, ticket: &str) {
@@ -105,7 +104,7 @@ impl Ports {
     }
 
     /// Opens and closes doors for the servers that listen now. Gives those inside.
-    fn update(self: &Arc<Self>) -> BTreeSet<SocketAddr> {
+    pub fn update(self: &Arc<Self>) -> BTreeSet<SocketAddr> {
         let mut doors = locked(&self.doors);
         if doors.proxy.is_none() {
             return BTreeSet::new();
