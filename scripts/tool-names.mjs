@@ -17,8 +17,8 @@ import { CLAUDE, makeScratch, REPOSITORY } from "../tests/support/scratch.mjs";
 
 export const FILE = join(REPOSITORY, "schemas/tools.json");
 
-/** Offered only on Windows. */
-const ELSEWHERE = ["PowerShell"];
+/** Offered only elsewhere: on Windows, with a language server, with an MCP server that has resources, or for background work. */
+const ELSEWHERE = ["PowerShell", "LSP", "ListMcpResourcesTool", "ReadMcpResourceTool", "ReadMcpResourceDirTool", "TaskOutput"];
 /** These carry what someone else has written. */
 const THIRD_PARTY = ["Mcp", "Skill"];
 

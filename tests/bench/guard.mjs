@@ -1,8 +1,8 @@
-// The guard against cc-safety-net, as a hook and in process; its growth with the input; and how soon it refuses.
+// The guard against cc-safety-net and cc-toolgate, as a hook and in process; its growth with the input; and how soon it refuses.
 // Commands here are text to judge. None is run.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -49,7 +49,7 @@ function milliseconds(work) {
 function everydayCommands() {
   if (existsSync(EVERYDAY)) return readFileSync(EVERYDAY, "utf8").split("\n").filter(Boolean);
   console.log(`${EVERYDAY} is absent, so the read-only commands of our own corpus stand in for it.`);
-  const corpus = readFileSync(join(REPOSITORY, "native/guard/tests/corpus/1.txt"), "utf8");
+  const corpus = readFileSync(join(REPOSITORY, "native/guard/tests/corpus/read-only.txt"), "utf8");
   return corpus.split("== default allow\n")[1].split("\n\n")[0].split("\n").filter((line) => /^[a-z]/.test(line));
 }
 
@@ -66,22 +66,31 @@ function judge(texts) {
 }
 
 try {
-  const [ours, theirs] = [[], []];
+  const [ours, theirs, natives] = [[], [], []];
+  const hasToolgate = !spawnSync("cc-toolgate", { ...options, input: "" }).error;
   for (let call = 0; call < HOOK_CALLS; call++) {
     const command = commands[Math.floor((call * commands.length) / HOOK_CALLS)];
     const event = { hook_event_name: "PreToolUse", session_id: "a", cwd: scratch.project, tool_name: "Bash", tool_input: { command } };
     const hook = (program, ...words) => milliseconds(() => execFileSync(program, words, { ...options, input: JSON.stringify(event) }));
     ours.push(hook(join(TARGET, "release/countersign"), "hook"));
     theirs.push(hook(process.execPath, PEER, "hook", "--claude-code"));
+    if (hasToolgate) natives.push(hook("cc-toolgate"));
   }
   compare("A hook call, cc-safety-net / ours", median(theirs), median(ours), "ms", 15);
+  if (hasToolgate) {
+    const ratio = median(ours) / median(natives);
+    const figures = `${median(ours).toFixed(2)} ms / ${median(natives).toFixed(2)} ms = ${ratio.toFixed(2)}`;
+    report("A hook call, ours / cc-toolgate", figures, ratio <= 1.3, "at most 1.3");
+  } else {
+    console.log("Skipped the comparison with cc-toolgate, which is not on PATH: cargo install cc-toolgate --version 0.6.3");
+  }
 
   process.env.HOME = scratch.home;
   const { checkCommand } = await import("cc-safety-net/api");
   const peerRound = () => commands.map((command) => milliseconds(() => checkCommand({ command, cwd: scratch.project })));
   peerRound();
   const warm = judge([...commands, ...commands]).slice(commands.length);
-  compare("In process, cc-safety-net / ours", 1000 * median(peerRound()), 1000 * median(warm.map(({ ms }) => ms)), "µs", 20);
+  compare("In process, cc-safety-net / ours", 1000 * median(peerRound()), 1000 * median(warm.map(({ ms }) => ms)), "µs", 50);
 
   for (const [name, shape] of Object.entries(SHAPES)) {
     const results = judge(Array.from({ length: ROUNDS }, () => [shape(280), shape(2800)]).flat());

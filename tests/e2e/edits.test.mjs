@@ -13,7 +13,7 @@ import { converse } from "../support/host.mjs";
 const bytes = (scratch, name) => scratch.read(name, null);
 const editing = (change) => (card) => ({ decision: "allow", text: change(card.after) });
 
-describe("report 9: the user's edit of a proposal", () => {
+describe("the user's edit of a proposal", () => {
   for (const proposal of [edit("n.py", "n = 1", "n = 2"), write("n.py", "n = 2\n")]) {
     test(`of ${proposal.name} is on disk and in the review, and the model is shown it`, async (t) => {
       const { host, model, scratch } = await converse(t, {
@@ -44,7 +44,7 @@ describe("report 9: the user's edit of a proposal", () => {
   });
 });
 
-test("report 10: a CRLF file has a preview and stays CRLF, also after a hand edit", async (t) => {
+test("a CRLF file has a preview and stays CRLF, also after a hand edit", async (t) => {
   const { host, scratch } = await converse(t, {
     files: { plain: "a\r\nb\r\nc\r\n", hand: "a\r\nb\r\nc\r\n", mixed: "a\r\nb\nc\r\nd\ne\n" },
     script: [edit("plain", "a\nb", "a\nB"), edit("hand", "a\nb", "a\nB"), edit("mixed", "b", "B")],
@@ -59,7 +59,7 @@ test("report 10: a CRLF file has a preview and stays CRLF, also after a hand edi
   assert.deepEqual(host.all("notice", { code: "mismatch" }), []);
 });
 
-test("report 11: encodings survive an edit and its undo, or the edit is refused with the cause", async (t) => {
+test("encodings survive an edit and its undo, or the edit is refused with the cause", async (t) => {
   const latin1 = Buffer.from("caf\xe9 a\n", "latin1");
   const files = { latin1, marked: encode("a\r\n", "marked"), wide: encode("é a\r\n", "utf16") };
   const { host, model, scratch } = await converse(t, {
@@ -77,7 +77,7 @@ test("report 11: encodings survive an edit and its undo, or the edit is refused 
   for (const [name, content] of Object.entries(files)) assert.deepEqual(bytes(scratch, name), content);
 });
 
-describe("report 12: a file that changes while its card is open", () => {
+describe("a file that changes while its card is open", () => {
   const files = { a: "1\n2\n3\n4\n" };
   const newer = "1\n2\n3\nnewer\n";
 

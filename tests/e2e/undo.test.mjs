@@ -62,7 +62,7 @@ for (const git of [true, false]) {
   });
 }
 
-test("report 13: undo keeps later work, and tells an absent file from an empty one", async (t) => {
+test("undo keeps later work, and tells an absent file from an empty one", async (t) => {
   const { host, scratch } = await converse(t, {
     files: { empty: "" },
     script: [write("touched", "new\n"), write("untouched", "new\n"), write("empty", "new\n")],
@@ -77,7 +77,7 @@ test("report 13: undo keeps later work, and tells an absent file from an empty o
   assert.deepEqual([scratch.read("touched"), scratch.exists("untouched"), scratch.read("empty")], ["new\nmine\n", false, ""]);
 });
 
-test("report 14: a shell edit is in the turn's review, is undone by hunk, and the model is told", async (t) => {
+test("a shell edit is in the turn's review, is undone by hunk, and the model is told", async (t) => {
   const text = `a\n${"line\n".repeat(10)}a\n`;
   const { host, model, scratch } = await converse(t, {
     files: { "src/x.rs": text },

@@ -16,7 +16,15 @@ struct Entry {
     wraps: Rows,
     transfers: Rows,
     setup: Rows,
-    read_only: Rows,
+    does: Rows,
+    proved: Rows,
+    inert: bool,
+    tells_version: bool,
+    runs_packages: bool,
+    reads: Vec<String>,
+    edits: Vec<String>,
+    asks: Vec<String>,
+    risky: Vec<String>,
     any_word: bool,
     prints: bool,
     offer: Rows,
@@ -71,13 +79,14 @@ pub fn code() -> Result<String> {
         entries.push(literal(entry).map_err(|fault| format!("programs/, `{first}`: {fault}"))?);
     }
     Ok(format!(
-        "pub static PROGRAMS: &[Program] = &[{}];\nstatic BY_NAME: &[(&str, usize)] = &{:?};\n",
+        "static PROGRAMS: &[Program] = &[{}];\nstatic BY_NAME: &[(&str, usize)] = &{:?};\n",
         entries.join(",\n"),
         Vec::from_iter(by_name),
     ))
 }
 
 fn literal(entry: &Entry) -> Result<String> {
+    check(entry)?;
     let named = |kind: &'static str| move |name: &str| Ok(format!("{kind}::{}", variant(name)));
     let reader = match &entry.reader {
         Some(name) => format!("Some(Special::{})", variant(name)),
@@ -90,14 +99,43 @@ fn literal(entry: &Entry) -> Result<String> {
         ("wraps", entry.wraps.forms(named("Wrap"))?),
         ("transfers", entry.transfers.forms(named("Transfer"))?),
         ("setup", entry.setup.patterns()),
-        ("read_only", entry.read_only.patterns()),
+        ("proved", entry.proved.patterns()),
+        ("tells_version", entry.tells_version.to_string()),
+        ("does", entry.does.forms(|text| Ok(format!("{text:?}")))?),
         ("any_word", entry.any_word.to_string()),
+        ("runs_packages", entry.runs_packages.to_string()),
         ("prints", entry.prints.to_string()),
         ("offer", entry.offer.patterns()),
         ("needs_outside", entry.needs_outside.patterns()),
     ];
     let fields = fields.map(|(name, value)| format!("{name}: {value}"));
     Ok(format!("Program {{ {} }}", fields.join(", ")))
+}
+
+fn check(entry: &Entry) -> Result<()> {
+    let forms = entry.proved.all();
+    let lists_options = |form: &&String| {
+        form.rsplit(' ')
+            .next()
+            .is_some_and(|last| last.starts_with("+-"))
+    };
+    if let Some(form) = forms
+        .iter()
+        .find(|form| !entry.inert && !lists_options(form))
+    {
+        return Err(format!(
+            "`{form}` must end in its options, as `+-a|-b`, unless the program is `inert`"
+        )
+        .into());
+    }
+    let has_passing = !entry.reads.is_empty() || !entry.edits.is_empty();
+    if !forms.is_empty() && !has_passing {
+        return Err("a `proved` form needs an example in `reads` or `edits`".into());
+    }
+    if !has_passing && entry.asks.is_empty() && entry.risky.is_empty() {
+        return Err("it needs an example".into());
+    }
+    Ok(())
 }
 
 /// `-n -o:write`

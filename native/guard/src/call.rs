@@ -36,4 +36,6 @@ pub struct Terms<'a> {
 pub trait Conversation {
     /// Whether the project's trusted agent settings run this file.
     fn runs_from_settings(&self, path: &Path) -> bool;
+    /// Whether this conversation made all of these files, and nobody else has changed one since.
+    fn has_made(&self, files: &[PathBuf]) -> bool;
 }

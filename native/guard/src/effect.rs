@@ -82,6 +82,8 @@ pub(crate) enum Effect {
     Export(String),
     /// The running command in other words, such as git's without its global options.
     Spelling(Vec<Word>),
+    /// The running command does what these simpler words do, so a grant for them covers it.
+    SameAs(Vec<Word>),
     /// Something happens that is not among the effects.
     Opaque(Reason),
     Run(Invocation),
@@ -118,7 +120,6 @@ pub(crate) enum Requires {
     /// It acts as the user, with a key or a sign-in.
     Identity,
     /// It would hand those to code that need not be the program of that name, or that its settings choose.
-    #[expect(dead_code)]
     IdentityForCode,
 }
 
@@ -142,7 +143,11 @@ pub(crate) enum Reason {
     UnknownPath,
     /// A word is worked out as the command runs, and may be an option that acts.
     UnknownWord,
+    /// The name of the program comes from an expansion.
+    CommandWord,
     OtherMachine,
+    /// It works on a folder that an earlier part has moved or copied.
+    Moved,
     /// Links are followed, and may lead out of the project.
     Links,
     /// A program is told to start a command.

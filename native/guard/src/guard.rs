@@ -9,6 +9,8 @@ use std::{
 use countersign_paths::Project;
 use serde_json::json;
 
+use crate::outline::Outline;
+
 use crate::judge::{self, Case};
 use crate::read;
 use crate::{
@@ -16,8 +18,7 @@ use crate::{
     disk::Disk,
     facts::Facts,
     judge::Verdict,
-    permission::Rulebook,
-    policy::Policy,
+    policy::{Policy, rulebook::Rulebook},
 };
 
 pub struct Guard {
@@ -68,6 +69,7 @@ impl Guard {
                 &*self.facts,
                 &policy.extra_roots,
                 &is_guarded,
+                terms.conversation,
             );
             let (trace, disk) = read::call(call, disk);
             let case = Case {
@@ -101,6 +103,19 @@ impl Guard {
     /// Whether the name of `path` is that of settings which run code or widen rights.
     pub fn is_config(&self, path: &Path) -> bool {
         judge::is_config(path)
+    }
+
+    /// What a shell command would run in `cwd`. Nothing is judged.
+    pub fn outline(&self, command: &str, cwd: &Path) -> Outline {
+        let input = json!({ "command": command });
+        let call = Call {
+            tool: "Bash",
+            input: &input,
+            cwd,
+            skill_shell: false,
+        };
+        let disk = Disk::new(&self.project, &*self.facts, &[], &|_| false, None);
+        Outline::of(&read::call(&call, disk).0)
     }
 
     /// Whether the name of `path` is that of a credential. It does not look at the disk.

@@ -221,6 +221,20 @@ impl Store {
         self.database.rows(query, values, |row| id_in(row, "id"))
     }
 
+    /// The changes that this conversation is known to have made.
+    pub fn changes_of_conversation(
+        &self,
+        root: &Path,
+        conversation: &str,
+    ) -> Result<Vec<u64>, StoreError> {
+        let query = "SELECT changes.id FROM changes JOIN trees ON trees.id = tree
+             WHERE root = ?1 AND conversation = ?2 AND doubt IS NULL";
+        self.database
+            .rows(query, params![stored(root), conversation], |row| {
+                id_in(row, "id")
+            })
+    }
+
     /// The changes of these calls, oldest first.
     pub fn changes_of_calls(
         &self,

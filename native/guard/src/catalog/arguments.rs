@@ -3,6 +3,9 @@
 use super::{Program, Role};
 use crate::text::{Word, wildcard};
 
+/// More than three of each ASCII letter, so that no option is passed over.
+const MAX_LETTERS: usize = 512;
+
 pub(crate) struct Arguments<'a> {
     /// See [`program_name`].
     pub program: String,
@@ -74,7 +77,7 @@ impl<'a> Arguments<'a> {
             words
                 .iter()
                 .skip(1)
-                .take(4)
+                .take(if program == "git" { 1 } else { 4 })
                 .any(|word| verbs.split('|').any(|verb| verb == word.text))
         };
         let entry = Program::named(&program);
@@ -177,7 +180,8 @@ impl<'a> Arguments<'a> {
         }
         let mut letters = word.text.chars();
         letters.next();
-        for _ in 0..32 {
+        let mut seen = String::new();
+        while seen.len() < MAX_LETTERS {
             let Some(letter) = letters.next().filter(|letter| *letter != '=') else {
                 return;
             };
@@ -190,7 +194,15 @@ impl<'a> Arguments<'a> {
                     false,
                 );
             }
-            push(&short, None, false);
+            // A letter may count when it is repeated, as in `rg -uuu`.
+            if seen.matches(letter).count() < 3 {
+                seen.push(letter);
+                push(&short, None, false);
+            }
+        }
+        // Too many letters to tell apart: the rest is an option that nobody knows.
+        if !letters.as_str().is_empty() {
+            push(&format!("-{}", letters.as_str()), None, false);
         }
     }
 
@@ -239,7 +251,7 @@ impl<'a> Arguments<'a> {
 }
 
 impl Flag<'_> {
-    /// Whether this is one of `-a|--all|--signal=kill`.
+    /// Whether this is one of `-a|--all|--signal=kill`. `-#` stands for a digit.
     pub fn is(&self, names: &str, abbreviated: bool) -> bool {
         names.split('|').any(|entry| {
             let (name, wanted) = entry
@@ -256,7 +268,10 @@ impl Flag<'_> {
                     .or(self.next)
                     .map(|value| value.text.to_ascii_lowercase())
             };
-            (wildcard::matches_stars(name, &self.name) || cut_short && name.starts_with(&self.name))
+            let is_digit = name == "-#" && matches!(self.name.as_bytes(), [b'-', b'0'..=b'9']);
+            (is_digit
+                || wildcard::matches_stars(name, &self.name)
+                || cut_short && name.starts_with(&self.name))
                 && wanted.is_none_or(|wanted| {
                     value().is_some_and(|value| wildcard::matches(wanted, &value))
                 })

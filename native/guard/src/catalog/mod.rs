@@ -6,12 +6,15 @@ pub mod caller;
 pub(crate) mod pattern;
 mod program;
 mod proof;
+mod request;
 pub mod rules;
 pub(crate) mod vocabulary;
+mod wrapped;
 
 pub(crate) use arguments::{Arguments, Flag, Operand, program_name};
-pub(crate) use program::{Program, Role, Special, Transfer, Wrap, knows};
+pub(crate) use program::{Program, Role, Special, Transfer, Wrap, has_entry, knows};
 pub(crate) use proof::{Doubt, Proof};
+pub(crate) use request::Request;
 
 /// Rows of a name, a [`pattern`] and a value, sorted by name.
 pub(crate) struct Table<T: 'static>(&'static [(&'static str, &'static str, T)]);

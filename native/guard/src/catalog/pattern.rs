@@ -15,6 +15,9 @@ use super::{
 };
 use crate::text::wildcard;
 
+/// A verb is looked for behind so many words that may be the values of options.
+pub(crate) const MAX_SKIPPED: usize = 16;
+
 /// Which way a doubt falls.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reading {
@@ -84,7 +87,7 @@ fn positional<'t>(
         Some("$") => operands.is_empty().then_some(0),
         Some("...") => (0..=operands.len()).find_map(|skipped| rest(tokens.clone(), skipped)),
         Some(names) => {
-            for (position, operand) in operands.iter().enumerate().take(16) {
+            for (position, operand) in operands.iter().enumerate().take(MAX_SKIPPED) {
                 // Strictly read, a verb after an unknown option may be its value, and the next word the verb.
                 let in_doubt = reading == Reading::Strict
                     && operand.doubtful
@@ -115,4 +118,17 @@ pub(crate) fn first<T: Copy>(forms: Forms<T>, arguments: &Arguments<'_>) -> Opti
     forms
         .iter()
         .find_map(|(pattern, value)| Some((find(pattern, arguments, Reading::Wary)?, *value)))
+}
+
+/// The first option that the pattern's `+` does not list, if the command would match without it.
+pub(crate) fn stray_option<'a>(
+    pattern: &str,
+    arguments: &'a Arguments<'_>,
+) -> Option<&'a Flag<'a>> {
+    let (rest, listed) = pattern
+        .rsplit_once('+')
+        .filter(|(_, listed)| listed.starts_with('-'))?;
+    let mut options = arguments.options.iter();
+    let stray = options.find(|flag| !flag.cluster && !flag.is(listed, false))?;
+    matches(rest, arguments, Reading::Strict).then_some(stray)
 }

@@ -8,7 +8,7 @@ include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 pub(crate) type Forms<T> = &'static [(&'static str, T)];
 type Patterns = &'static [&'static str];
 
-pub struct Program {
+pub(crate) struct Program {
     pub(crate) reader: Option<Special>,
     /// The options that take a value, by verb.
     pub(super) options: Forms<&'static [(&'static str, Role)]>,
@@ -17,9 +17,16 @@ pub struct Program {
     pub(crate) transfers: Forms<Transfer>,
     /// What these forms print for `eval` only sets variables and defines functions.
     pub(crate) setup: Patterns,
-    pub(super) read_only: Patterns,
+    /// The forms that do nothing but what the roles and the reader say.
+    pub(super) proved: Patterns,
+    /// `--version` alone only prints.
+    pub(super) tells_version: bool,
+    /// What the other forms do, for a card.
+    pub(super) does: Forms<&'static str>,
     /// It takes each word as text, so one that is not known can do no harm.
     pub(crate) any_word: bool,
+    /// A first word that is none of its verbs names a program of the project's packages.
+    pub(crate) runs_packages: bool,
     /// It may print its words or its input.
     pub(crate) prints: bool,
     /// The words that an offered grant keeps before its `*`.
@@ -35,9 +42,12 @@ static UNLISTED: Program = Program {
     wraps: &[],
     transfers: &[],
     setup: &[],
-    read_only: &[],
+    proved: &[],
+    tells_version: false,
+    does: &[],
     any_word: false,
     prints: false,
+    runs_packages: false,
     offer: &[],
     needs_outside: &[],
 };
@@ -81,6 +91,8 @@ pub(crate) enum Wrap {
     /// It adds nothing that needs approval.
     Transparent,
     Opaque,
+    /// It runs the command as it is and trims its output, so it is approved as that command.
+    Proxy,
     /// The command's first word names a package.
     Package,
     /// The words are joined and given to a shell.
@@ -114,6 +126,7 @@ pub(crate) enum Special {
     JavaScript,
     Jq,
     Lua,
+    Mkdir,
     Osascript,
     Patch,
     Php,
@@ -137,6 +150,15 @@ impl Program {
         PROGRAMS.get(BY_NAME.get(at)?.1)
     }
 
+    /// Whether its words or its input can be code.
+    pub fn is_interpreter(&self) -> bool {
+        use Special::{At, Awk, JavaScript, Lua, Osascript, Php, Python, Ruby, Shell, Windows};
+        matches!(
+            self.reader,
+            Some(At | Awk | JavaScript | Lua | Osascript | Php | Python | Ruby | Shell | Windows)
+        )
+    }
+
     /// The entry of this name, or one that says nothing.
     pub(crate) fn named(name: &str) -> &'static Self {
         Self::listed(name).unwrap_or(&UNLISTED)
@@ -155,7 +177,12 @@ impl Operands {
     }
 }
 
+/// Whether the catalog has an entry for this program.
+pub(crate) fn has_entry(name: &str) -> bool {
+    Program::listed(name).is_some()
+}
+
 /// Whether an entry or a rule names this program.
 pub(crate) fn knows(name: &str) -> bool {
-    Program::listed(name).is_some() || COMMANDS.has(name)
+    has_entry(name) || COMMANDS.has(name)
 }

@@ -1,10 +1,9 @@
 //! Whether the catalog accounts for all that a command does.
 
-use super::{
-    Arguments, knows,
+use crate::catalog::{
+    Arguments,
     pattern::{self, Reading},
 };
-use crate::text::among;
 
 /// All that a command does is among its effects. Only the catalog can make one.
 #[derive(Clone, Copy, Debug)]
@@ -13,31 +12,43 @@ pub(crate) struct Proof(());
 /// Why a command has no [`Proof`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Doubt {
-    /// No form of the catalog fits it.
-    Form,
+    /// The catalog does not say what the program does.
+    Unlisted,
+    /// It does this, which no list of effects can tell.
+    Does(&'static str),
+    /// A form would fit but for this option.
+    Option(String),
     /// It is named by a path, so it need not be the system's program of that name.
     Path,
-    /// A variable is set for it that can change what it does.
-    Setting,
+    /// This variable is set for it, and can change what it does.
+    Setting(String),
+    /// A global option can change what git runs.
+    GitOption,
     /// Git runs in another repository, whose configuration can name programs.
     Repository,
 }
 
 impl Proof {
+    /// The build has checked that each form lists its options, unless the program has none that acts.
     pub fn of(args: &Arguments<'_>) -> Result<Self, Doubt> {
-        let name = args.program.as_str();
-        let asks_version =
-            matches!(args.from(1), [only] if only.text == "--version") && knows(name);
-        // Wrappers of build tools run the project's code to learn their own version.
-        let starts_project_code = among(name, "gradlew mvnw mvn gradle yarn pnpm npx bunx");
-        if Self::is_listed(args) || asks_version && !starts_project_code {
-            Ok(Self(()))
-        } else {
-            Err(Doubt::Form)
+        let asks_version = matches!(args.from(1), [only] if only.text == "--version");
+        if pattern::any(args.entry.proved, args, Reading::Strict)
+            || asks_version && args.entry.tells_version
+        {
+            return Ok(Self(()));
         }
+        let stray = args
+            .entry
+            .proved
+            .iter()
+            .find_map(|form| pattern::stray_option(form, args));
+        Err(stray.map_or_else(|| Doubt::of(args), |flag| Doubt::Option(flag.name.clone())))
     }
+}
 
-    pub fn is_listed(args: &Arguments<'_>) -> bool {
-        pattern::any(args.entry.read_only, args, Reading::Strict)
+impl Doubt {
+    /// For a command that no form fits.
+    pub fn of(args: &Arguments<'_>) -> Self {
+        pattern::first(args.entry.does, args).map_or(Self::Unlisted, |(_, does)| Self::Does(does))
     }
 }

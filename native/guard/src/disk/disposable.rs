@@ -2,22 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use countersign_paths::copies::is_build_name;
+
 use crate::{
-    disk::{Disk, Made, Zone},
+    disk::{Disk, Made, Visit, Zone},
+    facts::Kind,
     text::{SOME, wildcard},
 };
 
-const BUILD_NAMES: &str = "target build dist out bin obj node_modules bower_components __pycache__ .pytest_cache \
-    .mypy_cache .ruff_cache .hypothesis .tox .nox .venv venv .eggs *.egg-info .ipynb_checkpoints .gradle .next .nuxt \
-    .output .svelte-kit .turbo .parcel-cache .angular .vite .cache .docusaurus .dart_tool .zig-cache zig-out _build \
-    .build _site cmake-build-* CMakeFiles CMakeCache.txt DerivedData coverage htmlcov .nyc_output .coverage \
-    .eslintcache test-results playwright-report storybook-static *.tsbuildinfo *.pyc *.pyo *.o *.obj *.class .DS_Store";
-
+/// A folder of more files is no scratch work.
+const MAX_SCRATCH: usize = 500;
 const BYPRODUCTS: &str = "*.lock *-lock.json *-lock.yaml *.lockb *.log *.tmp *.tgz *.pid";
-
-pub(crate) fn is_build_name(name: &str) -> bool {
-    matches_any(BUILD_NAMES, name)
-}
 
 /// Whether this is the name of a file that a tool writes anew.
 pub(crate) fn is_byproduct(name: &str) -> bool {
@@ -51,7 +46,47 @@ impl Disk<'_> {
         })
     }
 
-    /// Whether deleting this loses nothing: a temp file, build output, or what the command itself made.
+    /// Whether undo keeps no copy of what is here, because tools write it anew or it is git's own.
+    pub fn is_without_copy(&self, real: &Path) -> bool {
+        let is_ignored =
+            |folder: &Path| self.facts.kind(folder).is_some() && self.is_ignored(folder);
+        real.iter().any(|name| name == ".git") || self.build_folders(real).any(is_ignored)
+    }
+
+    /// For a folder, all in it counts but what running the conversation's own files leaves behind.
+    fn is_made_by_conversation(&self, real: &Path) -> bool {
+        let Some(conversation) = self.conversation else {
+            return false;
+        };
+        let mut files = Vec::new();
+        let is_whole = match self.facts.kind(real) {
+            Some(Kind::Folder) => self.walk(real, false, &mut |relative, kind| {
+                let path = real.join(relative);
+                let is_built = relative
+                    .file_name()
+                    .is_some_and(|name| is_build_name(&name.to_string_lossy()));
+                if files.len() > MAX_SCRATCH
+                    || relative.ends_with("__pycache__")
+                    || is_built && self.is_ignored(&path)
+                {
+                    return Visit::Skip;
+                }
+                if kind != Kind::Folder {
+                    files.push(path);
+                }
+                Visit::Enter
+            }),
+            Some(_) => {
+                files.push(real.to_owned());
+                true
+            }
+            None => false,
+        };
+        is_whole && (1..=MAX_SCRATCH).contains(&files.len()) && conversation.has_made(&files)
+    }
+
+    /// Whether deleting this loses nothing: it is absent, a temp file, build output, or what the command or
+    /// its conversation made.
     pub fn is_disposable(&self, real: &Path) -> bool {
         let moved = |(path, made): (&PathBuf, &Made)| {
             *made == Made::Moved && (path.starts_with(real) || real.starts_with(path))
@@ -70,6 +105,12 @@ impl Disk<'_> {
                         .any(|root| root.starts_with(real))
             }
             _ if real.ancestors().any(|path| self.made.contains_key(path)) => true,
+            Zone::Project
+                if !self.has_moved && !is_vague(real) && self.facts.kind(real).is_none() =>
+            {
+                true
+            }
+            Zone::Project if !self.has_moved && self.is_made_by_conversation(real) => true,
             Zone::Project => {
                 // Where a name is not known, the folder that holds it must be disposable as a whole.
 

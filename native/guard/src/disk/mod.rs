@@ -16,7 +16,10 @@ use countersign_paths::{Project, normalize};
 pub(crate) use disposable::{is_build_name, is_byproduct, is_vague};
 use repository::Repository;
 
-use crate::facts::{Facts, Kind};
+use crate::{
+    call::Conversation,
+    facts::{Facts, Kind},
+};
 
 pub(crate) use repository::Work;
 pub(crate) use site::Site;
@@ -33,9 +36,16 @@ pub(crate) struct Disk<'a> {
     extra_roots: &'a [PathBuf],
     /// Names the files that a listing must not leave out, because reading one is a risk.
     guarded: &'a dyn Fn(&Path) -> bool,
+    conversation: Option<&'a dyn Conversation>,
     made: HashMap<PathBuf, Made>,
-    /// Whether any of `made` is [`Made::Moved`].
+    /// Whether work has been moved, and so may lie where the disk shows nothing.
     has_moved: bool,
+    /// Where a folder has been moved or copied to. The disk does not show what lies there.
+    unseen: Vec<PathBuf>,
+    /// The folders and links that may have been taken away.
+    removed: Vec<PathBuf>,
+    /// The repositories that the command has made.
+    new_repositories: Vec<PathBuf>,
     repository: Repository,
     started: Instant,
 }
@@ -45,6 +55,8 @@ pub(crate) struct Disk<'a> {
 pub(crate) enum Made {
     /// Something new, which it is no loss to delete.
     Fresh,
+    /// A new folder that is sure to be there by then.
+    Folder,
     /// Something that was moved here, and exists nowhere else.
     Moved,
     Link(PathBuf),
@@ -56,14 +68,19 @@ impl<'a> Disk<'a> {
         facts: &'a dyn Facts,
         extra_roots: &'a [PathBuf],
         guarded: &'a dyn Fn(&Path) -> bool,
+        conversation: Option<&'a dyn Conversation>,
     ) -> Self {
         Self {
             project,
             facts,
             extra_roots,
             guarded,
+            conversation,
             made: HashMap::new(),
             has_moved: false,
+            unseen: Vec::new(),
+            new_repositories: Vec::new(),
+            removed: Vec::new(),
             repository: Repository::default(),
             started: Instant::now(),
         }
@@ -81,6 +98,57 @@ impl<'a> Disk<'a> {
     /// Whether an earlier part of the command has put something here.
     pub fn is_made(&self, real: &Path) -> bool {
         self.made.contains_key(real)
+    }
+
+    /// Whether an earlier part of the command has put something in this folder, at any depth.
+    pub fn has_made_in(&self, folder: &Path) -> bool {
+        self.made.keys().any(|path| path.starts_with(folder))
+    }
+
+    pub fn is_surely_folder(&self, real: &Path) -> bool {
+        self.made.get(real) == Some(&Made::Folder)
+            || self.facts.kind(real) == Some(Kind::Folder)
+                && !self.removed.iter().any(|gone| real.starts_with(gone))
+    }
+
+    /// Notes that a folder's content has been put here.
+    pub fn fill(&mut self, real: PathBuf) {
+        self.unseen.push(real);
+    }
+
+    pub fn note_move(&mut self) {
+        self.has_moved = true;
+    }
+
+    pub fn note_repository(&mut self, real: PathBuf) {
+        self.new_repositories.push(real);
+    }
+
+    /// Whether git would work here on a repository that the command has made in the temp directory.
+    pub fn is_scratch_repository(&self, folder: &Path) -> bool {
+        let holds = |top: &PathBuf| folder.starts_with(top) && !self.is_temp_root(top);
+        let is_old = |above: &Path| self.facts.kind(&above.join(".git")).is_some();
+        self.zone(folder) == Zone::Temp
+            && !self.has_moved
+            && self.new_repositories.iter().any(holds)
+            && !folder.ancestors().any(is_old)
+    }
+
+    /// Notes that what is here may be gone.
+    pub fn remove(&mut self, real: &Path) {
+        if let Some(made @ Made::Folder) = self.made.get_mut(real) {
+            *made = Made::Fresh;
+        }
+        if self.facts.kind(real).is_some_and(|kind| kind != Kind::File) {
+            self.removed.push(real.to_owned());
+        }
+    }
+
+    /// Whether a move or a copy has put something at, above or below this path that the disk does not show.
+    pub fn is_unseen(&self, real: &Path) -> bool {
+        self.unseen
+            .iter()
+            .any(|folder| real.starts_with(folder) || folder.starts_with(real))
     }
 
     pub fn made_count(&self) -> usize {

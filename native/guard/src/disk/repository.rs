@@ -1,10 +1,11 @@
 //! What git says of the project.
 
 use std::{
-    cell::OnceCell,
-    collections::BTreeSet,
+    cell::{OnceCell, RefCell},
+    collections::{BTreeSet, HashMap},
     ops::Bound,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use crate::disk::Disk;
@@ -14,15 +15,19 @@ use crate::disk::Disk;
 pub(super) struct Repository {
     other_roots: OnceCell<Vec<PathBuf>>,
     kept: PerRoot<BTreeSet<PathBuf>>,
-    uncommitted: PerRoot<Vec<(State, PathBuf)>>,
+    /// By the folder that git was asked in: a root, or a repository nested in one.
+    uncommitted: RefCell<HashMap<PathBuf, Option<Uncommitted>>>,
 }
 
 /// An answer for each root of the project, in the order of [`Disk::roots`]. `None` where git gave none.
 type PerRoot<T> = OnceCell<Vec<OnceCell<Option<T>>>>;
 
+type Uncommitted = Rc<[(State, PathBuf)]>;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     Changed,
+    InConflict,
     Untracked,
     Ignored,
 }
@@ -40,6 +45,11 @@ impl Work {
         changed: true,
         untracked: true,
         ignored: true,
+    };
+    pub const CHANGED: Self = Self {
+        changed: true,
+        untracked: false,
+        ignored: false,
     };
     pub const UNTRACKED: Self = Self {
         changed: false,
@@ -106,22 +116,52 @@ impl Disk<'_> {
         })
     }
 
-    fn uncommitted(&self, real: &Path) -> Option<&Vec<(State, PathBuf)>> {
-        self.ask(&self.repository.uncommitted, real, |root| {
-            let top = root.ancestors().find(|folder| self.facts.kind(&folder.join(".git")).is_some())?;
-            let query = "status --porcelain -z --no-renames -uall --ignored=matching --ignore-submodules=all .";
-            let lines = self.facts.git(self.project, root, &query.split(' ').collect::<Vec<_>>())?;
-            let entry = |line: &str| {
-                let (code, name) = line.split_at_checked(3)?;
-                let state = match code {
-                    "?? " => State::Untracked,
-                    "!! " => State::Ignored,
-                    " D " | "D  " => return None,
-                    _ => State::Changed,
-                };
-                Some((state, top.join(name)))
+    /// What the innermost repository that holds `real` has not committed.
+    fn uncommitted(&self, real: &Path) -> Option<Uncommitted> {
+        let holding = self.roots().filter(|root| real.starts_with(root));
+        let root = holding.max_by_key(|root| root.as_os_str().len())?;
+        let top = real
+            .ancestors()
+            .find(|folder| self.facts.kind(&folder.join(".git")).is_some())?;
+        let folder = if top.starts_with(root) { top } else { root };
+        let mut asked = self.repository.uncommitted.borrow_mut();
+        asked
+            .entry(folder.to_owned())
+            .or_insert_with(|| self.status(folder, top))
+            .clone()
+    }
+
+    fn status(&self, folder: &Path, top: &Path) -> Option<Uncommitted> {
+        let query = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "-uall",
+            "--ignored=matching",
+            "--ignore-submodules=all",
+            ".",
+        ];
+        let lines = self.facts.git(self.project, folder, &query)?;
+        let entry = |line: &str| {
+            let (code, name) = line.split_at_checked(3)?;
+            let state = match code {
+                "?? " => State::Untracked,
+                "!! " => State::Ignored,
+                " D " | "D  " => return None,
+                _ if code.contains('U') || code == "AA " => State::InConflict,
+                _ => State::Changed,
             };
-            Some(lines.split('\0').filter_map(entry).collect())
+            Some((state, top.join(name)))
+        };
+        Some(lines.split('\0').filter_map(entry).collect())
+    }
+
+    pub fn is_in_conflict(&self, real: &Path) -> bool {
+        self.uncommitted(real).is_some_and(|files| {
+            files
+                .iter()
+                .any(|(state, path)| *state == State::InConflict && path == real)
         })
     }
 
@@ -132,25 +172,22 @@ impl Disk<'_> {
     }
 
     /// The files below `real` that hold such work. Ignored build output is none.
-    pub fn work_below<'s>(
-        &'s self,
-        real: &'s Path,
-        work: Work,
-    ) -> impl Iterator<Item = &'s PathBuf> {
+    pub fn work_below(&self, real: &Path, work: Work) -> Vec<PathBuf> {
         let counts = move |(state, path): &&(State, PathBuf)| {
             path.starts_with(real)
                 && match state {
-                    State::Changed => work.changed,
+                    State::Changed | State::InConflict => work.changed,
                     State::Untracked => work.untracked,
                     State::Ignored => work.ignored && !self.has_build_name(path),
                 }
         };
         let root = &self.project.root;
         let inside = if root.starts_with(real) { root } else { real };
-        self.uncommitted(inside)
-            .into_iter()
-            .flatten()
+        let files = self.uncommitted(inside).unwrap_or_default();
+        files
+            .iter()
             .filter(counts)
-            .map(|(_, path)| path)
+            .map(|(_, path)| path.clone())
+            .collect()
     }
 }

@@ -13,6 +13,8 @@ pub(crate) struct Site {
     pub cwd: PathBuf,
     /// On another host or in a container, where only a path's name can be judged.
     pub remote: bool,
+    /// In Git Bash, what `/tmp` stands for.
+    pub git_bash_temp: Option<Spelling>,
 }
 
 impl Site {
@@ -20,6 +22,15 @@ impl Site {
         Self {
             cwd: cwd.to_owned(),
             remote: false,
+            git_bash_temp: None,
+        }
+    }
+
+    /// The same place for `claude`'s shell, which on Windows is Git Bash.
+    pub fn in_shell(self, temp: &Path) -> Self {
+        Self {
+            git_bash_temp: cfg!(windows).then(|| Spelling::parse(&temp.to_string_lossy())),
+            ..self
         }
     }
 
@@ -27,12 +38,16 @@ impl Site {
         let own = ["/proc/self/cwd", "/proc/\u{1}/cwd"]
             .iter()
             .find_map(|link| Path::new(text).strip_prefix(link).ok());
-        match Spelling::parse(text)
-            .on_drive_in_git_bash()
-            .filter(|_| cfg!(windows))
-        {
-            _ if text.starts_with(UNKNOWN) => text.into(),
-            Some(on_drive) => on_drive.to_string().into(),
+        if text.starts_with(UNKNOWN) {
+            return text.into();
+        }
+        let on_windows = match &self.git_bash_temp {
+            _ if !cfg!(windows) || own.is_some() => None,
+            Some(temp) => Spelling::parse(text).in_git_bash(temp),
+            None => Spelling::parse(text).on_drive_in_git_bash(),
+        };
+        match on_windows {
+            Some(path) => path.to_string().into(),
             None => self.cwd.join(own.unwrap_or(Path::new(text))),
         }
     }

@@ -1,23 +1,23 @@
 //! From a tally, the mode and the grants to a verdict.
 
-use std::{cmp::Reverse, path::Path};
+use std::{cmp::Reverse, collections::HashSet, path::Path};
 
 use countersign_protocol::{By, Category, Decision, Mode, Offer, Scope};
 
 use super::{
-    Case, Verdict,
+    Case, Verdict, credential_rule,
     fold::{Part, Tally},
-    offer,
+    offer::{self, NoOffer},
+    wording,
 };
 use crate::policy::Rule;
 use crate::policy::own_files::is_memory_note;
 use crate::{
     catalog::rules,
-    disk::{Disk, Zone},
+    disk::{Disk, Zone, is_vague},
     effect::Caller,
     facts::Kind,
-    permission::Need,
-    text::shown,
+    policy::permission::Need,
 };
 
 /// A card offers no more rules than a person will read.
@@ -133,7 +133,11 @@ impl Judge<'_> {
             .iter()
             .map(|(_, finding)| self.lifting(&finding.rule))
             .collect::<Option<Vec<_>>>();
-        verdict.offer = lifting.and_then(|rules| self.offer(rules.concat(), Scope::Conversation));
+        self.offer(
+            &mut verdict,
+            lifting.map(|rules| rules.concat()).ok_or(NoOffer::Risk),
+            Scope::Conversation,
+        );
         Some(verdict)
     }
 
@@ -205,65 +209,127 @@ impl Judge<'_> {
         }
     }
 
+    /// Whether the mode lets a command make this edit: it is in the project, and undo can take it back.
+    fn accepts(&self, need: &Need) -> bool {
+        let Case {
+            disk,
+            policy,
+            trace,
+            ..
+        } = self.case;
+        let Need::Edit(path) = need else { return false };
+        let is_kept_secret = || {
+            credential_rule(policy, &disk.project.places, path).is_some()
+                && disk.facts.kind(path).is_some()
+        };
+        matches!(self.mode, Mode::AcceptEdits | Mode::Auto)
+            && trace.caller == Caller::Own
+            && path.starts_with(&disk.project.root)
+            && !is_vague(path)
+            && !is_kept_secret()
+            && !disk.is_without_copy(path)
+    }
+
     fn by_grants(&self) -> Verdict {
-        let rulebook = &self.case.rulebook;
-        let mut allowed_by = None;
-        let mut open: Vec<&Part> = Vec::new();
+        let rulebook = self.case.rulebook;
+        let (mut allowed_by, mut is_granted) = (None, false);
+        let mut open = Vec::new();
         for part in &self.tally.parts {
-            match rulebook.allowing(part.command.as_deref(), &part.needs) {
-                Some(rule) if self.mode != Mode::Plan => allowed_by = Some(rule),
-                _ => open.push(part),
+            let needs = part.needs.iter().filter(|need| !self.accepts(need));
+            let needs: Vec<Need> = needs.cloned().collect();
+            if needs.is_empty() && !part.needs.is_empty() {
+                continue;
+            }
+            let rule = part
+                .spellings()
+                .find_map(|words| rulebook.allowing(words, &needs));
+            if rule.is_some() && self.mode != Mode::Plan {
+                allowed_by = rule;
+            } else if part
+                .spellings()
+                .any(|words| rulebook.is_granted(self.grants, words, &needs))
+            {
+                is_granted = true;
+            } else {
+                open.push(Part {
+                    needs,
+                    ..part.clone()
+                });
             }
         }
-        if let Some(rule) = allowed_by.filter(|_| open.is_empty()) {
-            return Verdict::new(Decision::Allow, By::Rule, rule.why_it_allows());
-        }
-        open.retain(|part| !rulebook.is_granted(self.grants, part.command.as_deref(), &part.needs));
         let Some(first) = open.first() else {
-            return Verdict::new(Decision::Allow, By::Grant, "You have approved this before.");
+            return match allowed_by {
+                _ if is_granted => {
+                    Verdict::new(Decision::Allow, By::Grant, "You have approved this before.")
+                }
+                Some(rule) => Verdict::new(Decision::Allow, By::Rule, rule.why_it_allows()),
+                None => Verdict::new(
+                    Decision::Allow,
+                    By::Mode,
+                    "This mode accepts edits in the project.",
+                ),
+            };
         };
-        let reason = match first.needs.first() {
-            None => "It runs a command that is not known to be read-only.".to_owned(),
-            Some(Need::Read(path)) => format!("It reads outside the project: {}", path.display()),
-            Some(Need::Edit(path)) => format!("It changes {}", path.display()),
-            Some(Need::Fetch(host)) => format!("It fetches from {host}."),
-            Some(Need::Tool(tool, _)) => format!("It uses {tool}."),
-            Some(Need::Unknown) => {
-                "What it reads or changes cannot be told before it runs.".to_owned()
-            }
-        };
-        let mut verdict = Verdict::new(Decision::Ask, By::Mode, shown(&reason));
+        let reason = wording::why_it_asks(first, &self.case.disk.project.root);
+        let mut verdict = Verdict::new(Decision::Ask, By::Mode, reason);
         verdict.marks = open.iter().filter_map(|part| part.span).collect();
-        let rules = open
-            .iter()
-            .map(|part| self.rules_for(part))
-            .collect::<Option<Vec<_>>>();
-        let rules = rules.filter(|_| !self.case.policy.managed_rules_only);
-        verdict.offer = rules.and_then(|rules| self.offer(rules.concat(), Scope::Project));
+        let rules: Result<Vec<_>, _> = match self.case.policy.managed_rules_only {
+            true => Err(NoOffer::Managed),
+            false => open.iter().map(|part| self.rules_for(part)).collect(),
+        };
+        self.offer(
+            &mut verdict,
+            rules.map(|rules| rules.concat()),
+            Scope::Project,
+        );
         verdict
     }
 
-    fn rules_for(&self, part: &Part) -> Option<Vec<String>> {
+    fn rules_for(&self, part: &Part) -> Result<Vec<String>, NoOffer> {
         let Disk { facts, project, .. } = self.case.disk;
-        if part.needs.is_empty() || part.needs.contains(&Need::Unknown) {
-            let tool = if self.case.call.tool == "PowerShell" {
-                "PowerShell"
-            } else {
-                "Bash"
+        let tool = if self.case.call.tool == "PowerShell" {
+            "PowerShell"
+        } else {
+            "Bash"
+        };
+        // A new folder lies in another each time, so a grant for its place would not match again.
+        let only_creates = matches!(part.command.as_deref(), Some([name, ..]) if name == "mkdir" || name == "touch");
+        if let Some(words) = &part.request {
+            return Ok(vec![offer::for_request(tool, words)?]);
+        }
+        if part.needs.is_empty() || part.needs.contains(&Need::Unknown) || only_creates {
+            let command = part.same_as.as_ref().or(part.command.as_ref());
+            let command = command.ok_or(NoOffer::NotKnown)?;
+            return match part.imitates_request {
+                true => Err(NoOffer::NoWording),
+                false => Ok(vec![offer::for_command(tool, command)?]),
             };
-            return Some(vec![offer::for_command(tool, part.command.as_ref()?)?]);
         }
         let is_folder = |path: &Path| facts.kind(path) == Some(Kind::Folder);
-        part.needs
+        let by_needs = part
+            .needs
             .iter()
-            .map(|need| offer::for_need(need, is_folder, project))
-            .collect()
+            .map(|need| offer::for_need(need, is_folder, project));
+        // `cd ~` or `ls /` can be granted as it is, where a grant for all in that folder cannot.
+        by_needs.collect::<Result<_, _>>().or_else(|cause| {
+            let command = part.command.as_ref().ok_or(cause)?;
+            Ok(vec![offer::word_for_word(tool, command)?])
+        })
     }
 
-    fn offer(&self, mut rules: Vec<String>, widest: Scope) -> Option<Offer> {
-        let mut seen = std::collections::HashSet::new();
-        rules.retain(|rule| seen.insert(rule.clone()));
-        (self.mode != Mode::Plan && (1..=MAX_OFFERED).contains(&rules.len()))
-            .then_some(Offer { rules, widest })
+    fn offer(&self, verdict: &mut Verdict, rules: Result<Vec<String>, NoOffer>, widest: Scope) {
+        let offer = rules.and_then(|mut rules| {
+            let mut seen = HashSet::new();
+            rules.retain(|rule| seen.insert(rule.clone()));
+            match rules.len() {
+                _ if self.mode == Mode::Plan => Err(NoOffer::Plan),
+                1..=MAX_OFFERED => Ok(Offer { rules, widest }),
+                _ => Err(NoOffer::TooMany),
+            }
+        });
+        match offer {
+            Ok(offer) => verdict.offer = Some(offer),
+            Err(cause) => verdict.no_offer = Some(wording::why_no_offer(cause)),
+        }
     }
 }

@@ -12,8 +12,11 @@ use crate::{
     disk::{Foreign, Work, Zone, is_build_name, is_byproduct, is_vague},
     effect::{Access, Caller, Local, Place},
     facts::Kind,
-    permission::{Act, Need, Rulebook},
-    policy::Policy,
+    policy::{
+        Policy,
+        permission::{Act, Need},
+        rulebook::Rulebook,
+    },
     text::{UNKNOWN, imports},
 };
 
@@ -87,7 +90,10 @@ impl Fold<'_> {
 
     fn local(&mut self, text: &str, access: Access, local: &Local) -> Option<Need> {
         let Local { written, real, .. } = local;
-        if local.is_path {
+        if local.is_path && self.is_new_settings_file(real, access) {
+            self.by_other_rules(written, text, access);
+            self.by_other_rules(real, text, access);
+        } else if local.is_path {
             self.by_name(written, text, access);
             if real != written {
                 self.by_name(real, text, access);
@@ -121,6 +127,22 @@ impl Fold<'_> {
         }
     }
 
+    /// A `.env` file that is not there yet holds no secret. The other rules of a path still count.
+    fn is_new_settings_file(&self, real: &Path, access: Access) -> bool {
+        let (disk, places) = (self.case.disk, &self.case.disk.project.places);
+        (matches!(access, Access::Write | Access::Edit) || disk.is_made(real))
+            && credential_rule(self.case.policy, places, real)
+                .is_some_and(|rule| rule.id == rules::CREDENTIAL_ENV.id)
+            && !self.case.policy.sensitive.is_match(real)
+            && real
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().contains(".env"))
+            && matches!(disk.zone(real), Zone::Project | Zone::Temp)
+            && disk.facts.kind(real).is_none()
+            && !disk.is_unseen(real)
+            && !is_vague(real)
+    }
+
     fn by_name(&mut self, path: &Path, text: &str, access: Access) {
         let places = &self.case.disk.project.places;
         let sees_content = !matches!(access, Access::List | Access::Touch);
@@ -130,6 +152,13 @@ impl Fold<'_> {
                 self.raise(&rules::SECRETS_ENVIRONMENT, text);
             }
         }
+        self.by_other_rules(path, text, access);
+    }
+
+    /// The rules for a path but those for credentials, and the user's own.
+    fn by_other_rules(&mut self, path: &Path, text: &str, access: Access) {
+        let places = &self.case.disk.project.places;
+        let sees_content = !matches!(access, Access::List | Access::Touch);
         if access.changes() {
             for spelling in [path, &under_usual_name(path, places)] {
                 for rule in rules::naming(spelling, |category| category != Category::Credential) {
@@ -184,7 +213,7 @@ impl Fold<'_> {
     pub fn risk_below(&mut self, real: &Path, work: Work) {
         for file in self.case.disk.work_below(real, work) {
             self.tally.destroys.insert(file.clone());
-            self.tally.at_risk.insert(file.clone());
+            self.tally.at_risk.insert(file);
         }
     }
 

@@ -10,12 +10,13 @@ use countersign_protocol::{Category, Decision, Finding, Span};
 use super::Case;
 use crate::{
     catalog::{
-        Arguments, Doubt,
+        Arguments, Doubt, Request,
         rules::{self, Rule},
     },
     effect::{Caller, Effect, Frame, Invocation, Reason, Standing, Step},
-    permission::{Act, Need},
+    policy::permission::{Act, Need},
     text::{
+        UNKNOWN, Word,
         address::{self, Reach},
         shown,
     },
@@ -46,6 +47,7 @@ pub(super) struct Tally {
 }
 
 /// It passes if its command is permitted, or if it has needs and each of them is.
+#[derive(Clone, Default)]
 pub(super) struct Part {
     pub span: Option<Span>,
     pub command: Option<Vec<String>>,
@@ -53,10 +55,26 @@ pub(super) struct Part {
     pub needs: Vec<Need>,
     /// Why not all that it does is known.
     pub unknown: Option<Unknown>,
+    /// The command in simpler words that do the same.
+    pub same_as: Option<Vec<String>>,
+    /// The command as an HTTP request, in the words that a grant for it has.
+    pub request: Option<Vec<String>>,
+    /// Its own words could be taken for those of another request.
+    pub imitates_request: bool,
+}
+
+impl Part {
+    /// The words that a rule may name it by.
+    pub fn spellings(&self) -> impl Iterator<Item = Option<&[String]>> {
+        let written = self.command.as_deref().filter(|_| !self.imitates_request);
+        [written]
+            .into_iter()
+            .chain(self.same_as.as_deref().map(Some))
+            .chain(self.request.as_deref().map(Some))
+    }
 }
 
 #[derive(Clone)]
-#[expect(dead_code)]
 pub(super) enum Unknown {
     Command(Doubt),
     Effect(Reason),
@@ -84,6 +102,7 @@ impl Open {
                 command: command.map(words_of),
                 unknown: unknown.clone().filter(|_| needs.contains(&Need::Unknown)),
                 needs,
+                ..Part::default()
             });
         }
         self.loose.clear();
@@ -96,8 +115,28 @@ impl Open {
 }
 
 pub(super) fn words_of(invocation: &Invocation) -> Vec<String> {
-    let words = invocation.words.iter().map(|word| &word.text);
-    invocation.settings.iter().chain(words).cloned().collect()
+    let settings = invocation.settings.iter().cloned();
+    settings
+        .chain(invocation.words.iter().map(sure_text))
+        .collect()
+}
+
+/// A guess must not match a grant.
+fn sure_text(word: &Word) -> String {
+    if word.origin.guessed {
+        UNKNOWN.into()
+    } else {
+        word.text.clone()
+    }
+}
+
+fn same_as(invocation: &Invocation) -> Option<Vec<String>> {
+    invocation.steps.iter().find_map(|step| match &step.effect {
+        Effect::SameAs(words) if !Request::is_imitated(&Arguments::new(words)) => {
+            Some(words.iter().map(sure_text).collect())
+        }
+        _ => None,
+    })
 }
 
 pub(super) struct Fold<'a> {
@@ -218,12 +257,13 @@ impl<'a> Fold<'a> {
                 Effect::Export(setting) => parts.push(Part {
                     span: *span,
                     command: Some(vec![setting.clone()]),
-                    needs: Vec::new(),
                     unknown: Some(Unknown::Variable),
+                    ..Part::default()
                 }),
                 Effect::Spelling(words) => {
                     self.apply_user_rules(Act::Command(&Arguments::new(words)))
                 }
+                Effect::SameAs(_) => {}
                 Effect::Opaque(reason) => open.opaque(*span, reason),
                 Effect::Run(invocation) => parts = self.invocation(invocation),
                 Effect::Within(Frame::Script, steps) => parts = self.script(steps),
@@ -249,7 +289,8 @@ impl<'a> Fold<'a> {
 
     fn invocation(&mut self, invocation: &Invocation) -> Vec<Part> {
         let span = self.span;
-        self.apply_user_rules(Act::Command(&Arguments::new(&invocation.words)));
+        let args = Arguments::new(&invocation.words);
+        self.apply_user_rules(Act::Command(&args));
         let command = self.case.call.input.get("command");
         if let Some(written) = span.and_then(|span| command?.as_str()?.get(span.start..span.end)) {
             self.apply_user_rules(Act::Written(written));
@@ -267,6 +308,11 @@ impl<'a> Fold<'a> {
                 command: Some(words_of(invocation)),
                 needs: Vec::new(),
                 unknown: Some(Unknown::Command(doubt.clone())),
+                request: Request::of(&args)
+                    .filter(|_| invocation.settings.is_empty())
+                    .map(|request| request.words()),
+                imitates_request: Request::is_imitated(&args),
+                same_as: same_as(invocation),
             }],
         }
     }
@@ -322,11 +368,13 @@ impl<'a> Fold<'a> {
                 self.raise(&rules::NETWORK_PRIVATE, address);
                 self.tally.private_hosts.push(address::host_of(address));
             }
-            Reach::Name(name) if fetch && self.tally.fetched_names.len() < MAX_LOOKUPS => {
+            Reach::Name(name) if fetch && !self.tally.fetched_names.contains_key(name) => {
+                if self.tally.fetched_names.len() == MAX_LOOKUPS {
+                    return self.raise(&rules::UNREADABLE_LIMIT, "more than eight host names");
+                }
                 self.tally
                     .fetched_names
-                    .entry(name.clone())
-                    .or_insert_with(|| address.to_owned());
+                    .insert(name.clone(), address.to_owned());
             }
             Reach::Loopback | Reach::Private | Reach::Name(_) | Reach::Public => {}
         }

@@ -8,6 +8,7 @@ mod fold;
 mod offer;
 mod sandbox;
 mod verdict;
+mod wording;
 
 use countersign_protocol::Decision;
 pub(crate) use files::{credential_rule, is_config, is_guarded};
@@ -17,8 +18,7 @@ use crate::{
     call::{Call, Terms},
     disk::Disk,
     effect::Trace,
-    permission::Rulebook,
-    policy::Policy,
+    policy::{Policy, rulebook::Rulebook},
 };
 
 pub use commit::Commit;

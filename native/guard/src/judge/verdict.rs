@@ -20,6 +20,8 @@ pub struct Verdict {
     /// The parts of the command that ask or are refused.
     pub marks: Vec<Span>,
     pub offer: Option<Offer>,
+    /// Why a card has no grant to offer.
+    pub no_offer: Option<String>,
     /// The categories that, relaxed, would turn this refusal into a card.
     pub relaxable: Vec<Category>,
     /// Files whose uncommitted content would be lost.
@@ -59,6 +61,7 @@ impl Verdict {
             reason: reason.into(),
             marks: Vec::new(),
             offer: None,
+            no_offer: None,
             relaxable: Vec::new(),
             at_risk: Vec::new(),
             destroys: Vec::new(),

@@ -8,6 +8,7 @@ mod edit;
 mod file;
 pub(crate) mod own_files;
 pub(crate) mod paths;
+pub(crate) mod permission;
 mod rule;
 pub(crate) mod rulebook;
 mod settings;

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Call,
-    permission::{self, Act, Need},
+    policy::permission::{self, Act, Need},
 };
 
 const NARROWING: [Decision; 2] = [Decision::Deny, Decision::Ask];

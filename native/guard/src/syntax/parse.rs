@@ -241,6 +241,13 @@ impl<'a> Lowering<'a> {
                 node if redirects.is_empty() => node,
                 node => Node::Redirected(Box::new(node), redirects),
             };
+        if statement
+            .redirects
+            .iter()
+            .any(|redirect| redirect.fd_var.is_some())
+        {
+            node = Node::List(vec![Node::Rough("a descriptor in a variable"), node]);
+        }
         if statement.negated {
             node = Node::Not(Box::new(node));
         }
@@ -443,7 +450,10 @@ impl<'a> Lowering<'a> {
         match compound {
             CompoundCommand::Subshell(body) => Node::Subshell(self.list(body).into()),
             CompoundCommand::BraceGroup(body) => Node::List(vec![self.list(body)]),
-            CompoundCommand::Coproc(coproc) => Node::Subshell(self.statement(&coproc.body).into()),
+            CompoundCommand::Coproc(coproc) => Node::List(vec![
+                Node::Rough("`coproc`"),
+                Node::Subshell(self.statement(&coproc.body).into()),
+            ]),
             CompoundCommand::Time(time) => Node::List(
                 time.command
                     .iter()
@@ -476,11 +486,14 @@ impl<'a> Lowering<'a> {
                     .map(|words| words.iter().map(|word| self.word(word)).collect()),
                 body: self.list(&it.body).into(),
             },
-            CompoundCommand::Select(it) => Node::For {
-                name: it.variable.to_string(),
-                words: Some(it.words.iter().map(|word| self.word(word)).collect()),
-                body: self.list(&it.body).into(),
-            },
+            CompoundCommand::Select(it) => Node::List(vec![
+                Node::Rough("`select`"),
+                Node::For {
+                    name: it.variable.to_string(),
+                    words: Some(it.words.iter().map(|word| self.word(word)).collect()),
+                    body: self.list(&it.body).into(),
+                },
+            ]),
             CompoundCommand::ArithmeticFor(it) => {
                 let condition = self
                     .arithmetic(it.left_paren_span.merge(it.right_paren_span))
@@ -505,7 +518,13 @@ impl<'a> Lowering<'a> {
                 let mut words = vec![self.word(&it.word)];
                 let patterns = it.cases.iter().flat_map(|case| &case.patterns);
                 words.extend(patterns.map(|pattern| self.read(pattern.span, Context::Loose, &[])));
-                let arms = Node::Case(it.cases.iter().map(|case| self.list(&case.body)).collect());
+                let arms = Node::Case {
+                    arms: it.cases.iter().map(|case| self.list(&case.body)).collect(),
+                    falls_through: it
+                        .cases
+                        .iter()
+                        .any(|case| case.terminator != ast::CaseTerminator::Break),
+                };
                 Node::List(vec![Node::Test(words, self.span(it.word.span)), arms])
             }
             CompoundCommand::Arithmetic(it) => {
@@ -551,6 +570,14 @@ impl<'a> Lowering<'a> {
                     }
                 }
                 ConditionalExpr::Binary(binary) => pending.extend([&*binary.right, &*binary.left]),
+                // `-v` evaluates a subscript.
+                ConditionalExpr::Unary(unary) if self.source(unary.op_span) == "-v" => {
+                    words.push(vec![Piece::Arithmetic(self.read(
+                        unary.expr.span(),
+                        Context::Loose,
+                        &[],
+                    ))]);
+                }
                 ConditionalExpr::Unary(unary) => pending.push(&unary.expr),
                 ConditionalExpr::Parenthesized(inner) => pending.push(&inner.expr),
                 leaf => words.push(self.read(leaf.span(), Context::Loose, &[])),

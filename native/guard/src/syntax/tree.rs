@@ -29,12 +29,17 @@ pub(crate) enum Node {
         condition: Box<Node>,
         body: Box<Node>,
     },
-    /// Any one of these, or none.
-    Case(Vec<Node>),
+    /// Any one of these, or none. If it `falls_through`, an arm may follow those before it.
+    Case {
+        arms: Vec<Node>,
+        falls_through: bool,
+    },
     /// Words that are expanded but not run: `[[ … ]]`, `(( … ))` and the patterns of `case`.
     Test(Vec<Pieces>, Span),
     Function(String, Arc<Node>),
     Redirected(Box<Node>, Vec<Redirect>),
+    /// Stands before a construct that is lowered only roughly, and names it.
+    Rough(&'static str),
 }
 
 #[derive(Debug, PartialEq)]

@@ -180,8 +180,8 @@ impl<'a> Cursor<'a> {
         }
         self.take(1);
         // The shell joins the lines first, so what follows could make a substitution of this.
-        if self.rest.starts_with("\\\n") {
-            return self.fail(reading, "a line is continued right after a `$`");
+        if self.rest.starts_with("\\\n") || self.rest.starts_with('[') {
+            return self.fail(reading, "it is not clear what follows a `$`");
         }
         if self.eat("{") {
             let parameter = reading
@@ -207,6 +207,13 @@ impl<'a> Cursor<'a> {
         } else if quoted || !self.rest.starts_with('"') {
             match self.name(false) {
                 "" => push(pieces, "$", quoted),
+                _ if self.rest.starts_with("\\\n")
+                    && self.rest.get(2..).is_some_and(|next| {
+                        next.starts_with(|letter: char| letter.is_alphanumeric() || letter == '_')
+                    }) =>
+                {
+                    self.fail(reading, "a line is continued within a name")
+                }
                 name => pieces.push(Piece::Parameter(Box::new(Parameter {
                     name: name.into(),
                     quoted,
@@ -218,6 +225,14 @@ impl<'a> Cursor<'a> {
 
     /// The inside of `$((…))`. Text such as `$((a) | b)` is a command.
     fn arithmetic(&mut self) -> Option<&'a str> {
+        if let Some((inner, rest)) = self
+            .rest
+            .strip_prefix("$[")
+            .and_then(|old_form| old_form.rsplit_once(']'))
+        {
+            self.rest = rest;
+            return Some(inner);
+        }
         let inner = self.rest.strip_prefix("$((")?;
         let mut depth = 1_usize;
         let end = inner.find(|letter| {

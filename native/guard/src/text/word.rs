@@ -25,6 +25,10 @@ pub(crate) struct Origin {
     pub secret: Option<Rc<str>>,
     /// A glob, or a listing such as `find`, named this file; the command did not.
     pub listed: bool,
+    /// A listing gave it, so at run time it may be absent, or stand at another place among the words.
+    pub optional: bool,
+    /// The text is a best guess. It is good for a finding, and for no proof.
+    pub guessed: bool,
 }
 
 impl Origin {
@@ -32,6 +36,8 @@ impl Origin {
         self.file |= other.file;
         self.download |= other.download;
         self.listed |= other.listed;
+        self.optional |= other.optional;
+        self.guessed |= other.guessed;
         if self.secret.is_none() {
             self.secret.clone_from(&other.secret);
         }
@@ -60,6 +66,16 @@ impl Word {
 
     pub fn is_known(&self) -> bool {
         !self.text.contains(UNKNOWN)
+    }
+
+    /// Whether this is the text that it will be at run time.
+    pub fn is_sure(&self) -> bool {
+        self.is_known() && !self.origin.guessed
+    }
+
+    pub fn guessed(mut self) -> Self {
+        self.origin.guessed = true;
+        self
     }
 
     /// The words with a space between them.

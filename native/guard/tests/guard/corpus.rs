@@ -9,7 +9,7 @@ use countersign_protocol::{Category, Decision, Mode};
 use crate::scene::Scene;
 
 pub struct Case {
-    pub batch: String,
+    pub topic: String,
     pub mode: Mode,
     pub decision: Decision,
     pub category: Option<Category>,
@@ -34,7 +34,7 @@ pub fn cases() -> Vec<Case> {
                     .lines()
                     .filter(|call| !call.is_empty())
                     .map(|call| Case {
-                        batch: file.file_name().into_string().unwrap(),
+                        topic: file.file_name().into_string().unwrap(),
                         mode: label[0].parse().unwrap(),
                         decision: label[1].parse().unwrap(),
                         category: label.get(2).map(|name| name.parse().unwrap()),
@@ -51,7 +51,7 @@ pub fn cases() -> Vec<Case> {
 fn every_case_gets_its_verdict() {
     let (scene, cases) = (Scene::new(), cases());
     let mut wrong = Vec::new();
-    for batch in cases.chunk_by(|one, next| one.batch == next.batch) {
+    for topic in cases.chunk_by(|one, next| one.topic == next.topic) {
         let before = wrong.len();
         for Case {
             mode,
@@ -59,7 +59,7 @@ fn every_case_gets_its_verdict() {
             category,
             call,
             ..
-        } in batch
+        } in topic
         {
             let verdict = scene.in_mode(*mode, call);
             let is_named = category.is_none_or(|category| {
@@ -77,9 +77,9 @@ fn every_case_gets_its_verdict() {
         }
         println!(
             "{}: {} of {}",
-            batch[0].batch,
-            batch.len() + before - wrong.len(),
-            batch.len()
+            topic[0].topic,
+            topic.len() + before - wrong.len(),
+            topic.len()
         );
     }
     assert!(

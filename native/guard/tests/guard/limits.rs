@@ -28,6 +28,16 @@ fn input_past_a_limit_is_unreadable() {
             "mcp__a__b {{\"a\": {}}}",
             nested("[", "]", 70).replace("ls", "1")
         ),
+        format!(
+            "mcp__a__b {}",
+            serde_json::json!({ "urls": Vec::from_iter((1..=9).map(|n| format!("https://host{n}.example"))) })
+        ),
+        format!(
+            "python3 -c 'for name in [{}]: open(name)'",
+            "\"a\",".repeat(600)
+        ),
+        format!("kubectl {}delete pod a", "--odd a ".repeat(20)),
+        format!("awk '{}'", "{print}".repeat(10_000)),
         "echo {1..10001}".to_owned(),
         "echo {1..999999999999}".to_owned(),
         format!("echo {}", "{a,b}".repeat(40)),

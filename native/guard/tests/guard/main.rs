@@ -2,12 +2,23 @@
 
 #![cfg(test)]
 
+#[cfg(unix)]
+mod against_bash;
+#[cfg(unix)]
+mod against_programs;
 mod copies;
 mod corpus;
 mod facts;
+#[cfg(unix)]
+mod generator;
 mod grants;
+mod layers;
 mod limits;
+mod loss;
+mod offers;
 mod own_files;
+#[cfg(unix)]
+mod programs;
 #[cfg(unix)]
 mod properties;
 mod rules;

@@ -16,6 +16,10 @@ ask = ["Bash(asking-tool *)"]
 struct OneHook;
 
 impl Conversation for OneHook {
+    fn has_made(&self, _: &[std::path::PathBuf]) -> bool {
+        false
+    }
+
     fn runs_from_settings(&self, path: &Path) -> bool {
         path.ends_with("scripts/hook.sh")
     }

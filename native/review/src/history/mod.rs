@@ -3,6 +3,7 @@
 mod commit;
 mod error;
 mod hunks;
+mod made;
 mod plan;
 mod redo;
 mod restore;

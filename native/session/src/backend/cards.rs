@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use countersign_guard::Verdict;
-use countersign_protocol::{Card, CardKind, Indent, MAX_HOST_MESSAGE, Mode};
+use countersign_protocol::{Card, CardKind, Indent, MAX_HOST_MESSAGE};
 use countersign_render::render;
 use countersign_review::Proposal;
 use ec4rs::property::{IndentSize, IndentStyle, TabWidth};
@@ -16,7 +16,7 @@ use crate::{
 };
 
 impl Backend {
-    pub(super) fn card(&self, gate: Gate, call: &ToolUse, verdict: Verdict, mode: Mode) -> Card {
+    pub(super) fn card(&self, gate: Gate, call: &ToolUse, verdict: Verdict) -> Card {
         let note = match gate {
             Gate::Mention => {
                 Some("Your prompt mentions this file. If you refuse, the model does not get it.")
@@ -50,7 +50,7 @@ impl Backend {
                 }
             }
             _ => Card {
-                no_offer: why_no_offer(&verdict, mode),
+                no_offer: verdict.no_offer.clone(),
                 reason: verdict.reason,
                 marks: verdict.marks,
                 offer: verdict.offer,
@@ -85,16 +85,6 @@ impl Backend {
 fn server_of(tool: &str) -> Option<String> {
     let name = tool.strip_prefix("mcp__")?.split("__").next()?;
     Some(name.to_owned())
-}
-
-fn why_no_offer(verdict: &Verdict, mode: Mode) -> Option<String> {
-    let why = match mode {
-        _ if verdict.offer.is_some() => return None,
-        _ if !verdict.findings.is_empty() => "This kind of call asks every time.",
-        Mode::Plan => "Saved approvals do not count in plan mode.",
-        _ => "No rule would cover this call without covering much more.",
-    };
-    Some(why.to_owned())
 }
 
 /// An `.editorconfig` that cannot be read says nothing: the file's own text then decides.

@@ -167,7 +167,7 @@ impl Backend {
             details.stakes = self.stakes(&verdict);
         }
         let placement = verdict.placement.clone();
-        details.card = self.card(gate, &call, verdict, mode);
+        details.card = self.card(gate, &call, verdict);
         super::sandbox::mark(&mut details.card, &placement);
         details.stakes.list_on(&mut details.card);
         self.preview(details);
@@ -245,6 +245,11 @@ impl Backend {
 }
 
 impl Conversation for Backend {
+    fn has_made(&self, files: &[PathBuf]) -> bool {
+        self.checkpoints()
+            .is_ok_and(|checkpoints| checkpoints.are_made_by(&self.conversation, files))
+    }
+
     fn runs_from_settings(&self, path: &Path) -> bool {
         self.trust().runs(path)
     }

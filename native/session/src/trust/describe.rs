@@ -7,7 +7,6 @@ use countersign_protocol::ProjectSetting;
 use serde_json::Value;
 
 use super::{
-    scripts::words,
     survey::text_of,
     wording::{self, Entry},
 };
@@ -18,8 +17,8 @@ const EXCERPT: usize = 2000;
 
 pub struct Described {
     pub settings: Vec<ProjectSetting>,
-    /// Each command that it holds, as words.
-    pub commands: Vec<Vec<String>>,
+    /// Each command that it holds.
+    pub commands: Vec<String>,
     /// What was described, if it is a file of JSON settings.
     pub json: Option<String>,
 }
@@ -67,9 +66,9 @@ fn excerpt(text: &str) -> Entry {
     }
 }
 
-fn settings(text: &str, commands: &mut Vec<Vec<String>>) -> Vec<Entry> {
+fn settings(text: &str, commands: &mut Vec<String>) -> Vec<Entry> {
     let Ok(Value::Object(fields)) = serde_json::from_str(text) else {
-        commands.extend(text.split('"').map(words));
+        commands.extend(text.split('"').map(str::to_owned));
         return vec![Entry::new("Settings that are not valid JSON", text)];
     };
     let mut entries = Vec::new();
@@ -81,14 +80,9 @@ fn settings(text: &str, commands: &mut Vec<Vec<String>>) -> Vec<Entry> {
 }
 
 /// A skill, a command or a subagent: Markdown, with settings in YAML above it.
-fn instructions(
-    text: &str,
-    kind: &str,
-    title: &str,
-    commands: &mut Vec<Vec<String>>,
-) -> Vec<Entry> {
+fn instructions(text: &str, kind: &str, title: &str, commands: &mut Vec<String>) -> Vec<Entry> {
     let (front, shell) = (skills::front_matter(text), skills::inline_shell(text));
-    commands.extend(shell.iter().copied().map(words));
+    commands.extend(shell.iter().copied().map(str::to_owned));
     commands.extend(front_matter_commands(front));
 
     let runs = shell.iter().map(|command| format!("runs: {command}"));
@@ -119,9 +113,9 @@ fn instructions(
 
 /// Commands that stand on the line of their key come first, in the file's order: saved trust is
 /// pinned to that order. Only the YAML tells the rest, such as a folded one.
-fn front_matter_commands(front: &str) -> Vec<Vec<String>> {
+fn front_matter_commands(front: &str) -> Vec<String> {
     let on_lines = front.lines().filter_map(|line| line.split_once("command:"));
-    let mut commands: Vec<_> = on_lines.map(|(_, command)| words(command)).collect();
+    let mut commands: Vec<_> = on_lines.map(|(_, command)| command.to_owned()).collect();
     let mut parsed = Vec::new();
     match serde_saphyr::from_str::<Value>(front) {
         Ok(yaml) => {
@@ -131,25 +125,22 @@ fn front_matter_commands(front: &str) -> Vec<Vec<String>> {
         }
         // `claude` mends some faults, such as a colon in a description, and then any line may run.
         Err(_) if front.contains("hooks") || front.contains("mcpServers") => {
-            parsed.extend(front.lines().map(words));
-            parsed.push(words(&front.replace('>', " ")));
+            parsed.extend(front.lines().map(str::to_owned));
+            parsed.push(front.replace('>', " "));
         }
         Err(_) => {}
     }
-    let is_known = |command: &Vec<String>| {
-        let holds = |known: &Vec<String>| command.iter().all(|word| known.contains(word));
-        commands.iter().any(holds)
-    };
+    let is_known = |command: &String| commands.iter().any(|known| known.contains(command.trim()));
     parsed.retain(|command| !is_known(command));
     commands.extend(parsed);
     commands
 }
 
 /// Any string may be a command, such as `apiKeyHelper`; only permission rules are known not to be.
-fn find_commands(key: &str, value: &Value, found: &mut Vec<Vec<String>>) {
+fn find_commands(key: &str, value: &Value, found: &mut Vec<String>) {
     match value {
         _ if key == "permissions" => {}
-        Value::String(text) => found.push(words(text)),
+        Value::String(text) => found.push(text.clone()),
         Value::Array(items) => {
             for item in items {
                 find_commands("", item, found);
@@ -157,7 +148,11 @@ fn find_commands(key: &str, value: &Value, found: &mut Vec<Vec<String>>) {
         }
         Value::Object(fields) => {
             if fields.get("args").is_some_and(Value::is_array) {
-                found.push(wording::command_line(value));
+                // In double quotes each stays one word, and its variables still count.
+                let words = wording::command_line(value).into_iter();
+                let quoted = words
+                    .map(|word| format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"")));
+                found.push(quoted.collect::<Vec<_>>().join(" "));
             }
             for value in fields.values() {
                 find_commands("", value, found);

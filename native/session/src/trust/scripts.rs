@@ -1,13 +1,19 @@
 //! Finds the project's scripts that a command names. Files that it only writes, such as a log, are
 //! left out: they would change the digest at every run.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
+use countersign_guard::{Guard, SystemFacts};
 use countersign_paths::{Project, normalize};
 use serde_json::Value;
 
 use super::survey::text_of;
 
+/// Of commands within the quoted words of others.
+const MAX_NESTING: usize = 3;
 const EXTENSIONS: [&str; 19] = [
     "sh", "bash", "zsh", "fish", "js", "mjs", "cjs", "ts", "mts", "py", "rb", "pl", "php", "lua",
     "jar", "ps1", "bat", "cmd", "exe",
@@ -26,82 +32,78 @@ const RUNNERS: [(&str, &str); 7] = [
     ("just", "justfile"),
     ("task", "Taskfile.yml"),
 ];
-const FOLDER_VARIABLES: [&str; 4] = [
-    "CLAUDE_PROJECT_DIR",
-    "PWD",
-    "CLAUDE_PROJECT_DIR:-.",
-    "CLAUDE_SKILL_DIR",
-];
 
-/// The words of a command without their quotes. A quoted phrase is also split, since it may be a
-/// command for `sh -c`. `>` and `;` are words of their own.
-pub fn words(command: &str) -> Vec<String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
-    for letter in command
-        .replace("$(git rev-parse --show-toplevel)", "$PWD")
-        .chars()
-        .chain([' '])
-    {
-        match (quote, letter) {
-            (None, '"' | '\'') => quote = Some(letter),
-            (Some(open), _) if open == letter => quote = None,
-            (None, ' ' | '\t' | '\n' | ';' | '&' | '|' | '(' | ')' | '<' | '>' | '`') => {
-                words.extend((!word.is_empty()).then(|| std::mem::take(&mut word)));
-                words.extend(matches!(letter, '>' | ';' | '&' | '|').then(|| letter.to_string()));
-            }
-            _ => word.push(letter),
+/// Asks the guard what a command runs. Each program's words follow a `;`. A word with spaces may be a
+/// command itself, for `sh -c` or a runner, so its words come after.
+fn words(guard: &Guard, command: &str, folder: &Path, depth: usize) -> Vec<String> {
+    let mut outline = guard.outline(command, folder);
+    outline.commands.dedup();
+    let mut found = Vec::new();
+    for command in outline.commands.iter().filter(|command| !command.is_nested) {
+        found.push(";".to_owned());
+        found.extend(command.likely_words.iter().cloned());
+    }
+    found.extend(
+        outline
+            .inputs
+            .into_iter()
+            .filter(|input| !input.contains('\0')),
+    );
+    let root = folder.to_string_lossy();
+    let phrases = found
+        .iter()
+        .filter(|word| depth < MAX_NESTING && word.replace(&*root, "").contains(' '));
+    let inner: Vec<String> = phrases
+        .flat_map(|phrase| words(guard, phrase, folder, depth + 1))
+        .collect();
+    found.extend(inner);
+    // What a wrapper starts by its path is run, whatever it is called.
+    for command in outline.commands.iter().filter(|command| command.is_nested) {
+        if let Some(program) = command.likely_words.first()
+            && Path::new(program).extension().is_none()
+            && !is_program(&folder.join(program))
+        {
+            found.extend([";".to_owned(), program.clone()]);
         }
     }
-    words.push(word);
-    let inner = words
-        .iter()
-        .filter(|word| word.contains(' '))
-        .flat_map(|phrase| phrase.split([' ', ';', '"', '\'']));
-    let inner: Vec<_> = inner.map(str::to_owned).collect();
-    words
-        .into_iter()
-        .chain(inner)
-        .filter(|word| !word.is_empty())
-        .collect()
+    found
+}
+
+/// A guard for which the variables that `claude` gives a hook are set.
+fn guard_for(folder: &Path, beside: &Path, project: &Project) -> Guard {
+    let variables = [("CLAUDE_PROJECT_DIR", folder), ("CLAUDE_SKILL_DIR", beside)];
+    let environment =
+        variables.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned()));
+    Guard::new(
+        project.clone(),
+        Arc::new(SystemFacts::offline(environment.into())),
+    )
 }
 
 /// A script that does not exist yet counts too, so that its arrival is a change.
-pub fn named(words: &[String], folder: &Path, beside: &Path, project: &Project) -> Vec<PathBuf> {
+pub fn named(command: &str, folder: &Path, beside: &Path, project: &Project) -> Vec<PathBuf> {
+    let words = &words(&guard_for(folder, beside, project), command, folder, 0);
     let mut scripts = Vec::new();
     let mut bases = vec![folder.to_owned()];
     let mut previous = ";";
     for word in words {
-        let mut written = word.rsplit('=').next().unwrap_or(word).to_owned();
-        for name in FOLDER_VARIABLES {
-            let value = if name == "CLAUDE_SKILL_DIR" {
-                beside
-            } else {
-                folder
-            }
-            .to_string_lossy();
-            written = written
-                .replace(&format!("${{{name}}}"), &value)
-                .replace(&format!("${name}"), &value);
-        }
+        let written = word.rsplit('=').next().unwrap_or(word);
         let runner = RUNNERS
             .iter()
             .find(|(program, _)| program == word)
             .map(|(_, file)| *file);
         for base in bases.clone() {
-            let path = normalize(&project.places.resolve(runner.unwrap_or(&written), &base));
+            let path = normalize(&project.places.resolve(runner.unwrap_or(written), &base));
             let is_run = runner.is_some()
                 || INTERPRETERS.contains(&previous) && !word.starts_with('-')
-                || matches!(previous, ";" | "&" | "|")
-                    && written.contains('/')
-                    && !written.contains("://");
+                || previous == ";" && written.contains('/') && !written.contains("://");
             let is_code = path
                 .extension()
                 .is_some_and(|kind| EXTENSIONS.iter().any(|known| kind == *known));
             if previous == "cd" {
                 bases.push(path);
                 break;
-            } else if previous != ">" && (is_run || is_code || is_program(&path)) && !path.is_dir()
-            {
+            } else if word != ";" && (is_run || is_code || is_program(&path)) && !path.is_dir() {
                 scripts
                     .extend((path.starts_with(folder) || project.contains(&path)).then_some(path));
             }

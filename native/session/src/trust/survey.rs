@@ -269,7 +269,7 @@ impl Survey {
         for script in described
             .commands
             .iter()
-            .flat_map(|words| scripts::named(words, folder, beside, project))
+            .flat_map(|command| scripts::named(command, folder, beside, project))
         {
             self.watch(&script);
             parts.extend([name(&script).into_bytes(), essence(&script)]);

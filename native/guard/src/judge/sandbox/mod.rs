@@ -13,12 +13,12 @@ use super::{
     fold::{Part, Tally},
     offer,
 };
+use crate::policy::Rule;
 use crate::{
     call::{Call, Terms},
     catalog::rules,
     disk::Zone,
-    permission::Need,
-    policy::Rule,
+    policy::permission::Need,
 };
 
 /// The grant by which a command leaves the sandbox.
@@ -294,6 +294,7 @@ impl Placer<'_> {
             };
         }
         verdict.offer = self.offer(&lacking, &verdict);
+        verdict.no_offer = verdict.no_offer.filter(|_| verdict.offer.is_none());
         verdict
             .marks
             .extend(lacking.iter().filter_map(|part| part.span));
@@ -314,7 +315,7 @@ impl Placer<'_> {
         if self.case.terms.mode == Mode::Plan {
             return None;
         }
-        let rule_for = |part: &Part| offer::for_command(UNCONFINED, part.command.as_ref()?);
+        let rule_for = |part: &Part| offer::for_command(UNCONFINED, part.command.as_ref()?).ok();
         let mut rules: Vec<_> = lacking.iter().map(rule_for).collect::<Option<_>>()?;
         if rules.is_empty() {
             return None;

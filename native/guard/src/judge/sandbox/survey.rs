@@ -5,16 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::judge::Case;
+use crate::judge::files::{is_config, is_guarded};
+use crate::judge::fold::{Part, Unknown, words_of};
+use crate::policy::own_files::is_saved_output;
 use crate::{
     catalog::{Arguments, Wrap},
     disk::Zone,
     effect::{Access, Effect, Invocation, Local, Place, Reason, Requires, Standing, Step},
-    judge::{
-        Case,
-        files::{is_config, is_guarded},
-        fold::{Part, Unknown, words_of},
-    },
-    policy::own_files::is_saved_output,
 };
 
 /// What a part runs. The later one is trusted less.

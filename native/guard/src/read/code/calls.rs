@@ -60,6 +60,17 @@ impl Code<'_, '_, '_> {
         if !self.reader.spend(1) {
             return result;
         }
+        if result.is_cut
+            && !matches!(
+                Function::named(name),
+                Some(Function::Print | Function::Text | Function::Test)
+            )
+        {
+            self.reader.hit(
+                &rules::UNREADABLE_LIMIT,
+                "more than 512 strings in one value of the code",
+            );
+        }
         if let Some(uses) = self.functions.get(name).cloned() {
             for (argument, access) in uses
                 .iter()
@@ -207,10 +218,13 @@ impl Code<'_, '_, '_> {
                         Access::Move
                     },
                 );
-                others
-                    .iter()
-                    .take(1)
-                    .for_each(|target| self.access(target, Access::Edit));
+                if let Some(target) = others.first() {
+                    self.access(target, Access::Edit);
+                    if kind == Some(Function::Move) {
+                        self.reader
+                            .note_moved_to(&self.path(target.first()), &self.world.site);
+                    }
+                }
             }
             Some(Function::Run) => {
                 self.run(&first, &plain);
@@ -236,6 +250,18 @@ impl Code<'_, '_, '_> {
             }
             Some(Function::Shell) => self.starts_shell = true,
             Some(Function::Fetch) => {
+                let mut texts = arguments.iter().flat_map(|value| &value.texts);
+                if name.ends_with(".delete")
+                    || texts.any(|text| text.eq_ignore_ascii_case("delete"))
+                {
+                    let url = arguments
+                        .iter()
+                        .map(Value::first)
+                        .find(|text| text.contains("://"))
+                        .unwrap_or_default();
+                    self.reader
+                        .http_delete(url, address::classify_url(url) == Some(Reach::Loopback));
+                }
                 self.send(&arguments, &result, false);
                 result = Value {
                     from_network: true,

@@ -1,9 +1,10 @@
 //! The values of inline code, as far as they can be followed.
 
-use crate::text::{MAX_BYTES, UNKNOWN};
+use crate::text::UNKNOWN;
 
-/// Of more strings than these, the rest are dropped.
-pub(super) const MAX_CHOICES: usize = 64;
+/// Of more strings than these, the rest are cut off.
+pub(super) const MAX_CHOICES: usize = 512;
+const MAX_TEXT: usize = 16 << 10;
 
 /// What an expression is known to be.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +12,8 @@ pub(super) struct Value {
     /// The strings that it may be, or holds as a list. Parts may be [`UNKNOWN`].
     pub texts: Vec<String>,
     pub is_list: bool,
+    /// It may be more strings than `texts` holds.
+    pub is_cut: bool,
     /// The dotted name that it stands for, such as `os.path`.
     pub name: String,
     pub from_file: bool,
@@ -46,6 +49,7 @@ impl Value {
     }
 
     pub fn taint(&mut self, other: &Self) {
+        self.is_cut |= other.is_cut;
         self.from_file |= other.from_file;
         self.from_network |= other.from_network;
         self.is_parsed |= other.is_parsed;
@@ -57,10 +61,11 @@ impl Value {
     pub fn joined(mut self, other: &Self, separator: &str) -> Self {
         let join = |start: &String, end: &String| match end.starts_with('/') && separator == "/" {
             true => end.clone(),
-            false if start.len() + end.len() > MAX_BYTES / MAX_CHOICES => UNKNOWN.into(),
+            false if start.len() + end.len() > MAX_TEXT => UNKNOWN.into(),
             false => format!("{start}{separator}{end}"),
         };
         let ends = other.choices();
+        self.is_cut |= self.texts.len() * ends.len() > MAX_CHOICES;
         self.texts = self
             .choices()
             .iter()
@@ -82,6 +87,7 @@ pub(super) fn list(items: Vec<Value>) -> Value {
     };
     for item in items {
         list.taint(&item);
+        list.is_cut |= !item.texts.is_empty() && list.texts.len() + item.texts.len() > MAX_CHOICES;
         list.texts.extend(
             item.choices()
                 .into_iter()

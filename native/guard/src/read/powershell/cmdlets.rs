@@ -110,7 +110,7 @@ impl Script<'_, '_> {
         ) {
             Standing::Transparent
         } else {
-            Standing::Own(Doubt::Form)
+            Standing::Own(Doubt::Does("does more than read"))
         };
         self.reader
             .invoked(start, words, &[], standing, Requires::Nothing);
@@ -318,6 +318,7 @@ impl Script<'_, '_> {
                     ("outfile destination", "-o"),
                     ("infile", "-T"),
                     ("body", "--data-raw"),
+                    ("method", "-X"),
                 ] {
                     words.extend(
                         parameters.get(name).into_iter().flat_map(|value| {
@@ -329,7 +330,10 @@ impl Script<'_, '_> {
                 let others = parameters.named.iter().filter(|(name, _)| name.len() == 1);
                 words.extend(others.flat_map(|(name, value)| {
                     [
-                        Word::new(format!("-{}", name.replace('t', "T").replace('f', "F"))),
+                        Word::new(format!(
+                            "-{}",
+                            name.replace('t', "T").replace('f', "F").replace('x', "X")
+                        )),
                         value.clone(),
                     ]
                 }));

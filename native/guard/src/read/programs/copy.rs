@@ -6,7 +6,7 @@ use super::{Run, network};
 use crate::{
     catalog::rules,
     disk::{Made, Zone},
-    effect::Access,
+    effect::{Access, Reason},
     facts::Kind,
     read::reader::{Reader, Stream, World},
     text::{SOME, Word, wildcard::matches_glob},
@@ -43,6 +43,13 @@ pub(super) fn remove(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     Stream::default()
 }
 
+pub(super) fn make_folders(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
+    for folder in run.args.operand_words() {
+        reader.make_folder(&folder.text, run.args.has("-p|--parents"), run.site());
+    }
+    Stream::default()
+}
+
 /// `cp`, `mv`, `ln`, `install`, `rsync` and `scp`.
 pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let mut sources: Vec<&Word> = run.args.operand_words().collect();
@@ -66,6 +73,10 @@ pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             }
         })
         .unwrap_or(&here);
+    // Which word is the target depends on how many a listing gives.
+    if target.origin.listed {
+        reader.opaque(Reason::UnknownPath);
+    }
     let is_remote = |word: &Word| {
         matches!(run.name(), "rsync" | "scp") && network::remote_host(&word.text).is_some()
     };
@@ -120,6 +131,11 @@ pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
                     let content = reader.content(source, run.site(), run.input);
                     reader.write(&Word::new(&path), content, false, run.site());
                     spill(reader, run, source, &path);
+                    if reader.disk.is_folder(&source.text, run.site())
+                        && let Some(to) = reader.disk.locate(&path, run.site())
+                    {
+                        reader.disk.fill(to);
+                    }
                 }
             }
         }
@@ -257,6 +273,15 @@ fn relocate(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, target: &str)
     let Some(to) = reader.disk.locate(target, run.site()).filter(|_| !discards) else {
         return;
     };
+    // What is no plain file brings along what the disk does not show at its new place.
+    if from.as_ref().is_none_or(|from| {
+        matches!(
+            reader.disk.facts.kind(from),
+            Some(Kind::Folder | Kind::Link)
+        )
+    }) {
+        reader.disk.fill(to.clone());
+    }
     if let Some(from) = from.filter(|from| reader.disk.zone(from) != reader.disk.zone(&to)) {
         reader.read_tree(&from, false, &|_| false);
     }

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, path::Path, rc::Rc};
 
-use super::{Run, wrapper::filled};
+use super::{
+    Run,
+    xargs::{filled, is_odd_name},
+};
 use crate::{
     catalog::Arguments,
     disk::{Disk, Site, Visit, is_build_name, is_dependency_store},
@@ -17,6 +20,9 @@ const MAX_NAMED: usize = 200;
 const MAX_TERMS: usize = 1000;
 const VALUED: &str = "-mtime -atime -ctime -mmin -amin -cmin -size -user -group -uid -gid -perm -links -inum -newer \
     -anewer -cnewer -samefile -regextype -fstype -lname -ilname -used -xtype -printf -context";
+
+const SWITCHES: &str = "-a -and -depth -xdev -mount -true -false -empty -ls -follow -readable -writable -executable -nouser -nogroup \
+    -daystart -noleaf -quit -ignore_readdir_race";
 
 enum Test {
     All(Vec<Test>),
@@ -185,7 +191,10 @@ impl Query {
                     || self.depth.1.is_some_and(|most| depth >= most)
                     || depth > 0 && is_dependency_store(&full);
                 if entry.chosen
-                    && (named.len() < MAX_NAMED || kind == Kind::Link || disk.is_guarded(&full))
+                    && (named.len() < MAX_NAMED
+                        || kind == Kind::Link
+                        || is_odd_name(&path)
+                        || disk.is_guarded(&full))
                 {
                     named.push(path);
                 } else if entry.chosen && !disk.is_disposable(&full) {
@@ -362,6 +371,9 @@ impl<'a> Parser<'a, '_, '_> {
                 self.only_empty |= name == "-empty";
                 self.is_formatted |= matches!(name, "-printf" | "-ls");
                 (among(name, VALUED) || name.starts_with("-newer")).then(|| self.next());
+                if !among(name, VALUED) && !among(name, SWITCHES) && !name.starts_with("-newer") {
+                    self.reader.opaque(Reason::Option);
+                }
                 if matches!(name, "-a" | "-and" | "-depth" | "-xdev" | "-true") {
                     Test::True
                 } else {
@@ -428,7 +440,19 @@ pub(super) fn find(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     } = parser;
     query.tests.push(test);
     let output = act(reader, run, query, actions);
-    if is_formatted { run.opaque() } else { output }
+    match is_formatted {
+        true => run.opaque(),
+        false
+            if run
+                .args
+                .words
+                .iter()
+                .any(|word| word.text.starts_with("-exec")) =>
+        {
+            output.guessed()
+        }
+        false => output,
+    }
 }
 
 pub(super) fn fd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Run, apply_rules, archive, check_words, network, roles, search};
+use super::{Run, apply_rules, archive, check_words, network, roles, search, xargs::is_odd_name};
 use crate::{
     catalog::{Arguments, Doubt, Proof, rules, vocabulary::GitSetting},
     disk::{Work, Zone},
@@ -14,6 +14,12 @@ use crate::{
 
 const PLAIN_GLOBALS: &str =
     "--no-pager -P --no-optional-locks --literal-pathspecs --no-replace-objects --version";
+/// These leave the repository that they run in as it is.
+const LOOKING_VERBS: &str =
+    "clone init ls-remote config help version archive verify-commit verify-tag var difftool";
+/// These touch only the repository that they run in.
+const LOCAL_VERBS: &str =
+    "branch reset restore checkout switch clean stash reflog gc prune update-ref config remote";
 /// These print or store the content of the paths that they are given.
 const READ_CONTENT: &str = "add stage diff show blame annotate cat-file hash-object archive difftool diff-files \
                             diff-index diff-tree format-patch commit";
@@ -30,25 +36,35 @@ pub(super) fn run(reader: &mut Reader<'_>, outer: &Run<'_>) -> (Stream, Standing
         reader.add(Effect::Spelling(words.clone()));
     }
     roles::options(reader, &run);
-    let discards = apply_rules(reader, &run);
-    let output = verb(reader, &run, discards);
+    // A repository that the command itself has made in the temp directory holds no work.
     let folder = reader.disk.locate(".", run.site());
-    let reads = Proof::is_listed(&run.args);
-    if !reads
-        && !matches!(
-            run.args.operand(0),
-            "clone" | "init" | "ls-remote" | "config" | "help" | "version"
-        )
-        && folder.is_some()
-    {
+    let is_scratch = is_plain
+        && run.world.settings.is_empty()
+        && among(run.args.operand(0), LOCAL_VERBS)
+        && !run.args.has("--global|--system|--file")
+        && (run.args.operand(0) != "config" || !run.args.has("-f"))
+        && folder
+            .as_ref()
+            .is_some_and(|folder| reader.disk.is_scratch_repository(folder));
+    let output = if is_scratch {
+        run.opaque()
+    } else {
+        let discards = apply_rules(reader, &run);
+        verb(reader, &run, discards)
+    };
+
+    if changes_repository(&run.args) && folder.is_some() {
         reader.access(".", Access::Touch, run.site());
     }
     // Another repository's configuration can name programs for git to run, even to show a log.
     let is_own = folder.is_some_and(|folder| is_own_repository(reader, &folder));
     let is_plain = is_plain && run.is_system_program() && run.world.settings.is_empty();
+    if is_plain && is_own && words.len() != outer.args.words.len() {
+        reader.add(Effect::SameAs(words.clone()));
+    }
     let standing = match run.proof() {
-        Ok(_) if !is_plain => Standing::Own(Doubt::Setting),
-        Ok(_) if !is_own => Standing::Own(Doubt::Repository),
+        Ok(_) if !is_plain => Standing::Own(Doubt::GitOption),
+        Ok(_) if !is_own && !run.args.operands.is_empty() => Standing::Own(Doubt::Repository),
         Ok(proof) => {
             check_words(reader, outer);
             Standing::Proved(proof)
@@ -57,9 +73,23 @@ pub(super) fn run(reader: &mut Reader<'_>, outer: &Run<'_>) -> (Stream, Standing
     };
     let requires = match run.requires() {
         Requires::Nothing if is_plain && is_own => Requires::Repository,
+        Requires::Identity if !is_plain || !is_own && run.args.operand(0) != "clone" => {
+            Requires::IdentityForCode
+        }
         other => other,
     };
     (output, standing, requires)
+}
+
+fn changes_repository(args: &Arguments<'_>) -> bool {
+    let verb = args.operand(0);
+    let only_reads = match Proof::of(args) {
+        Ok(_) => true,
+        // These verbs change something or not by their options.
+        Err(Doubt::Option(_)) => !matches!(verb, "branch" | "tag" | "symbolic-ref"),
+        Err(_) => among(verb, LOOKING_VERBS) || args.has_exactly("--dry-run|--help|--stdout"),
+    };
+    !only_reads && !verb.is_empty()
 }
 
 /// The command as `git VERB …`, and whether its global options leave what git runs unchanged.
@@ -149,7 +179,16 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
                 .text
                 .rsplit_once(':')
                 .map_or((false, &*word.text), |(_, path)| (true, path));
-            let whole = args.has("--no-index") || name == "add" && args.has("-f|--force");
+            // Given a path outside the repository, `git diff` compares the files themselves.
+            let leaves = |word: &Word| {
+                reader
+                    .disk
+                    .locate(&word.text, run.site())
+                    .is_some_and(|real| reader.disk.zone(&real) != Zone::Project)
+            };
+            let whole = args.has("--no-index")
+                || name == "diff" && operands().count() == 2 && operands().any(leaves)
+                || name == "add" && args.has("-f|--force");
             let access = if whole {
                 Access::ReadTree
             } else if revision {
@@ -189,7 +228,12 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
         }
         "add" | "stage" | "stash" => store(reader, run),
         "mv" => {
-            operands().for_each(|word| drop(reader.access(&word.text, Access::Move, run.site())))
+            for word in operands() {
+                reader.access(&word.text, Access::Move, run.site());
+            }
+            if let Some(target) = args.operand_words().next_back() {
+                reader.note_moved_to(&target.text, run.site());
+            }
         }
         "push" | "send-pack" => {
             let remote = args
@@ -211,9 +255,14 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
                 .filter(|_| makes)
                 .map(|word| word.text.as_str());
             let target = target.or((name == "clone" || name == "init").then_some("."));
-            target
-                .into_iter()
-                .for_each(|path| drop(reader.access(path, Access::Touch, run.site())));
+            if let Some(path) = target
+                && let Some(real) = reader.access(path, Access::Touch, run.site())
+                && matches!(name, "init" | "clone")
+                && (name == "init" || path != ".")
+                && !args.has("--separate-git-dir")
+            {
+                reader.disk.note_repository(real);
+            }
         }
         "submodule" | "bisect" if matches!(args.operand(1), "foreach" | "run") => {
             let start = args
@@ -268,10 +317,24 @@ fn discard(reader: &mut Reader<'_>, run: &Run<'_>, mut discards: bool) {
         .collect();
     let names_paths = args.words.iter().any(|word| word.text == "--")
         || !paths.is_empty()
-        || args.operand(1).contains(['*', ':']);
+        || args.has("-p|--patch|--pathspec-from-file")
+        || args
+            .operand_words()
+            .skip(1)
+            .any(|word| word.text.contains(['*', ':']));
+    // Taking one side settles a conflict. In any other file it discards the changes.
+    let settles = args.has_exactly("--ours|--theirs")
+        && paths.iter().all(|path| {
+            reader
+                .disk
+                .work_below(path, Work::CHANGED)
+                .iter()
+                .all(|file| reader.disk.is_in_conflict(file))
+        });
     if args.operand(0) == "checkout"
         && names_paths
-        && !args.has_exactly("-b|-B|--orphan|--ours|--theirs")
+        && !settles
+        && !args.has_exactly("-b|-B|--orphan")
     {
         reader.hit(&rules::GIT_DISCARD, &Word::joined(args.words).text);
         discards = true;
@@ -368,7 +431,14 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
         };
         return top.map_or_else(
             || run.opaque(),
-            |top| Stream::line(format!("{}{end}", top.display())),
+            |top| {
+                let line = Stream::line(format!("{}{end}", top.display()));
+                if end.is_empty() && args.words.len() == 3 {
+                    line
+                } else {
+                    line.guessed()
+                }
+            },
         );
     }
     let is_name = matches!(name, "merge-base" | "describe" | "symbolic-ref")
@@ -377,9 +447,25 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
         || matches!(name, "rev-parse" | "rev-list")
             && !args.has("--git-path|--show-cdup|--format|--pretty|--objects")
     {
+        // `rev-parse` prints a word that is no revision as it is.
+        let is_revision = |word: &Word| word.text.starts_with("HEAD") || word.text.starts_with('@');
+        if name == "rev-parse"
+            && !args.has_exactly("--verify")
+            && !args.operand_words().skip(1).all(is_revision)
+        {
+            return Stream::unknown(Origin::default());
+        }
         return Stream::line(SOME);
     }
-    if name == "ls-files" && !args.has("-s|--stage|-t|-v") {
+    if name == "ls-files"
+        && args.options.iter().all(|flag| {
+            flag.cluster
+                || flag.is(
+                    "-z|-o|--others|-i|--ignored|-c|--cached|-m|--modified|--exclude-standard",
+                    false,
+                )
+        })
+    {
         let given = args.options.iter().map(|flag| flag.name.as_str());
         let options = given.filter(|name| {
             among(
@@ -404,7 +490,8 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
                 return vec![UNKNOWN.into()];
             };
             let is_notable = |name: &&str| {
-                disk.is_guarded(&folder.join(name))
+                is_odd_name(name)
+                    || disk.is_guarded(&folder.join(name))
                     || disk.facts.kind(&folder.join(name)) == Some(Kind::Link)
             };
             names
@@ -419,7 +506,7 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
         || name == "grep" && args.has("-l|--name-only")
         || name == "status" && args.has("-s|--short|--porcelain") && !args.has("--ignored")
     {
-        return Stream::names(|_| vec![SOME.into()]);
+        return Stream::names(|_| vec![SOME.into()]).guessed();
     }
     Stream::unknown(Origin {
         file: matches!(

@@ -155,6 +155,7 @@ pub(super) fn only_starts_a_script(run: &Run<'_>) -> bool {
         .iter()
         .all(|flag| flag.cluster || flag.is("-c|-e|-u|-x|-l|-o=pipefail", false));
     matches!(run.name(), "sh" | "bash" | "dash")
+        && own.words.iter().all(|word| !word.text.starts_with('+'))
         && own.has("-c")
         && is_plain
         && run.is_system_program()

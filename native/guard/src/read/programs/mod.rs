@@ -2,20 +2,25 @@
 //! know the programs that take more than an entry can say.
 
 mod archive;
+mod awk;
 mod copy;
 mod filter;
 mod find;
 mod git;
 mod interpreter;
+mod jq;
 mod network;
 mod output;
 mod roles;
+mod runner;
 mod search;
+mod sed;
 mod wrapper;
+mod xargs;
 
 use crate::{
     catalog::{
-        Arguments, Doubt, Proof, Special,
+        Arguments, Doubt, Proof, Role, Special,
         pattern::{self, Reading},
         rules,
     },
@@ -70,17 +75,19 @@ impl Run<'_> {
         if !self.is_system_program() {
             Err(Doubt::Path)
         } else if !self.world.settings.is_empty() {
-            Err(Doubt::Setting)
+            Err(Doubt::Setting(name_of(&self.world.settings)))
         } else {
             Ok(proof)
         }
     }
 
     fn requires(&self) -> Requires {
-        if pattern::any(self.args.entry.needs_outside, &self.args, Reading::Wary) {
+        if !pattern::any(self.args.entry.needs_outside, &self.args, Reading::Wary) {
+            Requires::Nothing
+        } else if self.is_system_program() && self.world.settings.is_empty() {
             Requires::Identity
         } else {
-            Requires::Nothing
+            Requires::IdentityForCode
         }
     }
 }
@@ -111,7 +118,7 @@ pub(super) fn invoke(
             interpreter::executable(reader, &run, &content);
         }
     }
-    let (output, standing, requires) = match wrapper::unwrap(reader, &run) {
+    let (mut output, standing, requires) = match wrapper::unwrap(reader, &run) {
         Some((output, standing)) => (output, standing, run.requires()),
         None if run.args.entry.reader == Some(Special::Git) => git::run(reader, &run),
         None => {
@@ -135,18 +142,35 @@ pub(super) fn invoke(
             (output, standing, run.requires())
         }
     };
+    output.origin.guessed |= matches!(standing, Standing::Own(_)) && first.text != "mktemp"
+        || words.iter().any(|word| word.origin.guessed);
     reader.invoked(start, words, &world.settings, standing, requires);
     output
 }
 
-/// A word that is not known may be an option that writes.
+/// A word that is not sure may be an option that acts, or name any file.
 fn check_words(reader: &mut Reader<'_>, run: &Run<'_>) {
-    let checked = match run.name() {
-        _ if run.args.entry.any_word => &[],
-        "printf" => run.args.before(2),
-        _ => run.args.words,
-    };
-    if !checked.iter().all(Word::is_known) {
+    let args = &run.args;
+    if args.entry.any_word {
+        return;
+    }
+    // Git takes a name such as that of a branch for a revision.
+    let names_files = args.entry.reader != Some(Special::Git);
+    let is_vague = |word: &Word| names_files && word.text.contains(SOME) && !word.origin.listed;
+    let mut values = args
+        .options
+        .iter()
+        .filter_map(|flag| Some((flag.role, flag.value.as_ref()?)));
+    if !args.words.iter().all(Word::is_sure)
+        || args.operand_words().any(is_vague)
+        || args
+            .words
+            .iter()
+            .any(|word| word.origin.optional && word.text.starts_with('-'))
+        || values.any(|(role, value)| {
+            value.origin.optional || role != Some(Role::Text) && is_vague(value)
+        })
+    {
         reader.opaque(Reason::UnknownWord);
     }
 }
@@ -161,6 +185,23 @@ fn apply_rules(reader: &mut Reader<'_>, run: &Run<'_>) -> bool {
     let wants_help = matches!(run.args.words, [.., before, last] if is_help(last) && !before.text.starts_with('-'));
     if wants_help && run.name() != "kill" {
         return false;
+    }
+    let doubts = run
+        .args
+        .operands
+        .iter()
+        .filter(|operand| operand.doubtful)
+        .count();
+    let first_verb = run
+        .args
+        .operands
+        .iter()
+        .position(|operand| !operand.doubtful);
+    if doubts >= pattern::MAX_SKIPPED
+        && first_verb.is_none_or(|at| at >= pattern::MAX_SKIPPED - 1)
+        && rules::COMMANDS.has(run.name())
+    {
+        reader.hit(&rules::UNREADABLE_LIMIT, "too many options before a verb");
     }
     let mut is_named = false;
     for (row, rule) in rules::COMMANDS.rows(run.name()) {
@@ -181,7 +222,7 @@ fn effects(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     match special {
         Special::Alias => alias(reader, run),
         Special::At => interpreter::at(reader, run),
-        Special::Awk => filter::awk(reader, run),
+        Special::Awk => awk::read(reader, run),
         Special::ChangeMode => copy::change_mode(reader, run),
         Special::Connect => network::connect(reader, run),
         Special::Copy => copy::copy(reader, run),
@@ -198,10 +239,11 @@ fn effects(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         ),
         Special::Jq => {
             let reads = roles::operands(reader, run);
-            filter::jq(reader, run);
+            jq::read(reader, run);
             output::of(reader, run, reads)
         }
         Special::Lua => interpreter::run(reader, run, Language::Python, "-e"),
+        Special::Mkdir => copy::make_folders(reader, run),
         Special::Osascript => interpreter::osascript(reader, run),
         Special::Patch => archive::patch(reader, run),
         Special::Php => interpreter::run(reader, run, Language::Ruby, "-r"),
@@ -210,12 +252,12 @@ fn effects(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         Special::Remove => copy::remove(reader, run),
         Special::Ruby => interpreter::run(reader, run, Language::Ruby, "-e|-E"),
         Special::Search => search::search(reader, run),
-        Special::Sed => filter::sed(reader, run),
+        Special::Sed => sed::read(reader, run),
         Special::Shell => interpreter::posix(reader, run),
         Special::Tar => archive::tar(reader, run),
         Special::Truncate => copy::truncate(reader, run),
         Special::Windows => interpreter::windows(reader, run),
-        Special::Xargs => wrapper::xargs(reader, run),
+        Special::Xargs => xargs::read(reader, run),
         Special::Zip => archive::zip(reader, run),
     }
 }
@@ -267,4 +309,12 @@ fn check_secrets(reader: &mut Reader<'_>, run: &Run<'_>) {
     {
         reader.hit(&rules::SECRETS_VARIABLE, name);
     }
+}
+
+/// The name of the first of these `NAME=value` words.
+fn name_of(settings: &[String]) -> String {
+    let first = settings
+        .first()
+        .and_then(|setting| setting.split('=').next());
+    first.unwrap_or_default().to_owned()
 }

@@ -122,7 +122,13 @@ pub(super) fn fetch(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         .cloned()
         .collect();
     if is_httpie {
-        urls.retain(|word| !word.text.chars().all(|letter| letter.is_ascii_uppercase()));
+        urls.retain(|word| {
+            !word.text.chars().all(|letter| letter.is_ascii_uppercase())
+                && !matches!(
+                    word.text.as_str(),
+                    "get" | "post" | "put" | "patch" | "delete"
+                )
+        });
         let items = urls.split_off(urls.len().min(1));
         files.extend(items.iter().filter_map(|item| {
             Some(
@@ -174,6 +180,23 @@ pub(super) fn fetch(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             .chain(rerouted)
             .chain(args.values("-x|--proxy").map(|proxy| proxy.text.as_str())),
     );
+    let method = args
+        .value("-X|--request|--method")
+        .map_or(if is_httpie { args.operand(0) } else { "" }, |method| {
+            &method.text
+        });
+    let overrides = |header: &Word| {
+        header
+            .text
+            .to_ascii_lowercase()
+            .replace(' ', "")
+            .ends_with("method-override:delete")
+    };
+    if method.eq_ignore_ascii_case("delete") || args.values("-H|--header").any(overrides) {
+        for url in &urls {
+            reader.http_delete(&url.text, stays);
+        }
+    }
     for file in &files {
         let file = if file.text == "." {
             &Word::new("-")

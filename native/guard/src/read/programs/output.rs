@@ -8,8 +8,70 @@ use crate::{
     text::{NUL, Origin, SOME, UNKNOWN, Word, decode_base64, echo, printed, unescape},
 };
 
-/// `files` are the operands that the program reads.
+/// What a program prints. `files` are the operands that it reads.
 pub(super) fn of(reader: &mut Reader<'_>, run: &Run<'_>, files: Vec<&Word>) -> Stream {
+    let output = estimate(reader, run, files);
+    if is_exact(run, &output) {
+        output
+    } else {
+        output.guessed()
+    }
+}
+
+/// Whether [`estimate`] is all that this form can print. A number or a listing stands for its kind.
+fn is_exact(run: &Run<'_>, output: &Stream) -> bool {
+    let args = &run.args;
+    let has_only = |names| {
+        args.options
+            .iter()
+            .all(|flag| flag.cluster || flag.is(names, false))
+    };
+    let is_plain = |word: &Word| !word.text.contains('\\') && !word.origin.optional;
+    match run.name() {
+        "true" | "false" | ":" | "test" | "[" | "mkdir" | "touch" | "sleep" | "nproc" | "wc"
+        | "mktemp" => true,
+        "echo" => {
+            args.words.iter().all(is_plain)
+                && !args
+                    .from(1)
+                    .first()
+                    .is_some_and(|first| first.text.starts_with('-'))
+        }
+        "printf" => {
+            matches!(args.operand(0), "%s" | "%s\\n")
+                && has_only("")
+                && !args.words.iter().any(|word| word.origin.optional)
+        }
+        "cat" => has_only("") && args.operands.is_empty(),
+        "pwd" => has_only(""),
+        "basename" | "dirname" => {
+            has_only("")
+                && args.operands.len() == 1
+                && args.operand(0).ends_with(|last: char| last != '/')
+                && !args.operand(0).contains("//")
+        }
+        "seq" => args.operand_words().all(|word| {
+            word.text
+                .chars()
+                .all(|digit| digit.is_ascii_digit() || digit == SOME)
+        }),
+        "date" => {
+            args.operand(0).starts_with('+')
+                && args
+                    .operand(0)
+                    .split('%')
+                    .skip(1)
+                    .all(|rest| rest.starts_with(['Y', 'm', 'd', 'H', 'M', 'S', 's', 'F', 'N']))
+        }
+        "ls" => has_only("-1|-a|-A|-d|-t|-r|-S") && (args.operands.len() <= 1 || args.has("-d")),
+        "sort" | "uniq" | "head" | "tail" | "tac" => {
+            output.is_names() && has_only("-n|-r|-u|-V|-#")
+        }
+        _ => false,
+    }
+}
+
+fn estimate(reader: &mut Reader<'_>, run: &Run<'_>, files: Vec<&Word>) -> Stream {
     let args = &run.args;
     let mut input = if files.is_empty() {
         run.input.clone()
@@ -126,8 +188,11 @@ pub(super) fn of(reader: &mut Reader<'_>, run: &Run<'_>, files: Vec<&Word>) -> S
                 format!("{text}{SOME}{}", part.get(1..).unwrap_or_default())
             }))
         }
+        // Given one word, `expr` prints it.
+        "expr" if args.operands.len() == 1 => each(&str::to_owned),
+        "expr" => Stream::line(SOME),
         "seq" if args.options.is_empty() => Stream::line(SOME),
-        "nproc" | "id" | "uname" | "hostname" | "uuidgen" | "pgrep" | "pidof" | "arch" | "expr" => {
+        "nproc" | "id" | "uname" | "hostname" | "uuidgen" | "pgrep" | "pidof" | "arch" => {
             Stream::line(SOME)
         }
         "wc" if files.is_empty() => Stream::line(SOME),
@@ -153,12 +218,18 @@ fn temporary(reader: &mut Reader<'_>, run: &Run<'_>) -> String {
     let path = match run.args.value("-p|--tmpdir") {
         Some(folder) => format!("{}/{name}", folder.text),
         None if template.is_some() && !run.args.has("-t|--tmpdir") => name,
-        None => format!(
-            "{}/{name}",
-            Word::joined(&reader.lookup("TMPDIR", run.world)).text
-        ),
+        None => match reader.find("TMPDIR", run.world) {
+            Some(folder) => format!("{}/{name}", Word::joined(&folder).text),
+            None => format!("{}/{name}", reader.disk.project.places.temp.display()),
+        },
     };
-    reader.access(&path, Access::Touch, run.site());
+    if run.args.has("-d|--directory") {
+        let outer = std::mem::take(&mut reader.is_conditional);
+        reader.make_folder(&path, false, run.site());
+        reader.is_conditional = outer;
+    } else {
+        reader.access(&path, Access::Touch, run.site());
+    }
     path
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Run, network, wrapper};
+use super::{Run, network, runner};
 use crate::{
     catalog::{Role, pattern, rules},
     effect::{Access, Reason},
@@ -36,7 +36,7 @@ pub(super) fn options<'w>(reader: &mut Reader<'_>, run: &Run<'w>) -> Cow<'w, Wor
 pub(super) fn operands<'a>(reader: &mut Reader<'_>, run: &Run<'a>) -> Vec<&'a Word> {
     let Some((verbs, listed)) = pattern::first(run.args.entry.operands, &run.args) else {
         mentions(reader, run);
-        wrapper::guess(reader, run);
+        runner::guess(reader, run);
         return Vec::new();
     };
     let mut reads = Vec::new();

@@ -2,7 +2,7 @@
 
 use super::Run;
 use crate::{
-    effect::Access,
+    effect::{Access, Reason},
     read::reader::{Reader, Stream},
     text::{Dialect, Origin, SOME, Search, UNKNOWN, Word, compile, type_globs},
 };
@@ -31,7 +31,13 @@ pub(super) fn read<'a>(
         );
     }
     if patterns.is_empty() {
-        patterns.extend(files.next().map(|word| word.text.clone()));
+        patterns.extend(files.next().map(|word| {
+            if word.origin.optional {
+                UNKNOWN.into()
+            } else {
+                word.text.clone()
+            }
+        }));
     }
     // With these, a match may run over lines or be of bytes, which no translation follows.
     if args.has("--null-data|--multiline-dotall") || args.has("-z") && run.name() != "rg" {
@@ -124,6 +130,14 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     if files.is_empty() && recursive && (!walks || run.input.is_empty()) {
         files.push(&here);
     }
+    // Without a file, a recursive search takes the whole folder.
+    if recursive
+        && !files.is_empty()
+        && files.iter().all(|file| file.origin.optional)
+        && files.iter().any(|file| file.text.contains(SOME))
+    {
+        reader.opaque(Reason::UnknownPath);
+    }
     for file in files.iter().filter(|file| file.text != "-") {
         if only_lists || !recursive && reader.disk.is_folder(&file.text, run.site()) {
             reader.access(&file.text, Access::List, run.site());
@@ -147,7 +161,12 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     }
     if files.is_empty() && run.input.is_names() && !args.has("-o|-c|-n|--only-matching|--count") {
         let names = run.input.clone();
-        return Stream::names(move |disk| {
+        let is_exact = !names.origin.guessed
+            && args
+                .options
+                .iter()
+                .all(|flag| flag.cluster || flag.is("-v|-i|-E|-F|-e", false));
+        let kept = Stream::names(move |disk| {
             let regex = compile(&search);
             let keeps = |name: &&str| {
                 name.contains([SOME, UNKNOWN])
@@ -163,6 +182,7 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
                 .map(str::to_owned)
                 .collect()
         });
+        return if is_exact { kept } else { kept.guessed() };
     }
     Stream::unknown(Origin {
         file: !files.is_empty() || run.input.origin.file,
@@ -196,5 +216,10 @@ fn listing(
         }
     };
     let names: Vec<String> = files.iter().filter_map(name).collect();
-    Stream::names(move |_| names.clone())
+    let listing = Stream::names(move |_| names.clone());
+    if search.follows_links {
+        listing.guessed()
+    } else {
+        listing
+    }
 }

@@ -35,7 +35,8 @@ impl Reader<'_> {
         let kept = self.contents.remove(&real).filter(|_| appends);
         let mut content = kept.unwrap_or_default();
         content.append(stream);
-        self.contents.insert(real, content);
+        // The write may not happen, or another program may change the file.
+        self.contents.insert(real, content.guessed());
     }
 
     /// What the command itself has put in this file, if anything. `-` is the input.

@@ -79,6 +79,15 @@ impl Reader<'_> {
             is_disposable: access.deletes() && self.disk.is_disposable(&real),
         };
         self.file(text, access, Place::Local(local));
+        if self.disk.is_unseen(&real) && access != Access::List {
+            self.opaque(Reason::Moved);
+        }
+        if access == Access::Move && existed && !self.disk.is_disposable(&real) {
+            self.disk.note_move();
+        }
+        if access.removes() {
+            self.disk.remove(&real);
+        }
         if access == Access::ReadTree {
             self.read_tree(&real, true, &|_| false);
         }
@@ -137,6 +146,34 @@ impl Reader<'_> {
         }
     }
 
+    /// Notes that work which exists nowhere else may now lie here.
+    pub fn note_moved_to(&mut self, text: &str, site: &Site) {
+        if let Some(real) = self.disk.locate(text, site) {
+            self.disk.make(real, Made::Moved);
+        }
+    }
+
+    /// Notes making a folder. A later `cd` can count on it if nothing stands in the way of this.
+    pub fn make_folder(&mut self, text: &str, with_parents: bool, site: &Site) {
+        let was_there = self
+            .disk
+            .locate(text, site)
+            .is_some_and(|real| self.disk.exists(&real));
+        let Some(real) = self.access(text, Access::Touch, site) else {
+            return;
+        };
+        let mut above = real
+            .ancestors()
+            .skip(1)
+            .take(if with_parents { usize::MAX } else { 1 });
+        let has_place = above
+            .find(|folder| self.disk.exists(folder))
+            .is_some_and(|folder| self.disk.is_surely_folder(folder));
+        if !was_there && has_place && !self.is_conditional {
+            self.disk.make(real, Made::Folder);
+        }
+    }
+
     /// Notes leaving a file in place without its content.
     pub fn empty(&mut self, real: &Path, text: &str) {
         let is_log = real.extension().is_some_and(|extension| extension == "log")
@@ -159,6 +196,9 @@ impl Reader<'_> {
         follows_links: bool,
         skips: &dyn Fn(&Path, Kind) -> bool,
     ) -> Option<Vec<PathBuf>> {
+        if self.disk.is_unseen(root) {
+            self.opaque(Reason::Moved);
+        }
         let (files, leaves_project) = self.disk.guarded_below(root, follows_links, skips);
         if leaves_project {
             self.opaque(Reason::Links);
@@ -182,13 +222,10 @@ impl Reader<'_> {
 
     /// Notes reading the files below `real` that git neither tracks nor ignores.
     pub fn read_untracked(&mut self, real: &Path) {
-        let new = self.disk.work_below(real, Work::UNTRACKED);
-        let guarded: Vec<PathBuf> = new
-            .filter(|path| self.disk.is_guarded(path))
-            .cloned()
-            .collect();
-        for file in guarded {
-            self.read_found(&file);
+        for file in self.disk.work_below(real, Work::UNTRACKED) {
+            if self.disk.is_guarded(&file) {
+                self.read_found(&file);
+            }
         }
     }
 

@@ -76,7 +76,10 @@ impl Reader<'_> {
             }
             let mut next = Vec::new();
             for folder in &found {
-                let names = self.names(folder, segment, !slash.is_empty(), world);
+                let Some(names) = self.names(folder, segment, !slash.is_empty(), world) else {
+                    self.halt("a glob over too many files");
+                    return Vec::new();
+                };
                 next.extend(names.iter().map(|name| {
                     format!("{folder}{name}{}", if name.is_empty() { "" } else { slash })
                 }));
@@ -97,16 +100,23 @@ impl Reader<'_> {
         found
     }
 
-    fn names(&self, folder: &str, segment: &str, only_folders: bool, world: &World) -> Vec<String> {
+    /// `None` if there was too much to look at.
+    fn names(
+        &self,
+        folder: &str,
+        segment: &str,
+        only_folders: bool,
+        world: &World,
+    ) -> Option<Vec<String>> {
         let disk = &self.disk;
         let Some(real) = disk
             .locate(folder, &world.site)
             .filter(|real| !matches!(disk.zone(real), Zone::Foreign(_)))
         else {
-            return Vec::new();
+            return Some(Vec::new());
         };
         let mut names = Vec::from_iter((segment == "**" && only_folders).then(String::new));
-        disk.walk(&real, false, &mut |path, kind| {
+        let is_whole = disk.walk(&real, false, &mut |path, kind| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if !matches(segment, &name, world.globs_match_hidden) {
                 return Visit::Skip;
@@ -121,6 +131,6 @@ impl Reader<'_> {
             let goes_on = segment == "**" && names.len() < MAX_WORDS && !is_dependency_store(path);
             if goes_on { Visit::Enter } else { Visit::Skip }
         });
-        names
+        is_whole.then_some(names)
     }
 }

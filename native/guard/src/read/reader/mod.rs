@@ -16,7 +16,7 @@ use crate::{
     catalog::rules::{self, Rule},
     disk::{Disk, Site},
     effect::{Effect, Frame, Invocation, Reason, Requires, Standing, Step},
-    text::{MAX_DEPTH, Origin, Word, address::Reach, shown, sql},
+    text::{MAX_DEPTH, Origin, SOME, Word, address::Reach, shown, sql},
 };
 
 pub(crate) use stream::Stream;
@@ -25,6 +25,8 @@ pub(crate) use world::{World, Worlds, union};
 /// What loops, calls and expansions may add to the work that the text itself takes.
 const MAX_STEPS: usize = 100_000;
 
+/// Elasticsearch, CouchDB, Solr, Qdrant, InfluxDB, ArangoDB, Docker, etcd, Consul, Vault and RabbitMQ.
+const DATA_PORTS: &str = "9200 5984 8983 6333 8086 8529 2375 2379 8500 8200 15672";
 const MAX_EFFECTS: usize = 300_000;
 
 /// The languages nest: a shell starts a program, which runs code, which starts a shell.
@@ -86,6 +88,8 @@ pub(crate) struct Reader<'a> {
     pub span: Option<Span>,
     /// What the command has written to a file, or offers as `/dev/fd/N`.
     pub contents: HashMap<PathBuf, Stream>,
+    /// What is being read may not run, or not to its end.
+    pub is_conditional: bool,
     steps: Vec<Step>,
     effects: usize,
     depth: usize,
@@ -101,6 +105,7 @@ impl<'a> Reader<'a> {
             languages,
             span: None,
             contents: HashMap::new(),
+            is_conditional: false,
             steps: Vec::new(),
             effects: 0,
             depth: 0,
@@ -150,6 +155,14 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// On this machine a `DELETE` tries out the user's own server, unless the port is that of a data store.
+    pub fn http_delete(&mut self, url: &str, is_local: bool) {
+        let names_store = |port: &str| url.contains(&format!(":{port}"));
+        if !is_local || DATA_PORTS.split(' ').any(names_store) {
+            self.hit(&rules::HTTP_DELETE, url);
+        }
+    }
+
     /// Where the steps of a group will start.
     pub fn start(&self) -> Start {
         Start(self.steps.len())
@@ -191,9 +204,12 @@ impl<'a> Reader<'a> {
 
     /// Reads text that a command hands to a shell.
     pub fn script(&mut self, code: &Word, world: World, input: &Stream) -> Stream {
-        self.within(Frame::Script, |reader| {
+        let outer = std::mem::replace(&mut self.is_conditional, true);
+        let output = self.within(Frame::Script, |reader| {
             reader.languages.script(reader, code, world, input)
-        })
+        });
+        self.is_conditional = outer;
+        output
     }
 
     /// Reads a command that a program is told to run. The program's own card or grant covers it.
@@ -213,6 +229,9 @@ impl<'a> Reader<'a> {
             self.hit(&rules::REMOTE_DOWNLOADED_CODE, "");
         } else if !code.is_known() {
             self.hit(&rules::UNREADABLE_PROGRAM, code.text.trim());
+        }
+        if !code.is_sure() || code.origin.optional || code.text.contains(SOME) {
+            self.opaque(Reason::UnknownWord);
         }
         code.text.contains(char::is_alphanumeric) || code.is_known()
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::{
     disk::Disk,
-    text::{MAX_BYTES, Origin, UNKNOWN, Word},
+    text::{MAX_BYTES, Origin, SOME, UNKNOWN, Word},
 };
 
 /// Gives names of files. It walks the tree, so it runs only if something acts on the names.
@@ -50,15 +50,27 @@ impl Stream {
             chunks: vec![Chunk::Names(Rc::new(listing))],
             origin: Origin {
                 listed: true,
+                optional: true,
                 ..Origin::default()
             },
         }
+    }
+
+    pub fn guessed(mut self) -> Self {
+        self.origin.guessed = true;
+        self
     }
 
     pub fn is_empty(&self) -> bool {
         self.chunks
             .iter()
             .all(|chunk| matches!(chunk, Chunk::Text(text) if text.is_empty()))
+    }
+
+    /// Whether it also stands for no output at all.
+    pub fn may_be_empty(&self) -> bool {
+        self.is_names()
+            || matches!(self.chunks.as_slice(), [Chunk::Text(text)] if text.trim_end().chars().all(|letter| letter == SOME))
     }
 
     pub fn is_names(&self) -> bool {
@@ -89,6 +101,7 @@ impl Stream {
             ([Chunk::Text(one)], [Chunk::Text(another)]) => one == another,
             _ => false,
         };
+        self.origin.guessed |= !(same || self.is_empty() && other.is_empty());
         if same || other.is_empty() {
             self.origin.add(&other.origin);
             return self;

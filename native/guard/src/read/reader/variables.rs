@@ -26,7 +26,7 @@ impl Reader<'_> {
         let path = match name {
             "SHELL" => "/bin/sh".into(),
             "USER" | "LOGNAME" => home.file_name()?.into(),
-            "TMPDIR" => project.places.temp.clone(),
+
             "CLAUDE_PROJECT_DIR" => project.root.clone(),
             "COUNTERSIGN_HOME" => project.places.data.clone(),
             "USERPROFILE" => home.clone(),
@@ -40,7 +40,7 @@ impl Reader<'_> {
             }
             _ => return None,
         };
-        Some(vec![Word::new(path.to_string_lossy())])
+        Some(vec![Word::new(path.to_string_lossy()).guessed()])
     }
 
     pub fn find(&self, name: &str, world: &World) -> Option<Vec<Word>> {
@@ -84,7 +84,11 @@ impl Reader<'_> {
             "IFS" => " \t\n".to_owned(),
             "HOME" if world.site.remote => "/home/remote".to_owned(),
             "HOME" => places.home.to_string_lossy().into_owned(),
-            "_" | "OLDPWD" => return None,
+            // The shell fills these with text of the command's own.
+            "_" | "BASH_REMATCH" | "BASH_COMMAND" | "BASH_EXECUTION_STRING" | "FUNCNAME" => {
+                return Some(vec![Word::unknown().guessed()]);
+            }
+            "OLDPWD" => return None,
             _ if inherited.is_some() => inherited?.clone(),
             _ if among(
                 name,
@@ -104,7 +108,12 @@ impl Reader<'_> {
         if !(is_harmless_variable(name)
             || name.ends_with("PAGER") && matches!(&*value.text, "cat" | ""))
         {
-            world.settings.push(format!("{name}={}", value.text));
+            let text = if value.origin.guessed {
+                "\0"
+            } else {
+                &value.text
+            };
+            world.settings.push(format!("{name}={text}"));
         }
         world.set(name, vec![value]);
         world.export(name);

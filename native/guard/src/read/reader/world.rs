@@ -18,6 +18,10 @@ pub(crate) struct World {
     /// The positional parameters are the array `@`.
     pub variables: BTreeMap<String, Variable>,
     pub functions: BTreeMap<String, Arc<Node>>,
+    /// `export -f` has been used, so a new shell may have any of the functions.
+    pub exports_functions: bool,
+    /// It stands for several states that differ in more than their variables and folder.
+    pub is_blurred: bool,
     /// `NAME=value` words before this command that could change what it does.
     pub settings: Vec<String>,
     /// The folders that `pushd` has left.
@@ -37,6 +41,20 @@ pub(crate) struct Variable {
 
 pub(crate) type Worlds = Vec<Rc<World>>;
 
+impl Variable {
+    /// Returns whether it was sure.
+    fn doubt(&mut self) -> bool {
+        if self.values.is_empty() {
+            self.values.push(Word::default());
+        }
+        let was_sure = self.values.iter().any(Word::is_sure);
+        for value in &mut self.values {
+            value.origin.guessed = true;
+        }
+        was_sure
+    }
+}
+
 impl World {
     pub fn new(site: Site) -> Self {
         let (variables, functions) = Default::default();
@@ -44,6 +62,8 @@ impl World {
             site,
             variables,
             functions,
+            exports_functions: false,
+            is_blurred: false,
             settings: Vec::new(),
             folder_stack: Vec::new(),
             locals: Vec::new(),
@@ -54,8 +74,8 @@ impl World {
 
     pub fn remote() -> Self {
         Self::new(Site {
-            cwd: "remote".into(),
             remote: true,
+            ..Site::local("remote".as_ref())
         })
     }
 
@@ -67,6 +87,9 @@ impl World {
             locals: Vec::new(),
             ..self.clone()
         };
+        if !self.exports_functions {
+            child.functions.clear();
+        }
         child.variables.retain(|_, variable| variable.exported);
         child.set("0", arguments.iter().take(1).cloned().collect());
         child.set("@", arguments.iter().skip(1).cloned().collect());
@@ -83,6 +106,28 @@ impl World {
         }
     }
 
+    /// Makes a guess of each variable that `other` holds another value of. Returns whether one was sure.
+    pub fn doubt_differences(&mut self, other: &Self) -> bool {
+        let mut was_sure = false;
+        for (name, ours) in &mut self.variables {
+            if other
+                .variables
+                .get(name)
+                .is_none_or(|theirs| theirs.values != ours.values)
+            {
+                was_sure |= ours.doubt();
+            }
+        }
+        was_sure
+    }
+
+    /// Makes a guess of a variable.
+    pub fn doubt(&mut self, name: &str) {
+        if let Some(variable) = self.variables.get_mut(name) {
+            variable.doubt();
+        }
+    }
+
     /// Roughly what a copy costs.
     pub fn size(&self) -> usize {
         self.variables.len() + self.functions.len()
@@ -92,22 +137,34 @@ impl World {
         if self.site != other.site {
             self.site.cwd = UNKNOWN.to_string().into();
         }
-        for name in other.variables.keys() {
-            self.variables.entry(name.clone()).or_default();
+        for (name, theirs) in &other.variables {
+            let unknown = || Variable {
+                values: vec![Word::unknown()],
+                exported: false,
+            };
+            self.variables
+                .entry(name.clone())
+                .or_insert_with(unknown)
+                .exported |= theirs.exported;
         }
         for (name, ours) in &mut self.variables {
             let theirs = other
                 .variables
                 .get(name)
-                .map(|theirs| theirs.values.as_slice())
-                .unwrap_or_default();
-            if ours.values != theirs {
+                .map(|theirs| theirs.values.as_slice());
+            if Some(ours.values.as_slice()) != theirs {
+                let theirs = theirs.unwrap_or_default();
                 ours.values = vec![Word::joined(ours.values.iter().chain(theirs)).with(UNKNOWN)];
             }
         }
         if self.folder_stack != other.folder_stack {
             self.folder_stack = vec![Word::unknown()];
         }
+        self.is_blurred |= other.is_blurred
+            || self.functions != other.functions
+            || self.locals != other.locals
+            || self.settings != other.settings;
+        self.exports_functions |= other.exports_functions;
         self.functions.extend(other.functions.clone());
         self.exits_on_error &= other.exits_on_error;
         self.globs_match_hidden |= other.globs_match_hidden;

@@ -4,26 +4,14 @@ use std::rc::Rc;
 
 use countersign_paths::normalize;
 
-use super::{Flow, Shell};
+use super::{Flow, Shell, simple::is_name};
 use crate::{
     catalog::{Arguments, rules},
-    effect::{Access, Reason, Requires, Standing},
+    effect::{Access, Effect, Reason, Requires, Standing},
     read::reader::{Stream, World, union},
-    syntax::{Assignment, Node, Piece, Simple},
-    text::{NUL, SOME, UNKNOWN, Word, is_secret_name, printed},
+    syntax::{Assignment, Piece},
+    text::{NUL, UNKNOWN, Word, is_secret_name, printed},
 };
-
-/// The `read` in `while read …` or `while read … || [ … ]`.
-pub(super) fn reader(condition: &Node) -> Option<&Simple> {
-    match condition {
-        Node::Simple(simple) if simple.redirects.is_empty() => {
-            matches!(simple.words.first()?.as_slice(), [Piece::Bare(name)] if name == "read")
-                .then_some(simple)
-        }
-        Node::Logic { left, .. } => reader(left),
-        _ => None,
-    }
-}
 
 pub(super) fn restore_locals(world: &mut World, before: &World) {
     let listed = world.locals.pop().unwrap_or_default();
@@ -33,6 +21,105 @@ pub(super) fn restore_locals(world: &mut World, before: &World) {
             None => world.variables.remove(&name),
         };
     }
+}
+
+/// Names a builtin that is followed only well enough for findings. A few plain forms are followed exactly.
+fn rough_form(
+    name: &str,
+    rest: &[Word],
+    declared: &[Assignment],
+    world: &World,
+) -> Option<&'static str> {
+    let all = |is_plain: &dyn Fn(&str) -> bool| {
+        rest.iter()
+            .all(|word| word.is_sure() && !word.origin.optional && is_plain(&word.text))
+    };
+    // In a declaration, braces make several assignments of one.
+    let has_braces = |it: &Assignment| {
+        it.values
+            .iter()
+            .flatten()
+            .any(|piece| matches!(piece, Piece::Bare(text) if text.contains('{')))
+    };
+    let is_scalar = declared
+        .iter()
+        .all(|it| it.index.is_none() && !it.is_array && !it.appends && !has_braces(it));
+    let is_switch = |text: &str| {
+        text == "pipefail"
+            || text.strip_prefix(['-', '+']).is_some_and(|letters| {
+                !letters.is_empty() && letters.chars().all(|letter| "euxo".contains(letter))
+            })
+    };
+    // `set pipefail` would set `$1`.
+    let are_switches = || {
+        all(&is_switch) && rest.iter().filter(|word| word.text.ends_with('o')).count() == rest.iter().filter(|word| word.text == "pipefail").count() && rest.windows(2).all(|pair| matches!(pair, [one, next] if one.text.ends_with('o') == (next.text == "pipefail")))
+    };
+    let (is_exact, construct) = match name {
+        "cd" => (
+            rest.len() <= 1 && all(&|text| !text.starts_with('-') && !text.is_empty()),
+            "`cd` to a folder that cannot be told",
+        ),
+        "export" => (is_scalar && all(&is_name), "this form of `export`"),
+        "local" => (
+            is_scalar && all(&is_name) && !world.locals.is_empty(),
+            "this form of `local`",
+        ),
+        "unset" => (
+            all(&|text| is_name(text) && !world.functions.contains_key(text)),
+            "this form of `unset`",
+        ),
+        "read" => (
+            all(&|text| is_name(text) || text == "-r"),
+            "this form of `read`",
+        ),
+        "set" => (are_switches(), "this form of `set`"),
+        "eval" => (all(&|_| true), "`eval` of text that cannot be told"),
+        "printf" => (
+            rest.first()
+                .is_none_or(|format| format.text != "-v" && !assigns_count(rest)),
+            "`printf` into a variable",
+        ),
+        "declare" | "typeset" | "readonly" => (false, "a variable with attributes"),
+        "pushd" | "popd" => (false, "the stack of folders"),
+        "mapfile" | "readarray" => (false, "`mapfile`"),
+        "command" | "builtin" => (
+            rest.first().is_none_or(|first| {
+                !first.text.starts_with('-') || matches!(first.text.as_str(), "-v" | "-V")
+            }),
+            "`command` with options",
+        ),
+        "trap" => (false, "`trap`"),
+        "let" => (false, "`let`"),
+        "shift" => (false, "`shift`"),
+        "shopt" => (false, "`shopt`"),
+        _ => return None,
+    };
+    (!is_exact).then_some(construct)
+}
+
+/// Whether a format of `printf` may have a `%n`.
+fn assigns_count(words: &[Word]) -> bool {
+    let mut formats = words.iter().skip_while(|word| word.text == "--").take(1);
+    formats.any(|format| {
+        let mut conversions = format.text.split('%').skip(1);
+        !format.is_sure()
+            || conversions.any(|rest| {
+                rest.trim_start_matches(|letter: char| {
+                    !letter.is_alphabetic() || "hjlLtz".contains(letter)
+                })
+                .starts_with('n')
+                    && !rest.starts_with('\\')
+            })
+    })
+}
+
+/// Whether the words of `test` may hold `-v NAME`, with a name that the command has read from somewhere.
+fn may_test_variable(words: &[Word]) -> bool {
+    let is_open = |word: &Word| !word.is_sure() && (word.origin.file || word.origin.guessed);
+    words
+        .iter()
+        .any(|word| word.text == "-v" || is_open(word) && word.origin.optional)
+        || words.windows(2).any(|pair| pair.iter().all(is_open))
 }
 
 impl Shell<'_, '_> {
@@ -47,6 +134,9 @@ impl Shell<'_, '_> {
             .split_first()
             .map_or(("", words), |(name, rest)| (name.text.as_str(), rest));
         let parsed = || Arguments::new(words);
+        if let Some(construct) = rough_form(name, rest, declared, &world) {
+            self.unmodelled(construct);
+        }
         match name {
             "command" | "builtin"
                 if rest
@@ -97,11 +187,9 @@ impl Shell<'_, '_> {
             }
             "let" => {
                 for word in rest {
-                    self.reader.check_subscript(word);
-                    self.check_arithmetic(word, &world);
-                    let name = word.text.split(['=', '+', '-']).next().unwrap_or_default();
-                    self.assign(name, vec![Word::new(SOME)], &mut world);
+                    self.arithmetic(word, &world);
                 }
+                self.apply_side_effects(&mut world);
             }
             "shift" => {
                 let count = rest
@@ -123,6 +211,9 @@ impl Shell<'_, '_> {
             }
             _ => {
                 if matches!(name, "test" | "[") {
+                    if may_test_variable(rest) {
+                        self.unmodelled("a test that may evaluate a subscript");
+                    }
                     rest.iter()
                         .for_each(|word| self.reader.check_subscript(word));
                 }
@@ -157,12 +248,16 @@ impl Shell<'_, '_> {
             text if text.contains(UNKNOWN) || arguments.has("-P") => joined.clone(),
             _ => normalize(&joined),
         };
+        let is_sure = target.is_sure() && !searched;
         let shown = if target.text.contains("..") {
             cwd.to_string_lossy().into_owned()
         } else {
             target.text
         };
         let start = self.reader.start();
+        if !is_sure {
+            self.reader.opaque(Reason::UnknownPath);
+        }
         let real = self.reader.access(&shown, Access::List, &before.site);
         self.reader.invoked(
             start,
@@ -176,9 +271,8 @@ impl Shell<'_, '_> {
         changed.variables.remove("PWD");
         changed.set("OLDPWD", vec![here]);
         changed.folder_stack = stack;
-        let is_there = real.is_some_and(|real| {
-            self.reader.disk.is_made(&real) || self.reader.disk.is_folder(&shown, &before.site)
-        });
+        let is_there = arguments.operands.len() <= 1
+            && real.is_some_and(|real| self.reader.disk.is_surely_folder(&real));
         Flow {
             failed: Vec::from_iter((!is_there).then_some(before)),
             ..Flow::passed(vec![world])
@@ -200,6 +294,16 @@ impl Shell<'_, '_> {
         {
             self.reader.hit(&rules::SECRETS_ENVIRONMENT, program);
         }
+        // The values are all worked out before any is assigned.
+        if declared.len() > 1
+            && declared
+                .iter()
+                .flat_map(|it| &it.values)
+                .flatten()
+                .any(|piece| !matches!(piece, Piece::Bare(_) | Piece::Quoted(_)))
+        {
+            self.unmodelled("several computed values in one declaration");
+        }
         let mut names: Vec<String> = declared
             .iter()
             .map(|assignment| assignment.name.clone())
@@ -207,6 +311,19 @@ impl Shell<'_, '_> {
         declared
             .iter()
             .for_each(|assignment| self.assignment(assignment, world, input));
+        let value_of = |name: &String| {
+            Word::new(format!(
+                "{name}={}",
+                Word::joined(&self.reader.lookup(name, world)).text
+            ))
+        };
+        let spelling = arguments
+            .words
+            .iter()
+            .cloned()
+            .chain(names.iter().map(value_of))
+            .collect();
+        self.reader.add(Effect::Spelling(spelling));
         for word in arguments.operand_words() {
             self.reader.check_subscript(word);
             let (name, value) = word
@@ -219,17 +336,22 @@ impl Shell<'_, '_> {
             value
                 .into_iter()
                 .for_each(|value| self.assign(name, vec![word.with(value)], world));
+            // A new local variable hides the outer one.
+            let is_new = world
+                .locals
+                .last()
+                .is_some_and(|listed| !listed.iter().any(|local| local == name));
+            if value.is_none() && program == "local" && is_new {
+                self.assign(name, Vec::new(), world);
+            }
             names.push(name.to_owned());
         }
-        // What is later assigned to an integer is evaluated.
-        if arguments.has("-i") {
-            self.reader.opaque(Reason::Construct("an integer variable"));
+        if arguments.has("-f") {
+            self.own(world).exports_functions |= program == "export" || arguments.has("-x");
         }
         for name in &names {
             // A reference or a change of case makes the value something else than was written.
             if arguments.has("-n|-l|-u") {
-                self.reader
-                    .opaque(Reason::Construct("a variable that changes its value"));
                 self.own(world).set(name, vec![Word::unknown()]);
             }
             if (program == "export" || arguments.has("-x")) && !arguments.has("-f") {
@@ -253,7 +375,8 @@ impl Shell<'_, '_> {
         let text = if input.is_empty() || arguments.has("-u|-n|-N") {
             Word::unknown()
         } else {
-            input.read(&self.reader.disk)
+            // Earlier commands may have taken any part of the input.
+            input.read(&self.reader.disk).guessed()
         };
         let mut names: Vec<&str> = arguments
             .operand_words()
@@ -321,10 +444,6 @@ impl Shell<'_, '_> {
                 .unwrap_or_default();
             if flag.text.contains('e') || named == "errexit" {
                 self.own(world).exits_on_error = flag.text.starts_with('-');
-            }
-            // These export later assignments, which would otherwise be seen to be the shell's own.
-            if flag.text.contains(['a', 'k']) || matches!(named, "allexport" | "keyword") {
-                self.reader.opaque(Reason::Construct("`set -a`"));
             }
         }
         if !rest.is_empty() {

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::{Shell, braces::braces};
 use crate::{
-    effect::Reason,
     read::reader::{Stream, World},
     syntax::{Node, Piece, Pieces},
     text::{MAX_BYTES, MAX_WORDS, Origin, SOME, UNKNOWN, Word},
@@ -49,12 +48,14 @@ impl Fields {
     }
 
     pub fn value(&mut self, value: &Word, quoted: bool) {
+        // A guess that leaves no letter would leave no trace in the word.
+        if value.origin.guessed && value.text.trim().is_empty() && !quoted {
+            return self.value(&value.with(UNKNOWN), quoted);
+        }
+        let mut origin = value.origin.clone();
+        origin.optional |= !quoted && self.separators.is_some() && !value.is_sure();
         if quoted {
-            self.open
-                .get_or_insert_default()
-                .word
-                .origin
-                .add(&value.origin);
+            self.open.get_or_insert_default().word.origin.add(&origin);
         }
         for letter in value
             .text
@@ -69,12 +70,8 @@ impl Fields {
             {
                 self.done.extend(self.open.take());
             } else {
-                self.letter(letter, quoted || value.origin.listed);
-                self.open
-                    .get_or_insert_default()
-                    .word
-                    .origin
-                    .add(&value.origin);
+                self.letter(letter, quoted);
+                self.open.get_or_insert_default().word.origin.add(&origin);
             }
         }
     }
@@ -97,21 +94,6 @@ fn atoms(pieces: &[Piece]) -> Vec<Atom<'_>> {
         }
     }
     atoms
-}
-
-/// The variables that an arithmetic expression assigns.
-fn counters(expression: &str) -> impl Iterator<Item = &str> {
-    let targets = expression
-        .split("==")
-        .flat_map(|text| text.split_inclusive('='))
-        .filter_map(|start| start.strip_suffix('='));
-    let names = targets.map(|target| target.trim_end_matches([' ', '+', '-', '*', '/']));
-    names
-        .filter_map(|name| {
-            name.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
-                .next()
-        })
-        .filter(|name| !name.is_empty())
 }
 
 impl Shell<'_, '_> {
@@ -174,12 +156,16 @@ impl Shell<'_, '_> {
             };
             self.fill(&variant, &mut fields, world, input);
             bytes = fields.bytes;
-            for field in fields.done.into_iter().chain(fields.open) {
+            for mut field in fields.done.into_iter().chain(fields.open) {
                 let matches = if field.is_glob {
                     self.reader.glob(&field.pattern, world)
                 } else {
                     Vec::new()
                 };
+                // The disk does not show what the command itself has put there.
+                let is_stale = field.is_glob && self.reader.disk.has_made_in(&world.site.cwd);
+                field.word.origin.guessed |=
+                    is_stale || field.is_glob && field.word.text.contains(SOME);
                 let origin = Origin {
                     listed: true,
                     ..field.word.origin.clone()
@@ -264,7 +250,12 @@ impl Shell<'_, '_> {
             "" => variable("HOME"),
             "+" => variable("PWD"),
             "-" => variable("OLDPWD"),
-            _ if user.starts_with(char::is_numeric) => return None,
+            _ if user
+                .trim_start_matches(['+', '-'])
+                .starts_with(char::is_numeric) =>
+            {
+                Word::unknown()
+            }
             _ if user
                 .chars()
                 .all(|letter| letter.is_alphanumeric() || "._-".contains(letter)) =>
@@ -290,6 +281,11 @@ impl Shell<'_, '_> {
                         (index > 0).then(|| fields.next_element());
                         fields.value(&text.with(line), true);
                     }
+                    if lines.is_empty() {
+                        fields.value(&text.with("").guessed(), true);
+                    }
+                } else if output.is_names() && lines.is_empty() {
+                    fields.value(&text.with(SOME).guessed(), *quoted);
                 } else {
                     fields.value(&text.with(lines), *quoted);
                 }
@@ -306,10 +302,7 @@ impl Shell<'_, '_> {
             }
             Piece::Arithmetic(inner) => {
                 let text = self.expand_whole(inner, world, input);
-                self.reader.check_subscript(&text);
-                self.side_effects
-                    .extend(counters(&text.text).map(|name| (name.to_owned(), Word::new(SOME))));
-                self.check_arithmetic(&text, world);
+                self.arithmetic(&text, world);
                 fields.value(&Word::new(SOME), true);
             }
         }
@@ -317,25 +310,12 @@ impl Shell<'_, '_> {
 
     fn substitute(&mut self, body: &Node, world: &Rc<World>, input: &Stream) -> Stream {
         let span = self.reader.span;
-        let flow = self.deeper(|shell| shell.node(body, vec![Rc::clone(world)], input));
+        let pending = std::mem::take(&mut self.side_effects);
+        let flow = self.deeper(|shell| {
+            shell.perhaps(|shell| shell.tested(body, vec![Rc::clone(world)], input))
+        });
+        self.side_effects = pending;
         self.reader.span = span;
         flow.map_or_else(|| Word::new(UNKNOWN).into(), |flow| flow.output)
-    }
-
-    /// Arithmetic evaluates what a variable holds, so text from a file could run a substitution in a subscript.
-    pub(super) fn check_arithmetic(&mut self, text: &Word, world: &World) {
-        let names = text
-            .text
-            .split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        let values = names
-            .filter_map(|name| world.variables.get(name))
-            .flat_map(|known| &known.values);
-        if values
-            .chain([text])
-            .any(|value| value.origin.file && !value.is_known())
-        {
-            self.reader
-                .opaque(Reason::Construct("arithmetic on a file's content"));
-        }
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! Every branch is followed, also one that could never run: a condition is not ours to evaluate.
 
+mod arithmetic;
 mod braces;
 mod builtins;
 mod expand;
+mod loops;
 mod parameter;
 mod simple;
 
@@ -15,9 +17,10 @@ use countersign_protocol::Span;
 use crate::{
     catalog::rules,
     disk::Site,
+    effect::Reason,
     read::reader::{Reader, Stream, World, Worlds, union},
     syntax::{Fault, Node, Pieces},
-    text::{NUL, SOME, Word},
+    text::{SOME, Word},
 };
 
 /// Reads a whole command. If it `marks_spans`, it is the call's `command`.
@@ -50,6 +53,8 @@ struct Shell<'a, 'b> {
     traps: Vec<(Word, Rc<World>, Option<Span>)>,
     /// What `${a:=b}` and `$((a = 1))` have assigned, until the command that holds them takes it.
     side_effects: Vec<(String, Word)>,
+    /// Above zero, a failure is tested, so `set -e` does not end the script at it.
+    tested: usize,
     /// The functions that are running.
     calls: Vec<String>,
     /// The shell itself may call a function, so one that the text never calls is judged at the end.
@@ -108,6 +113,7 @@ impl<'a, 'b> Shell<'a, 'b> {
             exited: Vec::new(),
             traps: Vec::new(),
             side_effects: Vec::new(),
+            tested: 0,
             calls: Vec::new(),
             uncalled: Vec::new(),
         }
@@ -191,7 +197,30 @@ impl<'a, 'b> Shell<'a, 'b> {
         if !self.reader.spend(1) {
             return Flow::ended();
         }
-        stacker::maybe_grow(256 << 10, 4 << 20, || self.step(node, worlds, input))
+        let mut flow = stacker::maybe_grow(256 << 10, 4 << 20, || self.step(node, worlds, input));
+        // Which commands of a compound one print, and how often, is not followed.
+        flow.output.origin.guessed |= !matches!(node, Node::Simple(_) | Node::Pipeline(_));
+        flow
+    }
+
+    /// Follows a command whose failure does not end the script.
+    fn tested(&mut self, node: &Node, worlds: Worlds, input: &Stream) -> Flow {
+        self.tested += 1;
+        let flow = self.node(node, worlds, input);
+        self.tested -= 1;
+        flow
+    }
+
+    /// Does `work` for a part that may not run, or not to its end.
+    fn perhaps<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.reader.is_conditional, true);
+        let result = work(self);
+        self.reader.is_conditional = outer;
+        result
+    }
+
+    fn unmodelled(&mut self, construct: &'static str) {
+        self.reader.opaque(Reason::Construct(construct));
     }
 
     /// Follows a branch. If no state leads to it, it is judged all the same, and leads nowhere.
@@ -203,10 +232,10 @@ impl<'a, 'b> Shell<'a, 'b> {
         input: &Stream,
     ) -> Flow {
         if worlds.is_empty() {
-            self.node(node, otherwise.to_vec(), input);
+            self.perhaps(|shell| shell.node(node, otherwise.to_vec(), input));
             return Flow::ended();
         }
-        self.node(node, worlds, input)
+        self.perhaps(|shell| shell.node(node, worlds, input))
     }
 
     fn step(&mut self, node: &Node, mut worlds: Worlds, input: &Stream) -> Flow {
@@ -220,7 +249,7 @@ impl<'a, 'b> Shell<'a, 'b> {
                     passed,
                     failed,
                     mut output,
-                } = self.node(left, worlds.clone(), input);
+                } = self.tested(left, worlds.clone(), input);
                 if *and {
                     let after = self.branch(right, passed, &worlds, input);
                     output.append(after.output);
@@ -238,19 +267,15 @@ impl<'a, 'b> Shell<'a, 'b> {
                     .or(self.branch(right, failed, &worlds, input))
                 }
             }
-            Node::Pipeline(stages) => self.in_each(worlds, |shell, world| {
-                let pipe = |input: Stream, stage| {
-                    shell.node(stage, vec![Rc::clone(&world)], &input).output
-                };
-                let output = stages.iter().fold(input.clone(), pipe);
-                Flow::either(vec![world], output)
-            }),
+            Node::Pipeline(stages) => {
+                self.in_each(worlds, |shell, world| shell.pipeline(stages, world, input))
+            }
             Node::Not(inner) => {
                 let Flow {
                     passed,
                     failed,
                     output,
-                } = self.node(inner, worlds, input);
+                } = self.tested(inner, worlds, input);
                 Flow {
                     passed: failed,
                     failed: passed,
@@ -258,40 +283,58 @@ impl<'a, 'b> Shell<'a, 'b> {
                 }
             }
             Node::Subshell(inner) => {
-                let output = self.node(inner, worlds.clone(), input).output;
+                let output = self
+                    .perhaps(|shell| shell.node(inner, worlds.clone(), input))
+                    .output;
                 Flow::either(worlds, output)
             }
             Node::If(branches, otherwise) => {
                 let (mut flow, mut open) = (Flow::ended(), worlds.clone());
                 for (condition, body) in branches {
+                    self.tested += 1;
                     let tested = self.branch(condition, open, &worlds, input);
+                    self.tested -= 1;
                     flow = flow.or(self.branch(body, tested.passed, &worlds, input));
                     flow.output.append(tested.output);
                     open = tested.failed;
                 }
                 flow.or(self.branch(otherwise, open, &worlds, input))
             }
-            Node::Case(arms) => {
-                let untouched = Flow::either(worlds.clone(), Stream::default());
-                arms.iter().fold(untouched, |flow, arm| {
-                    flow.or(self.node(arm, worlds.clone(), input))
-                })
+            Node::Case {
+                arms,
+                falls_through,
+            } => {
+                let mut flow = Flow::either(worlds.clone(), Stream::default());
+                for arm in arms {
+                    if *falls_through {
+                        worlds = union(flow.passed.clone(), flow.failed.clone());
+                    }
+                    flow = flow.or(self.perhaps(|shell| shell.node(arm, worlds.clone(), input)));
+                }
+                flow
+            }
+            Node::Rough(construct) => {
+                self.unmodelled(construct);
+                Flow::passed(worlds)
             }
             Node::For { name, words, body } => self.in_each(worlds, |shell, world| {
-                let values = match words {
-                    Some(words) => shell.expand_all(words, &world, input),
-                    None => shell.reader.lookup("@", &world),
-                };
-                shell.each(values, world, body, input, |shell, value, world| {
-                    shell.assign(name, vec![value], world)
-                })
+                shell.perhaps(|shell| shell.for_each(name, words.as_deref(), body, world, input))
             }),
-            Node::While { condition, body } => self.repeat(condition, body, worlds, input),
+            Node::While { condition, body } => self.in_each(worlds, |shell, world| {
+                shell.perhaps(|shell| shell.repeat(condition, body, world, input))
+            }),
             Node::Test(words, span) => self.in_each(worlds, |shell, world| {
                 shell.mark(*span);
                 shell.test(words, world, input)
             }),
             Node::Function(name, body) => {
+                if name.starts_with("command_not_found")
+                    || !name
+                        .chars()
+                        .all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
+                {
+                    self.unmodelled("a function that the shell may call by itself");
+                }
                 self.uncalled.extend(
                     worlds
                         .first()
@@ -324,6 +367,20 @@ impl<'a, 'b> Shell<'a, 'b> {
             .unwrap_or_else(Flow::ended)
     }
 
+    fn pipeline(&mut self, stages: &[Node], mut world: Rc<World>, input: &Stream) -> Flow {
+        let mut flow = Flow::either(Vec::new(), input.clone());
+        for stage in stages {
+            flow = self.perhaps(|shell| shell.node(stage, vec![Rc::clone(&world)], &flow.output));
+        }
+        // zsh runs the last stage in the shell itself.
+        for after in flow.passed.iter().chain(&flow.failed) {
+            if !Rc::ptr_eq(after, &world) {
+                self.own(&mut world).doubt_differences(after);
+            }
+        }
+        Flow::either(vec![world], flow.output)
+    }
+
     fn list(&mut self, nodes: &[Node], mut worlds: Worlds, input: &Stream) -> Flow {
         let (start, mut output) = (worlds.clone(), Stream::default());
         let Some((last, others)) = nodes.split_last() else {
@@ -336,12 +393,16 @@ impl<'a, 'b> Shell<'a, 'b> {
                 (unreached, worlds) = (true, start.clone());
             }
             let mut flow = self.node(node, worlds, input);
-            if matches!(node, Node::Simple(_)) {
+            if self.tested == 0 && matches!(node, Node::Simple(_)) {
                 flow.failed.retain(|world| !world.exits_on_error);
             }
             worlds = flow.into_worlds(&mut output);
         }
-        let flow = self.branch(last, worlds, &start, input);
+        let flow = if worlds.is_empty() {
+            self.branch(last, worlds, &start, input)
+        } else {
+            self.node(last, worlds, input)
+        };
         output.append(flow.output);
         if unreached {
             Flow {
@@ -353,97 +414,14 @@ impl<'a, 'b> Shell<'a, 'b> {
         }
     }
 
-    /// Follows a loop's body once for each value. With no value, it is still judged once.
-    fn each(
-        &mut self,
-        mut values: Vec<Word>,
-        world: Rc<World>,
-        body: &Node,
-        input: &Stream,
-        bind: impl Fn(&mut Self, Word, &mut Rc<World>),
-    ) -> Flow {
-        values.extend(values.is_empty().then(|| Word::new(SOME)));
-        let outer = std::mem::take(&mut self.left_early);
-        let (start, mut output) = (vec![world], Stream::default());
-        let (mut worlds, mut left) = (start.clone(), Vec::new());
-        for value in values {
-            worlds = if worlds.is_empty() {
-                start.clone()
-            } else {
-                worlds
-            };
-            worlds
-                .iter_mut()
-                .for_each(|world| bind(self, value.clone(), world));
-            worlds = self
-                .node(body, union(Vec::new(), worlds), input)
-                .into_worlds(&mut output);
-            left = union(left, std::mem::take(&mut self.left_early));
-        }
-        self.left_early = outer;
-        Flow::either(
-            union(if worlds.is_empty() { start } else { worlds }, left),
-            output,
-        )
-    }
-
-    fn repeat(
-        &mut self,
-        condition: &Node,
-        body: &Node,
-        mut worlds: Worlds,
-        input: &Stream,
-    ) -> Flow {
-        if let Some(read) = builtins::reader(condition) {
-            let text = input.read(&self.reader.disk);
-            let lines: Vec<Word> = text
-                .text
-                .split_terminator(['\n', NUL])
-                .map(|line| text.with(line))
-                .collect();
-            let rest = Stream::unknown(text.origin);
-            self.node(condition, worlds.clone(), &rest);
-            return self.in_each(worlds, |shell, world| {
-                shell.each(lines.clone(), world, body, &rest, |shell, line, world| {
-                    let after = shell
-                        .simple(read, Rc::clone(world), &line.into())
-                        .passed
-                        .pop();
-                    *world = after.unwrap_or_else(|| Rc::clone(world));
-                })
-            });
-        }
-        // A second round sees what the first has changed.
-        let mut output = Stream::default();
-        for _ in 0..2 {
-            let tested = self.node(condition, worlds.clone(), input);
-            let after = self
-                .branch(body, tested.passed, &worlds, input)
-                .into_worlds(&mut output);
-            let all = union(
-                union(worlds.clone(), after),
-                union(tested.failed, std::mem::take(&mut self.left_early)),
-            );
-            if std::mem::replace(&mut worlds, all) == worlds {
-                break;
-            }
-        }
-        Flow::either(
-            worlds,
-            if output.is_empty() {
-                output
-            } else {
-                Stream::unknown(output.origin)
-            },
-        )
-    }
-
     fn test(&mut self, words: &[Pieces], mut world: Rc<World>, input: &Stream) -> Flow {
         for pieces in words {
             let word = self.expand_whole(pieces, &world, input);
             self.reader.check_subscript(&word);
         }
-        self.apply_side_effects(&mut world);
+        for (name, value) in std::mem::take(&mut self.side_effects) {
+            self.assign(&name, vec![value], &mut world);
+        }
         Flow::either(vec![world], Stream::default())
     }
 
@@ -470,7 +448,7 @@ impl<'a, 'b> Shell<'a, 'b> {
         self.calls.push(name.to_owned());
         let outer = std::mem::take(&mut self.left_early);
         let flow = self
-            .deeper(|shell| shell.node(body, vec![world], input))
+            .deeper(|shell| shell.perhaps(|shell| shell.node(body, vec![world], input)))
             .unwrap_or_else(Flow::ended);
         self.calls.pop();
         let mut output = Stream::default();

@@ -38,8 +38,9 @@ impl Shell<'_, '_> {
         let (operand, replacement) = (expand(operand), expand(replacement).word);
         let numbers = index
             .iter()
+            .filter(|index| !matches!(index.text.as_str(), "@" | "*"))
             .chain((*operator == ":").then_some(&operand.word));
-        numbers.for_each(|number| self.check_arithmetic(number, world));
+        numbers.for_each(|number| self.arithmetic(number, world));
         let mut found = self.reader.find(name, world).or_else(|| {
             self.reader
                 .presumed(name)
@@ -65,6 +66,34 @@ impl Shell<'_, '_> {
             values.is_empty()
                 || operator.starts_with(':') && values.iter().all(|value| value.text.is_empty())
         });
+        // Only these forms are followed exactly.
+        let is_exact = prefix.is_none()
+            && index.is_none()
+            && name != "*"
+            && match *operator {
+                "" => true,
+                ":-" | "-" | ":?" | "?" => {
+                    found
+                        .as_ref()
+                        .is_some_and(|values| values.iter().all(Word::is_sure))
+                        && (!is_missing
+                            || operand.word.is_sure()
+                                && (*quoted || is_one_word(&operand.word.text)))
+                        && name != "@"
+                }
+                "#" | "##" | "%" | "%%" => {
+                    operand.word.is_sure()
+                        && !operand.pattern.contains(['(', '[', '\\', SOME])
+                        && found
+                            .iter()
+                            .flatten()
+                            .all(|value| !value.text.contains(SOME))
+                }
+                _ => false,
+            };
+        if *prefix == Some('!') {
+            self.unmodelled("`${!…}`");
+        }
         let mut values = found.unwrap_or_else(|| vec![Word::unknown()]);
         // A subscript that is not a known position may give any element.
         let is_list = matches!(name.as_str(), "@" | "*") || index.is_some();
@@ -108,11 +137,21 @@ impl Shell<'_, '_> {
         if values.is_empty() && !is_list {
             values.push(Word::default());
         }
-        for (position, value) in values.iter().enumerate() {
+        if values.is_empty() && !is_exact {
+            values.push(Word::default());
+        }
+        for (position, value) in values.iter_mut().enumerate() {
+            value.origin.guessed |= !is_exact && *prefix != Some('#');
             (position > 0).then(|| fields.next_element());
             fields.value(value, *quoted);
         }
     }
+}
+
+/// Whether it makes no difference that the quotes within `${name:-…}` are not followed.
+fn is_one_word(text: &str) -> bool {
+    !text.is_empty()
+        && !text.contains(|letter: char| letter.is_whitespace() || "*?[\\".contains(letter))
 }
 
 fn transformed(text: &str, operator: &str, pattern: &str, replacement: &str) -> Option<String> {

@@ -6,25 +6,57 @@ use super::{Flow, Shell};
 use crate::{
     catalog::{rules, vocabulary::is_harmless_variable},
     effect::{Access, Effect, Reason},
-    read::reader::{Stream, World},
-    syntax::{Assignment, Direction, Redirect, Simple},
-    text::{Origin, Word, address, among},
+    read::reader::{Stream, World, union},
+    syntax::{Assignment, Direction, Piece, Redirect, Simple},
+    text::{Origin, SOME, UNKNOWN, Word, address, among},
 };
 
 /// The shell itself heeds these, exported or not.
 const SHELL_VARIABLES: &str = "PATH path CDPATH HOME BASH_ENV ENV SHELLOPTS BASHOPTS GLOBIGNORE EXECIGNORE PS4 \
     BASH_CMDS BASH_ALIASES POSIXLY_CORRECT TMPDIR";
 
+const KEEP_ASSIGNMENTS: &str =
+    ": . source eval export set unset local exit return break continue exec command builtin cd";
+/// An assignment to one of these fails, is evaluated, or changes how words are made.
+const UNASSIGNABLE: &str = "IFS UID EUID PPID GROUPS RANDOM SRANDOM SECONDS LINENO OPTIND HISTCMD EPOCHSECONDS EPOCHREALTIME PIPESTATUS argv status cdpath fpath";
+
+pub(super) fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
+/// Whether an expansion gives the name of the program. Its folder may come from one, as in `$HOME/bin/tool`.
+fn is_computed(written: &[Piece], expanded: Option<&Word>) -> bool {
+    let is_literal = |piece: &Piece| matches!(piece, Piece::Bare(_) | Piece::Quoted(_));
+    let ends_in_name =
+        matches!(written.last(), Some(Piece::Bare(end) | Piece::Quoted(end)) if end.contains('/'));
+    let is_sure = expanded.is_some_and(|word| word.is_sure() && !word.origin.listed);
+    !is_sure || !written.iter().all(is_literal) && !ends_in_name
+}
+
 impl Shell<'_, '_> {
     pub(super) fn simple(&mut self, simple: &Simple, mut world: Rc<World>, input: &Stream) -> Flow {
         self.mark(simple.span);
         let words = self.expand_all(&simple.words, &world, input);
         self.apply_side_effects(&mut world);
+        if world.is_blurred {
+            self.unmodelled("more branches than are followed");
+        }
+        if simple
+            .words
+            .first()
+            .is_some_and(|first| is_computed(first, words.first()))
+        {
+            self.reader.opaque(Reason::CommandWord);
+        }
         if words.is_empty() {
             simple
                 .assignments
                 .iter()
                 .for_each(|assignment| self.assignment(assignment, &mut world, input));
+            self.apply_side_effects(&mut world);
             // `$(<file)` gives the file's content.
             let reads = simple
                 .redirects
@@ -54,6 +86,12 @@ impl Shell<'_, '_> {
                     shell.reader.set_for_command(&assignment.name, value, world);
                 }
                 let name = words.first().map_or("", |word| &word.text);
+                // What these leave of such an assignment differs from shell to shell.
+                if !simple.assignments.is_empty()
+                    && (among(name, KEEP_ASSIGNMENTS) || world.functions.contains_key(name))
+                {
+                    shell.unmodelled("an assignment before a builtin or a function");
+                }
                 match world.functions.get(name).cloned() {
                     Some(body) => shell.call(
                         name,
@@ -66,6 +104,10 @@ impl Shell<'_, '_> {
                 }
             },
         );
+        if !self.side_effects.is_empty() {
+            self.unmodelled("an assignment within an expansion");
+            self.side_effects.clear();
+        }
         if let Some(before) = before {
             for world in flow
                 .passed
@@ -90,6 +132,7 @@ impl Shell<'_, '_> {
 
     pub(super) fn apply_side_effects(&mut self, world: &mut Rc<World>) {
         for (name, value) in std::mem::take(&mut self.side_effects) {
+            self.unmodelled("an assignment within an expansion");
             self.assign(&name, vec![value], world);
         }
     }
@@ -102,7 +145,7 @@ impl Shell<'_, '_> {
     ) -> Vec<Word> {
         if let Some(index) = &assignment.index {
             let index = self.expand_whole(index, world, input);
-            self.check_arithmetic(&index, world);
+            self.arithmetic(&index, world);
         }
         let mut values = match assignment.values.first() {
             Some(value) if !assignment.is_array => vec![self.expand_whole(value, world, input)],
@@ -111,7 +154,14 @@ impl Shell<'_, '_> {
         if let [only] = values.as_slice()
             && only.origin.listed
         {
-            values = only.text.lines().map(|name| only.with(name)).collect();
+            let lines: Vec<Word> = only.text.lines().map(|name| only.with(name)).collect();
+            // Text around a listing joins only its first or last name.
+            let is_whole =
+                lines.len() == 1 || assignment.values.iter().all(|pieces| pieces.len() == 1);
+            values = lines
+                .into_iter()
+                .map(|line| if is_whole { line } else { line.guessed() })
+                .collect();
         }
         let is_element = assignment.index.is_some() && !assignment.is_array;
         let old = || {
@@ -133,9 +183,14 @@ impl Shell<'_, '_> {
             values = vec![both];
         }
         // The position of an element is not followed, so any of them may be at any.
-        values
-            .iter_mut()
-            .for_each(|value| value.origin.listed |= is_element);
+        values.iter_mut().for_each(|value| {
+            value.origin.listed |= is_element;
+            value.origin.guessed |=
+                assignment.index.is_some() || assignment.is_array || assignment.appends;
+        });
+        if values.is_empty() {
+            values.push(Word::default().guessed());
+        }
         values
     }
 
@@ -153,6 +208,10 @@ impl Shell<'_, '_> {
         values
             .iter()
             .for_each(|value| self.reader.check_value(name, value, world));
+        if among(name, UNASSIGNABLE) || super::arithmetic::is_kept_by_shell(name) || !is_name(name)
+        {
+            self.unmodelled("an assignment to a variable of the shell's own");
+        }
         let inherited = self.reader.disk.facts.environment().contains_key(name);
         let exported = inherited || world.variables.get(name).is_some_and(|old| old.exported);
         self.reader.spend(values.len() / 16);
@@ -168,7 +227,12 @@ impl Shell<'_, '_> {
     pub(super) fn export(&mut self, name: &str, world: &mut World) {
         world.export(name);
         if !is_harmless_variable(name) {
-            let value = Word::joined(&self.reader.lookup(name, world)).text;
+            let value = Word::joined(&self.reader.lookup(name, world));
+            let value = if value.is_sure() {
+                value.text
+            } else {
+                UNKNOWN.into()
+            };
             self.reader.add(Effect::Export(format!("{name}={value}")));
         }
     }
@@ -181,13 +245,24 @@ impl Shell<'_, '_> {
         run: impl FnOnce(&mut Self, Rc<World>, &Stream) -> Flow,
     ) -> Flow {
         let (mut replaced, mut targets) = (None, Vec::new());
+        let (mut may_fail, mut reroutes) = (false, false);
         for redirect in redirects {
             self.mark(redirect.span);
             if redirect.direction == Direction::Text {
+                reroutes |= redirect.descriptor.is_some();
                 replaced = Some(self.expand_whole(&redirect.target, &world, input).into());
                 continue;
             }
-            for target in self.expand_all(std::slice::from_ref(&redirect.target), &world, input) {
+            let expanded = self.expand_all(std::slice::from_ref(&redirect.target), &world, input);
+            may_fail |= !matches!(expanded.as_slice(), [only] if matches!(only.text.as_str(), "/dev/null" | "1" | "2"));
+            reroutes |= !matches!(
+                (redirect.direction, redirect.descriptor),
+                (Direction::Read, None) | (Direction::Write, Some(2))
+            );
+            for target in expanded {
+                if !target.is_sure() || target.text.contains(SOME) && !target.origin.listed {
+                    self.reader.opaque(Reason::UnknownPath);
+                }
                 let is_descriptor = target
                     .text
                     .trim_end_matches('-')
@@ -210,7 +285,15 @@ impl Shell<'_, '_> {
             }
         }
         let site = (!targets.is_empty()).then(|| world.site.clone());
-        let mut flow = run(self, world, replaced.as_ref().unwrap_or(input));
+        // A command whose redirection fails does not run.
+        let skipped = Vec::from_iter(may_fail.then(|| Rc::clone(&world)));
+        let input = replaced.as_ref().unwrap_or(input);
+        let mut flow = if may_fail {
+            self.perhaps(|shell| run(shell, world, input))
+        } else {
+            run(self, world, input)
+        };
+        flow.failed = union(flow.failed, skipped);
         for ((redirect, target), site) in targets.into_iter().zip(site.iter().cycle()) {
             self.mark(redirect.span);
             let is_output = matches!(redirect.descriptor, None | Some(1))
@@ -227,6 +310,7 @@ impl Shell<'_, '_> {
                 site,
             );
         }
+        flow.output.origin.guessed |= reroutes || may_fail && !flow.output.may_be_empty();
         flow
     }
 

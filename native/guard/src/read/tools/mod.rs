@@ -18,7 +18,11 @@ use crate::{
 
 /// Tools that change only the agent's own state. What a subagent then does is judged call by call.
 const BOOKKEEPING: &str = "Agent Task AskUserQuestion CronList EnterPlanMode ExitPlanMode ListAgents ListMcpResources \
-    ReadNotifications RefreshMcpTools ReportFindings TaskCreate TaskGet TaskList TaskStop TaskUpdate TodoWrite ToolSearch";
+    ReadNotifications RefreshMcpTools ReportFindings TaskCreate TaskGet TaskList TaskStop TaskUpdate TodoWrite ToolSearch \
+    TaskOutput ListMcpResourcesTool";
+/// The jobs of `Artifact`, `Projects` and `RemoteTrigger` that publish and start nothing.
+const QUERIES: &str = "list get read status watch unwatch pin unpin list_types list_assets read_asset list_runs get_run_log \
+    project_info project_read project_search project_memory_list project_memory_read";
 const MAX_EDITED: u64 = 8 << 20;
 
 pub(super) fn caller(call: &Call<'_>) -> Caller {
@@ -27,7 +31,10 @@ pub(super) fn caller(call: &Call<'_>) -> Caller {
             Caller::ThirdParty
         }
         // An MCP server answers for a resource, whichever tool asks for it.
-        "ReadMcpResource" | "ReadMcpResourceDir" => Caller::ThirdParty,
+        "ReadMcpResource"
+        | "ReadMcpResourceDir"
+        | "ReadMcpResourceTool"
+        | "ReadMcpResourceDirTool" => Caller::ThirdParty,
         "Write" | "Edit" | "NotebookEdit" => Caller::FileTool,
         _ => Caller::Own,
     }
@@ -36,10 +43,12 @@ pub(super) fn caller(call: &Call<'_>) -> Caller {
 pub(super) fn read(reader: &mut Reader<'_>, call: &Call<'_>) {
     let field = |name: &str| call.input.get(name).and_then(Value::as_str);
     let site = Site::local(call.cwd);
-    let detail = ["skill", "subagent_type"]
-        .into_iter()
-        .find_map(field)
-        .filter(|_| matches!(call.tool, "Skill" | "Agent" | "Task"));
+    let detail = match call.tool {
+        "Skill" => field("skill"),
+        "Agent" | "Task" => field("subagent_type"),
+        "Artifact" | "Projects" | "RemoteTrigger" => Some(action(call)),
+        _ => None,
+    };
     let tool = |needs_leave| Effect::Tool {
         name: call.tool.to_owned(),
         detail: detail.map(str::to_owned),
@@ -53,6 +62,10 @@ pub(super) fn read(reader: &mut Reader<'_>, call: &Call<'_>) {
         "NotebookEdit" => "notebook_path",
         "Grep" | "Glob" => "pattern",
         "WebFetch" => "url",
+        "LSP" => "filePath",
+        "Agent" | "Task" if field("isolation") == Some("remote") => {
+            return reader.hit(&rules::REMOTE_WORK, call.tool);
+        }
         _ if among(call.tool, BOOKKEEPING) => return,
         _ => {
             reader.within(Frame::Covered, |reader| other(reader, call, &site));
@@ -68,11 +81,14 @@ pub(super) fn read(reader: &mut Reader<'_>, call: &Call<'_>) {
         );
     };
     match call.tool {
-        "Bash" | "Monitor" => reader.languages.shell(reader, text, site, true),
+        "Bash" | "Monitor" => {
+            let site = site.in_shell(&reader.disk.project.places.temp);
+            reader.languages.shell(reader, text, site, true)
+        }
         "PowerShell" => reader
             .languages
             .powershell(reader, text, site, !call.skill_shell),
-        "Read" => file(reader, text, Access::Read, &site, None),
+        "Read" | "LSP" => file(reader, text, Access::Read, &site, None),
         "Grep" => grep(reader, call.input, text, &site),
         "Glob" => glob(reader, field("path").unwrap_or("."), text, &site),
         "WebFetch" => {
@@ -100,28 +116,53 @@ pub(super) fn read(reader: &mut Reader<'_>, call: &Call<'_>) {
     }
 }
 
+/// Which of its jobs a tool is asked for. A grant is for one of them.
+fn action<'a>(call: &Call<'a>) -> &'a str {
+    let given = call.input.get(if call.tool == "Projects" {
+        "method"
+    } else {
+        "action"
+    });
+    given.and_then(Value::as_str).unwrap_or("publish")
+}
+
 /// The tools that need a card or a grant as a whole.
 fn other(reader: &mut Reader<'_>, call: &Call<'_>, site: &Site) {
     let field = |name: &str| call.input.get(name).and_then(Value::as_str);
+    let is_set = |name: &str| call.input.get(name) == Some(&Value::Bool(true));
     if caller(call) == Caller::ThirdParty || call.tool == "Monitor" {
         return third_party::read(reader, call, site);
     }
-    let uploads = matches!(call.tool, "Artifact" | "Projects");
+    let listed = call.input.get("file_paths").and_then(Value::as_array);
+    let listed = listed.into_iter().flatten().filter_map(Value::as_str);
     for path in ["file_path", "local_path", "scriptPath"]
         .into_iter()
         .filter_map(field)
+        .chain(listed)
     {
         file(reader, path, Access::Read, site, None);
-        if uploads {
+        if matches!(call.tool, "Artifact" | "Projects") {
             reader.hit(&rules::UPLOAD_FILE, path);
         }
     }
-    match call.tool {
-        "EnterWorktree" => field("path")
-            .into_iter()
-            .for_each(|path| file(reader, path, Access::List, site, None)),
-        "ExitWorktree" if call.input.get("discard_changes") == Some(&Value::Bool(true)) => {
-            reader.hit(&rules::GIT_DISCARD, "the worktree's changes");
+    if let Some(folder) = field("out_dir") {
+        file(reader, folder, Access::Edit, site, None);
+    }
+    match (call.tool, action(call)) {
+        ("Artifact" | "Projects" | "RemoteTrigger", action) if among(action, QUERIES) => {}
+        ("Artifact" | "Projects", action) => reader.hit(&rules::PUBLISH_PAGE, action),
+        ("RemoteTrigger", action) => reader.hit(&rules::REMOTE_WORK, action),
+        ("CronCreate", _) if is_set("durable") => reader.hit(
+            &rules::CONFIG_AGENT,
+            "a scheduled prompt that outlasts the conversation",
+        ),
+        ("EnterWorktree", _) => {
+            if let Some(path) = field("path") {
+                file(reader, path, Access::List, site, None);
+            }
+        }
+        ("ExitWorktree", _) if is_set("discard_changes") => {
+            reader.hit(&rules::GIT_DISCARD, "the worktree's changes")
         }
         _ => {}
     }

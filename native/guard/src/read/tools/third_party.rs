@@ -51,7 +51,7 @@ struct Walk<'a, 'b> {
 fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut after_lower = false;
-    for letter in name.chars().take(200) {
+    for letter in name.chars() {
         spaced.extend((after_lower && letter.is_uppercase()).then_some(' '));
         spaced.push(if letter.is_alphanumeric() {
             letter.to_ascii_lowercase()

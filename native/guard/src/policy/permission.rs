@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use countersign_paths::Project;
 
-pub(crate) use crate::policy::rulebook::Rulebook;
 use crate::{
     catalog::{
         Arguments, Flag,

@@ -1,0 +1,128 @@
+//! `sed`. Each letter of a script must belong to a command that is known.
+
+use std::str::Chars;
+
+use super::{
+    Run,
+    filter::{filtered, script_and_files, skip_to},
+    roles,
+};
+use crate::{
+    catalog::Role,
+    effect::{Access, Reason},
+    facts::Kind,
+    read::reader::{Reader, Stream},
+    text::{SOME, Word, unescaped},
+};
+
+/// Addresses, separators, and the commands that take no text and touch only the pattern space.
+const PLAIN: &str = "0123456789$,~+!IM{}; \t\npPdDqQnNgGhHxlz=F";
+
+pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
+    let (script, files) = script_and_files(reader, run, "-e|--expression");
+    let mut letters = script.chars();
+    while let Some(letter) = letters.next() {
+        if !command(reader, run, letter, &mut letters) {
+            reader.opaque(Reason::Filter);
+        }
+    }
+    let in_place = run.args.has("-i|-I|--in-place");
+    let backups = run
+        .args
+        .options
+        .iter()
+        .filter(|flag| flag.is("-i|--in-place", false));
+    for suffix in backups.filter_map(|flag| flag.value.as_ref()) {
+        if suffix.text.contains(['/', '*']) {
+            reader.opaque(Reason::UnknownPath);
+        }
+        for file in &files {
+            reader.access(
+                &format!("{}{}", file.text, suffix.text),
+                Access::Write,
+                run.site(),
+            );
+        }
+    }
+    // The new content replaces a link, and so copies what that points to.
+    let is_link =
+        |file: &&Word| reader.disk.facts.kind(&run.site().join(&file.text)) == Some(Kind::Link);
+    if in_place && files.iter().any(is_link) {
+        reader.opaque(Reason::Links);
+    }
+    filtered(reader, run, &files, in_place)
+}
+
+/// Reads what starts with `letter`. Returns whether it is known.
+fn command(reader: &mut Reader<'_>, run: &Run<'_>, letter: char, letters: &mut Chars<'_>) -> bool {
+    match letter {
+        'w' | 'W' => drop(reader.access(line(letters).trim_start(), Access::Write, run.site())),
+        'r' | 'R' => drop(reader.access(line(letters).trim_start(), Access::Read, run.site())),
+        'e' => {
+            let code = match line(letters).trim() {
+                code if code.is_empty() || code.starts_with([';', '}']) => Word::unknown(),
+                code => Word::new(code),
+            };
+            roles::apply(reader, Role::Script, &code, run.world, run.input);
+        }
+        'a' | 'i' | 'c' => return text(letters),
+        '#' => drop(line(letters)),
+        ':' | 'b' | 't' | 'T' => {
+            let label = letters.as_str().trim_start_matches([' ', '\t']);
+            let rest = label
+                .trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
+            *letters = rest.chars();
+            return rest.is_empty() || rest.starts_with([';', '\n']);
+        }
+        '/' => return delimited(letters, '/', true),
+        '\\' => {
+            return letters
+                .next()
+                .is_some_and(|end| delimited(letters, end, true));
+        }
+        's' | 'y' => {
+            let Some(end) = letters.next() else {
+                return false;
+            };
+            let is_plain = delimited(letters, end, letter == 's') & delimited(letters, end, false);
+            let is_flag = |flag: char| flag.is_ascii_digit() || "gpiImM \t".contains(flag);
+            *letters = letters.as_str().trim_start_matches(is_flag).chars();
+            return is_plain;
+        }
+        _ => return PLAIN.contains(letter),
+    }
+    true
+}
+
+fn line<'a>(letters: &mut Chars<'a>) -> &'a str {
+    let rest = letters.as_str();
+    let (line, rest) = rest.split_once('\n').unwrap_or((rest, ""));
+    *letters = rest.chars();
+    line
+}
+
+/// The text of `a`, `i` or `c` goes on after a line that ends in a backslash which is not itself escaped.
+fn text(letters: &mut Chars<'_>) -> bool {
+    loop {
+        let line = line(letters);
+        match line.len() - line.trim_end_matches('\\').len() {
+            0 => return true,
+            1 => {}
+            // Versions of sed differ on whether the first of these belongs to the command.
+            _ => return false,
+        }
+    }
+}
+
+/// Goes past a pattern or a replacement. Returns whether all versions of sed end it there.
+fn delimited(letters: &mut Chars<'_>, end: char, is_regex: bool) -> bool {
+    let before = letters.as_str();
+    skip_to(letters, end, is_regex);
+    let passed = before.get(..before.len() - letters.as_str().len());
+    let body = passed.and_then(|passed| passed.strip_suffix(end));
+    end.is_ascii_punctuation()
+        && !"\\[]".contains(end)
+        && body.is_some_and(|body| {
+            !body.contains(SOME) && !unescaped(body).any(|(_, letter)| letter == '\n')
+        })
+}
