@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { card, closed, editCard, PROJECT, span } from "./events.mjs";
+import { card, closed, editCard, PROJECT, span, state } from "./events.mjs";
 import { armed, isInView, stage } from "./stage.mjs";
 
 const NARROW = { viewport: { width: 450, height: 700 } };
@@ -81,6 +81,24 @@ test("a double click on Revoke revokes one grant", async (t) => {
   await page.mouse.down();
   await page.mouse.up();
   assert.equal((await sent("revoke")).length, 2);
+});
+
+test("a double click acts once on any button, but steps twice through a diff", async (t) => {
+  const { page, emit, sent } = await stage(t);
+  const queue = ["First", "Second"].map((text, id) => ({ id, text }));
+  await emit(state({ status: "working", queue }));
+  await page.getByLabel("Remove from the queue").last().click();
+  await emit(state({ status: "working", queue: queue.slice(0, 1) }));
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  assert.equal((await sent("unqueue")).length, 1);
+  await page.getByLabel("New conversation").dblclick();
+  assert.equal((await sent("new_conversation")).length, 1);
+
+  await emit(editCard("a\nsame\nsame\nb\n", "x\nsame\nsame\ny\n"));
+  await armed(page);
+  await page.getByLabel("Next change").dblclick();
+  assert.equal(await page.innerText("[data-hunks]"), "2 of 2");
 });
 
 test("a card leads with what the call is for, who asks and why, and has no raw arguments of a shell", async (t) => {

@@ -196,3 +196,51 @@ test("an edited diff that is refused can still be copied", async (t) => {
   await page.press("[data-composer]", "Control+v");
   assert.equal(await page.inputValue("[data-composer]"), "mine");
 });
+
+test("code that starts with a Tab in a new comment, or goes on after a pause, presses no button", async (t) => {
+  const { page, emit, sent, pause } = await typingStage(t);
+  await emit(editCard("a\n", "b\n"));
+  await armed(page);
+  await page.getByLabel("Comment on this line").click();
+  for (const key of ["Tab", "Space", "x", "Tab"]) await page.keyboard.press(key);
+  await pause();
+  for (const key of ["Shift+I", "f", "Space", "y"]) await page.keyboard.press(key);
+  assert.deepEqual(await sent("answer"), []);
+  assert.equal(await page.inputValue(".comments textarea"), " xIf y");
+});
+
+test("words that are typed on a button do not press it with their space", async (t) => {
+  const { page, emit, sent, next, pause } = await typingStage(t);
+  await emit(editCard("a\n", "b\n"));
+  await armed(page);
+  for (const control of [page.getByLabel("Revert this change"), page.locator("[data-action=allow]")]) {
+    await control.focus();
+    await page.keyboard.type("if x\n");
+  }
+  assert.deepEqual(await sent("answer"), []);
+  await pause();
+  await page.keyboard.press("Space");
+  assert.deepEqual(await next("answer"), { card: "c1", decision: "allow" });
+});
+
+test("an editor's keys neither change the mode nor stop the turn when its card has just gone", async (t) => {
+  const { page, emit, sent } = await typingStage(t);
+  await emit(state({ status: "working" }));
+  for (const key of ["Shift+Tab", "Escape"]) {
+    await emit(editCard("a", "b"));
+    await page.click(EDITABLE);
+    await page.keyboard.type("x");
+    await emit(closed("c1", "expired"));
+    await page.keyboard.press(key);
+  }
+  assert.deepEqual([...(await sent("set_mode")), ...(await sent("interrupt"))], []);
+});
+
+test("a card that asks again keeps how long Always was to last", async (t) => {
+  const { page, emit } = await stage(t);
+  const offered = { call: "t1", offer: { rules: ["Bash(git commit *)"], widest: "project" } };
+  await emit(card(offered));
+  await page.getByLabel("How long to allow it").selectOption("conversation");
+  await emit({ ...closed("c1", "expired"), replaced: true }, card({ ...offered, id: "c2", again: "More is at stake." }));
+  assert.equal(await page.getByLabel("How long to allow it").inputValue(), "conversation");
+});

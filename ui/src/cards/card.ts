@@ -2,7 +2,6 @@
 
 import type { Answer, Card, CardDraft } from "../protocol";
 import { shortcutName } from "../shortcuts";
-import { dropFurtherClicks } from "../view/clicks";
 import { Comments } from "../view/comments";
 import { button, el, uniqueId } from "../view/dom";
 import { findingList } from "../view/findings";
@@ -137,11 +136,11 @@ export class CardView {
     this.#changed();
   }
 
-  /** Takes over the note and the comments of the card that this one replaces. */
+  /** Takes over the note, the comments and the choices of the card that this one replaces. */
   succeed(earlier: CardView): void {
-    const { note, comments } = earlier.entries.save().fields ?? {};
+    const { note, comments, controls } = earlier.entries.save().fields ?? {};
     this.#hadMessage = earlier.#hadMessage || earlier.entries.message !== "";
-    this.restore({ fields: { note, comments } });
+    this.restore({ fields: { note, comments, controls } });
   }
 
   /** The user has typed in the host's own diff viewer. */
@@ -242,7 +241,6 @@ export class CardView {
     const click = (event: MouseEvent) => {
       // The second click of a double click was aimed at whatever was here before.
       if (event.detail > 1) return;
-      dropFurtherClicks();
       this.answer(action);
     };
     const element = button("", click, {

@@ -1,7 +1,6 @@
 // The files that a call puts at stake.
 
 import type { Card } from "../protocol";
-import { dropFurtherClicks } from "../view/clicks";
 import { el, textButton } from "../view/dom";
 import { fileLink } from "../view/links";
 import { count } from "../view/text";
@@ -29,7 +28,6 @@ export function stakeList(card: Card, kind: keyof typeof HEADINGS, { relative }:
   const items = (some: string[]) => some.map((path) => el("li", {}, fileLink(path, relative(path))));
   const list = el("ul", "files", ...items(paths.slice(0, SHOWN_AT_FIRST)));
   const showRest = () => {
-    dropFurtherClicks();
     const cut = unlisted > 0 ? [el("li", "muted", `and ${number(unlisted)} more, not listed`)] : [];
     list.closest<HTMLElement>("[tabindex]")?.focus();
     more.replaceWith(...items(paths.slice(SHOWN_AT_FIRST)), ...cut);

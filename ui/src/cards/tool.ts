@@ -3,7 +3,6 @@
 import { markedCommand } from "../code/command";
 import { CommandEditor } from "../code/command-editor";
 import type { Card } from "../protocol";
-import { dropFurtherClicks } from "../view/clicks";
 import { el, fill, iconButton, textButton } from "../view/dom";
 import { toolIcon } from "../view/icons";
 import { argumentList, fieldsOf, textOf } from "../view/input";
@@ -55,7 +54,6 @@ class CommandBox implements Editable {
   constructor(card: Card, command: string, changed: () => void) {
     const risky = card.findings.flatMap(({ span }) => span ?? []);
     const edit = () => {
-      dropFurtherClicks();
       this.set(command);
       this.#editor?.focus();
       this.element.closest(".card")?.scrollIntoView({ block: "nearest" });
@@ -92,7 +90,6 @@ class CommandBox implements Editable {
   }
 
   #discard(): void {
-    dropFurtherClicks();
     this.destroy();
     this.#editor = undefined;
     fill(this.element, this.#edit, this.#judged);

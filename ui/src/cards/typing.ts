@@ -2,6 +2,7 @@
 // answer a card or stop the turn. So until the typist pauses, presses Esc or clicks, keys go back to their field.
 
 const PAUSE_MS = 1500;
+const MODIFIERS = ["Shift", "Alt", "AltGraph", "CapsLock"];
 
 function isTextField(target: unknown): target is HTMLElement {
   if (target instanceof HTMLInputElement) return !["checkbox", "radio", "button", "file"].includes(target.type);
@@ -15,6 +16,9 @@ const isChord = ({ ctrlKey, metaKey, altKey }: KeyboardEvent) => metaKey || (ctr
 
 const isText = ({ key }: KeyboardEvent) => /^.$/u.test(key) || key === "Enter";
 
+/** Text that presses no button, and so shows that the user is typing. */
+const isLetter = ({ key }: KeyboardEvent) => /^\S$/u.test(key);
+
 /** Space ticks a form's box, and a letter picks from its list. Neither answers anything. */
 function fillsInForm(control: Element, { key }: KeyboardEvent): boolean {
   return control.matches("label.field select") || (key === " " && control.matches(".card input"));
@@ -27,6 +31,8 @@ export class Typing {
   #lastKey = 0;
   /** The typist's card has gone, and their keys land in the composer, where Enter would send them. */
   #isDisplaced = false;
+  /** Letters are landing outside any field, and there is none to send them back to. */
+  #isAdrift = false;
 
   /** `explain` is called when a key was kept from a card's button. */
   constructor(explain: () => void) {
@@ -34,11 +40,13 @@ export class Typing {
     addEventListener("keydown", (event) => this.#key(event), { capture: true });
     addEventListener("pointerdown", () => this.stop(), { capture: true });
     addEventListener("pointerup", (event) => this.#clicked(event), { capture: true });
+    // After the click's own work, which may be to open a field.
+    addEventListener("click", (event) => this.#clicked(event));
   }
 
   stop(): void {
     this.#field = undefined;
-    this.#hasTabbed = this.#isDisplaced = false;
+    this.#hasTabbed = this.#isDisplaced = this.#isAdrift = false;
   }
 
   displace(): void {
@@ -58,14 +66,20 @@ export class Typing {
   }
 
   #key(event: KeyboardEvent): void {
-    if (event.key === "Escape") return this.stop();
-    if (isChord(event)) return;
+    if (isChord(event) || MODIFIERS.includes(event.key)) return;
     const hasPaused = event.timeStamp - this.#lastKey > PAUSE_MS;
     this.#lastKey = event.timeStamp;
     const [target] = event.composedPath();
-    if (isTextField(target) && (hasPaused || !this.#hasLeftCard(event))) this.#keyInField(event, target, hasPaused);
-    else if (hasPaused) this.stop();
+    if (event.key === "Escape") this.#escape(event, hasPaused);
+    else if (isTextField(target) && (hasPaused || !this.#hasLeftCard(event))) this.#keyInField(event, target, hasPaused);
+    else if (hasPaused && !isLetter(event)) this.stop();
     else if (target instanceof Element) this.#strayKey(event, target);
+  }
+
+  /** An Esc that was meant for a card would stop the turn from outside it. */
+  #escape(event: KeyboardEvent, hasPaused: boolean): void {
+    if (!hasPaused && (this.#isDisplaced || this.#hasLeftCard(event))) event.stopImmediatePropagation();
+    this.stop();
   }
 
   /** Tab goes on to the next field of a form, but another card or the composer is not where the text belongs. */
@@ -77,7 +91,9 @@ export class Typing {
   #keyInField(event: KeyboardEvent, field: HTMLElement, hasPaused: boolean): void {
     if (hasPaused && this.#wasSent) this.stop();
     if (hasPaused) this.#isDisplaced = this.#hasTabbed = false;
-    if (this.#isDisplaced && event.key === "Enter") event.stopImmediatePropagation();
+    this.#isAdrift = false;
+    // Shift+Tab, which outdented a moment ago, would change the mode.
+    if (this.#isDisplaced && ["Enter", "Tab"].includes(event.key)) event.stopImmediatePropagation();
     // Tab leaves an editor only after Esc.
     this.#hasTabbed ||= event.key === "Tab" && this.#field !== undefined && !field.isContentEditable;
     if (!isText(event)) return;
@@ -91,7 +107,7 @@ export class Typing {
 
   #strayKey(event: KeyboardEvent, control: Element): void {
     // Without a Tab, the focus was put here on purpose, unless it was lost when the cards were drawn anew.
-    if (!this.#field || !(this.#hasTabbed || control === document.body)) return;
+    if (!this.#field || !(this.#hasTabbed || control === document.body)) return this.#keyAdrift(event, control);
     if (event.key.startsWith("Arrow") && (isTextField(control) || !control.closest(".card"))) return this.stop();
     // An editor that Tab has strayed into must not take the next Tab for indentation.
     if (event.key === "Tab") return event.stopImmediatePropagation();
@@ -104,5 +120,14 @@ export class Typing {
     this.#field.focus();
     if (!this.#field.matches(":focus")) event.preventDefault();
     if (wouldAnswer) this.#explain();
+  }
+
+  #keyAdrift(event: KeyboardEvent, control: Element): void {
+    if (isLetter(event)) this.#isAdrift ||= !control.matches("select, [role=combobox]");
+    else if (this.#isAdrift && isText(event) && control.matches("button")) {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+      this.#explain();
+    }
   }
 }

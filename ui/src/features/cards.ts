@@ -5,7 +5,7 @@ import { Typing } from "../cards/typing";
 import type { Page } from "../page";
 import { bindShortcuts } from "../shortcuts";
 
-const KEPT_FROM_BUTTON = "You were typing, so that key went to your text. Pause on a button before you press it.";
+const KEPT_FROM_BUTTON = "You were typing, so that key pressed no button. Pause on a button before you press it.";
 
 export function cards(page: Page): void {
   const { deck, transcript, announcer } = page;

@@ -2,7 +2,6 @@
 
 import type { Send } from "../bridge";
 import type { Grant, Scope } from "../protocol";
-import { dropFurtherClicks } from "../view/clicks";
 import { el, fill, textButton } from "../view/dom";
 import { ruleInWords } from "../view/rules";
 import { revealed } from "../view/text";
@@ -40,7 +39,6 @@ export class GrantsPanel implements Panel {
 
   #row({ rule, scope }: Grant): HTMLElement {
     const revoke = () => {
-      dropFurtherClicks();
       this.#send({ type: "revoke", rule, scope });
       this.element.focus();
     };

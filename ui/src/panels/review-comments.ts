@@ -1,7 +1,6 @@
 // The comments on lines of a review. They wait at its foot, across files and turns, and go as one prompt.
 
 import type { Send } from "../bridge";
-import { dropFurtherClicks } from "../view/clicks";
 import { Comments } from "../view/comments";
 import { button, el } from "../view/dom";
 import { count } from "../view/text";
@@ -26,7 +25,6 @@ export class ReviewComments {
   }
 
   #submit(): void {
-    dropFurtherClicks();
     this.#send({ type: "prompt", text: `My comments on the changes:\n\n${this.comments.message}`, steer: true });
     this.comments.restore([]);
     this.#refresh();

@@ -5,7 +5,6 @@ import type { DiffView, Lines } from "../code/diff-view";
 import { hunkDiff } from "../code/hunk";
 import type { ChangeKind, Hunk, ReviewFile } from "../protocol";
 import { undoActions } from "../transcript/changes";
-import { dropFurtherClicks } from "../view/clicks";
 import { button, confirmButton, el, fill, textButton } from "../view/dom";
 import { icon } from "../view/icons";
 import { lineCounts } from "../view/lines";
@@ -138,7 +137,6 @@ export class FileSection {
   #hunk(hunk: Hunk): HTMLElement {
     const { path, changes, undone } = this.#file;
     const undo = () => {
-      dropFurtherClicks();
       this.#actions.send({ type: "undo", changes, path, hunk: hunk.id });
     };
     const isUndone = hunk.undone || undone;

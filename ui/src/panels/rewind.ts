@@ -2,7 +2,6 @@
 
 import type { Send } from "../bridge";
 import type { MessageOf } from "../protocol";
-import { dropFurtherClicks } from "../view/clicks";
 import { button, el, fill } from "../view/dom";
 import { count, revealed, shortened } from "../view/text";
 import { emptyNote, type Panel } from "./panels";
@@ -78,8 +77,6 @@ export class RewindPanel implements Panel {
 
   #row(prompt: Prompt, isChosen: boolean): HTMLElement {
     const choose = () => {
-      // The choices may come to lie under the pointer.
-      dropFurtherClicks();
       this.choose(prompt.id);
       this.load();
       this.element.querySelector<HTMLElement>("[aria-expanded=true]")?.focus();

@@ -2,7 +2,6 @@
 
 import type { Send } from "../bridge";
 import type { Decision, ListedRule, MessageOf, ProjectTrust } from "../protocol";
-import { dropFurtherClicks } from "../view/clicks";
 import { button, el, fill, type Child } from "../view/dom";
 import { icon } from "../view/icons";
 import { projectSettings } from "../view/project-settings";
@@ -43,7 +42,6 @@ export class TrustPanel implements Panel {
       ? "You trust this project’s agent settings. If they change, you are asked again."
       : "This project is not trusted. Its hooks, skills, servers and allow rules are off; its deny and ask rules hold.";
     const change = () => {
-      dropFurtherClicks();
       this.#send({ type: "set_trust", trusted: !isTrusted });
       this.element.focus();
     };

@@ -2,7 +2,6 @@
 
 import type { Send } from "../bridge";
 import type { Change, Doubt, Extent, Reversed } from "../protocol";
-import { dropFurtherClicks } from "../view/clicks";
 import { confirmButton, el, fill, textButton, type Child } from "../view/dom";
 import { icon } from "../view/icons";
 import { lineCounts, sum } from "../view/lines";
@@ -39,13 +38,9 @@ export function latestUndo(changes: Known[]): number | undefined {
 
 /** How much is undone, and the ways on from there. */
 export function undoActions(extent: Extent, undo: HTMLElement, redo: (() => void) | undefined): Child[] {
-  const once = () => {
-    dropFurtherClicks();
-    redo?.();
-  };
   return [
     extent !== "nothing" && el("span", "tag", extent === "all" ? "Undone" : "Partly undone"),
-    extent !== "nothing" && redo && textButton("Redo", once),
+    extent !== "nothing" && redo && textButton("Redo", redo),
     extent !== "all" && undo,
   ];
 }

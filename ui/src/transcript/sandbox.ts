@@ -2,7 +2,6 @@
 
 import type { Send } from "../bridge";
 import type { Closed, MessageOf } from "../protocol";
-import { dropFurtherClicks } from "../view/clicks";
 import { el, fill, textButton, type Child } from "../view/dom";
 import { icon } from "../view/icons";
 import { ruleInWords } from "../view/rules";
@@ -15,7 +14,6 @@ type Relative = (path: string) => string;
 export function closedEntry({ call, closed = [], rules = [] }: Report, send: Send, relative: Relative): HTMLElement {
   const ways = el("div", "ways");
   const open = (read: string | undefined, always: boolean) => () => {
-    dropFurtherClicks();
     const what = read === undefined ? "run outside the sandbox" : `read ${relative(read)}`;
     send({ type: "open_sandbox", call, read, always });
     send({ type: "prompt", text: `The command that the sandbox stopped may now ${what}. Run it again, unchanged.` });
@@ -71,7 +69,6 @@ export class MadeEntry {
     this.#change = id;
     this.#left = new Set(ours);
     const undo = () => {
-      dropFurtherClicks();
       for (const path of this.#left) this.#send({ type: "undo", change: id, path });
     };
     fill(this.#action, textButton("Undo", undo, { "aria-label": "Undo the new settings" }));

@@ -2,10 +2,7 @@
 
 const MOUSE_EVENTS = ["mousedown", "mouseup", "click", "dblclick"] as const;
 
-/**
- * For a control that goes away when it is used: the further clicks of this double or triple click reach nothing,
- * whatever has moved under the pointer.
- */
+/** The further clicks of this double or triple click reach nothing, whatever has moved under the pointer. */
 export function dropFurtherClicks(): void {
   const listening = new AbortController();
   const drop = (event: MouseEvent) => {

@@ -1,7 +1,6 @@
 // The user's comments on lines of a diff or a plan, which go to Claude as one reply.
 
 import type { Lines } from "../code/diff-view";
-import { dropFurtherClicks } from "./clicks";
 import { el, iconButton } from "./dom";
 import { fieldsOf, itemsOf, textOf } from "./input";
 import { revealed, shortened } from "./text";
@@ -69,7 +68,6 @@ export class Comments {
     const row = { place, quote, field };
     const fit = () => (field.rows = Math.min(field.value.split("\n").length, 6));
     const remove = () => {
-      dropFurtherClicks();
       this.element.focus();
       item.remove();
       this.#rows.delete(row);

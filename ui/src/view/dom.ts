@@ -1,5 +1,6 @@
 // Builds elements. Strings always become text nodes, so nothing here can be parsed as markup.
 
+import { dropFurtherClicks } from "./clicks";
 import { icon, type IconName } from "./icons";
 
 export type Child = Node | string | false | undefined;
@@ -26,13 +27,17 @@ export function fill(element: Element, ...children: Child[]): void {
   element.replaceChildren(...present(children));
 }
 
+/** A double click acts once, unless the button has the attribute `data-repeats`. */
 export function button(
   label: string,
   act: (event: MouseEvent) => void,
   attributes: Attributes = {},
 ): HTMLButtonElement {
   const element = el("button", { type: "button", class: "button", ...attributes }, label);
-  element.addEventListener("click", act);
+  element.addEventListener("click", (event) => {
+    if (!attributes["data-repeats"]) dropFurtherClicks();
+    act(event);
+  });
   return element;
 }
 
