@@ -42,6 +42,6 @@ pub enum ToPage {
     Insert { text: String },
     /// The text of an edit card as the user changed it in the IDE's diff viewer.
     DiffText { card: String, text: String },
-    /// A keymap action for the oldest waiting card.
+    /// A keymap action for the card that has the focus, else the oldest.
     Shortcut { allow: bool },
 }
