@@ -59,8 +59,9 @@ describe("a conversation", { concurrency: 2 }, () => {
   });
 
   test("auto accepts edits, and dontAsk refuses what would be a card", async (t) => {
-    const script = [write("a", "a\n"), bash("touch b"), "Done.", write("c", "c\n"), bash("ls")];
-    const { host, scratch } = await converse(t, { mode: "auto", cards: "deny", script });
+    const script = [write("a", "a\n"), bash("./make-b"), "Done.", write("c", "c\n"), bash("ls")];
+    const files = { "make-b": "#!/bin/sh\ntouch b\n" };
+    const { host, scratch } = await converse(t, { mode: "auto", cards: "deny", files, script });
     await host.turn();
     host.send("set_mode", { mode: "dontAsk" });
     await host.turn();
