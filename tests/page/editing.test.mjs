@@ -137,6 +137,14 @@ test("an edited command is sent as the user's, without the grant that was offere
   assert.deepEqual(await next("answer"), { card: "c1", decision: "allow", command: "make -n\nls" });
 });
 
+test("a command that is being edited still says that it runs outside the sandbox", async (t) => {
+  const { page, emit } = await stage(t);
+  await emit(card({ command_editable: true, input: { command: "make", timeout: 1000 }, notes: ["It runs outside."] }));
+  await page.getByLabel("Edit the command").click();
+  await page.keyboard.type(" all");
+  assert.equal(await page.innerText(".remarks"), "It runs outside.");
+});
+
 test("comments on lines of a diff go to Claude as one reply", async (t) => {
   const { page, emit, next } = await stage(t, sized(1100));
   await emit(editCard("one\ntwo\nthree\n", "one\n2\n3\n"));

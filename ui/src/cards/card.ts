@@ -213,7 +213,7 @@ export class CardView {
       findingList(findings, this.content.quotable),
       stakeList(card, "at_risk", this.#around),
       stakeList(card, "unreviewed", this.#around),
-      ...notes.map((note) => el("p", {}, revealed(this.#withinProject(note)))),
+      ...notes.map((note) => el("p", "card-note", revealed(this.#withinProject(note)))),
       ...(this.content.remarks ?? []),
     );
   }
