@@ -113,13 +113,22 @@ fn a_sign_in_runs_outside_as_ever_but_never_takes_unknown_code_along() {
             OUTSIDE,
         ),
         (BypassPermissions, "sudo ./script.sh", Ask, OUTSIDE),
+        (BypassPermissions, "./gh pr list", Ask, OUTSIDE),
+        (BypassPermissions, "PATH=.:$PATH gh pr list", Ask, OUTSIDE),
         (BypassPermissions, "export PATH=.; gh pr list", Ask, OUTSIDE),
+        (
+            BypassPermissions,
+            "GIT_SSH_COMMAND=./a.sh git fetch",
+            Ask,
+            OUTSIDE,
+        ),
         (
             BypassPermissions,
             "git -c core.sshCommand=./a.sh fetch",
             Ask,
             OUTSIDE,
         ),
+        (BypassPermissions, "cd /tmp && git fetch", Ask, OUTSIDE),
         (DontAsk, "npm test && git push", Deny, OUTSIDE),
     ];
     let grants = ["Bash(git add *)", "Bash(git push *)", "Bash(npm test *)"];
@@ -172,6 +181,7 @@ fn a_finding_asks_as_ever_and_opens_what_it_names() {
             Ask,
             OUTSIDE,
         ),
+        (BypassPermissions, "npm install -g a", Ask, OUTSIDE),
     ];
     check(&scene, &[], &cases);
     assert_eq!(
