@@ -106,19 +106,22 @@ export class Page {
   }
 
   receive(messages: Incoming[]): void {
-    for (const message of messages) {
-      for (const handler of this.#handlers.get(message.type) ?? []) this.#guarded(() => handler(message as never));
-    }
-    for (const draw of this.#afterBatch) this.#guarded(draw);
+    for (const message of messages) this.#drawAll(this.#handlers.get(message.type) ?? [], message as never);
+    this.#drawAll(this.#afterBatch, undefined);
   }
 
-  /** One message that cannot be drawn must not cost those behind it. */
-  #guarded(draw: () => void): void {
-    try {
-      draw();
-    } catch (error) {
-      const message = `The page could not show a message: ${String(error)}`;
-      this.report(errorEntry({ type: "error", code: "internal", message }, this.send), message);
+  /** A handler that fails must not cost the others, or the messages behind it. One fault a message is reported. */
+  #drawAll<Input>(handlers: ((input: Input) => void)[], input: Input): void {
+    const faults: unknown[] = [];
+    for (const handler of handlers) {
+      try {
+        handler(input);
+      } catch (fault) {
+        faults.push(fault);
+      }
     }
+    if (faults.length === 0) return;
+    const message = `The page could not show a message: ${String(faults[0])}`;
+    this.report(errorEntry({ type: "error", code: "internal", message }, this.send), message);
   }
 }
