@@ -296,7 +296,7 @@ test("a plan is approved with a mode, and a trust card shows what would run", as
   const { page, emit, next } = await stage(t);
   const settings = [{ path: `${PROJECT}/.mcp.json`, label: "MCP server db", detail: "node db.js --all" }];
   await emit(card({ kind: "plan", html: "<ol><li>First</li></ol>" }), card({ id: "c2", kind: "trust", settings }));
-  assert.match(await page.innerText("[data-kind=trust]"), /MCP server db.*\.mcp\.json.*node db\.js --all/s);
+  assert.match(await page.innerText("[data-kind=trust]"), /\.mcp\.json.*MCP server db.*node db\.js --all/s);
   assert.equal(await page.textContent("[data-kind=plan] li"), "First");
   await page.getByLabel("Mode after the plan").selectOption("acceptEdits");
   await page.click("[data-kind=plan] [data-action=allow]");
