@@ -6,6 +6,7 @@ import { test } from "node:test";
 
 import { agent, bash, call, edit, read, write } from "../model/script.mjs";
 import { converse } from "../support/host.mjs";
+import { confined, skip } from "../support/sandbox.mjs";
 
 const allow = (fields) => ({ decision: "allow", ...fields });
 
@@ -87,6 +88,31 @@ test("a file that comes to be at stake while the card waits makes it ask again",
   await host.next("turn_end");
   assert.equal(scratch.read("z.txt"), "z");
   assert.match(model.told(), /Then rebuild\./);
+});
+
+test("a finding that comes to be about another file makes the card ask again", async (t) => {
+  const { host, model, scratch } = await converse(t, { script: [bash("cat .env.*")], files: { ".env.test": "A=1\n" } });
+  host.prompt();
+  const first = await host.next("card");
+  scratch.write({ ".env.live": "KEY=dummy-value\n" });
+  host.answer(first, "allow");
+  assert.ok((await host.next("card_closed")).replaced);
+  const second = await host.next("card");
+  assert.match(second.findings[0].message, /\.env\.live/);
+  assert.match(second.reason, /\.env\.live/);
+  assert.ok(!model.told().includes("dummy-value"));
+  host.answer(second, "allow");
+  await host.next("turn_end");
+  assert.match(model.told(), /dummy-value/);
+});
+
+test("a card for leaving the sandbox says why it has no Always", { skip }, async (t) => {
+  const script = ["node -e 1", "$PROGRAM x"].map((command) => bash(command, { dangerouslyDisableSandbox: true }));
+  const { host } = await confined(t, { script });
+  await host.turn("Go.");
+  const [code, unknown] = host.all("card");
+  assert.match(code.no_offer, /any code/);
+  assert.ok(unknown.no_offer);
 });
 
 test("Always settles the waiting cards that it covers, but none that the user has typed into", async (t) => {

@@ -122,7 +122,7 @@ impl Backend {
         Some(self.stale(&proposal, Some(text), reason.trim_end().to_owned()))
     }
 
-    /// The same card with its lists as they are now, if they hold a file that they did not.
+    /// The same card with its lists and findings as they are now, if they name what they did not.
     fn ask_about_more(
         &self,
         ticket: Ticket,
@@ -132,7 +132,19 @@ impl Backend {
         let stakes = self.stakes(verdict);
         let mut calls = locked(&self.calls);
         let details = calls.get_mut(&ticket)?;
-        let again = stakes.growth_since(&details.stakes, &self.project.root)?;
+        let shown = &details.card.findings;
+        let is_new = |found: &Finding| shown.iter().all(|old| old.message != found.message);
+        let again = match stakes.growth_since(&details.stakes, &self.project.root) {
+            Some(growth) => growth,
+            None if verdict.findings.iter().any(is_new) => {
+                "Nothing has run: the guard now finds something that the card did not show."
+                    .to_owned()
+            }
+            None => return None,
+        };
+        if !verdict.findings.is_empty() {
+            details.card.reason = verdict.reason.clone();
+        }
         stakes.list_on(&mut details.card);
         details.stakes = stakes;
         details.card.findings = verdict.findings.clone();

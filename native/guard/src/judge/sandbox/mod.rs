@@ -11,7 +11,8 @@ use survey::{Kind, Survey};
 use super::{
     Case, Verdict, decide,
     fold::{Part, Tally},
-    offer,
+    offer::{self, NoOffer},
+    wording,
 };
 use crate::policy::Rule;
 use crate::{
@@ -290,11 +291,17 @@ impl Placer<'_> {
         if !verdict.findings.is_empty() {
             return Verdict {
                 offer: None,
+                no_offer: Some(wording::why_no_offer(NoOffer::Risk)),
                 ..verdict
             };
         }
-        verdict.offer = self.offer(&lacking, &verdict);
-        verdict.no_offer = verdict.no_offer.filter(|_| verdict.offer.is_none());
+        (verdict.offer, verdict.no_offer) = match self.offer(&lacking, &verdict) {
+            Ok(offer) => (Some(offer), None),
+            Err(cause) => (
+                None,
+                verdict.no_offer.or(Some(wording::why_no_offer(cause))),
+            ),
+        };
         verdict
             .marks
             .extend(lacking.iter().filter_map(|part| part.span));
@@ -311,21 +318,26 @@ impl Placer<'_> {
     }
 
     /// `rest` is the verdict on the other parts.
-    fn offer(&self, lacking: &[Part], rest: &Verdict) -> Option<Offer> {
+    fn offer(&self, lacking: &[Part], rest: &Verdict) -> Result<Offer, NoOffer> {
         if self.case.terms.mode == Mode::Plan {
-            return None;
+            return Err(NoOffer::Plan);
         }
-        let rule_for = |part: &Part| offer::for_command(UNCONFINED, part.command.as_ref()?).ok();
-        let mut rules: Vec<_> = lacking.iter().map(rule_for).collect::<Option<_>>()?;
+        let rule_for = |part: &Part| {
+            offer::for_command(UNCONFINED, part.command.as_ref().ok_or(NoOffer::NotKnown)?)
+        };
+        let mut rules: Vec<_> = lacking.iter().map(rule_for).collect::<Result<_, _>>()?;
         if rules.is_empty() {
-            return None;
+            return Err(NoOffer::Risk);
         }
         if rest.decision == Decision::Ask {
-            rules.extend(rest.offer.as_ref()?.rules.iter().cloned());
+            let others = rest.offer.as_ref().ok_or(NoOffer::NoWording)?;
+            rules.extend(others.rules.iter().cloned());
         }
         rules.sort();
         rules.dedup();
         let widest = Scope::Project;
-        (rules.len() <= decide::MAX_OFFERED).then_some(Offer { rules, widest })
+        (rules.len() <= decide::MAX_OFFERED)
+            .then_some(Offer { rules, widest })
+            .ok_or(NoOffer::TooMany)
     }
 }
