@@ -29,7 +29,7 @@ jobs:
         with:
           distribution: temurin
           java-version: 17
-      - run: rustup toolchain install 1.95 --no-self-update && rustup default 1.95
+      - run: rustup toolchain install 1.95 --profile default --no-self-update && rustup default 1.95
       - run: .ci/run
 
   core:
@@ -50,6 +50,16 @@ jobs:
           node-version: 22
       - run: rustup toolchain install 1.95 --profile minimal --no-self-update && rustup default 1.95
       - run: npm ci --prefix ui --omit=dev --ignore-scripts
+      - name: Put GNU's programs first, since the tests play their commands
+        if: runner.os == 'macOS'
+        run: |
+          brew install bash coreutils findutils gawk gnu-sed grep
+          for name in coreutils findutils gawk gnu-sed grep; do
+            echo "$(brew --prefix "$name")/libexec/gnubin"
+          done >>"$GITHUB_PATH"
+      - name: Give scratch folders a path without a short name such as RUNNER~1
+        if: runner.os == 'Windows'
+        run: printf '%s\n' "TEMP=$RUNNER_TEMP" "TMP=$RUNNER_TEMP" >>"$GITHUB_ENV"
       - run: cargo build --workspace --locked
       - run: >-
           cargo test --locked --no-fail-fast -p countersign -p countersign-paths -p countersign-guard

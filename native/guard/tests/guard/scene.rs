@@ -52,8 +52,8 @@ impl Scene {
             ("HOME".into(), home.to_str().unwrap().into()),
             ("USERPROFILE".into(), home.to_str().unwrap().into()),
             (
-                "LOCALAPPDATA".into(),
-                home.join(".local/share").to_str().unwrap().into(),
+                "COUNTERSIGN_HOME".into(),
+                home.join(".local/share/countersign").display().to_string(),
             ),
             (
                 "XDG_DATA_HOME".into(),

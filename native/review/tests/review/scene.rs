@@ -313,7 +313,7 @@ fn shell(folder: &Path, script: &str) {
         .args(["-ec", script])
         .current_dir(folder)
         .env_clear()
-        .env("PATH", "/usr/bin:/bin")
+        .env("PATH", std::env::var_os("PATH").unwrap())
         .env("GIT_CONFIG_NOSYSTEM", "1")
         .status();
     assert!(status.unwrap().success(), "{script}");

@@ -50,11 +50,17 @@ pub fn hunk(scene: &Scene, name: &str, id: usize) -> Undo {
 #[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn restores_a_tree_with_its_modes_links_and_odd_names() {
-    let scene = Scene::new(
+    // The file system of macOS takes only names in UTF-8.
+    let odd = if cfg!(target_os = "macos") {
+        "caf\\303\\251"
+    } else {
+        "caf\\351"
+    };
+    let scene = Scene::new(&format!(
         "mkdir -p src/empty src/closed; echo a > README.md; echo x > src/run; chmod 750 src/run; : > src/nothing
-         ln -s ../README.md src/link; ln -s gone src/dangling; printf '\\351\\0' > \"src/$(printf 'caf\\351')\"
+         ln -s ../README.md src/link; ln -s gone src/dangling; printf '\\351\\0' > \"src/$(printf '{odd}')\"
          echo y > src/closed/file; chmod 400 src/closed/file; chmod 500 src/closed",
-    );
+    ));
     let before = scene.snapshot();
     let change = scene.command("chmod -R u+w src; rm -r src; echo b > README.md");
     let undone = scene.checkpoints.undo(&of_change(&change)).unwrap();
