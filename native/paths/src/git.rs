@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Environment, Project};
+use crate::{Environment, Project, variable};
 
 const MAX_OUTPUT: u64 = 64 << 20;
 const PASSED_ON: [&str; 5] = [
@@ -35,7 +35,7 @@ impl<'a> Git<'a> {
         environment: &'a Environment,
         patience: Duration,
     ) -> Option<Self> {
-        let path = environment.get("PATH").or_else(|| environment.get("Path"));
+        let path = variable(environment, "PATH");
         Some(Self {
             program: project.git_program(path.map(AsRef::as_ref))?,
             environment,
@@ -71,10 +71,9 @@ impl<'a> Git<'a> {
         settings: &[(String, &str)],
         arguments: &[&str],
     ) -> Option<String> {
-        let passed_on = self
-            .environment
-            .iter()
-            .filter(|(name, _)| PASSED_ON.contains(&name.as_str()));
+        let passed_on = PASSED_ON
+            .into_iter()
+            .filter_map(|name| Some((name, variable(self.environment, name)?)));
         let mut command = Command::new(&self.program);
         command
             .args(["--no-optional-locks", "--no-pager"])

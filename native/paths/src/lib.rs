@@ -10,6 +10,6 @@ pub mod spelling;
 
 pub use canonical::{canonical, canonical_from, normalize};
 pub use git::Git;
-pub use places::{Environment, Places, PlacesError, process_environment};
+pub use places::{Environment, Places, PlacesError, process_environment, variable};
 pub use project::{GateError, Project, ProjectError, git_directory};
 pub use secret::is_secret_name;

@@ -17,6 +17,16 @@ pub fn process_environment() -> Environment {
         .collect()
 }
 
+/// A variable's value. Windows ignores the case of names, and spells some as `Path` or `SystemRoot`.
+pub fn variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a String> {
+    if cfg!(windows) {
+        let is_it = |(found, _): &(&String, _)| found.eq_ignore_ascii_case(name);
+        environment.iter().find(is_it).map(|(_, value)| value)
+    } else {
+        environment.get(name)
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("cannot tell the home directory: set HOME to an absolute path")]
 pub struct PlacesError;
@@ -35,8 +45,7 @@ pub struct Places {
 impl Places {
     pub fn from_environment(environment: &Environment) -> Result<Self, PlacesError> {
         let named = |name: &str| {
-            environment
-                .get(name)
+            variable(environment, name)
                 .filter(|value| !value.is_empty())
                 .map(PathBuf::from)
         };

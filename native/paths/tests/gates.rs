@@ -212,3 +212,11 @@ fn the_gates_hold_in_any_case_and_for_what_does_not_exist_yet() {
         assert_eq!(gated, real.map(|name| project.root.join(name)), "{written}");
     }
 }
+
+#[test]
+fn only_windows_ignores_the_case_of_a_variables_name() {
+    let environment = [("SystemRoot".to_owned(), "a".to_owned())].into();
+    let found = |name| countersign_paths::variable(&environment, name).is_some();
+    assert!(found("SystemRoot"));
+    assert_eq!(found("SYSTEMROOT"), cfg!(windows));
+}

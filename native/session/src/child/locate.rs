@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use countersign_paths::{Environment, Project, canonical};
+use countersign_paths::{Environment, Project, canonical, variable};
 use countersign_protocol::ErrorCode;
 use tokio::{
     io::AsyncReadExt,
@@ -83,10 +83,7 @@ pub async fn locate(
             .filter_map(|folder| executable_in(folder))
             .find(is_users)
     };
-    let path = environment
-        .iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case("PATH"))
-        .map(|(_, value)| value);
+    let path = variable(environment, "PATH");
     if let Some(found) = search(
         path.map(|path| env::split_paths(path).collect())
             .unwrap_or_default(),
