@@ -34,6 +34,15 @@ test("the selection goes with one prompt, and what would ask is left out without
   assert.deepEqual(host.all("card"), []);
   assert.deepEqual(host.all("state", (state) => state.editor_context), []);
 
+  host.send("editor_context", { path: "a.rs" });
+  await host.next("state", (state) => state.editor_context);
+  host.send("editor_context", { path: scratch.path("~/notes.txt"), line: 1 });
+  await host.next("state", (state) => !state.editor_context);
+  host.send("set_mode", { mode: "bypassPermissions" });
+  await host.next("state", { mode: "bypassPermissions" });
+  await host.turn("No chip shows.");
+  assert.doesNotMatch(model.told(), /private note/);
+
   host.send("editor_context", { path: "a.rs", line: 2, end_line: 3 });
   await host.next("state", (state) => state.editor_context?.end_line === 3);
   await host.turn("Explain.");

@@ -179,7 +179,9 @@ impl Engine {
         let abilities = self.editor.abilities;
         match step {
             Step::Judged(in_view, goes) if self.editor.in_view.as_ref() == Some(&in_view) => {
-                self.state.editor_context = goes.then(|| in_view.shown());
+                // What has no chip cannot be removed, so a later mode or rule must not send it.
+                self.editor.in_view = goes.then_some(in_view);
+                self.state.editor_context = self.editor.in_view.as_ref().map(InView::shown);
             }
             Step::Diagnose(paths, answer) if abilities.diagnostics => {
                 let id = self.next_id();
