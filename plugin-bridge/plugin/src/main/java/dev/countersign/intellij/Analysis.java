@@ -39,9 +39,10 @@ final class Analysis {
         }
         // Until the editor has the new text, the analysis of the old one counts as finished.
         VfsUtil.markDirtyAndRefresh(false, false, false, path.toFile());
-        FileEditor editor = editors.getSelectedEditor(file);
-        while (editor != null && Instant.now().isBefore(limit)) {
-            Optional<List<Problem>> problems = ReadAction.nonBlocking(() -> finished(project, file, editor))
+        // Unlike getSelectedEditor(file), this may be asked outside the UI thread.
+        List<FileEditor> showing = List.of(editors.getAllEditors(file));
+        while (Instant.now().isBefore(limit)) {
+            Optional<List<Problem>> problems = ReadAction.nonBlocking(() -> finished(project, file, showing))
                     .withDocumentsCommitted(project).expireWith(Conversations.of(project)).executeSynchronously();
             if (problems.isPresent()) {
                 return problems;
@@ -51,9 +52,9 @@ final class Analysis {
         return Optional.empty();
     }
 
-    private static Optional<List<Problem>> finished(Project project, VirtualFile file, FileEditor editor) {
+    private static Optional<List<Problem>> finished(Project project, VirtualFile file, List<FileEditor> showing) {
         Document text = FileDocumentManager.getInstance().getDocument(file);
-        if (text == null || !DaemonCodeAnalyzerEx.isHighlightingCompleted(editor, project)) {
+        if (text == null || showing.stream().noneMatch(editor -> DaemonCodeAnalyzerEx.isHighlightingCompleted(editor, project))) {
             return Optional.empty();
         }
         List<Problem> problems = new ArrayList<>();

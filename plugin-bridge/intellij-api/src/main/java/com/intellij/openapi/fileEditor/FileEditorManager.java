@@ -6,7 +6,7 @@ import com.intellij.openapi.vfs.VirtualFile;
 
 /**
  * Checked against JetBrains/intellij-community:
- * platform/analysis-api/src/com/intellij/openapi/fileEditor/FileEditorManager.java at 0317fe0f497f
+ * platform/analysis-api/src/com/intellij/openapi/fileEditor/FileEditorManager.java at 4068f1bfebc5
  */
 public abstract class FileEditorManager {
     public static native FileEditorManager getInstance(Project project);
@@ -19,5 +19,5 @@ public abstract class FileEditorManager {
 
     public abstract VirtualFile[] getSelectedFiles();
 
-    public abstract FileEditor getSelectedEditor(VirtualFile file);
+    public abstract FileEditor[] getAllEditors(VirtualFile file);
 }
