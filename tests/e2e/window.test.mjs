@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { startModel } from "../model/model.mjs";
-import { edit, read } from "../model/script.mjs";
+import { call, edit, read } from "../model/script.mjs";
 import { driveWindow, KEYS, NO_DESKTOP, startDisplay, stop } from "../support/desktop.mjs";
 import { eventually } from "../support/journal.mjs";
 import { COUNTERSIGN, makeScratch } from "../support/scratch.mjs";
@@ -225,7 +225,7 @@ test("a window that cannot open says why", ON_DESKTOP, async (t) => {
 
 test("a window starts in the user's defaultMode, then in the mode last picked, and serve in neither", ON_DESKTOP, async (t) => {
   const files = { "~/.claude/settings.json": { permissions: { defaultMode: "acceptEdits" } } };
-  const { scratch, open } = await setUp(t, { files });
+  const { scratch, model, open } = await setUp(t, { files });
   const first = await open();
   await shows(first, "Accept edits");
   await prompt(first, "/plan");
@@ -238,4 +238,10 @@ test("a window starts in the user's defaultMode, then in the mode last picked, a
   await second.until(() => document.querySelector(".picker-box").dataset.value === "plan");
   const served = spawnSync(COUNTERSIGN, ["serve", "--project", scratch.project], { env: scratch.environment(), encoding: "utf8" });
   assert.equal(JSON.parse(served.stdout.split("\n")[0]).mode, "default");
+
+  model.play(call("ExitPlanMode"), "Begun.");
+  await prompt(second, "Begin.");
+  await second.until(() => document.querySelector("[data-action=allow][aria-disabled=false]")?.click() ?? /Begun/.test(document.body.innerText));
+  const third = await open();
+  await shows(third, "Ask first");
 });

@@ -24,7 +24,7 @@ async function violations(page) {
 /** Parts of the page that reach past the window's edge, other than inside a box that scrolls or clips them. */
 function overflowing(page) {
   return page.evaluate(() => {
-    const boxes = document.querySelectorAll("body, header, .scroller, .panel-body, .deck-list, .card, .desk");
+    const boxes = document.querySelectorAll("body, header, .scroller, .panel-body, .deck-list, .card, .footer");
     return [...boxes].filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.className || box.localName);
   });
 }

@@ -40,7 +40,7 @@ test("a reload in mid-reply loses and repeats no text, and Stop ends the turn", 
 test("what was typed into a diff lands on disk, and one hunk of it is undone from the review", async (t) => {
   const middle = "same\n".repeat(20);
   const script = [read("a.txt"), write("a.txt", `ONE\n${middle}TWO\n`), "Written."];
-  const { page, scratch } = await live(t, await sharedBrowser(), { script, files: { "a.txt": `one\n${middle}two\n` } });
+  const { page, posted, scratch } = await live(t, await sharedBrowser(), { script, files: { "a.txt": `one\n${middle}two\n` } });
   await prompt(page, "Shout.");
   await page.click("[data-diff] .cm-content[contenteditable=true] >> text=ONE");
   await page.keyboard.press("End");
@@ -54,6 +54,12 @@ test("what was typed into a diff lands on disk, and one hunk of it is undone fro
   assert.equal(scratch.read("a.txt"), `ONE!\n${middle}two\n`);
   await page.getByLabel("Reviewed").uncheck();
   await page.waitForSelector("text=0 of 1 file reviewed");
+  await page.locator("[data-file='a.txt']").getByRole("button", { name: "Comment" }).first().press("Enter");
+  await page.keyboard.type("Too loud.");
+  await eventually(() => posted.some(({ comments }) => comments?.[0]?.text === "Too loud."));
+  await page.reload();
+  await page.click("[data-turn] >> text=Review");
+  assert.equal(await page.inputValue(".review-comments textarea"), "Too loud.");
   assert.equal(await page.evaluate(() => document.documentElement.dataset.cspViolations), "0");
 });
 

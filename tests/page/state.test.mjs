@@ -106,7 +106,7 @@ test("a subscriber sees limits, the start of paid usage and a fallback model, an
   await page.waitForSelector(".limit >> text=now pay for extra usage");
   await page.waitForSelector("[data-notice] >> text=Extra usage, which is paid for, starts here.");
   assert.ok(host.state.usage.cost_usd > 0);
-  assert.doesNotMatch(await page.innerText(".desk"), /\$/);
+  assert.doesNotMatch(await page.innerText(".footer"), /\$/);
 
   const first = host.state.model_in_use;
   await turn(page, host, "Third.");
@@ -131,6 +131,7 @@ test("retries are one line with the wait, and an error's Retry sends the prompt 
   await page.getByRole("button", { name: "Retry" }).click();
   await page.waitForSelector(".reply >> text=Answered again.");
   assert.equal(await page.getByRole("button", { name: "Retry" }).count(), 0);
+  assert.deepEqual(await page.locator(".prompt p").allInnerTexts(), ["Go.", "Once more."]);
 });
 
 test("Shift+Tab cycles the modes without trapping the keyboard, and Esc closes before it stops", async (t) => {

@@ -31,7 +31,7 @@ export class Page {
     /** In the header: a tag for what is unusual about this conversation. Empty when all is as usual. */
     badges: el("div", "header-badges"),
     /** Lines between the cards and the composer. */
-    desk: el("div"),
+    footer: el("div"),
   };
   readonly announcer = new Announcer();
   readonly commands: PageCommand[] = [];
@@ -96,11 +96,11 @@ export class Page {
   }
 
   mount(parent: HTMLElement): void {
-    const { title, badges, desk } = this.slots;
+    const { title, badges, footer } = this.slots;
     const stage = el("div", "stage", this.transcript.feed.element, this.panels.element, this.announcer.element);
     parent.append(
       el("header", {}, title, badges, this.#toolbar.element),
-      el("main", {}, stage, this.deck.element, el("div", "desk", desk, this.composer.element)),
+      el("main", {}, stage, this.deck.element, el("div", "footer", footer, this.composer.element)),
     );
     this.composer.focus();
   }

@@ -82,6 +82,14 @@ pub enum ServerAction {
     SignIn,
 }
 
+/// A feature that rests on a request which `claude` does not document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Undocumented {
+    SignIn,
+    ServerSignIn,
+}
+
 /// How far `claude`'s own sign-in has come. The credentials go to `claude` alone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "step", rename_all = "snake_case")]

@@ -97,6 +97,10 @@ pub enum Event {
     },
     /// After a `sync`: what had been entered on the card before it.
     CardDraft(CardDraft),
+    /// After a `sync`: the last `review_draft`, unless it was empty.
+    ReviewDraft {
+        comments: Vec<Value>,
+    },
     Decision(Decided),
     SandboxReport(crate::SandboxReport),
     Change(Change),
@@ -300,6 +304,9 @@ pub struct State {
     /// The sandbox is off, and the user has never switched it in this project.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sandbox_offered: bool,
+    /// What this `claude` has refused as unknown, and a host should no longer offer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsupported: Vec<crate::Undocumented>,
     /// The replies come from a script, not from a model.
     pub demo: bool,
 }
@@ -387,6 +394,8 @@ pub enum NoticeCode {
     /// A file does not hold what was approved; the message shows the difference.
     Mismatch,
     McpFailed,
+    /// Background work has ended with `claude`.
+    TasksLost,
     /// The sandbox was to be on, and is not.
     SandboxUnavailable,
     /// A confined command has made settings files. A `sandbox_report` names them.

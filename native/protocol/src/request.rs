@@ -98,6 +98,10 @@ pub enum Request {
     },
     /// Kept for the next `sync`, in place of the card's last draft.
     CardDraft(CardDraft),
+    /// The unsent comments on a review, in any form, kept for the next `sync`.
+    ReviewDraft {
+        comments: Vec<Value>,
+    },
     /// Asks for `completions` of an `@file` mention.
     Complete {
         query: String,

@@ -35,6 +35,8 @@ pub struct Prompt {
     pub images: Vec<Image>,
     /// What the editor showed when the prompt was sent.
     pub in_view: Option<InView>,
+    /// It takes up a turn that has failed.
+    pub is_retry: bool,
 }
 
 impl Prompt {
@@ -58,6 +60,7 @@ impl Prompt {
             text,
             images,
             in_view: None,
+            is_retry: false,
         })
     }
 
@@ -65,6 +68,15 @@ impl Prompt {
     pub fn command(&self) -> Option<(&str, &str)> {
         let rest = self.text.trim().strip_prefix('/')?;
         Some(rest.split_once(char::is_whitespace).unwrap_or((rest, "")))
+    }
+
+    /// It is one word such as `/status`, which can only be meant as a command.
+    pub fn is_bare_command(&self) -> bool {
+        let is_part = |letter: char| letter.is_alphanumeric() || "-_:".contains(letter);
+        let is_bare = |(name, rest): (&str, &str)| {
+            !name.is_empty() && name.chars().all(is_part) && rest.is_empty()
+        };
+        self.images.is_empty() && self.command().is_some_and(is_bare)
     }
 
     /// Leaves a mention in the text as a plain path.

@@ -73,6 +73,14 @@ impl Tasks {
         entries.map(|entry| &entry.task)
     }
 
+    /// What to say if `claude` ends now, unless nothing would end with it.
+    pub fn loss(&self) -> Option<String> {
+        let quoted = |task: &Task| format!("“{}”", task.description);
+        let names = Vec::from_iter(self.in_background().map(quoted)).join(", ");
+        (!names.is_empty())
+            .then(|| format!("When claude ended, so did its background work: {names}."))
+    }
+
     pub fn has_commands(&self) -> bool {
         self.0.iter().any(Entry::has_output)
     }

@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use countersign_protocol::{Card, CardDraft, Event, NoticeCode, State};
+use serde_json::Value;
 
 use crate::{
     broker::Closing,
@@ -36,6 +37,8 @@ pub struct Viewer {
     cards: Vec<WaitingCard>,
     shown: Option<State>,
     pub draft: String,
+    /// The unsent comments on a review.
+    pub comments: Vec<Value>,
 }
 
 impl Viewer {
@@ -49,6 +52,7 @@ impl Viewer {
             cards,
             shown: None,
             draft,
+            comments: Vec::new(),
         }
     }
 
@@ -153,15 +157,18 @@ impl Viewer {
             },
             Event::State(Box::new(state.clone())),
         ];
+        let comments = (!self.comments.is_empty()).then(|| Event::ReviewDraft {
+            comments: self.comments.clone(),
+        });
         let lines = (opening.iter().chain(&gap).map(outbox::line))
             .chain(self.transcript.iter().cloned())
-            .chain(unfinished.iter().map(outbox::line))
+            .chain(unfinished.iter().chain(&comments).map(outbox::line))
             .chain(self.cards.iter().map(|card| Arc::clone(&card.line)))
             .chain(self.cards.iter().filter_map(|card| card.draft.clone()));
         self.outbox.replay(lines);
     }
 
-    fn append(&mut self, line: Line) {
+    pub fn append(&mut self, line: Line) {
         self.bytes += line.len();
         self.transcript.push_back(line);
         while self.transcript.len() > MAX_LINES || self.bytes > MAX_BYTES {

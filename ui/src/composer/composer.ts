@@ -103,6 +103,14 @@ export class Composer {
     this.focus();
   }
 
+  /** Sends `text` with the attached images. False if there is neither. */
+  sendPrompt(text: string, steer = false): boolean {
+    const images = this.#attachments.takeAll();
+    if (!text && images.length === 0) return false;
+    this.#send({ type: "prompt", text, images: images.length > 0 ? images : undefined, steer: steer || undefined });
+    return true;
+  }
+
   #key(event: KeyboardEvent): void {
     // WebKit ends a composition before the Enter that confirms it, which only its key code gives away.
     // eslint-disable-next-line @typescript-eslint/no-deprecated
@@ -132,10 +140,7 @@ export class Composer {
   #submit(queues = false): void {
     const text = this.#field.value.trim();
     if (this.intercept(text)) return this.#clear(text);
-    const images = this.#attachments.takeAll();
-    if (!text && images.length === 0) return;
-    const steer = (this.#isWorking && !queues) || undefined;
-    this.#send({ type: "prompt", text, images: images.length > 0 ? images : undefined, steer });
+    if (!this.sendPrompt(text, this.#isWorking && !queues)) return;
     this.#clear(text);
     this.focus();
     this.#onSent();

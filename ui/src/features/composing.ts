@@ -12,10 +12,10 @@ export function composing(page: Page): void {
     composer.show(page.state, page.isBusy);
   };
 
-  page.slots.desk.append(queue.element);
+  page.slots.footer.append(queue.element);
   page.on("reset", ({ draft }) => composer.reset(draft));
   for (const type of ["reset", "state", "card", "card_closed"] as const) page.on(type, show);
-  page.on("user", ({ text }) => composer.remember(text));
+  page.on("user", ({ text, retry }) => !retry && composer.remember(text));
   page.on("returned", (message) => composer.restore(message));
   page.on("insert", ({ text }) => composer.insert(text));
   page.on("completions", (message) => composer.completion.offerFiles(message));

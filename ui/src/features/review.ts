@@ -61,6 +61,7 @@ export function review(page: Page): void {
   });
   page.on("undone", reversed("Undid"));
   page.on("redone", reversed("Redid"));
+  page.on("review_draft", ({ comments }) => tray.restore(comments));
   page.on("review", (message) => panel.show(message));
   page.on("conflict", (message) => {
     conflict = message;

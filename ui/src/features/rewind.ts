@@ -22,7 +22,7 @@ export function rewind(page: Page): void {
   });
 
   page.on("reset", () => panel.clear());
-  page.on("user", (message) => panel.prompted(message));
+  page.on("user", (message) => !message.retry && panel.prompted(message));
   page.on("change", (message) => panel.changed(message));
   for (const type of ["undone", "redone"] as const) {
     page.on(type, ({ change, extent }) => panel.undone(change, extent === "all"));

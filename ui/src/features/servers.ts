@@ -19,7 +19,10 @@ export function servers(page: Page): void {
     if (mayChange) timer = setTimeout(reload, ASK_AGAIN_MS);
   });
   let wasStarting = false;
-  page.on("state", ({ status }) => {
+  page.on("state", ({ status, unsupported = [] }) => {
+    const canSignIn = !unsupported.includes("server_sign_in");
+    if (canSignIn !== panel.canSignIn) reload();
+    panel.canSignIn = canSignIn;
     if (wasStarting && status === "idle") reload();
     wasStarting = status === "starting";
   });

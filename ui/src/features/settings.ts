@@ -54,7 +54,7 @@ export function settings(page: Page): void {
       description: "Enter plan mode, and plan what follows",
       run(text) {
         send({ type: "set_mode", mode: "plan" });
-        if (text) send({ type: "prompt", text });
+        if (text) page.composer.sendPrompt(text);
         page.backToConversation();
       },
     },

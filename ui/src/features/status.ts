@@ -28,7 +28,7 @@ export function status(page: Page): void {
   const meter = el("span", "context");
   const usage = el("span", "usage");
   const [drawLimit, drawDoing, drawMeter] = [redrawn(limit), redrawn(doing), redrawn(meter)];
-  page.slots.desk.append(el("div", "activity", limit, progress, el("div", "status-line", doing, meter, usage)));
+  page.slots.footer.append(el("div", "activity", limit, progress, el("div", "status-line", doing, meter, usage)));
 
   const show = () => {
     const { state } = page;

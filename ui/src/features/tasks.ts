@@ -12,7 +12,7 @@ export function tasks(page: Page): void {
   const open = () => page.panels.open(panel);
   const strip = el("ul", { class: "task-strip activity", "aria-label": "Background work" });
   const activities = new Map<string, HTMLElement>();
-  page.slots.desk.append(strip);
+  page.slots.footer.append(strip);
   page.addTool(panel);
   page.commands.push({ name: "tasks", aliases: ["bashes"], description: "Show what runs in the background", run: open });
 

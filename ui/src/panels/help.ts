@@ -14,8 +14,8 @@ const KEYS: [keys: string, meaning: string][] = [
   ["Esc", "Close what is open, or stop Claude"],
   ["↑ ↓", "Earlier prompts"],
   ["@", "Mention a file"],
-  [shortcutName("allow"), "Allow the oldest card"],
-  [shortcutName("deny"), "Refuse the oldest card"],
+  [shortcutName("allow"), "Allow the card that has the focus, or else the top one"],
+  [shortcutName("deny"), "Refuse that card"],
 ];
 
 export class HelpPanel implements Panel {

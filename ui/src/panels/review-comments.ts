@@ -6,7 +6,7 @@ import { button, el } from "../view/dom";
 import { count } from "../view/text";
 
 export class ReviewComments {
-  readonly comments = new Comments(() => this.#refresh());
+  readonly comments = new Comments(() => this.#changed());
   readonly #button = button("", () => this.#submit(), { class: "button primary" });
   readonly element = el("div", "review-comments", this.comments.element, this.#button);
   readonly #send: Send;
@@ -15,6 +15,17 @@ export class ReviewComments {
   constructor(send: Send, onSent: () => void) {
     this.#send = send;
     this.#onSent = onSent;
+    this.#refresh();
+  }
+
+  /** What is written here now is newer than what the core has kept. */
+  restore(saved: unknown): void {
+    if (this.comments.written.length === 0) this.comments.restore(saved);
+    this.#refresh();
+  }
+
+  #changed(): void {
+    this.#send({ type: "review_draft", comments: this.comments.written });
     this.#refresh();
   }
 
@@ -27,7 +38,7 @@ export class ReviewComments {
   #submit(): void {
     this.#send({ type: "prompt", text: `My comments on the changes:\n\n${this.comments.message}`, steer: true });
     this.comments.restore([]);
-    this.#refresh();
+    this.#changed();
     this.#onSent();
   }
 }

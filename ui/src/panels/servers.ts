@@ -41,6 +41,7 @@ export class ServersPanel implements Panel {
   readonly element = el("div", { tabindex: -1 });
   readonly #send: Send;
   #shown = "";
+  canSignIn = true;
 
   constructor(send: Send) {
     this.#send = send;
@@ -52,8 +53,9 @@ export class ServersPanel implements Panel {
 
   /** Redraws only after a change, so that a button keeps its focus. */
   show(servers: Server[]): void {
-    if (this.#shown === JSON.stringify(servers)) return;
-    this.#shown = JSON.stringify(servers);
+    const key = JSON.stringify([servers, this.canSignIn]);
+    if (this.#shown === key) return;
+    this.#shown = key;
     const none = emptyNote("There are none. Add one with “claude mcp add” in a terminal.");
     fill(this.element, servers.length > 0 ? el("ul", "servers", ...servers.map((each) => this.#row(each))) : none);
   }
@@ -61,7 +63,7 @@ export class ServersPanel implements Panel {
   #row({ name, status, scope, tools, cause, withheld = [], sign_in_url: url }: Server): HTMLElement {
     const [words, actions] = STATES[status];
     const buttons = el("div", "server-actions");
-    for (const action of actions) {
+    for (const action of actions.filter((each) => each !== "sign_in" || this.canSignIn)) {
       const act = () => {
         this.#send({ type: "manage_server", name, action });
         this.#shown = "";
@@ -77,6 +79,7 @@ export class ServersPanel implements Panel {
       el("div", "server-head", el("span", "dot"), el("strong", "what", revealed(name)), buttons),
       el("p", { class: "muted", title: tools.join(", ") }, facts),
       cause !== undefined && el("p", "bad", revealed(cause)),
+      status === "signed_out" && !this.canSignIn && el("p", {}, "Sign in with /mcp in Claude Code's own terminal."),
       url !== undefined && signInLink(url),
       keepOffers(withheld, this.#send),
     );

@@ -4,6 +4,7 @@ import type { Send } from "../bridge";
 import type { SignIn } from "../protocol";
 import { button, el, fill, type Child } from "../view/dom";
 import { asLink } from "../view/links";
+import { withCode } from "../view/text";
 import type { Panel } from "./panels";
 
 const link = (url: string, words: string) => asLink(el("a", { "data-link": url }, words));
@@ -14,6 +15,7 @@ export class SignInPanel implements Panel {
   readonly element = el("div", { class: "sign-in", tabindex: -1 });
   readonly #send: Send;
   #progress: SignIn | undefined;
+  isSupported = true;
 
   constructor(send: Send) {
     this.#send = send;
@@ -31,6 +33,9 @@ export class SignInPanel implements Panel {
   }
 
   #choices(last: SignIn | undefined): Child[] {
+    if (!this.isSupported) {
+      return [el("p", {}, ...withCode("This Claude Code cannot sign in from here. Run `claude auth login` in a terminal."))];
+    }
     const subscription = button("Claude subscription", () => this.#send({ type: "sign_in" }), {
       class: "button primary",
     });

@@ -17,3 +17,6 @@ export function promptEntry({ text, images }: MessageOf<"user">): HTMLElement {
   const attached = images > 0 && el("span", "tag", count(images, "image"));
   return el("div", "prompt", el("span", "spoken", "You: "), words, isLong && toggle, attached);
 }
+
+/** In place of the prompt that Retry sends, which says nothing new. */
+export const retryEntry = (): HTMLElement => el("p", "retried muted", "You tried again");

@@ -7,7 +7,7 @@ import { icon } from "../view/icons";
 import { CallRow } from "./call";
 import { refusal } from "./details";
 import { Feed } from "./feed";
-import { promptEntry } from "./prompt";
+import { promptEntry, retryEntry } from "./prompt";
 import { Reads } from "./reads";
 import { standingOf, type CallRecord } from "./record";
 import { Reply } from "./reply";
@@ -59,8 +59,8 @@ export class Transcript {
   }
 
   prompt(message: MessageOf<"user">): void {
-    const entry = promptEntry(message);
-    for (const listener of this.#promptListeners) listener(entry, message);
+    const entry = message.retry ? retryEntry() : promptEntry(message);
+    if (!message.retry) for (const listener of this.#promptListeners) listener(entry, message);
     this.feed.add(entry);
     this.#lastReply = undefined;
   }

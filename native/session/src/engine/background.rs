@@ -80,13 +80,7 @@ impl Engine {
 
     /// A child's tasks end with it, and neither the user nor the model would know.
     pub(super) fn lose_tasks(&mut self, tasks: &Tasks) {
-        let names: Vec<_> = tasks
-            .in_background()
-            .map(|task| format!("“{}”", task.description))
-            .collect();
-        if names.is_empty() {
-            return;
-        }
+        let Some(loss) = tasks.loss() else { return };
         for output in tasks.outputs() {
             self.viewer.remember(&output);
         }
@@ -94,10 +88,12 @@ impl Engine {
             let end = TaskEnd::Lost;
             self.viewer.show(&Event::TaskEnded { task, end });
         }
-        let names = names.join(", ");
-        let message = format!("When claude ended, so did its background work: {names}.");
-        self.for_model.push(message.clone());
-        self.viewer.show(&notice(NoticeCode::Info, message));
+        self.tell_loss(loss);
+    }
+
+    pub(super) fn tell_loss(&mut self, loss: String) {
+        self.for_model.push(loss.clone());
+        self.viewer.show(&notice(NoticeCode::TasksLost, loss));
     }
 
     /// A `claude` that refuses to give a task's output is not asked for it again.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Instant};
 
-use countersign_protocol::{ErrorCode, claude::ControlResponse};
+use countersign_protocol::{ErrorCode, Undocumented, claude::ControlResponse};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -51,6 +51,18 @@ fn refusal(subtype: &str, cause: impl std::fmt::Display) -> Unanswered {
     Unanswered::Refused(Fault::invalid(format!(
         "claude refused `{subtype}`: {cause}"
     )))
+}
+
+/// The feature that is gone, if `claude` has refused a request as one that it does not know.
+fn unsupported(subtype: &str, cause: &str) -> Option<Undocumented> {
+    match subtype {
+        _ if !cause.starts_with("Unsupported control request") => None,
+        "claude_authenticate" | "claude_oauth_wait_for_completion" | "claude_oauth_callback" => {
+            Some(Undocumented::SignIn)
+        }
+        "mcp_authenticate" => Some(Undocumented::ServerSignIn),
+        _ => None,
+    }
 }
 
 impl Engine {
@@ -106,7 +118,14 @@ impl Engine {
         };
         let response = match response.error {
             None => Ok(response.response),
-            Some(cause) => Err(refusal(&pending.subtype, cause)),
+            Some(cause) => {
+                if let Some(feature) = unsupported(&pending.subtype, &cause)
+                    && !self.state.unsupported.contains(&feature)
+                {
+                    self.state.unsupported.push(feature);
+                }
+                Err(refusal(&pending.subtype, cause))
+            }
         };
         self.on_message((pending.into_message)(response));
     }

@@ -107,6 +107,12 @@ async fn compose(
     let root = handle.backend.project.root.clone();
     let look = |answer| Message::Delivery(Step::Look(name, answer));
     let (is_command, cwd) = handle.ask(look).await.unwrap_or_default();
+    if !is_command && prompt.is_bare_command() {
+        handle.post(Message::Inform(format!(
+            "There is no command /{name} here. To send it to Claude as text, add a word."
+        )));
+        return Ok(None);
+    }
     // For a command, `claude` reads the files itself, from where its shell stands.
     let base = cwd.filter(|_| is_command).unwrap_or(root);
     let locate = async |mention: &String| {

@@ -14,8 +14,14 @@ const BRANCH_CHECK: Duration = Duration::from_secs(2);
 
 impl Engine {
     pub(super) fn set_title(&mut self, text: &str) {
-        let line = text.lines().map(str::trim).find(|line| !line.is_empty());
-        self.state.title = line.map(|line| brief::shortened(line, MAX_TITLE));
+        self.state.title = title(text);
+    }
+
+    /// For a first prompt that is taken back. A name that the user gave stays.
+    pub(super) fn untitle(&mut self, prompt: &str) {
+        if self.state.title == title(prompt) {
+            self.state.title = None;
+        }
     }
 
     /// The first prompt that is no command names a conversation without a name.
@@ -48,6 +54,11 @@ impl Engine {
         self.state.branch = branch;
         self.check_branch(BRANCH_CHECK);
     }
+}
+
+fn title(text: &str) -> Option<String> {
+    let line = text.lines().map(str::trim).find(|line| !line.is_empty())?;
+    Some(brief::shortened(line, MAX_TITLE))
 }
 
 fn branch(folder: &Path) -> Option<String> {

@@ -204,9 +204,7 @@ impl Engine {
         );
         match hook.tool_name.as_str() {
             "EnterPlanMode" if succeeded && hook.agent_id.is_none() => self.state.mode = Mode::Plan,
-            "ExitPlanMode" if succeeded && hook.agent_id.is_none() => {
-                self.state.mode = self.unplanned
-            }
+            "ExitPlanMode" if succeeded && hook.agent_id.is_none() => self.leave_plan(),
             "Skill" => self.broker.skill_loaded(),
             _ => {}
         }

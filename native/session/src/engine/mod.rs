@@ -102,6 +102,8 @@ pub struct Engine {
     ending: Arc<Mutex<()>>,
     /// `claude`'s id of the conversation, once it has one.
     session: Option<String>,
+    /// The id for which the lease was last asked.
+    leased: Option<String>,
     /// Where the next child cuts it, until a prompt has gone on from there.
     cut: Option<Cut>,
     /// Where a resumed conversation stood.
@@ -237,6 +239,7 @@ impl Engine {
             refuses_servers: Arc::default(),
             ending: Arc::default(),
             session: None,
+            leased: None,
             cut: None,
             resumed_in: None,
             preparing: None,
@@ -316,10 +319,7 @@ impl Engine {
         self.watch_tasks();
         self.render();
         self.write_log();
-        // Until its first prompt, a fork has the id of the conversation that it came from.
-        if let Some(session) = self.session.as_ref().filter(|_| !self.is_forking()) {
-            self.handle.backend.lease.take(session);
-        }
+        self.follow_lease();
         self.state.status = match &self.run {
             _ if self.turns.is_working() => Status::Working,
             Some(run) if run.ready => Status::Idle,
@@ -327,6 +327,21 @@ impl Engine {
             _ => Status::Stopped,
         };
         self.viewer.show_state(&self.state);
+    }
+
+    /// Until its first prompt, a fork has the id of the conversation that it came from.
+    fn follow_lease(&mut self) {
+        if self.session == self.leased || self.is_forking() {
+            return;
+        }
+        self.leased.clone_from(&self.session);
+        if let Some(session) = self.session.clone() {
+            let take = move |backend: &Backend| {
+                backend.lease.take(&session);
+                Ok(())
+            };
+            self.work_in_order(take, Message::Finished);
+        }
     }
 
     fn has_unfinished_work(&self) -> bool {

@@ -89,6 +89,7 @@ impl Engine {
             }
             Request::Draft { text } => self.viewer.draft = text,
             Request::CardDraft(draft) => self.viewer.keep_draft(draft),
+            Request::ReviewDraft { comments } => self.viewer.comments = comments,
             Request::Complete { query } => {
                 self.reply(move |backend| {
                     Ok(Event::Completions {
@@ -220,6 +221,7 @@ impl Engine {
             fork,
         }: Earlier,
     ) {
+        let loss = self.run.as_ref().and_then(|run| run.tasks.loss());
         self.retire("Another conversation was resumed.");
         (self.session, self.state.usage) = (Some(session), Usage::default());
         self.resumed_in = resumed.folder;
@@ -229,6 +231,10 @@ impl Engine {
             None => self.start_afresh(&resumed.events),
         }
         self.for_model = resumed.for_model;
+        // It was told in the transcript that has just been cleared.
+        if let Some(loss) = loss {
+            self.tell_loss(loss);
+        }
         if let Some(title) = resumed.title {
             self.set_title(&title);
         }

@@ -38,15 +38,19 @@ impl Engine {
             self.relaunch();
             return Ok(());
         }
-        let id = format!("p{}", self.next_id());
-        let prompt = match &self.progress {
-            Progress::Asked(prompt) => Prompt {
-                id,
-                ..Prompt::clone(prompt)
-            },
-            Progress::Begun => Prompt::new(id, GO_ON.to_owned(), Vec::new())?,
-        };
-        self.enqueue(prompt, false)?;
+        // A prompt that was to steer the turn takes it up, so that no step is taken without it.
+        if !self.turns.steer_again() {
+            let id = format!("p{}", self.next_id());
+            let mut prompt = match &self.progress {
+                Progress::Asked(prompt) => Prompt {
+                    id,
+                    ..Prompt::clone(prompt)
+                },
+                Progress::Begun => Prompt::new(id, GO_ON.to_owned(), Vec::new())?,
+            };
+            prompt.is_retry = true;
+            self.enqueue(prompt, false)?;
+        }
         self.state.can_retry = false;
         Ok(())
     }

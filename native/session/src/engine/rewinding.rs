@@ -3,7 +3,7 @@
 //! A running child drops the turns itself, and keeps its background commands. Where it cannot, the
 //! next child resumes the conversation from before the prompt.
 
-use countersign_protocol::{ErrorCode, Event, TaskKind, Undo, claude::Rewound};
+use countersign_protocol::{ErrorCode, Event, NoticeCode, TaskKind, Undo, claude::Rewound};
 use countersign_review::{Checkpoints, Report, Selection, UndoError};
 use serde_json::json;
 use tokio::sync::oneshot;
@@ -12,10 +12,13 @@ use super::{Engine, Handle, Message, control::Response};
 use crate::{
     backend::{Backend, Direction, undo_fault},
     history,
-    outbox::Line,
+    outbox::{self, Line},
     request::Fault,
     rewind::{Cut, Fork, Saved, Tail},
+    viewer::notice,
 };
+
+const READ_AGAIN: &str = "Read files again before you rely on them.";
 
 /// What the job of a rewind or a fork needs from the engine, and its results.
 pub enum Step {
@@ -37,20 +40,21 @@ pub struct Known {
     session: Option<String>,
     /// The id and uuid of those that `claude` has taken in.
     taken: Vec<(String, String)>,
-    /// Changes that earlier rewinds have left on disk.
-    left: Vec<u64>,
 }
 
 pub struct Rewind {
     tail: Tail,
     /// How many of its prompts go back to the composer.
     returned: usize,
-    /// The changes that are still on disk.
-    left: Vec<u64>,
-    /// Why, if the user wanted them undone.
-    fault: Option<Fault>,
-    /// The undo's events, with a notice of what it had to leave.
-    undone: Vec<Event>,
+    files: Files,
+}
+
+/// What has become of the changes that were made since the prompt.
+enum Files {
+    /// With the fault, if the user wanted them undone.
+    Kept(Option<Fault>),
+    /// With the undo's events, and a notice of what it had to leave.
+    Undone(Vec<Event>),
 }
 
 impl Engine {
@@ -142,11 +146,9 @@ impl Engine {
 
     fn known(&self, ids: &[String]) -> Known {
         let taken = |id: &String| Some((id.clone(), self.prompts.uuid(id)?));
-        let left = ids.iter().flat_map(|id| self.prompts.left_after(id));
         Known {
             session: self.session.clone(),
             taken: ids.iter().filter_map(taken).collect(),
-            left: left.copied().collect(),
         }
     }
 
@@ -154,9 +156,7 @@ impl Engine {
         let Rewind {
             mut tail,
             returned,
-            left,
-            fault,
-            undone,
+            files,
         } = rewind;
         tail.prompts.truncate(returned);
         let texts: Vec<_> = tail.prompts.iter().map(|(_, text)| text.as_str()).collect();
@@ -170,35 +170,63 @@ impl Engine {
         self.state.can_retry = false;
         self.retell_instructions();
         self.count_context();
-        let is_notice = |event: &Event| matches!(event, Event::Notice { .. });
-        let (notices, undone): (Vec<_>, Vec<_>) = undone.into_iter().partition(is_notice);
-        for event in &undone {
-            self.viewer.tell(event);
+        if let (None, Some((_, first))) = (&tail.previous, tail.prompts.first()) {
+            self.untitle(first);
+        }
+        if tail.has_reversal {
+            self.for_model.push(format!(
+                "The user has undone or redone some of your changes. {READ_AGAIN}"
+            ));
         }
         self.viewer.cut(&tail.first, tail.kept);
+        let remarks = match files {
+            Files::Kept(fault) => self.keep_changes(tail.changed, fault),
+            Files::Undone(events) => self.drop_changes(events),
+        };
         self.viewer.draft.clone_from(&text);
         self.replay();
         if let Some((id, _)) = tail.prompts.into_iter().next() {
             self.viewer.tell(&Event::Returned { id, text, images });
         }
-        for notice in &notices {
-            self.viewer.show(notice);
+        for remark in &remarks {
+            self.viewer.show(remark);
         }
         self.refresh_editor();
-        if let Some(fault) = fault {
-            self.report(fault);
+    }
+
+    /// Their rows stay, for a review, an undo or a later rewind. Gives what follows the replay.
+    fn keep_changes(&mut self, changed: Vec<Line>, fault: Option<Fault>) -> Vec<Event> {
+        if !changed.is_empty() {
+            let message = "Rewound. The files keep these changes.";
+            self.viewer.remember(&notice(NoticeCode::Info, message));
+            self.for_model.push(format!(
+                "The user took back later turns, but kept what they changed. {READ_AGAIN}"
+            ));
         }
-        if left.is_empty() {
-            return;
+        for line in changed {
+            self.viewer.append(line);
         }
-        self.inform("Rewound. The files keep the changes that were made since.");
-        self.for_model.push(
-            "The user took back later turns, but kept what they changed. Read files again before you rely on them."
-                .to_owned(),
-        );
-        if let Some(previous) = &tail.previous {
-            self.prompts.leave(previous, left);
+        Vec::from_iter(fault.map(|fault| outbox::error(fault.code, fault.message)))
+    }
+
+    /// Gives what follows the replay.
+    fn drop_changes(&mut self, undone: Vec<Event>) -> Vec<Event> {
+        let mut remarks = Vec::new();
+        if !undone.is_empty() {
+            let message = "Rewound, with the files. To get them back, run: countersign redo";
+            remarks.push(notice(NoticeCode::Info, message));
         }
+        for event in undone {
+            if let Event::Notice { message, .. } = &event {
+                self.for_model.push(format!(
+                    "The user took back later turns, with what they changed. {message}"
+                ));
+                remarks.push(event);
+            } else {
+                self.viewer.tell(&event);
+            }
+        }
+        remarks
     }
 }
 
@@ -234,7 +262,7 @@ async fn rewind(handle: &Handle, prompt: String, files: bool) -> Result<Rewind, 
             let message = format!("Nothing was rewound: {cause}.");
             return Err(Fault::new(ErrorCode::Conflict, message));
         }
-        let changes = [tail.changes.as_slice(), &known.left].concat();
+        let changes = tail.changes.clone();
         handle
             .work(move |backend| undo(backend, changes, Checkpoints::rehearse_undo_in))
             .await??;
@@ -242,31 +270,27 @@ async fn rewind(handle: &Handle, prompt: String, files: bool) -> Result<Rewind, 
     let earliest = drop_turns(handle, &tail, &known).await?;
 
     // `claude` joins prompts that come too late to steer, and drops them together.
-    let (tail, known) = look(handle, earliest.unwrap_or_else(|| prompt.clone())).await?;
-    let mut rewind = Rewind {
-        returned: tail
-            .prompts
-            .iter()
-            .take_while(|(id, _)| *id != prompt)
-            .count()
-            + 1,
-        left: [tail.changes.as_slice(), &known.left].concat(),
-        undone: Vec::new(),
-        fault: None,
-        tail,
-    };
-    if files {
-        let changes = rewind.left.clone();
+    let (tail, _) = look(handle, earliest.unwrap_or_else(|| prompt.clone())).await?;
+    let joined = tail.prompts.iter().take_while(|(id, _)| *id != prompt);
+    let returned = joined.count() + 1;
+    let files = if files {
+        let changes = tail.changes.clone();
         let write = move |backend: &Backend| {
             let report = undo(backend, changes, Checkpoints::undo_in)?;
             Ok(report.map(|report| backend.told(report, Direction::Undo).events))
         };
         match handle.work(write).await.flatten() {
-            Ok(events) => (rewind.undone, rewind.left) = (events.unwrap_or_default(), Vec::new()),
-            Err(fault) => rewind.fault = Some(fault),
+            Ok(events) => Files::Undone(events.unwrap_or_default()),
+            Err(fault) => Files::Kept(Some(fault)),
         }
-    }
-    Ok(rewind)
+    } else {
+        Files::Kept(None)
+    };
+    Ok(Rewind {
+        tail,
+        returned,
+        files,
+    })
 }
 
 /// Gives the id of the prompt before the tail, if that has gone with it.
@@ -311,7 +335,7 @@ async fn joined_before(
 }
 
 async fn fork(handle: &Handle, prompt: String) -> Result<(String, String), Fault> {
-    let (_, Known { session, taken, .. }) = look(handle, prompt).await?;
+    let (_, Known { session, taken }) = look(handle, prompt).await?;
     let saved = saved(handle, session.clone()).await?;
     let before = taken
         .into_iter()

@@ -28,7 +28,12 @@ impl Engine {
                 "100 prompts are waiting already.",
             ));
         }
-        self.turns.submit(prompt, steer);
+        // `claude` would pass a slash command to a running turn as text. A path begins like one.
+        let is_command = prompt.command().is_some_and(|(name, _)| {
+            let run = self.run.as_ref().filter(|run| run.ready);
+            run.is_none_or(|run| run.commands.contains(name))
+        });
+        self.turns.submit(prompt, steer && !is_command);
         Ok(())
     }
 
@@ -51,6 +56,10 @@ impl Engine {
         match action {
             Action::Open => {
                 self.runaway = Runaway::default();
+                // `claude` may have begun this turn, and then no earlier prompt is to be sent again.
+                if !self.state.can_retry {
+                    self.progress = Progress::Begun;
+                }
                 self.fetch_news();
                 self.broker.reopen();
                 self.handle.backend.links.refresh();
@@ -136,7 +145,7 @@ impl Engine {
         let waiting = self.turns.waiting();
         if shown
             .map(|shown| (&shown.id, shown.held))
-            .eq(waiting.map(|(prompt, wait)| (&prompt.id, wait == Wait::Held)))
+            .eq(waiting.map(|(prompt, wait)| (&prompt.id, wait.is_held())))
         {
             return;
         }
@@ -145,7 +154,7 @@ impl Engine {
             text: brief::shortened(&prompt.text, 16 << 10),
             images: prompt.images.len(),
             steer: wait == Wait::Steering,
-            held: wait == Wait::Held,
+            held: wait.is_held(),
         });
         self.state.queue = waiting.collect();
     }
@@ -188,6 +197,7 @@ impl Engine {
         self.for_model.clear();
         self.forget_sandbox();
         self.prompts = Prompts::default();
+        self.turns.give_back_held();
         self.state.can_retry = false;
         self.replay();
     }

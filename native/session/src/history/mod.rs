@@ -15,6 +15,7 @@ use countersign_protocol::EarlierConversation;
 
 pub use lease::Lease;
 pub use replay::{Resumed, resumed};
+pub use saved::{Entry, entries};
 
 use crate::brief;
 

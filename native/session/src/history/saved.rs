@@ -32,7 +32,7 @@ pub struct Entry {
     pub r#type: String,
     pub subtype: String,
     pub uuid: Option<String>,
-    parent_uuid: Option<String>,
+    pub parent_uuid: Option<String>,
     /// A compaction begins a new chain, and names the end of the old one here.
     logical_parent_uuid: Option<String>,
     pub message: Option<Message>,
@@ -191,7 +191,7 @@ fn leading_to(end: Option<String>, links: &HashMap<String, Link>) -> HashSet<Str
 }
 
 /// A line that is cut off, or of a kind that does not fit, is passed over.
-fn entries<T: DeserializeOwned>(source: impl Read) -> impl Iterator<Item = T> {
+pub fn entries<T: DeserializeOwned>(source: impl Read) -> impl Iterator<Item = T> {
     let lines = BufReader::new(source).split(b'\n').map_while(Result::ok);
     lines.filter_map(|line| serde_json::from_slice(&line).ok())
 }

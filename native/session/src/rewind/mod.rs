@@ -48,8 +48,6 @@ struct Shown {
     /// Under which `claude` has taken it in, if it has.
     uuid: Option<String>,
     images: Vec<Image>,
-    /// Changes made after it, whose turns a rewind has dropped without its files.
-    left: Vec<u64>,
 }
 
 /// What the transcript does not tell of the prompts that were sent since the conversation was opened.
@@ -65,7 +63,6 @@ impl Prompts {
             id: prompt.id.clone(),
             uuid: None,
             images: prompt.images.clone(),
-            left: Vec::new(),
         });
         let mut bytes = 0;
         for shown in self.0.iter_mut().rev() {
@@ -96,25 +93,6 @@ impl Prompts {
         self.find(id)
             .map(|shown| shown.images.clone())
             .unwrap_or_default()
-    }
-
-    /// Notes changes that stay on disk after the prompt `id`, for a later rewind to it or before it.
-    pub fn leave(&mut self, id: &str, changes: Vec<u64>) {
-        if self.find(id).is_none() {
-            self.0.push_back(Shown {
-                id: id.to_owned(),
-                uuid: Some(id.to_owned()),
-                images: Vec::new(),
-                left: Vec::new(),
-            });
-        }
-        if let Some(shown) = self.0.iter_mut().rfind(|shown| shown.id == id) {
-            shown.left.extend(changes);
-        }
-    }
-
-    pub fn left_after(&self, id: &str) -> &[u64] {
-        self.find(id).map_or(&[], |shown| &shown.left)
     }
 
     fn find(&self, id: &str) -> Option<&Shown> {

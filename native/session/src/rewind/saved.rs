@@ -1,14 +1,8 @@
 //! Finds the place before a prompt in `claude`'s file of a conversation.
 
-use std::{
-    fs::File,
-    io::{self, BufRead, BufReader},
-    path::Path,
-};
+use std::{fs::File, path::Path};
 
-use serde::Deserialize;
-
-use crate::request::Fault;
+use crate::{history, request::Fault};
 
 /// How the next child resumes its conversation.
 #[derive(Clone, Debug)]
@@ -19,35 +13,34 @@ pub struct Cut {
     pub fork: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Entry {
-    r#type: String,
-    subtype: Option<String>,
+/// What a cut needs to know of an entry.
+struct Place {
     uuid: String,
-    parent_uuid: Option<String>,
-    attachment: Option<Attachment>,
-}
-
-/// A prompt that has joined a running turn is saved as one of these.
-#[derive(Deserialize)]
-struct Attachment {
-    source_uuid: Option<String>,
+    parent: Option<String>,
+    /// The uuid of the prompt, if it has joined a running turn.
+    joined: Option<String>,
+    is_message: bool,
+    is_compaction: bool,
 }
 
 /// The entries in the order of their writing, those of dropped turns included.
 #[derive(Default)]
-pub struct Saved(Vec<Entry>);
+pub struct Saved(Vec<Place>);
 
 impl Saved {
     pub fn read(file: &Path) -> Result<Self, Fault> {
-        let unreadable =
-            |cause: io::Error| Fault::invalid(format!("Cannot read {}: {cause}.", file.display()));
-        let mut entries = Vec::new();
-        for line in BufReader::new(File::open(file).map_err(unreadable)?).split(b'\n') {
-            entries.extend(serde_json::from_slice::<Entry>(&line.map_err(unreadable)?).ok());
-        }
-        Ok(Self(entries))
+        let opened = File::open(file)
+            .map_err(|cause| Fault::invalid(format!("Cannot read {}: {cause}.", file.display())))?;
+        let place = |entry: history::Entry| {
+            Some(Place {
+                uuid: entry.uuid?,
+                parent: entry.parent_uuid,
+                joined: entry.attachment.and_then(|it| it.source_uuid),
+                is_message: matches!(entry.r#type.as_str(), "user" | "assistant"),
+                is_compaction: entry.subtype == "compact_boundary",
+            })
+        };
+        Ok(Self(history::entries(opened).filter_map(place).collect()))
     }
 
     pub fn has(&self, prompt: &str) -> bool {
@@ -60,34 +53,31 @@ impl Saved {
         let (earlier, later) = position
             .and_then(|position| self.0.split_at_checked(position))
             .ok_or_else(|| Fault::invalid("claude has not saved that prompt."))?;
-        if later
-            .iter()
-            .any(|entry| entry.subtype.as_deref() == Some("compact_boundary"))
-        {
+        if later.iter().any(|entry| entry.is_compaction) {
             return Err(Fault::invalid(
                 "The conversation was compacted after that prompt, so claude cannot go back to it.",
             ));
         }
-        let mut wanted = later.first().and_then(|entry| entry.parent_uuid.as_ref());
+        let mut wanted = later.first().and_then(|entry| entry.parent.as_ref());
         for entry in earlier.iter().rev() {
             if Some(&entry.uuid) != wanted {
                 continue;
             }
-            if matches!(entry.r#type.as_str(), "user" | "assistant") {
+            if entry.is_message {
                 return Ok(Some(entry.uuid.clone()));
             }
-            wanted = entry.parent_uuid.as_ref();
+            wanted = entry.parent.as_ref();
         }
-        Ok(None)
+        match wanted {
+            None => Ok(None),
+            Some(_) => Err(Fault::invalid(
+                "A part of the saved conversation cannot be read, so claude cannot go back to that prompt.",
+            )),
+        }
     }
 
     fn position(&self, prompt: &str) -> Option<usize> {
-        self.0.iter().position(|entry| {
-            let source = entry
-                .attachment
-                .as_ref()
-                .and_then(|it| it.source_uuid.as_deref());
-            entry.uuid == prompt || source == Some(prompt)
-        })
+        let is_it = |entry: &Place| entry.uuid == prompt || entry.joined.as_deref() == Some(prompt);
+        self.0.iter().position(is_it)
     }
 }

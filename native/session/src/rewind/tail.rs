@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use countersign_protocol::Event;
+use countersign_protocol::{Event, NoticeCode};
 
 use crate::{brief, outbox::Line, request::Fault};
 
@@ -14,6 +14,10 @@ pub struct Tail {
     /// The id and text of the prompt, and of each later one.
     pub prompts: Vec<(String, String)>,
     pub changes: Vec<u64>,
+    /// The lines of those changes and of their undos, which stay if the files do.
+    pub changed: Vec<Line>,
+    /// An earlier change was undone or redone. The model heard of that in the turns that go.
+    pub has_reversal: bool,
     /// The lines that are about what came before the prompt, and so stay.
     pub kept: Vec<Line>,
 }
@@ -41,6 +45,8 @@ impl Tail {
                 previous: previous.map(|(id, _)| id),
                 prompts: vec![(id, text)],
                 changes: Vec::new(),
+                changed: Vec::new(),
+                has_reversal: false,
                 kept: Vec::new(),
             };
             tail.gather(events, shared_turn);
@@ -73,9 +79,18 @@ impl Tail {
                 Event::Change(change) if change.unattributed.is_some() => true,
                 Event::Change(change) => {
                     self.changes.push(change.id);
+                    self.changed.push(line.clone());
                     false
                 }
-                Event::Undone(it) | Event::Redone(it) => !self.changes.contains(&it.change),
+                Event::Undone(it) | Event::Redone(it) if self.changes.contains(&it.change) => {
+                    self.changed.push(line.clone());
+                    false
+                }
+                Event::Undone(_) | Event::Redone(_) => {
+                    self.has_reversal = true;
+                    true
+                }
+                Event::Notice { code, .. } => code == NoticeCode::TasksLost,
                 Event::Output { call, .. } => !calls.contains(&call),
                 Event::TaskEnded { task, .. } => {
                     task.call.is_none_or(|call| !calls.contains(&call))

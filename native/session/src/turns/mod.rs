@@ -109,7 +109,7 @@ impl Turns {
 
     /// There is a turn, or a prompt that is about to open one.
     pub fn is_working(&self) -> bool {
-        self.turn.is_some() || self.waiting().any(|(_, wait)| wait != Wait::Held)
+        self.turn.is_some() || self.waiting().any(|(_, wait)| !wait.is_held())
     }
 
     /// There is a turn, and more than its records is left of it.
@@ -155,13 +155,8 @@ impl Turns {
             .chain(self.queue.iter().map(|(prompt, wait)| (prompt, *wait)))
     }
 
-    /// `claude` would pass a slash command to a running turn as text, so one never steers.
     pub fn submit(&mut self, prompt: Prompt, steer: bool) {
-        let wait = if steer && prompt.command().is_none() {
-            Wait::Steering
-        } else {
-            Wait::Queued
-        };
+        let wait = if steer { Wait::Steering } else { Wait::Queued };
         self.queue.push_back((Arc::new(prompt), wait));
     }
 
@@ -179,8 +174,32 @@ impl Turns {
     /// Lets the prompts go on that a failure has held.
     pub fn release(&mut self) {
         for (_, wait) in &mut self.queue {
-            if *wait == Wait::Held {
+            if wait.is_held() {
                 *wait = Wait::Queued;
+            }
+        }
+    }
+
+    /// The work of a failed turn must not go on without the prompts that were to steer it.
+    /// True if there are any. With no turn running, the first of them opens one.
+    pub fn steer_again(&mut self) -> bool {
+        let mut found = false;
+        for (_, wait) in &mut self.queue {
+            if *wait == Wait::HeldSteering {
+                (*wait, found) = (Wait::Steering, true);
+            }
+        }
+        found
+    }
+
+    /// For the end of the conversation that they were held in.
+    pub fn give_back_held(&mut self) {
+        for (prompt, wait) in std::mem::take(&mut self.queue) {
+            if wait.is_held() {
+                let shown = false;
+                self.actions.push_back(Action::GiveBack { prompt, shown });
+            } else {
+                self.queue.push_back((prompt, wait));
             }
         }
     }
@@ -264,7 +283,10 @@ impl Turns {
         let recalled = self.recall(|outgoing| outgoing.entry == Entry::Steers);
         self.requeue(recalled);
         for (_, wait) in &mut self.queue {
-            *wait = Wait::Held;
+            *wait = match wait {
+                Wait::Steering | Wait::HeldSteering => Wait::HeldSteering,
+                Wait::Queued | Wait::Held => Wait::Held,
+            };
         }
         true
     }
@@ -359,6 +381,9 @@ impl Turns {
             .dequeue(Wait::Steering)
             .or_else(|| self.dequeue(Wait::Queued))
         {
+            if prompt.command().is_none() {
+                self.steer_again();
+            }
             let entry = Entry::Opens;
             self.preparing = Some(Outgoing { prompt, entry });
             self.open();

@@ -31,6 +31,14 @@ pub enum Wait {
     Queued,
     /// For the user, since a turn before it has failed.
     Held,
+    /// It was to steer a turn that has failed, and so steers the next.
+    HeldSteering,
+}
+
+impl Wait {
+    pub fn is_held(self) -> bool {
+        matches!(self, Self::Held | Self::HeldSteering)
+    }
 }
 
 /// The model began to answer a prompt whose hook never fired.

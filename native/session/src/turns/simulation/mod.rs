@@ -47,6 +47,8 @@ struct World<'a> {
     shown: BTreeSet<String>,
     /// The prompts that waited when a turn failed.
     held: BTreeSet<String>,
+    /// Those of them that were to steer it.
+    held_steering: BTreeSet<String>,
     /// A prompt of the user's has reached the model in this turn, and nothing has gone wrong.
     succeeding: bool,
     has_failed: bool,
@@ -87,6 +89,8 @@ impl World<'_> {
                 self.now += STOPPING;
                 self.turns.tick(self.now);
             }
+            31 => self.retry(),
+            32 => self.turns.give_back_held(),
             _ => self.progress(),
         }
         self.settle();
@@ -111,7 +115,8 @@ impl World<'_> {
         let id = self.fresh(prefix);
         self.fates.insert(id.clone(), Fate::Open);
         let prompt = Prompt::new(id.clone(), id, Vec::new()).unwrap();
-        self.turns.submit(prompt, self.rng.u8(..3) > 0);
+        let steer = prompt.command().is_none() && self.rng.u8(..3) > 0;
+        self.turns.submit(prompt, steer);
     }
 
     fn withdraw(&mut self) {
@@ -125,6 +130,16 @@ impl World<'_> {
     fn release(&mut self) {
         self.held.clear();
         self.turns.release();
+    }
+
+    fn retry(&mut self) {
+        self.turns.steer_again();
+        self.free_steering();
+    }
+
+    fn free_steering(&mut self) {
+        let freed = std::mem::take(&mut self.held_steering);
+        self.held.retain(|id| !freed.contains(id));
     }
 
     fn stop(&mut self) {
@@ -168,11 +183,16 @@ impl World<'_> {
             Some(Output::Init) => self.turns.child_follows_prompts(),
             Some(Output::Answer) => assert_eq!(self.turns.answer_began(), Ok(())),
             Some(Output::Error) => {
-                let waiting = self.turns.waiting().map(|(prompt, _)| prompt.id.clone());
-                let waiting: Vec<_> = waiting.collect();
+                let waiting = self.turns.waiting();
+                let waiting = Vec::from_iter(waiting.map(|(it, wait)| (it.id.clone(), wait)));
                 if self.turns.failed() {
                     self.tally.held += waiting.len();
-                    self.held.extend(waiting);
+                    for (id, wait) in waiting {
+                        if wait == Wait::Steering {
+                            self.held_steering.insert(id.clone());
+                        }
+                        self.held.insert(id);
+                    }
                     (self.succeeding, self.has_failed) = (false, true);
                 }
             }
@@ -193,6 +213,13 @@ impl World<'_> {
             Action::Open => {
                 assert!(!self.in_turn, "two turns at once");
                 (self.in_turn, self.numbering) = (true, true);
+                let opening = self.turns.preparing.as_ref();
+                if self.turns.is_preparing() && opening.unwrap().prompt.command().is_none() {
+                    let mut waiting = self.turns.waiting();
+                    assert!(waiting.all(|(_, wait)| wait != Wait::HeldSteering));
+                    drop(waiting);
+                    self.free_steering();
+                }
             }
             Action::Show { prompt, joins } => {
                 assert!(self.in_turn && !self.numbering, "shown outside a turn");
@@ -201,10 +228,7 @@ impl World<'_> {
                 self.tally.joined += usize::from(joins);
                 self.tally.late += usize::from(!joins && !self.turns.is_preparing());
             }
-            Action::Prepare(prompt, entry) => {
-                assert!(entry == Entry::Opens || prompt.command().is_none());
-                assert!(self.preparing.replace(prompt).is_none());
-            }
+            Action::Prepare(prompt, _) => assert!(self.preparing.replace(prompt).is_none()),
             // Its result may be on the way already.
             Action::CancelPreparing if self.rng.bool() => self.finish_preparing(),
             Action::CancelPreparing => self.preparing = None,
@@ -301,6 +325,7 @@ fn every_prompt_is_answered_or_given_back_and_none_reaches_the_model_unjudged() 
             fates: BTreeMap::new(),
             shown: BTreeSet::new(),
             held: BTreeSet::new(),
+            held_steering: BTreeSet::new(),
             succeeding: false,
             has_failed: false,
             answered: BTreeMap::new(),
