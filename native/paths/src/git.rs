@@ -48,11 +48,13 @@ impl<'a> Git<'a> {
         let mut settings = vec![
             ("core.fsmonitor".to_owned(), "false"),
             ("core.hooksPath".to_owned(), "/dev/null"),
+            // `git diff` would write the index.
+            ("diff.autoRefreshIndex".to_owned(), "false"),
         ];
         // Comparing a file with the index runs its filter, and git has no switch for all filters at once.
         if arguments
             .iter()
-            .any(|word| matches!(*word, "status" | "-m" | "--modified"))
+            .any(|word| matches!(*word, "status" | "diff" | "-m" | "--modified"))
         {
             let names = self.run(
                 folder,
