@@ -7,11 +7,17 @@ use std::{
 };
 
 use super::{closures, holder, launcher::Confinement};
-use crate::{Setup, Unavailable, layout::Access};
+use crate::{
+    Setup, Unavailable,
+    layout::{Access, Plan},
+};
 
 /// Tried before the `PATH`, on which a package manager may have put anything.
 const USUAL: [&str; 3] = ["/usr/bin", "/bin", "/run/current-system/sw/bin"];
 const APPARMOR: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+/// Where the caches are that the user does not have. Bubblewrap reads the whole table of mounts for
+/// each mount that it makes, so these share one, and their places are links.
+const NEW_CACHES: &str = "/run/caches";
 
 /// Never one in a place where a confined command can write.
 pub fn find(setup: &Setup) -> Result<PathBuf, Unavailable> {
@@ -94,6 +100,9 @@ pub fn describe(command: &mut Command, confinement: &Confinement, call: &Path) -
         .arg(call.join(closures::PINS))
         .arg("/run/countersign");
     command.env("XDG_RUNTIME_DIR", &runtime);
+    let new_caches = stage.with_file_name("new");
+    fs::create_dir_all(&new_caches)?;
+    command.arg("--bind").arg(&new_caches).arg(NEW_CACHES);
 
     for (number, (place, access)) in plan.view.iter().enumerate() {
         if let Some((above, Access::Layer(layer))) =
@@ -113,6 +122,14 @@ pub fn describe(command: &mut Command, confinement: &Confinement, call: &Path) -
             Access::Hidden => command.arg("--tmpfs"),
             Access::Read(real) => command.arg("--ro-bind-try").arg(real),
             Access::Write => command.arg("--bind").arg(place),
+            Access::Layer(layer) if is_new_cache(plan, place) => {
+                let name = layer.file_name().unwrap_or_default();
+                // A command may have removed it. What else it has put there is followed only inside.
+                drop(fs::create_dir(new_caches.join(name)));
+                command
+                    .arg("--symlink")
+                    .arg(Path::new(NEW_CACHES).join(name))
+            }
             Access::Layer(layer) => command.arg("--bind").arg(holder::mounted(stage, layer)),
             Access::Link(target) => command.arg("--symlink").arg(target),
             Access::Text(text) => {
@@ -136,6 +153,14 @@ pub fn describe(command: &mut Command, confinement: &Confinement, call: &Path) -
     }
     command.arg("--chdir").arg(&plan.cwd);
     Ok(())
+}
+
+fn is_new_cache(plan: &Plan, place: &Path) -> bool {
+    let around = place.parent().and_then(|folder| plan.place_of(folder));
+    let is_inside = |other: &PathBuf| other != place && other.starts_with(place);
+    matches!(around, Some((_, Access::Hidden)))
+        && !place.exists()
+        && !plan.view.keys().any(is_inside)
 }
 
 /// An earlier command may have left a link in a layer, where bubblewrap is about to mount.

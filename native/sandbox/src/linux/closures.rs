@@ -28,8 +28,8 @@ use crate::layout::{Closure, Plan};
 pub const PINS: &str = "pins";
 const NOTHING: &str = "nothing";
 
-/// `call` is an empty folder that only this process will mount on.
-pub fn apply(plan: &Plan, call: &Path) -> io::Result<()> {
+/// `call` is an empty folder that only this process will mount on. Gives the watch that renews the closures.
+pub fn apply(plan: &Plan, call: &Path) -> io::Result<Option<OwnedFd>> {
     mount(
         "tmpfs",
         call,
@@ -51,11 +51,10 @@ pub fn apply(plan: &Plan, call: &Path) -> io::Result<()> {
         "/",
         MountPropagationFlags::SHARED | MountPropagationFlags::REC,
     )?;
-    if let Some(watch) = watch {
-        let closures = plan.closures.clone();
-        thread::Builder::new().spawn(move || watch.renew(&closures, &nothing))?;
-    }
-    Ok(())
+    let Some(watch) = watch else { return Ok(None) };
+    let (events, closures) = (watch.events.try_clone()?, plan.closures.clone());
+    thread::Builder::new().spawn(move || watch.renew(&closures, &nothing))?;
+    Ok(Some(events))
 }
 
 fn close(path: &Path, closure: Closure, nothing: &Path) -> io::Result<()> {

@@ -18,7 +18,7 @@ use seccompiler::{
     SeccompFilter, SeccompRule,
 };
 
-use super::sockets;
+use super::sockets::Table;
 
 /// Set to `filter`, it has Unix sockets closed as on a kernel without Landlock's rule for them.
 /// Inside, it says which way was taken.
@@ -45,8 +45,9 @@ pub fn run(arguments: &[OsString]) -> io::Result<ExitCode> {
 /// command's own sockets, and those of the conversation's other commands.
 fn close_sockets_by_path() -> Result<(), RulesetError> {
     let private = env::var_os("XDG_RUNTIME_DIR");
-    let shared = sockets::unix_servers();
+    let shared = Table::here().and_then(|table| table.unix_servers());
     let shared = shared
+        .unwrap_or_default()
         .into_iter()
         .map(|socket| PathBeneath::new(socket, AccessFs::ResolveUnix))
         .map(Ok::<_, RulesetError>);

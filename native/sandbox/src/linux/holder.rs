@@ -5,8 +5,7 @@
 use std::{
     ffi::CString,
     fs::{self, File},
-    io::{self, IoSlice, IoSliceMut, Read, Write},
-    mem::MaybeUninit,
+    io::{self, Read, Write},
     net::Shutdown,
     os::{
         fd::{AsFd, AsRawFd, OwnedFd},
@@ -21,14 +20,11 @@ use std::{
 
 use rustix::{
     mount::{MountFlags, mount},
-    net::{
-        AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-        SendAncillaryMessage, SendFlags, SocketFlags, SocketType,
-    },
+    net::{AddressFamily, SocketFlags, SocketType},
 };
 use serde::{Deserialize, Serialize};
 
-use super::{ROLE, receive, send, sys};
+use super::{ROLE, passing, receive, send, sockets::Table, sys};
 use crate::{Setup, layers::Layers, layout::Layout, locked};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -37,6 +33,10 @@ const LAST_WAIT: Duration = Duration::from_secs(2);
 pub const MEMORY: &str = "memory";
 pub const RUNTIME: &str = "runtime";
 pub const CALL: &str = "call";
+/// The sockets that the core can ask for.
+const TCP_V4: u8 = 0;
+const TCP_V6: u8 = 1;
+const TABLE: u8 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Brief {
@@ -121,24 +121,21 @@ impl Holder {
 
     /// A new TCP socket in the conversation's network.
     pub fn socket(&self, is_v6: bool) -> io::Result<OwnedFd> {
+        self.ask(if is_v6 { TCP_V6 } else { TCP_V4 })
+    }
+
+    /// The sockets of the conversation's network.
+    pub fn table(&self) -> io::Result<Table> {
+        self.ask(TABLE).map(Table)
+    }
+
+    fn ask(&self, request: u8) -> io::Result<OwnedFd> {
         let mut control = locked(&self.control);
-        control.write_all(&[u8::from(is_v6)])?;
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut passed = RecvAncillaryBuffer::new(&mut space);
-        rustix::io::retry_on_intr(|| {
-            let flags = RecvFlags::CMSG_CLOEXEC;
-            rustix::net::recvmsg(
-                &*control,
-                &mut [IoSliceMut::new(&mut [0])],
-                &mut passed,
-                flags,
-            )
-        })?;
-        let socket = passed.drain().find_map(|message| match message {
-            RecvAncillaryMessage::ScmRights(mut sockets) => sockets.next(),
-            _ => None,
-        });
-        socket.ok_or_else(|| io::Error::other("the sandbox's network made no socket"))
+        control.write_all(&[request])?;
+        let (_, mut sockets) = passing::take(&control)?;
+        sockets
+            .pop()
+            .ok_or_else(|| io::Error::other("the sandbox's network made no socket"))
     }
 
     pub fn check(&self) -> io::Result<()> {
@@ -182,23 +179,15 @@ pub fn run() -> io::Result<ExitCode> {
 
     let mut request = [0];
     while core.read_exact(&mut request).is_ok() {
-        let family = if request == [0] {
-            AddressFamily::INET
-        } else {
-            AddressFamily::INET6
+        let tcp = |family| {
+            rustix::net::socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC, None).ok()
         };
-        let socket =
-            rustix::net::socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC, None);
-        let sockets: Vec<_> = socket.iter().map(AsFd::as_fd).collect();
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut passed = SendAncillaryBuffer::new(&mut space);
-        passed.push(SendAncillaryMessage::ScmRights(&sockets));
-        rustix::net::sendmsg(
-            &core,
-            &[IoSlice::new(&request)],
-            &mut passed,
-            SendFlags::NOSIGNAL,
-        )?;
+        let socket = match request {
+            [TCP_V4] => tcp(AddressFamily::INET),
+            [TCP_V6] => tcp(AddressFamily::INET6),
+            _ => Table::here().ok().map(|table| table.0),
+        };
+        passing::give(&core, 0, socket.as_slice())?;
     }
     Ok(ExitCode::SUCCESS)
 }

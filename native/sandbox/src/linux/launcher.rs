@@ -4,22 +4,27 @@ use std::{
     env,
     ffi::OsString,
     fs::{self, File},
-    io::{self, Read, Write},
+    io::{self, Read},
     os::{
-        fd::AsFd,
+        fd::{AsFd, OwnedFd},
         unix::{
             net::UnixStream,
             process::{CommandExt, ExitStatusExt},
         },
     },
     path::{Path, PathBuf},
-    process::{Command, ExitCode},
+    process::{self, Command, ExitCode},
 };
 
-use rustix::thread::move_into_link_name_space;
+use rustix::{
+    fs::{Mode, OFlags},
+    thread::move_into_link_name_space,
+};
 use serde::{Deserialize, Serialize};
 
-use super::{ROLE, address, bubblewrap, closures, holder, receive, require_same_user, send, sys};
+use super::{
+    ROLE, address, bubblewrap, closures, holder, passing, receive, require_same_user, send, sys,
+};
 use crate::{
     layout::{Access, Closure, Plan, is_program},
     ticket,
@@ -83,9 +88,10 @@ pub fn run(name: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
             Err(shell.env_remove(PREFIX).exec())
         }
         Instruction::Confine(confinement) => {
-            let status = confine(*confinement, script)?;
-            drop((core.write_all(&[status]), core.read(&mut [0])));
-            Ok(status.into())
+            let (status, remains) = confine(*confinement, script)?;
+            drop((passing::give(&core, status, &remains), core.read(&mut [0])));
+            // The core keeps the remains until this socket closes, so it stays open to the end.
+            process::exit(status.into())
         }
     }
 }
@@ -95,7 +101,8 @@ fn shell() -> OsString {
     env::var_os("SHELL").unwrap_or_else(|| "bash".into())
 }
 
-fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<u8> {
+/// Gives the command's status, and what the kernel is slow to take down: its watch and its mounts.
+fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<(u8, Vec<OwnedFd>)> {
     // `claude` reads a command's output from this folder, so it must not become a link to something else.
     if let Ok(output) = fs::read_link("/proc/self/fd/1")
         && let Some(folder) = output.parent().filter(|folder| folder.ends_with("tasks"))
@@ -116,12 +123,16 @@ fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<u8> {
     }
     let open = |kind: &str| File::open(format!("/proc/{}/ns/{kind}", confinement.holder));
     let processes = open("pid")?;
+    // The holder's /proc does not list this process.
+    let own = File::open("/proc/self")?;
     for namespace in [open("user")?, open("net")?, open("ipc")?, open("mnt")?] {
         move_into_link_name_space(namespace.as_fd(), None)?;
     }
     sys::unshare_mounts()?;
+    let mounts = rustix::fs::openat(&own, "ns/mnt", OFlags::CLOEXEC, Mode::empty()).ok();
     let call = confinement.stage.join(holder::CALL);
-    closures::apply(&confinement.plan, &call)?;
+    let mut remains = Vec::from_iter(closures::apply(&confinement.plan, &call)?);
+    remains.extend(mounts);
 
     let mut command = Command::new(&confinement.bubblewrap);
     bubblewrap::describe(&mut command, &confinement, &call)?;
@@ -145,5 +156,6 @@ fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<u8> {
     move_into_link_name_space(processes.as_fd(), None)?;
     let status = sys::without_descriptors(&mut command).status()?;
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+    let status = code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1);
+    Ok((status, remains))
 }

@@ -7,11 +7,13 @@
 //!                  └─ entry closes sockets and system calls, and becomes the shell
 //! ```
 
+mod acceptor;
 mod bubblewrap;
 mod closures;
 mod entry;
 mod holder;
 mod launcher;
+mod passing;
 mod ports;
 mod self_test;
 mod sockets;
@@ -20,6 +22,7 @@ mod sys;
 use std::{
     ffi::OsString,
     io::{self, BufRead, BufReader, Read, Write},
+    net::Shutdown,
     os::{
         linux::net::SocketAddrExt,
         unix::net::{SocketAddr, UnixListener, UnixStream},
@@ -27,16 +30,15 @@ use std::{
     path::PathBuf,
     process::ExitCode,
     sync::Arc,
-    thread,
     time::Duration,
 };
 
+use acceptor::Acceptor;
 use holder::Holder;
 use launcher::{Confinement, Instruction, Request};
 use ports::Ports;
 pub use self_test::self_test;
 use serde::{Serialize, de::DeserializeOwned};
-use sockets::Acceptor;
 
 use crate::{
     Setup, Unavailable,
@@ -147,19 +149,15 @@ impl Office {
     fn serve(&self, mut launcher: &UnixStream) -> io::Result<()> {
         require_same_user(launcher)?;
         let Request { script, cwd } = receive(launcher)?;
-        // The user's ports must be mirrored before the command starts. Both steps are slow, so they overlap.
-        let admission = thread::scope(|scope| {
-            drop(thread::Builder::new().spawn_scoped(scope, || self.ports.update()));
-            self.shared.admit(&script, &cwd)
-        });
-        let (ticket, plan) = match admission {
+        let (ticket, plan) = match self.shared.admit(&script, &cwd) {
             Err(reason) => return send(launcher, &Instruction::Refuse(reason)),
             Ok(Admission::Outside { ticket }) => {
                 return send(launcher, &Instruction::Free { ticket });
             }
             Ok(Admission::Inside { ticket, plan }) => (ticket, plan),
         };
-        if self.holder.check().is_err() {
+        // The user's ports must be mirrored before the command starts.
+        if self.ports.update().is_err() {
             let reason = "the sandbox has stopped, and must be switched off and on again";
             return send(launcher, &Instruction::Refuse(reason.to_owned()));
         }
@@ -186,18 +184,20 @@ impl Office {
         };
         let sent = send(launcher, &Instruction::Confine(Box::new(confinement)));
         // The launcher says how the command has ended, and waits for our side to close.
-        let mut status = [NOT_RUN];
         drop(launcher.set_read_timeout(Some(LOOK_EVERY)));
-        while launcher.read(&mut status).is_err_and(|error| {
-            matches!(
-                error.kind(),
-                io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
-            )
-        }) {
-            self.shared.look_for_settings(&ticket, &plan);
-        }
-        self.shared.conclude(&ticket, &plan, status != [0]);
+        let (status, remains) = loop {
+            match passing::take(launcher) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    self.shared.look_for_settings(&ticket, &plan);
+                }
+                end => break end.unwrap_or((NOT_RUN, Vec::new())),
+            }
+        };
+        self.shared.conclude(&ticket, &plan, status != 0);
         self.ports.command_ended(&ticket);
+        // Whoever lets go of these last waits for the kernel. That must not be the launcher.
+        drop((launcher.shutdown(Shutdown::Write), launcher.read(&mut [0])));
+        drop(remains);
         sent
     }
 }

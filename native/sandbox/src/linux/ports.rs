@@ -7,7 +7,6 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs, io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs},
-    path::Path,
     sync::{Arc, Mutex, Weak},
     thread,
     time::Duration,
@@ -16,8 +15,9 @@ use std::{
 use rustix::net::sockopt;
 
 use super::{
+    acceptor::Acceptor,
     holder::Holder,
-    sockets::{self, Acceptor},
+    sockets::{self, Table},
 };
 use crate::{
     Connection, Reach, Setup, locked,
@@ -27,8 +27,6 @@ use crate::{
 };
 
 const TICK: Duration = Duration::from_millis(100);
-/// Every so many ticks the tables are read even if the count of sockets inside has not changed.
-const THOROUGH: u64 = 10;
 const LOOPBACKS: [IpAddr; 2] = [
     IpAddr::V4(Ipv4Addr::LOCALHOST),
     IpAddr::V6(Ipv6Addr::LOCALHOST),
@@ -69,6 +67,9 @@ impl Ports {
                 ports.open(&client, host, port)
             }));
         })?);
+        ports.update().map_err(|error| {
+            io::Error::other(format!("the kernel does not list its TCP sockets: {error}"))
+        })?;
         let watched = Arc::downgrade(&ports);
         thread::Builder::new().spawn(move || watch(&watched))?;
         Ok(ports)
@@ -104,18 +105,18 @@ impl Ports {
     }
 
     /// Opens and closes doors for the servers that listen now. Gives those inside.
-    pub fn update(self: &Arc<Self>) -> BTreeSet<SocketAddr> {
+    pub fn update(self: &Arc<Self>) -> io::Result<BTreeSet<SocketAddr>> {
         let mut doors = locked(&self.doors);
         if doors.proxy.is_none() {
-            return BTreeSet::new();
+            return Ok(BTreeSet::new());
         }
         let ports = |doors: &BTreeMap<SocketAddr, _>| -> BTreeSet<u16> {
             doors.keys().map(SocketAddr::port).collect()
         };
         let mut ours_inside = ports(&doors.mirrors);
         ours_inside.insert(self.proxy.port());
-        let inside = servers(&self.holder.proc("net"), &ours_inside);
-        let mut outside = servers(Path::new("/proc/self/net"), &ports(&doors.forwards));
+        let inside = servers(&self.holder.table()?, &ours_inside)?;
+        let mut outside = servers(&Table::here()?, &ports(&doors.forwards))?;
         outside.retain(|at| !inside.contains(at));
 
         doors.forwards.retain(|at, _| inside.contains(at));
@@ -138,7 +139,7 @@ impl Ports {
                 doors.mirrors.insert(at, door);
             }
         }
-        inside
+        Ok(inside)
     }
 
     fn connect_inside(&self, address: SocketAddr) -> io::Result<TcpStream> {
@@ -175,6 +176,7 @@ impl Ports {
         if self.shared.overseer.reach(host) == Reach::Loopback
             && let Some(own) = self
                 .update()
+                .map_err(unreachable)?
                 .into_iter()
                 .find(|server| server.port() == port)
         {
@@ -193,16 +195,9 @@ impl Ports {
     /// The command at the other end. If its process has already gone, it is taken for the latest.
     fn caller(&self, client: &TcpStream) -> Caller<'_> {
         let by_socket = || {
-            let ends = (client.peer_addr().ok()?, client.local_addr().ok()?);
-            let mut all = sockets::tables(&self.holder.proc("net"))
-                .into_iter()
-                .flatten();
-            let socket = all.find(|socket| (socket.local, socket.remote) == ends)?;
-            sockets::variable_of_owner(
-                &self.holder.proc("root/proc"),
-                socket.inode,
-                ticket::VARIABLE,
-            )
+            let table = self.holder.table().ok()?;
+            let inode = table.connection(client.peer_addr().ok()?, client.local_addr().ok()?)?;
+            sockets::variable_of_owner(&self.holder.proc("root/proc"), inode, ticket::VARIABLE)
         };
         Caller {
             shared: &self.shared,
@@ -237,9 +232,9 @@ impl Outside for Caller<'_> {
 }
 
 /// The loopback addresses under which the servers of a network answer, but for those on `ours`.
-fn servers(net: &Path, ours: &BTreeSet<u16>) -> BTreeSet<SocketAddr> {
+fn servers(table: &Table, ours: &BTreeSet<u16>) -> io::Result<BTreeSet<SocketAddr>> {
     let mut servers = BTreeSet::new();
-    for server in sockets::listeners(net) {
+    for server in table.listeners()? {
         let addresses = match server.ip() {
             _ if ours.contains(&server.port()) => Vec::new(),
             IpAddr::V4(Ipv4Addr::UNSPECIFIED) => vec![Ipv4Addr::LOCALHOST.into()],
@@ -252,7 +247,7 @@ fn servers(net: &Path, ours: &BTreeSet<u16>) -> BTreeSet<SocketAddr> {
             .map(|ip| SocketAddr::new(ip, server.port()));
         servers.extend(addresses);
     }
-    servers
+    Ok(servers)
 }
 
 fn listen_inside(holder: &Holder, address: SocketAddr) -> io::Result<TcpListener> {
@@ -263,31 +258,20 @@ fn listen_inside(holder: &Holder, address: SocketAddr) -> io::Result<TcpListener
     Ok(socket.into())
 }
 
-/// The kernel announces no new listener, and its tables are dear to read. Its counts are cheap.
+/// The kernel announces no new listener. So look for as long as a command runs or a forward is open.
 fn watch(ports: &Weak<Ports>) {
-    let mut counted = Vec::new();
-    for tick in 1_u64.. {
+    loop {
         thread::sleep(TICK);
         let Some(ports) = ports.upgrade() else { return };
-        let count = |name| {
-            let text = fs::read_to_string(ports.holder.proc(name)).unwrap_or_default();
-            let line = text.lines().find(|line| line.starts_with("TCP"));
-            line.and_then(|line| line.split(' ').nth(2))
-                .map(str::to_owned)
-        };
-        let counts = ["net/sockstat", "net/sockstat6"].map(count).to_vec();
-        let has_commands = || {
-            let entries = fs::read_dir(ports.holder.proc("root/proc"))
-                .into_iter()
-                .flatten()
-                .flatten();
-            let mut ids =
-                entries.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
-            ids.any(|id| id > 1)
-        };
-        if counts != counted || tick.is_multiple_of(THOROUGH) && has_commands() {
-            ports.update();
-            counted = counts;
+        let has_forwards = !locked(&ports.doors).forwards.is_empty();
+        if has_forwards || has_commands(&ports.holder) {
+            drop(ports.update());
         }
     }
+}
+
+fn has_commands(holder: &Holder) -> bool {
+    let entries = fs::read_dir(holder.proc("root/proc")).into_iter().flatten();
+    let mut ids = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
+    ids.any(|id| id > 1)
 }

@@ -1,114 +1,159 @@
-//! Accepting connections, and what the kernel tells about the sockets of a network.
+//! What the kernel tells about the sockets of a network, by `sock_diag(7)`.
+//!
+//! `/proc/net/tcp` has the same facts, but each reading walks the table of all connections.
 
-use std::{
-    ffi::OsStr,
-    fs::{self, File},
-    io::{self, BufRead, BufReader},
-    net::{IpAddr, SocketAddr},
-    os::{fd::OwnedFd, unix::ffi::OsStrExt},
-    path::Path,
-    sync::Arc,
-    thread,
-    time::Duration,
+use std::{fs, io, net::SocketAddr, os::fd::OwnedFd, path::Path};
+
+use netlink_packet_core::{
+    Emitable, NLM_F_DUMP, NLM_F_REQUEST, NetlinkHeader, NetlinkMessage, NetlinkPayload,
 };
-
+use netlink_packet_sock_diag::{
+    AF_INET, AF_INET6, IPPROTO_TCP, SockDiagMessage,
+    inet::{self, ExtensionFlags, InetRequest, SocketId},
+    unix::{
+        self, ShowFlags, UnixRequest, UnixResponse,
+        nlas::{Nla, UnixDiagName},
+    },
+};
 use rustix::{
     fs::{Mode, OFlags},
-    io::Errno,
-    net::{AddressFamily, RecvFlags, SendFlags, Shutdown, SocketFlags, SocketType, netlink},
+    net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink},
 };
 
-/// The most connections that one listener serves at a time.
-const MOST_OPEN: usize = 512;
-const LISTENING: u8 = 10;
+/// The kernel sends no longer answer in one piece.
+const LONGEST_ANSWER: usize = 32 << 10;
 
-/// Serves each connection of a listener on a thread of its own, until it is dropped.
-pub struct Acceptor(Arc<OwnedFd>);
+/// A socket that tells of the network in which it was made.
+pub struct Table(pub OwnedFd);
 
-impl Acceptor {
-    pub fn start(
-        listener: OwnedFd,
-        serve: impl Fn(OwnedFd) + Send + Sync + 'static,
-    ) -> io::Result<Self> {
-        let (listener, serve) = (Arc::new(listener), Arc::new(serve));
-        let acceptor = Self(Arc::clone(&listener));
-        thread::Builder::new().spawn(move || {
-            loop {
-                match rustix::net::accept_with(&*listener, SocketFlags::CLOEXEC) {
-                    Ok(_) if Arc::strong_count(&serve) > MOST_OPEN => {}
-                    Ok(stream) => {
-                        let serve = Arc::clone(&serve);
-                        drop(thread::Builder::new().spawn(move || serve(stream)));
-                    }
-                    Err(Errno::INVAL) => return,
-                    Err(_) => thread::sleep(Duration::from_millis(20)),
+struct TcpSocket {
+    local: SocketAddr,
+    remote: SocketAddr,
+    inode: u32,
+}
+
+impl Table {
+    /// Of this process's network.
+    pub fn here() -> io::Result<Self> {
+        let protocol = Some(netlink::SOCK_DIAG);
+        let (family, kind) = (AddressFamily::NETLINK, SocketType::RAW);
+        let socket = rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC, protocol)?;
+        Ok(Self(socket))
+    }
+
+    pub fn listeners(&self) -> io::Result<Vec<SocketAddr>> {
+        let sockets = self.tcp(&inet::StateFlags::LISTEN)?;
+        Ok(sockets.into_iter().map(|socket| socket.local).collect())
+    }
+
+    /// The inode of the socket that is connected from `local` to `remote`.
+    pub fn connection(&self, local: SocketAddr, remote: SocketAddr) -> Option<u32> {
+        let mut sockets = self.tcp(&inet::StateFlags::all()).ok()?.into_iter();
+        let socket = sockets.find(|socket| (socket.local, socket.remote) == (local, remote))?;
+        Some(socket.inode)
+    }
+
+    /// The files of the Unix sockets that listen.
+    pub fn unix_servers(&self) -> io::Result<Vec<OwnedFd>> {
+        let answers = self.dump(SockDiagMessage::UnixRequest(UnixRequest {
+            state_flags: unix::StateFlags::LISTEN,
+            inode: 0,
+            show_flags: ShowFlags::NAME | ShowFlags::VFS,
+            cookie: [0; 8],
+        }))?;
+        let files = answers.iter().filter_map(|answer| match answer {
+            SockDiagMessage::UnixResponse(server) => bound_file(server),
+            _ => None,
+        });
+        Ok(files.collect())
+    }
+
+    fn tcp(&self, states: &inet::StateFlags) -> io::Result<Vec<TcpSocket>> {
+        let mut sockets = Vec::new();
+        for (family, socket_id) in [
+            (AF_INET, SocketId::new_v4()),
+            (AF_INET6, SocketId::new_v6()),
+        ] {
+            let answers = self.dump(SockDiagMessage::InetRequest(InetRequest {
+                family,
+                protocol: IPPROTO_TCP,
+                extensions: ExtensionFlags::empty(),
+                states: states.clone(),
+                socket_id,
+            }))?;
+            for answer in answers {
+                if let SockDiagMessage::InetResponse(socket) = answer {
+                    let id = socket.header.socket_id;
+                    sockets.push(TcpSocket {
+                        local: (id.source_address.to_canonical(), id.source_port).into(),
+                        remote: (id.destination_address.to_canonical(), id.destination_port).into(),
+                        inode: socket.header.inode,
+                    });
                 }
             }
-        })?;
-        Ok(acceptor)
+        }
+        Ok(sockets)
+    }
+
+    fn dump(&self, request: SockDiagMessage) -> io::Result<Vec<SockDiagMessage>> {
+        let mut header = NetlinkHeader::default();
+        header.flags = NLM_F_REQUEST | NLM_F_DUMP;
+        let mut request = NetlinkMessage::new(header, request.into());
+        request.finalize();
+        let mut bytes = vec![0; request.buffer_len()];
+        request.serialize(&mut bytes);
+        rustix::net::send(&self.0, &bytes, SendFlags::empty())?;
+
+        let (mut bytes, mut answers) = (vec![0; LONGEST_ANSWER], Vec::new());
+        loop {
+            // The kernel has answered by the time that it is read from.
+            let (length, _) = rustix::net::recv(&self.0, &mut bytes[..], RecvFlags::DONTWAIT)?;
+            let mut rest = bytes.get(..length).unwrap_or_default();
+            while !rest.is_empty() {
+                let message = NetlinkMessage::deserialize(rest).map_err(io::Error::other)?;
+                let length = usize::try_from(message.header.length).map_err(io::Error::other)?;
+                rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
+                match message.payload {
+                    NetlinkPayload::InnerMessage(answer) => answers.push(answer),
+                    NetlinkPayload::Error(error) => return Err(error.to_io()),
+                    NetlinkPayload::Done(done) if done.code < 0 => {
+                        return Err(io::Error::from_raw_os_error(-done.code));
+                    }
+                    _ => return Ok(answers),
+                }
+            }
+        }
     }
 }
 
-impl Drop for Acceptor {
-    /// Frees the address at once, and wakes the thread.
-    fn drop(&mut self) {
-        rustix::net::shutdown(&*self.0, Shutdown::Both).unwrap_or_default();
-    }
-}
-
-/// A line of `/proc/net/tcp`.
-#[derive(Debug, PartialEq, Eq)]
-pub struct TcpSocket {
-    pub local: SocketAddr,
-    pub remote: SocketAddr,
-    pub listens: bool,
-    pub inode: u64,
-}
-
-/// The tables for both families in a `net` folder of `/proc`. In each, the listeners come first.
-pub fn tables(net: &Path) -> [impl Iterator<Item = TcpSocket> + use<>; 2] {
-    ["tcp", "tcp6"].map(|name| {
-        let files = File::open(net.join(name)).into_iter();
-        let lines = files.flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
-        lines.filter_map(|line| parse(&line))
-    })
-}
-
-pub fn listeners(net: &Path) -> Vec<SocketAddr> {
-    let listening = tables(net).map(|table| table.take_while(|socket| socket.listens));
-    listening
-        .into_iter()
-        .flatten()
-        .map(|socket| socket.local)
-        .collect()
-}
-
-fn parse(line: &str) -> Option<TcpSocket> {
-    let address = |text: &str| {
-        let (ip, port) = text.split_once(':')?;
-        let word = |digits| u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
-        let words: Option<Vec<_>> = ip.as_bytes().chunks(8).map(word).collect();
-        let bytes: Vec<_> = words?.into_iter().flat_map(u32::to_ne_bytes).collect();
-        let ip = match <[u8; 4]>::try_from(&*bytes) {
-            Ok(four) => IpAddr::from(four),
-            Err(_) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?),
-        };
-        Some(SocketAddr::new(
-            ip.to_canonical(),
-            u16::from_str_radix(port, 16).ok()?,
-        ))
+/// A file counts only if it still is the one that was bound, since a command can put any other
+/// socket under that name.
+fn bound_file(server: &UnixResponse) -> Option<OwnedFd> {
+    let UnixDiagName::Pathname(name) = server.name()? else {
+        return None;
     };
-    let mut fields = line.split_whitespace().skip(1);
-    Some(TcpSocket {
-        local: address(fields.next()?)?,
-        remote: address(fields.next()?)?,
-        listens: u8::from_str_radix(fields.next()?, 16) == Ok(LISTENING),
-        inode: fields.nth(5)?.parse().ok()?,
-    })
+    let mut identity = [0; 8];
+    server
+        .nlas
+        .iter()
+        .find_map(|attribute| match attribute {
+            Nla::Vfs(file) => Some(file),
+            _ => None,
+        })?
+        .emit(&mut identity);
+    let inode = u32::from_ne_bytes(*identity.first_chunk()?);
+    let device = u32::from_ne_bytes(*identity.last_chunk()?);
+
+    let flags = OFlags::PATH | OFlags::CLOEXEC | OFlags::NOFOLLOW;
+    let file = rustix::fs::open(name, flags, Mode::empty()).ok()?;
+    let found = rustix::fs::fstat(&file).ok()?;
+    let is_same = found.st_ino == u64::from(inode)
+        && found.st_dev == rustix::fs::makedev(device >> 20, device & 0xf_ffff);
+    is_same.then_some(file)
 }
 
 /// The value of a variable in the process that has this socket open.
-pub fn variable_of_owner(processes: &Path, inode: u64, name: &str) -> Option<String> {
+pub fn variable_of_owner(processes: &Path, inode: u32, name: &str) -> Option<String> {
     let socket = format!("socket:[{inode}]");
     let owns = |process: &fs::DirEntry| {
         let mut open = fs::read_dir(process.path().join("fd"))
@@ -128,80 +173,44 @@ pub fn variable_of_owner(processes: &Path, inode: u64, name: &str) -> Option<Str
     values.next().map(str::to_owned)
 }
 
-/// The files of the Unix sockets that listen in this process's network. A file counts only if it
-/// still is the one that was bound, since a command can put any other socket under that name.
-pub fn unix_servers() -> Vec<OwnedFd> {
-    let is_bound = |(name, inode, device): (Vec<u8>, u32, u32)| {
-        let flags = OFlags::PATH | OFlags::CLOEXEC | OFlags::NOFOLLOW;
-        let file = rustix::fs::open(OsStr::from_bytes(&name), flags, Mode::empty()).ok()?;
-        let found = rustix::fs::fstat(&file).ok()?;
-        let is_same = found.st_ino == u64::from(inode)
-            && found.st_dev == rustix::fs::makedev(device >> 20, device & 0xf_ffff);
-        is_same.then_some(file)
-    };
-    let servers = ask_for_unix_servers().unwrap_or_default();
-    servers.into_iter().filter_map(is_bound).collect()
-}
-
-/// The name, inode and device of each, by `sock_diag(7)`.
-fn ask_for_unix_servers() -> Option<Vec<(Vec<u8>, u32, u32)>> {
-    const BY_FAMILY: u16 = 20;
-    const NAME_AND_FILE: u32 = 3;
-    let flags = u16::try_from(libc::NLM_F_REQUEST | libc::NLM_F_DUMP).ok()?;
-    let request = [
-        &40_u32.to_ne_bytes()[..],
-        &BY_FAMILY.to_ne_bytes(),
-        &flags.to_ne_bytes(),
-        &[0; 8],
-        &[u8::try_from(libc::AF_UNIX).ok()?, 0, 0, 0],
-        &(1_u32 << LISTENING).to_ne_bytes(),
-        &[0; 4],
-        &NAME_AND_FILE.to_ne_bytes(),
-        &[0; 8],
-    ];
-    let kernel = rustix::net::socket(
-        AddressFamily::NETLINK,
-        SocketType::RAW,
-        Some(netlink::SOCK_DIAG),
-    )
-    .ok()?;
-    rustix::net::send(&kernel, &request.concat(), SendFlags::empty()).ok()?;
-    let mut answer = vec![0; 32 << 10];
-    let (length, _) = rustix::net::recv(&kernel, &mut answer[..], RecvFlags::DONTWAIT).ok()?;
-
-    let half = |bytes: &[u8], at: usize| Some(u16::from_ne_bytes(*bytes.get(at..)?.first_chunk()?));
-    let word = |bytes: &[u8], at: usize| Some(u32::from_ne_bytes(*bytes.get(at..)?.first_chunk()?));
-    let (mut rest, mut servers) = (answer.get(..length)?, Vec::new());
-    while half(rest, 4) == Some(BY_FAMILY) {
-        let message;
-        (message, rest) = rest.split_at_checked(word(rest, 0)?.try_into().ok()?)?;
-        // The name is the first attribute, and the file the second. An abstract socket has no file.
-        let attributes = message.get(32..)?;
-        let end = usize::from(half(attributes, 0)?);
-        let file = attributes.get(end.next_multiple_of(4)..)?;
-        if half(attributes, 2) == Some(0) && half(file, 2) == Some(1) {
-            let name = attributes.get(4..end)?.split(|byte| *byte == 0).next()?;
-            servers.push((name.to_vec(), word(file, 4)?, word(file, 8)?));
-        }
-    }
-    Some(servers)
-}
-
-#[cfg(all(test, target_endian = "little"))]
+#[cfg(test)]
 mod tests {
+    use std::{
+        net::{TcpListener, TcpStream},
+        os::unix::net::UnixListener,
+    };
+
     use super::*;
 
     #[test]
-    fn a_table_line_gives_its_addresses() {
-        let line =
-            "0: 00000000000000000000000001000000:0BB8 0100007F:0000 0A 0:0 00:0 0 1000 0 42 1";
-        let socket = TcpSocket {
-            local: "[::1]:3000".parse().unwrap(),
-            remote: "127.0.0.1:0".parse().unwrap(),
-            listens: true,
-            inode: 42,
+    fn a_listener_and_its_client_are_found() {
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = server.local_addr().unwrap();
+        let client = TcpStream::connect(address).unwrap();
+        let from = client.local_addr().unwrap();
+
+        let table = Table::here().unwrap();
+        let listeners = table.listeners().unwrap();
+        assert!(listeners.contains(&address) && !listeners.contains(&from));
+        let inode = rustix::fs::fstat(&client).unwrap().st_ino;
+        assert_eq!(table.connection(from, address).map(u64::from), Some(inode));
+    }
+
+    #[test]
+    fn a_unix_server_counts_only_under_the_file_that_it_bound() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("socket");
+        let _server = UnixListener::bind(&path).unwrap();
+        let is_found = || {
+            let file = rustix::fs::stat(&path).unwrap();
+            let servers = Table::here().unwrap().unix_servers().unwrap();
+            let mut found = servers.iter().flat_map(rustix::fs::fstat);
+            found.any(|found| (found.st_dev, found.st_ino) == (file.st_dev, file.st_ino))
         };
-        assert_eq!(parse(line), Some(socket));
-        assert_eq!(parse("sl local_address rem_address st"), None);
+        assert!(is_found());
+
+        fs::rename(&path, folder.path().join("moved")).unwrap();
+        fs::write(&path, "").unwrap();
+        assert!(!is_found());
     }
 }
