@@ -105,7 +105,7 @@ async fn compose(
         .map(|(name, _)| name.to_owned())
         .unwrap_or_default();
     let root = handle.backend.project.root.clone();
-    let look = |answer| Message::Delivery(Step::Look(name, answer));
+    let look = |answer| Message::Delivery(Step::Look(name.clone(), answer));
     let (is_command, cwd) = handle.ask(look).await.unwrap_or_default();
     if !is_command && prompt.is_bare_command() {
         handle.post(Message::Inform(format!(
