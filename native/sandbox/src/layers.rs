@@ -14,6 +14,10 @@ use countersign_paths::{Places, Project};
 use sha2::{Digest, Sha256};
 
 const MOST_SETS: usize = 64;
+/// Of all projects' layers together.
+const MOST_BYTES: u64 = 10 << 30;
+/// Weighing the layers reads every folder in them.
+const WEIGH_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub struct Layers {
     folder: PathBuf,
@@ -42,6 +46,11 @@ fn try_lock(folder: &Path) -> io::Result<Option<File>> {
     }
 }
 
+/// While this file exists, its set is to be removed, and may be so in part.
+fn spent_mark(folder: &Path) -> PathBuf {
+    folder.with_extension("spent")
+}
+
 impl Layers {
     pub fn claim(project: &Project) -> io::Result<Self> {
         project.places.create_data()?;
@@ -49,7 +58,9 @@ impl Layers {
         fs::create_dir_all(&home)?;
         for number in 0..MOST_SETS {
             let folder = home.join(format!("{}-{number}", name_for(&project.key)));
-            if let Some(lock) = try_lock(&folder)? {
+            if let Some(lock) = try_lock(&folder)?
+                && !spent_mark(&folder).exists()
+            {
                 lock.set_modified(SystemTime::now())?;
                 let layers = Self { folder, lock };
                 fs::create_dir_all(layers.stage())?;
@@ -76,24 +87,68 @@ impl Drop for Layers {
     }
 }
 
-/// Removes the layers, of any project, that no conversation has used for `age`.
+/// Removes the layers, of any project, that no conversation has used for `age`, and the least
+/// recently used ones while all are too large.
 pub fn prune(places: &Places, age: Duration) {
+    let weighed = home(places).join("weighed");
+    let is_due = unused_for(&weighed) >= WEIGH_EVERY && fs::write(&weighed, "").is_ok();
+    prune_to(places, age, is_due.then_some(MOST_BYTES));
+}
+
+fn prune_to(places: &Places, age: Duration, mut room: Option<u64>) {
     let entries = fs::read_dir(home(places)).into_iter().flatten().flatten();
-    for folder in entries
-        .map(|entry| entry.path())
+    let folders = entries.map(|entry| entry.path());
+    let mut sets: Vec<_> = folders
         .filter(|path| path.is_dir())
-    {
-        let Ok(Some(lock)) = try_lock(&folder) else {
-            continue;
-        };
-        let used = lock.metadata().and_then(|found| found.modified());
-        if used.is_ok_and(|time| time.elapsed().is_ok_and(|unused| unused >= age)) {
-            make_removable(&folder);
-            if let Err(error) = fs::remove_dir_all(&folder) {
-                tracing::warn!(%error, "an old cache layer stays");
+        .map(|folder| (unused_for(&folder.with_extension("lock")), folder))
+        .collect();
+    sets.sort();
+    for (unused, folder) in sets {
+        let is_spent = spent_mark(&folder).exists()
+            || room.as_mut().is_some_and(|room| {
+                let left = room.checked_sub(weight(&folder));
+                *room = left.unwrap_or(*room);
+                left.is_none()
+            });
+        if (is_spent || unused >= age)
+            && let Err(error) = remove(&folder, is_spent)
+        {
+            tracing::warn!(%error, "an old cache layer stays");
+        }
+    }
+}
+
+fn unused_for(file: &Path) -> Duration {
+    let used = fs::metadata(file).and_then(|found| found.modified());
+    used.map_or(Duration::MAX, |time| time.elapsed().unwrap_or_default())
+}
+
+fn weight(folder: &Path) -> u64 {
+    let (mut pending, mut bytes) = (vec![folder.to_owned()], 0_u64);
+    while let Some(folder) = pending.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            match entry.metadata() {
+                Ok(found) if found.is_dir() => pending.push(entry.path()),
+                Ok(found) => bytes = bytes.saturating_add(found.len()),
+                Err(_) => {}
             }
         }
     }
+    bytes
+}
+
+/// A set that is in use stays for now. If it is spent, no later conversation takes it over.
+fn remove(folder: &Path, is_spent: bool) -> io::Result<()> {
+    let lock = try_lock(folder)?;
+    if lock.is_some() || is_spent {
+        fs::write(spent_mark(folder), "")?;
+    }
+    if lock.is_some() {
+        make_removable(folder);
+        fs::remove_dir_all(folder)?;
+        fs::remove_file(spent_mark(folder))?;
+    }
+    Ok(())
 }
 
 /// Go's module cache and the kernel's work folder shut out their own owner.
@@ -133,5 +188,29 @@ mod tests {
         assert!(dropped.exists());
         prune(&project.places, Duration::ZERO);
         assert!(kept.exists() && !dropped.exists());
+    }
+
+    #[test]
+    fn what_is_past_the_size_limit_goes_once_it_is_out_of_use() {
+        let scene = Scene::new(&[]);
+        let project = &scene.setup.project;
+        let filled = |bytes: usize, hours: u64| {
+            let layers = Layers::claim(project).unwrap();
+            fs::write(layers.stage().join("file"), vec![0; bytes]).unwrap();
+            let used = SystemTime::now() - Duration::from_secs(hours * 3600);
+            layers.lock.set_modified(used).unwrap();
+            layers
+        };
+        let sets = [filled(60, 2), filled(60, 1), filled(30, 3)];
+        let stages = sets.each_ref().map(Layers::stage);
+        let left = || stages.each_ref().map(|stage| stage.exists());
+        prune_to(&project.places, Duration::MAX, Some(100));
+        assert_eq!(left(), [true; 3]);
+
+        drop(sets);
+        assert_eq!(Layers::claim(project).unwrap().stage(), stages[1]);
+        prune_to(&project.places, Duration::MAX, None);
+        assert_eq!(left(), [false, true, true]);
+        assert_eq!(Layers::claim(project).unwrap().stage(), stages[0]);
     }
 }
