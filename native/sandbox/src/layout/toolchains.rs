@@ -29,6 +29,7 @@ struct Toolchain {
     private: Vec<String>,
     settings: Vec<String>,
     set: BTreeMap<String, String>,
+    paths: BTreeMap<String, String>,
     append: BTreeMap<String, String>,
 }
 
@@ -77,6 +78,11 @@ impl Toolchains {
                 .settings
                 .extend(toolchain.settings.iter().filter_map(expand));
             found.set.extend(toolchain.set);
+            for (name, written) in toolchain.paths {
+                if let Some(path) = expand(&written) {
+                    found.set.insert(name, path.to_string_lossy().into_owned());
+                }
+            }
             found.append.extend(toolchain.append);
         }
         let path = environment.get("PATH").map_or("", String::as_str);
@@ -212,5 +218,10 @@ mod tests {
             assert!(!found.read.contains(&scene.path(name)), "{name}");
         }
         assert!(found.cache.contains(Path::new("/srv/go/pkg/mod")));
+        assert!(
+            found
+                .cache
+                .contains(Path::new(&found.set["pnpm_config_store_dir"]))
+        );
     }
 }
