@@ -11,7 +11,7 @@ use anstyle::{AnsiColor, Style};
 use countersign_guard::{Call, Guard, SystemFacts, Terms, Verdict};
 use countersign_paths::{Places, Project, process_environment};
 use countersign_protocol::{Decision, Mode, Span};
-use countersign_session::project_policy;
+use countersign_session::{project_policy, sandbox_choice};
 use countersign_store::{Store, StoreError};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -27,7 +27,7 @@ pub struct Args {
     /// default, acceptEdits, plan, bypassPermissions, auto or dontAsk
     #[arg(long, value_name = "M", default_value_t)]
     mode: Mode,
-    /// Judge as with the sandbox on, whether or not this machine can confine commands
+    /// Judge as with the sandbox on, even if it is off for the project or cannot work on this machine
     #[arg(long)]
     sandbox: bool,
     /// Print one JSON object for each call
@@ -64,10 +64,11 @@ pub fn run(args: Args) -> crate::Exit {
         Some(store) => store.grants(&project)?,
         None => Vec::new(),
     };
+    let is_switched_on = sandbox_choice(store.as_ref(), &project).unwrap_or(policy.sandbox);
     let terms = Terms {
         mode: policy.permitted(args.mode),
         grants: &grants,
-        sandbox: args.sandbox,
+        sandbox: args.sandbox || is_switched_on && cfg!(target_os = "linux"),
         ..Terms::default()
     };
     let mut out = anstream::stdout().lock();

@@ -107,3 +107,17 @@ fn the_hook_speaks_only_on_a_finding_or_a_fault() {
     assert_eq!(answer(&bash("ls"), "deny = [").unwrap(), "ask");
     assert_eq!(answer("{", "").unwrap(), "ask");
 }
+
+#[test]
+fn check_judges_with_the_sandbox_if_the_flag_or_the_policy_turns_it_on() {
+    let is_confined = |arguments: &[&str], policy| {
+        let output = run(arguments, &bash("npm test"), policy);
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()["sandboxed"] == true
+    };
+    assert!(!is_confined(&["check", "--json"], ""));
+    assert!(is_confined(&["check", "--json", "--sandbox"], ""));
+    assert_eq!(
+        is_confined(&["check", "--json"], "sandbox = true"),
+        cfg!(target_os = "linux")
+    );
+}

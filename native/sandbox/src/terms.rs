@@ -17,6 +17,8 @@ pub struct Order {
 pub struct Terms {
     pub writes_project: bool,
     pub git: GitUse,
+    /// The project's paths in its text. It writes a worktree or an extra root only if it names it or starts in it.
+    pub named: Vec<PathBuf>,
     /// What this command alone may read.
     pub reads: Vec<PathBuf>,
     /// Credential and settings files in the project that this command alone may change.

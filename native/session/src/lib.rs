@@ -29,6 +29,7 @@ mod turns;
 mod viewer;
 mod wire;
 
+pub use backend::sandbox_choice;
 pub use conversation::{Conversation, OpenError, Options, Received};
 pub use doctor::{Diagnosis, diagnose};
 pub use settings::{read_policy, write_policy};

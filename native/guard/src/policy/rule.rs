@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::Source;
+use super::{Source, whole_call::fits_host};
 
 const MAX_CITED: usize = 120;
 
@@ -28,6 +28,25 @@ impl Rule {
         self.source == Source::Own
     }
 
+    /// Whether it is `Network(host:port)` for this connection. The host may have stars.
+    pub fn names_connection(&self, host: &str, port: u16) -> bool {
+        let place = self.specifier.as_deref().filter(|_| self.tool == "Network");
+        let named = place.and_then(|place| place.strip_suffix(&format!(":{port}")));
+        named.is_some_and(|named| names_host(named, host))
+    }
+
+    /// Whether, as a `deny` or `ask` rule, it is about this connection. Such a rule needs no port.
+    pub fn restricts_connection(&self, host: &str, port: u16) -> bool {
+        match (self.tool.as_str(), self.specifier.as_deref()) {
+            ("Network", None) => true,
+            ("Network", Some(named)) => {
+                names_host(named, host) || self.names_connection(host, port)
+            }
+            ("WebFetch", Some(named)) => fits_host(named, host),
+            _ => false,
+        }
+    }
+
     /// The reason of a verdict that this `allow` rule decides.
     pub(crate) fn why_it_allows(&self) -> String {
         format!("A rule allows it: {}.", self.cited())
@@ -41,6 +60,11 @@ impl Rule {
         }
         format!("{text}, in {}", self.source.name())
     }
+}
+
+fn names_host(pattern: &str, host: &str) -> bool {
+    let pattern = pattern.trim_matches(['[', ']']);
+    fits_host(&format!("domain:{pattern}"), host)
 }
 
 impl FromStr for Rule {

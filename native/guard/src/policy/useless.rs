@@ -110,6 +110,9 @@ fn about_specifier(
         "WebFetch" if specifier.contains('/') || is_claudes && !specifier.contains(':') => {
             Some("should name only a host, as in `WebFetch(domain:example.com)`".to_owned())
         }
+        "Network" if specifier.contains('/') => {
+            Some("should name a host and a port, as in `Network(example.com:443)`".to_owned())
+        }
         "Read" | "Edit" => about_path(rule, specifier, decision, places, project),
         _ if paths::Access::of(tool).is_some() => {
             let proper = paths::Access::of(tool)?.tool();

@@ -28,7 +28,7 @@ use countersign_render::Links;
 use countersign_review::{Approval, Bracket, Checkpoints, Proposal};
 use countersign_store::Store;
 pub use records::Records;
-pub use sandbox::{Opening, SHELLS, network_rule};
+pub use sandbox::{Opening, SHELLS, network_rule, sandbox_choice};
 use serde_json::json;
 
 use crate::{

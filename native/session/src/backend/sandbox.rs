@@ -10,11 +10,13 @@ use std::{
 };
 
 use countersign_guard::{Confinement, GitAccess, Placement, Policy, Rule, Verdict};
-use countersign_protocol::{Card, Offer, Scope};
+use countersign_paths::Project;
+use countersign_protocol::{Card, Decision, Offer, Scope};
 use countersign_review::Retention;
 use countersign_sandbox::{
-    Connection, GitUse, Order, Overseer, Reach, Sandbox, Setup, Terms, Unavailable, self_test,
+    Connection, GitUse, Order, Overseer, Sandbox, Setup, Terms, Unavailable, self_test,
 };
+use countersign_store::Store;
 
 use super::{Backend, locked};
 use crate::{
@@ -145,25 +147,29 @@ pub(super) fn mark(card: &mut Card, placement: &Placement) {
     }
 }
 
-/// The grant for a connection. The user's own machine has one name, whichever address was dialled.
-pub fn network_rule(connection: &Connection) -> String {
-    let Connection { host, port, .. } = connection;
-    match connection.reach {
-        Reach::Loopback if ["127.0.0.1", "::1"].contains(&host.as_str()) => {
-            format!("{NETWORK}(localhost:{port})")
-        }
-        _ if host.contains(':') => format!("{NETWORK}([{host}]:{port})"),
-        _ => format!("{NETWORK}({host}:{port})"),
+/// The user's own machine has one name in rules, whichever address was dialled.
+fn host_in_rules(connection: &Connection) -> &str {
+    match connection.host.as_str() {
+        "127.0.0.1" | "::1" => "localhost",
+        host => host,
     }
 }
 
-impl Backend {
-    /// The switch as the user has left it for this project, if they have touched it.
-    pub fn sandbox_choice(&self) -> Option<bool> {
-        let store = self.store().ok()?;
-        store.preference(&self.project, SWITCH).ok()?
+/// The grant for a connection.
+pub fn network_rule(connection: &Connection) -> String {
+    let port = connection.port;
+    match host_in_rules(connection) {
+        host if host.contains(':') => format!("{NETWORK}([{host}]:{port})"),
+        host => format!("{NETWORK}({host}:{port})"),
     }
+}
 
+/// The switch as the user has left it for this project, if they have touched it.
+pub fn sandbox_choice(store: Option<&Store>, project: &Project) -> Option<bool> {
+    store?.preference(project, SWITCH).ok()?
+}
+
+impl Backend {
     pub fn remember_sandbox_choice(&self, on: bool) {
         if let Ok(Err(error)) = self
             .store()
@@ -202,7 +208,7 @@ impl Backend {
         Ok(true)
     }
 
-    /// The cache layers are kept for as long as checkpoints are.
+    /// A cache layer is kept no longer than a checkpoint.
     pub fn prune_sandbox(&self) {
         countersign_sandbox::prune(&self.project.places, Retention::default().age);
     }
@@ -265,30 +271,29 @@ impl Backend {
     }
 
     /// What the user's rules and grants say of a connection, if anything.
-    pub fn rule_on_connection(&self, connection: &Connection) -> Option<bool> {
+    pub fn rule_on_connection(&self, connection: &Connection) -> Option<Decision> {
         let policy = self.policy.current();
-        let wanted = network_rule(connection);
-        let host = &connection.host;
-        let denies = |rule: &Rule| {
-            let text = rule.to_string();
-            let spellings = [
-                NETWORK.to_owned(),
-                format!("{NETWORK}({host})"),
-                format!("WebFetch(domain:{host})"),
-            ];
-            text == wanted || spellings.contains(&text)
+        let port = connection.port;
+        let hosts = [connection.host.as_str(), host_in_rules(connection)];
+        let restricts = |rule: &Rule| {
+            hosts
+                .iter()
+                .any(|host| rule.restricts_connection(host, port))
         };
-        if policy.deny.iter().any(denies) {
-            return Some(false);
+        if policy.deny.iter().any(restricts) {
+            return Some(Decision::Deny);
         }
-        let allowed = policy
-            .allow
-            .iter()
-            .filter(|rule| rule.is_own())
-            .map(Rule::to_string);
-        let mut rules = allowed.chain(self.grants().into_iter().map(|grant| grant.rule));
+        if policy.ask.iter().any(restricts) {
+            return Some(Decision::Ask);
+        }
+        let allowed = policy.allow.iter().filter(|rule| rule.is_own()).cloned();
+        let granted = self
+            .grants()
+            .into_iter()
+            .filter_map(|grant| grant.rule.parse().ok());
+        let names = |rule: Rule| hosts.iter().any(|host| rule.names_connection(host, port));
         let counts = policy.broken.is_none() && !policy.managed_rules_only;
-        (counts && rules.any(|rule| rule == wanted)).then_some(true)
+        (counts && allowed.chain(granted).any(names)).then_some(Decision::Allow)
     }
 
     /// The grants that would let a call run outside from now on.
@@ -352,6 +357,7 @@ fn terms(confinement: &Confinement, opened: Vec<PathBuf>) -> Terms {
             GitAccess::Reads => GitUse::Reads,
             GitAccess::Writes => GitUse::Writes,
         },
+        named: Vec::new(),
         reads: confinement.reads.iter().cloned().chain(opened).collect(),
         writes: confinement.writes.clone(),
     }

@@ -16,7 +16,11 @@ use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Engine, Message};
-use crate::{backend::Backend, request::Fault, viewer::notice};
+use crate::{
+    backend::{Backend, sandbox_choice},
+    request::Fault,
+    viewer::notice,
+};
 
 const BRIEF: &str = "Shell commands now run in Countersign's sandbox. They can write the project and \
 temp. They cannot read the user's home or credential files such as .env, and reach other hosts only \
@@ -130,7 +134,7 @@ impl Engine {
     pub(super) async fn begin_sandbox(&mut self) {
         let (switch, by_flag) = (self.switching(), self.options.sandbox);
         let start = move |backend: &Backend| {
-            let choice = backend.sandbox_choice();
+            let choice = sandbox_choice(backend.store().ok(), &backend.project);
             let on = by_flag || choice.unwrap_or(backend.policy.last().sandbox);
             (choice.is_none() && !on, switch(backend, on))
         };

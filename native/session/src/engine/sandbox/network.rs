@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use countersign_protocol::{
-    Answer, By, Card, CardEnd, CardKind, Decided, Mode, Offer, Outcome, Scope,
+    Answer, By, Card, CardEnd, CardKind, Decided, Decision, Mode, Offer, Outcome, Scope,
 };
 use countersign_sandbox::{Connection, Reach};
 use serde_json::json;
@@ -24,7 +24,7 @@ const REMEMBERED: usize = 1024;
 pub struct Question {
     pub connection: Connection,
     /// What the user's rules and grants say, if anything.
-    pub by_rules: Option<bool>,
+    pub by_rules: Option<Decision>,
     pub answer: oneshot::Sender<bool>,
 }
 
@@ -39,6 +39,7 @@ struct Open {
     card: String,
     connection: Connection,
     rule: String,
+    has_offer: bool,
     waiting: Vec<oneshot::Sender<bool>>,
     /// Its command has ended. The card stays for the turn, since a client often gives up before a person answers.
     is_late: bool,
@@ -63,8 +64,13 @@ impl Engine {
         let questions = &mut self.sandboxing.network;
         let mut earlier = questions.answered.iter();
         let earlier = earlier.rfind(|(call, about, _)| *call == connection.call && *about == rule);
-        let by_rules = by_rules.filter(|allows| !allows || self.state.mode != Mode::Plan);
-        if let Some(allows) = by_rules.or(earlier.map(|(.., allows)| *allows)) {
+        let grants_count = self.state.mode != Mode::Plan && by_rules != Some(Decision::Ask);
+        let settled = match by_rules {
+            Some(Decision::Deny) => Some(false),
+            Some(Decision::Allow) if grants_count => Some(true),
+            _ => earlier.map(|(.., allows)| *allows),
+        };
+        if let Some(allows) = settled {
             return answer.send(allows).unwrap_or_default();
         }
         let is_same =
@@ -82,7 +88,7 @@ impl Engine {
         };
         let card = Card {
             id: id.clone(),
-            offer: (self.state.mode != Mode::Plan).then_some(offer),
+            offer: grants_count.then_some(offer),
             ..card(&connection)
         };
         self.viewer.show_card(Box::new(card));
@@ -90,6 +96,7 @@ impl Engine {
             card: id,
             connection,
             rule,
+            has_offer: grants_count,
             waiting: vec![answer],
             is_late: false,
         });
@@ -105,11 +112,11 @@ impl Engine {
 
     pub(in crate::engine) fn answer_network_card(&mut self, answer: &Answer) {
         let allows = answer.decision == Outcome::Allow;
-        let always = allows && answer.grant && self.state.mode != Mode::Plan;
         let open = &mut self.sandboxing.network.open;
         let Some(asked) = open.iter().find(|open| open.card == answer.card) else {
             return;
         };
+        let always = allows && answer.grant && asked.has_offer && self.state.mode != Mode::Plan;
         let (rule, place) = (asked.rule.clone(), place(&asked.connection));
         let settled = open.extract_if(.., |open| {
             open.card == answer.card || always && open.rule == rule
