@@ -33,6 +33,8 @@ pub(crate) struct Operand<'a> {
     pub index: usize,
     /// It follows an option that the table does not list, so it may be that option's value.
     pub doubtful: bool,
+    /// It stands after `--`, where it is no verb.
+    pub follows_dashes: bool,
 }
 
 /// The name that the tables use: no folder, version or `.exe`, and in lower case.
@@ -105,6 +107,7 @@ impl<'a> Arguments<'a> {
                     word,
                     index,
                     doubtful,
+                    follows_dashes: ended,
                 });
                 doubtful = false;
             } else if word.text == "--" {
@@ -139,7 +142,7 @@ impl<'a> Arguments<'a> {
             let role = role(name);
             // An option listed as `attached` takes a value only in the same word.
             let detached = || {
-                role.filter(|role| *role != Role::Attached)
+                role.filter(|role| !matches!(role, Role::Attached | Role::Switch))
                     .and_then(|_| next())
             };
             let value = attached.map(|text| word.with(text)).or_else(detached);
@@ -186,7 +189,7 @@ impl<'a> Arguments<'a> {
                 return;
             };
             let short = format!("-{letter}");
-            if role(&short).is_some() {
+            if role(&short).is_some_and(|role| role != Role::Switch) {
                 let attached = letters.as_str();
                 return push(
                     &short,

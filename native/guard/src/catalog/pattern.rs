@@ -2,7 +2,7 @@
 //!
 //! | Token | Means |
 //! |---|---|
-//! | `get\|list` | the next operand is one of these; `*` matches any text, and case does not count |
+//! | `get\|list` | the next operand is one of these; `*` matches any text, and for a risk case does not count |
 //! | `...` | any number of operands |
 //! | `$` | no further operand |
 //! | `-f\|--force` | one of these options is given, anywhere; `--signal=kill` also matches its value |
@@ -13,7 +13,7 @@ use super::{
     arguments::{Arguments, Flag, Operand},
     program::Forms,
 };
-use crate::text::wildcard;
+use crate::text::{SOME, Word, wildcard};
 
 /// A verb is looked for behind so many words that may be the values of options.
 pub(crate) const MAX_SKIPPED: usize = 16;
@@ -31,6 +31,14 @@ pub(crate) enum Reading {
 pub(crate) fn find(pattern: &str, arguments: &Arguments<'_>, reading: Reading) -> Option<usize> {
     let is_condition = |token: &&str| token.starts_with(['-', '!']) || token.starts_with("+-");
     let tokens = pattern.split_ascii_whitespace();
+    // What a listing gives may be any number of words.
+    let is_uncounted = |word: &Word| word.origin.optional || word.text.contains(SOME);
+    if reading == Reading::Strict
+        && arguments.operand_words().any(is_uncounted)
+        && tokens.clone().any(|token| token == "$")
+    {
+        return None;
+    }
     let left = positional(
         tokens.clone().filter(|token| !is_condition(token)),
         &arguments.operands,
@@ -90,9 +98,10 @@ fn positional<'t>(
             for (position, operand) in operands.iter().enumerate().take(MAX_SKIPPED) {
                 // Strictly read, a verb after an unknown option may be its value, and the next word the verb.
                 let in_doubt = reading == Reading::Strict
-                    && operand.doubtful
-                    && operands.len() > 1
-                    && names != "*";
+                    && names != "*"
+                    && (operand.doubtful && operands.len() > 1
+                        || operand.follows_dashes
+                        || !names.contains('*') && operand.word.text.contains(char::is_uppercase));
                 let found = (!in_doubt && is_one_of(operand, names))
                     .then(|| rest(tokens.clone(), position + 1));
                 if let Some(left) = found.flatten() {

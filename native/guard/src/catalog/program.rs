@@ -17,9 +17,11 @@ pub(crate) struct Program {
     pub(crate) transfers: Forms<Transfer>,
     /// What these forms print for `eval` only sets variables and defines functions.
     pub(crate) setup: Patterns,
+    /// The forms without a proof that change nothing in the folder where they run.
+    pub(crate) looks: Patterns,
     /// The forms that do nothing but what the roles and the reader say.
     pub(super) proved: Patterns,
-    /// `--version` alone only prints.
+    /// `--version` or `--help` alone only prints.
     pub(super) tells_version: bool,
     /// What the other forms do, for a card.
     pub(super) does: Forms<&'static str>,
@@ -42,6 +44,7 @@ static UNLISTED: Program = Program {
     wraps: &[],
     transfers: &[],
     setup: &[],
+    looks: &[],
     proved: &[],
     tells_version: false,
     does: &[],
@@ -56,6 +59,8 @@ static UNLISTED: Program = Program {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Text,
+    /// An option that takes no value, so that the word after it is not in doubt.
+    Switch,
     /// Text that an option takes only in the same word.
     Attached,
     List,

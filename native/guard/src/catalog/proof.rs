@@ -31,7 +31,8 @@ pub(crate) enum Doubt {
 impl Proof {
     /// The build has checked that each form lists its options, unless the program has none that acts.
     pub fn of(args: &Arguments<'_>) -> Result<Self, Doubt> {
-        let asks_version = matches!(args.from(1), [only] if only.text == "--version");
+        let asks_version =
+            matches!(args.from(1), [only] if matches!(only.text.as_str(), "--version" | "--help"));
         if pattern::any(args.entry.proved, args, Reading::Strict)
             || asks_version && args.entry.tells_version
         {

@@ -7,7 +7,7 @@ pub(crate) use countersign_paths::copies::is_build_name;
 use crate::{
     disk::{Disk, Made, Visit, Zone},
     facts::Kind,
-    text::{SOME, wildcard},
+    text::{SOME, UNKNOWN, wildcard},
 };
 
 /// A folder of more files is no scratch work.
@@ -17,6 +17,14 @@ const BYPRODUCTS: &str = "*.lock *-lock.json *-lock.yaml *.lockb *.log *.tmp *.t
 /// Whether this is the name of a file that a tool writes anew.
 pub(crate) fn is_byproduct(name: &str) -> bool {
     matches_any(BYPRODUCTS, name)
+}
+
+/// Whether no part of the path could be any text at all.
+pub(crate) fn is_known(path: &Path) -> bool {
+    !path
+        .as_os_str()
+        .as_encoded_bytes()
+        .contains(&(UNKNOWN as u8))
 }
 
 /// Whether a part of some name in the path is not known.

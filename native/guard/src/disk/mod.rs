@@ -7,13 +7,13 @@ mod tree;
 mod zone;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use countersign_paths::{Project, normalize};
-pub(crate) use disposable::{is_build_name, is_byproduct, is_vague};
+pub(crate) use disposable::{is_build_name, is_byproduct, is_known, is_vague};
 use repository::Repository;
 
 use crate::{
@@ -27,6 +27,7 @@ pub(crate) use tree::{Visit, is_dependency_store};
 pub(crate) use zone::{Foreign, Zone};
 
 pub(crate) const MAX_PATH: usize = 4096;
+
 /// After this long the guard stops looking and asks.
 const TIME: Duration = Duration::from_secs(if cfg!(debug_assertions) { 60 } else { 5 });
 
@@ -46,6 +47,8 @@ pub(crate) struct Disk<'a> {
     removed: Vec<PathBuf>,
     /// The repositories that the command has made.
     new_repositories: Vec<PathBuf>,
+    /// All that may have been written, moved or deleted.
+    changed: HashSet<PathBuf>,
     repository: Repository,
     started: Instant,
 }
@@ -81,6 +84,7 @@ impl<'a> Disk<'a> {
             unseen: Vec::new(),
             new_repositories: Vec::new(),
             removed: Vec::new(),
+            changed: HashSet::new(),
             repository: Repository::default(),
             started: Instant::now(),
         }
@@ -109,6 +113,24 @@ impl<'a> Disk<'a> {
         self.made.get(real) == Some(&Made::Folder)
             || self.facts.kind(real) == Some(Kind::Folder)
                 && !self.removed.iter().any(|gone| real.starts_with(gone))
+    }
+
+    /// Whether a folder with files is here, or may be by then.
+    pub fn may_hold_files(&self, real: &Path) -> bool {
+        self.facts.kind(real) == Some(Kind::Folder)
+            || self
+                .made
+                .keys()
+                .any(|path| path != real && path.starts_with(real))
+    }
+
+    pub fn note_change(&mut self, real: &Path) {
+        self.changed.insert(real.to_owned());
+    }
+
+    /// Whether this file may no longer hold what the disk shows.
+    pub fn is_changed(&self, real: &Path) -> bool {
+        self.changed.contains(real) || self.is_unseen(real)
     }
 
     /// Notes that a folder's content has been put here.
@@ -183,9 +205,7 @@ impl<'a> Disk<'a> {
     /// The real path of `text`, if it is known and on this machine. Nothing is judged.
     pub fn locate(&self, text: &str, site: &Site) -> Option<PathBuf> {
         let path = site.join(text);
-        let known = !site.remote
-            && text.len() <= MAX_PATH
-            && !path.as_os_str().as_encoded_bytes().contains(&0);
+        let known = !site.remote && text.len() <= MAX_PATH && is_known(&path);
         known.then(|| self.real(&path, false))?
     }
 

@@ -10,6 +10,10 @@ use std::{
 
 use crate::disk::Disk;
 
+/// Search tools heed these before `.gitignore`.
+const SEARCH_IGNORES: [&str; 3] = [".ignore", ".rgignore", ".fdignore"];
+const MAX_IGNORE_FILE: u64 = 8 << 20;
+
 /// What git says of the project, asked at most once a call and only when it is needed.
 #[derive(Default)]
 pub(super) struct Repository {
@@ -114,6 +118,19 @@ impl Disk<'_> {
             !next.is_some_and(|next| next.starts_with(real))
                 && !real.ancestors().any(|folder| kept.contains(folder))
         })
+    }
+
+    /// Whether a search of `root` that heeds ignore files passes over `real`. A folder that is ignored
+    /// itself is searched when it is named.
+    pub fn is_passed_over(&self, root: &Path, real: &Path) -> bool {
+        let takes_back = |folder: &Path| {
+            let text = |name| self.facts.text(&folder.join(name), MAX_IGNORE_FILE);
+            let mut texts = SEARCH_IGNORES.into_iter().filter_map(text);
+            let mut names = SEARCH_IGNORES.into_iter().chain([".gitignore"]);
+            texts.any(|text| text.contains('!'))
+                || names.any(|name| self.is_changed(&folder.join(name)))
+        };
+        self.is_ignored(real) && !self.is_ignored(root) && !real.ancestors().any(takes_back)
     }
 
     /// What the innermost repository that holds `real` has not committed.

@@ -9,7 +9,7 @@ use countersign_paths::Project;
 use crate::policy::Rule;
 use crate::{
     catalog::{
-        Arguments, Operand, Program, Proof, Special, Wrap, has_entry, knows,
+        Arguments, Flag, Operand, Program, Proof, Special, Wrap, has_entry, knows,
         pattern::{self, Reading},
         program_name,
     },
@@ -19,12 +19,28 @@ use crate::{
 
 const MAX_OFFER: usize = 200;
 /// With one of these a command only looks, so a grant keeps it.
-const TRIAL_OPTIONS: &str = "--dry-run|--dryrun|--check|--check-only|--list|--list-different|--diff|--help|--version|--noEmit|--no-run|--collect-only";
+const TRIAL_OPTIONS: &str = "--dry-run|--dryrun|--check|-check|--check-only|--list|--list-different|--diff|--help|--version|--noEmit|--no-run|--collect-only";
 /// What follows such a verb of an unknown program is data, and no further verb.
 const FINAL_VERBS: &str = "test build check lint format fmt compile typecheck status list ls show get view describe diff log logs \
     search info version doctor validate explain";
 /// What follows these says what is run.
 const RUNNING_VERBS: &str = "run exec execute eval x do call shell script query sql api";
+
+/// An interpreter's options that take code, or may.
+const CODE_OPTIONS: &str = "-c|-e|-E|-p|-pe|-r|--eval|--print";
+/// Where toolchains keep the sources of libraries. Who reads one of these files will read others.
+const LIBRARIES: [&str; 10] = [
+    ".cargo/registry",
+    ".cargo/git",
+    ".rustup/toolchains",
+    "pkg/mod",
+    ".m2/repository",
+    ".gradle/caches",
+    ".nuget/packages",
+    ".pub-cache/hosted",
+    "site-packages",
+    "node_modules",
+];
 
 /// Why a card offers no grant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,7 +106,14 @@ pub(super) fn for_need(
         ))
     };
     match need {
-        Need::Read(path) => rule("Read", path),
+        Need::Read(path) => {
+            let is_library = |folder: &&Path| LIBRARIES.iter().any(|end| folder.ends_with(end));
+            let library = path.ancestors().find(is_library);
+            rule(
+                "Read",
+                &library.map_or(path.clone(), |folder| folder.join("name")),
+            )
+        }
         Need::Edit(path) => rule("Edit", path),
         Need::Fetch(host) => Some(format!("WebFetch(domain:{host})")),
         Need::Tool(tool, Some(detail)) => quoted(detail).map(|detail| format!("{tool}({detail})")),
@@ -228,6 +251,8 @@ fn behind_wrapper(args: &Arguments<'_>, start: usize, wrap: Wrap) -> Result<Kept
         Wrap::Transparent | Wrap::Opaque | Wrap::Proxy | Wrap::Package if !acts_as_user => {
             kept.after(start + settings)
         }
+        // The container is among the words that are kept.
+        Wrap::Remote if has_entry(&Arguments::new(inner).program) => kept.after(start + settings),
         _ => Kept::All,
     })
 }
@@ -268,6 +293,30 @@ fn of_interpreter(args: &Arguments<'_>) -> Result<Kept, NoOffer> {
             && !word.text.starts_with("/dev/")
     };
     let has_script = !matches!(args.entry.reader, Some(Special::Awk | Special::At));
+    // Options of known meaning may stand before the script, and are kept.
+    let is_start = |word: &Word| {
+        word.text == "-m"
+            || args
+                .operands
+                .first()
+                .is_some_and(|first| std::ptr::eq(first.word, word))
+    };
+    let start = args.words.iter().position(is_start).unwrap_or(1);
+    let own = Arguments::new(args.before(start));
+    let is_known =
+        |flag: &Flag<'_>| flag.cluster || flag.role.is_some() && !flag.is(CODE_OPTIONS, false);
+    if start > 1 && !own.options.is_empty() && own.options.iter().all(is_known) {
+        let plain = [args.before(1), args.from(start)].concat();
+        return Ok(of_interpreter(&Arguments::new(&plain))?.after(start - 1));
+    }
+    if args.program == "node"
+        && args
+            .from(1)
+            .first()
+            .is_some_and(|first| first.text == "--test")
+    {
+        return Ok(Kept::Start(2));
+    }
     match args.from(1) {
         [option, module, ..]
             if args.program == "python" && option.text == "-m" && is_plain(Some(module)) =>
@@ -299,13 +348,9 @@ fn of_interpreter(args: &Arguments<'_>) -> Result<Kept, NoOffer> {
 /// A program without an entry.
 fn of_stranger(args: &Arguments<'_>) -> Result<Kept, NoOffer> {
     let is_script = args
-        .words
-        .first()
-        .is_some_and(|word| word.text.contains('/'))
-        && args
-            .program
-            .rsplit_once('.')
-            .is_some_and(|(_, end)| among(end, "sh bash py js mjs cjs ts rb pl"));
+        .program
+        .rsplit_once('.')
+        .is_some_and(|(_, end)| among(end, "sh bash py js mjs cjs ts rb pl"));
     if is_script && !knows(&args.program) {
         return Ok(Kept::Start(1));
     }
@@ -332,7 +377,8 @@ fn by_verbs(args: &Arguments<'_>) -> Result<Kept, NoOffer> {
         {
             return Ok(kept(args.from(at + 1))?.after(at + 1));
         }
-        if among(&verb.text, FINAL_VERBS) && at + 1 == verbs.len() {
+        let is_test = at == 0 && verb.text == "test" && knows(&args.program);
+        if is_test || among(&verb.text, FINAL_VERBS) && at + 1 == verbs.len() {
             return Ok(Kept::Start(at + 2));
         }
     }

@@ -248,6 +248,22 @@ impl<'a> Lowering<'a> {
         {
             node = Node::List(vec![Node::Rough("a descriptor in a variable"), node]);
         }
+        // Through `/dev/stdout` or `/dev/fd`, a file that was opened to be read can be opened again to be written.
+        let moves_input = |redirect: &ast::Redirect| match redirect.kind {
+            RedirectKind::Input => redirect.fd.is_some_and(|number| number != 0),
+            RedirectKind::DupInput | RedirectKind::DupOutput => {
+                let from = self
+                    .source(redirect.span)
+                    .rsplit('&')
+                    .next()
+                    .unwrap_or_default();
+                !matches!(from.trim().as_bytes(), [b'1'..=b'9' | b'-'])
+            }
+            _ => false,
+        };
+        if statement.redirects.iter().any(moves_input) {
+            node = Node::List(vec![Node::Rough("an input under another descriptor"), node]);
+        }
         if statement.negated {
             node = Node::Not(Box::new(node));
         }

@@ -7,7 +7,7 @@ pub(crate) const NUL: char = '\u{3}';
 
 /// Decodes backslash escapes, as `$'…'`, `printf` and `echo -e` do.
 pub(crate) fn unescape(text: &str) -> String {
-    let mut result = String::new();
+    let mut result = Vec::new();
     let mut letters = text.chars();
     while let Some(letter) = letters.next() {
         let rest = letters.as_str();
@@ -35,15 +35,32 @@ pub(crate) fn unescape(text: &str) -> String {
             Some('n') => named('\n'),
             Some('t') => named('\t'),
             Some('r') => named('\r'),
-            Some('a' | 'b' | 'e' | 'E' | 'f' | 'v') => named('\u{1b}'),
+            Some('a') => named('\u{7}'),
+            Some('b') => named('\u{8}'),
+            Some('e' | 'E') => named('\u{1b}'),
+            Some('f') => named('\u{c}'),
+            Some('v') => named('\u{b}'),
+            Some('c') => rest
+                .as_bytes()
+                .get(1)
+                .zip(rest.get(2..))
+                .map(|(key, after)| match key & 0x1f {
+                    0 => (NUL, after),
+                    code => (char::from(code), after),
+                }),
             Some(plain @ ('\\' | '\'' | '"' | '?')) => named(plain),
             _ => None,
         };
         let (decoded, after) = decoded.unwrap_or((letter, rest));
-        result.push(decoded);
+        // These two kinds give a byte, which may be a part of a character.
+        let is_byte = letter == '\\' && matches!(rest.chars().next(), Some('x' | '0'..='7'));
+        match u8::try_from(decoded) {
+            Ok(byte) if is_byte => result.push(byte),
+            _ => result.extend(decoded.encode_utf8(&mut [0; 4]).bytes()),
+        }
         letters = after.chars();
     }
-    result
+    String::from_utf8_lossy(&result).into_owned()
 }
 
 /// Each character that no backslash escapes, with its offset.

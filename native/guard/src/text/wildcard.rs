@@ -80,6 +80,14 @@ fn class(text: &str, letter: char) -> Option<(bool, &str)> {
                 _ => !negated,
             };
             rest = after;
+        } else if let Some((name, after)) = [("[=", "=]"), ("[.", ".]")]
+            .into_iter()
+            .find_map(|(open, close)| rest.strip_prefix(open)?.split_once(close))
+        {
+            held |= name
+                .parse::<char>()
+                .map_or(!negated, |named| named == letter);
+            rest = after;
         } else {
             let mut letters = rest.chars();
             let low = letters.next().and_then(|first| {
@@ -116,6 +124,8 @@ mod tests {
             r"\.env",
             "*n*v",
             ".[]e]nv",
+            ".[[=e=]]nv",
+            ".[[.e.]]nv",
         ] {
             assert!(matches_glob(pattern, ".env"), "{pattern}");
         }

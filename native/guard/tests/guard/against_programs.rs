@@ -151,9 +151,12 @@ fn what_is_proved_read_only_changes_nothing_and_prints_no_secret() {
         |example: &String| system_program(example.split(' ').next().unwrap()).is_some();
     // These look at the machine, or take long to start.
     let stays_inside = |example: &String| {
-        !["ps ", "java ", "npm ", "go ", "python", "df "]
-            .iter()
-            .any(|name| example.starts_with(name))
+        ![
+            "ps ", "java ", "npm ", "go ", "python", "df ", "lsof ", "netstat ", "ss ", "gh ",
+            "php ",
+        ]
+        .iter()
+        .any(|name| example.starts_with(name))
     };
     let examples: Vec<String> = examples("reads")
         .into_iter()

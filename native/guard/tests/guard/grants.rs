@@ -60,16 +60,16 @@ fn a_saved_approval_matches_again() {
     let scene = Scene::new();
     let call = |description| {
         format!(
-            r#"Bash {{"command": "\"./my tools/cc\" a.c 2>&1 | tail -3", "description": "{description}"}}"#
+            r#"Bash {{"command": "\"./my tools/pack\" a.c 2>&1 | tail -3", "description": "{description}"}}"#
         )
     };
     let rules = offered(&scene, &call("Compile"));
-    assert_eq!(rules, [r#"Bash("./my tools/cc" a.c)"#]);
+    assert_eq!(rules, [r#"Bash("./my tools/pack" a.c)"#]);
     assert_eq!(
         granted(&scene, &[&rules[0]], &call("Build it")).decision,
         Decision::Allow
     );
-    for other in ["./my tools/cc a.c", "'./my tools/cc' b.c", "cc a.c"] {
+    for other in ["./my tools/pack a.c", "'./my tools/pack' b.c", "cc a.c"] {
         assert_eq!(
             granted(&scene, &[&rules[0]], other).decision,
             Decision::Ask,
@@ -91,7 +91,7 @@ fn offers_are_narrow_and_hold_no_script() {
         ("bash scripts/a.sh now", "Bash(bash scripts/a.sh *)"),
         ("RUST_LOG=debug cargo run", "Bash(cargo run *)"),
         ("A=1 make test", "Bash(A=1 make test *)"),
-        ("sudo make install", "Bash(sudo make install)"),
+        ("sudo make check", "Bash(sudo make check)"),
         (
             r#"WebFetch {"url": "https://Docs.Example/a"}"#,
             "WebFetch(domain:docs.example)",

@@ -47,6 +47,25 @@ fn a_grant_matches_the_next_call_of_its_kind() {
         ("mise run test -- a", "mise run test -- b"),
         ("./scripts/check.sh a", "./scripts/check.sh b"),
         ("own-tool lint src/a", "own-tool lint --strict src/b"),
+        (
+            "mvn -q -pl core test -Dtest=A",
+            "mvn -q -pl core test -Dtest=B",
+        ),
+        ("make -j 8 test A=1", "make -j 8 test A=2"),
+        ("npm run -s lint -- a", "npm run -s lint -- b"),
+        ("python3 -u a.py 1", "python3 -u a.py 2"),
+        (
+            "python3 -W ignore -m pytest a",
+            "python3 -W ignore -m pytest b",
+        ),
+        ("node --test a.test.js", "node --test b.test.js"),
+        ("python3 manage.py test a", "python3 manage.py test b"),
+        ("coverage run -m pytest a", "coverage run -m pytest b"),
+        (
+            "docker compose exec web pytest a",
+            "docker compose exec web pytest b",
+        ),
+        ("cat ~/go/pkg/mod/a/a.go", "grep -r b ~/go/pkg/mod/b"),
     ] {
         assert_eq!(
             after_always(&scene, first, second),
@@ -75,6 +94,19 @@ fn the_approval_of_a_query_covers_no_change() {
         ("gh pr view 1", "gh pr merge 1"),
         ("git push --dry-run", "git push"),
         ("cargo fmt --check", "cargo fmt"),
+        ("terraform fmt -check", "terraform fmt"),
+        ("make -j 8 test", "make -j 8 install"),
+        ("bash -n a.sh", "bash a.sh"),
+        ("kill -0 4242", "kill 4242"),
+        ("cmake --build build", "cmake -E rm README.md"),
+        (
+            "gcloud run services list",
+            "gcloud run services replace a.yaml",
+        ),
+        (
+            "docker compose exec web pytest a",
+            "docker compose exec web touch a",
+        ),
         ("docker image ls", "docker image tag a b"),
         ("own-tool bucket list", "own-tool bucket empty"),
         ("own-tool bucket --all", "own-tool bucket empty"),
@@ -103,6 +135,9 @@ fn no_grant_is_offered_for_any_code_and_the_card_says_so() {
         "yarn node -e 1",
         "npx tsx -e 1",
         "sudo bash",
+        "python3 -u -c 1 a.py",
+        "node -r ./a.js -e 1 b.js",
+        "docker exec web python3 -c 1",
     ] {
         let verdict = scene.in_mode(Mode::Default, call);
         assert_eq!(verdict.offer, None, "{call}");

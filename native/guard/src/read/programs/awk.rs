@@ -169,6 +169,12 @@ fn is_filter(script: &str, code: &str) -> bool {
             .split(' ')
             .chain(["|", ">", "@"])
             .any(|sign| hides(&sign));
+    // A `;` or a brace in such an expression would seem to end a `print` before its `>`.
+    let may_end_print = code.contains('/')
+        && script.matches('/').count() > 1
+        && code
+            .split_once("print")
+            .is_some_and(|(_, after)| after.contains('>'));
     let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let calls_only_known = code.match_indices('(').all(|(at, _)| {
         let before = code.get(..at).unwrap_or_default();
@@ -190,4 +196,5 @@ fn is_filter(script: &str, code: &str) -> bool {
         && calls_only_known
         && !has_pipe
         && !may_hide
+        && !may_end_print
 }

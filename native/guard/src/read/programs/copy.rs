@@ -13,8 +13,8 @@ use crate::{
 };
 
 pub(super) fn remove(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
-    let recursive =
-        run.args.has("-r|-R|--recursive") || matches!(run.name(), "rimraf" | "shred" | "srm");
+    let recursive = run.args.has("-r|-R|--recursive")
+        || matches!(run.name(), "rimraf" | "del-cli" | "shred" | "srm");
     for word in run.args.operand_words() {
         let access = match run.name() {
             // An empty folder is no loss, and the trash can be emptied back.
@@ -109,6 +109,8 @@ pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         {
             overwrite(reader, run, source, &path);
         }
+        let from = reader.disk.locate(&source.text, run.site());
+        let is_tree = from.is_some_and(|from| reader.disk.may_hold_files(&from));
         match run.name() {
             _ if is_trial => drop(reader.access(&source.text, Access::List, run.site())),
             "mv" => relocate(reader, run, source, &path),
@@ -131,13 +133,22 @@ pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
                     let content = reader.content(source, run.site(), run.input);
                     reader.write(&Word::new(&path), content, false, run.site());
                     spill(reader, run, source, &path);
-                    if reader.disk.is_folder(&source.text, run.site())
-                        && let Some(to) = reader.disk.locate(&path, run.site())
-                    {
-                        reader.disk.fill(to);
-                    }
                 }
             }
+        }
+        if is_tree
+            && !is_trial
+            && let Some(to) = reader.disk.locate(&path, run.site())
+        {
+            // In a folder such as `.vscode`, a file of any name may be a setting.
+            let inside = to.strip_prefix(&reader.disk.project.root).unwrap_or(&to);
+            if inside
+                .iter()
+                .any(|name| name.as_encoded_bytes().starts_with(b"."))
+            {
+                reader.opaque(Reason::Moved);
+            }
+            reader.disk.fill(to);
         }
         if run.name() == "rsync" && !is_trial {
             if run.args.has("--delete*|--del") {
@@ -273,13 +284,11 @@ fn relocate(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, target: &str)
     let Some(to) = reader.disk.locate(target, run.site()).filter(|_| !discards) else {
         return;
     };
-    // What is no plain file brings along what the disk does not show at its new place.
-    if from.as_ref().is_none_or(|from| {
-        matches!(
-            reader.disk.facts.kind(from),
-            Some(Kind::Folder | Kind::Link)
-        )
-    }) {
+    // A link leads where the disk does not show at its new place.
+    if from
+        .as_ref()
+        .is_none_or(|from| reader.disk.facts.kind(from) == Some(Kind::Link))
+    {
         reader.disk.fill(to.clone());
     }
     if let Some(from) = from.filter(|from| reader.disk.zone(from) != reader.disk.zone(&to)) {

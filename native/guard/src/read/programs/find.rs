@@ -56,6 +56,8 @@ struct Query {
     roots: Vec<String>,
     tests: Vec<Test>,
     depth: (usize, Option<usize>),
+    /// With `-depth`, `-prune` does nothing.
+    is_depth_first: bool,
     follows_links: bool,
     skips_hidden: bool,
     skips_ignored: bool,
@@ -169,7 +171,11 @@ impl Query {
                 let full = real.as_deref().unwrap_or(Path::new("")).join(relative);
                 let name = relative.file_name().unwrap_or_default().to_string_lossy();
                 if self.skips_hidden && name.starts_with('.')
-                    || self.skips_ignored && depth > 0 && disk.is_ignored(&full)
+                    || self.skips_ignored
+                        && depth > 0
+                        && real
+                            .as_ref()
+                            .is_some_and(|root| disk.is_passed_over(root, &full))
                 {
                     return Visit::Skip;
                 }
@@ -187,7 +193,7 @@ impl Query {
                         .iter()
                         .for_each(|test| _ = test.evaluate(&mut entry, true));
                 }
-                let ends = entry.pruned
+                let ends = entry.pruned && !self.is_depth_first
                     || self.depth.1.is_some_and(|most| depth >= most)
                     || depth > 0 && is_dependency_store(&full);
                 if entry.chosen
@@ -369,6 +375,7 @@ impl<'a> Parser<'a, '_, '_> {
             _ => {
                 self.query.follows_links |= name == "-follow";
                 self.only_empty |= name == "-empty";
+                self.query.is_depth_first |= name == "-depth";
                 self.is_formatted |= matches!(name, "-printf" | "-ls");
                 (among(name, VALUED) || name.starts_with("-newer")).then(|| self.next());
                 if !among(name, VALUED) && !among(name, SWITCHES) && !name.starts_with("-newer") {
@@ -502,6 +509,7 @@ pub(super) fn fd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             .collect(),
         tests: vec![Test::All(tests)],
         depth: (1, None),
+        is_depth_first: false,
         follows_links: own.has("-L|--follow"),
         skips_hidden: !own.has("-H|--hidden|-u|--unrestricted"),
         skips_ignored: !own.has("-I|--no-ignore*|-u|--unrestricted"),

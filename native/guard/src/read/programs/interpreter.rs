@@ -1,12 +1,15 @@
 //! Shells and interpreters: where their code comes from.
 
-use super::{Run, apply_rules, network, roles};
+use super::{Run, apply_rules, network, roles, runner};
 use crate::{
     catalog::{Arguments, Role, rules},
     effect::Access,
     read::reader::{Language, Reader, Stream},
     text::{Origin, UNKNOWN, Word, decode_base64},
 };
+
+/// Where `sh` is dash, these mean something else than in Bash, and may start a command or write a file.
+const BASH_ONLY: [&str; 8] = ["$'", "$[", "&>", "[[", "((", "function", "select", "coproc"];
 
 /// `at` and `batch`.
 pub(super) fn at(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
@@ -94,6 +97,9 @@ pub(super) fn run(
         };
         apply_rules(reader, &script);
         roles::mentions(reader, &script);
+        if run.args.entry.runs_packages {
+            runner::guess(reader, run);
+        }
     }
     run.opaque()
 }
@@ -149,7 +155,11 @@ fn split<'a>(run: &Run<'a>) -> (Arguments<'a>, &'a [Word]) {
 
 /// Whether all that a shell does is in the text after its `-c`.
 pub(super) fn only_starts_a_script(run: &Run<'_>) -> bool {
-    let (own, _) = split(run);
+    let (own, rest) = split(run);
+    let needs_bash = |code: &Word| {
+        let text = code.text.replace("\\\n", "").replace("$((", "");
+        BASH_ONLY.iter().any(|sign| text.contains(sign))
+    };
     let is_plain = own
         .options
         .iter()
@@ -157,6 +167,7 @@ pub(super) fn only_starts_a_script(run: &Run<'_>) -> bool {
     matches!(run.name(), "sh" | "bash" | "dash")
         && own.words.iter().all(|word| !word.text.starts_with('+'))
         && own.has("-c")
+        && (run.name() == "bash" || !rest.first().is_some_and(needs_bash))
         && is_plain
         && run.is_system_program()
         && run.world.settings.is_empty()
@@ -185,6 +196,7 @@ pub(super) fn posix(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             }
         }
     };
+    reader.is_tracing |= own.has("-x|-o=xtrace");
     let reads_code = !own.has("-c") && (rest.is_empty() || own.has("-s"));
     let mut world = if matches!(run.name(), "source" | ".") {
         run.world.clone()

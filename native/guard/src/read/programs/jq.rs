@@ -23,6 +23,11 @@ pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) {
         let mut before = run.args.before(index).iter().rev().take(2);
         before.any(|word| matches!(word.text.as_str(), "--arg" | "--argjson"))
     };
+    // A name or a value may look like an option, and then no word is where it seems to be.
+    let mut words = run.args.words.iter().enumerate();
+    if words.any(|(index, word)| word.text.starts_with('-') && is_argument(index)) {
+        reader.opaque(Reason::UnknownWord);
+    }
     let mut operands = run.args.operands.iter();
     let Some(script) = operands.find(|operand| !is_argument(operand.index)) else {
         if !run.args.operands.is_empty() {
@@ -34,8 +39,11 @@ pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) {
     let mut is_plain = !script.word.origin.listed && !code.contains('#');
     for (before, name, after) in names(&code) {
         let is_field = before.ends_with(['.', '@']) && !before.ends_with("..");
-        let is_key =
-            !before.ends_with('$') && is_in_object(before) && after.starts_with([':', ',', '}']);
+        // Within an `if`, a comma parts values and not keys.
+        let is_key = !before.ends_with('$')
+            && is_in_object(before)
+            && (after.starts_with([':', '}'])
+                || after.starts_with(',') && !(name == "env" && before.contains("if")));
         if matches!(name, "env" | "ENV")
             && !is_field
             && !is_key

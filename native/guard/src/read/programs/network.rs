@@ -6,7 +6,7 @@ use crate::{
     effect::Access,
     read::reader::{Reader, Stream, World},
     text::{
-        Origin, UNKNOWN, Word,
+        Origin, SOME, UNKNOWN, Word,
         address::{self, Reach},
         among,
     },
@@ -180,11 +180,8 @@ pub(super) fn fetch(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             .chain(rerouted)
             .chain(args.values("-x|--proxy").map(|proxy| proxy.text.as_str())),
     );
-    let method = args
-        .value("-X|--request|--method")
-        .map_or(if is_httpie { args.operand(0) } else { "" }, |method| {
-            &method.text
-        });
+    let deletes = args.has_exactly("-X=delete|--request=delete|--method=delete|-d=*_method=delete*|--data*=*_method=delete*|-F=_method=delete")
+        || is_httpie && args.operand(0).eq_ignore_ascii_case("delete");
     let overrides = |header: &Word| {
         header
             .text
@@ -192,7 +189,7 @@ pub(super) fn fetch(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             .replace(' ', "")
             .ends_with("method-override:delete")
     };
-    if method.eq_ignore_ascii_case("delete") || args.values("-H|--header").any(overrides) {
+    if deletes || args.values("-H|--header").any(overrides) {
         for url in &urls {
             reader.http_delete(&url.text, stays);
         }
@@ -257,7 +254,11 @@ pub(super) fn fetch(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             .filter(|_| !name.starts_with('/'))
             .map_or(name.clone(), |folder| format!("{}/{name}", folder.text));
         reader.write(
-            &Word::new(path.replace(UNKNOWN, if keeps_name { "\u{1}" } else { "\0" })),
+            &Word::new(if keeps_name {
+                path.replace(UNKNOWN, &SOME.to_string())
+            } else {
+                path
+            }),
             downloaded(),
             false,
             run.site(),

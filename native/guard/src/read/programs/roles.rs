@@ -6,8 +6,9 @@ use super::{Run, network, runner};
 use crate::{
     catalog::{Role, pattern, rules},
     effect::{Access, Reason},
+    facts::Kind,
     read::reader::{Reader, Stream, World},
-    text::{Word, address},
+    text::{SOME, Word, address},
 };
 
 /// In a program that is not known, these options take text that names no file to open.
@@ -39,6 +40,7 @@ pub(super) fn operands<'a>(reader: &mut Reader<'_>, run: &Run<'a>) -> Vec<&'a Wo
         runner::guess(reader, run);
         return Vec::new();
     };
+    check_positions(reader, run, listed.roles);
     let mut reads = Vec::new();
     for (index, word) in run.args.operand_words().skip(verbs).enumerate() {
         let role = listed.role(index, run.args.operands.len() - verbs);
@@ -51,6 +53,36 @@ pub(super) fn operands<'a>(reader: &mut Reader<'_>, run: &Run<'a>) -> Vec<&'a Wo
         client_input(reader, &text, run.world);
     }
     reads
+}
+
+/// A word may have another role than it seems to: BSD's programs take no option after an operand, an
+/// option that is not listed may take a listed one as its value, and a listing moves all that follows it.
+fn check_positions(reader: &mut Reader<'_>, run: &Run<'_>, roles: &[Role]) {
+    let args = &run.args;
+    if roles.contains(&Role::Read) || roles.contains(&Role::Measure) {
+        let texts = args
+            .options
+            .iter()
+            .filter(|flag| flag.role == Some(Role::Text));
+        for value in texts.filter_map(|flag| flag.value.as_ref()) {
+            let real = reader.disk.locate(&value.text, run.site());
+            if real.is_some_and(|real| reader.disk.facts.kind(&real) == Some(Kind::File)) {
+                reader.access(&value.text, Access::Read, run.site());
+            }
+        }
+    }
+    if roles.contains(&Role::Write)
+        && let Some(first) = args.operands.first()
+    {
+        let is_unplaced = |word: &Word| {
+            word.origin.optional
+                || word.text.contains(SOME)
+                || word.text.starts_with('-') && word.text != "-"
+        };
+        if args.from(first.index).iter().any(is_unplaced) {
+            reader.opaque(Reason::UnknownWord);
+        }
+    }
 }
 
 /// Notes what a program does with a word in this role. Returns whether it reads the word as a file.
@@ -96,7 +128,7 @@ pub(super) fn apply(
             reader.connect(network::reach(&word.text).as_ref(), &word.text, false);
             return false;
         }
-        Role::Text | Role::Attached => return false,
+        Role::Text | Role::Switch | Role::Attached => return false,
     };
     if word.text == "-" {
         return false;

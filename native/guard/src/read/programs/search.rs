@@ -127,7 +127,9 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         files = args.operand_words().collect();
     }
     let here = Word::new(".");
-    if files.is_empty() && recursive && (!walks || run.input.is_empty()) {
+    // An input that is a device is not searched, and these options make sense only for a folder.
+    let is_for_folder = !search.skips_hidden || !search.skips_ignored || !search.include.is_empty();
+    if files.is_empty() && recursive && (!walks || run.input.is_empty() || is_for_folder) {
         files.push(&here);
     }
     // Without a file, a recursive search takes the whole folder.

@@ -73,6 +73,12 @@ pub(super) fn unwrap(reader: &mut Reader<'_>, run: &Run<'_>) -> Option<(Stream, 
     }
     apply_rules(reader, &own);
     volumes(reader, &own);
+    // Only the system's folders take root to install in.
+    let installs =
+        |word: &Word| matches!(word.text.as_str(), "install" | "uninstall" | "--install");
+    if matches!(run.name(), "sudo" | "doas") && inner.iter().skip(1).take(4).any(installs) {
+        reader.hit(&rules::OUTSIDE_INSTALL, &Word::joined(run.args.words).text);
+    }
     if let Some(first) = inner.first_mut().filter(|_| kind == Wrap::Package) {
         first.text = package_program(&first.text);
     }

@@ -6,7 +6,7 @@ use countersign_paths::normalize;
 
 use crate::{
     catalog::rules,
-    disk::{MAX_PATH, Made, Site, Work, Zone},
+    disk::{MAX_PATH, Made, Site, Work, Zone, is_known},
     effect::{Access, Effect, Local, Place, Reason},
     facts::Kind,
     read::reader::Reader,
@@ -47,7 +47,7 @@ impl Reader<'_> {
             self.opaque(Reason::OtherMachine);
             return None;
         }
-        if joined.as_os_str().as_encoded_bytes().contains(&0) {
+        if !is_known(&joined) {
             joined = self.narrowed(&joined, text, access)?;
         }
         let written = normalize(&joined);
@@ -82,6 +82,12 @@ impl Reader<'_> {
         if self.disk.is_unseen(&real) && access != Access::List {
             self.opaque(Reason::Moved);
         }
+        if !matches!(access, Access::Read | Access::Mention) && self.is_descriptor(&real) {
+            self.opaque(Reason::UnknownPath);
+        }
+        if access.changes() {
+            self.disk.note_change(&real);
+        }
         if access == Access::Move && existed && !self.disk.is_disposable(&real) {
             self.disk.note_move();
         }
@@ -98,6 +104,16 @@ impl Reader<'_> {
             self.disk.make(real.clone(), Made::Fresh);
         }
         Some(real)
+    }
+
+    /// Whether this opens anew what the command has as an input, which may be any file or folder.
+    pub(super) fn is_descriptor(&self, real: &Path) -> bool {
+        let is_numbered = real.starts_with("/dev/fd") || real.starts_with("/proc/self/fd");
+        real == Path::new("/dev/stdin")
+            || is_numbered
+                && !real.ends_with("1")
+                && !real.ends_with("2")
+                && !self.contents.contains_key(real)
     }
 
     fn file(&mut self, text: &str, access: Access, place: Place) {

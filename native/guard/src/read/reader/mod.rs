@@ -90,6 +90,8 @@ pub(crate) struct Reader<'a> {
     pub contents: HashMap<PathBuf, Stream>,
     /// What is being read may not run, or not to its end.
     pub is_conditional: bool,
+    /// A shell has been told to print each command, with its words expanded.
+    pub is_tracing: bool,
     steps: Vec<Step>,
     effects: usize,
     depth: usize,
@@ -106,6 +108,7 @@ impl<'a> Reader<'a> {
             span: None,
             contents: HashMap::new(),
             is_conditional: false,
+            is_tracing: false,
             steps: Vec::new(),
             effects: 0,
             depth: 0,

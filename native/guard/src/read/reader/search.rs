@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::{
     catalog::rules,
     disk::Site,
-    effect::{Access, Effect},
+    effect::{Access, Effect, Reason},
     facts::Kind,
     read::reader::Reader,
     text::{Search, Word, compile, named_by},
@@ -19,6 +19,9 @@ impl Reader<'_> {
     /// Judges a search of one operand. A file that the command names counts whether it matches or not.
     pub fn search(&mut self, search: &Search, operand: &Word, site: &Site) {
         let real = self.disk.locate(&operand.text, site);
+        if real.as_ref().is_some_and(|real| self.is_descriptor(real)) {
+            self.opaque(Reason::UnknownPath);
+        }
         let is_folder = real
             .as_ref()
             .is_some_and(|real| self.disk.facts.kind(real) == Some(Kind::Folder));
@@ -73,8 +76,12 @@ impl Reader<'_> {
             compile(search)
         };
         for file in files {
-            let hidden_by_git =
-                || search.skips_ignored && is_folder && !included(&file) && self.hides(&file);
+            let hidden_by_git = || {
+                search.skips_ignored
+                    && is_folder
+                    && !included(&file)
+                    && self.disk.is_passed_over(&root, &file)
+            };
             if self.would_match(search, regex.as_ref(), &file) && !hidden_by_git() {
                 let real = self.disk.real(&file, false).unwrap_or_else(|| file.clone());
                 self.add(Effect::Match { file, real });
@@ -90,17 +97,5 @@ impl Reader<'_> {
             true => text.lines().any(|line| !regex.is_match(line)),
             false => !text.is_empty() && regex.is_match(text.strip_suffix('\n').unwrap_or(&text)),
         }
-    }
-
-    /// Whether git ignores the file, and no ignore file of the search tools takes that back.
-    fn hides(&self, file: &Path) -> bool {
-        let takes_back = |folder: &Path| {
-            let text = |name| self.disk.facts.text(&folder.join(name), MAX_SECRET);
-            [".ignore", ".rgignore"]
-                .into_iter()
-                .filter_map(text)
-                .any(|text| text.contains('!'))
-        };
-        self.disk.is_ignored(file) && !file.ancestors().any(takes_back)
     }
 }

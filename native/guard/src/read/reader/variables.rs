@@ -109,9 +109,9 @@ impl Reader<'_> {
             || name.ends_with("PAGER") && matches!(&*value.text, "cat" | ""))
         {
             let text = if value.origin.guessed {
-                "\0"
+                UNKNOWN.into()
             } else {
-                &value.text
+                value.text.clone()
             };
             world.settings.push(format!("{name}={text}"));
         }

@@ -3,7 +3,7 @@
 use super::Shell;
 use crate::{
     read::reader::World,
-    text::{SOME, Word},
+    text::{SOME, Word, is_secret_name},
 };
 
 fn names(expression: &str) -> impl Iterator<Item = &str> {
@@ -32,7 +32,10 @@ impl Shell<'_, '_> {
                     .all(|digit| digit.is_ascii_digit() || digit == SOME || digit == '-')
         };
         let variables = names(&expression.text).filter_map(|name| world.variables.get(name));
+        // An error message shows the text that is no number.
+        let is_secret = |name: &str| is_secret_name(name) && !world.variables.contains_key(name);
         let is_plain = expression.is_sure()
+            && !names(&expression.text).any(is_secret)
             && !expression.text.contains(['[', '$', '`'])
             && !names(&expression.text).any(is_kept_by_shell)
             && variables.flat_map(|known| &known.values).all(is_number);

@@ -32,6 +32,16 @@ pub(super) struct Field {
     /// The same text, with a backslash before what only looks like a glob.
     pub pattern: String,
     pub is_glob: bool,
+    /// How much of the text a listing gave.
+    listed_bytes: usize,
+}
+
+impl Field {
+    /// A listing may be empty, and then the text around it names another file.
+    fn finished(mut self) -> Self {
+        self.word.origin.guessed |= (1..self.word.text.len()).contains(&self.listed_bytes);
+        self
+    }
 }
 
 impl Fields {
@@ -71,7 +81,11 @@ impl Fields {
                 self.done.extend(self.open.take());
             } else {
                 self.letter(letter, quoted);
-                self.open.get_or_insert_default().word.origin.add(&origin);
+                let field = self.open.get_or_insert_default();
+                field.word.origin.add(&origin);
+                if origin.optional {
+                    field.listed_bytes += letter.len_utf8();
+                }
             }
         }
     }
@@ -156,7 +170,12 @@ impl Shell<'_, '_> {
             };
             self.fill(&variant, &mut fields, world, input);
             bytes = fields.bytes;
-            for mut field in fields.done.into_iter().chain(fields.open) {
+            for mut field in fields
+                .done
+                .into_iter()
+                .chain(fields.open)
+                .map(Field::finished)
+            {
                 let matches = if field.is_glob {
                     self.reader.glob(&field.pattern, world)
                 } else {
@@ -204,7 +223,7 @@ impl Shell<'_, '_> {
         let mut fields = Fields::default();
         self.fill(&atoms(pieces), &mut fields, world, input);
         self.reader.spend(fields.bytes / 256);
-        fields.open.unwrap_or_default()
+        fields.open.unwrap_or_default().finished()
     }
 
     fn fill(&mut self, atoms: &[Atom<'_>], fields: &mut Fields, world: &Rc<World>, input: &Stream) {

@@ -94,6 +94,11 @@ impl Shell<'_, '_> {
         if *prefix == Some('!') {
             self.unmodelled("`${!…}`");
         }
+        if operator.ends_with('?')
+            && let Some(secret) = &operand.word.origin.secret
+        {
+            self.reader.hit(&rules::SECRETS_VARIABLE, secret);
+        }
         let mut values = found.unwrap_or_else(|| vec![Word::unknown()]);
         // A subscript that is not a known position may give any element.
         let is_list = matches!(name.as_str(), "@" | "*") || index.is_some();
@@ -142,7 +147,14 @@ impl Shell<'_, '_> {
         }
         for (position, value) in values.iter_mut().enumerate() {
             value.origin.guessed |= !is_exact && *prefix != Some('#');
-            (position > 0).then(|| fields.next_element());
+            if self.reader.is_tracing
+                && let Some(secret) = &value.origin.secret
+            {
+                self.reader.hit(&rules::SECRETS_VARIABLE, secret);
+            }
+            if position > 0 {
+                fields.next_element();
+            }
             fields.value(value, *quoted);
         }
     }

@@ -133,6 +133,14 @@ impl Walk<'_, '_> {
             file(self.reader, cwd, Access::List, &outer, None);
             self.site.cwd = outer.join(&expanded(self.reader, cwd));
         }
+        let text_of = |wanted: &str| named(wanted).and_then(|(_, value)| value.as_str());
+        if text_of("method httpmethod verb")
+            .is_some_and(|method| method.eq_ignore_ascii_case("delete"))
+            && let Some(url) = text_of("url uri endpoint path")
+        {
+            let is_local = address::classify_url(url) == Some(address::Reach::Loopback);
+            self.reader.http_delete(url, is_local);
+        }
         let program = named("command cmd program executable binary")
             .and_then(|(_, program)| program.as_str());
         let listed = named("args arguments argv")
