@@ -160,6 +160,10 @@ describe("faults", { concurrency: 3 }, () => {
     assert.match(host.all("error", { code: "store" })[0].message, /store\.sqlite/);
     assert.deepEqual(host.all("card").map(({ reason }) => /could not be undone/.test(reason)), [true]);
     assert.deepEqual([scratch.read("a"), scratch.read(store)], ["x", files[store]]);
+
+    const committing = await converse(t, { scratch, cards: "deny", script: [bash("git commit -am x")] });
+    await committing.host.turn();
+    assert.match(committing.host.all("card")[0].notes.join(), /not known whether .* reviewed.*store\.sqlite/);
   });
 });
 

@@ -6,6 +6,7 @@ import { test } from "node:test";
 
 import { agent, bash, read, write } from "../model/script.mjs";
 import { converse } from "../support/host.mjs";
+import { eventually } from "../support/journal.mjs";
 
 async function listed(host) {
   host.send("list_conversations");
@@ -57,6 +58,21 @@ test("a resumed conversation has its calls, decisions, changes and undos, and on
   later.host.send("redo");
   await later.host.next("redone");
   assert.equal(scratch.read("a"), "x\n");
+});
+
+test("a conversation that was killed is resumed with what its last command had done", async (t) => {
+  const { host, scratch } = await converse(t, { files: { a: "a\n" }, script: ["First.", bash("rm a; sleep 600")], cards: "allow" });
+  await host.turn("One");
+  host.prompt("Two");
+  const saved = async () => (await listed(host)).length > 0;
+  await eventually(async () => !scratch.exists("a") && (await saved()));
+  host.process.kill("SIGKILL");
+  await host.exited;
+
+  const later = await converse(t, { scratch });
+  const { id } = await later.host.seen("change");
+  const [{ session }] = await listed(later.host);
+  assert.deepEqual(ofType(await resume(later.host, session), "change", "id", "unattributed"), [`${id} interrupted`]);
 });
 
 test("all of this project's conversations are listed by their titles, and a dropped branch is not shown", async (t) => {

@@ -171,6 +171,20 @@ test("a destructive card names what could not be brought back, and a commit's wh
   assert.deepEqual(names(scratch, commit.unreviewed), ["two"]);
 });
 
+test("overwriting an ignored file without a copy asks, also where git keeps its folder", async (t) => {
+  const images = Array.from({ length: 10_001 }, (_, index) => [`images/${index}`, ""]);
+  const { host, scratch } = await converse(t, {
+    git: true,
+    files: { ".gitignore": "images/*\n!.keep\nown.txt\n", "images/.keep": "", ...Object.fromEntries(images), "own.txt": "mine" },
+    mode: "bypassPermissions",
+    script: [bash("sed -i s/m/M/ own.txt"), bash("sed -i s/m/M/ images/7")],
+    cards: "deny",
+  });
+  await host.turn();
+  const asked = host.all("card").map(({ findings, unrecoverable = [] }) => [findings[0].rule, ...names(scratch, unrecoverable)]);
+  assert.deepEqual(asked, [["delete.uncopied", "images/7"]]);
+});
+
 test("log and undo work after a restart, and the log holds no secret", async (t) => {
   const { host, scratch } = await converse(t, {
     files: { a: "a\n" },

@@ -38,4 +38,8 @@ pub trait Conversation {
     fn runs_from_settings(&self, path: &Path) -> bool;
     /// Whether this conversation made all of these files, and nobody else has changed one since.
     fn has_made(&self, files: &[PathBuf]) -> bool;
+    /// Whether its checkpoints have found no room for a copy of this file.
+    fn lacks_copy(&self, _file: &Path) -> bool {
+        false
+    }
 }

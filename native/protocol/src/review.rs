@@ -13,6 +13,9 @@ pub struct Change {
     /// The changed files that git ignores. They need no review.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<PathBuf>,
+    /// Both paths of each are also among `paths` or `ignored`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<Moved>,
     /// The turn in which the call began, or 0 if that is not known.
     pub turn: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -26,6 +29,13 @@ pub struct Change {
     /// The diff, if the change is a small one to one file.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hunks: Vec<Hunk>,
+}
+
+/// A file that went to another path with the same content.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Moved {
+    pub from: PathBuf,
+    pub to: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

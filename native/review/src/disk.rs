@@ -77,6 +77,10 @@ pub(crate) fn stamp(found: &Metadata) -> Stamp {
     }
 }
 
+pub(crate) fn is_folder(stamp: Stamp) -> bool {
+    stamp.mode & 0o170_000 == 0o040_000
+}
+
 pub(crate) fn is_file_or_folder(stamp: Stamp) -> bool {
     // On Windows, a file's stamp has no kind.
     matches!(stamp.mode & 0o170_000, 0 | 0o100_000 | 0o040_000)

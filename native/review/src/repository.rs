@@ -38,8 +38,8 @@ pub(crate) fn top<'a>(project: &Project, path: &'a Path) -> Option<&'a Path> {
         .find(|folder| folder.join(".git").exists())
 }
 
-/// Those of `paths` that differ between git's index and its latest commit.
-pub(crate) fn staged<'a>(project: &Project, paths: &BTreeSet<&'a Path>) -> Vec<&'a Path> {
+/// Those of `paths` that differ between git's index and its latest commit. None if git does not answer.
+pub(crate) fn staged<'a>(project: &Project, paths: &BTreeSet<&'a Path>) -> Option<Vec<&'a Path>> {
     let folders: BTreeSet<_> = paths.iter().filter_map(|path| path.parent()).collect();
     let tops: BTreeSet<_> = folders
         .into_iter()
@@ -51,12 +51,11 @@ pub(crate) fn staged<'a>(project: &Project, paths: &BTreeSet<&'a Path>) -> Vec<&
             project,
             top,
             &[&["diff", "--cached"], &ONLY_NAMES[..]].concat(),
-        )
-        .unwrap_or_default();
+        )?;
         let named = names.split_terminator('\0');
         staged.extend(named.filter_map(|name| paths.get(top.join(name).as_path())));
     }
-    staged
+    Some(staged)
 }
 
 /// Where the project's working trees stood when a command began. No process is started for this.

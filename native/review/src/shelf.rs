@@ -202,6 +202,20 @@ impl Shelf {
         }
     }
 
+    /// As [`Self::keep_file`], for a file that is about to be replaced: an earlier copy counts only if it is sound.
+    pub fn keep_last_copy(&self, path: &Path, stamp: Stamp) -> io::Result<Content> {
+        match self.keep_file(path, stamp)? {
+            Content::Kept(hash) if self.copy_to(&hash, io::sink()).is_err() => {
+                let list = self.path(&hash).with_extension(LIST);
+                if list.exists() {
+                    fs::remove_file(list)?;
+                }
+                self.add(File::open(path)?.take(MAX_KEPT))
+            }
+            content => Ok(content),
+        }
+    }
+
     pub fn keep_bytes(&self, bytes: &[u8]) -> io::Result<Content> {
         let hash = digest::of_bytes(bytes);
         if self.has(&hash, bytes.len() as u64) {
@@ -232,9 +246,7 @@ impl Shelf {
 
     /// These hashes, and those of their parts.
     pub fn with_parts(&self, mut hashes: HashSet<String>) -> HashSet<String> {
-        let lists = self
-            .copies()
-            .filter(|file| file.extension() == Some(LIST.as_ref()));
+        let lists = self.copies().filter(|file| is_list(file));
         let listed: Vec<_> = lists
             .filter_map(|list| self.parts(hashes.get(list.file_stem()?.to_str()?)?))
             .collect();
@@ -253,16 +265,19 @@ impl Shelf {
 
     /// Removes all content but what is `wanted`. The caller has locked "content".
     pub fn sweep(&self, wanted: &HashSet<String>) -> io::Result<()> {
-        for file in self.copies() {
-            if !file
-                .file_stem()
-                .and_then(|name| name.to_str())
-                .is_some_and(|name| wanted.contains(name))
-            {
-                fs::remove_file(file)?;
-            }
-        }
-        Ok(())
+        let is_wanted = |file: &Path| {
+            let hash = file.file_stem().and_then(|name| name.to_str());
+            hash.is_some_and(|hash| wanted.contains(hash))
+        };
+        // A list that a kill left without its parts would pass for a copy.
+        let (lists, others): (Vec<_>, Vec<_>) = self
+            .copies()
+            .filter(|file| !is_wanted(file))
+            .partition(|file| is_list(file));
+        lists
+            .into_iter()
+            .chain(others)
+            .try_for_each(fs::remove_file)
     }
 
     fn copies(&self) -> impl Iterator<Item = PathBuf> + use<> {
@@ -331,6 +346,10 @@ impl Shelf {
         self.added.fetch_add(size, Ordering::Relaxed);
         Ok(hash)
     }
+}
+
+fn is_list(file: &Path) -> bool {
+    file.extension() == Some(LIST.as_ref())
 }
 
 /// Creates the folder only if `work` turns out to need that.

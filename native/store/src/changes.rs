@@ -235,16 +235,24 @@ impl Store {
             })
     }
 
-    /// The changes of these calls, oldest first.
+    /// The changes of these calls, and of those that began between two times in RFC 3339 and were killed.
+    /// Oldest first.
     pub fn changes_of_calls(
         &self,
         root: &Path,
         calls: &[&str],
+        (from, until): (&str, &str),
     ) -> Result<Vec<(u64, Label)>, StoreError> {
-        let query = "SELECT changes.* FROM changes JOIN trees ON trees.id = tree
-             WHERE root = ?1 AND call IN (SELECT value FROM json_each(?2)) ORDER BY changes.id";
-        self.database
-            .rows(query, params![stored(root), Json(calls)], |row| {
+        // The last call may have waited on its card after the last thing that `claude` wrote down.
+        let query = r#"SELECT changes.* FROM changes JOIN trees ON trees.id = tree
+             WHERE root = ?1 AND (call IN (SELECT value FROM json_each(?2))
+                 OR call IS NULL AND doubt = '"interrupted"'
+                     AND began BETWEEN unixepoch(?3) * 1000000000 AND unixepoch(?4, '+1 hour') * 1000000000)
+             ORDER BY changes.id"#;
+        self.database.rows(
+            query,
+            params![stored(root), Json(calls), from, until],
+            |row| {
                 let label = Label {
                     conversation: row.get::<_, Option<_>>("conversation")?.unwrap_or_default(),
                     turn: turn_in(row, "during")?,
@@ -253,7 +261,8 @@ impl Store {
                     doubt: row.get::<_, Option<Json<_>>>("doubt")?.map(|doubt| doubt.0),
                 };
                 Ok((id_in(row, "id")?, label))
-            })
+            },
+        )
     }
 
     /// Of the project at `root`, in the order in which they happened.

@@ -121,6 +121,10 @@ export type CoreEvent =
   | ({
       type: "card_draft";
     } & CardDraft)
+  | {
+      comments: unknown[];
+      type: "review_draft";
+    }
   | ({
       type: "decision";
     } & Decided)
@@ -259,6 +263,10 @@ export type Status = ("starting" | "idle" | "working") | "stopped";
  * Whether a project's own agent settings are loaded.
  */
 export type ProjectTrust = "trusted" | "untrusted";
+/**
+ * A feature that rests on a request which `claude` does not document.
+ */
+export type Undocumented = "sign_in" | "server_sign_in";
 export type TaskKind = "command" | "agent" | "other";
 export type TaskEnd = ("completed" | "failed" | "stopped") | "lost";
 /**
@@ -322,6 +330,7 @@ export type NoticeCode =
   | "failures"
   | "repetition"
   | "mismatch"
+  | "tasks_lost"
   | "sandbox_unavailable"
   | "new_settings"
   | "settings";
@@ -447,6 +456,10 @@ export type CoreRequest =
   | ({
       type: "card_draft";
     } & CardDraft)
+  | {
+      comments: unknown[];
+      type: "review_draft";
+    }
   | {
       query: string;
       type: "complete";
@@ -652,6 +665,10 @@ export interface State {
    * Absent if the project has no agent settings that need trust.
    */
   trust?: ProjectTrust;
+  /**
+   * What this `claude` has refused as unknown, and a host should no longer offer.
+   */
+  unsupported?: Undocumented[];
   usage: Usage;
 }
 export interface Choice {
@@ -1072,6 +1089,10 @@ export interface Change {
    * Left out for a large change.
    */
   lines?: Lines;
+  /**
+   * Both paths of each are also among `paths` or `ignored`.
+   */
+  moves?: Moved[];
   paths: string[];
   /**
    * The turn in which the call began, or 0 if that is not known.
@@ -1099,6 +1120,13 @@ export interface Hunk {
 export interface Lines {
   added: number;
   removed: number;
+}
+/**
+ * A file that went to another path with the same content.
+ */
+export interface Moved {
+  from: string;
+  to: string;
 }
 /**
  * What an undo or a redo did to one change.

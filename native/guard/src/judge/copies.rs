@@ -45,6 +45,12 @@ impl Fold<'_> {
         if relative.iter().any(|name| name == ".git") {
             return rules::naming(file, |category| category == Category::Config).is_empty();
         }
+        if let Some(conversation) = self.case.terms.conversation
+            && disk.is_ignored(file)
+            && conversation.lacks_copy(file)
+        {
+            return true;
+        }
         let folders = file
             .ancestors()
             .skip(1)

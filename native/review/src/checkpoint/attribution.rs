@@ -8,13 +8,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use countersign_store::{ForeignStep, State, Step};
+use countersign_paths::copies::is_regenerated;
+use countersign_store::{ForeignStep, State, Step, timestamp};
 
 use super::{
     running::{Names, Running, Work},
     tree::FINE_TICK,
     walk::Index,
 };
+
+/// The most folders without copies that are named for one command.
+const MOST_FOLDERS: usize = 5;
 
 /// What is known of a command as it ends.
 pub(super) struct Evidence<'a> {
@@ -117,6 +121,23 @@ impl Evidence<'_> {
             }
         }
         (own, doubtful)
+    }
+
+    /// The folders without copies that the command names, or whose entries changed. Paths start at the root.
+    pub fn unseen_work(&self, steps: &[Step]) -> BTreeSet<PathBuf> {
+        let concerned = |folder: PathBuf| {
+            let relative = folder.strip_prefix(self.root).ok()?;
+            if relative.ends_with(".git") || is_regenerated(relative) {
+                return None;
+            }
+            let modified = folder.metadata().and_then(|found| found.modified());
+            let is_touched = self.names.has_file(&folder)
+                || modified.is_ok_and(|time| timestamp(time) >= self.began - FINE_TICK);
+            (is_touched && steps.iter().all(|step| step.path != folder))
+                .then(|| relative.to_owned())
+        };
+        let folders = self.index.uncovered_folders();
+        folders.filter_map(concerned).take(MOST_FOLDERS).collect()
     }
 
     fn is_doubtful(&self, step: &Step) -> bool {

@@ -89,7 +89,11 @@ impl Recorder {
         if label.doubt.is_some() {
             return self.record_and_end(began, label, steps);
         }
-        let remarks = command.heads.remarks();
+        let mut remarks = command.heads.remarks();
+        remarks.extend(evidence.unseen_work(&steps).into_iter().map(|folder| {
+            let folder = folder.display();
+            format!("The folder {folder} holds too much to have copies, so any change in it stays.")
+        }));
         if !remarks.is_empty() {
             store.record_remarks(project, began, label.turn, &remarks)?;
         }

@@ -83,11 +83,9 @@ impl<'a> Coverage<'a> {
         if let Some(repository) = &rules.repository {
             self.exempt.ask(self.project, repository);
         }
-        let relative = path.strip_prefix(&self.project.root).unwrap_or(path);
         if self.exempt.contains(path) {
             Cover::Plain
-        } else if !copies::is_regenerated(relative)
-            && self.fits(if kind.is_dir() { path } else { folder })
+        } else if !self.is_regenerated(path) && self.fits(if kind.is_dir() { path } else { folder })
         {
             Cover::Ignored
         } else {
@@ -95,11 +93,27 @@ impl<'a> Coverage<'a> {
         }
     }
 
+    /// `path` is ignored. A source folder such as `src/bin` makes no build output of what is ignored in it.
+    fn is_regenerated(&mut self, path: &Path) -> bool {
+        let project = self.project;
+        let mut parts = path.ancestors().take_while(|part| *part != project.root);
+        parts.any(|part| {
+            let name = part.file_name().unwrap_or_default();
+            if part != path && copies::is_build_name(&name.to_string_lossy()) {
+                self.ignores_all_in(part)
+            } else {
+                copies::is_regenerated(name.as_ref())
+            }
+        })
+    }
+
+    fn ignores_all_in(&mut self, folder: &Path) -> bool {
+        folder != self.project.root && self.rules(folder).ignores(&folder.join(ANY_NAME), false)
+    }
+
     /// False in and below a folder that is ignored as a whole and holds too much.
     fn fits(&mut self, folder: &Path) -> bool {
-        let rules = self.rules(folder);
-        let is_ignored =
-            folder != self.project.root && rules.ignores(&folder.join(ANY_NAME), false);
+        let (rules, is_ignored) = (self.rules(folder), self.ignores_all_in(folder));
         *rules.fits.get_or_init(|| {
             !is_ignored
                 || (folder.parent().is_none_or(|parent| self.fits(parent)) && copies::fits(folder))

@@ -231,6 +231,15 @@ impl Checkpoints {
             .collect()
     }
 
+    /// Whether the latest checkpoint passed over a file that is no credential, or over its folder.
+    pub fn passed_over(&self, file: &Path) -> Result<bool, CheckpointError> {
+        let lacks_copy = self.recorder()?.last_seen(|index| {
+            let nearest = file.ancestors().find_map(|path| index.get(path));
+            nearest.is_some_and(|node| !node.state.is_restorable())
+        })?;
+        Ok(lacks_copy && !(self.context.is_credential)(file))
+    }
+
     /// Keeps the changes of `paths` from the commands that are running; their other changes so far
     /// are settled as theirs.
     pub(crate) fn set_aside(&self, paths: &BTreeSet<PathBuf>) -> Result<(), CheckpointError> {

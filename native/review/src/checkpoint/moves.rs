@@ -43,13 +43,16 @@ pub(super) fn pairs<'a, Key: Hash + Eq>(
     partners
 }
 
-/// Pairs the deleted and the new files of one change that have the same content.
+/// Pairs the deleted and the new files of one change that have the same content and mode.
 pub(super) fn pair_by_content(steps: &mut [Step]) {
-    fn content<'a>(step: &'a Step, file: &'a State, other: &State) -> Option<(&'a str, &'a Path)> {
-        let hash = file
-            .hash()
-            .filter(|_| file.kept_bytes() > 0 && *other == State::Absent)?;
-        Some((hash, &step.path))
+    type Key<'a> = (&'a str, u32);
+    fn content<'a>(step: &'a Step, file: &'a State, other: &State) -> Option<(Key<'a>, &'a Path)> {
+        match (file, other) {
+            (State::File { mode, size, .. }, State::Absent) if *size > 0 => {
+                Some(((file.hash()?, *mode), &step.path))
+            }
+            _ => None,
+        }
     }
     let partners = pairs(
         steps

@@ -19,6 +19,7 @@ use super::{
     Bracket, CheckpointError, Context, lock,
     running::{self, Announcement, Names, Work},
     tree::{Occasion, Tree},
+    walk::Index,
 };
 use crate::{disk, repository::Heads, shelf::Lock};
 
@@ -155,6 +156,16 @@ impl Recorder {
             ..Occasion::new(look, &mut progress)
         };
         self.checkpoint_with(occasion, then)
+    }
+
+    /// Reads what the latest checkpoint saw. It takes one only if there is none yet.
+    pub fn last_seen<T>(&self, read: impl FnOnce(&Index) -> T) -> Result<T, CheckpointError> {
+        if let Some(tree) = &*lock(&self.tree) {
+            return Ok(read(&tree.index));
+        }
+        self.checkpoint(Look::Whole, None, &BTreeSet::new(), |tree| {
+            Ok(read(&tree.index))
+        })
     }
 
     fn checkpoint_with<T>(

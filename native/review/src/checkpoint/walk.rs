@@ -31,6 +31,16 @@ impl Index {
         self.0.get(folder).into_iter().flatten()
     }
 
+    /// The folders that no checkpoint looks into.
+    pub fn uncovered_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.0.iter().flat_map(|(folder, entries)| {
+            let uncovered = entries
+                .iter()
+                .filter(|(_, node)| node.state == State::Uncovered && disk::is_folder(node.stamp));
+            uncovered.map(|(name, _)| folder.join(name))
+        })
+    }
+
     pub fn set(&mut self, path: &Path, node: Option<Node>) {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
             return;

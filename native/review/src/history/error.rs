@@ -6,7 +6,7 @@ use std::{
 };
 
 use countersign_protocol::{Conflict, Left};
-use countersign_store::StoreError;
+use countersign_store::{Report, StoreError};
 
 use crate::CheckpointError;
 
@@ -22,10 +22,13 @@ pub enum UndoError {
     NotFound(String),
     #[error("that has been undone already")]
     AlreadyUndone,
-    #[error("there is no undo to redo")]
+    #[error(
+        "there is no undo to redo; one that is over 30 days old, or older than the redo command, has kept nothing"
+    )]
     NothingToRedo,
+    /// The report has only what stays.
     #[error("nothing was taken back: {}", reasons(.0))]
-    Irreversible(Vec<Left>),
+    Irreversible(Report),
     #[error("an undo names either a change or a turn, and a hunk only together with its path")]
     Invalid,
     #[error("nothing was taken back: cannot work out {}: {source}", path.display())]
@@ -56,10 +59,20 @@ pub(super) fn named<'a>(paths: impl ExactSizeIterator<Item = &'a Path>) -> Strin
     some_of(paths.map(|path| path.display().to_string()), ", ")
 }
 
-fn reasons(left: &[Left]) -> String {
+fn reasons(report: &Report) -> String {
     let reason =
         |Left { path, reason }: &Left| format!("{} is left, since {reason}", path.display());
-    some_of(left.iter().map(reason), "; ")
+    let left = Vec::from_iter(report.changes.iter().flat_map(|change| &change.left));
+    let files = if left.is_empty() {
+        "the turn has no change of its own".to_owned()
+    } else {
+        some_of(left.into_iter().map(reason), "; ")
+    };
+    if report.notes.is_empty() {
+        files
+    } else {
+        format!("{files}. {}", report.notes.join(" "))
+    }
 }
 
 fn some_of(items: impl ExactSizeIterator<Item = String>, separator: &str) -> String {

@@ -13,6 +13,7 @@ mod undo;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    iter,
     path::{Path, PathBuf},
 };
 
@@ -120,6 +121,12 @@ fn at_or_below(path: &Path, steps: Vec<&Step>) -> impl Fn(&Step) -> bool + use<>
         .flat_map(|step| step.path.ancestors().map(Path::to_owned))
         .collect();
     move |step| is_named(step) || (adds_or_removes_folder(step) && folders.contains(&step.path))
+}
+
+/// The files of which this may be a backup by its name: `a.sql.tar` and `a.sql` and `a` for `a.sql.tar.gz`.
+fn originals(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let shortened = |path: &Path| path.extension().map(|_| path.with_extension(""));
+    iter::successors(shortened(path), move |path| shortened(path))
 }
 
 /// The paths to show for these steps.

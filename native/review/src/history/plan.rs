@@ -1,7 +1,7 @@
 //! Works out all that an undo will write before it writes anything, so a conflict changes nothing.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     fs::{self, Metadata},
     io,
     path::{Path, PathBuf},
@@ -13,6 +13,7 @@ use countersign_store::{Content, State};
 use super::{
     UndoError, displayable,
     hunks::{Diff, text},
+    originals,
 };
 use crate::{disk, lines, shelf::Shelf};
 
@@ -33,6 +34,15 @@ pub(super) struct Move {
 }
 
 impl Move {
+    fn nothing() -> Self {
+        Self {
+            found: None,
+            current: State::Absent,
+            target: State::Absent,
+            partner: None,
+        }
+    }
+
     /// Whether it is one end of a rename. That needs no copy.
     pub fn is_carried(&self) -> bool {
         self.partner.is_some()
@@ -47,6 +57,8 @@ pub(super) struct Plan<'a> {
     pub clashes: BTreeMap<PathBuf, Clash>,
     /// The folders that would go, each with what keeps it.
     pub staying: BTreeMap<PathBuf, Vec<PathBuf>>,
+    /// By its hash, the content that a clash keeps from coming back, and where it would have gone.
+    withheld: HashMap<String, PathBuf>,
 }
 
 impl<'a> Plan<'a> {
@@ -56,14 +68,25 @@ impl<'a> Plan<'a> {
             moves: BTreeMap::new(),
             clashes: BTreeMap::new(),
             staying: BTreeMap::new(),
+            withheld: HashMap::new(),
         }
     }
 
     /// Takes back the step from `before` to `after`. A path's later steps must come first.
     pub fn revert(&mut self, path: &Path, before: &State, after: &State) -> Result<(), UndoError> {
-        if self.clashes.contains_key(path) {
-            return Ok(());
+        if !self.clashes.contains_key(path) {
+            self.plan_step(path, before, after)?;
         }
+        if let Some(hash) = before.hash()
+            && before.kept_bytes() > 0
+            && self.clashes.contains_key(path)
+        {
+            self.withheld.insert(hash.to_owned(), path.to_owned());
+        }
+        Ok(())
+    }
+
+    fn plan_step(&mut self, path: &Path, before: &State, after: &State) -> Result<(), UndoError> {
         let mut planned = match self.moves.remove(path) {
             Some(planned) => planned,
             None => self
@@ -127,8 +150,14 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
+    /// Notes a place where something lay between two moves. Nothing is written there, but a redo goes by the paths.
+    pub fn pass_through(&mut self, path: &Path) {
+        self.moves.insert(path.to_owned(), Move::nothing());
+    }
+
     /// Checks the moves against each other and against the copies that they need.
     pub fn settle(&mut self) -> Result<(), UndoError> {
+        self.spare_backups();
         // A rename that cannot happen leaves a file in a folder, so those come first.
         let (mut paths, others): (Vec<_>, Vec<_>) = self
             .moves
@@ -168,6 +197,23 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
+    /// While a file cannot be put back, what was moved, copied or packed from it is not removed.
+    fn spare_backups(&mut self) {
+        let unrestored: BTreeSet<_> = self.withheld.values().collect();
+        let backup = |(path, planned): (&PathBuf, &Move)| {
+            let hash = planned.current.hash()?;
+            let original = (self.withheld.get(hash).cloned())
+                .or_else(|| originals(path).find(|name| unrestored.contains(name)))?;
+            (planned.target == State::Absent).then(|| (path.clone(), original))
+        };
+        let backups: Vec<_> = self.moves.iter().filter_map(backup).collect();
+        for (path, original) in backups {
+            let name = original.file_name().unwrap_or_default().display();
+            let reason = format!("it may be all that remains of the earlier {name}");
+            self.clash(&path, &reason);
+        }
+    }
+
     /// They are moves too, so that a redo removes them again.
     fn add_missing_folders(&mut self) {
         let needed: BTreeSet<PathBuf> = self
@@ -182,12 +228,7 @@ impl<'a> Plan<'a> {
             .map(Path::to_owned)
             .collect();
         for folder in needed {
-            let planned = self.moves.entry(folder).or_insert(Move {
-                found: None,
-                current: State::Absent,
-                target: State::Absent,
-                partner: None,
-            });
+            let planned = self.moves.entry(folder).or_insert_with(Move::nothing);
             if planned.target == State::Absent {
                 planned.target = State::Folder { mode: NEW_FOLDER };
             }
@@ -234,7 +275,7 @@ impl<'a> Plan<'a> {
         let found = found(path)?;
         let current = disk::state(path, found.as_ref(), |stamp| {
             if had_copy {
-                self.shelf.keep_file(path, stamp)
+                self.shelf.keep_last_copy(path, stamp)
             } else {
                 Ok(Content::Unkept(stamp.modified))
             }

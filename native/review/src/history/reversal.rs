@@ -125,12 +125,17 @@ pub(super) fn extent<'a>(steps: impl Iterator<Item = &'a Recorded>) -> Extent {
         .unwrap_or_default()
 }
 
-/// How many files a plan changes.
+/// How many files a plan changes. One that it moves counts once.
 pub(super) fn files_changed(moves: &BTreeMap<PathBuf, Move>) -> usize {
     let is_file = |state: &State| !matches!(state, State::Absent | State::Folder { .. });
+    let changes = |planned: &&Move| planned.current != planned.target;
+    let is_moved_away = |planned: &Move| {
+        let partner = planned.partner.as_ref().and_then(|path| moves.get(path));
+        planned.target == State::Absent && partner.filter(changes).is_some()
+    };
     moves
         .values()
-        .filter(|planned| planned.current != planned.target)
+        .filter(|planned| changes(planned) && !is_moved_away(planned))
         .filter(|planned| is_file(&planned.current) || is_file(&planned.target))
         .count()
 }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use countersign_protocol::{Change, ChangeKind, Extent, Lines, Review, ReviewFile};
+use countersign_protocol::{Change, ChangeKind, Extent, Lines, Moved, Review, ReviewFile};
 use countersign_store::{Label, Recorded, Selection, State};
 
 use super::{Run, by_path, displayable, hunks::Diff, is_shown, reversal::extent};
@@ -80,12 +80,17 @@ impl Checkpoints {
         Ok(self.context.store.mark_reviewed(&ids, true)?)
     }
 
-    /// The changes of these calls, as they were told when they were made. Oldest first.
-    pub fn changes_of_calls(&self, calls: &[&str]) -> Result<Vec<Change>, CheckpointError> {
+    /// The changes of these calls, as they were told when they were made, and those of the calls that
+    /// were killed within `span`, whose ids nobody knows. Oldest first.
+    pub fn changes_of_calls(
+        &self,
+        calls: &[&str],
+        span: (&str, &str),
+    ) -> Result<Vec<Change>, CheckpointError> {
         let context = &self.context;
         let found = context
             .store
-            .changes_of_calls(&context.project.root, calls)?;
+            .changes_of_calls(&context.project.root, calls, span)?;
         found
             .iter()
             .map(|(id, label)| context.change(*id, label))
@@ -110,6 +115,7 @@ impl Context {
             id,
             paths: paths(false),
             ignored: paths(true),
+            moves: steps.iter().filter_map(moved).collect(),
             turn: label.turn.unwrap_or_default(),
             call: label.call.clone(),
             unattributed: label.doubt,
@@ -269,6 +275,14 @@ impl Context {
             summary: (!remarks.is_empty()).then(|| remarks.join(" ")),
         }))
     }
+}
+
+fn moved(Recorded { step, .. }: &Recorded) -> Option<Moved> {
+    let from = step.partner.as_ref()?;
+    (step.before == State::Absent).then(|| Moved {
+        from: displayable(from),
+        to: displayable(&step.path),
+    })
 }
 
 /// What the run did that its hunks do not show.

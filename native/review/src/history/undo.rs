@@ -6,13 +6,13 @@ use std::{
 };
 
 use countersign_protocol::{Conflict, Extent, Left, Reversed, Undo};
-use countersign_store::{Recorded, Report, Selection, State, Taken};
+use countersign_store::{Recorded, Report, Selection, State, Step, Taken};
 
 use super::{
     Run, UndoError, at_or_below, by_path, displayable,
     error::named,
     hunks::Diff,
-    listed,
+    listed, originals,
     plan::{Plan, file_of},
     reversal::files_changed,
 };
@@ -20,12 +20,20 @@ use crate::{Checkpoints, MAX_KEPT, repository};
 
 type ByPath<'a> = BTreeMap<&'a Path, Vec<&'a Recorded>>;
 
+/// What the changes destroyed without a copy.
+#[derive(Default)]
+struct Losses {
+    /// For each change that deleted such a file, one of them.
+    deleted: HashMap<u64, PathBuf>,
+    /// Those that were overwritten too.
+    paths: BTreeSet<PathBuf>,
+}
+
 /// An undo as it is worked out.
 struct Draft<'a> {
     plan: Plan<'a>,
     paths: &'a ByPath<'a>,
-    /// For each change that deleted something without a copy, one such path.
-    losses: HashMap<u64, PathBuf>,
+    losses: Losses,
     /// The steps that the undo touches.
     touched: Vec<&'a Recorded>,
     /// Those that it must leave, each with the reason.
@@ -73,7 +81,17 @@ impl Checkpoints {
             .as_ref()
             .map(|path| context.project.root.join(path));
         let all = context.steps(selection)?;
-        let losses = losses(&all);
+        let remarks = match path {
+            Some(_) => Vec::new(),
+            None => self.selection_notes(selection)?,
+        };
+        if all.is_empty() && !remarks.is_empty() {
+            return Err(UndoError::Irreversible(Report {
+                changes: Vec::new(),
+                notes: remarks,
+            }));
+        }
+        let losses = Losses::of(&all);
         let steps = narrowed(all, selection, path.as_deref())?;
         let paths = by_path(&steps);
         let mut draft = Draft {
@@ -113,14 +131,17 @@ impl Checkpoints {
             return Err(if left.is_empty() {
                 UndoError::AlreadyUndone
             } else {
-                UndoError::Irreversible(left.into_iter().cloned().collect())
+                UndoError::Irreversible(Report {
+                    notes: remarks,
+                    ..report
+                })
             });
         }
         let mut notes = self.git_notes(&draft);
         if path.is_none() {
             notes.extend(self.folder_notes(&draft.plan, &left));
-            notes.extend(self.selection_notes(selection)?);
         }
+        notes.extend(remarks);
         report.notes = notes;
         if !write {
             return Ok(report);
@@ -163,7 +184,10 @@ impl Checkpoints {
                 continue;
             }
             match carried {
-                Some((from, to)) => draft.plan.carry(from, to)?,
+                Some((from, to)) if step.path == from || step.path == to => {
+                    draft.plan.carry(from, to)?
+                }
+                Some(_) => draft.plan.pass_through(&step.path),
                 None => {
                     let after = self.without(&run, &self.hunks_undone(&run)?)?;
                     draft.plan.revert(&step.path, run.before(), &after)?;
@@ -186,10 +210,10 @@ impl Checkpoints {
             let is_new = step.before == State::Absent
                 && step.partner.is_none()
                 && run.after().kept_bytes() > 0;
-            let lost = self.relative(draft.losses.get(&run.first.change).filter(|_| is_new)?);
+            let lost = draft.losses.behind(run.first).filter(|_| is_new)?;
             return Some(format!(
                 "it may be all that remains of {}, which has no copy",
-                lost.display()
+                self.relative(lost).display()
             ));
         } else if (self.context.is_credential)(&step.path) {
             "no copy is kept of a credential file"
@@ -279,7 +303,9 @@ impl Checkpoints {
             .iter()
             .map(|one| one.step.path.as_path())
             .collect();
-        let staged = repository::staged(&self.context.project, &paths);
+        let Some(staged) = repository::staged(&self.context.project, &paths) else {
+            return vec!["Git did not say what is staged. Whatever is, stays staged.".to_owned()];
+        };
         if staged.is_empty() {
             return Vec::new();
         }
@@ -303,16 +329,36 @@ impl Checkpoints {
 }
 
 impl<'a> Draft<'a> {
-    /// If the run is half of a move without a copy, and all that happened to it: from where to where to move it back.
+    /// If the run moved something without a copy, and moves are all that happened to that: where it is
+    /// now, and where it was at first.
     fn carried(&self, run: &Run<'a>) -> Option<(&'a Path, &'a Path)> {
         let step = &run.first.step;
-        let partner = step.partner.as_deref().filter(|_| !run.is_reversible())?;
-        let is_sole = |path| self.paths.get(path).is_some_and(|steps| steps.len() == 1);
-        (is_sole(&*step.path) && is_sole(partner)).then_some(if step.after == State::Absent {
-            (partner, &step.path)
-        } else {
-            (&step.path, partner)
-        })
+        step.partner.as_ref().filter(|_| !run.is_reversible())?;
+        let (arrives, leaves) = (
+            |step: &Step| step.before == State::Absent,
+            |step: &Step| step.after == State::Absent,
+        );
+        let follow = |is_onward: fn(&Step) -> bool| {
+            let mut path = step.path.as_path();
+            for _ in 0..self.paths.len() {
+                let standing = self.paths.get(path)?.iter().filter(|one| !one.undone);
+                let steps: Vec<&'a Step> = standing.map(|one| &one.step).collect();
+                let is_on_the_way = match steps[..] {
+                    [_] => true,
+                    [first, second] => arrives(first) && leaves(second),
+                    _ => false,
+                };
+                if !is_on_the_way || steps.iter().any(|step| step.partner.is_none()) {
+                    return None;
+                }
+                match steps.into_iter().find(|step| is_onward(step)) {
+                    Some(onward) => path = onward.partner.as_deref()?,
+                    None => return Some(path),
+                }
+            }
+            None
+        };
+        follow(leaves).zip(follow(arrives))
     }
 
     /// Fails unless the files in conflict may be left. One that git ignores never holds up the others.
@@ -375,14 +421,30 @@ fn selection(request: &Undo) -> Result<Selection, UndoError> {
     }
 }
 
-fn losses(steps: &[Recorded]) -> HashMap<u64, PathBuf> {
-    steps
-        .iter()
-        .filter(|Recorded { step, .. }| {
-            !step.before.is_restorable() && step.after == State::Absent && step.partner.is_none()
-        })
-        .map(|one| (one.change, one.step.path.clone()))
-        .collect()
+impl Losses {
+    fn of(steps: &[Recorded]) -> Self {
+        let mut losses = Self::default();
+        for Recorded { change, step, .. } in steps {
+            if step.before.is_restorable() || step.partner.is_some() {
+                continue;
+            }
+            match (&step.before, &step.after) {
+                (_, State::Absent) => drop(losses.deleted.insert(*change, step.path.clone())),
+                (State::File { content: old, .. }, State::File { content: new, .. })
+                    if old != new => {}
+                _ => continue,
+            }
+            losses.paths.insert(step.path.clone());
+        }
+        losses
+    }
+
+    /// The loss of which a new file may be a backup: it is named after it, or came as that went.
+    fn behind(&self, new: &Recorded) -> Option<&PathBuf> {
+        originals(&new.step.path)
+            .find_map(|original| self.paths.get(&original))
+            .or_else(|| self.deleted.get(&new.change))
+    }
 }
 
 /// The steps at or below `path`, with the other halves of their moves and the folders of both.

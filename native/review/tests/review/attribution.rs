@@ -8,7 +8,6 @@ use std::{
 };
 
 use countersign_protocol::Doubt;
-use countersign_review::UndoError;
 
 use crate::scene::{Scene, of_change};
 
@@ -20,17 +19,19 @@ fn what_is_written_beside_a_background_command_is_in_no_turn() {
     scene.sh("echo chapter > thesis.md");
     scene.next_turn();
     scene.command("echo 2 > a");
-    let change = scene.finish(server);
+    let began_in = started.turn.unwrap();
+    let change = scene
+        .checkpoints
+        .finish(server, began_in, None, "")
+        .unwrap();
     assert_eq!(
         change.as_ref().unwrap().unattributed,
         Some(Doubt::Background)
     );
 
     scene.undo_turn();
-    assert!(matches!(
-        scene.checkpoints.undo(&started),
-        Err(UndoError::NotFound(_))
-    ));
+    let refusal = scene.checkpoints.undo(&started).unwrap_err().to_string();
+    assert!(refusal.ends_with("nobody can tell who made it: thesis.md."));
     assert_eq!(
         (scene.read("a"), scene.read("thesis.md")),
         ("1\n".into(), "chapter\n".into())

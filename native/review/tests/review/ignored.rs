@@ -11,14 +11,15 @@ const GIT: &str =
 
 #[test]
 fn what_a_command_does_to_ignored_files_is_listed_apart_and_undone() {
-    let setup = "printf '*.sqlite3\\n*.dump*\\nbackup/\\ndata/\\nphotos/\\n' > .gitignore; mkdir -p backup data/deep photos
+    let setup = "printf '*.sqlite3\\n*.dump*\\nbackup/\\ndata/\\nphotos/\\n' > .gitignore; mkdir -p backup data/deep photos src/bin
          echo live > db.sqlite3; echo old > backup/db.sqlite3; echo rows > data/deep/rows; echo dump > app.dump
-         echo 1 > photos/a.1.jpg; echo 2 > photos/a.2.jpg";
+         echo 1 > photos/a.1.jpg; echo 2 > photos/a.2.jpg; echo rows > src/bin/own.sqlite3";
     for command in [
         "cp backup/db.sqlite3 db.sqlite3",
         "for f in photos/*.jpg; do mv $f ${f%%.*}.jpg; done",
         "rm -r data",
         "gzip app.dump",
+        "rm src/bin/own.sqlite3",
     ] {
         let scene = Scene::new(setup);
         let before = scene.snapshot();
@@ -59,6 +60,33 @@ fn an_ignored_folder_that_holds_too_much_has_no_copies_and_its_loss_is_named() {
     assert!(!scene.has_copy("pixels"));
     assert_eq!(scene.left(&scene.undo_turn()), "images/0");
     assert_eq!(scene.read("a.db"), "rows");
+
+    let passed_over = |name| scene.checkpoints.passed_over(&scene.path(name)).unwrap();
+    scene.command("mkdir images/deep; touch images/deep/1 images/deep/2");
+    assert!(passed_over("images/1") && passed_over("images/deep/1") && !passed_over("a.db"));
+    let change = scene.command("rm images/deep/1; touch made");
+    assert_eq!(
+        scene.checkpoints.undo(&of_change(&change)).unwrap().notes[0]
+            .replace(std::path::MAIN_SEPARATOR, "/"),
+        "The folder images/deep holds too much to have copies, so any change in it stays."
+    );
+}
+
+#[test]
+fn a_backup_stays_while_its_original_cannot_be_put_back() {
+    for (command, backup) in [
+        ("mv app.db old", "old"),
+        ("cp app.db saved; echo migrated > app.db", "saved"),
+        ("gzip app.db", "app.db.gz"),
+    ] {
+        let scene =
+            Scene::new("printf 'app.db*\\nold\\nsaved\\n' > .gitignore; echo rows > app.db");
+        scene.command(&format!("{command}; touch made"));
+        scene.sh("echo written by a server > app.db");
+        let left = scene.left(&scene.undo_turn());
+        assert_eq!(left, format!("app.db {backup}"));
+        assert!(scene.path(backup).exists() && !scene.path("made").exists());
+    }
 }
 
 #[test]
@@ -68,9 +96,10 @@ fn a_new_file_stays_if_it_may_be_all_that_remains_of_one_without_a_copy() {
         .unwrap()
         .set_len(MAX_KEPT + 1)
         .unwrap();
+    scene.command("echo packed > app.dump.tar.xz; echo other > made");
     scene.command("echo packed > app.dump.gz; rm app.dump; echo 2 > a");
     let report = scene.undo_turn();
-    assert_eq!(scene.left(&report), "app.dump app.dump.gz");
+    assert_eq!(scene.left(&report), "app.dump app.dump.gz app.dump.tar.xz");
     assert!(
         report.changes[0].left[1]
             .reason
@@ -93,7 +122,10 @@ fn what_has_no_copy_goes_back_with_its_folder_and_forward_again() {
          echo code > api/main.js; printf secret > api/.env; echo dependency > api/node_modules/x/index.js",
     );
     let before = scene.snapshot();
-    scene.command("mv api server");
+    scene.command("mv api backend");
+    scene.command("mv backend server");
+    let detour = scene.command("mv server elsewhere");
+    scene.checkpoints.undo(&of_change(&detour)).unwrap();
     let after = scene.snapshot();
     let report = scene.undo_turn();
     assert_eq!(
@@ -105,7 +137,7 @@ fn what_has_no_copy_goes_back_with_its_folder_and_forward_again() {
     assert!(!scene.has_copy("secret"));
 
     scene.sh("mkdir api; printf mine > api/.env");
-    assert_eq!(scene.left(&scene.undo_turn()), "api/.env server/.env");
+    assert_eq!(scene.left(&scene.undo_turn()), "server/.env api/.env");
     assert_eq!(
         (scene.read("api/.env"), scene.read("server/.env")),
         ("mine".into(), "secret".into())

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use countersign_protocol::{Extent, Redo, Undo};
+use countersign_protocol::{Extent, Moved, Redo, Undo};
 use countersign_review::{Report, Selection, UndoError};
 
 use crate::{
@@ -38,6 +38,20 @@ fn a_redo_brings_back_what_an_undo_replaced_around_later_edits() {
     assert!(scene.path("made").exists() && !scene.path("d").exists());
     assert!(matches!(scene.redo(), Err(UndoError::NothingToRedo)));
     assert!(scene.review().iter().all(|file| !file.undone));
+}
+
+#[test]
+fn an_undo_keeps_a_file_anew_if_its_copy_is_damaged() {
+    let scene = Scene::new("");
+    scene.command("echo small > a; seq 200000 > large");
+    let made = scene.snapshot();
+    for copy in scene.copies() {
+        let size = fs::metadata(&copy).unwrap().len();
+        fs::write(copy, vec![0; size as usize]).unwrap();
+    }
+    scene.undo_turn();
+    scene.redo().unwrap();
+    assert!(scene.snapshot() == made);
 }
 
 #[test]
@@ -108,7 +122,9 @@ fn a_hunk_undoes_only_the_calls_whose_work_is_in_it() {
 fn a_move_is_shown_marked_undone_and_redone_as_one() {
     let scene = Scene::new("mkdir old; seq 30 > old/a; echo b > b");
     let before = scene.snapshot();
-    scene.command("mv old new");
+    let moves = scene.command("mv old new").unwrap().moves;
+    let (from, to) = (scene.path("old/a"), scene.path("new/a"));
+    assert_eq!(moves, [Moved { from, to }]);
     scene.write("new/a", numbers(&[(2, "two")]));
     let [new, old] = &scene.review()[..] else {
         panic!()

@@ -206,10 +206,12 @@ impl Backend {
     }
 
     pub(super) fn unseen_changes(&self) -> Vec<Event> {
-        let unseen = self
+        let mut unseen = self
             .checkpoints()
             .map(|all| all.take_unseen())
             .unwrap_or_default();
+        // A resumed conversation may have brought it along.
+        unseen.retain(|change| !locked(&self.shown_changes).changes.contains_key(&change.id));
         unseen
             .into_iter()
             .map(|change| self.shown(change))

@@ -250,6 +250,12 @@ impl Conversation for Backend {
             .is_ok_and(|checkpoints| checkpoints.are_made_by(&self.conversation, files))
     }
 
+    /// Where there is no checkpoint at all, the call's own card says so.
+    fn lacks_copy(&self, file: &Path) -> bool {
+        self.checkpoints()
+            .is_ok_and(|checkpoints| checkpoints.passed_over(file).unwrap_or(false))
+    }
+
     fn runs_from_settings(&self, path: &Path) -> bool {
         self.trust().runs(path)
     }

@@ -5,19 +5,23 @@ use std::collections::HashMap;
 use countersign_protocol::{Change, Decided, Event, Extent, Reversed};
 
 use super::{Backend, Direction, changes::store_fault};
-use crate::request::Fault;
+use crate::{outbox, request::Fault};
 
 #[derive(Default)]
 pub struct Records {
     /// By call.
     pub decisions: HashMap<String, Decided>,
     pub changes: HashMap<String, Vec<Change>>,
+    /// The changes of calls whose end nobody saw.
+    pub killed: Vec<Change>,
     /// By change.
     pub undone: HashMap<u64, Reversed>,
     /// By the latest change of an undo: what that had to leave.
     pub notices: HashMap<u64, Vec<Event>>,
     /// The undos that still stand.
     pub for_model: Vec<String>,
+    /// Why some or all of this is missing.
+    pub fault: Option<Event>,
 }
 
 impl Backend {
@@ -25,10 +29,11 @@ impl Backend {
     pub fn records(&self, calls: &[&str], span: (&str, &str)) -> Records {
         let mut records = Records::default();
         if let Err(fault) = self.read_records(calls, span, &mut records) {
-            tracing::warn!(
-                cause = fault.message,
-                "records are missing from a resumed conversation"
+            let message = format!(
+                "Changes and decisions of this conversation are missing: {}.",
+                fault.message
             );
+            records.fault = Some(outbox::error(fault.code, message));
         }
         records
     }
@@ -48,7 +53,8 @@ impl Backend {
                 .insert(decided.call.clone().unwrap_or_default(), decided);
         }
         let checkpoints = self.checkpoints()?;
-        for change in checkpoints.changes_of_calls(calls).map_err(store_fault)? {
+        let changes = checkpoints.changes_of_calls(calls, span);
+        for change in changes.map_err(store_fault)? {
             let mut undone = Reversed {
                 change: change.id,
                 paths: [&change.paths[..], &change.ignored].concat(),
@@ -62,11 +68,10 @@ impl Backend {
             if undone.extent != Extent::Nothing {
                 records.undone.insert(change.id, undone);
             }
-            records
-                .changes
-                .entry(change.call.clone().unwrap_or_default())
-                .or_default()
-                .push(change);
+            match change.call.clone() {
+                Some(call) => records.changes.entry(call).or_default().push(change),
+                None => records.killed.push(change),
+            }
         }
         for undo in checkpoints.undos().map_err(store_fault)?.into_iter().rev() {
             let mut touched = undo.report.changes.iter().map(|reversed| reversed.change);

@@ -7,9 +7,10 @@ use std::{
 
 use countersign_guard::Verdict;
 use countersign_protocol::{Card, Event, Unlisted};
-use countersign_review::{Commit, GitCall};
+use countersign_review::{Commit, GitCall, Unreviewed};
 
-use super::{Backend, locked};
+use super::{Backend, changes::store_fault, locked};
+use crate::request::Fault;
 
 /// How many files of each kind a card names.
 const LISTED: usize = 200;
@@ -26,6 +27,8 @@ pub struct Stakes {
     commit: Option<Commit>,
     /// A program whose writes are not known runs before the commit.
     may_commit_more: bool,
+    /// Why it is not known what the commit would hold unreviewed.
+    unreviewed_unknown: Option<String>,
 }
 
 impl Stakes {
@@ -40,6 +43,11 @@ impl Stakes {
             card.notes.push(
                 "Another program runs before git. What it changes is in no list here.".to_owned(),
             );
+        }
+        if let Some(cause) = &self.unreviewed_unknown {
+            card.notes.push(format!(
+                "It is not known whether the changes in this have been reviewed: {cause}."
+            ));
         }
         let unlisted = Unlisted {
             at_risk: left(&self.at_risk),
@@ -81,12 +89,11 @@ impl Backend {
             at_risk: verdict.at_risk.iter().cloned().collect(),
             ..Stakes::default()
         };
-        let Ok(checkpoints) = self.checkpoints() else {
-            return stakes;
-        };
         if !verdict.destroys.is_empty() {
-            let lost = checkpoints.unrecoverable(&verdict.destroys);
-            stakes.unrecoverable.extend(lost);
+            stakes.unrecoverable.extend(match self.checkpoints() {
+                Ok(checkpoints) => checkpoints.unrecoverable(&verdict.destroys),
+                Err(_) => verdict.destroys.clone(),
+            });
         }
         if verdict.commits {
             let read = verdict.commit.clone().unwrap_or_default();
@@ -99,21 +106,27 @@ impl Backend {
                 written: read.written,
             };
             stakes.may_commit_more = read.may_write_more;
-            let unreviewed = checkpoints.unreviewed(&commit).unwrap_or_default();
-            (stakes.unreviewed, stakes.changes) = (unreviewed.paths, unreviewed.changes);
+            match self.unreviewed(&commit) {
+                Ok(found) => (stakes.unreviewed, stakes.changes) = (found.paths, found.changes),
+                Err(fault) => stakes.unreviewed_unknown = Some(fault.message),
+            }
             stakes.commit = Some(commit);
         }
         stakes
     }
 
-    /// An `unreviewed` for each commit or push that is being decided.
+    fn unreviewed(&self, commit: &Commit) -> Result<Unreviewed, Fault> {
+        self.checkpoints()?.unreviewed(commit).map_err(store_fault)
+    }
+
+    /// An `unreviewed` for each commit or push that is being decided. After an error, a card keeps its list.
     pub fn unreviewed_on_cards(&self) -> Vec<Event> {
         let commits: Vec<_> = locked(&self.calls)
             .values()
             .filter_map(|details| details.card.call.clone().zip(details.stakes.commit.clone()))
             .collect();
         let event = |(call, commit)| {
-            let paths = self.checkpoints().ok()?.unreviewed(&commit).ok()?.paths;
+            let paths = self.unreviewed(&commit).ok()?.paths;
             Some(Event::Unreviewed {
                 call,
                 unlisted: paths.len().saturating_sub(LISTED),

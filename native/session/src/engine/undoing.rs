@@ -112,7 +112,12 @@ impl Engine {
                 let fault = undo_fault(&error);
                 match error {
                     UndoError::Conflict(conflict) => self.viewer.tell(&Event::Conflict(*conflict)),
-                    UndoError::Unwritable { .. } => self.refresh_editor(),
+                    UndoError::Unwritable { .. } => {
+                        self.for_model.push(format!(
+                            "The user took changes back, but {error}. Read files again before you rely on them."
+                        ));
+                        self.refresh_editor();
+                    }
                     _ => {}
                 }
                 self.report(fault);

@@ -63,6 +63,10 @@ pub fn resumed(file: &Path, backend: &Backend) -> io::Result<Resumed> {
     }
     replay.end_turn();
     replay.end_background(|_| true);
+    for change in mem::take(&mut replay.records.killed) {
+        replay.change(change);
+    }
+    replay.events.extend(replay.records.fault);
     let unended = replay
         .unended
         .into_iter()
