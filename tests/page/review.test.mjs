@@ -39,6 +39,8 @@ test("the review follows the turn, the rows say what is undone, and a resumed co
   await page.getByRole("button", { name: "Close" }).click();
   const standings = (page) => page.locator(".entries [data-change] .change-action").allTextContents();
   assert.deepEqual(await standings(page), ["Undo", "UndoneRedo", "Undo"]);
+  assert.equal(await page.locator(".entries .change-files").last().textContent(), "old.txt → new.txt");
+  await page.waitForSelector("[data-turn] >> text=2 files changed");
   await page.waitForSelector("[data-turn] >> text=Partly undone");
   await page.locator("[data-turn]").getByRole("button", { name: "Redo" }).click();
   await host.next("redone");

@@ -27,6 +27,12 @@ interface Row {
 
 export const pathsOf = ({ paths, ignored = [] }: Change): string[] => [...paths, ...ignored];
 
+/** Some of a change's paths, less those that a file was moved from. */
+function filesAmong(paths: string[], { moves = [] }: Change): string[] {
+  const former = new Set(moves.map(({ from }) => from));
+  return paths.filter((path) => !former.has(path));
+}
+
 export function extentOf(changes: Known[]): Extent {
   const [first = "nothing", ...others] = new Set(changes.map(({ extent }) => extent));
   return others.length > 0 ? "part" : first;
@@ -68,7 +74,10 @@ export class Changes {
   add(message: Change): HTMLElement {
     const change: Known = { ...message, extent: "nothing", undo: undefined };
     const row = { change, action: el("span", "change-action") };
-    const { id, turn, paths, ignored = [], lines, unattributed } = change;
+    const { id, turn, moves = [], lines, unattributed } = change;
+    const [paths, ignored] = [filesAmong(change.paths, change), filesAmong(change.ignored ?? [], change)];
+    const origins = new Map(moves.map(({ from, to }) => [to, `${this.#relative(from)} → `]));
+    const label = (path: string) => (origins.get(path) ?? "") + this.#relative(path);
     this.#rows.set(id, row);
     if (!unattributed) {
       const ofTurn = this.#turns.get(turn) ?? { changes: [] };
@@ -79,12 +88,12 @@ export class Changes {
     const files = el(
       "div",
       "change-files",
-      paths.length > 0 && fileList(paths, this.#relative),
-      ignored.length > 0 && this.#ignored(ignored),
+      paths.length > 0 && fileList(paths, label),
+      ignored.length > 0 && this.#ignored(ignored, label),
     );
     if (!unattributed) {
-      const label = el("span", "muted", "Changed");
-      return el("div", { class: "aside change", "data-change": id }, label, files, lineCounts(lines), row.action);
+      const verb = el("span", "muted", moves.length === paths.length + ignored.length ? "Moved" : "Changed");
+      return el("div", { class: "aside change", "data-change": id }, verb, files, lineCounts(lines), row.action);
     }
     const review = textButton("Review", () => this.#review(change));
     return el(
@@ -116,9 +125,9 @@ export class Changes {
     this.#turns.clear();
   }
 
-  #ignored(paths: string[]): HTMLElement {
+  #ignored(paths: string[], label: (path: string) => string): HTMLElement {
     const summary = el("summary", "muted", count(paths.length, "ignored file"));
-    return el("details", "ignored", summary, fileList(paths, this.#relative));
+    return el("details", "ignored", summary, fileList(paths, label));
   }
 
   #redo(undo: number | undefined): (() => void) | undefined {
@@ -136,8 +145,9 @@ export class Changes {
     const { changes = [], row } = this.#turns.get(turn) ?? {};
     const [first] = changes;
     if (!row || !first) return;
-    const reviewable = new Set(changes.flatMap(({ paths }) => paths)).size;
-    const files = reviewable > 0 ? count(reviewable, "file") : count(new Set(changes.flatMap(pathsOf)).size, "ignored file");
+    const total = (of: (change: Change) => string[]) => new Set(changes.flatMap((each) => filesAmong(of(each), each))).size;
+    const reviewable = total(({ paths }) => paths);
+    const files = reviewable > 0 ? count(reviewable, "file") : count(total(pathsOf), "ignored file");
     const extent = extentOf(changes);
     const lines = changes.map((change) => change.lines);
     const undo = confirmButton("Undo turn", `Undo ${files}?`, () => this.#send({ type: "undo", turn }));
