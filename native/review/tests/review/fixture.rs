@@ -11,6 +11,8 @@ use sha2::{Digest, Sha256};
 use crate::scene::{Scene, checkpoints, places};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+/// The name of the fixture that this version writes. Format 1's is `store-0.1.0`.
+const LATEST: &str = "store-format-2";
 /// Where each fixture was made. Its paths start with this, and opening it needs nothing to be there.
 const HOME: &str = "/tmp/countersign-fixture";
 
@@ -47,13 +49,14 @@ fn copy(from: &Path, to: &Path) {
 }
 
 #[test]
-#[ignore = "adds tests/fixtures/store-VERSION"]
+#[ignore = "adds a folder to tests/fixtures"]
 fn write_a_fixture() {
-    let target = Path::new(FIXTURES).join(concat!("store-", env!("CARGO_PKG_VERSION")));
+    let target = Path::new(FIXTURES).join(LATEST);
     assert!(!target.exists() && !Path::new(HOME).exists());
     let scene = Scene::made_in(
         Path::new(HOME),
-        "mkdir src; echo a > src/a; ln -s a src/link; seq 20 > text",
+        "mkdir src; echo a > src/a; ln -s a src/link; seq 20 > text
+         echo '*.db' > .gitignore; echo rows > old.db; head -c 1048577 /dev/zero > large.db",
     );
     let Scene { store, project, .. } = &scene;
     store.add_grant(project, "Bash(cargo test *)").unwrap();
@@ -62,6 +65,7 @@ fn write_a_fixture() {
         .record_decision(project, "conversation", &decided())
         .unwrap();
     scene.command("rm -r src; (echo first; seq 20; echo last) > text");
+    scene.command("mv old.db new.db; rm large.db");
     scene.mark("src/a");
     scene
         .checkpoints
@@ -129,53 +133,77 @@ fn the_stores_of_all_versions_open() {
     }
 }
 
-/// The fixture is moved to a scratch folder. As a linked worktree, its copies lie where format 1 had them.
+/// A conversation on a fixture that has been moved to `home`. `setup` makes the files as it left them.
+fn moved_to(home: &Path, fixture: &str, setup: &str) -> Scene {
+    let home = &home.canonicalize().unwrap();
+    drop(Scene::made_in(home, setup));
+    let (data, root) = (places(home).data, home.join("project"));
+    fs::remove_dir_all(&data).unwrap();
+    copy(&Path::new(FIXTURES).join(fixture), &data);
+    let name: String = Sha256::digest(root.to_str().unwrap())[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    fs::rename(
+        data.join("checkpoints/0fd3ec5b8ac60712"),
+        data.join("checkpoints").join(name),
+    )
+    .unwrap();
+    let old = rusqlite::Connection::open(data.join("store.sqlite")).unwrap();
+    let columns = "SELECT tables.name, columns.name FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns
+         WHERE tables.type = 'table' AND columns.type = 'BLOB'";
+    let mut columns = old.prepare(columns).unwrap();
+    let columns = columns.query_map([], |row| <(String, String)>::try_from(row));
+    for (table, column) in Vec::from_iter(columns.unwrap().flatten()) {
+        let update =
+            format!("UPDATE {table} SET {column} = CAST(replace({column}, ?1, ?2) AS BLOB)");
+        old.execute(&update, [HOME, home.to_str().unwrap()])
+            .unwrap();
+    }
+    Scene::at(home)
+}
+
+#[track_caller]
+fn assert_its_turn_is_undone_and_redone(scene: &Scene, while_undone: impl FnOnce()) {
+    let before = scene.snapshot();
+    let turn = Undo {
+        turn: Some(1),
+        ..Undo::default()
+    };
+    scene.checkpoints.undo(&turn).unwrap();
+    assert_eq!(
+        (scene.read("src/link"), scene.read("text").lines().count()),
+        ("a\n".into(), 20)
+    );
+    while_undone();
+    scene.redo().unwrap();
+    assert!(scene.snapshot() == before);
+}
+
+/// In a linked worktree, the copies lie where format 1 had them.
 #[test]
 fn the_changes_of_format_1_can_be_undone_and_redone() {
     let git = "git init -q ../main; git -C ../main -c user.name=n -c user.email=n@example.com commit -qm first --allow-empty
          git -C ../main worktree add -q ../project";
     for setup in ["", git] {
-        let scratch = tempfile::tempdir().unwrap();
-        let home = &scratch.path().canonicalize().unwrap();
-        drop(Scene::made_in(
-            home,
-            &format!("{setup}\n(echo first; seq 20) > text"),
-        ));
-        let (data, root) = (places(home).data, home.join("project"));
-        fs::remove_dir_all(&data).unwrap();
-        copy(&Path::new(FIXTURES).join("store-0.1.0"), &data);
-        let name: String = Sha256::digest(root.to_str().unwrap())[..8]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
-        fs::rename(
-            data.join("checkpoints/0fd3ec5b8ac60712"),
-            data.join("checkpoints").join(name),
-        )
-        .unwrap();
-        let old = rusqlite::Connection::open(data.join("store.sqlite")).unwrap();
-        for (table, column) in [("trees", "root"), ("steps", "path")] {
-            let update =
-                format!("UPDATE {table} SET {column} = CAST(replace({column}, ?1, ?2) AS BLOB)");
-            old.execute(&update, [HOME, home.to_str().unwrap()])
-                .unwrap();
-        }
-        drop(old);
-
-        let scene = Scene::at(home);
-        let before = scene.snapshot();
-        scene
-            .checkpoints
-            .undo(&Undo {
-                turn: Some(1),
-                ..Undo::default()
-            })
-            .unwrap();
-        assert_eq!(
-            (scene.read("src/link"), scene.read("text").lines().count()),
-            ("a\n".into(), 20)
-        );
-        scene.redo().unwrap();
-        assert_eq!(scene.snapshot(), before);
+        let home = tempfile::tempdir().unwrap();
+        let setup = format!("{setup}\n(echo first; seq 20) > text");
+        let scene = moved_to(home.path(), "store-0.1.0", &setup);
+        assert_its_turn_is_undone_and_redone(&scene, || {});
+        let refusal = scene.redo().unwrap_err().to_string();
+        assert!(refusal.contains("older than the redo command"), "{refusal}");
     }
+}
+
+#[test]
+fn the_changes_and_the_undo_of_format_2_can_be_taken_back() {
+    let home = tempfile::tempdir().unwrap();
+    let setup = "(echo first; seq 20) > text; echo rows > new.db";
+    let scene = moved_to(home.path(), "store-format-2", setup);
+    assert_its_turn_is_undone_and_redone(&scene, || {
+        assert_eq!(scene.read("old.db"), "rows\n");
+        assert_eq!(scene.read("large.db").len(), 1_048_577);
+    });
+    scene.redo().unwrap();
+    assert!(scene.read("text").ends_with("20\nlast\n"));
 }
