@@ -8,6 +8,7 @@ import { converse } from "../support/host.mjs";
 import { PIXEL } from "../support/images.mjs";
 import { eventually } from "../support/journal.mjs";
 import { claudeOf } from "../support/processes.mjs";
+import { claudeWithout } from "../support/undocumented.mjs";
 
 const idOf = (host, text) => host.all("user", { text }).at(-1).id;
 /** The prompts in the model's latest request, which a test marks in capitals. */
@@ -52,6 +53,8 @@ test("a rewind drops a prompt and all after it, with or without what files and c
   assert.equal(host.all("reset").at(-1).draft, "JOB-3");
   assert.deepEqual(await prompts(host), ["JOB-1", "JOB-2"]);
   assert.equal(scratch.read("b.txt"), "three\n");
+  const kept = (await transcript(host)).findLast(({ type }) => type === "change");
+  assert.deepEqual(kept.paths, [scratch.path("b.txt")], "it can still be reviewed and undone");
   await host.turn("OTHER-3");
   assert.deepEqual(remembered(model), ["JOB-1", "JOB-2", "OTHER-3"]);
   assert.match(model.requests.at(-1).text, /kept what they changed/);
@@ -67,7 +70,7 @@ test("a rewind drops a prompt and all after it, with or without what files and c
 
   await rewind(host, "JOB-1");
   await host.turn("OTHER-1");
-  assert.deepEqual(remembered(model), ["OTHER-1"]);
+  assert.deepEqual([remembered(model), host.state.title], [["OTHER-1"], "OTHER-1"]);
   assert.deepEqual(host.all("error"), []);
 });
 
@@ -117,6 +120,23 @@ test("a conversation is rewound after a crash, and after it was resumed", async 
   await rewind(second.host, "JOB-2");
   await second.host.turn("OTHER-2");
   assert.deepEqual(remembered(second.model), ["JOB-1", "OTHER-2"]);
+});
+
+test("a claude that refuses to rewind is started anew, and the end of its dev server is told, as at a resume", async (t) => {
+  const server = (description) => [bash("sleep 292", { run_in_background: true, description }), "Started."];
+  const script = [...server("Dev server"), "Second.", ...server("Watcher")];
+  const { host, model } = await converse(t, { script, cards: "allow", claude: claudeWithout("rewind_conversation") });
+  const losses = async () => (await transcript(host)).filter(({ code }) => code === "tasks_lost").map(({ message }) => message).join();
+  for (const text of ["JOB-1", "JOB-2"]) await host.turn(text);
+  await rewind(host, "JOB-2");
+  assert.match(await losses(), /Dev server/);
+  await host.turn("OTHER-2");
+  assert.deepEqual(remembered(model), ["JOB-1", "OTHER-2"]);
+
+  const [{ session }] = await savedConversations(host, 1);
+  host.send("resume", { session });
+  await host.next("notice", ({ message }) => message.includes("Watcher"));
+  assert.match(await losses(), /Watcher/);
 });
 
 test("a fork goes on in a copy, in a new tab or in place, and leaves the conversation whole", async (t) => {

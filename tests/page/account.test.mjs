@@ -5,6 +5,7 @@ import { test } from "node:test";
 
 import { startOAuthServer } from "../support/oauth-server.mjs";
 import { mcpServer } from "../support/settings.mjs";
+import { claudeWithout } from "../support/undocumented.mjs";
 import { live, prompt } from "./live.mjs";
 import { sharedBrowser, stage } from "./stage.mjs";
 
@@ -48,6 +49,22 @@ test("claude's own sign-in starts from the error that asks for it", async (t) =>
   await page.getByLabel("Code", { exact: true }).fill("half");
   await page.keyboard.press("Enter");
   assert.match((await host.next("error", { code: "invalid_request" })).message, /part of the code/);
+});
+
+test("a sign-in that claude does not know is no longer offered", async (t) => {
+  const files = { "~/.claude.json": { mcpServers: { tracker: { type: "http", url: await startOAuthServer(t) } } } };
+  const claude = claudeWithout("claude_authenticate", "mcp_authenticate");
+  const { page } = await live(t, await sharedBrowser(), { files, claude, env: { ANTHROPIC_API_KEY: undefined } });
+  await prompt(page, "/mcp");
+  await page.getByLabel("Sign in: tracker").click();
+  await page.getByText("Sign in with /mcp").waitFor();
+  assert.equal(await page.getByLabel("Sign in: tracker").count(), 0);
+
+  await prompt(page, "/login");
+  await page.getByRole("button", { name: "Claude subscription" }).click();
+  await page.getByText("cannot sign in from here").waitFor();
+  await page.keyboard.press("Escape");
+  assert.ok(await page.isHidden("[data-error=signed_out] [data-command=login]"));
 });
 
 test("a sign-in that fails says why, and one that ends returns to the conversation", async (t) => {

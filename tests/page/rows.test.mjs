@@ -85,7 +85,7 @@ test("a running command shows its output and time, and Stop and a crash are name
   await row(page, "sleep 600").locator(".glimpse", { hasText: "compiling" }).waitFor();
   await row(page, "sleep 600").locator(".outcome", { hasText: /\d s/ }).waitFor();
   await stop();
-  assert.match(await flat(row(page, "sleep 600")), /Stopped$/);
+  assert.match(await flat(row(page, "sleep 600")), /Stopped compiling$/);
 
   await prompt(page, "Touch.");
   await page.waitForSelector("[data-card]");

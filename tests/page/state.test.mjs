@@ -81,6 +81,8 @@ test("the header has the title and the branch, and commands open our views or ke
   assert.match(await page.locator(".reply pre").innerText(), /\nTotal duration \(API\): {2}/);
   assert.deepEqual(host.state.commands.filter(({ value }) => /^__|heapdump|^agents$/.test(value)), []);
   assert.equal(model.requests.filter(({ lane }) => lane === "main").length, 1);
+  await turn(page, host, "/compact");
+  assert.equal(host.html().match(/Total duration \(API\)/g).length, 1);
 });
 
 test("a subscriber sees limits, the start of paid usage and a fallback model, and no dollars", async (t) => {

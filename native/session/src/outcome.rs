@@ -20,6 +20,8 @@ const MAX_PATCH_LINE: usize = 400;
 /// What `claude` tells the model of a call that Stop ended.
 const INTERRUPTED: &str = "[Request interrupted by user for tool use]";
 const DECLINED: &str = "The user doesn't want to ";
+/// What it tells the model after a command that has left the project.
+const CWD_RESET: &str = "Shell cwd was reset";
 
 /// The calls that have no result yet.
 #[derive(Default)]
@@ -174,7 +176,8 @@ fn success(tool: &str, data: &Value, report: &mut CallReport) -> Option<String> 
     match tool {
         "Bash" | "PowerShell" => {
             let saved = field("persistedOutputPath").map(|path| format!("… The rest is in {path}"));
-            let parts = [Some(field("stdout")?), field("stderr"), saved.as_deref()];
+            let stderr = field("stderr").filter(|text| !text.trim_start().starts_with(CWD_RESET));
+            let parts = [Some(field("stdout")?), stderr, saved.as_deref()];
             let parts = parts.into_iter().flatten().filter(|part| !part.is_empty());
             Some(parts.collect::<Vec<_>>().join("\n"))
         }

@@ -107,6 +107,8 @@ export function glimpse(record: CallRecord): Child {
     case "background":
     case "crashed":
       return lines(lastLines(output, GLIMPSED_LINES));
+    case "stopped":
+      return isCommand(record) && lines(lastLines(text || output, GLIMPSED_LINES));
     case "failed":
       return isCommand(record) ? lines(lastLines(text.replace(/^Exit code \d+/, ""), GLIMPSED_LINES)) : remark(text);
     case "rejected":

@@ -161,6 +161,7 @@ impl Engine {
             }
             System::ApiRetry(retry) => self.retrying(&retry),
             System::CompactBoundary => {
+                self.compacted = true;
                 self.retell_instructions();
                 self.inform("The conversation was compacted.");
             }
@@ -254,6 +255,7 @@ impl Engine {
                     let call = brief::tool_call(id, speaker.clone(), name, &input);
                     self.viewer.show(&call);
                 }
+                Block::Text { .. } if is_local && self.compacted => {}
                 Block::Text { text } if is_local => {
                     self.speech
                         .whole(speaker.clone(), false, keeping_lines(&text))

@@ -112,6 +112,8 @@ pub struct Engine {
     unplanned: Mode,
     /// The task that gets a prompt ready.
     preparing: Option<AbortHandle>,
+    /// `claude` has compacted in this turn, after which it repeats the output of recent slash commands.
+    compacted: bool,
     /// The number of the turn that runs, or ran last.
     last_turn: u64,
     /// What the model is told at the next chance, such as an undo.
@@ -243,6 +245,7 @@ impl Engine {
             cut: None,
             resumed_in: None,
             preparing: None,
+            compacted: false,
             last_turn: 0,
             for_model: Vec::new(),
             consultations: HashMap::new(),

@@ -49,6 +49,7 @@ impl Engine {
     /// For the end of a turn, or of the child.
     pub(super) fn end_waits(&mut self) {
         (self.state.retrying, self.state.compacting) = (None, false);
+        self.compacted = false;
     }
 
     pub(super) fn retrying(&mut self, retry: &ApiRetry) {
