@@ -5,7 +5,7 @@
 //! makes the plan, `network` decides what leaves, and `platform` has the operating system enforce both.
 
 // Where there is no platform yet, nothing reads a plan.
-#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod explain;
 mod layers;

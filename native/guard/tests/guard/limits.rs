@@ -145,6 +145,7 @@ fn no_place_in_the_grammar_hides_a_command() {
 }
 
 /// The file is not part of the project: it is `data/bash/all.cm` of TellinaTool/nl2bash.
+#[cfg_attr(windows, ignore = "it holds the parser to Unix's bash")]
 #[test]
 fn public_one_liners_are_parsed() {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/nl2bash.txt");

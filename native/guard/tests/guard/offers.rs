@@ -168,6 +168,7 @@ fn a_card_says_why_it_asks() {
         ),
         ("echo a > docs/a.md", "It changes docs/a.md"),
     ] {
-        assert_eq!(scene.in_mode(Mode::Default, call).reason, reason);
+        let given = scene.in_mode(Mode::Default, call).reason;
+        assert_eq!(given.replace(std::path::MAIN_SEPARATOR, "/"), reason);
     }
 }
