@@ -55,9 +55,13 @@ test("hostile markup runs nothing and connects nowhere, drawn or clicked", async
   }
   assert.deepEqual(await next("open_link"), { target: url });
 
-  const names = await page
-    .locator(".prose *")
-    .evaluateAll((all) => all.flatMap((each) => [each.localName, ...each.getAttributeNames()]));
+  // The page itself gives each part of a plan a class, and a button for comments.
+  const names = await page.locator(".prose :not(.comment-on, .comment-on *)").evaluateAll((all) =>
+    all.flatMap((each) => {
+      const given = each.getAttributeNames().filter((name) => name !== "class" || each.className !== "commentable");
+      return [each.localName, ...given];
+    }),
+  );
   assert.deepEqual([...new Set(names)].sort(), ["a", "data-host", "data-link", "p", "role", "tabindex", "title"]);
   assert.equal(await count(), 0);
   assert.equal(await page.evaluate(() => window.ran), undefined);
