@@ -97,8 +97,12 @@ fn tree(transaction: &Transaction, project: &Project) -> rusqlite::Result<i64> {
     )
 }
 
+/// SQL compares bytes, so of Windows' two separators only one is stored.
 fn stored(path: &Path) -> StoredPath {
-    StoredPath(path.to_owned())
+    match path.to_str() {
+        Some(text) if cfg!(windows) => StoredPath(text.replace('/', "\\").into()),
+        _ => StoredPath(path.to_owned()),
+    }
 }
 
 /// Nanoseconds since 1970: the unit of every time in the store.

@@ -18,6 +18,8 @@ fn what_a_command_does_to_ignored_files_is_listed_apart_and_undone() {
         "cp backup/db.sqlite3 db.sqlite3",
         "for f in photos/*.jpg; do mv $f ${f%%.*}.jpg; done",
         "rm -r data",
+        // Wine gives a file's last write as its birth, so what gzip makes looks older than the command.
+        #[cfg(unix)]
         "gzip app.dump",
         "rm src/bin/own.sqlite3",
     ] {

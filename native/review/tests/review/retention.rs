@@ -121,6 +121,7 @@ fn a_file_that_is_kept_in_parts_survives_pruning() {
     assert!(scene.snapshot() == before);
 }
 
+#[cfg_attr(windows, ignore = "under Wine, git ties a worktree by Unix paths")]
 #[test]
 fn a_worktree_adds_no_copy_of_what_the_repository_has() {
     let main = Scene::new(

@@ -73,7 +73,6 @@ fn restores_a_tree_with_its_modes_links_and_odd_names() {
     scene.sh("chmod -R u+w src");
 }
 
-#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn merges_around_later_edits() {
     let text = |result: Result<Scene, String>| result.unwrap().read("a");
@@ -86,15 +85,18 @@ fn merges_around_later_edits() {
         "1\nB\n3\n4\n"
     );
     assert_eq!(
-        text(after_undo("seq 2 > a", "chmod +x a", "echo 3 >> a")),
-        "1\n2\n3\n"
-    );
-    assert_eq!(
         text(after_undo("seq 2 > a", "echo 3 >> a", "seq 2 > a")),
         "1\n2\n"
     );
     let kept = after_undo("", "mkdir d; touch d/theirs", "touch d/mine").unwrap();
     assert!(kept.path("d/mine").exists() && !kept.path("d/theirs").exists());
+}
+
+#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
+#[test]
+fn a_mode_and_a_text_are_undone_apart() {
+    let appended = after_undo("seq 2 > a", "chmod +x a", "echo 3 >> a").unwrap();
+    assert_eq!(appended.read("a"), "1\n2\n3\n");
     let executable = after_undo("echo 1 > a", "echo 2 > a", "chmod 700 a").unwrap();
     assert_eq!(
         executable.snapshot()[&executable.path("a")],
@@ -102,7 +104,6 @@ fn merges_around_later_edits() {
     );
 }
 
-#[cfg_attr(windows, ignore = "it needs links, modes or pipes")]
 #[test]
 fn never_overwrites_later_work() {
     for (setup, agent, user) in [
@@ -120,6 +121,7 @@ fn never_overwrites_later_work() {
             "printf 'A\\n\\0\\n3\\n' > a",
             "echo 4 >> a",
         ),
+        #[cfg(unix)]
         ("ln -s x a", "ln -sfn y a", "ln -sfn z a"),
         ("echo 1 > a", "rm a; mkdir a", "touch a/mine"),
     ] {
@@ -327,6 +329,7 @@ fn a_file_takes_its_folders_along() {
             .unwrap()
     };
     assert_eq!(scene.names(&undo("old/a").changes[0].paths), "old/a");
+    #[cfg(unix)]
     assert_eq!(scene.snapshot()[&scene.path("old")].0, 0o40_700);
     assert!(!scene.path("old/b").exists());
     undo("old");
