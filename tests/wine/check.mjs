@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
@@ -37,7 +37,7 @@ function onLinux(mode, calls) {
   }
 }
 
-/** Wine sets USERPROFILE itself, so `cmd` sets it again. */
+/** Wine sets USERPROFILE itself, so a batch file sets it again. */
 function onWindows(mode, calls, { policy, files } = {}) {
   const scratch = makeScratch({ files: { ...FILES, ...files }, git: true, policy: { claude: undefined, ...policy } });
   const home = join(process.env.WINEPREFIX, "drive_c/users/me");
@@ -45,9 +45,9 @@ function onWindows(mode, calls, { policy, files } = {}) {
   assert.equal(spawnSync("cp", ["-R", scratch.home, home]).status, 0);
   scratch.remove();
   const variables = { USERPROFILE: HOME, TEMP: String.raw`${HOME}\AppData\Local\Temp`, COUNTERSIGN_HOME: String.raw`${HOME}\.local\share\countersign` };
-  const setting = Object.entries(variables).map(([name, value]) => `set ${name}=${value}&&`);
-  const args = ["cmd", "/c", ...setting, `Z:${EXE.replaceAll("/", "\\")}`];
-  return check(["wine", ...args], { project: PROJECT, spelledHome: "/c/users/me", env: process.env }, mode, calls);
+  const settings = Object.entries(variables).map(([name, value]) => `@set ${name}=${value}\r\n`);
+  writeFileSync(join(home, "start.cmd"), `${settings.join("")}@"Z:${EXE.replaceAll("/", "\\")}" %*\r\n`);
+  return check(["wine", "cmd", "/c", `${HOME}\\start.cmd`], { project: PROJECT, spelledHome: "/c/users/me", env: process.env }, mode, calls);
 }
 
 test("Git Bash's spellings name what they do there", () => {
@@ -56,10 +56,14 @@ test("Git Bash's spellings name what they do there", () => {
     ["allow", "default", "cat /c/users/me/project/src/main.rs >/dev/stdout"],
     ["allow", "bypassPermissions", "mkdir -p /tmp/a && echo a > /tmp/a/b && rm -rf /tmp/a"],
     ["allow", "bypassPermissions", "cd /tmp && echo a > b"],
+    ["allow", "bypassPermissions", 'echo a > "$TEMP/a"'],
+    ["allow", "bypassPermissions", "ls src 2>nul"],
     ["ask", "bypassPermissions", "echo a > /tmp/../etc/hosts"],
+    ["ask", "bypassPermissions", "echo a > '.git::$INDEX_ALLOCATION/config'"],
     ["ask", "bypassPermissions", "echo a > /c/dev/null"],
     ["ask", "bypassPermissions", "echo a > /c/tmp/a"],
     ["ask", "bypassPermissions", "cat ~/.ssh/id_ed25519"],
+    ["deny", "bypassPermissions", "cat ~/.local/share/COUNTERSIGN./policy.toml"],
     ["deny", "bypassPermissions", "cat /c/Users/other/notes.txt"],
     ["deny", "bypassPermissions", "cat /home/other/notes.txt"],
   ];

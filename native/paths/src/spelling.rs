@@ -153,7 +153,7 @@ impl Spelling {
     }
 
     /// What Git Bash opens for this path, where that is not the same path on the current drive.
-    /// Its `/tmp` is the user's `temp`, and its devices stay as they are written.
+    /// Its `/tmp` is the user's `temp`, and its devices stay as they are written. `nul` is Windows' own.
     pub fn in_git_bash(&self, temp: &Self) -> Option<Self> {
         match (&self.root, self.parts.as_slice()) {
             (Root::Unix, [top, rest @ ..]) if top == "tmp" => Some(Self {
@@ -164,6 +164,9 @@ impl Spelling {
                 lettered(rest)
             }
             (Root::Unix, [top, ..]) if top == "dev" || top == "proc" => Some(self.clone()),
+            (Root::Relative, [name]) if name.eq_ignore_ascii_case("nul") => {
+                Some(Self::parse("/dev/null"))
+            }
             _ => self.on_drive_in_git_bash(),
         }
     }

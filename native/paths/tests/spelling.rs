@@ -167,6 +167,7 @@ fn git_bash_has_its_own_temp_folder_and_devices() {
     for (written, opened) in [
         ("/tmp/a/b", Some(r"C:\Users\me\AppData\Local\Temp\a\b")),
         ("/dev/null", Some("/dev/null")),
+        ("NUL", Some("/dev/null")),
         ("/d/tmp/a", Some(r"D:\tmp\a")),
         ("/proc/cygdrive/d/a", Some(r"D:\a")),
         ("/tmp/../etc/hosts", None),

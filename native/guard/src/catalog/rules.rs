@@ -64,9 +64,10 @@ impl PathPattern {
 /// The rules of these categories that name `path`, in any system's spelling.
 pub(crate) fn naming(path: &Path, wanted: impl Fn(Category) -> bool) -> Vec<&'static Rule> {
     let text = path.to_string_lossy().to_lowercase();
-    // Windows ignores a name's last dots and spaces, and `::$DATA` names the file's own content.
+    // Windows ignores a name's last dots and spaces, and `::$DATA` or `::$INDEX_ALLOCATION` names it whole.
     let names = text.split(['/', '\\']).map(|name| {
-        name.trim_end_matches("::$data")
+        name.split_once("::$")
+            .map_or(name, |(whole, _)| whole)
             .trim_end_matches(['.', ' '])
     });
     let parts: Vec<&str> = names.filter(|name| !name.is_empty()).collect();
