@@ -19,7 +19,7 @@ test("a steering prompt reaches the model at its next step, and a queued one aft
   host.prompt("JOB-1");
   const first = await host.next("card");
   host.prompt("LATER-1");
-  host.prompt("STEER-1, see @notes.txt and @.env", { ...STEER, images: [PIXEL] });
+  host.prompt("/var/log has STEER-1, see @notes.txt and @.env", { ...STEER, images: [PIXEL] });
   host.answer(await host.next("card", { tool: "Read" }), "deny");
   const { queue } = await waiting(host, 2);
   assert.deepEqual(queue.map(({ steer, images }) => [steer, images]).sort(), [[undefined, 0], [true, 1]]);
@@ -101,6 +101,7 @@ test("Retry sends an unanswered prompt again with its images, and a held queue c
   host.send("retry");
   await host.next("turn_end");
   assert.deepEqual(host.all("user").map(({ text, images }) => [text, images]), [["JOB-1", 1], ["JOB-1", 1]]);
+  assert.ok(host.all("user")[1].retry);
   assert.match(host.html(), /Yes/);
   await host.next("state", ({ status, usage }) => status === "idle" && usage.output_tokens > 0);
   host.send("retry");
@@ -113,4 +114,34 @@ test("Retry sends an unanswered prompt again with its images, and a held queue c
   await host.next("state", ({ queue, status }) => queue[0]?.held && status === "idle");
   host.send("send_queue");
   await model.heard(({ text }) => text.includes("LATER-1"));
+});
+
+test("the work of a failed turn goes on only with the prompts that were to steer it", async (t) => {
+  const script = [bash("touch one"), fail(500, { times: 2, headers: { "retry-after": "2" } })];
+  const { host, model } = await converse(t, { script, env: { CLAUDE_CODE_MAX_RETRIES: "1" }, cards: "allow" });
+  host.prompt("JOB-1");
+  await host.next("state", ({ retrying }) => retrying);
+  host.prompt("STEER-1", STEER);
+  host.prompt("LATER-1");
+  await host.next("state", ({ status, can_retry }) => status === "idle" && can_retry);
+  host.send("retry");
+  await model.heard(({ text }) => text.includes("LATER-1"));
+  assert.deepEqual(prompts(host), ["JOB-1", "STEER-1", "LATER-1"]);
+  assert.deepEqual(heard(model).slice(-2), [["STEER-1"], ["LATER-1"]]);
+});
+
+test("a held prompt does not follow into another conversation, and an unknown command is not sent", async (t) => {
+  const { host, model } = await converse(t, { script: [bash("touch one"), fail(500, { times: 1 })] });
+  host.prompt("JOB-1");
+  const card = await host.next("card");
+  host.prompt("LATER-1");
+  host.answer(card, "allow");
+  await host.next("turn_end");
+  await host.turn("/clear");
+  await host.next("returned", { text: "LATER-1" });
+  await host.turn("/nonesuch");
+  await host.next("notice", ({ message }) => message.includes("no command /nonesuch"));
+  await host.turn("JOB-2");
+  assert.doesNotMatch(model.told(), /LATER-1|nonesuch/);
+  assert.deepEqual(host.state.queue, []);
 });

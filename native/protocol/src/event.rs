@@ -33,6 +33,9 @@ pub enum Event {
         /// It joined a turn that was running.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         steer: bool,
+        /// `retry` has sent it, for the prompt before.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        retry: bool,
     },
     /// A prompt that has not reached the model, whole, for the composer.
     Returned {

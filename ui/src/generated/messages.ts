@@ -17,6 +17,10 @@ export type CoreEvent =
       id: string;
       images: number;
       /**
+       * `retry` has sent it, for the prompt before.
+       */
+      retry?: boolean;
+      /**
        * It joined a turn that was running.
        */
       steer?: boolean;

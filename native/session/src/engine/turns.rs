@@ -85,6 +85,7 @@ impl Engine {
                     images: prompt.images.len(),
                     turn: self.last_turn,
                     steer: joins,
+                    retry: prompt.is_retry,
                 });
             }
             Action::Prepare(prompt, entry) => self.prepare(prompt, entry),

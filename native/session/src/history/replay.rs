@@ -209,6 +209,7 @@ impl Replay<'_> {
             images,
             turn: 0,
             steer,
+            retry: false,
         });
     }
 
