@@ -28,7 +28,7 @@ function pathPattern({ pick, list }, scratch) {
 
 function rule(random, scratch) {
   const { pick } = random;
-  const command = () => pick("tool", "tool", "tool a", "tool a b", "tool * b", "* a", "other", "X=1 tool", "cd", "tool a | other");
+  const command = () => pick("tool", "tool", "tool a", "tool a b", "tool * b", "* a", "other", "X=1 tool", "cd", "tool a | other", "export", "unset");
   return pick(
     () => `${pick("Read", "Edit")}(${pathPattern(random, scratch)})`,
     () => `${pick("Read", "Read", "Edit", "Edit", "Write")}(${pathPattern(random, scratch)})`,
@@ -46,7 +46,8 @@ function toolCall({ pick, list }, scratch, index) {
     () => read(scratch.path(pick(...FILES))),
     () => write(scratch.path(`${pick(...FOLDERS)}${index}${pick(".txt", ".log")}`), "new"),
     () => bash(list(1, 2, simple).join(pick(" && ", " | ", "; ")), pick({}, {}, { timeout: 50_000 })),
-    () => bash(pick("", "cd . && ") + simple()),
+    () => bash(simple()),
+    () => ({ ...bash(pick(`cd . && ${simple()}`, `(${simple()})`, `echo $(${simple()})`, "ls; export A=1", "ls; unset A")), isOpaque: true }),
     () => bash(`${pick("cat", "wc -l", "ls")} ${inProject(FILES)}`),
     () => bash(`${pick("tool a >", "touch")} ${inProject(FOLDERS)}${index}.txt`),
     () => call(pick("Grep", "Glob"), { pattern: "nothing", path: inProject(FOLDERS).slice(0, -1) }),
@@ -74,14 +75,16 @@ async function round(t, random) {
   const ours = String(printed).trim().split("\n").map((line) => JSON.parse(line));
   const theirs = await askPlainClaude(scratch, calls, { flags: [...FLAGS, "--mcp-config", scratch.path("~/db.json")] });
   scratch.remove();
-  return calls.map(({ name, input }, index) => ({ name, input, ours: ours[index], theirs: theirs[index], settings: JSON.stringify(settings) }));
+  return calls.map(({ name, input, isOpaque }, index) => ({ name, input, isOpaque, ours: ours[index], theirs: theirs[index], settings: JSON.stringify(settings) }));
 }
 
 test("the guard never allows what claude denies or asks about, and refuses what it refuses", async (t) => {
   const random = seeded(SEED);
   const cases = [];
   for (let count = 0; count < ROUNDS; count++) cases.push(...(await round(t, random)));
-  const valid = cases.filter(({ theirs }) => theirs.decision !== "invalid");
+  // `claude` asks about an opaque command whatever the rules say, where the guard can read it.
+  const isUnread = ({ isOpaque, theirs }) => isOpaque && theirs.decision === "ask" && theirs.request.decision_reason_type !== "rule";
+  const valid = cases.filter((each) => each.theirs.decision !== "invalid" && !isUnread(each));
   const strictness = ({ decision }) => STRICTNESS.indexOf(decision);
   const brief = ({ name, input, ours, theirs, settings }) => ({ name, input, ours: ours.reason, theirs: `${theirs.decision}: ${theirs.text}`, settings });
   assert.deepEqual(valid.filter(({ ours, theirs }) => strictness(ours) < strictness(theirs)).map(brief), []);

@@ -41,6 +41,11 @@ pub(crate) enum Effect {
         file: PathBuf,
         real: PathBuf,
     },
+    /// Git prints files of the repository around `folder`. `query` has it list them, if it can.
+    Patch {
+        folder: PathBuf,
+        query: Option<Vec<String>>,
+    },
     /// A file that held work stays in place, without its content.
     Empty {
         text: String,
@@ -80,7 +85,7 @@ pub(crate) enum Effect {
     Commit,
     /// `NAME=value` is set for all later programs.
     Export(String),
-    /// The running command in other words, such as git's without its global options.
+    /// The running command in other words, such as git's without its global options, or one that starts no program.
     Spelling(Vec<Word>),
     /// The running command does what these simpler words do, so a grant for them covers it.
     SameAs(Vec<Word>),

@@ -90,14 +90,22 @@ impl Guard {
 
     /// Whether reading `path` would raise a finding by its name: as a credential, or by one of the user's rules.
     pub fn is_guarded(&self, policy: &Policy, path: &Path) -> bool {
+        self.is_credential(policy, path) || self.by_rules(policy, |rules| rules.guards(path))
+    }
+
+    /// Whether one of the user's rules refuses every change of `path`.
+    pub fn is_frozen(&self, policy: &Policy, path: &Path) -> bool {
+        self.by_rules(policy, |rules| rules.freezes(path))
+    }
+
+    fn by_rules(&self, policy: &Policy, question: impl FnOnce(Rulebook<'_>) -> bool) -> bool {
         let call = Call {
             tool: "Read",
             input: &serde_json::Value::Null,
             cwd: &self.project.root,
             skill_shell: false,
         };
-        let rulebook = Rulebook::new(policy, &self.project, &call);
-        self.is_credential(policy, path) || rulebook.guards(path)
+        question(Rulebook::new(policy, &self.project, &call))
     }
 
     /// Whether the name of `path` is that of settings which run code or widen rights.

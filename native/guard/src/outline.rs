@@ -24,6 +24,8 @@ pub struct Command {
     pub words: Vec<Option<String>>,
     /// The words with each guess taken for true, and without those that are not known.
     pub likely_words: Vec<String>,
+    /// Those of them that a glob or a listing of files has given.
+    pub listed: Vec<String>,
     /// Another program starts it.
     pub is_nested: bool,
 }
@@ -45,6 +47,9 @@ impl Outline {
                     let words = invocation.words.iter();
                     self.commands.push(Command {
                         words: words.clone().map(exact).collect(),
+                        listed: (words.clone().filter(|word| word.origin.listed))
+                            .map(|word| word.text.clone())
+                            .collect(),
                         likely_words: words
                             .filter(|word| word.is_known())
                             .map(|word| word.text.clone())

@@ -11,7 +11,6 @@ use super::{
     wording,
 };
 use crate::policy::Rule;
-use crate::policy::own_files::is_memory_note;
 use crate::{
     catalog::rules,
     disk::{Disk, Zone, is_vague},
@@ -172,7 +171,7 @@ impl Judge<'_> {
                     .all(|part| part.needs.iter().all(is_within))
         };
         let is_plan = |path: &Path| disk.zone(path) == Zone::Plans || policy.is_plan_file(path);
-        let is_note = |path: &Path| is_plan(path) || is_memory_note(path, disk.project);
+        let is_note = |path: &Path| is_plan(path) || policy.is_memory_note(path, disk.project);
         let is_accepted =
             |path: &Path| matches!(disk.zone(path), Zone::Project | Zone::Plans | Zone::Memory);
         if self.mode == Mode::Plan && is_file_tool && !edits_only(&is_plan) {

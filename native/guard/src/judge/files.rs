@@ -6,7 +6,7 @@ use countersign_paths::Places;
 use countersign_protocol::Category;
 
 use super::fold::Fold;
-use crate::policy::own_files::{is_memory_note, is_saved_output, under_usual_name};
+use crate::policy::own_files::{is_saved_output, under_usual_name};
 use crate::{
     catalog::rules::{self, Rule},
     disk::{Foreign, Work, Zone, is_build_name, is_byproduct, is_vague},
@@ -99,8 +99,13 @@ impl Fold<'_> {
                 self.by_name(real, text, access);
             }
         }
-        let zone = self.case.disk.zone(real);
+        let zone = self.case.zone(real);
         self.by_place(real, zone, text, access);
+        // A git that changes its repository touches the folder in which it runs.
+        self.has_changed_repository |= access == Access::Touch && text == ".";
+        if matches!(access, Access::Move | Access::DeleteTree) {
+            self.carried_along(local, access);
+        }
         if zone == Zone::Project {
             self.guard_uncopied(local, text, access);
         }
@@ -122,6 +127,7 @@ impl Fold<'_> {
             Zone::Device if self.case.trace.caller != Caller::FileTool => None,
             _ if access.changes() => Some(Need::Edit(real.clone())),
             Zone::Project | Zone::Plans | Zone::Memory => None,
+            _ if access == Access::List && self.case.policy.memory.as_ref() == Some(real) => None,
             _ if is_saved_output(real, self.case.disk.project) => None,
             _ => Some(Need::Read(real.clone())),
         }
@@ -276,7 +282,8 @@ impl Fold<'_> {
                 Some("claude.md" | "claude.local.md" | "agents.md")
             ) || path.ancestors().any(|up| up.ends_with(".claude/rules"))
         };
-        let is_memory_index = real.ends_with("MEMORY.md") && is_memory_note(real, disk.project);
+        let is_memory_index =
+            real.ends_with("MEMORY.md") && self.case.policy.is_memory_note(real, disk.project);
         if !instructs(written)
             && !instructs(&under_usual_name(real, &disk.project.places))
             && !is_memory_index

@@ -14,7 +14,10 @@ use crate::{
         rules::{self, Rule},
     },
     effect::{Caller, Effect, Frame, Invocation, Reason, Standing, Step},
-    policy::permission::{Act, Need},
+    policy::{
+        permission::{Act, Need},
+        rulebook::Objection,
+    },
     text::{
         UNKNOWN, Word,
         address::{self, Reach},
@@ -142,7 +145,9 @@ fn same_as(invocation: &Invocation) -> Option<Vec<String>> {
 pub(super) struct Fold<'a> {
     pub case: &'a Case<'a>,
     pub tally: &'a mut Tally,
-    span: Option<Span>,
+    pub span: Option<Span>,
+    /// An earlier git may have staged, stashed or committed something.
+    pub has_changed_repository: bool,
     /// Within [`Frame::Guessed`].
     is_guess: bool,
 }
@@ -195,6 +200,7 @@ impl<'a> Fold<'a> {
             case,
             tally,
             span: None,
+            has_changed_repository: false,
             is_guess: false,
         }
     }
@@ -222,6 +228,7 @@ impl<'a> Fold<'a> {
                     }
                 }
                 Effect::Match { file, real } => self.matched(file, real),
+                Effect::Patch { folder, query } => self.patch(folder, query.as_deref()),
                 Effect::Empty { text, real } => self.emptied(text, real),
                 Effect::Discard { path, work } => self.risk_below(path, *work),
                 Effect::Mentions {
@@ -350,12 +357,16 @@ impl<'a> Fold<'a> {
     /// Raises the `deny` and `ask` rules that name this.
     pub fn apply_user_rules(&mut self, act: Act<'_>) {
         for objection in self.case.rulebook.objections(act) {
-            let rule = match objection.decision {
-                Decision::Deny => &rules::RULE_DENY,
-                Decision::Ask | Decision::Allow => &rules::RULE_ASK,
-            };
-            self.raise(rule, &objection.rule);
+            self.object(&objection);
         }
+    }
+
+    pub fn object(&mut self, objection: &Objection) {
+        let rule = match objection.decision {
+            Decision::Deny => &rules::RULE_DENY,
+            Decision::Ask | Decision::Allow => &rules::RULE_ASK,
+        };
+        self.raise(rule, &objection.rule);
     }
 
     /// Shell commands may reach this machine and its network; a fetch may not.

@@ -6,9 +6,12 @@ mod decide;
 mod files;
 mod fold;
 mod offer;
+mod ruled;
 mod sandbox;
 mod verdict;
 mod wording;
+
+use std::path::Path;
 
 use countersign_protocol::Decision;
 pub(crate) use files::{credential_rule, is_config, is_guarded};
@@ -16,7 +19,7 @@ use fold::Tally;
 
 use crate::{
     call::{Call, Terms},
-    disk::Disk,
+    disk::{Disk, Zone},
     effect::Trace,
     policy::{Policy, rulebook::Rulebook},
 };
@@ -36,6 +39,16 @@ pub(crate) struct Case<'a> {
 }
 
 impl Case<'_> {
+    /// The zone of a real path, with the notes in a memory folder that settings have moved.
+    fn zone(&self, real: &Path) -> Zone {
+        match self.disk.zone(real) {
+            Zone::Outside | Zone::Temp if self.policy.is_memory_note(real, self.disk.project) => {
+                Zone::Memory
+            }
+            zone => zone,
+        }
+    }
+
     pub fn verdict(&self) -> Verdict {
         let mut tally = Tally::of(self);
         let verdict = decide::verdict(self, &tally);

@@ -43,6 +43,8 @@ pub struct Policy {
     pub sensitive: GlobSet,
     /// The `plansDirectory` of `claude`'s settings. Canonical, and in the project.
     pub plans: Option<PathBuf>,
+    /// Their `autoMemoryDirectory`. Canonical.
+    pub memory: Option<PathBuf>,
     pub relax: Vec<Category>,
     pub sandbox: bool,
     /// Canonical paths that a confined command may read as well.

@@ -39,16 +39,16 @@ pub(crate) fn is_saved_output(real: &Path, project: &Project) -> bool {
         })
 }
 
-/// Whether a real path is a note in this project's memory.
-pub(crate) fn is_memory_note(real: &Path, project: &Project) -> bool {
-    let Ok(rest) = real.strip_prefix(project.places.claude.join("projects")) else {
-        return false;
-    };
-    matches!(names(rest).as_slice(), [folder, "memory", .., note]
-        if note.ends_with(".md") && is_folder_of(folder, project))
-}
-
 impl Policy {
+    /// Whether a real path is a note in this project's memory.
+    pub(crate) fn is_memory_note(&self, real: &Path, project: &Project) -> bool {
+        let is_usual = |rest: &Path| matches!(names(rest).as_slice(), [folder, "memory", _, ..] if is_folder_of(folder, project));
+        let usual = real.strip_prefix(project.places.claude.join("projects"));
+        let mut moved = self.memory.iter();
+        real.extension().is_some_and(|kind| kind == "md")
+            && (usual.is_ok_and(is_usual) || moved.any(|folder| real.starts_with(folder)))
+    }
+
     /// Whether a real path is a plan in the `plansDirectory`. That may be a folder of the user's own
     /// documents, so only a name such as `claude` makes counts: `quiet-brewing-lake.md`.
     pub(crate) fn is_plan_file(&self, real: &Path) -> bool {

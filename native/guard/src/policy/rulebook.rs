@@ -67,17 +67,36 @@ impl<'a> Rulebook<'a> {
         NARROWING.into_iter().filter_map(first).collect()
     }
 
+    /// Whether any `deny` or `ask` rule is about paths. If none is, no tree needs a look for them.
+    pub fn has_path_rules(&self) -> bool {
+        let mut rules = self.policy.deny.iter().chain(&self.policy.ask);
+        rules.any(|rule| rule.specifier.is_some() && Access::of(&rule.tool).is_some())
+    }
+
     /// Whether a `deny` or `ask` rule names this very file, so that a search must not read it unseen.
     pub fn guards(&self, path: &Path) -> bool {
-        NARROWING.into_iter().any(|decision| {
-            let names = |rule: &Rule| {
-                rule.source == Source::Own
-                    && rule.specifier.is_some()
-                    && permission::names(rule, &Need::Read(path.to_owned()), self.project)
-            };
-            self.narrowing(decision, Access::Read, path).is_some()
-                || self.policy.listed(decision).iter().any(names)
-        })
+        NARROWING
+            .into_iter()
+            .any(|decision| self.names_file(decision, Access::Read, path))
+    }
+
+    /// Whether a `deny` rule names changing this very file, so that confined code must not either.
+    pub fn freezes(&self, path: &Path) -> bool {
+        self.names_file(Decision::Deny, Access::Edit, path)
+    }
+
+    fn names_file(&self, decision: Decision, access: Access, path: &Path) -> bool {
+        let need = || match access {
+            Access::Read => Need::Read(path.to_owned()),
+            Access::Edit => Need::Edit(path.to_owned()),
+        };
+        let names = |rule: &Rule| {
+            rule.source == Source::Own
+                && rule.specifier.is_some()
+                && permission::names(rule, &need(), self.project)
+        };
+        self.narrowing(decision, access, path).is_some()
+            || self.policy.listed(decision).iter().any(names)
     }
 
     /// An `allow` rule that lets a part of the call pass: by its words, or with others by all its needs.
@@ -177,13 +196,20 @@ impl<'a> Rulebook<'a> {
             here: &[self.tree],
             project: &[&self.project.root],
         };
-        let naming = |access, path| {
+        let naming = |access, path: &Path| {
             self.policy
                 .paths
                 .naming(Decision::Allow, access, path, &bases)
         };
+        let may_be_edited = |path: &PathBuf| {
+            let is_free = || {
+                self.objections(Act::Need(&Need::Edit(path.clone())))
+                    .is_empty()
+            };
+            naming(Access::Edit, path).filter(|_| is_free())
+        };
         match need {
-            Need::Read(path) => naming(Access::Read, path).or_else(|| naming(Access::Edit, path)),
+            Need::Read(path) => naming(Access::Read, path).or_else(|| may_be_edited(path)),
             Need::Edit(path) if command.is_none() => naming(Access::Edit, path),
             _ => None,
         }

@@ -126,6 +126,13 @@ impl Settings<'_> {
             let real = canonical(&self.places.resolve(folder, &project.root));
             policy.plans = real.ok().filter(|real| real.starts_with(&project.root));
         }
+        let is_whole = |folder: &&str| folder.starts_with("~/") || Path::new(folder).is_absolute();
+        if let Some(folder) = text("/autoMemoryDirectory").filter(is_whole) {
+            match self.additional(folder, project) {
+                Ok(real) => policy.memory = Some(real),
+                Err(cause) => policy.warn(self.fault_at(folder, cause)),
+            }
+        }
         let folders = settings.pointer("/permissions/additionalDirectories");
         let folders = folders.and_then(Value::as_array).into_iter().flatten();
         for folder in folders.filter_map(Value::as_str) {

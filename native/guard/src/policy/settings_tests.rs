@@ -100,6 +100,10 @@ fn a_deny_rule_holds_where_it_would_for_claude_and_no_further() {
         Bash(tool a | *) ~ tool a | sort ~ tool a
         Bash(cd *) ~ ls; cd sub ~ ls sub
         Bash(eval *) ~ ls; eval ls ~ echo eval ls
+        Bash(export *) ~ ls; export A=1 ~ echo export A=1
+        Bash(unset *) ~ ls; unset A ~ ls; A=
+        Bash(set -x) ~ ls && set -x ~ ls && set -e
+        Bash(tool go) ~ tool() (ls); tool go ~ tool() (ls); tool stay
         Agent(model:opus) ~ Agent {"model": "opus"} ~ Agent {"prompt": "opus"}
         Task(general-purpose) ~ Agent {"prompt": "a"} ~ Agent {"subagent_type": "Plan"}
         Skill(rev:*) ~ Skill {"skill": "/review"} ~ Skill {"skill": "lint"}
@@ -122,6 +126,7 @@ fn an_allow_rule_holds_only_where_it_would_for_claude() {
         Write ~ Write {"file_path": "a", "content": ""} ~ Edit {"file_path": "a"}
         Bash(tool a:*) ~ NODE_ENV=test tool a b ~ OTHER_PATH=x tool a b
         Bash(tool *) ~ tool a 2>&1 | head ~ tool a > b
+        Bash(tool * a *) ~ tool b a c ~ tool b a
         mcp__db__* ~ mcp__db__list {} ~ mcp__db2__list {}
         WebFetch(domain:a.*) ~ WebFetch {"url": "https://a.example/"} ~ WebFetch {"url": "https://a.b.example/"}"#;
     let is_wrong = |case: &&str| {
@@ -131,6 +136,13 @@ fn an_allow_rule_holds_only_where_it_would_for_claude() {
         (decide(parts[1]), decide(parts[2])) != (Decision::Allow, Decision::Ask)
     };
     assert_eq!(cases.lines().filter(is_wrong).collect::<Vec<_>>(), [""; 0]);
+
+    let permissions = json!({ "allow": ["Edit(~/notes/**)"], "ask": ["Edit(~/notes/a)"] });
+    let scene = Scene::with(USER, json!({ "permissions": permissions }));
+    assert_eq!(
+        scene.decision("cat ../notes/a", Mode::Default),
+        Decision::Ask
+    );
 
     for rule in ["*", "Write(a)", "Edit(/a)"] {
         let scene = Scene::listing(USER, "allow", &[rule]);
@@ -207,6 +219,25 @@ fn a_project_widens_nothing_but_by_the_very_text_that_is_trusted() {
     assert_eq!(policy.extra_roots, [scene.path("~/lib")]);
     assert_eq!(policy.plans, Some(scene.path("plans")));
     assert!(policy.warnings.concat().contains("whole home"));
+}
+
+#[test]
+fn notes_need_no_card_in_a_memory_folder_that_settings_have_moved() {
+    let settings = json!({ "autoMemoryDirectory": "~/notes" });
+    assert_eq!(Scene::with(PROJECT, &settings).untrusted().memory, None);
+    let scene = Scene::with(USER, &settings);
+    let write =
+        |name: &str, text: &str| format!("Write {}", json!({ "file_path": name, "content": text }));
+    for (call, expected) in [
+        (write("~/notes/MEMORY.md", "a"), Decision::Allow),
+        ("ls ~/notes; cat ~/notes/a.md".into(), Decision::Allow),
+        (write("~/notes/MEMORY.md", "@~/.netrc"), Decision::Ask),
+        ("cat ~/notes/a.txt".into(), Decision::Ask),
+        (write("~/notes/run.sh", "a"), Decision::Deny),
+        (write("~/a.md", "a"), Decision::Deny),
+    ] {
+        assert_eq!(scene.decision(&call, Mode::Default), expected, "{call}");
+    }
 }
 
 #[test]

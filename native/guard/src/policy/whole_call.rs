@@ -87,16 +87,19 @@ pub(super) fn permits(rule: &Rule, call: &Call<'_>) -> bool {
 }
 
 /// The words that an `allow` rule may be held against: all of them, and those after harmless variables.
-/// None unless the command spells the rule's first words as the rule does.
+/// None unless the command spells the rule's words as the rule does.
 pub(super) fn words_for<'w>(
     rule: &Rule,
     call: &Call<'_>,
     words: &'w [String],
 ) -> Vec<&'w [String]> {
     let specifier = rule.specifier.as_deref().unwrap_or_default();
-    let start = specifier.split('*').next().unwrap_or_default();
-    let start = single_spaced(start.trim_end_matches(':'));
-    let is_spelled = command(call).is_some_and(|text| single_spaced(text).contains(&start));
+    let wanted = single_spaced(specifier);
+    let start = wanted.strip_suffix(":*").or(wanted.strip_suffix(" *"));
+    let is_spelled = command(call).map(single_spaced).is_some_and(|text| {
+        let mut pieces = start.unwrap_or(&wanted).split('*');
+        pieces.all(|piece| text.contains(piece))
+    });
     if !is_about(rule, call) || rule.specifier.is_none() || !is_spelled {
         return Vec::new();
     }
@@ -105,7 +108,12 @@ pub(super) fn words_for<'w>(
             .is_some_and(|(name, _)| HARMLESS_VARIABLES.contains(&name))
     };
     let (_, rest) = words.split_at(words.iter().take_while(is_harmless).count());
-    vec![words, rest]
+    // Beside another `*`, a final one stands for at least one more word.
+    let open = start.filter(|start| start.contains('*'));
+    let is_whole = |words: &&[String]| {
+        open.is_none_or(|start| matches_stars(&format!("{start} *"), &words.join(" ")))
+    };
+    [words, rest].into_iter().filter(is_whole).collect()
 }
 
 /// Whether a command's text fits. A final ` *` or `:*` also matches no further words.

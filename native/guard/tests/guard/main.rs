@@ -17,6 +17,7 @@ mod limits;
 mod loss;
 mod offers;
 mod own_files;
+mod path_rules;
 #[cfg(unix)]
 mod programs;
 #[cfg(unix)]

@@ -260,7 +260,7 @@ impl Backend {
         if self.guard.is_guarded(&policy, path) {
             Some(countersign_sandbox::Sensitivity::Credential)
         } else {
-            let is_config = self.guard.is_config(path);
+            let is_config = self.guard.is_config(path) || self.guard.is_frozen(&policy, path);
             is_config.then_some(countersign_sandbox::Sensitivity::Config)
         }
     }

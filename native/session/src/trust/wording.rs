@@ -39,7 +39,7 @@ const PERMISSIONS: [Known; 6] = [
         HOLDS_ANYWAY,
     ),
 ];
-const SETTINGS: [Known; 17] = [
+const SETTINGS: [Known; 18] = [
     ("apiKeyHelper", "Command for the API key", RUNS_UNSEEN),
     (
         "awsAuthRefresh",
@@ -81,6 +81,11 @@ const SETTINGS: [Known; 17] = [
         "plansDirectory",
         "Folder for plans",
         "Plan mode writes its plans there.",
+    ),
+    (
+        "autoMemoryDirectory",
+        "Folder for Claude's notes",
+        "Claude reads and writes Markdown files there with no card.",
     ),
     (
         "disableAllHooks",

@@ -149,10 +149,11 @@ impl Survey {
     /// Whether the access is an edit of the project.
     fn file(&mut self, case: &Case<'_>, access: Access, local: &Local) -> bool {
         let Local { written, real, .. } = local;
-        let zone = case.disk.zone(real);
+        let zone = case.zone(real);
         let is_guarded = local.is_path && (guards(case, written) || guards(case, real));
         if access.changes() {
-            if is_guarded && access != Access::Touch || is_config(written) || is_config(real) {
+            let is_read_only = is_config(written) || is_config(real) || case.rulebook.freezes(real);
+            if is_guarded && access != Access::Touch || is_read_only {
                 self.writes.push(real.clone());
             }
             self.writes_repository |= real.iter().any(|name| name == ".git");

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use super::{Run, apply_rules, archive, check_words, network, roles, search, xargs::is_odd_name};
+use super::{
+    Run, apply_rules, archive, check_words, git_patch, network, roles, search, xargs::is_odd_name,
+};
 use crate::{
     catalog::{Arguments, Doubt, Proof, rules, vocabulary::GitSetting},
-    disk::{Work, Zone},
+    disk::{Site, Work, Zone},
     effect::{Access, Effect, Reason, Requires, Standing},
     facts::Kind,
     read::reader::{Reader, Stream, World},
@@ -163,6 +165,11 @@ fn is_own_repository(reader: &Reader<'_>, folder: &Path) -> bool {
     nearest.is_some_and(|top| is_top(top) && (has(top, ".git") || !has(top, "HEAD")))
 }
 
+fn top_of<'p>(reader: &Reader<'_>, folder: &'p Path) -> Option<&'p Path> {
+    let has_git = |folder: &&Path| reader.disk.facts.kind(&folder.join(".git")).is_some();
+    folder.ancestors().find(has_git)
+}
+
 fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
     let args = &run.args;
     let name = args.operand(0);
@@ -197,8 +204,18 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
                 Access::Mention
             };
             reader.access(path, access, run.site());
+            // After a revision, a path starts at the top unless it starts with a dot.
+            if revision
+                && !path.starts_with("./")
+                && !path.starts_with("../")
+                && let Some(here) = reader.disk.locate(".", run.site())
+                && let Some(top) = top_of(reader, &here).filter(|top| *top != here)
+            {
+                reader.access(path, access, &Site::local(top));
+            }
         }
     }
+    git_patch::note(reader, run);
     for (_, path) in args
         .values("-L")
         .filter_map(|range| range.text.rsplit_once(':'))
@@ -421,9 +438,7 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
         && args.has("--show-toplevel|--git-dir|--absolute-git-dir|--git-common-dir")
     {
         let here = reader.disk.locate(".", run.site()).unwrap_or_default();
-        let top = here
-            .ancestors()
-            .find(|folder| reader.disk.facts.kind(&folder.join(".git")).is_some());
+        let top = top_of(reader, &here);
         let end = if args.has("--show-toplevel") {
             ""
         } else {

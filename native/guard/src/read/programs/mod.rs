@@ -7,6 +7,7 @@ mod copy;
 mod filter;
 mod find;
 mod git;
+mod git_patch;
 mod interpreter;
 mod jq;
 mod network;

@@ -10,8 +10,12 @@ use crate::{
     effect::{Access, Effect, Reason, Requires, Standing},
     read::reader::{Stream, World, union},
     syntax::{Assignment, Piece},
-    text::{NUL, UNKNOWN, Word, is_secret_name, printed},
+    text::{NUL, UNKNOWN, Word, among, is_secret_name, printed},
 };
+
+/// These leave no invocation in the trace, and a rule may name them all the same.
+const WITHOUT_PROGRAM: &str = "command builtin eval trap exit break continue return read mapfile readarray \
+                               printf unset let shift set shopt";
 
 pub(super) fn restore_locals(world: &mut World, before: &World) {
     let listed = world.locals.pop().unwrap_or_default();
@@ -136,6 +140,9 @@ impl Shell<'_, '_> {
         let parsed = || Arguments::new(words);
         if let Some(construct) = rough_form(name, rest, declared, &world) {
             self.unmodelled(construct);
+        }
+        if among(name, WITHOUT_PROGRAM) {
+            self.reader.add(Effect::Spelling(words.to_vec()));
         }
         match name {
             "command" | "builtin"

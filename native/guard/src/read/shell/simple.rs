@@ -93,13 +93,11 @@ impl Shell<'_, '_> {
                     shell.unmodelled("an assignment before a builtin or a function");
                 }
                 match world.functions.get(name).cloned() {
-                    Some(body) => shell.call(
-                        name,
-                        &body,
-                        words.get(1..).unwrap_or_default(),
-                        world,
-                        input,
-                    ),
+                    Some(body) => {
+                        shell.reader.add(Effect::Spelling(words.clone()));
+                        let arguments = words.get(1..).unwrap_or_default();
+                        shell.call(name, &body, arguments, world, input)
+                    }
                     None => shell.builtin(&words, &simple.declared, world, input),
                 }
             },
