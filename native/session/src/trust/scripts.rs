@@ -41,7 +41,15 @@ fn words(guard: &Guard, command: &str, folder: &Path, depth: usize) -> Vec<Strin
     let mut found = Vec::new();
     for command in outline.commands.iter().filter(|command| !command.is_nested) {
         found.push(";".to_owned());
-        found.extend(command.likely_words.iter().cloned());
+        // What a glob finds for a linter is the user's work, and no script.
+        let mut previous = ";";
+        for word in &command.likely_words {
+            if previous == ";" || INTERPRETERS.contains(&previous) || !command.listed.contains(word)
+            {
+                found.push(word.clone());
+            }
+            previous = word;
+        }
     }
     found.extend(
         outline

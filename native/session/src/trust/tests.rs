@@ -183,6 +183,28 @@ fn trust_is_pinned_to_the_scripts_that_settings_name() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn trust_that_the_first_release_saved_still_holds() {
+    let command = "!`\"$CLAUDE_PROJECT_DIR\"/tools/go`\n!`cd web && npm run lint`\n!`bash -c 'tools/a.sh; node b.js'`";
+    let mut fixture = Fixture::with(&[(".claude/commands/a.md", command), ("tools/go", "x")]);
+    let record = r#"{"a": "d4ab388f5bac53d2f072d918b4502384042af4088d0be8cec7cf1434e354e4ee"}"#;
+    fixture.trust.recall(record);
+    assert_eq!(fixture.trust.standing(), Some(ProjectTrust::Trusted));
+}
+
+#[test]
+fn what_a_glob_finds_is_pinned_only_if_it_is_run() {
+    let settings = hook("eslint src/*.js; for f in tools/*; do sh $f; done");
+    let files = [
+        (".claude/settings.json", &*settings),
+        ("src/a.js", ""),
+        ("tools/go", ""),
+    ];
+    let Fixture { trust, root, .. } = &Fixture::with(&files).trusted();
+    assert!(!trust.runs(&root.join("src/a.js")) && trust.runs(&root.join("tools/go")));
+}
+
 #[test]
 fn what_a_hook_writes_asks_nothing() {
     let settings = hook("touch ran && date >> out/log.js; npm test | tee notes.txt");
