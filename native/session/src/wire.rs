@@ -92,7 +92,7 @@ pub fn reply(gate: Gate, reply: Reply) -> Value {
             let ask = json!({
                 "hookEventName": "PreToolUse",
                 "permissionDecision": "ask",
-                "permissionDecisionReason": OWN_REASON,
+                "permissionDecisionReason": *OWN_REASON,
             });
             json!({ "hookSpecificOutput": with(ask, "updatedInput", input) })
         }

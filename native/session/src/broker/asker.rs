@@ -1,11 +1,15 @@
 //! Whether a permission request is the echo of our own `ask`, or somebody else's.
 
+use std::sync::LazyLock;
+
 use countersign_protocol::claude::AskCause;
 
 use crate::brief;
 
 /// The reason that our hook gives. `claude` reports another hook's in its place, even an empty one.
-pub const OWN_REASON: &str = "Countersign confirms this call.";
+/// It is new in each process, so that no hook can give the same.
+pub static OWN_REASON: LazyLock<String> =
+    LazyLock::new(|| format!("Countersign confirms this call ({:x}).", fastrand::u128(..)));
 
 /// Who else asks about the call, for a person. What `claude` would ask by itself is the guard's to judge.
 pub fn other_asker(cause: &AskCause) -> Option<String> {
@@ -30,7 +34,7 @@ pub fn other_asker(cause: &AskCause) -> Option<String> {
         _ => "a hook in Claude Code's settings",
     };
     match reason.as_deref().unwrap_or_default().trim() {
-        OWN_REASON => None,
+        reason if reason == *OWN_REASON => None,
         "" => Some(hook.to_owned()),
         reason => Some(format!(
             "{hook}, which says “{}”",
