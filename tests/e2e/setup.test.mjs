@@ -81,6 +81,35 @@ describe("the user's set-up", { concurrency: 2 }, () => {
     assert.ok(!model.told().includes(SECRET));
   });
 
+  test("commands lack what claude signs in by and what a start-up file sets again, but not what the user keeps", async (t) => {
+    const files = {
+      "~/start.sh": `export PGPASSWORD=${SECRET}\n`,
+      "~/mine.sh": "export OWN_FILE=quince\n",
+      [USER]: { env: { SET_TOKEN: "damson" }, ...hooks("SessionStart", 'echo "export HOOKED=medlar" >> "$CLAUDE_ENV_FILE"') },
+    };
+    const env = { ANTHROPIC_AUTH_TOKEN: SECRET, PGPASSWORD: SECRET, SET_TOKEN: SECRET, KEPT_TOKEN: "sloe" };
+    const located = (scratch) => (Object.assign(env, { BASH_ENV: scratch.path("~/start.sh"), CLAUDE_ENV_FILE: scratch.path("~/mine.sh") }), files);
+    const script = [bash('echo "$ANTHROPIC_AUTH_TOKEN$PGPASSWORD$OWN_FILE $HOOKED $SET_TOKEN $KEPT_TOKEN"')];
+    const { host, model } = await converse(t, { files: located, env, policy: { keep_env: ["KEPT_TOKEN"] }, cards: "allow", script });
+    await host.turn();
+    assert.equal(model.results()[0].text, "quince medlar damson sloe");
+  });
+
+  test("a plugin's server that names a withheld variable is reported too", async (t) => {
+    const files = {
+      "~/shop/.claude-plugin/marketplace.json": { name: "shop", owner: { name: "Me" }, plugins: [{ name: "tracker", source: "./tracker" }] },
+      "~/shop/tracker/.claude-plugin/plugin.json": { name: "tracker" },
+      "~/shop/tracker/.mcp.json": { issues: { ...mcpServer("it").mcpServers.it, env: { KEY: "${TRACKER_TOKEN}" } } },
+    };
+    const scratch = makeScratch({ files, env: { TRACKER_TOKEN: SECRET } });
+    for (const words of [["marketplace", "add", scratch.path("~/shop")], ["install", "tracker@shop"]]) {
+      execFileSync(CLAUDE, ["plugin", ...words], { cwd: scratch.project, env: scratch.environment() });
+    }
+    const { host } = await converse(t, { scratch });
+    t.after(() => scratch.remove());
+    assert.match((await host.seen("notice", { withheld: ["TRACKER_TOKEN"] })).message, /server plugin:tracker:issues/);
+  });
+
   test("a server or a helper that names a withheld variable is reported before any prompt", async (t) => {
     const server = (env) => ({ ...mcpServer("it").mcpServers.it, env });
     const files = {

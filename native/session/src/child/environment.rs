@@ -1,8 +1,11 @@
 //! The variables that `claude` gets. Every command that it runs inherits them, so secrets are withheld.
 
+use std::{fs, io, path::Path};
+
 use countersign_guard::Policy;
 use countersign_paths::{Environment, Places, Project, is_secret_name};
 use serde_json::Value;
+use tempfile::NamedTempFile;
 
 /// `claude` signs in by it, and keeps it from commands itself.
 const HIDDEN_BY_CLAUDE: &str = "CLAUDE_CODE_OAUTH_TOKEN";
@@ -47,10 +50,34 @@ const PROVIDERS: [(&str, &[&str]); 5] = [
 /// `CLAUDE_CODE_SIMPLE` would drop our hooks, and `CLAUDECODE` would make the child take itself for a nested one.
 const DROPPED: [&str; 3] = ["CLAUDE_CODE_SIMPLE", "CLAUDECODE", super::MEMORY_SWITCH];
 
+/// Names a script that `claude` runs in each command's shell, before the command.
+const PROLOGUE: &str = "CLAUDE_ENV_FILE";
+
 pub struct Filtered {
     pub kept: Environment,
     /// Names only.
     pub withheld: Vec<String>,
+    /// The secrets that no command may have: `claude` signs in by some, and a shell's start-up file
+    /// may set the others again.
+    unset: Vec<String>,
+}
+
+impl Filtered {
+    /// Has each command's shell drop those secrets. The file must last as long as the child.
+    pub fn hide_from_commands(&mut self, folder: &Path) -> io::Result<Option<NamedTempFile>> {
+        if self.unset.is_empty() {
+            return Ok(None);
+        }
+        let mut script = format!("unset {}\n", self.unset.join(" ")).into_bytes();
+        // For `claude` too, a file of the user's that cannot be read says nothing.
+        let own = self.kept.get(PROLOGUE).and_then(|file| fs::read(file).ok());
+        script.extend(own.unwrap_or_default());
+        let file = NamedTempFile::with_prefix_in("prologue-", folder)?;
+        fs::write(&file, script)?;
+        let path = file.path().to_string_lossy().into_owned();
+        self.kept.insert(PROLOGUE.to_owned(), path);
+        Ok(Some(file))
+    }
 }
 
 pub fn filter(environment: &Environment, policy: &Policy) -> Filtered {
@@ -80,8 +107,23 @@ pub fn filter(environment: &Environment, policy: &Policy) -> Filtered {
         .partition(|(name, value)| {
             is_secret(name, value) && !spared.iter().any(|one| one.eq_ignore_ascii_case(name))
         });
+    let is_wanted = |name: &String| {
+        (policy.keep_env.iter()).any(|one| one.eq_ignore_ascii_case(name))
+            || policy.setting(&format!("/env/{name}")).is_some()
+    };
+    let is_name = |name: &String| {
+        !name.starts_with(|first: char| first.is_ascii_digit())
+            && name
+                .chars()
+                .all(|it| it.is_ascii_alphanumeric() || it == '_')
+    };
+    let unset = (environment.iter())
+        .filter(|(name, value)| is_secret(name, value) && is_name(name) && !is_wanted(name))
+        .map(|(name, _)| name.clone())
+        .collect();
     Filtered {
         kept,
+        unset,
         withheld: withheld.into_keys().collect(),
     }
 }

@@ -4,6 +4,7 @@ pub mod environment;
 mod frames;
 pub mod locate;
 pub mod login;
+mod plugins;
 pub mod servers;
 
 use std::{io, path::Path, process::Stdio, time::Duration};

@@ -1,12 +1,13 @@
 //! The user's MCP servers and helper commands, as `claude`'s own files list them.
 
-use std::{io, path::PathBuf};
+use std::{io, path::Path};
 
 use countersign_guard::Policy;
 use countersign_paths::{Environment, Project};
 use serde_json::{Map, Value, json};
 use tempfile::NamedTempFile;
 
+use super::plugins;
 use crate::trust::{Sources, text_of};
 
 /// Settings whose value is a command that `claude` runs with its own environment.
@@ -39,7 +40,12 @@ pub enum User {
 }
 
 impl Servers {
-    pub fn read(project: &Project, environment: &Environment, sources: Sources) -> Self {
+    pub fn read(
+        project: &Project,
+        environment: &Environment,
+        policy: &Policy,
+        sources: Sources,
+    ) -> Self {
         let is_moved = environment
             .get("CLAUDE_CONFIG_DIR")
             .is_some_and(|it| !it.is_empty());
@@ -49,7 +55,7 @@ impl Servers {
         } else {
             &places.home
         };
-        let state = json_of(folder.join(".claude.json"));
+        let state = json_of(&folder.join(".claude.json"));
         let repository = project
             .key
             .parent()
@@ -67,9 +73,10 @@ impl Servers {
         let local = listed(own);
         let mut enabled = listed(Some(&state));
         if sources == Sources::Project {
-            enabled.extend(listed(Some(&json_of(project.root.join(".mcp.json")))));
+            enabled.extend(listed(Some(&json_of(&project.root.join(".mcp.json")))));
         }
         enabled.extend(local.clone());
+        enabled.extend(plugins::servers(project, policy));
         let disabled = own.and_then(|own| own.get("disabledMcpServers")?.as_array());
         enabled.retain(|name, _| disabled.is_none_or(|names| !names.contains(&json!(name))));
         Self { local, enabled }
@@ -123,8 +130,8 @@ impl Servers {
     }
 }
 
-fn json_of(file: PathBuf) -> Value {
-    let text = file.is_file().then(|| std::fs::read_to_string(&file));
+pub(super) fn json_of(file: &Path) -> Value {
+    let text = file.is_file().then(|| std::fs::read_to_string(file));
     let text = text.and_then(Result::ok).unwrap_or_default();
     serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
 }

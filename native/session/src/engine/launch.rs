@@ -50,6 +50,8 @@ pub struct Run {
     pub withheld: Vec<String>,
     /// The user's local MCP servers, if the child was handed them.
     handed_servers: Option<NamedTempFile>,
+    /// What its commands run first.
+    _prologue: Option<NamedTempFile>,
     pub requests: Requests,
     /// Ours, until they are sent.
     pub responses: Vec<serde_json::Value>,
@@ -211,7 +213,7 @@ impl Plan {
             sources != Sources::Project && !self.refuses_servers.load(Ordering::Relaxed);
         let (environment, withheld) = (Arc::clone(&self.environment), filtered.withheld.clone());
         let read_servers = move |Backend { project, .. }: &Backend| {
-            let servers = configured::Servers::read(project, &environment, sources);
+            let servers = configured::Servers::read(project, &environment, &policy, sources);
             let file = hands_over.then(|| servers.local_file(project)).flatten();
             (file, servers.lacks(&withheld, &policy, project))
         };
@@ -305,7 +307,7 @@ impl Engine {
     fn spawn_child(&mut self, start: Start) -> Result<(), Fault> {
         let Start {
             claude,
-            filtered,
+            mut filtered,
             setup,
             resume,
             local_servers: handed_servers,
@@ -314,6 +316,11 @@ impl Engine {
         } = start;
         self.name_lacks(lacks);
         let project = &self.handle.backend.project;
+        let prologue = filtered.hide_from_commands(&project.places.data);
+        let prologue = prologue.unwrap_or_else(|error| {
+            tracing::warn!(%error, "commands get the variables that claude signs in by");
+            None
+        });
         let child = Child::spawn(Launch {
             supervisor: &self.options.supervisor,
             claude: &claude,
@@ -343,6 +350,7 @@ impl Engine {
             setup,
             withheld: filtered.withheld,
             handed_servers,
+            _prologue: prologue,
             requests: Requests::default(),
             responses: Vec::new(),
             postponed: None,
