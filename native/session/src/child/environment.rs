@@ -3,8 +3,10 @@
 use std::{fs, io, path::Path};
 
 use countersign_guard::Policy;
-use countersign_paths::{Environment, Places, Project, is_secret_name};
+use countersign_paths::{Environment, is_secret_name};
 use serde_json::Value;
+
+use super::servers::{Lack, User};
 use tempfile::NamedTempFile;
 
 /// `claude` signs in by it, and keeps it from commands itself.
@@ -154,18 +156,13 @@ pub fn sign_in_advice(withheld: &[String]) -> String {
     format!("Run `claude auth login` in a terminal.{instead}")
 }
 
-/// Those of `withheld` that an MCP server may lack: the ones that a configuration of servers names,
-/// or that are named after it. Failing that, any but `claude`'s own.
-pub fn for_server(withheld: &[String], server: &str, project: &Project) -> Vec<String> {
-    let Places { home, claude, .. } = &project.places;
-    let files = [
-        project.root.join(".mcp.json"),
-        home.join(".claude.json"),
-        claude.join(".claude.json"),
-    ];
-    let configured = files.map(|file| crate::trust::text_of(&file)).concat();
+/// Those of `withheld` that an MCP server may lack: the ones that its configuration names, or that
+/// are named after it. Failing that, any but `claude`'s own.
+pub fn for_server(withheld: &[String], server: &str, lacks: &[Lack]) -> Vec<String> {
+    let user = User::Server(server.to_owned());
+    let lack = lacks.iter().find(|lack| lack.user == user);
     let likely = |name: &&String| {
-        configured.contains(&format!("${{{name}"))
+        lack.is_some_and(|lack| lack.variables.contains(name))
             || name.to_lowercase().contains(&server.to_lowercase())
     };
     let named: Vec<_> = withheld.iter().filter(likely).cloned().collect();
@@ -183,6 +180,8 @@ pub fn for_server(withheld: &[String], server: &str, project: &Project) -> Vec<S
 
 #[cfg(test)]
 mod tests {
+    use countersign_paths::Places;
+
     use super::*;
 
     fn withheld(names: &str, keep: &[&str], settings: &str) -> String {

@@ -48,6 +48,7 @@ pub struct Run {
     pub outdated: bool,
     setup: Setup,
     pub withheld: Vec<String>,
+    pub lacks: Vec<Lack>,
     /// The user's local MCP servers, if the child was handed them.
     handed_servers: Option<NamedTempFile>,
     /// What its commands run first.
@@ -314,7 +315,7 @@ impl Engine {
             lacks,
             ..
         } = start;
-        self.name_lacks(lacks);
+        self.name_lacks(lacks.clone());
         let project = &self.handle.backend.project;
         let prologue = filtered.hide_from_commands(&project.places.data);
         let prologue = prologue.unwrap_or_else(|error| {
@@ -349,6 +350,7 @@ impl Engine {
             outdated: false,
             setup,
             withheld: filtered.withheld,
+            lacks,
             handed_servers,
             _prologue: prologue,
             requests: Requests::default(),
@@ -376,6 +378,7 @@ impl Engine {
     ) {
         let Some(run) = &mut self.run else { return };
         run.ready = true;
+        self.state.unsupported.clear();
         self.state
             .subscription
             .clone_from(&account.subscription_type);

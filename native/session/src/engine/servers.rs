@@ -48,8 +48,7 @@ impl Engine {
             .any(|it| status(it) == ServerStatus::Starting);
         for McpServer { name, status, .. } in servers {
             if status == "failed" && run.servers.failed.insert(name.clone()) {
-                let withheld =
-                    environment::for_server(&run.withheld, &name, &self.handle.backend.project);
+                let withheld = environment::for_server(&run.withheld, &name, &run.lacks);
                 let hint = if withheld.is_empty() {
                     ""
                 } else {
@@ -146,11 +145,7 @@ impl Engine {
             }
             action = run.servers.actions.get(&server.name).cloned();
             if status == ServerStatus::Failed {
-                withheld = environment::for_server(
-                    &run.withheld,
-                    &server.name,
-                    &self.handle.backend.project,
-                );
+                withheld = environment::for_server(&run.withheld, &server.name, &run.lacks);
             }
         }
         let cause = server.error.or_else(|| action.clone()?.err());
