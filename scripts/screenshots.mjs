@@ -19,9 +19,22 @@ const SHOTS = [
   ["review", "light", 1100, 720],
 ];
 
+/** What a real conversation's state has, and the scenes leave out. */
+const REPORTED = {
+  branch: "main",
+  model_in_use: "claude-opus-5-6",
+  effort: "medium",
+  efforts: ["low", "medium", "high"],
+  context: { used: 48_200, max: 400_000 },
+};
+const reported = (event) => (event.type === "state" ? { ...REPORTED, ...event } : event);
+
 const look = (colorScheme, width, height) => ({ colorScheme, viewport: { width, height }, deviceScaleFactor: 1.5 });
-const shoot = (page, name) =>
-  page.screenshot({ path: fileURLToPath(new URL(`../docs/images/${name}.png`, import.meta.url)) });
+
+async function shoot(page, name) {
+  await page.mouse.move(0, 0);
+  await page.screenshot({ path: fileURLToPath(new URL(`../docs/images/${name}.png`, import.meta.url)) });
+}
 
 async function shootConversation(browser) {
   const script = [
@@ -54,13 +67,14 @@ async function shootJob(browser) {
     page.setDefaultTimeout(300_000);
     await prompt(page, PROMPT);
     await page.waitForSelector("[data-card]:has-text('git reset') [data-action=allow][aria-disabled=false]");
+    await prompt(page, "Keep the edits, and do not commit yet.");
+    await page.waitForSelector(".queue li");
     await play({ events: [] }, { page, emit() {} });
     await shoot(page, "job-dark");
     await page.click("[data-action=deny]");
     await page.emulateMedia({ colorScheme: "light" });
     await page.waitForSelector("body[data-status=idle] [data-turn]");
     await page.getByRole("meter").waitFor();
-    await page.mouse.move(0, 0);
     await shoot(page, "job-light");
   } finally {
     for (const end of endings) await end();
@@ -74,7 +88,7 @@ const browser = await launch();
 try {
   for (const [name, ...how] of SHOTS.filter(([each]) => isWanted(each))) {
     const { page, receive } = await openPage(browser, { post() {}, ...look(...how) });
-    const emit = (...events) => receive(events.flat().map(line));
+    const emit = (...events) => receive(events.flat().map(reported).map(line));
     await emit(state());
     await play(SCENES[name], { page, emit });
     await shoot(page, name);

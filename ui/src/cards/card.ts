@@ -33,7 +33,8 @@ const CONTENTS: Record<Card["kind"], (card: Card, context: CardContext) => CardC
 const DRAFT_MS = 150;
 
 /** Whether the card's reason only repeats its title, its path or a finding. */
-function isSaidElsewhere({ kind, reason, path, findings, again }: Card): boolean {
+function isSaidElsewhere({ kind, reason, path, findings, again }: Card, relative: (path: string) => string): boolean {
+  if (kind === "edit" && path !== undefined && reason.endsWith(` ${relative(path)}`)) return true;
   const shown = [path ?? [], again ?? [], findings.map(({ message }) => message)].flat();
   return ["question", "plan", "elicitation"].includes(kind) || shown.some((words) => reason.includes(words));
 }
@@ -188,6 +189,7 @@ export class CardView {
   #head(titleId: string): HTMLElement {
     const { server, agent, task, reason, again } = this.card;
     const { icon, title, purpose } = this.content;
+    const isNews = !!reason && !isSaidElsewhere(this.card, this.#around.relative);
     const asker = task ? ["Subagent: ", shortened(task, 80)] : agent && ["Subagent ", agent];
     return el(
       "div",
@@ -197,7 +199,7 @@ export class CardView {
       server !== undefined && el("span", "tag", "MCP server ", revealed(server)),
       !!asker && el("span", { class: "tag", title: agent }, revealed(asker.join(""))),
       !!purpose && el("p", "purpose", el("span", "muted", "Claude says: "), revealed(purpose)),
-      !!reason && !isSaidElsewhere(this.card) && el("p", "why muted", ...withCode(this.#withinProject(reason))),
+      isNews && el("p", "why muted", ...withCode(this.#withinProject(reason))),
       !!again && el("p", "again caution", revealed(again)),
     );
   }
