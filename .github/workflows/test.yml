@@ -57,6 +57,9 @@ jobs:
           for name in coreutils findutils gawk gnu-sed grep; do
             echo "$(brew --prefix "$name")/libexec/gnubin"
           done >>"$GITHUB_PATH"
+      - name: Keep scratch homes out of /var, which the guard's cases name
+        if: runner.os == 'macOS'
+        run: echo TMPDIR=/private/tmp >>"$GITHUB_ENV"
       - name: Give scratch folders a path without a short name such as RUNNER~1
         if: runner.os == 'Windows'
         run: printf '%s\n' "TEMP=$RUNNER_TEMP" "TMP=$RUNNER_TEMP" >>"$GITHUB_ENV"

@@ -227,7 +227,9 @@ impl Spelling {
             return None;
         }
         let parts: Vec<&str> = self.parts.iter().map(String::as_str).collect();
-        match parts.as_slice() {
+        // Each of macOS's folders has a second name on its data volume.
+        let on_volume = parts.strip_prefix(&["System", "Volumes", "Data"]);
+        match on_volume.unwrap_or(&parts) {
             ["home", "linuxbrew", ..] | ["Users", "Shared", ..] => None,
             ["root", ..] | ["var", "root", ..] | ["private", "var", "root", ..] => {
                 Some("root".to_owned())

@@ -113,6 +113,7 @@ fn a_home_is_known_in_the_layout_of_any_system() {
     let homes = [
         "/home/ann/a",
         "/Users/ann",
+        "/System/Volumes/Data/Users/ann",
         r"c:\users\ann.\a",
         "/mnt/c/Users/ann",
         "/c/Users/ann",

@@ -92,13 +92,22 @@ impl Disk<'_> {
             || TEMP_FOLDERS.iter().any(|temp| real.starts_with(temp))
         {
             Zone::Temp
-        } else if let Some(foreign) = self.foreign(&Spelling::parse(&real.to_string_lossy())) {
+        } else if let Some(foreign) = self.foreign(&self.usual_spelling(real)) {
             Zone::Foreign(foreign)
         } else if self.facts.is_network_mount(real) {
             Zone::Foreign(Foreign::Share)
         } else {
             Zone::Outside
         }
+    }
+
+    /// `/home` may be a link, as on macOS, and homes are known by that name.
+    fn usual_spelling(&self, real: &Path) -> Spelling {
+        let homes = Path::new("/home");
+        let target = cfg!(unix).then(|| self.facts.real(Path::new("/"), homes));
+        let rest = target.and_then(|target| real.strip_prefix(target.ok()?).ok());
+        let usual = rest.map_or_else(|| real.to_owned(), |rest| homes.join(rest));
+        Spelling::parse(&usual.to_string_lossy())
     }
 
     /// What `~user` stands for.

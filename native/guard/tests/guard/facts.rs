@@ -15,7 +15,7 @@ use countersign_protocol::{Category, Decision, Mode};
 
 use crate::scene::Scene;
 
-/// The scene's own files, with names and mounts that are made up. Nothing beyond the scene is listed.
+/// The scene's own files, with names, mounts and a link at `/home` that are made up. Nothing beyond the scene is listed.
 struct Staged {
     system: SystemFacts,
     home: PathBuf,
@@ -29,7 +29,11 @@ impl Facts for Staged {
 
     fn real(&self, base: &Path, path: &Path) -> io::Result<PathBuf> {
         assert!(!path.ends_with("breaks-the-guard"));
-        self.system.real(base, path)
+        let real = self.system.real(base, path)?;
+        Ok(match real.strip_prefix("/home") {
+            Ok(rest) if !real.starts_with(&self.home) => Path::new("/srv/people").join(rest),
+            _ => real,
+        })
     }
 
     fn kind(&self, path: &Path) -> Option<Kind> {
@@ -138,6 +142,16 @@ fn a_network_mount_is_foreign() {
             .category,
         Category::Foreign
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn another_users_home_is_foreign_where_home_is_a_link() {
+    let scene = Scene::new().confined();
+    for command in ["cat /home/bob/a", "ls ~bob"] {
+        let findings = scene.bypassing(command).findings;
+        assert_eq!(findings[0].category, Category::Foreign, "{command}");
+    }
 }
 
 #[test]
