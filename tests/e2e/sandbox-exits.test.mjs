@@ -50,11 +50,16 @@ test("another host is asked about by name before any look-up, and reached throug
   const { port } = await listening(t, proxy);
   const env = { https_proxy: `http://me:dummy@127.0.0.1:${port}`, no_proxy: "127.0.0.1" };
   const cards = ({ input }) => (input.host === "good.test" ? "allow" : "deny");
-  const conversation = await confined(t, { env, cards });
+  const policy = { allow: ["Network(*.Ruled.test:80)"], ask: ["Network(b.ruled.test)"], deny: ["WebFetch(domain:*.c.ruled.test)"] };
+  const conversation = await confined(t, { env, cards, policy });
   const { text, cards: shown } = await play(conversation, bash("curl -s http://good.test/a; curl -s http://bad.test:81/"));
   assert.deepEqual(shown.map(({ input }) => `${input.host} ${input.port}`), ["good.test 80", "bad.test 81"]);
   assert.match(text, /^pageCountersign's sandbox refused the connection to bad\.test:81/);
   assert.deepEqual(tunnels, [["good.test:80", `Basic ${btoa("me:dummy")}`]]);
+
+  const ruled = await play(conversation, bash("curl -s http://a.ruled.test http://b.ruled.test http://x.c.ruled.test"));
+  assert.deepEqual(ruled.cards.map(({ input, offer }) => [input.host, offer]), [["b.ruled.test", undefined]]);
+  assert.deepEqual(tunnels.slice(1).map(([place]) => place), ["a.ruled.test:80"]);
 });
 
 test("a server answers the next command and the user's browser, until it is stopped", { skip }, async (t) => {
@@ -136,4 +141,9 @@ test("a new settings file is reported at once, and undone alone", { skip }, asyn
   host.send("undo", { change: (await host.seen("change", { call: report.call })).id, path: report.made[0] });
   await host.seen("undone");
   assert.deepEqual([scratch.exists(".envrc"), scratch.exists("kept.txt")], [false, true]);
+
+  scratch.write({ "late.sh": "#!/bin/sh\n(until [ -e go ]; do sleep 0.05; done; echo a >.envrc) >/dev/null 2>&1 &\n" });
+  assert.equal((await play(conversation, bash("./late.sh"))).report, undefined);
+  scratch.write({ go: "" });
+  await host.seen("sandbox_report", ({ call, made }) => call !== report.call && made[0] === scratch.path(".envrc"));
 });

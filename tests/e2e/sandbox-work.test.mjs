@@ -40,6 +40,12 @@ test("cargo test passes", { skip: lacking("cargo") }, async (t) => {
   assert.ok(!scratch.exists("~/.cargo"));
 });
 
+test("npm test raises no card for npm's own update check", { skip: lacking("npm") }, async (t) => {
+  const files = { "package.json": { scripts: { test: "sleep 1" } } };
+  const { host } = await succeeds(t, { files, env: { PATH: pathWith("npm") } }, "npm test");
+  assert.deepEqual(host.all("card"), []);
+});
+
 test("go test passes, and its cache lasts for the project without reaching the real one", { skip: lacking("go") }, async (t) => {
   const files = {
     "go.mod": "module a\n\ngo 1.18\n",
@@ -89,7 +95,7 @@ test("mvn test passes", { skip: lacking("mvn") || noPlugins }, async (t) => {
 
 test("Gradle's daemon serves the next command", { skip: lacking("gradle") }, async (t) => {
   const files = { "build.gradle": 'task pid { doLast { println "pid " + ProcessHandle.current().pid() } }\n', "settings.gradle": "" };
-  const command = 'gradle --offline --quiet --gradle-user-home "$HOME/.gradle" pid';
+  const command = "gradle --offline --quiet pid";
   const { outputs } = await succeeds(t, { files, env: { PATH: pathWith("gradle") } }, command, command);
   assert.match(outputs[0], /pid \d+/);
   assert.equal(outputs[1].match(/pid \d+/)[0], outputs[0].match(/pid \d+/)[0]);
@@ -115,6 +121,17 @@ test("git adds and commits as the user, with a hook that cannot change the repos
   assert.equal(scratch.git("show", "--name-status", "--format=%an", "topic"), "Quill Example\n\nA\ta.txt\n");
   const planted = [".git/hooks/post-merge", ".git/config.worktree", ".git/commondir"].filter((name) => scratch.exists(name));
   assert.deepEqual([scratch.read(".git/config"), planted], [config, []]);
+});
+
+test("git that is chained with other code is explained, and a script changes an extra root only from there", { skip }, async (t) => {
+  const files = { "~/lib/kept": "", "test.sh": "#!/bin/sh\nrm ~/lib/kept\ntrue\n" };
+  const script = [bash("./test.sh && git commit --allow-empty -m A"), bash("cd ../lib && ../project/test.sh")];
+  const { host, model, scratch } = await confined(t, { files, script, git: true, policy: { extra_roots: ["~/lib"] }, cards: "allow" });
+  await host.turn();
+  assert.match(host.all("card")[0].notes.join(), /Its git part will fail/);
+  assert.match(texts(model)[0], /kept.*Read-only.*index\.lock.*Read-only/s);
+  assert.match(model.told(), /Run each as a command of its own/);
+  assert.ok(!scratch.exists("~/lib/kept"));
 });
 
 test("commands reach each other's Unix sockets, where the kernel can tell them from the user's", { skip }, async (t) => {

@@ -192,6 +192,12 @@ fn explain(
     if verdict.placement.is_inside() == Some(false) {
         writeln!(out, "  runs outside the sandbox")?;
     }
+    if verdict.placement.stops_git() {
+        writeln!(
+            out,
+            "  git cannot change the repository, since other code runs too"
+        )?;
+    }
     for finding in &verdict.findings {
         let (category, message) = (finding.category, visible(&finding.message));
         writeln!(

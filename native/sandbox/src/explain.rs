@@ -53,11 +53,20 @@ const NO_SERVICE: [&str; 7] = [
     "failed to sign the data",
     "unix domain socket",
 ];
+/// A build tool that misses its settings in the home does not name them. It fails to fetch.
+const UNNAMED: [(&str, &str); 4] = [
+    ("could not resolve dependencies", ".m2/settings.xml"),
+    ("non-resolvable parent pom", ".m2/settings.xml"),
+    ("could not resolve all", ".gradle/gradle.properties"),
+    ("code e401", ".npmrc"),
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
     Read(PathBuf),
     Write(PathBuf),
+    /// A write to a path that the output does not give away.
+    ReadOnly,
     /// A change to the repository by more than plain git.
     Repository,
     /// A connection that was refused.
@@ -77,9 +86,15 @@ pub fn obstacles(plan: &Plan, output: &str, failed: bool) -> Vec<Obstacle> {
         let lower = line.to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
         if says(&NOT_WRITTEN) {
-            found.extend(paths(plan, line).find_map(|path| unwritable(plan, path)));
+            // A message starts with the name of the program or script.
+            let said = line.split_once(": ").map_or(line, |(_, said)| said);
+            let mut named = paths(plan, said).chain(paths(plan, line));
+            found.extend(named.find_map(|path| unwritable(plan, path)));
         } else if says(&NOT_READ) {
             found.extend(paths(plan, line).filter_map(|path| unreadable(plan, path)));
+        }
+        if let Some((_, name)) = UNNAMED.iter().find(|(sign, _)| failed && says(&[sign])) {
+            found.extend(unreadable(plan, plan.home.join(name)));
         }
         if failed && says(&NO_NETWORK) {
             found.insert(Obstacle::Network);
@@ -89,6 +104,9 @@ pub fn obstacles(plan: &Plan, output: &str, failed: bool) -> Vec<Obstacle> {
         }
     }
     if failed {
+        if found.is_empty() && output.contains("Read-only file system") {
+            found.insert(Obstacle::ReadOnly);
+        }
         found.extend(missed_settings(plan, output));
     }
     found.into_iter().take(MOST_OBSTACLES).collect()
@@ -104,7 +122,16 @@ fn paths<'a>(plan: &'a Plan, line: &'a str) -> impl Iterator<Item = PathBuf> + '
     let words = words.map(|word| word.trim_end_matches('.')).filter(is_path);
     words.take(50).map(|word| match word.strip_prefix("~/") {
         Some(rest) => normalize(&plan.home.join(rest)),
-        None => normalize(&plan.cwd.join(word)),
+        None => {
+            let meant = plan
+                .folders
+                .iter()
+                .map(|folder| normalize(&folder.join(word)));
+            let mut meant = meant.filter(|path| path.exists());
+            meant
+                .next()
+                .unwrap_or_else(|| normalize(&plan.cwd.join(word)))
+        }
     })
 }
 
@@ -114,7 +141,12 @@ fn is_virtual(path: &Path) -> bool {
 
 fn unreadable(plan: &Plan, path: PathBuf) -> Option<Obstacle> {
     let is_covered = matches!(plan.closure_of(&path), Some((Closure::Covered, _)));
-    let is_hidden = !plan.shows(&path)
+    // A private folder lies over the real one, and a copy over the real file.
+    let is_replaced = matches!(
+        plan.place_of(&path),
+        Some((_, Access::Layer(_) | Access::Text(_)))
+    );
+    let is_hidden = (is_replaced || !plan.shows(&path))
         && !is_virtual(&path)
         && path
             .parent()
@@ -125,8 +157,14 @@ fn unreadable(plan: &Plan, path: PathBuf) -> Option<Obstacle> {
 
 fn unwritable(plan: &Plan, path: PathBuf) -> Option<Obstacle> {
     let is_pinned = || plan.closures.keys().any(|closed| closed.starts_with(&path));
+    // Not even plain git opens a repository that lies inside the project's own.
+    let is_nested = |dot_git: &Path| {
+        let holds = |tree: &PathBuf| dot_git.starts_with(tree);
+        plan.trees.iter().any(holds)
+            && !plan.trees.iter().any(|tree| dot_git.parent() == Some(tree))
+    };
     let is_repository = match plan.closure_of(&path) {
-        Some((_, closed)) => closed.ends_with(".git"),
+        Some((_, closed)) => closed.ends_with(".git") && !is_nested(closed),
         None if plan.is_writable(&path) && !is_pinned() => return None,
         None if matches!(plan.place_of(&path), Some((_, Access::Layer(_)))) => return None,
         None => path.iter().any(|part| part == ".git"),
@@ -175,7 +213,14 @@ mod tests {
 
     #[test]
     fn a_failure_names_what_was_closed() {
-        let scene = Scene::new(&[".env", ".envrc", ".git/HEAD", "~/my notes.txt"]);
+        let scene = Scene::new(&[
+            ".env",
+            ".envrc",
+            ".git/HEAD",
+            "sub/.git/HEAD",
+            "~/my notes.txt",
+            "~/.m2/settings.xml",
+        ]);
         let plan = scene.plan(Terms::default());
         let read = |name| vec![Obstacle::Read(scene.path(name))];
         let write = |name| vec![Obstacle::Write(scene.path(name))];
@@ -191,7 +236,7 @@ mod tests {
                 write(".envrc"),
             ),
             (
-                "/bin/sh: 1: cannot create ~/a.txt: Read-only file system",
+                "~/tools/run.sh: 1: cannot create ~/a.txt: Read-only file system",
                 write("~/a.txt"),
             ),
             (
@@ -199,14 +244,35 @@ mod tests {
                 vec![Obstacle::Repository],
             ),
             (
+                "fatal: Unable to create 'sub/.git/index.lock': Read-only file system",
+                write("sub/.git/index.lock"),
+            ),
+            (
                 "Error: getaddrinfo EAI_AGAIN a.example",
                 vec![Obstacle::Network],
             ),
             ("cat: src/missing.rs: No such file or directory", vec![]),
             ("cat: ~/missing.txt: No such file or directory", vec![]),
+            (
+                "[ERROR] Could not resolve dependencies for project a",
+                read("~/.m2/settings.xml"),
+            ),
+            ("npm error code E401", vec![]),
+            (
+                "touch: cannot touch 'a': Read-only file system",
+                vec![Obstacle::ReadOnly],
+            ),
             ("1 test failed", vec![]),
         ] {
             assert_eq!(obstacles(&plan, output, true), expected, "{output}");
         }
+
+        scene.write("api/.env", "");
+        let plan = scene.plan(Terms {
+            named: vec![scene.path("api")],
+            ..Terms::default()
+        });
+        let output = "cat: .env: Permission denied";
+        assert_eq!(obstacles(&plan, output, true), read("api/.env"));
     }
 }

@@ -67,6 +67,7 @@ impl Sandbox {
             layout: Layout::new(setup, &layers, Arc::clone(&overseer))?,
             overseer,
             entries: Mutex::default(),
+            reported: Mutex::default(),
             enforced: AtomicBool::new(true),
         });
         let enclosure = Enclosure::start(setup, &layers, Arc::clone(&shared))?;
@@ -139,7 +140,6 @@ struct Entry {
     launched: bool,
     plan: Option<Arc<Plan>>,
     refused: BTreeSet<Obstacle>,
-    made: BTreeSet<PathBuf>,
 }
 
 /// What the launcher is to do with a script.
@@ -153,6 +153,8 @@ pub(crate) struct Shared {
     pub layout: Layout,
     pub overseer: Arc<dyn Overseer>,
     entries: Mutex<VecDeque<Entry>>,
+    /// The new settings files that the user knows of. Several commands may run while one appears.
+    reported: Mutex<BTreeSet<PathBuf>>,
     enforced: AtomicBool,
 }
 
@@ -174,13 +176,13 @@ impl Shared {
             launched: false,
             plan: None,
             refused: BTreeSet::new(),
-            made: BTreeSet::new(),
         });
         Ok(ticket)
     }
 
     /// Redeems the script's ticket. An error is the reason to run nothing.
     pub fn admit(&self, script: &str, cwd: &Path) -> Result<Admission, String> {
+        locked(&self.reported).retain(|file| file.symlink_metadata().is_ok());
         let stamp = ticket::find(script);
         let fits = |entry: &&mut Entry| match stamp {
             _ if entry.launched => false,
@@ -210,12 +212,13 @@ impl Shared {
     /// Reports the settings files that are new since the last look.
     pub fn look_for_settings(&self, ticket: &str, plan: &Plan) {
         let mut made = self.layout.new_settings(plan);
-        let call = self.with_entry(ticket, |entry| {
-            made.retain(|file| entry.made.insert(file.clone()));
-            entry.order.call.clone()
-        });
-        if let Some(call) = call.filter(|_| !made.is_empty()) {
-            self.overseer.made(&call, made);
+        let mut reported = locked(&self.reported);
+        reported.retain(|file| file.symlink_metadata().is_ok());
+        made.retain(|file| reported.insert(file.clone()));
+        drop(reported);
+        if !made.is_empty() {
+            let call = self.with_entry(ticket, |entry| entry.order.call.clone());
+            self.overseer.made(&call.unwrap_or_default(), made);
         }
     }
 

@@ -1,7 +1,7 @@
 //! What the functions of inline code, cmdlets, variables and git's settings stand for.
 
 use super::Table;
-use crate::text::wildcard;
+use crate::text::{UNKNOWN, among, wildcard};
 
 include!(concat!(env!("OUT_DIR"), "/vocabulary.rs"));
 
@@ -102,6 +102,28 @@ impl GitSetting {
         let mut rows = GIT_SETTINGS.0.iter();
         rows.any(|(name, _, kind)| *kind == self && wildcard::matches(name, &key))
     }
+}
+
+/// Whether a variable, or a setting after git's `-c`, has git run no more than it would without.
+/// `setting` is `name=value`.
+pub(crate) fn adds_no_code_to_git(setting: &str) -> bool {
+    const EDITORS: &str =
+        "GIT_EDITOR GIT_SEQUENCE_EDITOR EDITOR VISUAL GIT_PAGER PAGER core.editor sequence.editor";
+    const SWITCHES: &str = "GIT_MERGE_AUTOEDIT GIT_TERMINAL_PROMPT HUSKY SKIP";
+    if setting.contains(UNKNOWN) {
+        return false;
+    }
+    let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
+    among(name, EDITORS) && among(value, "true : cat /bin/true /usr/bin/true")
+        || among(name, SWITCHES)
+        || ["GIT_AUTHOR_", "GIT_COMMITTER_"]
+            .iter()
+            .any(|start| name.starts_with(start))
+        || among(
+            &setting.to_ascii_lowercase(),
+            "commit.gpgsign=false tag.gpgsign=false",
+        )
+        || name.eq_ignore_ascii_case("core.hookspath") && value == "/dev/null"
 }
 
 /// Whether a variable changes only how programs talk, not what they run or touch.

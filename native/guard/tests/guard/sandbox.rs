@@ -103,6 +103,12 @@ fn a_sign_in_runs_outside_as_ever_but_never_takes_unknown_code_along() {
             Allow,
             OUTSIDE,
         ),
+        (
+            BypassPermissions,
+            "GIT_EDITOR=true git pull --rebase",
+            Allow,
+            OUTSIDE,
+        ),
         (BypassPermissions, "timeout 5 gh pr list", Allow, OUTSIDE),
         (AskFirst, "npm test && git push", Ask, OUTSIDE),
         (BypassPermissions, "npm test && git push", Ask, OUTSIDE),
@@ -212,6 +218,46 @@ fn the_repository_opens_only_to_plain_git_and_the_project_only_to_what_may_write
             true,
             GitAccess::Writes,
         ),
+        (
+            "GIT_EDITOR=true git rebase --continue",
+            true,
+            GitAccess::Writes,
+        ),
+        (
+            "export GIT_EDITOR=:; git -c core.editor=true merge --continue",
+            true,
+            GitAccess::Writes,
+        ),
+        (
+            "HUSKY=0 GIT_AUTHOR_DATE=2020-01-01 git -c commit.gpgSign=false commit -m a",
+            true,
+            GitAccess::Writes,
+        ),
+        (
+            "GIT_EDITOR=./script.sh git rebase --continue",
+            true,
+            GitAccess::Other,
+        ),
+        (
+            "GIT_EDITOR=$A git rebase --continue",
+            true,
+            GitAccess::Other,
+        ),
+        (
+            "export GIT_EDITOR=./script.sh; git commit",
+            true,
+            GitAccess::Other,
+        ),
+        (
+            "export GIT_EDITOR=true; GIT_EDITOR=./script.sh; git commit",
+            true,
+            GitAccess::Other,
+        ),
+        (
+            "git -c core.hooksPath=hooks commit -m a",
+            true,
+            GitAccess::Other,
+        ),
         ("git add -A && ./script.sh", true, GitAccess::Other),
         ("git rebase --exec ./script.sh main", true, GitAccess::Other),
         (
@@ -228,6 +274,14 @@ fn the_repository_opens_only_to_plain_git_and_the_project_only_to_what_may_write
             (writes_project, git),
             "{call}"
         );
+    }
+    for (call, stops_git) in [
+        ("npm test && git commit -m a", true),
+        ("git stash; npm test; git stash pop", true),
+        ("npm test && git status && git log --ext-diff", false),
+        ("git stash && ls", false),
+    ] {
+        assert_eq!(confinement(&scene, call).stops_git, stops_git, "{call}");
     }
 }
 

@@ -29,6 +29,7 @@ use crate::{
 
 const TEMP_DEPTH: Depth = Depth::Levels(3);
 const TOOLCHAIN_DEPTH: Depth = Depth::Levels(1);
+const MOST_FOLDERS: usize = 3;
 const SYSTEM_SETTINGS: &str = "/etc";
 /// In the home, where git finds it.
 const GIT_CONFIG: &str = ".gitconfig";
@@ -116,8 +117,14 @@ impl Layout {
         if fs::canonicalize(&project.root).ok().as_ref() != Some(&project.root) {
             return Err(format!("{} has been moved", project.root.display()));
         }
+        let entered = terms.named.iter().rev().filter(|place| place.is_dir());
         let mut plan = Plan {
             cwd: cwd.to_owned(),
+            folders: entered
+                .take(MOST_FOLDERS)
+                .cloned()
+                .chain([cwd.to_owned()])
+                .collect(),
             home: project.places.home.clone(),
             lingers: terms.git != GitUse::Writes
                 && terms.reads.is_empty()
@@ -201,9 +208,22 @@ impl Layout {
         if let Some(top) = top {
             plan.view.insert(top.to_owned(), access(top, false));
         }
+        // Undo covers only the root, so a script does not get to change the other trees in passing.
+        let is_written = |tree: &&PathBuf| {
+            // A place in the root opens no extra root that lies around it.
+            let places = terms.named.iter().chain([&plan.cwd]);
+            let mut elsewhere = places.filter(|place| !place.starts_with(&project.root));
+            **tree == project.root
+                || terms.git == GitUse::Writes
+                || elsewhere.any(|place| place.starts_with(tree))
+        };
+        let written = plan.trees.iter().filter(|_| terms.writes_project);
+        let written = outermost(written.filter(is_written));
         for tree in outermost(&plan.trees) {
-            plan.view
-                .insert(tree.to_owned(), access(tree, terms.writes_project));
+            plan.view.insert(tree.to_owned(), access(tree, false));
+        }
+        for tree in written {
+            plan.view.insert(tree.to_owned(), Access::Write);
         }
         let pointer = git::top(project).map(|top| top.join(".git"));
         if let Some(pointer) = pointer.filter(|file| file.is_file() && !plan.shows(file)) {
@@ -412,19 +432,25 @@ impl Layout {
     /// The settings files that a command's trees have gained since its plan was made.
     pub fn new_settings(&self, plan: &Plan) -> Vec<PathBuf> {
         let mut survey = locked(&self.survey);
-        let written = outermost(&plan.trees)
+        let written = outermost(plan.trees.iter().filter(|tree| plan.is_writable(tree)));
+        let found = written
             .into_iter()
-            .filter(|tree| plan.is_writable(tree));
-        let found = written.flat_map(|tree| survey.of(tree, Depth::Whole, &[]));
+            .flat_map(|tree| survey.of(tree, Depth::Whole, &[]));
         let is_new = |found: &Found| {
             found.sensitivity == Sensitivity::Config
                 && !plan
                     .config
                     .iter()
                     .any(|known| known.starts_with(&found.path))
-                && !found.path.ends_with(".git")
         };
-        found.filter(is_new).map(|found| found.path).collect()
+        let settings = |Found { path, .. }| {
+            if path.ends_with(".git") {
+                git::planted(&self.setup.project, path)
+            } else {
+                vec![path]
+            }
+        };
+        found.filter(is_new).flat_map(settings).collect()
     }
 }
 

@@ -42,6 +42,9 @@ pub struct Plan {
     pub closures: BTreeMap<PathBuf, Closure>,
     /// What it starts may go on after it. Not so if it has been given more than other commands.
     pub lingers: bool,
+    /// Where its text may go first, and then `cwd`. A path in its output may start from any of them.
+    #[serde(skip)]
+    pub folders: Vec<PathBuf>,
     /// The project's trees.
     #[serde(skip)]
     pub trees: Vec<PathBuf>,

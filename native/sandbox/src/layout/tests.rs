@@ -125,3 +125,49 @@ fn git_writes_its_repository_but_leaves_no_new_control() {
     );
     assert!(!scene.path(".git/commondir").exists() && !scene.path(".git/hooks").exists());
 }
+
+#[test]
+fn a_new_repository_is_reported_for_what_can_run_from_it() {
+    let scene = Scene::new(&[]);
+    let plan = scene.plan(Terms::default());
+    scene.write("fresh/.git/config", "[core]\n\tbare = false\n");
+    scene.write("fresh/.git/hooks/pre-commit.sample", "");
+    scene.write("a/.git/config", "[core] fsmonitor = ./run\n");
+    scene.write("b/.git/hooks/post-checkout", "");
+    scene.write("c/.git", "gitdir: ../elsewhere\n");
+    let mut made = scene.layout().new_settings(&plan);
+    made.sort();
+    let expected = ["a/.git/config", "b/.git/hooks", "c/.git"];
+    assert_eq!(made, expected.map(|name| scene.path(name)));
+}
+
+#[test]
+fn a_tree_that_undo_does_not_cover_is_written_only_by_a_command_that_goes_there() {
+    let scene = Scene::new(&["~/lib/src/a", "~/other/a"]);
+    let standing = Standing {
+        extra_roots: vec![scene.path("~/lib"), scene.path("~/other")],
+        ..Standing::default()
+    };
+    for (cwd, named, expected) in [
+        ("", "src", [true, false, false]),
+        ("", "~/lib/src", [true, true, false]),
+        ("~/other", "~/", [true, false, true]),
+    ] {
+        let terms = Terms {
+            writes_project: true,
+            named: vec![scene.path(named)],
+            ..Terms::default()
+        };
+        let plan = scene
+            .layout()
+            .plan(&terms, &standing, &scene.path(cwd))
+            .unwrap();
+        let files = ["a", "~/lib/a", "~/other/a"].map(|name| scene.path(name));
+        assert!(files.iter().all(|file| plan.shows(file)));
+        assert_eq!(
+            files.map(|file| plan.is_writable(&file)),
+            expected,
+            "{cwd} {named}"
+        );
+    }
+}

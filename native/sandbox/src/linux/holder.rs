@@ -142,6 +142,14 @@ impl Holder {
         self.socket(false).map(drop)
     }
 
+    /// Whether any process runs besides the holder.
+    pub fn has_commands(&self) -> bool {
+        let entries = fs::read_dir(self.proc("root/proc")).into_iter().flatten();
+        let mut ids =
+            entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
+        ids.any(|id| id > 1)
+    }
+
     /// A file in the holder's folder of `/proc`.
     pub fn proc(&self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.id).into()

@@ -29,7 +29,11 @@ use std::{
     },
     path::PathBuf,
     process::ExitCode,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
     time::Duration,
 };
 
@@ -43,6 +47,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     Setup, Unavailable,
     layers::Layers,
+    layout::Plan,
     sandbox::{Admission, Shared},
     ticket,
 };
@@ -89,6 +94,7 @@ struct Office {
     shared: Arc<Shared>,
     holder: Arc<Holder>,
     ports: Arc<Ports>,
+    watches_leftovers: AtomicBool,
 }
 
 impl Enclosure {
@@ -107,6 +113,7 @@ impl Enclosure {
                 shared,
                 holder: Arc::clone(&holder),
                 ports: Arc::clone(&ports),
+                watches_leftovers: AtomicBool::new(false),
             };
             let acceptor = Acceptor::start(listener.into(), move |stream| {
                 if let Err(error) = office.serve(&stream.into()) {
@@ -193,12 +200,30 @@ impl Office {
                 end => break end.unwrap_or((NOT_RUN, Vec::new())),
             }
         };
+        let has_leftovers = plan.lingers && self.holder.has_commands();
         self.shared.conclude(&ticket, &plan, status != 0);
         self.ports.command_ended(&ticket);
         // Whoever lets go of these last waits for the kernel. That must not be the launcher.
         drop((launcher.shutdown(Shutdown::Write), launcher.read(&mut [0])));
         drop(remains);
+        if has_leftovers && plan.is_writable(&self.setup.project.root) {
+            self.watch_leftovers(&ticket, &plan);
+        }
         sent
+    }
+
+    /// A process can make a settings file long after its command. One watch serves for all of them.
+    fn watch_leftovers(&self, ticket: &str, plan: &Plan) {
+        if self.watches_leftovers.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let mut goes_on = true;
+        while goes_on {
+            thread::sleep(LOOK_EVERY);
+            goes_on = self.holder.has_commands();
+            self.watches_leftovers.store(goes_on, Ordering::SeqCst);
+            self.shared.look_for_settings(ticket, plan);
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs, io,
+    io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs},
     sync::{Arc, Mutex, Weak},
     thread,
@@ -264,14 +264,8 @@ fn watch(ports: &Weak<Ports>) {
         thread::sleep(TICK);
         let Some(ports) = ports.upgrade() else { return };
         let has_forwards = !locked(&ports.doors).forwards.is_empty();
-        if has_forwards || has_commands(&ports.holder) {
+        if has_forwards || ports.holder.has_commands() {
             drop(ports.update());
         }
     }
-}
-
-fn has_commands(holder: &Holder) -> bool {
-    let entries = fs::read_dir(holder.proc("root/proc")).into_iter().flatten();
-    let mut ids = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
-    ids.any(|id| id > 1)
 }

@@ -145,6 +145,11 @@ pub(super) fn mark(card: &mut Card, placement: &Placement) {
         let note = "It runs outside the sandbox, with all of your rights.";
         card.notes.push(note.to_owned());
     }
+    if placement.stops_git() {
+        let note = "Its git part will fail: in the sandbox, git changes the repository only in a command \
+                    that runs no other code. Claude is then told to run that part by itself.";
+        card.notes.push(note.to_owned());
+    }
 }
 
 /// The user's own machine has one name in rules, whichever address was dialled.
@@ -357,7 +362,7 @@ fn terms(confinement: &Confinement, opened: Vec<PathBuf>) -> Terms {
             GitAccess::Reads => GitUse::Reads,
             GitAccess::Writes => GitUse::Writes,
         },
-        named: Vec::new(),
+        named: confinement.named.clone(),
         reads: confinement.reads.iter().cloned().chain(opened).collect(),
         writes: confinement.writes.clone(),
     }

@@ -42,6 +42,10 @@ pub enum Placement {
 pub struct Confinement {
     pub writes_project: bool,
     pub git: GitAccess,
+    /// Its git part would change the repository, and cannot, since other code runs with it.
+    pub stops_git: bool,
+    /// The places in the project's trees that it enters or names, and does not just read.
+    pub named: Vec<PathBuf>,
     /// What its findings name, and what `claude` has saved for it to read.
     pub reads: Vec<PathBuf>,
     pub writes: Vec<PathBuf>,
@@ -64,6 +68,10 @@ impl Placement {
             Self::Outside => Some(false),
             Self::Inside(_) => Some(true),
         }
+    }
+
+    pub fn stops_git(&self) -> bool {
+        matches!(self, Self::Inside(confinement) if confinement.stops_git)
     }
 
     /// For a call of which nothing is known.
@@ -217,9 +225,12 @@ impl Placer<'_> {
     }
 
     fn confinement(&self, tally: &Tally, plain: &Verdict) -> Confinement {
+        let git = self.git(tally);
         let mut confinement = Confinement {
             writes_project: plain.may_write,
-            git: self.git(tally),
+            git,
+            stops_git: self.survey.changes_by_git && git != GitAccess::Writes,
+            named: self.survey.named.clone(),
             reads: self.survey.notes.clone(),
             writes: Vec::new(),
         };

@@ -10,7 +10,7 @@ use crate::judge::files::{is_config, is_guarded};
 use crate::judge::fold::{Part, Unknown, words_of};
 use crate::policy::own_files::is_saved_output;
 use crate::{
-    catalog::{Arguments, Wrap},
+    catalog::{Arguments, Wrap, vocabulary::adds_no_code_to_git},
     disk::Zone,
     effect::{Access, Effect, Invocation, Local, Place, Reason, Requires, Standing, Step},
 };
@@ -52,6 +52,10 @@ pub struct Survey {
     programs: HashMap<Vec<String>, Doings>,
     pub needs_identity: bool,
     pub runs_git: bool,
+    /// One of its git commands changes the repository.
+    pub changes_by_git: bool,
+    /// The places in the project's trees that it enters, changes or hands to a program.
+    pub named: Vec<PathBuf>,
     /// Its text writes into `.git`.
     pub writes_repository: bool,
     /// The guarded files that it reads, and the guarded or settings files that it changes.
@@ -81,7 +85,9 @@ impl Survey {
     }
 
     pub fn kind(&self, part: &Part) -> Kind {
+        let settings = || part.command.iter().flatten();
         match &part.unknown {
+            Some(Unknown::Variable) if settings().all(|it| adds_no_code_to_git(it)) => Kind::Proved,
             _ if part.needs.is_empty() => self.doings(part).kind,
             Some(Unknown::Effect(reason)) => kind_of(reason),
             Some(_) => Kind::Code,
@@ -127,7 +133,19 @@ impl Survey {
         } else {
             stacker::maybe_grow(64 << 10, 1 << 20, || self.steps(case, &invocation.steps))
         };
-        self.runs_git |= invocation.requires == Requires::Repository;
+        if invocation.requires == Requires::Repository {
+            let touches = |step: &Step| {
+                matches!(
+                    step.effect,
+                    Effect::File {
+                        access: Access::Touch,
+                        ..
+                    }
+                )
+            };
+            self.runs_git = true;
+            self.changes_by_git |= invocation.steps.iter().any(touches);
+        }
         if matches!(invocation.standing, Standing::Own(_)) {
             self.needs_identity |= matches!(
                 invocation.requires,
@@ -151,6 +169,9 @@ impl Survey {
         let Local { written, real, .. } = local;
         let zone = case.zone(real);
         let is_guarded = local.is_path && (guards(case, written) || guards(case, real));
+        if zone == Zone::Project && !matches!(access, Access::Read | Access::ReadTree) {
+            self.named.push(real.clone());
+        }
         if access.changes() {
             let is_read_only = is_config(written) || is_config(real) || case.rulebook.freezes(real);
             if is_guarded && access != Access::Touch || is_read_only {

@@ -6,7 +6,10 @@ use super::{
     Run, apply_rules, archive, check_words, git_patch, network, roles, search, xargs::is_odd_name,
 };
 use crate::{
-    catalog::{Arguments, Doubt, Proof, rules, vocabulary::GitSetting},
+    catalog::{
+        Arguments, Doubt, Proof, rules,
+        vocabulary::{GitSetting, adds_no_code_to_git},
+    },
     disk::{Site, Work, Zone},
     effect::{Access, Effect, Reason, Requires, Standing},
     facts::Kind,
@@ -28,7 +31,8 @@ const READ_CONTENT: &str = "add stage diff show blame annotate cat-file hash-obj
 
 pub(super) fn run(reader: &mut Reader<'_>, outer: &Run<'_>) -> (Stream, Standing, Requires) {
     let mut world = outer.world.clone();
-    let (words, is_plain) = without_globals(reader, outer, &mut world);
+    let (words, unusual) = without_globals(reader, outer, &mut world);
+    let is_plain = unusual.is_empty();
     let run = Run {
         args: Arguments::new(&words),
         world: &world,
@@ -73,12 +77,13 @@ pub(super) fn run(reader: &mut Reader<'_>, outer: &Run<'_>) -> (Stream, Standing
         }
         Err(doubt) => Standing::Own(doubt),
     };
+    let mut settings = unusual.iter().chain(&run.world.settings);
+    let is_only_git = run.is_system_program() && settings.all(|it| adds_no_code_to_git(it));
     let requires = match run.requires() {
-        Requires::Nothing if is_plain && is_own => Requires::Repository,
-        Requires::Identity if !is_plain || !is_own && run.args.operand(0) != "clone" => {
-            Requires::IdentityForCode
-        }
-        other => other,
+        Requires::Nothing if is_only_git && is_own => Requires::Repository,
+        Requires::Nothing => Requires::Nothing,
+        _ if is_only_git && (is_own || run.args.operand(0) == "clone") => Requires::Identity,
+        _ => Requires::IdentityForCode,
     };
     (output, standing, requires)
 }
@@ -94,9 +99,13 @@ fn changes_repository(args: &Arguments<'_>) -> bool {
     !only_reads && !verb.is_empty()
 }
 
-/// The command as `git VERB …`, and whether its global options leave what git runs unchanged.
-fn without_globals(reader: &mut Reader<'_>, run: &Run<'_>, world: &mut World) -> (Vec<Word>, bool) {
-    let (mut rest, mut is_plain) = (run.args.from(1), true);
+/// The command as `git VERB …`, and those of its global options and `-c` settings that may change what git runs.
+fn without_globals(
+    reader: &mut Reader<'_>,
+    run: &Run<'_>,
+    world: &mut World,
+) -> (Vec<Word>, Vec<String>) {
+    let (mut rest, mut unusual) = (run.args.from(1), Vec::new());
     let mut aliases = Vec::new();
     while let [option, after @ ..] = rest
         && option.text.starts_with('-')
@@ -121,17 +130,22 @@ fn without_globals(reader: &mut Reader<'_>, run: &Run<'_>, world: &mut World) ->
                 } else {
                     world.site.join(value)
                 };
-                is_plain &= name == "-C";
+                if name != "-C" {
+                    unusual.push(name.to_owned());
+                }
             }
             "-c" => {
                 let (key, setting) = value.split_once('=').unwrap_or((value, ""));
                 aliases.extend(key.strip_prefix("alias.").map(|alias| (alias, setting)));
-                is_plain &= GitSetting::Harmless.names(key) || value == "core.pager=cat";
+                if !GitSetting::Harmless.names(key) && value != "core.pager=cat" {
+                    unusual.push(value.to_owned());
+                }
                 if GitSetting::Command.names(key) || setting.starts_with('!') {
                     reader.covered_script(&option.with(setting.trim_start_matches('!')), world);
                 }
             }
-            _ => is_plain &= among(name, PLAIN_GLOBALS),
+            _ if among(name, PLAIN_GLOBALS) => {}
+            _ => unusual.push(name.to_owned()),
         }
     }
     let alias = aliases
@@ -148,7 +162,7 @@ fn without_globals(reader: &mut Reader<'_>, run: &Run<'_>, world: &mut World) ->
             rest.get(usize::from(alias.is_some())..).unwrap_or_default(),
         ]
         .concat(),
-        is_plain,
+        unusual,
     )
 }
 

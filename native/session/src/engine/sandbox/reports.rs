@@ -23,6 +23,12 @@ use crate::{
 const REMEMBERED: usize = 256;
 /// How much of the end of a background command's output is searched for a cause.
 const TAIL: u64 = 64 << 10;
+const REPOSITORY: &str =
+    "The repository can be changed only by a command that runs git and no other code.";
+/// Git does not always say why it fails: `git stash` just exits.
+const SPLIT_GIT: &str = "In Countersign's sandbox, git cannot change the repository in a command that also \
+runs other code, so no such git step of that command has taken effect. Run each as a command of its own, \
+which works in the sandbox. The other steps need not be repeated.";
 
 #[derive(Default)]
 pub struct Reports {
@@ -36,6 +42,7 @@ pub struct Reports {
 
 pub struct Reported {
     finding: Option<(ToolUse, SandboxReport)>,
+    stopped_git: bool,
     /// The hook that has waited for this: its child, its id and its request.
     hook: Option<(u64, String, Value)>,
 }
@@ -118,28 +125,46 @@ impl Engine {
                 Output::Text(text) => text,
                 Output::File(file) => tail(&file).unwrap_or_default(),
             };
-            Ok(finding(backend, &call, &output, failed))
+            let placed = backend.confinements.latest(Some(&call), "");
+            let stopped_git = placed.is_some_and(|placed| placed.placement.stops_git());
+            Ok((finding(backend, &call, &output, failed), stopped_git))
         };
-        self.work(job, |finding| {
-            let finding = finding.unwrap_or_default();
-            Message::Sandbox(Done::Reported(Reported { finding, hook }))
+        self.work(job, |found| {
+            let (finding, stopped_git) = found.unwrap_or_default();
+            Message::Sandbox(Done::Reported(Reported {
+                finding,
+                stopped_git,
+                hook,
+            }))
         });
     }
 
-    pub(super) fn on_reported(&mut self, Reported { finding, hook }: Reported) {
+    pub(super) fn on_reported(
+        &mut self,
+        Reported {
+            finding,
+            stopped_git,
+            hook,
+        }: Reported,
+    ) {
+        if stopped_git {
+            self.for_model.push(SPLIT_GIT.to_owned());
+        }
         if let Some((call, report)) = finding {
             let causes: Vec<_> = report
                 .closed
                 .iter()
                 .map(|closed| closed.message.as_str())
                 .collect();
-            self.for_model.push(format!(
+            if !stopped_git || !is_only_git(&report.closed) {
+                self.for_model.push(format!(
                 "Countersign's sandbox may have stopped `{}`. {} Do not try to get around it. The user \
                  can open it from this command's row; or, if the command needs more, run it again with \
                  `dangerouslyDisableSandbox`, which asks the user.",
                 crate::brief::summary(&call.input),
                 causes.join(" "),
             ));
+            }
             let paths = report
                 .closed
                 .iter()
@@ -179,6 +204,11 @@ impl Engine {
             None => Opening::Outside,
         };
         let call = call.clone();
+        // Several commands may have been stopped, and the user's prompt does not say which is meant.
+        self.for_model.push(format!(
+            "The command for which the user has opened the sandbox is `{}`.",
+            crate::brief::summary(&call.input)
+        ));
         self.reply_in_order(move |backend| {
             backend.open_sandbox(&call, opening, request.always)?;
             Ok(Event::Grants {
@@ -195,7 +225,8 @@ fn finding(
     output: &str,
     failed: bool,
 ) -> Option<(ToolUse, SandboxReport)> {
-    let call = backend.confinements.latest(Some(id), "")?.call;
+    let placed = backend.confinements.latest(Some(id), "")?;
+    let (call, placement) = (placed.call, placed.placement);
     let closed = match backend.confinements.sandbox()?.report(id, output, failed) {
         Report::NotLaunched
             if failed
@@ -215,13 +246,23 @@ fn finding(
             .collect(),
         _ => return None,
     };
+    // Git works by itself, so that is no reason to let the other code out for good.
+    let rules = if placement.stops_git() && is_only_git(&closed) {
+        Vec::new()
+    } else {
+        backend.rules_to_leave(&call)
+    };
     let report = SandboxReport {
         call: id.to_owned(),
         closed,
-        rules: backend.rules_to_leave(&call),
+        rules,
         made: Vec::new(),
     };
     Some((call, report))
+}
+
+fn is_only_git(closed: &[Closed]) -> bool {
+    closed.iter().all(|closed| closed.message == REPOSITORY)
 }
 
 fn shown(path: &Path, root: &Path) -> String {
@@ -234,10 +275,8 @@ fn described(obstacle: Obstacle, backend: &Backend) -> Closed {
     let message = match &obstacle {
         Obstacle::Read(path) => format!("It cannot read {}.", shown(path, &project.root)),
         Obstacle::Write(path) => format!("It cannot change {}.", shown(path, &project.root)),
-        Obstacle::Repository => {
-            "The repository can be changed only by a command that runs git and no other code."
-                .to_owned()
-        }
+        Obstacle::ReadOnly => "It tried to change something that is read-only inside.".to_owned(),
+        Obstacle::Repository => REPOSITORY.to_owned(),
         Obstacle::Host { host, port } => {
             format!("Its connection to {host}, port {port}, was refused.")
         }
