@@ -7,6 +7,7 @@ import { PROMPT } from "./scene.mjs";
 
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"' };
 const plain = (html) => html.replace(/<[^>]+>/g, "").replace(/&(\w+);/g, (whole, name) => ENTITIES[name] ?? whole).trim();
+const gist = (output) => output.match(/^Error: .*/m)?.[0] ?? output.trimEnd().split("\n").at(-1);
 
 function describe({ kind, input, path, before, after, reason }) {
   if (kind !== "edit") return `  Card: run \`${input.command}\`? ${reason}`;
@@ -26,6 +27,7 @@ async function decide(card) {
 /** Resolves to whether the demo ran to its end. */
 export async function playInTerminal(scratch, port) {
   let text = "";
+  const commands = new Set();
   let link;
   let sound = true;
   const show = {
@@ -39,7 +41,8 @@ export async function playInTerminal(scratch, port) {
     },
     decision: ({ tool, summary, outcome, by, reason }) =>
       console.log(`  ${tool} ${summary}: ${outcome === "allow" ? "allowed" : "refused"} by the ${by}. ${reason}`),
-    tool_result: (event) => (!event.failed || event.exit_code) && console.log(`    ${event.text.trimEnd().split("\n").at(-1)}`),
+    tool_call: ({ id, tool }) => tool === "Bash" && commands.add(id),
+    tool_result: (event) => commands.has(event.id) && console.log(`    ${gist(event.text)}`),
     sandbox_report: ({ closed = [] }) => closed.forEach(({ message }) => console.log(`  Sandbox: ${message}`)),
     notice: ({ message }) => console.log(message),
     change: ({ id, paths }) => console.log(`  Change ${id}, which can be undone: ${paths.join(", ")}`),

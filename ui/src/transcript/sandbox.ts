@@ -17,7 +17,8 @@ export function closedEntry({ call, closed = [], rules = [] }: Report, send: Sen
     const what = read === undefined ? "run outside the sandbox" : `read ${relative(read)}`;
     send({ type: "open_sandbox", call, read, always });
     send({ type: "prompt", text: `The command that the sandbox stopped may now ${what}. Run it again, unchanged.` });
-    fill(ways, el("p", { class: "muted", tabindex: -1 }, revealed(`It may ${what}${always ? " from now on" : " once"}.`)));
+    const who = always && read !== undefined ? "Every command in this project" : "It";
+    fill(ways, el("p", { class: "muted", tabindex: -1 }, revealed(`${who} may ${what} ${always ? "from now on" : "once"}.`)));
     ways.querySelector("p")?.focus();
   };
   const way = (words: Child[], label: string, read: string | undefined, lasting: Child[] | undefined) =>
