@@ -161,6 +161,7 @@ test("a fork goes on in a copy, in a new tab or in place, and leaves the convers
 
   tab.host.send("fork", { prompt: idOf(tab.host, "FORK-2") });
   await tab.host.next("reset", { draft: "FORK-2" });
+  assert.deepEqual(await prompts(tab.host), ["JOB-1"]);
   await tab.host.turn("THIRD-2");
   assert.deepEqual(remembered(tab.model), ["JOB-1", "THIRD-2"]);
   await savedConversations(host, 3);
