@@ -2,12 +2,12 @@
 // Commands here are text to judge. None is run.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { median } from "../support/figures.mjs";
-import { makeScratch, REPOSITORY, TARGET } from "../support/scratch.mjs";
+import { locate, makeScratch, REPOSITORY, TARGET } from "../support/scratch.mjs";
 
 const EVERYDAY = join(REPOSITORY, "../shared/data/everyday.txt");
 const PEER = join(REPOSITORY, "node_modules/cc-safety-net/dist/bin/cc-safety-net.js");
@@ -67,17 +67,17 @@ function judge(texts) {
 
 try {
   const [ours, theirs, natives] = [[], [], []];
-  const hasToolgate = !spawnSync("cc-toolgate", { ...options, input: "" }).error;
+  const toolgate = locate("cc-toolgate");
   for (let call = 0; call < HOOK_CALLS; call++) {
     const command = commands[Math.floor((call * commands.length) / HOOK_CALLS)];
     const event = { hook_event_name: "PreToolUse", session_id: "a", cwd: scratch.project, tool_name: "Bash", tool_input: { command } };
     const hook = (program, ...words) => milliseconds(() => execFileSync(program, words, { ...options, input: JSON.stringify(event) }));
     ours.push(hook(join(TARGET, "release/countersign"), "hook"));
     theirs.push(hook(process.execPath, PEER, "hook", "--claude-code"));
-    if (hasToolgate) natives.push(hook("cc-toolgate"));
+    if (toolgate) natives.push(hook(toolgate));
   }
   compare("A hook call, cc-safety-net / ours", median(theirs), median(ours), "ms", 15);
-  if (hasToolgate) {
+  if (toolgate) {
     const ratio = median(ours) / median(natives);
     const figures = `${median(ours).toFixed(2)} ms / ${median(natives).toFixed(2)} ms = ${ratio.toFixed(2)}`;
     report("A hook call, ours / cc-toolgate", figures, ratio <= 1.3, "at most 1.3");

@@ -1,6 +1,6 @@
 // What confining a command costs, against what claude's own sandbox costs, and what it costs a warm build.
 
-import { spawn, spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 
@@ -10,13 +10,12 @@ import { median, report } from "../support/figures.mjs";
 import { Host } from "../support/host.mjs";
 import { Journal } from "../support/journal.mjs";
 import { skip } from "../support/sandbox.mjs";
-import { CLAUDE, TARGET, makeScratch } from "../support/scratch.mjs";
+import { CLAUDE, TARGET, locate, makeScratch } from "../support/scratch.mjs";
 
 const ROUNDS = 9;
 const COMMANDS = 8;
 const FLAGS = "--input-format stream-json --output-format stream-json --verbose --permission-prompt-tool stdio --permission-mode default";
 const executable = process.env.COUNTERSIGN_BIN ?? join(TARGET, "release", "countersign");
-const locate = (program) => spawnSync("sh", ["-c", `command -v ${program}`], { encoding: "utf8" }).stdout?.trim();
 
 /** A host that allows everything at once, with claude's own sandbox on or off. */
 function bare(scratch, port, enabled) {

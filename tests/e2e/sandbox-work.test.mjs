@@ -10,11 +10,10 @@ import { test } from "node:test";
 
 import { bash } from "../model/script.mjs";
 import { confined, listening, skip, texts } from "../support/sandbox.mjs";
-import { REPOSITORY, makeScratch } from "../support/scratch.mjs";
+import { REPOSITORY, locate, makeScratch } from "../support/scratch.mjs";
 
 const LONG = { timeout: 300_000 };
 const MAVEN_CACHE = join(homedir(), ".m2/repository");
-const locate = (program) => spawnSync("sh", ["-c", `command -v ${program}`], { encoding: "utf8" }).stdout?.trim();
 const lacking = (program) => skip || (!locate(program) && `${program} is not installed`);
 const pathWith = (program) => [dirname(locate(program)), dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter);
 

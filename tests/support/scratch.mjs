@@ -12,7 +12,7 @@
 //
 // A file that starts with "#!" is executable. `files` and `policy` may be functions of the scratch.
 
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
@@ -30,6 +30,9 @@ export const COUNTERSIGN = process.env.COUNTERSIGN_BIN ?? join(TARGET, "debug", 
 export const CLAUDE =
   process.env.COUNTERSIGN_TEST_CLAUDE ??
   join(REPOSITORY, `node_modules/@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`);
+
+/** Where a program is on our own `PATH`, which a scratch environment does not have. Empty if it is not. */
+export const locate = (program) => spawnSync("sh", ["-c", 'command -v "$0"', program], { encoding: "utf8" }).stdout.trim();
 
 export function makeScratch(fixture = {}) {
   return new Scratch(fixture);
@@ -55,7 +58,8 @@ class Scratch {
     if (git) {
       this.git("init", "--quiet", "--initial-branch=main");
       this.git("add", "--all");
-      this.git("commit", "--quiet", "--allow-empty", "--message=Start the project");
+      // After a large commit, git would go on packing in the background.
+      this.git("-c", "gc.auto=0", "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "--message=Start the project");
     }
   }
 
