@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use countersign_protocol::{Category, Decision, Finding, Span};
+use countersign_protocol::{Category, Decision, Finding, Mode, Span};
 
 use super::Case;
 use crate::{
@@ -276,7 +276,17 @@ impl<'a> Fold<'a> {
                 Effect::Within(Frame::Script, steps) => parts = self.script(steps),
                 Effect::Within(Frame::Covered, steps) => drop(self.script(steps)),
                 Effect::Within(Frame::PerFile, steps) => {
-                    if !self.script(steps).is_empty() {
+                    let inner = self.script(steps);
+                    let only_edits = |part: &Part| {
+                        !part.needs.is_empty()
+                            && part.needs.iter().all(|need| matches!(need, Need::Edit(_)))
+                    };
+                    if matches!(self.case.terms.mode, Mode::AcceptEdits | Mode::Auto)
+                        && inner.iter().all(only_edits)
+                    {
+                        let needs = inner.into_iter().flat_map(|part| part.needs);
+                        open.loose.extend(needs.map(|need| (*span, need)));
+                    } else if !inner.is_empty() {
                         open.opaque(*span, &Reason::Command);
                     }
                 }

@@ -84,8 +84,8 @@ pub(super) fn for_need(
         } else {
             path.parent()?
         };
-        // An edit in a home that lies in the temp directory is a finding, which no grant covers.
-        let is_temp = tool == "Edit" && folder == project.places.temp;
+        // A grant for the temp directory does not cover a home that lies in it.
+        let is_temp = folder == project.places.temp;
         let too_wide = project.places.home.starts_with(folder) && !is_temp
             || folder == project.root && tool == "Edit";
         let named = if too_wide {

@@ -251,8 +251,22 @@ impl<'a> Rulebook<'a> {
             _ if rule.source != Source::Own => fetches(rule, need),
             // A grant to reach a private host would be of no use if the fetch then asked for the domain.
             Need::Fetch(host) if rule.tool == "Network" => rule.specifier.as_ref() == Some(host),
+            // The home is never temp, even where it lies in the temp directory.
+            Need::Read(path)
+                if path.starts_with(&self.project.places.home) && self.is_for_temp(rule) =>
+            {
+                false
+            }
             _ => permission::names(rule, need, self.project),
         }
+    }
+
+    fn is_for_temp(&self, rule: &Rule) -> bool {
+        let specifier = rule.specifier.as_deref().unwrap_or_default();
+        let folder = specifier
+            .strip_prefix('/')
+            .and_then(|rest| rest.strip_suffix("/**"));
+        folder.is_some_and(|folder| Path::new(folder) == self.project.places.temp)
     }
 }
 

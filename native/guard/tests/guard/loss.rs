@@ -55,8 +55,17 @@ fn deleting_what_the_conversation_made_raises_nothing() {
 #[test]
 fn work_at_risk_is_listed_within_a_script_and_in_a_nested_repository() {
     let scene = Scene::new();
-    let verdict = scene.bypassing("sh -c 'git restore README.md; git restore src/main.rs'");
-    assert_eq!(verdict.at_risk, [scene.path("src/main.rs")]);
+    for call in [
+        "sh -c 'git restore README.md; git restore src/main.rs'",
+        "git restore README.md 'src/*'",
+        "git read-tree -u --reset HEAD",
+    ] {
+        assert_eq!(
+            scene.bypassing(call).at_risk,
+            [scene.path("src/main.rs")],
+            "{call}"
+        );
+    }
 
     scene.write("vendor/lib/a.c", "committed");
     for step in ["init -q", "add .", "commit -qm start"] {

@@ -65,6 +65,7 @@ fn a_grant_matches_the_next_call_of_its_kind() {
             "docker compose exec web pytest a",
             "docker compose exec web pytest b",
         ),
+        ("tail /tmp/a.log", "cat /tmp/b.log"),
         ("cat ~/go/pkg/mod/a/a.go", "grep -r b ~/go/pkg/mod/b"),
     ] {
         assert_eq!(
@@ -97,6 +98,7 @@ fn the_approval_of_a_query_covers_no_change() {
         ("terraform fmt -check", "terraform fmt"),
         ("make -j 8 test", "make -j 8 install"),
         ("bash -n a.sh", "bash a.sh"),
+        ("tail /tmp/a.log", "cat ~/other/a.txt"),
         ("kill -0 4242", "kill 4242"),
         ("cmake --build build", "cmake -E rm README.md"),
         (

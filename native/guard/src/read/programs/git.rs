@@ -7,7 +7,9 @@ use super::{
 };
 use crate::{
     catalog::{
-        Arguments, Doubt, Proof, rules,
+        Arguments, Doubt, Proof,
+        pattern::{self, Reading},
+        rules,
         vocabulary::{GitSetting, adds_no_code_to_git},
     },
     disk::{Site, Work, Zone},
@@ -19,12 +21,14 @@ use crate::{
 
 const PLAIN_GLOBALS: &str =
     "--no-pager -P --no-optional-locks --literal-pathspecs --no-replace-objects --version";
-/// These leave the repository that they run in as it is.
-const LOOKING_VERBS: &str =
-    "clone init ls-remote config help version archive verify-commit verify-tag var difftool";
+
 /// These touch only the repository that they run in.
 const LOCAL_VERBS: &str =
     "branch reset restore checkout switch clean stash reflog gc prune update-ref config remote";
+/// With these, git still prints only a revision, the name of one, or a number.
+const NAMING_OPTIONS: &str = "-#|-n|-q|--quiet|--abbrev|--abbrev-ref|--all|--always|--count|--exact-match|--first-parent|\
+    --fork-point|--long|--match|--max-count|--max-parents|--merges|--no-merges|--reverse|--short|--show-current|--since|\
+    --before|--until|--symbolic-full-name|--tags|--verify";
 /// These print or store the content of the paths that they are given.
 const READ_CONTENT: &str = "add stage diff show blame annotate cat-file hash-object archive difftool diff-files \
                             diff-index diff-tree format-patch commit";
@@ -94,7 +98,7 @@ fn changes_repository(args: &Arguments<'_>) -> bool {
         Ok(_) => true,
         // These verbs change something or not by their options.
         Err(Doubt::Option(_)) => !matches!(verb, "branch" | "tag" | "symbolic-ref"),
-        Err(_) => among(verb, LOOKING_VERBS) || args.has_exactly("--dry-run|--help|--stdout"),
+        Err(_) => pattern::any(args.entry.looks, args, Reading::Strict),
     };
     !only_reads && !verb.is_empty()
 }
@@ -168,7 +172,10 @@ fn without_globals(
 
 fn is_own_repository(reader: &Reader<'_>, folder: &Path) -> bool {
     let disk = &reader.disk;
-    let has = |folder: &Path, name: &str| disk.facts.kind(&folder.join(name)).is_some();
+    let has = |folder: &Path, name: &str| {
+        let path = folder.join(name);
+        disk.exists(&path) || disk.is_unseen(&path)
+    };
     let is_top = |folder: &Path| {
         folder == disk.project.root || disk.project.worktrees().iter().any(|tree| tree == folder)
     };
@@ -190,7 +197,19 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
     let operands = || args.operand_words().skip(1);
     let shows_patch =
         matches!(name, "log" | "whatchanged" | "stash") && args.has("-p|-u|--patch|-L|-S|-G");
-    if among(name, READ_CONTENT) && !args.has_exactly("--name-only|--name-status") || shows_patch {
+    if name == "diff" && compares_files(reader, run) {
+        // Which of the words are the values of options cannot be told for sure.
+        for word in args
+            .from(2)
+            .iter()
+            .filter(|word| !word.text.starts_with('-'))
+        {
+            reader.access(&word.text, Access::ReadTree, run.site());
+        }
+    }
+    let only_names =
+        args.has_exactly("--name-only|--name-status") && !args.has("-p|-u|--patch|-S|-G");
+    if among(name, READ_CONTENT) && !only_names || shows_patch {
         for word in operands().filter(|word| {
             !word.text.starts_with(":!")
                 && !word.text.starts_with(":(")
@@ -200,16 +219,7 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
                 .text
                 .rsplit_once(':')
                 .map_or((false, &*word.text), |(_, path)| (true, path));
-            // Given a path outside the repository, `git diff` compares the files themselves.
-            let leaves = |word: &Word| {
-                reader
-                    .disk
-                    .locate(&word.text, run.site())
-                    .is_some_and(|real| reader.disk.zone(&real) != Zone::Project)
-            };
-            let whole = args.has("--no-index")
-                || name == "diff" && operands().count() == 2 && operands().any(leaves)
-                || name == "add" && args.has("-f|--force");
+            let whole = name == "add" && args.has("-f|--force");
             let access = if whole {
                 Access::ReadTree
             } else if revision {
@@ -241,7 +251,7 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
         reader.add(Effect::Commit);
     }
     match name {
-        "reset" | "checkout" | "restore" | "switch" | "clean" | "checkout-index" => {
+        "reset" | "checkout" | "restore" | "switch" | "clean" | "checkout-index" | "read-tree" => {
             discard(reader, run, discards)
         }
         "rm" if !args.has_exactly("--cached|-n|--dry-run") => {
@@ -336,6 +346,18 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
     output(reader, run)
 }
 
+/// Given a path outside a repository, `git diff` compares the files themselves.
+fn compares_files(reader: &Reader<'_>, run: &Run<'_>) -> bool {
+    let disk = &reader.disk;
+    let is_outside = |word: &Word| {
+        disk.locate(&word.text, run.site()).is_some_and(|real| {
+            let is_top = |folder: &Path| disk.facts.kind(&folder.join(".git")).is_some();
+            disk.zone(&real) != Zone::Project || !real.ancestors().any(is_top)
+        })
+    };
+    run.args.has("--no-index") || run.args.operand_words().skip(1).any(is_outside)
+}
+
 /// Lists what a verb that discards would lose. `git checkout NAME` discards if NAME is a path.
 fn discard(reader: &mut Reader<'_>, run: &Run<'_>, mut discards: bool) {
     let args = &run.args;
@@ -378,7 +400,9 @@ fn discard(reader: &mut Reader<'_>, run: &Run<'_>, mut discards: bool) {
     else {
         return;
     };
-    if paths.is_empty() {
+    let is_pattern =
+        |word: &Word| !word.is_known() || word.text.contains(['*', '?', '[', ':', SOME]);
+    if paths.is_empty() || args.operand_words().any(is_pattern) {
         let top = here.ancestors().find(|folder| {
             reader
                 .disk
@@ -472,10 +496,16 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
     }
     let is_name = matches!(name, "merge-base" | "describe" | "symbolic-ref")
         || name == "branch" && args.has("--show-current");
-    if is_name
-        || matches!(name, "rev-parse" | "rev-list")
-            && !args.has("--git-path|--show-cdup|--format|--pretty|--objects")
-    {
+    // Other options print a commit's message, a path or their own value, any of which may look like an option.
+    let is_plain = args
+        .options
+        .iter()
+        .all(|flag| flag.cluster || flag.is(NAMING_OPTIONS, false))
+        && !args
+            .words
+            .iter()
+            .any(|word| word.text.contains(char::is_whitespace));
+    if is_plain && (is_name || matches!(name, "rev-parse" | "rev-list")) {
         // `rev-parse` prints a word that is no revision as it is.
         let is_revision = |word: &Word| word.text.starts_with("HEAD") || word.text.starts_with('@');
         if name == "rev-parse"

@@ -19,6 +19,8 @@ mod sed;
 mod wrapper;
 mod xargs;
 
+use std::path::PathBuf;
+
 use crate::{
     catalog::{
         Arguments, Doubt, Proof, Role, Special,
@@ -110,7 +112,7 @@ pub(super) fn invoke(
     };
     let start = reader.start();
     if run.name().contains([UNKNOWN, SOME]) {
-        reader.check_code(&first.with(first.text.replace(SOME, "\0")));
+        reader.check_code(&first.with(first.text.replace(SOME, &UNKNOWN.to_string())));
     } else if first.text.contains('/') {
         reader.within(Frame::Covered, |reader| {
             reader.access(&first.text, Access::Mention, run.site())
@@ -283,15 +285,16 @@ fn alias(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
 /// A project can name a program of its own for rustup to start, even for `--version`.
 fn check_toolchain(reader: &mut Reader<'_>, run: &Run<'_>) {
     if matches!(run.name(), "cargo" | "rustc" | "rustfmt" | "rustup")
-        && run.args.has_exactly("--version")
+        && run.args.has_exactly("--version|--help")
     {
-        let files = run.site().cwd.ancestors().flat_map(|folder| {
+        let mut files = run.site().cwd.ancestors().flat_map(|folder| {
             ["rust-toolchain.toml", "rust-toolchain"].map(|name| folder.join(name))
         });
-        let names_path = files
-            .filter_map(|file| reader.disk.facts.text(&file, 1 << 20))
-            .any(|text| text.contains(['/', '\\']));
-        if names_path {
+        let may_name_path = |file: PathBuf| {
+            let text = reader.disk.facts.text(&file, 1 << 20);
+            reader.disk.is_changed(&file) || text.is_some_and(|text| text.contains(['/', '\\']))
+        };
+        if files.any(may_name_path) {
             reader.opaque(Reason::Command);
         }
     }

@@ -92,6 +92,14 @@ fn rough_form(
             }),
             "`command` with options",
         ),
+        // Their error messages show a word that does not fit.
+        "exit" | "return" | "break" | "continue" => {
+            (!rest.iter().any(is_secret), "a secret as a number")
+        }
+        "test" | "[" => (
+            !rest.iter().any(is_secret) || tests_text(rest),
+            "this test of a secret",
+        ),
         "trap" => (false, "`trap`"),
         "let" => (false, "`let`"),
         "shift" => (false, "`shift`"),
@@ -99,6 +107,22 @@ fn rough_form(
         _ => return None,
     };
     (!is_exact).then_some(construct)
+}
+
+fn is_secret(word: &Word) -> bool {
+    word.origin.secret.is_some()
+}
+
+/// Whether the words of `test` only ask if some text is empty, or the same as another.
+fn tests_text(words: &[Word]) -> bool {
+    let texts: Vec<&str> = words
+        .iter()
+        .map(|word| word.text.as_str())
+        .filter(|text| *text != "]")
+        .collect();
+    let texts = texts.strip_prefix(&["!"]).unwrap_or(&texts);
+    matches!(texts, [_] | ["-n" | "-z", _] | [_, "=" | "==" | "!=", _])
+        && !words.iter().any(|word| word.origin.optional)
 }
 
 /// Whether a format of `printf` may have a `%n`.
@@ -449,6 +473,8 @@ impl Shell<'_, '_> {
             rest = rest
                 .get(usize::from(!named.is_empty())..)
                 .unwrap_or_default();
+            self.reader.is_tracing |=
+                flag.text.starts_with('-') && (flag.text.contains('x') || named == "xtrace");
             if flag.text.contains('e') || named == "errexit" {
                 self.own(world).exits_on_error = flag.text.starts_with('-');
             }
