@@ -30,7 +30,7 @@ const REMEDIES: Partial<Record<ErrorCode, [advice: string, command: string]>> = 
     "npm install -g @anthropic-ai/claude-code",
   ],
   claude_too_old: ["Update it in a terminal.", "claude update"],
-  signed_out: ["Sign in, then try again. In a terminal:", "claude auth login"],
+  signed_out: ["You can also sign in from a terminal.", "claude auth login"],
 };
 
 function callout(tone: "error" | "warning" | "info", ...children: Child[]): HTMLElement {
