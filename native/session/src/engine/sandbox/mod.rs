@@ -46,7 +46,7 @@ pub enum Done {
     Made(String, Vec<PathBuf>),
     /// A call's command has ended, and whether it failed.
     Ended(String, bool),
-    Reported(reports::Reported),
+    Reported(Box<reports::Reported>),
 }
 
 /// Answers the sandbox. The backend owns the sandbox, so this must not own the backend.
@@ -171,7 +171,7 @@ impl Engine {
                 self.sandboxing.network.command_ended(&call);
                 self.on_command_ended(call, failed);
             }
-            Done::Reported(reported) => self.on_reported(reported),
+            Done::Reported(reported) => self.on_reported(*reported),
         }
     }
 

@@ -131,11 +131,11 @@ impl Engine {
         };
         self.work(job, |found| {
             let (finding, stopped_git) = found.unwrap_or_default();
-            Message::Sandbox(Done::Reported(Reported {
+            Message::Sandbox(Done::Reported(Box::new(Reported {
                 finding,
                 stopped_git,
                 hook,
-            }))
+            })))
         });
     }
 
