@@ -14,13 +14,14 @@ const WORDS: [&str; 8] = [
 const PHRASES: [&str; 3] = ["API_KEY", "ACCESS_KEY", "PRIVATE_KEY"];
 /// These count only as the last of several words.
 const LAST_WORDS: [&str; 3] = ["KEY", "PASS", "PAT"];
-const ENDINGS: [&str; 13] = [
+const ENDINGS: [&str; 14] = [
     "ACCESS_KEY_ID",
     "AUTHORIZATION",
     "AUTH_HEADER",
     "BASIC_AUTH",
     "BEARER",
     "CONNECTION_STRING",
+    "JWT",
     "SLACK_WEBHOOK_URL",
     "DATABASE_URL",
     "MYSQL_PWD",
@@ -94,7 +95,8 @@ mod tests {
     fn a_secret_is_known_by_its_name_in_any_case() {
         let names = "PGPASSWORD AWS_BEARER_TOKEN_BEDROCK ANTHROPIC_API_KEY x_apikey npm_token A_PASSWD \
             GPG_PASSPHRASE A_CREDENTIALS A_PRIVATE_KEY AWS_ACCESS_KEY_ID API_KEY_2 SECRET_KEY_BASE \
-            auth_token_x Authorization AUTH_HEADER secret STRIPE_KEY DB_PASS GITHUB_PAT MYSQL_PWD BASIC_AUTH";
+            auth_token_x Authorization AUTH_HEADER secret STRIPE_KEY DB_PASS GITHUB_PAT MYSQL_PWD BASIC_AUTH \
+            CI_JOB_JWT";
         for name in names.split_whitespace() {
             assert!(is_secret_name(name), "{name}");
         }
