@@ -89,8 +89,10 @@ try {
   const { checkCommand } = await import("cc-safety-net/api");
   const peerRound = () => commands.map((command) => milliseconds(() => checkCommand({ command, cwd: scratch.project })));
   peerRound();
-  const warm = judge([...commands, ...commands]).slice(commands.length);
-  compare("In process, cc-safety-net / ours", 1000 * median(peerRound()), 1000 * median(warm.map(({ ms }) => ms)), "µs", 50);
+  const ourRound = () => judge([...commands, ...commands]).slice(commands.length).map(({ ms }) => ms);
+  const rounds = Array.from({ length: 5 }, () => [median(peerRound()), median(ourRound())]);
+  const [peer, own] = [0, 1].map((side) => 1000 * median(rounds.map((round) => round[side])));
+  compare("In process, cc-safety-net / ours", peer, own, "µs", 50);
 
   for (const [name, shape] of Object.entries(SHAPES)) {
     const results = judge(Array.from({ length: ROUNDS }, () => [shape(280), shape(2800)]).flat());

@@ -13,6 +13,8 @@ import { skip } from "../support/sandbox.mjs";
 import { CLAUDE, TARGET, locate, makeScratch } from "../support/scratch.mjs";
 
 const ROUNDS = 9;
+/** A build varies by more than the difference that is looked for. */
+const BUILD_ROUNDS = 61;
 const COMMANDS = 8;
 const FLAGS = "--input-format stream-json --output-format stream-json --verbose --permission-prompt-tool stdio --permission-mode default";
 const executable = process.env.COUNTERSIGN_BIN ?? join(TARGET, "release", "countersign");
@@ -42,13 +44,13 @@ function bare(scratch, port, enabled) {
 const ours = (scratch, port, on) => new Host({ scratch, port, executable, mode: "bypassPermissions", flags: on ? ["--sandbox"] : [] });
 
 /** The median time of one command for each host. They take turns, and the first round only warms up. */
-async function timed(fixture, hosts, commands) {
+async function timed(fixture, hosts, commands, rounds = ROUNDS) {
   const runs = [];
   for (const [start, on] of hosts) {
     const [scratch, model] = [makeScratch(fixture), await startModel([])];
     runs.push({ scratch, model, host: start(scratch, model.port, on), times: [] });
   }
-  for (let round = 0; round <= ROUNDS; round++) {
+  for (let round = 0; round <= rounds; round++) {
     for (const { model, host, times } of runs) {
       const script = commands(round).map((command) => bash(command));
       model.play(...script);
@@ -76,8 +78,14 @@ async function perCommand(count) {
   report(`added to a command in ${count} files, ours / claude's own`, [oursOn - oursOff, theirsOn - theirsOff], { most: 0.5 });
 }
 
+async function everyCommand() {
+  await perCommand(200);
+  await perCommand(50_000);
+}
+
 /** Go reads its cache for every package, so the private layer is in the way of all of it. */
 async function warmBuild() {
+  if (!locate("go")) return console.log("Skipped the warm build: go is not installed.");
   const main = 'package main\n\nimport ("encoding/json"; "net/http")\n\nfunc main() { json.Marshal(http.ListenAndServe(name, nil)) }\n';
   const files = {
     "go.mod": "module a\n\ngo 1.18\n",
@@ -88,7 +96,7 @@ async function warmBuild() {
   };
   const env = { PATH: `${dirname(locate("go"))}:/usr/bin:/bin` };
   const hosts = [false, true].map((on) => [ours, on]);
-  const [outside, inside] = await timed({ files, env, git: true }, hosts, (round) => [1, 2, 3].map((step) => `./build.sh ${round}-${step}`));
+  const [outside, inside] = await timed({ files, env, git: true }, hosts, (round) => [`./build.sh ${round}`], BUILD_ROUNDS);
   report("a warm build, inside / outside", [inside, outside], { most: 1.1 });
 }
 
@@ -96,8 +104,5 @@ const absent = skip || (!locate("socat") && "claude's own sandbox needs socat");
 if (absent) {
   console.log(`Skipped: ${absent}.`);
 } else {
-  await perCommand(200);
-  await perCommand(50_000);
-  if (locate("go")) await warmBuild();
-  else console.log("Skipped the warm build: go is not installed.");
+  for (const part of [everyCommand, warmBuild].filter(({ name }) => [undefined, name].includes(process.argv[2]))) await part();
 }

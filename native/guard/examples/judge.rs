@@ -1,7 +1,13 @@
 //! For the benchmark: `judge PROJECT` reads one command a line, as a JSON string, and answers each
 //! with the nanoseconds that judging it took and the rules that it raised.
 
-use std::{error::Error, io, path::PathBuf, sync::Arc, time::Instant};
+use std::{
+    error::Error,
+    io::{self, BufWriter, Write},
+    path::PathBuf,
+    sync::Arc,
+    time::Instant,
+};
 
 use countersign_guard::{Call, Guard, Policy, SystemFacts, Terms};
 use countersign_paths::{Places, Project, process_environment};
@@ -20,6 +26,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             ..Terms::default()
         },
     );
+    // A write after each command would wake the reader between the timed calls.
+    let mut answers = BufWriter::with_capacity(1 << 20, io::stdout());
     for line in io::stdin().lines() {
         let input = json!({ "command": serde_json::from_str::<String>(&line?)? });
         let started = Instant::now();
@@ -39,7 +47,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             .iter()
             .map(|finding| finding.rule.as_str())
             .collect();
-        println!("{nanoseconds} {}", rules.join(" "));
+        writeln!(answers, "{nanoseconds} {}", rules.join(" "))?;
     }
-    Ok(())
+    Ok(answers.flush()?)
 }

@@ -256,6 +256,9 @@ impl<'a> Arguments<'a> {
 impl Flag<'_> {
     /// Whether this is one of `-a|--all|--signal=kill`. `-#` stands for a digit.
     pub fn is(&self, names: &str, abbreviated: bool) -> bool {
+        if !names.contains(&self.name) && !names.contains('*') && !names.contains('#') {
+            return false;
+        }
         names.split('|').any(|entry| {
             let (name, wanted) = entry
                 .split_once('=')

@@ -80,7 +80,8 @@ fn is_off(flag: &Flag<'_>) -> bool {
 
 fn is_one_of(operand: &Operand<'_>, names: &str) -> bool {
     let text = operand.word.text.to_ascii_lowercase();
-    names.split('|').any(|name| wildcard::matches(name, &text))
+    let may_match = names.contains(&text) || names.contains('*') || names.contains('?');
+    may_match && names.split('|').any(|name| wildcard::matches(name, &text))
 }
 
 /// How many operands are left after the tokens.

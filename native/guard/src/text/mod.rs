@@ -20,5 +20,6 @@ pub(crate) use word::{Origin, SOME, UNKNOWN, Word, is_secret_name, shown};
 
 /// Whether `word` is one of the space-separated `words`.
 pub(crate) fn among(word: &str, words: &str) -> bool {
-    words.split_ascii_whitespace().any(|one| one == word)
+    // Most words are in no list, which a search tells sooner than splitting does.
+    words.contains(word) && words.split_ascii_whitespace().any(|one| one == word)
 }

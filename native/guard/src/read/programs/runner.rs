@@ -66,6 +66,9 @@ fn by_verbs(reader: &mut Reader<'_>, run: &Run<'_>) {
         .chain(parts)
         .map(Word::new)
         .collect();
+    if words.len() == 1 {
+        return;
+    }
     let plain = Arguments::new(&words);
     for (row, rule) in rules::COMMANDS.rows(ANY_PROGRAM) {
         if pattern::matches(row, &plain, Reading::Wary) {
