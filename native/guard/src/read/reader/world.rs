@@ -121,6 +121,19 @@ impl World {
         was_sure
     }
 
+    /// Whether the folder, and each variable and function of `earlier`, are still what they were.
+    pub fn keeps_all_of(&self, earlier: &Self) -> bool {
+        self.site == earlier.site
+            && earlier
+                .variables
+                .iter()
+                .all(|(name, variable)| self.variables.get(name) == Some(variable))
+            && earlier
+                .functions
+                .iter()
+                .all(|(name, body)| self.functions.get(name) == Some(body))
+    }
+
     /// Makes a guess of a variable.
     pub fn doubt(&mut self, name: &str) {
         if let Some(variable) = self.variables.get_mut(name) {

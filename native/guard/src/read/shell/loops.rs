@@ -220,11 +220,11 @@ impl Shell<'_, '_> {
             self.own(end).doubt_differences(&start);
         }
         self.left_early = union(outer, left);
-        // A variable that only the loop sets is a guess already, so the state without a round adds nothing.
-        let without_rounds = if ends.is_empty() {
-            vec![start]
-        } else {
+        // A variable that only the loop sets is a guess already, so for it the state without a round adds nothing.
+        let without_rounds = if ends.iter().any(|end| end.keeps_all_of(&start)) {
             Vec::new()
+        } else {
+            vec![start]
         };
         Flow::either(union(without_rounds, ends), output)
     }
