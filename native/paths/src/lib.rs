@@ -3,6 +3,7 @@
 mod canonical;
 pub mod copies;
 mod git;
+mod lock;
 mod places;
 mod project;
 mod secret;
@@ -10,6 +11,7 @@ pub mod spelling;
 
 pub use canonical::{canonical, canonical_from, normalize};
 pub use git::Git;
+pub use lock::Lock;
 pub use places::{Environment, Places, PlacesError, process_environment, variable};
 pub use project::{GateError, Project, ProjectError, git_directory};
 pub use secret::is_secret_name;

@@ -6,13 +6,13 @@
 
 use std::{
     collections::HashSet,
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io::{self, Read, Seek, Write},
     path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering},
 };
 
-use countersign_paths::{Places, Project};
+use countersign_paths::{Lock, Places, Project};
 use countersign_store::{Content, Stamp};
 use tempfile::NamedTempFile;
 
@@ -30,16 +30,6 @@ const PART: u64 = 64 << 10;
 const LIST: &str = "parts";
 const LIST_LINE: u64 = 65;
 const BASELINE: &str = "baseline-";
-
-/// Lasts until it is dropped, or its process ends in any way.
-pub(crate) struct Lock(pub File);
-
-impl Drop for Lock {
-    /// Closing is not enough: a child that is just being started shares the file for a moment.
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
-}
 
 pub(crate) struct Shelf {
     pub folder: PathBuf,
@@ -126,23 +116,16 @@ impl Shelf {
     }
 
     pub fn hold(&self) -> io::Result<Lock> {
-        self.lock_file("content")
-            .and_then(|file| file.lock_shared().map(|()| Lock(file)))
+        self.lock_file("content").and_then(Lock::shared)
     }
 
     pub fn lock(&self, name: &str) -> io::Result<Lock> {
-        self.lock_file(name)
-            .and_then(|file| file.lock().map(|()| Lock(file)))
+        self.lock_file(name).and_then(Lock::exclusive)
     }
 
     /// None if somebody has it.
     pub fn try_lock(&self, name: &str) -> io::Result<Option<Lock>> {
-        let file = self.lock_file(name)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Lock(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+        self.lock_file(name).and_then(Lock::try_exclusive)
     }
 
     /// A conversation uses the baseline whose name it has locked.

@@ -4,13 +4,13 @@
 //! claims a set of its own, and the next one takes it over.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
-use countersign_paths::{Places, Project};
+use countersign_paths::{Lock, Places, Project};
 use sha2::{Digest, Sha256};
 
 const MOST_SETS: usize = 64;
@@ -21,7 +21,7 @@ const WEIGH_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub struct Layers {
     folder: PathBuf,
-    lock: File,
+    lock: Lock,
 }
 
 fn home(places: &Places) -> PathBuf {
@@ -35,15 +35,10 @@ fn name_for(path: &Path) -> String {
 }
 
 /// The lock of a set, unless a conversation holds it.
-fn try_lock(folder: &Path) -> io::Result<Option<File>> {
+fn try_lock(folder: &Path) -> io::Result<Option<Lock>> {
     let mut options = File::options();
     let lock = options.append(true).create(true);
-    let lock = lock.open(folder.with_extension("lock"))?;
-    match lock.try_lock() {
-        Ok(()) => Ok(Some(lock)),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) => Err(error),
-    }
+    Lock::try_exclusive(lock.open(folder.with_extension("lock"))?)
 }
 
 /// While this file exists, its set is to be removed, and may be so in part.
@@ -61,7 +56,7 @@ impl Layers {
             if let Some(lock) = try_lock(&folder)?
                 && !spent_mark(&folder).exists()
             {
-                lock.set_modified(SystemTime::now())?;
+                lock.file().set_modified(SystemTime::now())?;
                 let layers = Self { folder, lock };
                 fs::create_dir_all(layers.stage())?;
                 return Ok(layers);
@@ -83,7 +78,7 @@ impl Layers {
 
 impl Drop for Layers {
     fn drop(&mut self) {
-        drop(self.lock.set_modified(SystemTime::now()));
+        drop(self.lock.file().set_modified(SystemTime::now()));
     }
 }
 
@@ -198,7 +193,7 @@ mod tests {
             let layers = Layers::claim(project).unwrap();
             fs::write(layers.stage().join("file"), vec![0; bytes]).unwrap();
             let used = SystemTime::now() - Duration::from_secs(hours * 3600);
-            layers.lock.set_modified(used).unwrap();
+            layers.lock.file().set_modified(used).unwrap();
             layers
         };
         let sets = [filled(60, 2), filled(60, 1), filled(30, 3)];

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use countersign_paths::{Places, canonical};
+use countersign_paths::{Lock, Places, canonical};
 use countersign_protocol::Category;
 use toml_edit::{Array, DocumentMut, Value};
 
@@ -42,13 +42,11 @@ fn unsaved(places: &Places, error: &io::Error) -> PolicyError {
     PolicyError::new(&places.policy_file(), format!("cannot save it: {error}"))
 }
 
-/// Conversations in other processes edit the same file. The lock ends with the handle.
-fn lock(places: &Places) -> Result<File, PolicyError> {
+/// Conversations in other processes edit the same file.
+fn lock(places: &Places) -> Result<Lock, PolicyError> {
     let take = || {
         places.create_data()?;
-        let file = File::create(places.data.join("policy.lock"))?;
-        file.lock()?;
-        Ok(file)
+        Lock::exclusive(File::create(places.data.join("policy.lock"))?)
     };
     take().map_err(|error| unsaved(places, &error))
 }

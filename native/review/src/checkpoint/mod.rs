@@ -21,7 +21,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use countersign_paths::{Project, canonical};
+use countersign_paths::{Lock, Project, canonical};
 use countersign_protocol::Change;
 use countersign_store::{Label, Store, StoreError};
 
@@ -30,7 +30,7 @@ pub use prune::Retention;
 use crate::{
     disk::{self, located},
     history::displayable,
-    shelf::{Lock, Shelf},
+    shelf::Shelf,
 };
 use recorder::{Look, Recorder};
 use tree::Tree;

@@ -12,6 +12,7 @@ use std::{
     time::SystemTime,
 };
 
+use countersign_paths::Lock;
 use countersign_protocol::Doubt;
 use countersign_store::{Baseline, Label, OpenBracket, State, Step, StoreError, now};
 
@@ -21,7 +22,7 @@ use super::{
     tree::{Occasion, Tree},
     walk::Index,
 };
-use crate::{disk, repository::Heads, shelf::Lock};
+use crate::{disk, repository::Heads};
 
 const INTERRUPTED: &str = "An interrupted call, and whatever else changed until it was noticed";
 
@@ -126,7 +127,7 @@ impl Recorder {
 
     /// Pruning goes by this date.
     pub fn mark_used(&self) {
-        let _ = self.lease.0.set_modified(SystemTime::now());
+        let _ = self.lease.file().set_modified(SystemTime::now());
     }
 
     pub fn prepare(

@@ -11,6 +11,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
+use countersign_paths::Lock;
 use countersign_store::timestamp;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -104,7 +105,7 @@ pub(super) fn announce(context: &Context, began: i64, work: Work) -> Option<Anno
 /// The calls that may have written in this project after `time` and are not on record, this conversation's too.
 pub(super) fn since(context: &Context, time: i64) -> Vec<Running> {
     let read = |file: PathBuf| {
-        if File::open(&file).ok()?.try_lock().is_ok() {
+        if let Ok(Some(_unowned)) = Lock::try_exclusive(File::open(&file).ok()?) {
             if is_older(&file, ABANDONED) {
                 drop(fs::remove_file(&file));
             }

@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use countersign_paths::Lock;
 use countersign_protocol::{Extent, Left, Reversed};
 use countersign_store::{Intent, Recorded, Report, Selection, State, Step, StoreError, now};
 
@@ -15,7 +16,7 @@ use super::{
     plan::{Move, Plan},
     restore,
 };
-use crate::{CheckpointError, Checkpoints, shelf::Lock};
+use crate::{CheckpointError, Checkpoints};
 
 impl Checkpoints {
     /// Keeps other undos and the pruning of copies away until both locks are dropped.

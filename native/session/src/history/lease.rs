@@ -1,12 +1,12 @@
 //! Keeps two tabs from writing one conversation. The lock ends with its process, however that ends.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     path::PathBuf,
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use countersign_paths::Places;
+use countersign_paths::{Lock, Places};
 
 use super::is_id;
 
@@ -18,14 +18,7 @@ pub struct Lease {
 struct Held {
     session: String,
     /// None if no lock could be had.
-    file: Option<File>,
-}
-
-impl Drop for Held {
-    /// Closing is not enough: a child that is just being started shares the file for a moment.
-    fn drop(&mut self) {
-        drop(self.file.as_ref().map(File::unlock));
-    }
+    _lock: Option<Lock>,
 }
 
 impl Lease {
@@ -48,22 +41,20 @@ impl Lease {
             File::options().create(true).append(true).open(file).ok()
         };
         let file = self.file(session).and_then(create);
-        if file
-            .as_ref()
-            .is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
-        {
-            return false;
-        }
+        let lock = match file.map(Lock::try_exclusive) {
+            Some(Ok(None)) => return false,
+            Some(Ok(lock)) => lock,
+            Some(Err(_)) | None => None,
+        };
         *held = Some(Held {
             session: session.to_owned(),
-            file,
+            _lock: lock,
         });
         true
     }
 
     pub fn is_anothers(&self, session: &str) -> bool {
-        let is_locked =
-            |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let is_locked = |file: File| matches!(Lock::try_shared(file), Ok(None));
         self.held()
             .as_ref()
             .is_none_or(|held| held.session != session)
