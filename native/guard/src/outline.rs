@@ -20,7 +20,7 @@ pub struct Outline {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
-    /// `None` for a word that is known only in part, or guessed.
+    /// `None` for a word that is known only in part, is guessed, or may be absent.
     pub words: Vec<Option<String>>,
     /// The words with each guess taken for true, and without those that are not known.
     pub likely_words: Vec<String>,
@@ -42,7 +42,7 @@ impl Outline {
             match &step.effect {
                 Effect::Run(invocation) => {
                     let exact = |word: &Word| {
-                        (word.is_sure() && !word.text.contains(SOME)).then(|| word.text.clone())
+                        (word.is_fixed() && !word.text.contains(SOME)).then(|| word.text.clone())
                     };
                     let words = invocation.words.iter();
                     self.commands.push(Command {

@@ -101,6 +101,17 @@ pub(crate) enum Piece {
     Arithmetic(Pieces),
 }
 
+impl Piece {
+    pub fn is_quoted(&self) -> bool {
+        match self {
+            Self::Quoted(_) => true,
+            Self::Parameter(parameter) => parameter.quoted,
+            Self::Command { quoted, .. } => *quoted,
+            Self::Bare(_) | Self::Process { .. } | Self::Arithmetic(_) => false,
+        }
+    }
+}
+
 /// `$name`, or `${PREFIX name [index] OPERATOR operand}`.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Parameter {

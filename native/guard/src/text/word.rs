@@ -73,6 +73,11 @@ impl Word {
         self.is_known() && !self.origin.guessed
     }
 
+    /// Whether it is sure, and no listing that comes out empty or shorter can take it away.
+    pub fn is_fixed(&self) -> bool {
+        self.is_sure() && !self.origin.optional
+    }
+
     pub fn guessed(mut self) -> Self {
         self.origin.guessed = true;
         self

@@ -43,6 +43,7 @@ const STATEMENTS: Choices = Choices {
         "¤=†",
         "¤=†",
         "¤=µ ¤=µ",
+        "¤=$(ls †)",
         "export ¤=µ",
         "unset ¤",
         "¤=µ ¶",
@@ -109,6 +110,7 @@ const COMPOUNDS: Choices = Choices {
         "f() { local ¤=µ; ¤=µ; g; ¶; }",
         "f() { ¤=µ; false || return; ¤=µ; }",
         "eval '¶'",
+        "h() { ¤=$1; ¶; }; h µ µ",
     ],
     odd: &[
         "for ((n = 0; n < 3; n++)); do §; done",
@@ -156,6 +158,8 @@ const WORDS: Choices = Choices {
         "\"$@\"",
         "†$(false && echo †)",
         "†$(echo † >&2)",
+        "$(ls †)",
+        "\"$(ls †)\"",
     ],
 };
 

@@ -198,12 +198,13 @@ pub(super) fn posix(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     };
     reader.is_tracing |= own.has("-x|-o=xtrace");
     let reads_code = !own.has("-c") && (rest.is_empty() || own.has("-s"));
-    let mut world = if matches!(run.name(), "source" | ".") {
-        run.world.clone()
+    let world = if matches!(run.name(), "source" | ".") {
+        let mut world = run.world.clone();
+        world.set("@", arguments.into_iter().skip(1).collect());
+        world
     } else {
         run.world.child(&arguments)
     };
-    world.set("@", arguments.into_iter().skip(1).collect());
     reader.script(
         &code,
         world,

@@ -44,6 +44,8 @@ fn is_exact(run: &Run<'_>, output: &Stream) -> bool {
         }
         "cat" => has_only("") && args.operands.is_empty(),
         "pwd" => has_only(""),
+        // Of an empty name, it prints `.`.
+        "dirname" if args.operand_words().any(|word| word.origin.optional) => false,
         "basename" | "dirname" => {
             has_only("")
                 && args.operands.len() == 1

@@ -233,7 +233,7 @@ impl<'a> Reader<'a> {
         } else if !code.is_known() {
             self.hit(&rules::UNREADABLE_PROGRAM, code.text.trim());
         }
-        if !code.is_sure() || code.origin.optional || code.text.contains(SOME) {
+        if !code.is_fixed() || code.text.contains(SOME) {
             self.opaque(Reason::UnknownWord);
         }
         code.text.contains(char::is_alphanumeric) || code.is_known()

@@ -52,16 +52,7 @@ impl Reader<'_> {
             .ok()
             .and_then(|number| number.checked_sub(1))
         {
-            return Some(
-                world
-                    .variables
-                    .get("@")?
-                    .values
-                    .get(position)
-                    .cloned()
-                    .into_iter()
-                    .collect(),
-            );
+            return Some(argument(&world.variables.get("@")?.values, position));
         }
         if is_secret_name(name) {
             return Some(vec![Word {
@@ -139,5 +130,19 @@ impl Reader<'_> {
                 return self.hit(&rules::UNREADABLE_PROGRAM, &word.text);
             }
         }
+    }
+}
+
+/// The argument at a position, counted from 0. A listing may be shorter than it seems, which moves
+/// what follows it, and the order of a glob's names depends on the locale.
+fn argument(arguments: &[Word], position: usize) -> Vec<Word> {
+    let so_far = || arguments.iter().take(position.saturating_add(1));
+    let listed = arguments.iter().filter(|word| word.origin.listed).count();
+    let may_move = so_far().any(|word| word.origin.optional);
+    match arguments.get(position) {
+        Some(word) if may_move || word.origin.listed && listed > 1 => vec![word.clone().guessed()],
+        Some(word) => vec![word.clone()],
+        None if may_move => vec![Word::unknown()],
+        None => Vec::new(),
     }
 }

@@ -91,8 +91,9 @@ impl World {
             child.functions.clear();
         }
         child.variables.retain(|_, variable| variable.exported);
-        child.set("0", arguments.iter().take(1).cloned().collect());
-        child.set("@", arguments.iter().skip(1).cloned().collect());
+        let (name, rest) = name_and_arguments(arguments);
+        child.set("0", name);
+        child.set("@", rest);
         child
     }
 
@@ -200,4 +201,14 @@ pub(crate) fn union(mut worlds: Worlds, more: Worlds) -> Worlds {
         }
     }
     worlds
+}
+
+/// `$0` and `$@`. If a listing gives the first word, any word may move into its place.
+fn name_and_arguments(words: &[Word]) -> (Vec<Word>, Vec<Word>) {
+    let may_move = words.first().is_some_and(|word| word.origin.optional);
+    let mut words = words.iter().cloned().map(|mut word| {
+        word.origin.guessed |= may_move;
+        word
+    });
+    (Vec::from_iter(words.next()), words.collect())
 }

@@ -36,7 +36,7 @@ fn rough_form(
 ) -> Option<&'static str> {
     let all = |is_plain: &dyn Fn(&str) -> bool| {
         rest.iter()
-            .all(|word| word.is_sure() && !word.origin.optional && is_plain(&word.text))
+            .all(|word| word.is_fixed() && is_plain(&word.text))
     };
     // In a declaration, braces make several assignments of one.
     let has_braces = |it: &Assignment| {

@@ -64,6 +64,12 @@ impl Fields {
         }
         let mut origin = value.origin.clone();
         origin.optional |= !quoted && self.separators.is_some() && !value.is_sure();
+        // Of two listings in one word, either may be empty.
+        origin.guessed |= origin.optional
+            && self
+                .open
+                .as_ref()
+                .is_some_and(|field| field.listed_bytes > 0);
         if quoted {
             self.open.get_or_insert_default().word.origin.add(&origin);
         }

@@ -45,10 +45,12 @@ impl Shell<'_, '_> {
         if values.is_empty() {
             values.push(Word::new(SOME));
         }
+        // An empty listing gives no round, but between quotes it gives one with an empty word.
+        let may_be_empty = words.is_none_or(|words| words.iter().flatten().any(Piece::is_quoted));
         let rounds = |shell: &mut Self, world: Rc<World>| {
             shell.each(&values, world, body, input, |shell, value, world| {
                 let mut value = value.clone();
-                value.origin.optional = false;
+                value.origin.optional &= may_be_empty;
                 shell.assign(name, vec![value], world);
             })
         };

@@ -75,19 +75,19 @@ impl Shell<'_, '_> {
                 ":-" | "-" | ":?" | "?" => {
                     found
                         .as_ref()
-                        .is_some_and(|values| values.iter().all(Word::is_sure))
+                        .is_some_and(|values| values.iter().all(Word::is_fixed))
                         && (!is_missing
                             || operand.word.is_sure()
                                 && (*quoted || is_one_word(&operand.word.text)))
                         && name != "@"
                 }
                 "#" | "##" | "%" | "%%" => {
-                    operand.word.is_sure()
+                    operand.word.is_fixed()
                         && !operand.pattern.contains(['(', '[', '\\', SOME])
                         && found
                             .iter()
                             .flatten()
-                            .all(|value| !value.text.contains(SOME))
+                            .all(|value| !value.text.contains(SOME) && !value.origin.optional)
                 }
                 _ => false,
             };
@@ -119,6 +119,11 @@ impl Shell<'_, '_> {
                         .then(|| (name.clone(), operand.word.clone())),
                 );
                 values = vec![operand.word];
+            }
+            // The listing may be empty, and then the variable gets the operand.
+            ":=" if values.iter().any(|value| value.origin.optional) => {
+                self.side_effects
+                    .push((name.clone(), Word::unknown().guessed()));
             }
             ":+" | "+" => values = vec![operand.word],
             "" | ":-" | "-" | ":=" | "=" | ":?" | "?" => {}
