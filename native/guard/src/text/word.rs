@@ -78,6 +78,11 @@ impl Word {
         self.is_sure() && !self.origin.optional
     }
 
+    /// Whether there may be none of these words at run time, so that a program takes its default.
+    pub fn may_be_none<'a>(words: impl IntoIterator<Item = &'a Self>) -> bool {
+        words.into_iter().all(|word| word.origin.optional)
+    }
+
     pub fn guessed(mut self) -> Self {
         self.origin.guessed = true;
         self

@@ -28,6 +28,9 @@ const GRAMMAR: Grammar = Grammar {
         "echo µ | xargs cat",
         "ls -A | xargs -r µ",
         "cat $(basename µ)",
+        "cat $(ls -A µ)",
+        "find µ -type f -exec cat {} +",
+        "git grep --no-index KEY -- µ",
     ],
     literals: &[
         ".env",

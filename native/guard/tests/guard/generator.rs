@@ -113,7 +113,7 @@ const COMPOUNDS: Choices = Choices {
         "h() { ¤=$1; ¶; }; h µ µ",
     ],
     odd: &[
-        "for ((n = 0; n < 3; n++)); do §; done",
+        "for ((n += 0; n < 3; n++)); do §; done",
         "while ((m++ < 4)); do §; done",
         "until ((k++ > 2)); do §; done",
         "echo µ | while read ¤; do §; done",

@@ -422,13 +422,14 @@ pub(super) fn find(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     while among(parser.peek(), "-H -L -P -E -X -s -x -O1 -O2 -O3 --") {
         parser.query.follows_links |= parser.next() == "-L";
     }
+    let from_roots = parser.rest;
     while !parser.rest.is_empty()
         && !parser.peek().starts_with('-')
         && !matches!(parser.peek(), "(" | "!")
     {
-        let root = parser.next();
-        parser.query.roots.push(root.to_owned());
+        parser.next();
     }
+    parser.query.roots = roots(from_roots.iter().take(from_roots.len() - parser.rest.len()));
     let mut test = parser.any();
     // After a stray `)`, find would refuse; what follows is judged all the same.
     while !parser.rest.is_empty() {
@@ -501,12 +502,11 @@ pub(super) fn fd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     tests.extend((!kinds.is_empty()).then_some(Test::Type(kinds)));
     tests.push(Test::Action(0));
     let query = Query {
-        roots: own
-            .operand_words()
-            .skip(1)
-            .chain(own.values("--search-path"))
-            .map(|root| root.text.clone())
-            .collect(),
+        roots: roots(
+            own.operand_words()
+                .skip(1)
+                .chain(own.values("--search-path")),
+        ),
         tests: vec![Test::All(tests)],
         depth: (1, None),
         is_depth_first: false,
@@ -532,10 +532,18 @@ pub(super) fn fd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     act(reader, run, query, vec![action])
 }
 
-fn act(reader: &mut Reader<'_>, run: &Run<'_>, mut query: Query, actions: Vec<Action>) -> Stream {
-    query
-        .roots
-        .extend(query.roots.is_empty().then(|| ".".to_owned()));
+/// The folders to walk. Given none, both programs walk the working folder.
+fn roots<'a>(words: impl Iterator<Item = &'a Word>) -> Vec<String> {
+    let words: Vec<&Word> = words.collect();
+    let here = Word::may_be_none(words.iter().copied()).then(|| ".".to_owned());
+    words
+        .iter()
+        .map(|word| word.text.clone())
+        .chain(here)
+        .collect()
+}
+
+fn act(reader: &mut Reader<'_>, run: &Run<'_>, query: Query, actions: Vec<Action>) -> Stream {
     query
         .roots
         .iter()

@@ -323,11 +323,12 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
                     .locate(&word.text, run.site())
                     .is_some_and(|real| reader.disk.exists(&real))
             });
-            let files: Vec<&Word> = if files.iter().all(is_there) && !files.is_empty() {
-                files
-            } else {
-                vec![&here]
-            };
+            let files: Vec<&Word> =
+                if files.iter().all(is_there) && !Word::may_be_none(files.iter().copied()) {
+                    files
+                } else {
+                    vec![&here]
+                };
             files
                 .iter()
                 .for_each(|file| reader.search(&search, file, run.site()));
@@ -402,7 +403,10 @@ fn discard(reader: &mut Reader<'_>, run: &Run<'_>, mut discards: bool) {
     };
     let is_pattern =
         |word: &Word| !word.is_known() || word.text.contains(['*', '?', '[', ':', SOME]);
-    if paths.is_empty() || args.operand_words().any(is_pattern) {
+    if paths.is_empty()
+        || args.operand_words().any(is_pattern)
+        || Word::may_be_none(args.operand_words().skip(1))
+    {
         let top = here.ancestors().find(|folder| {
             reader
                 .disk
@@ -538,7 +542,9 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
             .chain(["--"])
             .map(str::to_owned)
             .collect();
-        query.extend(args.operand_words().skip(1).map(|word| word.text.clone()));
+        if !Word::may_be_none(args.operand_words().skip(1)) {
+            query.extend(args.operand_words().skip(1).map(|word| word.text.clone()));
+        }
         let folder = reader.disk.locate(".", run.site());
         return Stream::names(move |disk| {
             let query: Vec<&str> = query.iter().map(String::as_str).collect();

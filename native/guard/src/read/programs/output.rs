@@ -241,7 +241,7 @@ fn list(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         .operand_words()
         .map(|word| word.text.clone())
         .collect();
-    if operands.is_empty() {
+    if Word::may_be_none(run.args.operand_words()) {
         reader.access(".", Access::List, run.site());
         operands.push(".".into());
     }

@@ -129,9 +129,6 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let here = Word::new(".");
     // An input that is a device is not searched, and these options make sense only for a folder.
     let is_for_folder = !search.skips_hidden || !search.skips_ignored || !search.include.is_empty();
-    if files.is_empty() && recursive && (!walks || run.input.is_empty() || is_for_folder) {
-        files.push(&here);
-    }
     // Without a file, a recursive search takes the whole folder.
     if recursive
         && !files.is_empty()
@@ -139,6 +136,12 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         && files.iter().any(|file| file.text.contains(SOME))
     {
         reader.opaque(Reason::UnknownPath);
+    }
+    if Word::may_be_none(files.iter().copied())
+        && recursive
+        && (!walks || run.input.is_empty() || is_for_folder)
+    {
+        files.push(&here);
     }
     for file in files.iter().filter(|file| file.text != "-") {
         if only_lists || !recursive && reader.disk.is_folder(&file.text, run.site()) {
