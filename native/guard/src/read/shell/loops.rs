@@ -80,7 +80,7 @@ impl Shell<'_, '_> {
             lines.push(Word::new(SOME).guessed());
         }
         let rest = Stream::unknown(text.origin);
-        self.until_fixed_point(world, |shell, world| {
+        let flow = self.until_fixed_point(world, |shell, world| {
             let mut output = Stream::default();
             let tested = shell
                 .tested(condition, vec![world], &rest)
@@ -90,7 +90,17 @@ impl Shell<'_, '_> {
                     shell.read_line(read, line, input.is_names(), world)
                 })
             })
-        })
+        });
+        // The `read` that ends the loop sets its variables once more.
+        let mut output = Stream::default();
+        let mut ends = flow.into_worlds(&mut output);
+        for end in &mut ends {
+            let last = self.simple(read, Rc::clone(end), &rest);
+            for after in last.passed.iter().chain(&last.failed) {
+                self.own(end).doubt_differences(after);
+            }
+        }
+        Flow::either(ends, output)
     }
 
     fn read_line(&mut self, read: &Simple, line: &Word, is_name: bool, world: &mut Rc<World>) {
