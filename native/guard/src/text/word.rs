@@ -83,6 +83,17 @@ impl Word {
         words.into_iter().all(|word| word.origin.optional)
     }
 
+    /// The paths for a program that takes the working folder when it is given none.
+    pub fn paths_or_here<'a>(words: impl IntoIterator<Item = &'a Self>) -> Vec<String> {
+        let words: Vec<&Self> = words.into_iter().collect();
+        let here = Self::may_be_none(words.iter().copied()).then(|| ".".to_owned());
+        words
+            .iter()
+            .map(|word| word.text.clone())
+            .chain(here)
+            .collect()
+    }
+
     pub fn guessed(mut self) -> Self {
         self.origin.guessed = true;
         self

@@ -422,14 +422,13 @@ pub(super) fn find(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     while among(parser.peek(), "-H -L -P -E -X -s -x -O1 -O2 -O3 --") {
         parser.query.follows_links |= parser.next() == "-L";
     }
-    let from_roots = parser.rest;
-    while !parser.rest.is_empty()
-        && !parser.peek().starts_with('-')
-        && !matches!(parser.peek(), "(" | "!")
-    {
-        parser.next();
-    }
-    parser.query.roots = roots(from_roots.iter().take(from_roots.len() - parser.rest.len()));
+    let is_root =
+        |word: &&Word| !word.text.starts_with('-') && !matches!(word.text.as_str(), "(" | "!");
+    let (roots, rest) = parser
+        .rest
+        .split_at(parser.rest.iter().take_while(is_root).count());
+    parser.query.roots = Word::paths_or_here(roots);
+    parser.rest = rest;
     let mut test = parser.any();
     // After a stray `)`, find would refuse; what follows is judged all the same.
     while !parser.rest.is_empty() {
@@ -502,7 +501,7 @@ pub(super) fn fd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     tests.extend((!kinds.is_empty()).then_some(Test::Type(kinds)));
     tests.push(Test::Action(0));
     let query = Query {
-        roots: roots(
+        roots: Word::paths_or_here(
             own.operand_words()
                 .skip(1)
                 .chain(own.values("--search-path")),
@@ -530,17 +529,6 @@ pub(super) fn fd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         }
     };
     act(reader, run, query, vec![action])
-}
-
-/// The folders to walk. Given none, both programs walk the working folder.
-fn roots<'a>(words: impl Iterator<Item = &'a Word>) -> Vec<String> {
-    let words: Vec<&Word> = words.collect();
-    let here = Word::may_be_none(words.iter().copied()).then(|| ".".to_owned());
-    words
-        .iter()
-        .map(|word| word.text.clone())
-        .chain(here)
-        .collect()
 }
 
 fn act(reader: &mut Reader<'_>, run: &Run<'_>, query: Query, actions: Vec<Action>) -> Stream {

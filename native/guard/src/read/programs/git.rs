@@ -315,7 +315,7 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
         "config" => configure(reader, run),
         "apply" | "am" => archive::patched_files(reader, run, run.input),
         "grep" => {
-            let (mut search, files) = search::read(reader, run, 1, Dialect::Basic);
+            let (mut search, mut files) = search::read(reader, run, 1, Dialect::Basic);
             search.skips_ignored = !args.has("--no-index|--no-exclude-standard");
             let (here, is_there) = (Word::new("."), |word: &&Word| {
                 reader
@@ -323,12 +323,12 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
                     .locate(&word.text, run.site())
                     .is_some_and(|real| reader.disk.exists(&real))
             });
-            let files: Vec<&Word> =
-                if files.iter().all(is_there) && !Word::may_be_none(files.iter().copied()) {
-                    files
-                } else {
-                    vec![&here]
-                };
+            if !files.iter().all(is_there) {
+                files.clear();
+            }
+            if Word::may_be_none(files.iter().copied()) {
+                files.push(&here);
+            }
             files
                 .iter()
                 .for_each(|file| reader.search(&search, file, run.site()));
@@ -542,9 +542,7 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
             .chain(["--"])
             .map(str::to_owned)
             .collect();
-        if !Word::may_be_none(args.operand_words().skip(1)) {
-            query.extend(args.operand_words().skip(1).map(|word| word.text.clone()));
-        }
+        query.extend(Word::paths_or_here(args.operand_words().skip(1)));
         let folder = reader.disk.locate(".", run.site());
         return Stream::names(move |disk| {
             let query: Vec<&str> = query.iter().map(String::as_str).collect();
