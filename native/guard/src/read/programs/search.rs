@@ -130,18 +130,13 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     // An input that is a device is not searched, and these options make sense only for a folder.
     let is_for_folder = !search.skips_hidden || !search.skips_ignored || !search.include.is_empty();
     // Without a file, a recursive search takes the whole folder.
-    if recursive
-        && !files.is_empty()
-        && files.iter().all(|file| file.origin.optional)
-        && files.iter().any(|file| file.text.contains(SOME))
-    {
-        reader.opaque(Reason::UnknownPath);
-    }
-    if Word::may_be_none(files.iter().copied())
-        && recursive
-        && (!walks || run.input.is_empty() || is_for_folder)
-    {
-        files.push(&here);
+    if recursive && Word::may_be_none(files.iter().copied()) {
+        if files.iter().any(|file| file.text.contains(SOME)) {
+            reader.opaque(Reason::UnknownPath);
+        }
+        if !walks || run.input.is_empty() || is_for_folder {
+            files.push(&here);
+        }
     }
     for file in files.iter().filter(|file| file.text != "-") {
         if only_lists || !recursive && reader.disk.is_folder(&file.text, run.site()) {

@@ -136,11 +136,13 @@ impl Reader<'_> {
 /// The argument at a position, counted from 0. A listing may be shorter than it seems, which moves
 /// what follows it, and the order of a glob's names depends on the locale.
 fn argument(arguments: &[Word], position: usize) -> Vec<Word> {
-    let so_far = || arguments.iter().take(position.saturating_add(1));
-    let listed = arguments.iter().filter(|word| word.origin.listed).count();
-    let may_move = so_far().any(|word| word.origin.optional);
+    let mut so_far = arguments.iter().take(position.saturating_add(1));
+    let may_move = so_far.any(|word| word.origin.optional);
+    let mut listed = arguments.iter().filter(|word| word.origin.listed);
     match arguments.get(position) {
-        Some(word) if may_move || word.origin.listed && listed > 1 => vec![word.clone().guessed()],
+        Some(word) if may_move || word.origin.listed && listed.nth(1).is_some() => {
+            vec![word.clone().guessed()]
+        }
         Some(word) => vec![word.clone()],
         None if may_move => vec![Word::unknown()],
         None => Vec::new(),
