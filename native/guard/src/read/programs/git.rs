@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::{
-    Run, apply_rules, archive, check_words, git_patch, network, roles, search, xargs::is_odd_name,
+    Run, apply_rules, archive, check_words, git_patch, git_search, network, roles,
+    xargs::is_odd_name,
 };
 use crate::{
     catalog::{
@@ -16,7 +17,7 @@ use crate::{
     effect::{Access, Effect, Reason, Requires, Standing},
     facts::Kind,
     read::reader::{Reader, Stream, World},
-    text::{Dialect, Origin, SOME, UNKNOWN, Word, among},
+    text::{Origin, SOME, UNKNOWN, Word, among},
 };
 
 const PLAIN_GLOBALS: &str =
@@ -186,7 +187,7 @@ fn is_own_repository(reader: &Reader<'_>, folder: &Path) -> bool {
     nearest.is_some_and(|top| is_top(top) && (has(top, ".git") || !has(top, "HEAD")))
 }
 
-fn top_of<'p>(reader: &Reader<'_>, folder: &'p Path) -> Option<&'p Path> {
+pub(super) fn top_of<'p>(reader: &Reader<'_>, folder: &'p Path) -> Option<&'p Path> {
     let has_git = |folder: &&Path| reader.disk.facts.kind(&folder.join(".git")).is_some();
     folder.ancestors().find(has_git)
 }
@@ -314,25 +315,7 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
         }
         "config" => configure(reader, run),
         "apply" | "am" => archive::patched_files(reader, run, run.input),
-        "grep" => {
-            let (mut search, mut files) = search::read(reader, run, 1, Dialect::Basic);
-            search.skips_ignored = !args.has("--no-index|--no-exclude-standard");
-            let (here, is_there) = (Word::new("."), |word: &&Word| {
-                reader
-                    .disk
-                    .locate(&word.text, run.site())
-                    .is_some_and(|real| reader.disk.exists(&real))
-            });
-            if !files.iter().all(is_there) {
-                files.clear();
-            }
-            if Word::may_be_none(files.iter().copied()) {
-                files.push(&here);
-            }
-            files
-                .iter()
-                .for_each(|file| reader.search(&search, file, run.site()));
-        }
+        "grep" => git_search::grep(reader, run),
         _ => {}
     }
     for word in operands().filter(|word| {

@@ -8,6 +8,7 @@ mod filter;
 mod find;
 mod git;
 mod git_patch;
+mod git_search;
 mod interpreter;
 mod jq;
 mod network;

@@ -1,0 +1,105 @@
+//! `git grep`, and the folders that its pathspecs reach.
+
+use std::path::{Path, PathBuf};
+
+use countersign_paths::normalize;
+
+use super::{Run, git::top_of, search};
+use crate::{
+    disk::Site,
+    facts::Kind,
+    read::reader::Reader,
+    text::{Dialect, Word},
+};
+
+const WILDCARDS: [char; 4] = ['*', '?', '[', '\\'];
+
+pub(super) fn grep(reader: &mut Reader<'_>, run: &Run<'_>) {
+    let (mut search, operands) = search::read(reader, run, 1, Dialect::Basic);
+    search.skips_ignored = !run.args.has("--no-index|--no-exclude-standard");
+    let mut folders = Vec::new();
+    if Word::may_be_none(operands.iter().copied()) {
+        folders.push(".".to_owned());
+    }
+    for operand in operands {
+        let real = reader.disk.locate(&operand.text, run.site());
+        let is_there = real.is_some_and(|real| reader.disk.exists(&real));
+        if is_there {
+            reader.search(&search, operand, run.site());
+        }
+        if !is_there || operand.text.starts_with(':') || operand.text.contains(WILDCARDS) {
+            // It may also be a revision, which leaves git the working folder.
+            folders.push(".".to_owned());
+            let above = reach_outside(reader, &operand.text, run.site());
+            folders.extend(above.map(|folder| folder.display().to_string()));
+        }
+    }
+    folders.sort();
+    folders.dedup();
+    for folder in folders {
+        reader.search(&search, &Word::new(folder), run.site());
+    }
+}
+
+/// The folder that holds all that a pathspec may match, if that is not within the working folder.
+fn reach_outside(reader: &Reader<'_>, text: &str, site: &Site) -> Option<PathBuf> {
+    let disk = &reader.disk;
+    let here = disk.locate(".", site)?;
+    let top = top_of(reader, &here).unwrap_or(&here);
+    let pathspec = Pathspec::parse(text);
+    if pathspec.excludes {
+        return None;
+    }
+    let start = if pathspec.from_top { top } else { &here };
+    // Git resolves `..` in the text, before it looks at the disk.
+    let path = normalize(&Site::local(start).join(pathspec.path));
+    let folder = path.ancestors().find(|folder| {
+        here.starts_with(folder)
+            || !pathspec.ignores_case
+                && !has_wildcard(folder, top)
+                && disk.facts.kind(folder) == Some(Kind::Folder)
+    })?;
+    disk.real(folder, false)
+        .filter(|folder| !folder.starts_with(&here))
+}
+
+fn has_wildcard(path: &Path, top: &Path) -> bool {
+    let mut names = path.strip_prefix(top).unwrap_or(path).iter();
+    names.any(|name| name.to_string_lossy().contains(WILDCARDS))
+}
+
+/// A path behind git's magic, which is short as in `:/src` or long as in `:(top,icase)src`.
+struct Pathspec<'a> {
+    path: &'a str,
+    from_top: bool,
+    ignores_case: bool,
+    excludes: bool,
+}
+
+impl<'a> Pathspec<'a> {
+    fn parse(text: &'a str) -> Self {
+        if let Some((magic, path)) = text
+            .strip_prefix(":(")
+            .and_then(|rest| rest.split_once(')'))
+        {
+            let has = |name| magic.split(',').any(|word| word == name);
+            return Self {
+                path,
+                from_top: has("top"),
+                ignores_case: has("icase"),
+                excludes: has("exclude"),
+            };
+        }
+        let (signs, path) = text.strip_prefix(':').map_or(("", text), |rest| {
+            let path = rest.trim_start_matches(['/', '!', '^']);
+            let signs = rest.strip_suffix(path).unwrap_or_default();
+            (signs, path.strip_prefix(':').unwrap_or(path))
+        });
+        Self {
+            path,
+            from_top: signs.contains('/'),
+            ignores_case: false,
+            excludes: signs.contains(['!', '^']),
+        }
+    }
+}
