@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{
-    Run, apply_rules, archive, check_words, git_patch, git_search, network, roles,
+    Run, apply_rules, archive, check_words, git_patch, git_pathspec, network, roles,
     xargs::is_odd_name,
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
         rules,
         vocabulary::{GitSetting, adds_no_code_to_git},
     },
-    disk::{Site, Work, Zone},
+    disk::{Work, Zone},
     effect::{Access, Effect, Reason, Requires, Standing},
     facts::Kind,
     read::reader::{Reader, Stream, World},
@@ -210,33 +210,21 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
     }
     let only_names =
         args.has_exactly("--name-only|--name-status") && !args.has("-p|-u|--patch|-S|-G");
+    let is_forced_add = matches!(name, "add" | "stage") && args.has("-f|--force");
+    if is_forced_add {
+        git_pathspec::forced_add(reader, run);
+    }
     if among(name, READ_CONTENT) && !only_names || shows_patch {
         for word in operands().filter(|word| {
             !word.text.starts_with(":!")
                 && !word.text.starts_with(":(")
                 && !word.text.starts_with(":^")
         }) {
-            let (revision, path) = word
-                .text
-                .rsplit_once(':')
-                .map_or((false, &*word.text), |(_, path)| (true, path));
-            let whole = name == "add" && args.has("-f|--force");
-            let access = if whole {
-                Access::ReadTree
-            } else if revision {
-                Access::Read
-            } else {
-                Access::Mention
-            };
-            reader.access(path, access, run.site());
-            // After a revision, a path starts at the top unless it starts with a dot.
-            if revision
-                && !path.starts_with("./")
-                && !path.starts_with("../")
-                && let Some(here) = reader.disk.locate(".", run.site())
-                && let Some(top) = top_of(reader, &here).filter(|top| *top != here)
-            {
-                reader.access(path, access, &Site::local(top));
+            let is_at_revision = git_pathspec::read_at_revision(reader, word, run.site());
+            if is_forced_add {
+                reader.access(&word.text, Access::ReadTree, run.site());
+            } else if !is_at_revision {
+                reader.access(&word.text, Access::Mention, run.site());
             }
         }
     }
@@ -315,7 +303,7 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
         }
         "config" => configure(reader, run),
         "apply" | "am" => archive::patched_files(reader, run, run.input),
-        "grep" => git_search::grep(reader, run),
+        "grep" => git_pathspec::grep(reader, run),
         _ => {}
     }
     for word in operands().filter(|word| {

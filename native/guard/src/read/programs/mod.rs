@@ -8,7 +8,7 @@ mod filter;
 mod find;
 mod git;
 mod git_patch;
-mod git_search;
+mod git_pathspec;
 mod interpreter;
 mod jq;
 mod network;

@@ -1,4 +1,4 @@
-//! `git grep`, and the folders that its pathspecs reach.
+//! What git reads when an operand is more than a path: a pattern, magic, or a path at a revision.
 
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,7 @@ use countersign_paths::normalize;
 use super::{Run, git::top_of, search};
 use crate::{
     disk::Site,
+    effect::{Access, Reason},
     facts::Kind,
     read::reader::Reader,
     text::{Dialect, Word},
@@ -27,7 +28,10 @@ pub(super) fn grep(reader: &mut Reader<'_>, run: &Run<'_>) {
         if is_there {
             reader.search(&search, operand, run.site());
         }
-        if !is_there || operand.text.starts_with(':') || operand.text.contains(WILDCARDS) {
+        if !is_there && !operand.text.starts_with(':') {
+            read_at_revision(reader, operand, run.site());
+        }
+        if !is_there || is_pattern(operand) {
             // It may also be a revision, which leaves git the working folder.
             folders.push(".".to_owned());
             let above = reach_outside(reader, &operand.text, run.site());
@@ -39,6 +43,54 @@ pub(super) fn grep(reader: &mut Reader<'_>, run: &Run<'_>) {
     for folder in folders {
         reader.search(&search, &Word::new(folder), run.site());
     }
+}
+
+/// `git add -f` also takes the ignored files that a pattern matches, or all of them.
+pub(super) fn forced_add(reader: &mut Reader<'_>, run: &Run<'_>) {
+    let operands: Vec<&Word> = run.args.operand_words().skip(1).collect();
+    let takes_all =
+        Word::may_be_none(operands.iter().copied()) && run.args.has("-A|--all|--no-ignore-removal");
+    let mut query = vec!["ls-files", "-z", "--others", "--"];
+    if takes_all {
+        query.push(":/");
+    } else if operands.iter().copied().any(is_pattern) {
+        query.extend(operands.iter().map(|word| word.text.as_str()));
+    } else {
+        return;
+    }
+    let disk = &reader.disk;
+    let Some((here, names)) = disk.locate(".", run.site()).and_then(|here| {
+        let names = disk.facts.git(disk.project, &here, &query)?;
+        Some((here, names))
+    }) else {
+        return reader.opaque(Reason::UnknownPath);
+    };
+    for name in names.split_terminator('\0') {
+        if reader.disk.is_guarded(&normalize(&here.join(name))) {
+            reader.access(name, Access::Read, run.site());
+        }
+    }
+}
+
+/// Reads the file of an operand such as `HEAD:.env`. False if the operand has no such form.
+pub(super) fn read_at_revision(reader: &mut Reader<'_>, operand: &Word, site: &Site) -> bool {
+    let Some((_, path)) = operand.text.rsplit_once(':') else {
+        return false;
+    };
+    reader.access(path, Access::Read, site);
+    // After a revision, a path starts at the top unless it starts with a dot.
+    if !path.starts_with("./")
+        && !path.starts_with("../")
+        && let Some(here) = reader.disk.locate(".", site)
+        && let Some(top) = top_of(reader, &here).filter(|top| *top != here)
+    {
+        reader.access(path, Access::Read, &Site::local(top));
+    }
+    true
+}
+
+fn is_pattern(operand: &Word) -> bool {
+    operand.text.starts_with(':') || operand.text.contains(WILDCARDS)
 }
 
 /// The folder that holds all that a pathspec may match, if that is not within the working folder.
