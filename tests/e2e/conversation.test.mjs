@@ -337,6 +337,7 @@ describe("a conversation", { concurrency: 2 }, () => {
     host.send("list_conversations");
     host.send("resume", { session: (await host.next("conversations")).conversations[0].session });
     await host.seen("card", { kind: "trust" });
+    await host.seen("turn_end");
     await host.turn("And now?");
     assert.ok(!model.told().includes(SECRET));
     assert.match(model.told(), /quince/);
@@ -355,6 +356,7 @@ describe("a conversation", { concurrency: 2 }, () => {
     await host.next("error", { code: "invalid_request" });
     host.send("resume", { session: earlier.session });
     await host.seen("text", ({ html }) => html.includes("<em>empty</em>"));
+    await host.seen("turn_end");
     await host.turn("And now?");
     assert.match(model.told(), /quince/);
   });

@@ -67,6 +67,8 @@ describe("the user's set-up", { concurrency: 2 }, () => {
     host.send("list_conversations");
     host.send("resume", { session: (await host.next("conversations")).conversations[0].session });
     await host.next("reset");
+    // Both turns are replayed, and neither end may be taken for that of the next.
+    await host.next("turn_end");
     await host.next("turn_end");
     await host.turn();
     assert.match(lastSent(model), /damsons/);
