@@ -19,6 +19,12 @@ const inView = (page, selector) =>
     return part && part.top >= frame.top && part.bottom <= frame.bottom;
   }, selector);
 
+/** The editor measures its lines again some frames after it has drawn them. */
+const settled = (page) =>
+  page.evaluate(async () => {
+    for (let frame = 0; frame < 30; frame++) await new Promise(requestAnimationFrame);
+  });
+
 async function accepted({ page, next }) {
   await page.click("[data-action=allow]");
   return (await next("answer")).text;
@@ -103,8 +109,22 @@ for (const [layout, width] of Object.entries(WIDTHS)) {
     for (const isWhole of ["true", "false"]) {
       await page.getByLabel("Show the whole file").click();
       assert.equal(await page.getByLabel("Show the whole file").getAttribute("aria-pressed"), isWhole);
+      await settled(page);
       await inView(page, `${EDITABLE} .cm-changedText`);
     }
+  });
+
+  test(`${layout}: a user who scrolls away is not taken back`, async (t) => {
+    const { page, emit } = await stage(t, sized(width));
+    await emit(editCard(...changedFile(3000, 1)));
+    await armed(page);
+    await page.getByLabel("Show the whole file").click();
+    await settled(page);
+    const box = page.locator("[data-diff]");
+    await box.evaluate((element) => (element.scrollTop = 0));
+    await page.setViewportSize(sized(width - 50).viewport);
+    await settled(page);
+    assert.equal(await box.evaluate(({ scrollTop }) => scrollTop), 0);
   });
 
   test(`${layout}: a change late in a long line opens in view`, async (t) => {

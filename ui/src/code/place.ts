@@ -28,8 +28,31 @@ export function currentPlace(editor: EditorView, box: HTMLElement, candidates: n
   return places.find((place) => isVisible(place, editor, box)) ?? placeOf(editor, box, top);
 }
 
-export function returnTo(editor: EditorView, box: HTMLElement, place: Place, corrections = CORRECTIONS): void {
-  if (!editor.dom.isConnected || place.position > editor.state.doc.length) return;
-  box.scrollTop += placeOf(editor, box, place.position).offset - place.offset;
-  if (corrections > 0) requestAnimationFrame(() => returnTo(editor, box, place, corrections - 1));
+/** The editor may measure its lines at any later time, so the place is held until the user moves. */
+export function returnTo(editor: EditorView, box: HTMLElement, place: Place): void {
+  const { doc } = editor.state;
+  if (place.position > doc.length) return;
+  const held = new AbortController();
+  const release = () => held.abort();
+  let ownScroll = box.scrollTop;
+  let isSettling = true;
+
+  const correct = (further: number): void => {
+    if (!editor.dom.isConnected || editor.state.doc !== doc) release();
+    if (held.signal.aborted) return;
+    box.scrollTop += placeOf(editor, box, place.position).offset - place.offset;
+    ownScroll = box.scrollTop;
+    isSettling = further > 0;
+    if (isSettling) requestAnimationFrame(() => correct(further - 1));
+  };
+  const resizes = new ResizeObserver(() => {
+    if (isSettling) return;
+    requestAnimationFrame(() => (box.scrollTop === ownScroll ? correct(CORRECTIONS) : release()));
+  });
+
+  held.signal.addEventListener("abort", () => resizes.disconnect());
+  for (const type of ["pointerdown", "keydown", "wheel"])
+    box.addEventListener(type, release, { capture: true, passive: true, signal: held.signal });
+  resizes.observe(editor.contentDOM);
+  correct(CORRECTIONS);
 }
