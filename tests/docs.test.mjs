@@ -15,7 +15,7 @@ function links(file, text = prose(file)) {
 }
 
 test("every link in the docs leads somewhere", () => {
-  const pages = readdirSync(join(REPOSITORY, "docs")).filter((name) => name.endsWith(".md"));
+  const pages = readdirSync(join(REPOSITORY, "docs"), { recursive: true }).filter((name) => name.endsWith(".md"));
   for (const page of ["README.md", "SECURITY.md", ...pages.map((name) => `docs/${name}`)]) {
     for (const { path, anchor } of links(join(REPOSITORY, page))) {
       assert.ok(existsSync(path), `${page} links to ${path}`);
@@ -27,7 +27,7 @@ test("every link in the docs leads somewhere", () => {
 });
 
 test("each claim of the threat model names a test that exists", () => {
-  const file = join(REPOSITORY, "docs/threat-model.md");
+  const file = join(REPOSITORY, "docs/reference/threat-model.md");
   const claims = [...read(file).matchAll(/\| Claim \| Test \|\n.*\n((?:\|.*\n)+)/g)].flatMap(([, rows]) => rows.trim().split("\n"));
   assert.ok(claims.length > 0);
   for (const claim of claims) {

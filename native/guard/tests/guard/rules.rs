@@ -102,5 +102,5 @@ fn the_page_of_rules_is_current() {
             writeln!(page, "| {about} | {matching} | {quiet} |").unwrap();
         }
     }
-    check_generated("docs/rules.md", &page);
+    check_generated("docs/reference/rules.md", &page);
 }
