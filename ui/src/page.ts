@@ -99,7 +99,7 @@ export class Page {
     const { title, badges, footer } = this.slots;
     const stage = el("div", "stage", this.transcript.feed.element, this.panels.element, this.announcer.element);
     parent.append(
-      el("header", {}, title, badges, this.#toolbar.element),
+      el("header", "header", title, badges, this.#toolbar.element),
       el("main", {}, stage, this.deck.element, el("div", "footer", footer, this.composer.element)),
     );
     this.composer.focus();

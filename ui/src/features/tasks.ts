@@ -21,7 +21,7 @@ export function tasks(page: Page): void {
     activities.set(task.id, activity);
     const name = button("", open, { class: "what", title: "Show its output" });
     name.append(revealed(task.description), " ", activity);
-    return el("li", "task", el("span", "spinner"), name, ...runningParts(task, page.send));
+    return el("li", "task-line", el("span", "spinner"), name, ...runningParts(task, page.send));
   };
   let shown = "";
   /** The lines are made anew only when tasks come or go, so that a button keeps its focus. */

@@ -25,7 +25,7 @@ const AT_ONCE = 50;
 export class HistoryPanel implements Panel {
   readonly title = "Earlier conversations";
   readonly icon = "history";
-  readonly #filter = el("input", { type: "text", placeholder: "Filter", "aria-label": "Filter by title" });
+  readonly #filter = el("input", { type: "text", class: "history-search", placeholder: "Filter", "aria-label": "Filter by title" });
   readonly #results = el("div");
   readonly element = el("div", {}, this.#filter, this.#results);
   readonly #send: Send;
@@ -55,7 +55,7 @@ export class HistoryPanel implements Panel {
       this.#results.querySelectorAll<HTMLElement>(".conversation")[rows.length]?.focus();
     };
     const rest = found.length - rows.length;
-    const older = rest > 0 && el("p", "review-more", textButton(`Show older (${rest.toLocaleString("en")} left)`, showOlder));
+    const older = rest > 0 && el("p", "more-rows", textButton(`Show older (${rest.toLocaleString("en")} left)`, showOlder));
     const none = conversations.length > 0 ? "No title matches." : "This project has no earlier conversations.";
     fill(this.#results, rows.length > 0 ? el("ul", "listing", ...rows) : emptyNote(none), older);
   }

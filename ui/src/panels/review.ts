@@ -185,7 +185,7 @@ export class ReviewPanel implements Panel {
     fill(
       this.#end,
       all.length === 0 && emptyNote("Every file is as it was."),
-      rest > 0 && el("p", "review-more", textButton(`Show more (${count(rest, "file")} left)`, showMore)),
+      rest > 0 && el("p", "more-rows", textButton(`Show more (${count(rest, "file")} left)`, showMore)),
     );
   }
 }

@@ -55,7 +55,7 @@ export class SignInPanel implements Panel {
     };
     field.addEventListener("keydown", ({ key }) => key === "Enter" && pass());
     return [
-      el("p", "doing", el("span", "spinner"), el("span", {}, "Waiting for your browser. ", link(url, "Open it again"))),
+      el("p", "sign-in-wait", el("span", "spinner"), el("span", {}, "Waiting for your browser. ", link(url, "Open it again"))),
       el("p", "muted", "If your browser is on another machine, ", link(codeUrl, "get a code"), " and paste it here."),
       el("div", "buttons", field, button("Send", pass), button("Back", () => this.show(undefined))),
     ];

@@ -78,7 +78,7 @@ export class TasksPanel implements Panel {
   #row(task: Task, mark: HTMLElement | false, standing: HTMLElement[]): HTMLElement {
     const output = el("pre", { class: "task-output", tabindex: 0, hidden: true });
     if (task.call) this.#shown.set(task.call, output);
-    return el("li", {}, el("div", "task", mark, el("span", "what", revealed(task.description)), ...standing), output);
+    return el("li", {}, el("div", "task-line", mark, el("span", "what", revealed(task.description)), ...standing), output);
   }
 
   /** It follows the output's end, unless the reader has scrolled away from there. */

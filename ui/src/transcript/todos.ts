@@ -45,7 +45,7 @@ export function currentTodo(todos: Todo[]): string {
 export function checklist(todos: Todo[]): HTMLElement {
   const items = todos.map(({ subject, status }) => {
     const isDone = status === "completed";
-    const attributes = { class: isDone ? "task done" : "task", "aria-current": status === "in_progress" && "step" };
+    const attributes = { class: isDone && "done", "aria-current": status === "in_progress" && "step" };
     return el("li", attributes, taskBox(isDone), subject);
   });
   return el("ul", "checklist", ...items);
