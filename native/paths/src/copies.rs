@@ -5,6 +5,8 @@
 
 use std::{fs, path::Path};
 
+use crate::git::DOT_GIT;
+
 /// The largest file of which a copy is kept, in bytes.
 pub const MAX_KEPT: u64 = 256 << 20;
 /// The most that an ignored folder may hold and still have copies.
@@ -48,7 +50,7 @@ pub fn fits(folder: &Path) -> bool {
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let name = entry.file_name();
-            if name == ".git" || is_regenerated(Path::new(&name)) {
+            if name == DOT_GIT || is_regenerated(Path::new(&name)) {
                 continue;
             }
             entries += 1;

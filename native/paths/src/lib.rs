@@ -2,7 +2,7 @@
 
 mod canonical;
 pub mod copies;
-mod git;
+pub mod git;
 mod lock;
 mod places;
 mod project;
@@ -10,7 +10,6 @@ mod secret;
 pub mod spelling;
 
 pub use canonical::{canonical, canonical_from, normalize};
-pub use git::Git;
 pub use lock::Lock;
 pub use places::{Environment, Places, PlacesError, process_environment, variable};
 pub use project::{GateError, Project, ProjectError, git_directory};

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::canonical;
+use crate::{canonical, git};
 
 /// Environment variables. A host may pass the login shell's instead of its own.
 pub type Environment = BTreeMap<String, String>;
@@ -40,6 +40,8 @@ pub struct Places {
     pub temp: PathBuf,
     /// The user-level folder of `claude`.
     pub claude: PathBuf,
+    /// Where git and the user's settings for it are.
+    pub git: git::Variables,
 }
 
 impl Places {
@@ -72,6 +74,7 @@ impl Places {
             claude: real(named("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude"))),
             temp: real(temp),
             home: real(home),
+            git: git::Variables::of(environment),
         })
     }
 

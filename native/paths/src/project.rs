@@ -3,11 +3,11 @@
 use std::{
     env,
     ffi::OsStr,
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 
-use crate::{Places, canonical};
+use crate::{Places, canonical, git};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProjectError {
@@ -50,32 +50,9 @@ impl Project {
         if places.home.starts_with(&root) {
             return Err(ProjectError::HoldsHome(root));
         }
-        let key = root
-            .ancestors()
-            .take_while(|folder| !places.home.starts_with(folder))
-            .find_map(common_directory)
-            .unwrap_or_else(|| root.clone());
+        let top = git::top(&root).filter(|top| !places.home.starts_with(top));
+        let key = top.map_or_else(|| root.clone(), Self::key_of);
         Ok(Self { root, key, places })
-    }
-
-    pub fn has_git(&self) -> bool {
-        self.key != self.root
-    }
-
-    /// The repository's other working trees, as they are now. Each must point back at it, so that
-    /// a file inside the project cannot claim a folder outside.
-    pub fn worktrees(&self) -> Vec<PathBuf> {
-        let linked = fs::read_dir(self.key.join("worktrees"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        linked
-            .filter_map(|entry| pointer(&entry.path(), "gitdir", ""))
-            .chain([self.key.clone()])
-            .filter_map(|dot_git| dot_git.parent().map(Path::to_owned))
-            .filter(|tree| !self.root.starts_with(tree) && !self.places.home.starts_with(tree))
-            .filter(|tree| common_directory(tree).as_ref() == Some(&self.key))
-            .collect()
     }
 
     /// Whether a canonical path is in the project or one of its worktrees.
@@ -110,17 +87,6 @@ impl Project {
             .collect()
     }
 
-    /// The first `git` in such a folder. Without a `PATH`, the system's.
-    pub fn git_program(&self, path: Option<&OsStr>) -> Option<PathBuf> {
-        let folders = self.program_folders(path.unwrap_or("/usr/bin:/bin".as_ref()));
-        let mut files = folders.iter().map(|folder| {
-            folder
-                .join("git")
-                .with_extension(env::consts::EXE_EXTENSION)
-        });
-        files.find(|file| file.is_file())
-    }
-
     fn resolved(&self, path: &Path) -> Result<PathBuf, GateError> {
         canonical(&self.root.join(path)).map_err(|source| GateError::Unresolved {
             path: path.to_owned(),
@@ -131,33 +97,5 @@ impl Project {
 
 /// Where git keeps the `HEAD` of the working tree at `tree`.
 pub fn git_directory(tree: &Path) -> Option<PathBuf> {
-    let dot_git = tree.join(".git");
-    pointer(tree, ".git", "gitdir:").or_else(|| dot_git.is_dir().then_some(dot_git))
-}
-
-/// Git's common directory for the working tree at `tree`. A `.git` file counts only if the
-/// repository that it names knows this tree: else a download could borrow another project's grants.
-fn common_directory(tree: &Path) -> Option<PathBuf> {
-    let dot_git = tree.join(".git");
-    let kind = fs::symlink_metadata(&dot_git).ok()?;
-    if kind.is_dir() {
-        return Some(dot_git);
-    }
-    let shared = || {
-        let private = pointer(tree, ".git", "gitdir:")?;
-        let common = pointer(&private, "commondir", "")?;
-        (private.starts_with(&common) && pointer(&private, "gitdir", "")? == dot_git)
-            .then_some(common)
-    };
-    shared().or(Some(dot_git))
-}
-
-/// The canonical path that the small file `folder/name` holds after `prefix`.
-fn pointer(folder: &Path, name: &str, prefix: &str) -> Option<PathBuf> {
-    let file = folder.join(name);
-    fs::metadata(&file)
-        .ok()
-        .filter(|found| found.is_file() && found.len() < 8192)?;
-    let text = fs::read_to_string(file).ok()?;
-    dunce::canonicalize(folder.join(text.strip_prefix(prefix)?.trim())).ok()
+    git::Repository::at(tree).map(|found| found.private)
 }

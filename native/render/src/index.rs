@@ -45,7 +45,8 @@ impl Listing {
             .require_git(project.has_git())
             .parents(project.has_git());
         walk.filter_entry(|entry| {
-            entry.file_name() != ".git" && entry.file_name() != "node_modules"
+            entry.file_name() != countersign_paths::git::DOT_GIT
+                && entry.file_name() != "node_modules"
         });
         let files = walk
             .build()

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use countersign_paths::{Git, Project, process_environment};
+use countersign_paths::{Project, git::Git};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// The most that is read of one of git's own files.
@@ -28,7 +28,9 @@ pub(crate) const ONLY_NAMES: [&str; 7] = [
 ];
 
 pub(crate) fn query(project: &Project, folder: &Path, arguments: &[&str]) -> Option<String> {
-    Git::find(project, &process_environment(), PATIENCE)?.query(folder, arguments)
+    Git::new(project, folder)
+        .patience(PATIENCE)
+        .query(arguments)
 }
 
 /// The top of the working tree that holds `path`.

@@ -18,6 +18,7 @@ fn scratch() -> (TempDir, Project) {
         temp: data.clone(),
         claude: data.clone(),
         data,
+        git: Default::default(),
     };
     (
         home,

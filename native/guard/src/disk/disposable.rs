@@ -58,7 +58,7 @@ impl Disk<'_> {
     pub fn is_without_copy(&self, real: &Path) -> bool {
         let is_ignored =
             |folder: &Path| self.facts.kind(folder).is_some() && self.is_ignored(folder);
-        real.iter().any(|name| name == ".git") || self.build_folders(real).any(is_ignored)
+        countersign_paths::git::is_internal(real) || self.build_folders(real).any(is_ignored)
     }
 
     /// For a folder, all in it counts but what running the conversation's own files leaves behind.

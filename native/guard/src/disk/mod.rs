@@ -149,11 +149,10 @@ impl<'a> Disk<'a> {
     /// Whether git would work here on a repository that the command has made in the temp directory.
     pub fn is_scratch_repository(&self, folder: &Path) -> bool {
         let holds = |top: &PathBuf| folder.starts_with(top) && !self.is_temp_root(top);
-        let is_old = |above: &Path| self.facts.kind(&above.join(".git")).is_some();
         self.zone(folder) == Zone::Temp
             && !self.has_moved
             && self.new_repositories.iter().any(holds)
-            && !folder.ancestors().any(is_old)
+            && self.top_of(folder).is_none()
     }
 
     /// Notes that what is here may be gone.

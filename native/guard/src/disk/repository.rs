@@ -8,6 +8,8 @@ use std::{
     rc::Rc,
 };
 
+use countersign_paths::git::DOT_GIT;
+
 use crate::disk::Disk;
 
 /// Search tools heed these before `.gitignore`.
@@ -71,6 +73,12 @@ impl Disk<'_> {
 
     pub(super) fn roots(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.project.root).chain(self.other_roots())
+    }
+
+    /// The top of the innermost working tree that holds `real`.
+    pub fn top_of<'p>(&self, real: &'p Path) -> Option<&'p Path> {
+        let is_top = |folder: &&Path| self.facts.kind(&folder.join(DOT_GIT)).is_some();
+        real.ancestors().find(is_top)
     }
 
     /// The cached answer for the innermost root that holds `real`.
@@ -137,9 +145,7 @@ impl Disk<'_> {
     fn uncommitted(&self, real: &Path) -> Option<Uncommitted> {
         let holding = self.roots().filter(|root| real.starts_with(root));
         let root = holding.max_by_key(|root| root.as_os_str().len())?;
-        let top = real
-            .ancestors()
-            .find(|folder| self.facts.kind(&folder.join(".git")).is_some())?;
+        let top = self.top_of(real)?;
         let folder = if top.starts_with(root) { top } else { root };
         let mut asked = self.repository.uncommitted.borrow_mut();
         asked

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use countersign_paths::{Environment, Git, Project, canonical_from};
+use countersign_paths::{Environment, Project, canonical_from, git::Git};
 
 use crate::text::within;
 
@@ -133,7 +133,9 @@ impl Facts for SystemFacts {
     }
 
     fn git(&self, project: &Project, folder: &Path, arguments: &[&str]) -> Option<String> {
-        Git::find(project, &self.environment, GIT_TIME)?.query(folder, arguments)
+        Git::new(project, folder)
+            .patience(GIT_TIME)
+            .query(arguments)
     }
 
     fn is_network_mount(&self, path: &Path) -> bool {

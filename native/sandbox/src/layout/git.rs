@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use countersign_paths::{Git, Project};
+use countersign_paths::{Project, git::Git};
 
 use super::settings;
 use crate::Setup;
@@ -144,7 +144,9 @@ pub fn ignore_line(relative: &Path) -> String {
 }
 
 fn query(setup: &Setup, folder: &Path, arguments: &[&str]) -> Option<String> {
-    Git::find(&setup.project, &setup.environment, PATIENCE)?.query(folder, arguments)
+    Git::new(&setup.project, folder)
+        .patience(PATIENCE)
+        .query(arguments)
 }
 
 /// Those of `files` that hold just what the index does. Git could print them anyway, and would

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use countersign_paths::git;
+
 use super::{
     Run, apply_rules, archive, check_words, git_patch, git_pathspec, network, roles,
     xargs::is_odd_name,
@@ -173,23 +175,16 @@ fn without_globals(
 
 fn is_own_repository(reader: &Reader<'_>, folder: &Path) -> bool {
     let disk = &reader.disk;
-    let has = |folder: &Path, name: &str| {
-        let path = folder.join(name);
-        disk.exists(&path) || disk.is_unseen(&path)
-    };
+    let exists = |path: &Path| disk.exists(path) || disk.is_unseen(path);
+    let has_git = |folder: &Path| exists(&folder.join(git::DOT_GIT));
+    let is_bare = |folder: &Path| git::may_be_bare(folder, exists);
     let is_top = |folder: &Path| {
         folder == disk.project.root || disk.project.worktrees().iter().any(|tree| tree == folder)
     };
-    // A folder with a `HEAD` may be a bare repository, which git prefers to the one around it.
     let nearest = folder
         .ancestors()
-        .find(|folder| *folder == disk.project.root || has(folder, ".git") || has(folder, "HEAD"));
-    nearest.is_some_and(|top| is_top(top) && (has(top, ".git") || !has(top, "HEAD")))
-}
-
-pub(super) fn top_of<'p>(reader: &Reader<'_>, folder: &'p Path) -> Option<&'p Path> {
-    let has_git = |folder: &&Path| reader.disk.facts.kind(&folder.join(".git")).is_some();
-    folder.ancestors().find(has_git)
+        .find(|folder| *folder == disk.project.root || has_git(folder) || is_bare(folder));
+    nearest.is_some_and(|top| is_top(top) && (has_git(top) || !is_bare(top)))
 }
 
 fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
@@ -322,10 +317,8 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
 fn compares_files(reader: &Reader<'_>, run: &Run<'_>) -> bool {
     let disk = &reader.disk;
     let is_outside = |word: &Word| {
-        disk.locate(&word.text, run.site()).is_some_and(|real| {
-            let is_top = |folder: &Path| disk.facts.kind(&folder.join(".git")).is_some();
-            disk.zone(&real) != Zone::Project || !real.ancestors().any(is_top)
-        })
+        disk.locate(&word.text, run.site())
+            .is_some_and(|real| disk.zone(&real) != Zone::Project || disk.top_of(&real).is_none())
     };
     run.args.has("--no-index") || run.args.operand_words().skip(1).any(is_outside)
 }
@@ -378,13 +371,7 @@ fn discard(reader: &mut Reader<'_>, run: &Run<'_>, mut discards: bool) {
         || args.operand_words().any(is_pattern)
         || Word::may_be_none(args.operand_words().skip(1))
     {
-        let top = here.ancestors().find(|folder| {
-            reader
-                .disk
-                .facts
-                .kind(&folder.join(".git"))
-                .is_some_and(|kind| kind != Kind::Special)
-        });
+        let top = reader.disk.top_of(&here);
         paths.push(top.filter(|_| !cleans).unwrap_or(&here).to_owned());
     }
     let work = Work {
@@ -451,7 +438,7 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
         && args.has("--show-toplevel|--git-dir|--absolute-git-dir|--git-common-dir")
     {
         let here = reader.disk.locate(".", run.site()).unwrap_or_default();
-        let top = top_of(reader, &here);
+        let top = reader.disk.top_of(&here);
         let end = if args.has("--show-toplevel") {
             ""
         } else {

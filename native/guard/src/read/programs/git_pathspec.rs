@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use countersign_paths::normalize;
 
-use super::{Run, git::top_of, search};
+use super::{Run, search};
 use crate::{
     disk::Site,
     effect::{Access, Reason},
@@ -82,7 +82,7 @@ pub(super) fn read_at_revision(reader: &mut Reader<'_>, operand: &Word, site: &S
     if !path.starts_with("./")
         && !path.starts_with("../")
         && let Some(here) = reader.disk.locate(".", site)
-        && let Some(top) = top_of(reader, &here).filter(|top| *top != here)
+        && let Some(top) = reader.disk.top_of(&here).filter(|top| *top != here)
     {
         reader.access(path, Access::Read, &Site::local(top));
     }
@@ -97,7 +97,7 @@ fn is_pattern(operand: &Word) -> bool {
 fn reach_outside(reader: &Reader<'_>, text: &str, site: &Site) -> Option<PathBuf> {
     let disk = &reader.disk;
     let here = disk.locate(".", site)?;
-    let top = top_of(reader, &here).unwrap_or(&here);
+    let top = reader.disk.top_of(&here).unwrap_or(&here);
     let pathspec = Pathspec::parse(text);
     if pathspec.excludes {
         return None;
