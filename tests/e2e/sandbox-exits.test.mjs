@@ -97,7 +97,8 @@ test("a failure names the closed .env, which the user opens once or always", { s
   assert.match((await play(conversation, bash("./other.sh"))).text, /Permission denied/);
   assert.match((await play(conversation, bash("./start.sh"))).text, /dummy-secret/);
   assert.match((await play(conversation, bash("./start.sh"))).text, /Permission denied/);
-  assert.deepEqual((await open(report, { read, always: true })).grants, [{ rule: `SandboxRead(/${read})`, scope: "project" }]);
+  const { grants } = await open(report, { read, always: true });
+  assert.deepEqual(grants.map(({ rule, scope }) => [rule, scope]), [[`SandboxRead(/${read})`, "project"]]);
   assert.match((await play(conversation, bash("./other.sh"))).text, /dummy-secret/);
 });
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use countersign_guard::{Call, Guard, SystemFacts, Terms, Verdict};
+use countersign_guard::{Call, Guard, Placement, SystemFacts, Terms, Verdict};
 use countersign_paths::{Places, Project, process_environment};
 use countersign_protocol::{Decision, Mode, Span};
 use countersign_session::{project_policy, sandbox_choice};
@@ -140,19 +140,20 @@ pub fn existing_store(project: &Project) -> Result<Option<Store>, StoreError> {
 
 fn as_json(verdict: &Verdict) -> Value {
     let mut object = serde_json::Map::new();
-    object.insert("decision".into(), json!(verdict.decision));
-    object.insert("findings".into(), json!(verdict.findings));
-    object.insert("reason".into(), json!(verdict.reason));
-    if let Some(is_inside) = verdict.placement.is_inside() {
+    object.insert("decision".into(), json!(verdict.decision()));
+    object.insert("findings".into(), json!(verdict.grounds().findings));
+    object.insert("reason".into(), json!(verdict.grounds().reason));
+    if let Some(is_inside) = verdict.permit().and_then(|it| it.placement.is_inside()) {
         object.insert("sandboxed".into(), json!(is_inside));
     }
-    object.extend(
-        verdict
-            .offer
-            .as_ref()
-            .map(|offer| ("offer".into(), json!(offer))),
-    );
+    object.extend(verdict.offer().map(|offer| {
+        (
+            "offer".into(),
+            json!({ "rules": offer.rules, "widest": offer.widest }),
+        )
+    }));
     let at_risk: Vec<_> = verdict
+        .grounds()
         .at_risk
         .iter()
         .map(|path| path.to_string_lossy())
@@ -167,7 +168,7 @@ fn explain(
     verdict: &Verdict,
     root: &Path,
 ) -> io::Result<()> {
-    let colour = match verdict.decision {
+    let colour = match verdict.decision() {
         Decision::Allow => AnsiColor::Green,
         Decision::Ask => AnsiColor::Yellow,
         Decision::Deny => AnsiColor::Red,
@@ -176,8 +177,8 @@ fn explain(
     writeln!(
         out,
         "{strong}{}{strong:#}  {}",
-        verdict.decision,
-        visible(&verdict.reason)
+        verdict.decision(),
+        visible(&verdict.grounds().reason)
     )?;
     match event.map(|event| {
         (
@@ -185,20 +186,21 @@ fn explain(
             event.tool_input.get("command").and_then(Value::as_str),
         )
     }) {
-        Some((_, Some(command))) => marked(out, command, &verdict.marks, strong)?,
+        Some((_, Some(command))) => marked(out, command, &verdict.grounds().marks, strong)?,
         Some((event, None)) => writeln!(out, "  {}", visible(&event.tool_name))?,
         None => {}
     }
-    if verdict.placement.is_inside() == Some(false) {
+    let placement = verdict.permit().map(|permit| &permit.placement);
+    if placement == Some(&Placement::Outside) {
         writeln!(out, "  runs outside the sandbox")?;
     }
-    if verdict.placement.stops_git() {
+    if placement.is_some_and(Placement::stops_git) {
         writeln!(
             out,
             "  git cannot change the repository, since other code runs too"
         )?;
     }
-    for finding in &verdict.findings {
+    for finding in &verdict.grounds().findings {
         let (category, message) = (finding.category, visible(&finding.message));
         writeln!(
             out,
@@ -206,24 +208,28 @@ fn explain(
             finding.rule
         )?;
     }
-    for path in verdict.at_risk.iter().take(MAX_FILES) {
+    for path in verdict.grounds().at_risk.iter().take(MAX_FILES) {
         writeln!(
             out,
             "  would lose {}",
             visible(&path.strip_prefix(root).unwrap_or(path).to_string_lossy())
         )?;
     }
-    if verdict.at_risk.len() > MAX_FILES {
-        writeln!(out, "  and {} more", verdict.at_risk.len() - MAX_FILES)?;
+    if verdict.grounds().at_risk.len() > MAX_FILES {
+        writeln!(
+            out,
+            "  and {} more",
+            verdict.grounds().at_risk.len() - MAX_FILES
+        )?;
     }
-    for rule in verdict.offer.iter().flat_map(|offer| &offer.rules) {
+    for rule in verdict.offer().iter().flat_map(|offer| &offer.rules) {
         writeln!(
             out,
             "  {faint}a card would offer{faint:#} {}",
             visible(rule)
         )?;
     }
-    for category in &verdict.relaxable {
+    for category in verdict.relaxable() {
         writeln!(
             out,
             "  {faint}to be asked instead, add \"{category}\" to `relax` in policy.toml{faint:#}"

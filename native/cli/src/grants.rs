@@ -1,6 +1,6 @@
 //! `countersign grants`
 
-use countersign_protocol::{Grant, Scope};
+use countersign_protocol::Scope;
 use serde_json::json;
 
 use crate::records::{Location, Records, print};
@@ -56,14 +56,8 @@ pub fn run(args: Args) -> crate::Exit {
             (rules, "Revoked ")
         }
     };
-    print(rules.into_iter().map(|rule| {
-        match args.json {
-            true => json!(Grant {
-                rule,
-                scope: Scope::Project
-            })
-            .to_string(),
-            false => format!("{prefix}{rule}"),
-        }
+    print(rules.into_iter().map(|rule| match args.json {
+        true => json!({ "rule": rule, "scope": Scope::Project }).to_string(),
+        false => format!("{prefix}{rule}"),
     }))
 }

@@ -33,10 +33,11 @@ pub fn run(args: Args) -> crate::Exit {
         eprintln!("countersign: {fault}");
         Verdict::unreadable(&fault.to_string())
     });
-    if verdict.decision != Decision::Allow {
-        let mut reason = vec![format!("Countersign: {}", verdict.reason)];
+    if verdict.decision() != Decision::Allow {
+        let mut reason = vec![format!("Countersign: {}", verdict.grounds().reason)];
         reason.extend(
             verdict
+                .grounds()
                 .findings
                 .iter()
                 .skip(1)
@@ -45,6 +46,7 @@ pub fn run(args: Args) -> crate::Exit {
         );
         reason.extend(
             verdict
+                .grounds()
                 .at_risk
                 .iter()
                 .take(10)
@@ -52,7 +54,7 @@ pub fn run(args: Args) -> crate::Exit {
         );
         let answer = json!({ "hookSpecificOutput": {
             "hookEventName": "PreToolUse",
-            "permissionDecision": verdict.decision,
+            "permissionDecision": verdict.decision(),
             "permissionDecisionReason": reason.join("\n"),
         }});
         writeln!(io::stdout(), "{answer}")?;

@@ -43,6 +43,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         );
         let nanoseconds = started.elapsed().as_nanos();
         let rules: Vec<&str> = verdict
+            .grounds()
             .findings
             .iter()
             .map(|finding| finding.rule.as_str())

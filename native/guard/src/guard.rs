@@ -17,7 +17,7 @@ use crate::{
     call::{Call, Terms},
     disk::Disk,
     facts::Facts,
-    judge::Verdict,
+    judge::{Draft, Permit, Placement, Verdict},
     policy::{Policy, rulebook::Rulebook},
 };
 
@@ -33,7 +33,7 @@ impl Guard {
 
     /// Never runs any of the call. A fault of the guard's own is an `unreadable` finding.
     pub fn judge(&self, policy: &Policy, call: &Call<'_>, terms: &Terms<'_>) -> Verdict {
-        let mut verdict = self.judge_alone(policy, call, terms);
+        let (mut verdict, permit) = self.judge_alone(policy, call, terms);
         for path in terms.mentioned {
             let input = json!({ "file_path": path.to_string_lossy() });
             let terms = Terms {
@@ -47,7 +47,7 @@ impl Guard {
                     cwd: &self.project.root,
                     skill_shell: false,
                 };
-                self.judge_alone(policy, &call, &terms)
+                self.judge_alone(policy, &call, &terms).0
             };
             // A risky read counts as the skill's own, which is third-party.
             let read = as_tool("Read");
@@ -56,10 +56,10 @@ impl Guard {
             }
             verdict.add_mention(read, path);
         }
-        verdict
+        verdict.finish(permit)
     }
 
-    fn judge_alone(&self, policy: &Policy, call: &Call<'_>, terms: &Terms<'_>) -> Verdict {
+    fn judge_alone(&self, policy: &Policy, call: &Call<'_>, terms: &Terms<'_>) -> (Draft, Permit) {
         let rulebook = Rulebook::new(policy, &self.project, call);
         let is_guarded =
             |path: &Path| judge::is_guarded(policy, &rulebook, &self.project.places, path);
@@ -82,9 +82,9 @@ impl Guard {
             };
             case.verdict()
         };
-        catch_unwind(AssertUnwindSafe(judge)).unwrap_or_else(|_| Verdict {
-            placement: judge::Placement::of_unread(call, terms),
-            ..Verdict::unreadable("the guard failed on it").in_mode(terms.mode)
+        catch_unwind(AssertUnwindSafe(judge)).unwrap_or_else(|_| {
+            let draft = Draft::unreadable("the guard failed on it").in_mode(terms.mode);
+            (draft, Permit::unknown(Placement::of_unread(call, terms)))
         })
     }
 

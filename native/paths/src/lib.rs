@@ -3,6 +3,7 @@
 mod canonical;
 pub mod copies;
 pub mod git;
+pub mod git_call;
 mod lock;
 mod places;
 mod project;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Finding, Scope, Span};
+use crate::{Finding, Phrase, Scope, Span};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -155,6 +155,8 @@ impl CardDraft {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Offer {
     pub rules: Vec<String>,
+    /// What they cover.
+    pub words: Vec<Phrase>,
     /// The longest that they may last.
     pub widest: Scope,
 }

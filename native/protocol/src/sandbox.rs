@@ -15,6 +15,9 @@ pub struct SandboxReport {
     /// The grants that `open_sandbox` would save to run it outside always.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<String>,
+    /// What they cover.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub words: Vec<crate::Phrase>,
     /// New settings files and folders, from which code can later run outside the sandbox.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub made: Vec<PathBuf>,

@@ -108,6 +108,20 @@ pub struct Grant {
     /// In Claude Code's rule syntax, such as `Bash(cargo test *)`.
     pub rule: String,
     pub scope: Scope,
+    /// What it covers. Only the core sends it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub words: Vec<Phrase>,
+}
+
+/// A piece of a sentence that says what rules cover.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", content = "text", rename_all = "snake_case")]
+pub enum Phrase {
+    Text(String),
+    /// A command, a host or a tool.
+    Name(String),
+    /// An absolute path. A folder's ends in `/`.
+    Path(String),
 }
 
 /// Gives an enum its wire name as `Display` and `FromStr`, so that each name is spelled once.

@@ -298,6 +298,22 @@ export type CardKind = ("tool" | "edit") | "question" | "plan" | "elicitation" |
  */
 export type Scope = "conversation" | "project";
 /**
+ * A piece of a sentence that says what rules cover.
+ */
+export type Phrase =
+  | {
+      kind: "text";
+      text: string;
+    }
+  | {
+      kind: "name";
+      text: string;
+    }
+  | {
+      kind: "path";
+      text: string;
+    };
+/**
  * How a card ended.
  */
 export type CardEnd = ("allowed" | "refused") | "expired" | "stale";
@@ -965,6 +981,10 @@ export interface Indent {
 export interface Offer {
   rules: string[];
   widest: Scope;
+  /**
+   * What they cover.
+   */
+  words: Phrase[];
 }
 /**
  * One thing that a project's agent settings would run, read or change.
@@ -1061,6 +1081,10 @@ export interface SandboxReport {
    * The grants that `open_sandbox` would save to run it outside always.
    */
   rules?: string[];
+  /**
+   * What they cover.
+   */
+  words?: Phrase[];
 }
 /**
  * One thing that the sandbox keeps from a command.
@@ -1269,6 +1293,10 @@ export interface Grant {
    */
   rule: string;
   scope: Scope;
+  /**
+   * What it covers. Only the core sends it.
+   */
+  words?: Phrase[];
 }
 /**
  * A rule that is in force.

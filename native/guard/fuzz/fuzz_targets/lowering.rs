@@ -90,9 +90,10 @@ libfuzzer_sys::fuzz_target!(|command: &str| {
             skill_shell: false,
         };
         let verdict = GUARD.judge(&Policy::default(), &call, &Terms::default());
-        assert!(verdict.findings.is_empty() || verdict.decision != Decision::Allow);
+        assert!(verdict.grounds().findings.is_empty() || verdict.decision() != Decision::Allow);
         assert!(
             verdict
+                .grounds()
                 .marks
                 .iter()
                 .all(|span| command.get(span.start..span.end).is_some())

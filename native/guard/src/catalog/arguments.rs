@@ -138,6 +138,7 @@ impl<'a> Arguments<'a> {
                 .map(|(_, role)| role)
         };
         let is_grep = self.program.ends_with("grep");
+        let is_commit = self.program == "git" && self.operand(0) == "commit";
         let mut push = |name: &str, attached: Option<&str>, cluster| {
             let role = role(name);
             // An option listed as `attached` takes a value only in the same word.
@@ -159,8 +160,8 @@ impl<'a> Arguments<'a> {
             .split_once('=')
             .map_or((&*word.text, None), |(name, value)| (name, Some(value)));
         // `--regex=a` is `--regexp=a`, cut short.
-        // Without the `=` it could be a whole option of its own, but for grep's, which are all known.
-        let takes_value = value.is_some() || is_grep && name != "--binary";
+        // Without the `=` it could be a whole option of its own, but for grep's and `git commit`'s, which are all known.
+        let takes_value = value.is_some() || is_commit || is_grep && name != "--binary";
         if name.starts_with("--") && takes_value && role(name).is_none() {
             let mut longer = entries()
                 .map(|(option, _)| option)

@@ -2,15 +2,15 @@
 
 use std::{cmp::Reverse, collections::HashSet, path::Path};
 
-use countersign_protocol::{By, Category, Decision, Mode, Offer, Scope};
+use countersign_protocol::{By, Category, Decision, Mode, Scope};
 
 use super::{
-    Case, Verdict, credential_rule,
+    Case, Draft, credential_rule,
     fold::{Part, Tally},
     offer::{self, NoOffer},
     wording,
 };
-use crate::policy::Rule;
+use crate::policy::{Rule, grant};
 use crate::{
     catalog::rules,
     disk::{Disk, Zone, is_vague},
@@ -22,7 +22,7 @@ use crate::{
 /// A card offers no more rules than a person will read.
 pub(super) const MAX_OFFERED: usize = 8;
 
-pub(super) fn verdict(case: &Case<'_>, tally: &Tally) -> Verdict {
+pub(super) fn verdict(case: &Case<'_>, tally: &Tally) -> Draft {
     let mode = case.terms.mode;
     let grants = match mode == Mode::Plan || case.policy.broken.is_some() {
         true => Vec::new(),
@@ -40,24 +40,15 @@ pub(super) fn verdict(case: &Case<'_>, tally: &Tally) -> Verdict {
         grants: &grants,
     };
     let plain = judge.without_findings();
-    let mut verdict = match judge.by_findings() {
+    let verdict = match judge.by_findings() {
         Some(found) if found.decision >= plain.decision => found,
-        Some(found) => Verdict {
+        Some(found) => Draft {
             findings: found.findings,
             ..plain
         },
         None => plain,
     };
-    verdict.marks.sort();
-    verdict.marks.dedup();
-    let only_reads = |need: &Need| matches!(need, Need::Read(_) | Need::Fetch(_));
-    let may_write = |part: &Part| part.needs.is_empty() || !part.needs.iter().all(only_reads);
-    let mut findings = verdict.findings.iter();
-    Verdict {
-        may_write: tally.parts.iter().any(may_write)
-            || findings.any(|finding| finding.category == Category::Unreadable),
-        commits: tally.commits,
-        commit: tally.commits.then(|| super::Commit::of(case)).flatten(),
+    Draft {
         at_risk: tally.at_risk.iter().cloned().collect(),
         destroys: tally.destroys.iter().cloned().collect(),
         ..verdict
@@ -73,7 +64,7 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn by_findings(&self) -> Option<Verdict> {
+    fn by_findings(&self) -> Option<Draft> {
         let relaxed = |category| {
             category != Category::SelfProtection && self.case.policy.relax.contains(&category)
         };
@@ -104,7 +95,7 @@ impl Judge<'_> {
         } else {
             By::Guard
         };
-        let mut verdict = Verdict::new(decision, by, format!("{}.", first.message));
+        let mut verdict = Draft::new(decision, by, format!("{}.", first.message));
         verdict.findings = found
             .iter()
             .map(|(_, finding)| (*finding).clone())
@@ -153,7 +144,7 @@ impl Judge<'_> {
         (rule == rules::NETWORK_PRIVATE.id).then(|| hosts.collect())?
     }
 
-    fn without_findings(&self) -> Verdict {
+    fn without_findings(&self) -> Draft {
         let Case {
             disk,
             policy,
@@ -175,21 +166,21 @@ impl Judge<'_> {
         let is_accepted =
             |path: &Path| matches!(disk.zone(path), Zone::Project | Zone::Plans | Zone::Memory);
         if self.mode == Mode::Plan && is_file_tool && !edits_only(&is_plan) {
-            return Verdict::new(
+            return Draft::new(
                 Decision::Deny,
                 By::Mode,
                 "Plan mode refuses edits, but for the plan file.",
             );
         }
         if matches!(self.case.call.tool, "AskUserQuestion" | "ExitPlanMode") {
-            return Verdict::new(Decision::Allow, By::Guard, "It only asks you.");
+            return Draft::new(Decision::Allow, By::Guard, "It only asks you.");
         }
         if let Some(fault) = &policy.broken {
             let reason = format!("Nothing is allowed automatically until this is mended: {fault}");
-            return Verdict::new(Decision::Ask, By::Guard, reason);
+            return Draft::new(Decision::Ask, By::Guard, reason);
         }
         if self.tally.parts.is_empty() || edits_only(&is_note) {
-            return Verdict::new(
+            return Draft::new(
                 Decision::Allow,
                 By::Guard,
                 "It only reads in the project, or keeps the agent's notes.",
@@ -197,9 +188,9 @@ impl Judge<'_> {
         }
         match self.mode {
             Mode::BypassPermissions => {
-                Verdict::new(Decision::Allow, By::Mode, "The guard found no risk.")
+                Draft::new(Decision::Allow, By::Mode, "The guard found no risk.")
             }
-            Mode::AcceptEdits | Mode::Auto if edits_only(&is_accepted) => Verdict::new(
+            Mode::AcceptEdits | Mode::Auto if edits_only(&is_accepted) => Draft::new(
                 Decision::Allow,
                 By::Mode,
                 "This mode accepts edits in the project.",
@@ -229,7 +220,7 @@ impl Judge<'_> {
             && !disk.is_without_copy(path)
     }
 
-    fn by_grants(&self) -> Verdict {
+    fn by_grants(&self) -> Draft {
         let rulebook = self.case.rulebook;
         let (mut allowed_by, mut is_granted) = (None, false);
         let mut open = Vec::new();
@@ -259,10 +250,10 @@ impl Judge<'_> {
         let Some(first) = open.first() else {
             return match allowed_by {
                 _ if is_granted => {
-                    Verdict::new(Decision::Allow, By::Grant, "You have approved this before.")
+                    Draft::new(Decision::Allow, By::Grant, "You have approved this before.")
                 }
-                Some(rule) => Verdict::new(Decision::Allow, By::Rule, rule.why_it_allows()),
-                None => Verdict::new(
+                Some(rule) => Draft::new(Decision::Allow, By::Rule, rule.why_it_allows()),
+                None => Draft::new(
                     Decision::Allow,
                     By::Mode,
                     "This mode accepts edits in the project.",
@@ -270,7 +261,7 @@ impl Judge<'_> {
             };
         };
         let reason = wording::why_it_asks(first, &self.case.disk.project.root);
-        let mut verdict = Verdict::new(Decision::Ask, By::Mode, reason);
+        let mut verdict = Draft::new(Decision::Ask, By::Mode, reason);
         verdict.marks = open.iter().filter_map(|part| part.span).collect();
         let rules: Result<Vec<_>, _> = match self.case.policy.managed_rules_only {
             true => Err(NoOffer::Managed),
@@ -316,19 +307,16 @@ impl Judge<'_> {
         })
     }
 
-    fn offer(&self, verdict: &mut Verdict, rules: Result<Vec<String>, NoOffer>, widest: Scope) {
+    fn offer(&self, verdict: &mut Draft, rules: Result<Vec<String>, NoOffer>, widest: Scope) {
         let offer = rules.and_then(|mut rules| {
             let mut seen = HashSet::new();
             rules.retain(|rule| seen.insert(rule.clone()));
             match rules.len() {
                 _ if self.mode == Mode::Plan => Err(NoOffer::Plan),
-                1..=MAX_OFFERED => Ok(Offer { rules, widest }),
+                1..=MAX_OFFERED => Ok(grant::offer(rules, widest)),
                 _ => Err(NoOffer::TooMany),
             }
         });
-        match offer {
-            Ok(offer) => verdict.offer = Some(offer),
-            Err(cause) => verdict.no_offer = Some(wording::why_no_offer(cause)),
-        }
+        verdict.offer = offer.map_err(Some);
     }
 }

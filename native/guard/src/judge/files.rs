@@ -100,6 +100,13 @@ impl Fold<'_> {
             }
         }
         let zone = self.case.zone(real);
+        if local.is_path && zone != Zone::Device && !is_vague(real) {
+            match access {
+                Access::List => false,
+                _ if access.changes() => self.tally.writes.insert(real.clone()),
+                _ => self.tally.reads.insert(real.clone()),
+            };
+        }
         self.by_place(real, zone, text, access);
         // A git that changes its repository touches the folder in which it runs.
         self.has_changed_repository |= access == Access::Touch && text == ".";
@@ -202,6 +209,7 @@ impl Fold<'_> {
 
     /// A search would show lines of a guarded file.
     pub fn matched(&mut self, file: &Path, real: &Path) {
+        self.tally.reads.insert(real.to_owned());
         let project = self.case.disk.project;
         let text = file
             .strip_prefix(&project.root)

@@ -43,7 +43,8 @@ pub(super) struct Tally {
     pub fetched_names: BTreeMap<String, String>,
     pub at_risk: BTreeSet<PathBuf>,
     pub destroys: BTreeSet<PathBuf>,
-    pub commits: bool,
+    pub reads: BTreeSet<PathBuf>,
+    pub writes: BTreeSet<PathBuf>,
     /// The ignored folders that have been measured, each with whether it has copies.
     pub fitting_folders: BTreeMap<PathBuf, bool>,
     raised: HashSet<(&'static str, Option<Span>)>,
@@ -174,6 +175,15 @@ impl Tally {
         Self { parts, ..tally }
     }
 
+    /// Whether the call is not provably read-only.
+    pub fn may_write(&self) -> bool {
+        let only_reads = |need: &Need| matches!(need, Need::Read(_) | Need::Fetch(_));
+        let writes = |part: &Part| part.needs.is_empty() || !part.needs.iter().all(only_reads);
+        let mut findings = self.findings.iter();
+        self.parts.iter().any(writes)
+            || findings.any(|(_, finding)| finding.category == Category::Unreadable)
+    }
+
     /// Judges where each fetched name leads.
     pub fn resolve_names(&mut self, case: &Case<'_>) {
         let names = std::mem::take(&mut self.fetched_names);
@@ -260,7 +270,6 @@ impl<'a> Fold<'a> {
                 Effect::Hit { rule, .. }
                     if self.is_guess && rule.id == rules::UNREADABLE_SYNTAX.id => {}
                 Effect::Hit { rule, subject } => self.raise(rule, subject),
-                Effect::Commit => self.tally.commits = true,
                 Effect::Export(setting) => parts.push(Part {
                     span: *span,
                     command: Some(vec![setting.clone()]),
@@ -270,7 +279,7 @@ impl<'a> Fold<'a> {
                 Effect::Spelling(words) => {
                     self.apply_user_rules(Act::Command(&Arguments::new(words)))
                 }
-                Effect::SameAs(_) => {}
+                Effect::SameAs(_) | Effect::Commit => {}
                 Effect::Opaque(reason) => open.opaque(*span, reason),
                 Effect::Run(invocation) => parts = self.invocation(invocation),
                 Effect::Within(Frame::Script, steps) => parts = self.script(steps),

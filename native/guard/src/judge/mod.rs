@@ -1,10 +1,10 @@
 //! From a trace, the policy, the mode and the grants to a verdict. It never imports `read`.
 
-mod commit;
 mod copies;
 mod decide;
 mod files;
 mod fold;
+mod git_calls;
 mod offer;
 mod ruled;
 mod sandbox;
@@ -24,9 +24,9 @@ use crate::{
     policy::{Policy, rulebook::Rulebook},
 };
 
-pub use commit::Commit;
 pub use sandbox::{Confinement, GitAccess, Placement};
-pub use verdict::Verdict;
+pub(crate) use verdict::Draft;
+pub use verdict::{Grounds, Permit, Question, Verdict};
 
 /// A call that has been read, with all that it is judged by.
 pub(crate) struct Case<'a> {
@@ -49,15 +49,22 @@ impl Case<'_> {
         }
     }
 
-    pub fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> (Draft, Permit) {
         let mut tally = Tally::of(self);
-        let verdict = decide::verdict(self, &tally);
+        let mut plain = decide::verdict(self, &tally);
         // A lookup tells the name's owner about the call, so only a fetch that would go ahead gets one.
-        if verdict.decision != Decision::Allow || tally.fetched_names.is_empty() {
-            return sandbox::verdict(self, tally, verdict);
+        if plain.decision == Decision::Allow && !tally.fetched_names.is_empty() {
+            tally.resolve_names(self);
+            plain = decide::verdict(self, &tally);
         }
-        tally.resolve_names(self);
-        let verdict = decide::verdict(self, &tally);
-        sandbox::verdict(self, tally, verdict)
+        let mut permit = Permit {
+            placement: Placement::Unplaced,
+            may_write: tally.may_write(),
+            reads: tally.reads.iter().cloned().collect(),
+            writes: tally.writes.iter().cloned().collect(),
+            git: git_calls::plan(self),
+        };
+        let draft = sandbox::verdict(self, tally, plain, &mut permit);
+        (draft, permit)
     }
 }

@@ -6,6 +6,7 @@
 
 mod edit;
 mod file;
+pub mod grant;
 pub(crate) mod own_files;
 pub(crate) mod paths;
 pub(crate) mod permission;
@@ -20,12 +21,12 @@ mod whole_call;
 use std::path::{Path, PathBuf};
 
 use countersign_paths::{Places, Project};
-use countersign_protocol::{Category, Decision, Mode};
+use countersign_protocol::{Category, Decision, ListedRule, Mode};
 use globset::GlobSet;
 use serde_json::Value;
 
 use paths::PathRules;
-pub use rule::{Rule, RuleError};
+pub use rule::Rule;
 use settings::Settings;
 pub use source::Source;
 use source::Text;
@@ -166,6 +167,53 @@ impl Policy {
             Some(_) => Mode::Default,
             None => wanted,
         }
+    }
+
+    /// The rules in force, for a person to read.
+    pub fn listed_rules(&self) -> Vec<ListedRule> {
+        let mut rules = Vec::new();
+        for (decision, rule) in self.rules() {
+            let listed = ListedRule {
+                decision,
+                rule: rule.to_string(),
+                source: rule.source.name().to_owned(),
+            };
+            // Managed rules come from their file and from `claude`.
+            if !rules.contains(&listed) {
+                rules.push(listed);
+            }
+        }
+        rules
+    }
+
+    /// What the rules and these grants say of a confined command's connection, if anything.
+    pub fn on_connection(&self, grants: &[String], host: &str, port: u16) -> Option<Decision> {
+        let hosts = [host, grant::host_in_rules(host)];
+        let restricts = |rule: &Rule| hosts.iter().any(|it| rule.restricts_connection(it, port));
+        if self.deny.iter().any(restricts) {
+            return Some(Decision::Deny);
+        }
+        if self.ask.iter().any(restricts) {
+            return Some(Decision::Ask);
+        }
+        let allowed = self.allow.iter().filter(|rule| rule.is_own()).cloned();
+        let granted = grants.iter().filter_map(|grant| grant.parse().ok());
+        let names = |rule: Rule| hosts.iter().any(|host| rule.names_connection(host, port));
+        let counts = self.broken.is_none() && !self.managed_rules_only;
+        (counts && allowed.chain(granted).any(names)).then_some(Decision::Allow)
+    }
+
+    /// What every confined command may read beyond the usual, by `sandbox_read` and these grants.
+    pub fn sandbox_readable(&self, grants: &[String]) -> Vec<PathBuf> {
+        let mut readable = self.sandbox_read.clone();
+        if self.broken.is_none() && !self.managed_rules_only {
+            let rules = grants.iter().filter_map(|grant| grant.parse::<Rule>().ok());
+            let named = rules
+                .filter(|rule| rule.tool == "SandboxRead")
+                .filter_map(|rule| rule.specifier);
+            readable.extend(named.filter_map(|path| Some(PathBuf::from(path.strip_prefix('/')?))));
+        }
+        readable
     }
 
     fn listed(&self, decision: Decision) -> &[Rule] {

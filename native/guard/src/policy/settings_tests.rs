@@ -77,7 +77,7 @@ impl Scene {
             ..Terms::default()
         };
         let guard = Guard::new(self.project.clone(), facts);
-        guard.judge(&self.trusted(), &call, &terms).decision
+        guard.judge(&self.trusted(), &call, &terms).decision()
     }
 }
 

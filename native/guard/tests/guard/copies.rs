@@ -36,35 +36,3 @@ fn overwriting_a_file_without_a_copy_is_destructive_unless_a_tool_makes_it() {
         );
     }
 }
-
-#[test]
-fn a_commit_comes_with_the_git_calls_and_the_writes_before_it() {
-    let scene = Scene::new();
-    let verdict = scene.bypassing(
-        "echo a > a.txt && git --no-pager add a.txt && git commit -m \"$(date)\"; echo b > b.txt",
-    );
-    let commit = verdict.commit.unwrap();
-    let words: Vec<Vec<_>> = commit
-        .git_calls
-        .iter()
-        .map(|(_, words)| words.iter().map(Option::as_deref).collect())
-        .collect();
-    assert_eq!(
-        words,
-        [
-            vec![Some("add"), Some("a.txt")],
-            vec![Some("commit"), Some("-m"), None]
-        ]
-    );
-    assert_eq!(
-        (commit.written, commit.may_write_more),
-        (vec![scene.path("a.txt")], false)
-    );
-    assert!(
-        scene
-            .bypassing("make && git commit -a")
-            .commit
-            .unwrap()
-            .may_write_more
-    );
-}

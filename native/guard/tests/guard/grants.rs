@@ -1,9 +1,9 @@
 //! Grants, the user's own rules and the modes, with the faults that users of similar tools report.
 
-use countersign_guard::{Terms, Verdict};
+use countersign_guard::Terms;
 use countersign_protocol::{By, Category, Decision, Mode, Scope};
 
-use crate::scene::Scene;
+use crate::scene::{Judged, Scene};
 
 pub const MODES: [Mode; 6] = [
     Mode::Default,
@@ -14,7 +14,7 @@ pub const MODES: [Mode; 6] = [
     Mode::DontAsk,
 ];
 
-fn granted(scene: &Scene, grants: &[&str], call: &str) -> Verdict {
+fn granted(scene: &Scene, grants: &[&str], call: &str) -> Judged {
     let grants: Vec<String> = grants.iter().map(|grant| (*grant).to_owned()).collect();
     scene.judge(
         call,
@@ -33,7 +33,7 @@ fn offered(scene: &Scene, call: &str) -> Vec<String> {
         .unwrap_or_default()
 }
 
-fn marked<'a>(verdict: &Verdict, command: &'a str) -> Vec<&'a str> {
+fn marked<'a>(verdict: &Judged, command: &'a str) -> Vec<&'a str> {
     verdict
         .marks
         .iter()
@@ -369,11 +369,16 @@ fn the_verdict_says_whether_a_call_may_write_or_commits() {
     assert!(!scene.bypassing("cat /etc/os-release | wc").may_write);
     assert!(scene.bypassing("echo a > a.txt").may_write && scene.bypassing("make").may_write);
     assert!(
-        scene.bypassing("git add . && git commit -m a").commits
-            && !scene.bypassing("git log").commits
+        scene
+            .bypassing("git add . && git commit -m a")
+            .git
+            .commits_or_pushes()
+            && !scene.bypassing("git log").git.commits_or_pushes()
     );
     assert_eq!(
-        scene.bypassing("cp README.md cfg/app.toml").destroys,
+        scene
+            .in_mode(Mode::Default, "cp README.md cfg/app.toml")
+            .destroys,
         [scene.path("cfg/app.toml")]
     );
 }

@@ -11,6 +11,7 @@ mod corpus;
 mod facts;
 #[cfg(unix)]
 mod generator;
+mod git_calls;
 mod grants;
 mod layers;
 mod limits;

@@ -1,18 +1,18 @@
 //! With the sandbox on: what asks, and where each command runs.
 
-use countersign_guard::{Confinement, GitAccess, Placement, Terms, Verdict};
+use countersign_guard::{Confinement, GitAccess, Placement, Terms};
 use countersign_protocol::{
     Decision::{self, Allow, Ask, Deny},
     Mode::{self, AcceptEdits, BypassPermissions, Default as AskFirst, DontAsk, Plan},
 };
 use serde_json::json;
 
-use crate::scene::Scene;
+use crate::scene::{Judged, Scene};
 
 const INSIDE: Option<bool> = Some(true);
 const OUTSIDE: Option<bool> = Some(false);
 
-fn judge(scene: &Scene, mode: Mode, grants: &[&str], call: &str) -> Verdict {
+fn judge(scene: &Scene, mode: Mode, grants: &[&str], call: &str) -> Judged {
     let grants: Vec<_> = grants.iter().map(|grant| (*grant).to_owned()).collect();
     let terms = Terms {
         mode,
@@ -70,7 +70,7 @@ fn unknown_code_passes_while_edits_follow_the_mode_and_commits_ask() {
         ),
         (AskFirst, "sed -i s/a/b/ README.md", Ask, INSIDE),
         (AskFirst, "npm test > out.txt", Ask, INSIDE),
-        (DontAsk, "npm test > out.txt", Deny, INSIDE),
+        (DontAsk, "npm test > out.txt", Deny, None),
         (AcceptEdits, "npm test > out.txt", Allow, INSIDE),
         (AcceptEdits, "git add -A && git commit -m a", Ask, INSIDE),
         (BypassPermissions, "git commit -m a", Allow, INSIDE),
@@ -135,7 +135,7 @@ fn a_sign_in_runs_outside_as_ever_but_never_takes_unknown_code_along() {
             OUTSIDE,
         ),
         (BypassPermissions, "cd /tmp && git fetch", Ask, OUTSIDE),
-        (DontAsk, "npm test && git push", Deny, OUTSIDE),
+        (DontAsk, "npm test && git push", Deny, None),
     ];
     let grants = ["Bash(git add *)", "Bash(git push *)", "Bash(npm test *)"];
     check(&Scene::new(), &grants, &cases);
@@ -148,7 +148,7 @@ fn only_an_unconfined_grant_lets_other_code_leave() {
     let cases = [
         (BypassPermissions, &*test, Ask, OUTSIDE),
         (BypassPermissions, &list, Ask, OUTSIDE),
-        (BypassPermissions, &clean, Deny, OUTSIDE),
+        (BypassPermissions, &clean, Deny, None),
         (AskFirst, &deploy, Allow, OUTSIDE),
         (Plan, &deploy, Ask, OUTSIDE),
         (AskFirst, "make deploy | tail", Allow, OUTSIDE),

@@ -7,9 +7,9 @@ use std::{
     sync::Arc,
 };
 
-use countersign_guard::{Call, Guard, Policy, SystemFacts, Terms, Verdict};
-use countersign_paths::{Environment, Places, Project};
-use countersign_protocol::Mode;
+use countersign_guard::{Call, Guard, Placement, Policy, SystemFacts, Terms, Verdict};
+use countersign_paths::{Environment, Places, Project, git_call::GitPlan};
+use countersign_protocol::{By, Category, Decision, Finding, Mode, Offer, Span};
 use serde_json::{Value, json};
 
 const COMMITTED: &str = ".env.example,README.md,package.json,src/main.rs,src/credentials.rs,src/keyboard.key.ts,cfg/app.toml,docs/My Plan.md";
@@ -22,6 +22,50 @@ const LINKS: [(&str, &str); 4] = [
     ("out", "~/other"),
     ("dangling", "~/other/new.txt"),
 ];
+
+/// A verdict laid flat, so that a table of cases can compare any part of it.
+#[derive(Debug)]
+pub struct Judged {
+    pub decision: Decision,
+    pub by: By,
+    pub reason: String,
+    pub findings: Vec<Finding>,
+    pub marks: Vec<Span>,
+    pub offer: Option<Offer>,
+    pub no_offer: Option<String>,
+    pub relaxable: Vec<Category>,
+    pub at_risk: Vec<PathBuf>,
+    pub destroys: Vec<PathBuf>,
+    pub placement: Placement,
+    pub may_write: bool,
+    pub reads: Vec<PathBuf>,
+    pub writes: Vec<PathBuf>,
+    pub git: GitPlan,
+}
+
+impl From<&Verdict> for Judged {
+    fn from(verdict: &Verdict) -> Self {
+        let (grounds, question) = (verdict.grounds().clone(), verdict.question());
+        let permit = verdict.permit().cloned().unwrap_or_default();
+        Self {
+            decision: verdict.decision(),
+            by: grounds.by,
+            reason: grounds.reason,
+            findings: grounds.findings,
+            marks: grounds.marks,
+            offer: verdict.offer().cloned(),
+            no_offer: question.and_then(|it| it.offer.clone().err()?),
+            relaxable: verdict.relaxable().to_vec(),
+            at_risk: grounds.at_risk,
+            destroys: question.map(|it| it.destroys.clone()).unwrap_or_default(),
+            placement: permit.placement,
+            may_write: permit.may_write,
+            reads: permit.reads,
+            writes: permit.writes,
+            git: permit.git,
+        }
+    }
+}
 
 pub struct Scene {
     pub project: Project,
@@ -132,7 +176,7 @@ impl Scene {
     }
 
     /// `call` is a shell command, or a tool's name and its JSON input. `{home}` and `{project}` are filled in.
-    pub fn judge(&self, call: &str, terms: &Terms<'_>) -> Verdict {
+    pub fn judge(&self, call: &str, terms: &Terms<'_>) -> Judged {
         let text = |path: &Path| path.to_str().unwrap().replace('\\', "/");
         let call = call
             .replace("{home}", &text(&self.project.places.home))
@@ -150,7 +194,7 @@ impl Scene {
             (_, Some((tool, input))) => (tool, serde_json::from_str::<Value>(input).expect(input)),
             _ => ("Bash", json!({ "command": call })),
         };
-        self.guard.judge(
+        let verdict = self.guard.judge(
             &self.policy,
             &Call {
                 tool,
@@ -159,10 +203,11 @@ impl Scene {
                 skill_shell: false,
             },
             terms,
-        )
+        );
+        Judged::from(&verdict)
     }
 
-    pub fn in_mode(&self, mode: Mode, call: &str) -> Verdict {
+    pub fn in_mode(&self, mode: Mode, call: &str) -> Judged {
         self.judge(
             call,
             &Terms {
@@ -173,7 +218,7 @@ impl Scene {
     }
 
     /// With only findings in the way.
-    pub fn bypassing(&self, call: &str) -> Verdict {
+    pub fn bypassing(&self, call: &str) -> Judged {
         self.in_mode(Mode::BypassPermissions, call)
     }
 }

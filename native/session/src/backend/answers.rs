@@ -101,7 +101,9 @@ impl Backend {
                 .any(|old| (old.category, &old.rule) == (new.category, &new.rule))
         };
         let breached = self.is_breached_for(gate, &call);
-        if !breached && verdict.decision != Decision::Deny && verdict.findings.iter().all(was_shown)
+        if !breached
+            && verdict.decision() != Decision::Deny
+            && verdict.grounds().findings.iter().all(was_shown)
         {
             return self.ask_about_more(ticket, &verdict, text);
         }
@@ -112,10 +114,10 @@ impl Backend {
         let Some((proposal, text)) = edited else {
             return Some(Clearance::Anew(CardEnd::Expired));
         };
-        let (what, how) = match verdict.by {
+        let (what, how) = match verdict.grounds().by {
             _ if breached => ("project's agent settings", ""),
-            By::Mode => ("mode", verdict.reason.as_str()),
-            _ => ("rules for this edit", verdict.reason.as_str()),
+            By::Mode => ("mode", verdict.grounds().reason.as_str()),
+            _ => ("rules for this edit", verdict.grounds().reason.as_str()),
         };
         let reason =
             format!("The {what} changed while the card was open, so nothing was written. {how}");
@@ -136,18 +138,18 @@ impl Backend {
         let is_new = |found: &Finding| shown.iter().all(|old| old.message != found.message);
         let again = match stakes.growth_since(&details.stakes, &self.project.root) {
             Some(growth) => growth,
-            None if verdict.findings.iter().any(is_new) => {
+            None if verdict.grounds().findings.iter().any(is_new) => {
                 "Nothing has run: the guard now finds something that the card did not show."
                     .to_owned()
             }
             None => return None,
         };
-        if !verdict.findings.is_empty() {
-            details.card.reason = verdict.reason.clone();
+        if !verdict.grounds().findings.is_empty() {
+            details.card.reason = verdict.grounds().reason.clone();
         }
         stakes.list_on(&mut details.card);
         details.stakes = stakes;
-        details.card.findings = verdict.findings.clone();
+        details.card.findings = verdict.grounds().findings.clone();
         details.edited = text;
         Some(ask_again(details, details.edited.as_deref(), again))
     }
@@ -164,14 +166,14 @@ impl Backend {
                 .then(|| Arc::clone(&details.call))?
         };
         let verdict = self.verdict(gate, &call, mode_for(&call, mode));
-        let reason = match verdict.by {
+        let reason = match verdict.grounds().by {
             By::Grant => "“Always” on another card covers this one.",
-            _ if verdict.placement.is_inside() == Some(true) => &verdict.reason,
+            _ if verdict.permit()?.placement.is_inside() == Some(true) => &verdict.grounds().reason,
             _ => return None,
         };
-        let passes = verdict.decision == Decision::Allow;
+        let passes = verdict.decision() == Decision::Allow;
         (passes && !self.is_breached_for(gate, &call)).then(|| Grounds {
-            by: verdict.by,
+            by: verdict.grounds().by,
             ..Grounds::core(reason)
         })
     }

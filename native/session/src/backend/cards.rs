@@ -16,7 +16,7 @@ use crate::{
 };
 
 impl Backend {
-    pub(super) fn card(&self, gate: Gate, call: &ToolUse, verdict: Verdict) -> Card {
+    pub(super) fn card(&self, gate: Gate, call: &ToolUse, verdict: &Verdict) -> Card {
         let note = match gate {
             Gate::Mention => {
                 Some("Your prompt mentions this file. If you refuse, the model does not get it.")
@@ -27,7 +27,7 @@ impl Backend {
         let card = Card {
             tool: call.tool.clone(),
             input: call.input.clone(),
-            findings: verdict.findings.clone(),
+            findings: verdict.grounds().findings.clone(),
             call: call.id.clone().filter(|_| gate != Gate::SkillShell),
             agent: call.agent.clone(),
             server: server_of(&call.tool),
@@ -50,10 +50,10 @@ impl Backend {
                 }
             }
             _ => Card {
-                no_offer: verdict.no_offer.clone(),
-                reason: verdict.reason,
-                marks: verdict.marks,
-                offer: verdict.offer,
+                no_offer: verdict.question().and_then(|it| it.offer.clone().err()?),
+                reason: verdict.grounds().reason.clone(),
+                marks: verdict.grounds().marks.clone(),
+                offer: verdict.offer().cloned(),
                 ..card
             },
         }

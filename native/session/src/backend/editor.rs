@@ -25,7 +25,7 @@ impl Backend {
             cwd: self.project.root.clone(),
             ..ToolUse::default()
         };
-        if self.verdict(Gate::Mention, &call, mode).decision != Decision::Allow {
+        if self.verdict(Gate::Mention, &call, mode).decision() != Decision::Allow {
             return None;
         }
         canonical(&path).ok().filter(|real| !real.is_dir())

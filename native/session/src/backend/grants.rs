@@ -1,5 +1,6 @@
 //! Saved approvals: this conversation's in memory, the project's in the store.
 
+use countersign_guard::grant;
 use countersign_protocol::{ErrorCode, Grant, Offer, Scope};
 
 use super::{Backend, locked};
@@ -13,11 +14,18 @@ impl Backend {
             .ok()
             .and_then(|store| store.grants(&self.project).ok())
             .unwrap_or_default();
-        let scoped =
-            |rules: Vec<String>, scope| rules.into_iter().map(move |rule| Grant { rule, scope });
+        let scoped = |rules: Vec<String>, scope| {
+            rules
+                .into_iter()
+                .map(move |rule| grant::listed(rule, scope))
+        };
         scoped(saved, Scope::Project)
             .chain(scoped(locked(&self.grants).clone(), Scope::Conversation))
             .collect()
+    }
+
+    pub(super) fn granted_rules(&self) -> Vec<String> {
+        self.grants().into_iter().map(|grant| grant.rule).collect()
     }
 
     /// A grant that cannot be stored lasts for the conversation.

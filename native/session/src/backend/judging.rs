@@ -133,14 +133,17 @@ impl Backend {
         }
         self.confinements.forget(&call);
         let verdict = self.verdict(gate, &call, mode);
+        let why = verdict.grounds();
         let grounds = Grounds {
-            by: verdict.by,
-            reason: verdict.reason.clone(),
-            findings: verdict.findings.clone(),
-            relaxable: verdict.relaxable.clone(),
+            by: why.by,
+            reason: why.reason.clone(),
+            findings: why.findings.clone(),
+            relaxable: verdict.relaxable().to_vec(),
         };
-        let decision = match verdict.decision {
-            Decision::Deny => return Ruling::Deny(grounds),
+        let Some(permit) = verdict.permit() else {
+            return Ruling::Deny(grounds);
+        };
+        let decision = match verdict.decision() {
             _ if call.is_dialogue() && gate == Gate::Hook => return Ruling::Pass(grounds),
             _ if call.is_dialogue() => Decision::Ask,
             Decision::Ask if !may_ask => {
@@ -156,9 +159,8 @@ impl Backend {
             }
             decision => decision,
         };
-        details.may_write = verdict.may_write
-            && gate != Gate::Mention
-            && !UNBRACKETED.contains(&call.tool.as_str());
+        details.may_write =
+            permit.may_write && gate != Gate::Mention && !UNBRACKETED.contains(&call.tool.as_str());
         details.may_write &= !call.is_dialogue();
         if decision == Decision::Allow && !details.may_write && !edits_a_file(&call) {
             return Ruling::Pass(grounds);
@@ -166,9 +168,8 @@ impl Backend {
         if decision == Decision::Ask {
             details.stakes = self.stakes(&verdict);
         }
-        let placement = verdict.placement.clone();
-        details.card = self.card(gate, &call, verdict);
-        super::sandbox::mark(&mut details.card, &placement);
+        details.card = self.card(gate, &call, &verdict);
+        super::sandbox::mark(&mut details.card, &permit.placement);
         details.stakes.list_on(&mut details.card);
         self.preview(details);
         if decision == Decision::Allow {
@@ -180,7 +181,7 @@ impl Backend {
 
     /// The guard's verdict, with what only the conversation knows.
     pub(super) fn verdict(&self, gate: Gate, call: &ToolUse, mode: Mode) -> Verdict {
-        let granted = self.grants().into_iter().map(|grant| grant.rule);
+        let granted = self.granted_rules().into_iter();
         let grants: Vec<_> = granted
             .chain(self.confinements.grant_for_once(call))
             .chain(self.host_tool_grant())
@@ -232,7 +233,7 @@ impl Backend {
                     ..Terms::default()
                 },
             )
-            .decision
+            .decision()
                 != Decision::Allow
                 || self.trust_now(&[path]).is_breached()
         };

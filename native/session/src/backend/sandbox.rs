@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use countersign_guard::{Confinement, GitAccess, Placement, Policy, Rule, Verdict};
+use countersign_guard::{Confinement, GitAccess, Placement, Policy, Verdict, grant};
 use countersign_paths::Project;
 use countersign_protocol::{Card, Decision, Offer, Scope};
 use countersign_review::Retention;
@@ -29,9 +29,6 @@ use crate::{
 pub const SHELLS: [&str; 2] = ["Bash", "Monitor"];
 /// The switch's name in the store.
 const SWITCH: &str = "sandbox";
-/// The grant that lets confined commands read a path.
-const READ: &str = "SandboxRead";
-const NETWORK: &str = "Network";
 /// More calls than can wait for their turn to run.
 const REMEMBERED: usize = 256;
 
@@ -95,6 +92,9 @@ impl Confinements {
         else {
             return;
         };
+        let Some(permit) = verdict.permit() else {
+            return;
+        };
         let earlier = self.placement(call.id.as_deref(), command);
         if matches!(earlier, Some(Placement::Inside(_))) {
             return;
@@ -106,7 +106,7 @@ impl Confinements {
         placed.push_back(Placed {
             call: call.clone(),
             is_inline: gate == Gate::SkillShell,
-            placement: verdict.placement.clone(),
+            placement: permit.placement.clone(),
         });
     }
 
@@ -130,7 +130,7 @@ impl Confinements {
         let command = call.command()?;
         let once = locked(&self.once);
         let leaves = once.contains(&(command.to_owned(), Opening::Outside));
-        leaves.then(|| format!("Unconfined({command})"))
+        leaves.then(|| grant::to_leave_sandbox(command))
     }
 
     pub fn forget_openings(&self) {
@@ -152,21 +152,9 @@ pub(super) fn mark(card: &mut Card, placement: &Placement) {
     }
 }
 
-/// The user's own machine has one name in rules, whichever address was dialled.
-fn host_in_rules(connection: &Connection) -> &str {
-    match connection.host.as_str() {
-        "127.0.0.1" | "::1" => "localhost",
-        host => host,
-    }
-}
-
 /// The grant for a connection.
 pub fn network_rule(connection: &Connection) -> String {
-    let port = connection.port;
-    match host_in_rules(connection) {
-        host if host.contains(':') => format!("{NETWORK}([{host}]:{port})"),
-        host => format!("{NETWORK}({host}:{port})"),
-    }
+    grant::for_connection(&connection.host, connection.port)
 }
 
 /// The switch as the user has left it for this project, if they have touched it.
@@ -241,15 +229,7 @@ impl Backend {
     /// What every confined command may reach now: the extra roots, and what it may read.
     pub fn standing_terms(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
         let policy = self.policy.last();
-        let mut readable = policy.sandbox_read.clone();
-        if policy.broken.is_none() && !policy.managed_rules_only {
-            let grants = self.grants().into_iter();
-            let rules = grants.filter_map(|grant| grant.rule.parse::<Rule>().ok());
-            let named = rules
-                .filter(|rule| rule.tool == READ)
-                .filter_map(|rule| rule.specifier);
-            readable.extend(named.filter_map(|path| Some(PathBuf::from(path.strip_prefix('/')?))));
-        }
+        let readable = policy.sandbox_readable(&self.granted_rules());
         (policy.extra_roots.clone(), readable)
     }
 
@@ -278,27 +258,7 @@ impl Backend {
     /// What the user's rules and grants say of a connection, if anything.
     pub fn rule_on_connection(&self, connection: &Connection) -> Option<Decision> {
         let policy = self.policy.current();
-        let port = connection.port;
-        let hosts = [connection.host.as_str(), host_in_rules(connection)];
-        let restricts = |rule: &Rule| {
-            hosts
-                .iter()
-                .any(|host| rule.restricts_connection(host, port))
-        };
-        if policy.deny.iter().any(restricts) {
-            return Some(Decision::Deny);
-        }
-        if policy.ask.iter().any(restricts) {
-            return Some(Decision::Ask);
-        }
-        let allowed = policy.allow.iter().filter(|rule| rule.is_own()).cloned();
-        let granted = self
-            .grants()
-            .into_iter()
-            .filter_map(|grant| grant.rule.parse().ok());
-        let names = |rule: Rule| hosts.iter().any(|host| rule.names_connection(host, port));
-        let counts = policy.broken.is_none() && !policy.managed_rules_only;
-        (counts && allowed.chain(granted).any(names)).then_some(Decision::Allow)
+        policy.on_connection(&self.granted_rules(), &connection.host, connection.port)
     }
 
     /// The grants that would let a call run outside from now on.
@@ -319,7 +279,7 @@ impl Backend {
                 locked(&self.confinements.once).push((command, opening));
                 return Ok(());
             }
-            Opening::Read(path) => vec![format!("{READ}(/{})", path.display())],
+            Opening::Read(path) => vec![grant::to_read_in_sandbox(&path)],
             Opening::Outside => self.rules_to_leave(call),
         };
         if rules.is_empty() {
@@ -327,8 +287,7 @@ impl Backend {
                 "No rule would cover this command without covering much more.",
             ));
         }
-        let widest = Scope::Project;
-        self.grant(&Offer { rules, widest }, None);
+        self.grant(&grant::offer(rules, Scope::Project), None);
         Ok(())
     }
 
@@ -350,7 +309,8 @@ impl Backend {
         };
         self.guard
             .judge(&self.policy.current(), &call, &terms)
-            .offer
+            .offer()
+            .cloned()
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use countersign_guard::Policy;
-use countersign_protocol::{Decision, ErrorCode, Event, ListedRule, ProjectTrust};
+use countersign_protocol::{ErrorCode, Event, ProjectTrust};
 
 use super::{Backend, locked};
 use crate::{
@@ -69,28 +69,9 @@ impl Backend {
     pub fn settings(&self) -> Event {
         let settings = self.trust_now(&[]).settings();
         let policy = self.policy.current();
-        let lists = [
-            (Decision::Deny, &policy.deny),
-            (Decision::Ask, &policy.ask),
-            (Decision::Allow, &policy.allow),
-        ];
-        let mut rules: Vec<ListedRule> = Vec::new();
-        for (decision, list) in lists {
-            for rule in list {
-                let listed = ListedRule {
-                    decision,
-                    rule: rule.to_string(),
-                    source: rule.source.name().to_owned(),
-                };
-                // Managed rules come from their file and from `claude`.
-                if !rules.contains(&listed) {
-                    rules.push(listed);
-                }
-            }
-        }
         Event::Settings {
             settings,
-            rules,
+            rules: policy.listed_rules(),
             warnings: policy
                 .broken
                 .iter()

@@ -86,21 +86,21 @@ impl Stakes {
 impl Backend {
     pub(super) fn stakes(&self, verdict: &Verdict) -> Stakes {
         let mut stakes = Stakes {
-            at_risk: verdict.at_risk.iter().cloned().collect(),
+            at_risk: verdict.grounds().at_risk.iter().cloned().collect(),
             ..Stakes::default()
         };
-        if !verdict.destroys.is_empty() {
+        if let Some(question) = verdict.question().filter(|it| !it.destroys.is_empty()) {
             stakes.unrecoverable.extend(match self.checkpoints() {
-                Ok(checkpoints) => checkpoints.unrecoverable(&verdict.destroys),
-                Err(_) => verdict.destroys.clone(),
+                Ok(checkpoints) => checkpoints.unrecoverable(&question.destroys),
+                Err(_) => question.destroys.clone(),
             });
         }
-        if verdict.commits {
-            let read = verdict.commit.clone().unwrap_or_default();
-            let calls = read
-                .git_calls
-                .into_iter()
-                .map(|(folder, words)| GitCall { folder, words });
+        if let Some(permit) = verdict.permit().filter(|it| it.git.commits_or_pushes()) {
+            let read = permit.git.clone();
+            let calls = read.calls.into_iter().map(|call| GitCall {
+                folder: call.folder,
+                words: call.words,
+            });
             let commit = Commit {
                 calls: calls.collect(),
                 written: read.written,

@@ -23,7 +23,12 @@ pub fn to_reading(
         mode: Mode::BypassPermissions,
         ..Terms::default()
     };
-    if let Some(finding) = guard.judge(policy, &call, &terms).findings.first() {
+    if let Some(finding) = guard
+        .judge(policy, &call, &terms)
+        .grounds()
+        .findings
+        .first()
+    {
         return Some(finding.message.clone());
     }
     let inside = project.write_gate(path).is_ok() || path.starts_with(&project.places.claude);

@@ -9,12 +9,11 @@ use serde_json::Value;
 use survey::{Kind, Survey};
 
 use super::{
-    Case, Verdict, decide,
+    Case, Draft, Permit, decide,
     fold::{Part, Tally},
     offer::{self, NoOffer},
-    wording,
 };
-use crate::policy::Rule;
+use crate::policy::{Rule, grant};
 use crate::{
     call::{Call, Terms},
     catalog::rules,
@@ -89,8 +88,8 @@ impl Placement {
     }
 }
 
-/// `plain` is the verdict without the sandbox.
-pub(super) fn verdict(case: &Case<'_>, tally: Tally, plain: Verdict) -> Verdict {
+/// `plain` is the verdict without the sandbox. The permit gets its placement.
+pub(super) fn verdict(case: &Case<'_>, tally: Tally, plain: Draft, permit: &mut Permit) -> Draft {
     if Placement::of_unread(case.call, case.terms) == Placement::Unplaced {
         return plain;
     }
@@ -99,25 +98,14 @@ pub(super) fn verdict(case: &Case<'_>, tally: Tally, plain: Verdict) -> Verdict 
         survey: Survey::of(case),
         leave: leave(case),
     };
-    let may_write = plain.may_write;
-    let verdict = if placer.leaves(&tally, &plain.findings) {
-        Verdict {
-            placement: Placement::Outside,
-            ..placer.outside(tally)
-        }
-    } else {
-        let placement = Placement::Inside(placer.confinement(&tally, &plain));
-        // Only a stamp makes sure that a command runs confined, and a skill's inline shell can carry none.
-        let as_ever = case.terms.mode == Mode::Plan || case.call.skill_shell;
-        Verdict {
-            placement,
-            ..if as_ever { plain } else { placer.inside(tally) }
-        }
-    };
-    Verdict {
-        may_write,
-        ..verdict
+    if placer.leaves(&tally, &plain.findings) {
+        permit.placement = Placement::Outside;
+        return placer.outside(tally);
     }
+    permit.placement = Placement::Inside(placer.confinement(&tally, &plain));
+    // Only a stamp makes sure that a command runs confined, and a skill's inline shell can carry none.
+    let as_ever = case.terms.mode == Mode::Plan || case.call.skill_shell;
+    if as_ever { plain } else { placer.inside(tally) }
 }
 
 /// The `Unconfined` rules and grants that count. Those in `claude`'s settings never do.
@@ -224,10 +212,10 @@ impl Placer<'_> {
         }
     }
 
-    fn confinement(&self, tally: &Tally, plain: &Verdict) -> Confinement {
+    fn confinement(&self, tally: &Tally, plain: &Draft) -> Confinement {
         let git = self.git(tally);
         let mut confinement = Confinement {
-            writes_project: plain.may_write,
+            writes_project: tally.may_write(),
             git,
             stops_git: self.survey.changes_by_git && git != GitAccess::Writes,
             named: self.survey.named.clone(),
@@ -243,7 +231,7 @@ impl Placer<'_> {
     }
 
     /// What is confined and can be undone needs no card, but for edits that the mode asks about, and commits.
-    fn inside(&self, mut tally: Tally) -> Verdict {
+    fn inside(&self, mut tally: Tally) -> Draft {
         let accepts_edits = matches!(self.case.terms.mode, Mode::AcceptEdits | Mode::Auto);
         let is_edit = |need: &Need| matches!(need, Need::Edit(path) if self.case.disk.zone(path) == Zone::Project);
         let had_parts = !tally.parts.is_empty();
@@ -265,7 +253,7 @@ impl Placer<'_> {
     }
 
     /// What needs the user's identity is judged as ever. All else that leaves needs leave of its own, in every mode.
-    fn outside(&self, mut tally: Tally) -> Verdict {
+    fn outside(&self, mut tally: Tally) -> Draft {
         let denials = for_commands(self.case, self.case.policy.deny.iter().cloned());
         let is_denied = |command| self.case.rulebook.is_granted(&denials, command, &[]);
         if is_denied(None)
@@ -275,9 +263,9 @@ impl Placer<'_> {
                 .any(|part| is_denied(part.command.as_deref()))
         {
             let reason = "It would run outside the sandbox, which one of your rules forbids.";
-            return Verdict {
+            return Draft {
                 findings: decide::verdict(self.case, &tally).findings,
-                ..Verdict::new(Decision::Deny, By::Rule, reason)
+                ..Draft::new(Decision::Deny, By::Rule, reason)
             };
         }
         let is_expected = self.survey.needs_identity || self.is_granted(&tally);
@@ -300,24 +288,22 @@ impl Placer<'_> {
             return verdict;
         }
         if !verdict.findings.is_empty() {
-            return Verdict {
-                offer: None,
-                no_offer: Some(wording::why_no_offer(NoOffer::Risk)),
+            return Draft {
+                offer: Err(Some(NoOffer::Risk)),
                 ..verdict
             };
         }
-        (verdict.offer, verdict.no_offer) = match self.offer(&lacking, &verdict) {
-            Ok(offer) => (Some(offer), None),
-            Err(cause) => (
-                None,
-                verdict.no_offer.or(Some(wording::why_no_offer(cause))),
-            ),
-        };
+        verdict.offer = (self.offer(&lacking, &verdict)).map_err(|cause| {
+            verdict
+                .offer
+                .as_ref()
+                .err()
+                .and_then(|it| *it)
+                .or(Some(cause))
+        });
         verdict
             .marks
             .extend(lacking.iter().filter_map(|part| part.span));
-        verdict.marks.sort();
-        verdict.marks.dedup();
         verdict.reason = if self.survey.needs_identity {
             "It needs your sign-in, so the code that it also runs would run outside the sandbox."
         } else {
@@ -329,7 +315,7 @@ impl Placer<'_> {
     }
 
     /// `rest` is the verdict on the other parts.
-    fn offer(&self, lacking: &[Part], rest: &Verdict) -> Result<Offer, NoOffer> {
+    fn offer(&self, lacking: &[Part], rest: &Draft) -> Result<Offer, NoOffer> {
         if self.case.terms.mode == Mode::Plan {
             return Err(NoOffer::Plan);
         }
@@ -341,14 +327,13 @@ impl Placer<'_> {
             return Err(NoOffer::Risk);
         }
         if rest.decision == Decision::Ask {
-            let others = rest.offer.as_ref().ok_or(NoOffer::NoWording)?;
+            let others = rest.offer.as_ref().or(Err(NoOffer::NoWording))?;
             rules.extend(others.rules.iter().cloned());
         }
         rules.sort();
         rules.dedup();
-        let widest = Scope::Project;
         (rules.len() <= decide::MAX_OFFERED)
-            .then_some(Offer { rules, widest })
+            .then(|| grant::offer(rules, Scope::Project))
             .ok_or(NoOffer::TooMany)
     }
 }

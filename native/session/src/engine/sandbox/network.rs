@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use countersign_guard::grant;
 use countersign_protocol::{
-    Answer, By, Card, CardEnd, CardKind, Decided, Decision, Mode, Offer, Outcome, Scope,
+    Answer, By, Card, CardEnd, CardKind, Decided, Decision, Mode, Outcome, Scope,
 };
 use countersign_sandbox::{Connection, Reach};
 use serde_json::json;
@@ -82,10 +83,7 @@ impl Engine {
             return;
         }
         let id = format!("n{}", self.next_id());
-        let offer = Offer {
-            rules: vec![rule.clone()],
-            widest: Scope::Project,
-        };
+        let offer = grant::offer(vec![rule.clone()], Scope::Project);
         let card = Card {
             id: id.clone(),
             offer: grants_count.then_some(offer),
@@ -132,9 +130,9 @@ impl Engine {
             );
         }
         if always {
-            let (rules, scope, widest) = (vec![rule], answer.scope, Scope::Project);
+            let (offer, scope) = (grant::offer(vec![rule], Scope::Project), answer.scope);
             let save = move |backend: &Backend| {
-                backend.grant(&Offer { rules, widest }, scope);
+                backend.grant(&offer, scope);
                 Ok(())
             };
             self.work_in_order(save, Message::Finished);

@@ -255,6 +255,7 @@ fn finding(
     let report = SandboxReport {
         call: id.to_owned(),
         closed,
+        words: countersign_guard::grant::in_words(&rules),
         rules,
         made: Vec::new(),
     };
