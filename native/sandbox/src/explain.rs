@@ -1,5 +1,5 @@
-//! What a confined command probably ran into. The kernel does not say, so this reads the command's
-//! output. The result only explains: it opens nothing.
+//! What a confined command ran into. The journal knows each refused write. Reads are not trapped, so
+//! for those this looks at the command's output. The result only explains: it opens nothing.
 
 use std::{
     collections::BTreeSet,
@@ -9,7 +9,10 @@ use std::{
 
 use countersign_paths::normalize;
 
-use crate::layout::{Access, Closure, Plan, settings};
+use crate::{
+    Act, Write,
+    layout::{Access, Closure, Plan, settings},
+};
 
 const MOST_OBSTACLES: usize = 5;
 const MOST_LINES: usize = 2000;
@@ -27,14 +30,8 @@ const NOT_READ: [&str; 12] = [
     "unsupported file type",
     "can only add regular files",
 ];
-const NOT_WRITTEN: [&str; 6] = [
-    "read-only file system",
-    "erofs",
-    "resource busy",
-    "ebusy",
-    "could not write config",
-    "could not commit config",
-];
+/// What only reads, and writes git's index in passing where it can.
+const REFRESHES_INDEX: [&str; 3] = ["status", "diff", "describe"];
 const NO_NETWORK: [&str; 7] = [
     "network is unreachable",
     "enetunreach",
@@ -65,8 +62,6 @@ const UNNAMED: [(&str, &str); 4] = [
 pub enum Obstacle {
     Read(PathBuf),
     Write(PathBuf),
-    /// A write to a path that the output does not give away.
-    ReadOnly,
     /// A change to the repository by more than plain git.
     Repository,
     /// A connection that was refused.
@@ -80,17 +75,80 @@ pub enum Obstacle {
     Service,
 }
 
-pub fn obstacles(plan: &Plan, output: &str, failed: bool) -> Vec<Obstacle> {
+/// `met` is what the journal and the proxy have refused.
+pub fn obstacles(
+    plan: Option<&Plan>,
+    mut met: BTreeSet<Obstacle>,
+    output: &str,
+    failed: bool,
+) -> Vec<Obstacle> {
+    // Many tools try to keep some state in a hidden folder of the home, and do as well without.
+    let is_shrugged_off = |path: &Path| {
+        let below = plan.and_then(|plan| path.strip_prefix(&plan.home).ok());
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        below.is_some_and(|below| below.as_os_str().as_encoded_bytes().starts_with(b"."))
+            && !plan.is_some_and(|plan| plan.trees.iter().any(|tree| path.starts_with(tree)))
+            && !(failed || path.is_file() || output.contains(&*name))
+    };
+    met.retain(|obstacle| !matches!(obstacle, Obstacle::Write(path) if is_shrugged_off(path)));
+    met.extend(
+        plan.into_iter()
+            .flat_map(|plan| in_output(plan, output, failed)),
+    );
+    met.into_iter().take(MOST_OBSTACLES).collect()
+}
+
+/// What a refused write means for the command. `words` are those of the process that tried it.
+/// Nothing, if it would have failed outside too, or only saves time.
+pub fn refused(plan: &Plan, Write { path, act }: &Write, words: &[String]) -> Option<Obstacle> {
+    let holds_more = || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some());
+    let is_in_passing = is_virtual(path)
+        || path.iter().any(|part| part == "__pycache__")
+        || path.ends_with("index.lock")
+            && words
+                .iter()
+                .any(|word| REFRESHES_INDEX.contains(&word.as_str()));
+    if is_in_passing || *act == Act::Remove && holds_more() || !could_write_outside(path, *act) {
+        return None;
+    }
+    // Not even plain git opens a repository that lies inside the project's own.
+    let is_nested = |dot_git: &Path| {
+        let holds = |tree: &PathBuf| dot_git.starts_with(tree);
+        plan.trees.iter().any(holds)
+            && !plan.trees.iter().any(|tree| dot_git.parent() == Some(tree))
+    };
+    let is_repository = match plan.closure_of(path) {
+        Some((_, closed)) => closed.ends_with(".git") && !is_nested(closed),
+        None => plan.shows(path) && path.iter().any(|part| part == ".git"),
+    };
+    Some(match is_repository {
+        true => Obstacle::Repository,
+        false => Obstacle::Write(path.clone()),
+    })
+}
+
+#[cfg(target_os = "linux")]
+fn could_write_outside(path: &Path, act: Act) -> bool {
+    let may_write = |path: &Path| rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
+    match act {
+        Act::Change | Act::ChangeMode => may_write(path),
+        // A file of the home that is hidden inside is there outside.
+        Act::Create if path.exists() => may_write(path),
+        _ => path.parent().is_some_and(may_write),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn could_write_outside(_: &Path, _: Act) -> bool {
+    true
+}
+
+fn in_output(plan: &Plan, output: &str, failed: bool) -> BTreeSet<Obstacle> {
     let mut found = BTreeSet::new();
     for line in output.lines().rev().take(MOST_LINES) {
         let lower = line.to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
-        if says(&NOT_WRITTEN) {
-            // A message starts with the name of the program or script.
-            let said = line.split_once(": ").map_or(line, |(_, said)| said);
-            let mut named = paths(plan, said).chain(paths(plan, line));
-            found.extend(named.find_map(|path| unwritable(plan, path)));
-        } else if says(&NOT_READ) {
+        if says(&NOT_READ) {
             found.extend(paths(plan, line).filter_map(|path| unreadable(plan, path)));
         }
         if let Some((_, name)) = UNNAMED.iter().find(|(sign, _)| failed && says(&[sign])) {
@@ -104,12 +162,9 @@ pub fn obstacles(plan: &Plan, output: &str, failed: bool) -> Vec<Obstacle> {
         }
     }
     if failed {
-        if found.is_empty() && output.contains("Read-only file system") {
-            found.insert(Obstacle::ReadOnly);
-        }
         found.extend(missed_settings(plan, output));
     }
-    found.into_iter().take(MOST_OBSTACLES).collect()
+    found
 }
 
 /// What in a line could be a path: the text between quotes or colons, and each word.
@@ -153,30 +208,6 @@ fn unreadable(plan: &Plan, path: PathBuf) -> Option<Obstacle> {
             .is_some_and(|folder| folder.parent().is_some())
         && path.exists();
     (is_covered || is_hidden).then_some(Obstacle::Read(path))
-}
-
-fn unwritable(plan: &Plan, path: PathBuf) -> Option<Obstacle> {
-    let is_pinned = || plan.closures.keys().any(|closed| closed.starts_with(&path));
-    // Not even plain git opens a repository that lies inside the project's own.
-    let is_nested = |dot_git: &Path| {
-        let holds = |tree: &PathBuf| dot_git.starts_with(tree);
-        plan.trees.iter().any(holds)
-            && !plan.trees.iter().any(|tree| dot_git.parent() == Some(tree))
-    };
-    let is_repository = match plan.closure_of(&path) {
-        Some((_, closed)) => closed.ends_with(".git") && !is_nested(closed),
-        None if plan.is_writable(&path) && !is_pinned() => return None,
-        None if matches!(plan.place_of(&path), Some((_, Access::Layer(_)))) => return None,
-        None => path.iter().any(|part| part == ".git"),
-    };
-    // A message starts with the program's own name.
-    let is_program = !path.starts_with(&plan.home)
-        && path.parent().is_some_and(|folder| folder.ends_with("bin"))
-        && path.exists();
-    match is_repository {
-        true => Some(Obstacle::Repository),
-        false => (!is_program && !is_virtual(&path)).then_some(Obstacle::Write(path)),
-    }
 }
 
 /// Libraries skip a `.env` that they cannot read, and the program then misses one of its variables.
@@ -223,29 +254,14 @@ mod tests {
         ]);
         let plan = scene.plan(Terms::default());
         let read = |name| vec![Obstacle::Read(scene.path(name))];
-        let write = |name| vec![Obstacle::Write(scene.path(name))];
+        let obstacles =
+            |plan: &Plan, output: &str, failed| Vec::from_iter(in_output(plan, output, failed));
         for (output, expected) in [
             ("cat: .env: Permission denied", read(".env")),
             ("KeyError: 'DATABASE_URL'", read(".env")),
             (
                 "ENOENT: no such file or directory, open '~/my notes.txt'",
                 read("~/my notes.txt"),
-            ),
-            (
-                "./run.sh: line 2: .envrc: Read-only file system",
-                write(".envrc"),
-            ),
-            (
-                "~/tools/run.sh: 1: cannot create ~/a.txt: Read-only file system",
-                write("~/a.txt"),
-            ),
-            (
-                "fatal: Unable to create '.git/index.lock': Read-only file system",
-                vec![Obstacle::Repository],
-            ),
-            (
-                "fatal: Unable to create 'sub/.git/index.lock': Read-only file system",
-                write("sub/.git/index.lock"),
             ),
             (
                 "Error: getaddrinfo EAI_AGAIN a.example",
@@ -258,10 +274,6 @@ mod tests {
                 read("~/.m2/settings.xml"),
             ),
             ("npm error code E401", vec![]),
-            (
-                "touch: cannot touch 'a': Read-only file system",
-                vec![Obstacle::ReadOnly],
-            ),
             ("1 test failed", vec![]),
         ] {
             assert_eq!(obstacles(&plan, output, true), expected, "{output}");

@@ -8,6 +8,7 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod explain;
+mod journal;
 mod layers;
 mod layout;
 mod network;
@@ -19,6 +20,7 @@ mod terms;
 pub mod ticket;
 
 pub use explain::Obstacle;
+pub use journal::{Act, Journal, Write};
 pub use layers::prune;
 pub use platform::{play_role, self_test};
 pub use sandbox::{Report, Sandbox, Setup};

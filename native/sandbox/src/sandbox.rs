@@ -18,7 +18,7 @@ use crate::{
     layers::Layers,
     layout::{self, Layout, Plan},
     locked,
-    platform::Enclosure,
+    platform::{self, Enclosure, Processes},
     ticket,
 };
 
@@ -26,6 +26,7 @@ use crate::{
 const REMEMBERED: usize = 1024;
 /// Only the latest commands can still be asked about.
 const PLANS_KEPT: usize = 64;
+const OBSTACLES_KEPT: usize = 256;
 
 #[derive(Clone)]
 pub struct Setup {
@@ -69,6 +70,7 @@ impl Sandbox {
             entries: Mutex::default(),
             reported: Mutex::default(),
             enforced: AtomicBool::new(true),
+            has_journal: AtomicBool::new(platform::can_have_journal(setup)),
         });
         let enclosure = Enclosure::start(setup, &layers, Arc::clone(&shared))?;
         let warmed = Arc::clone(&shared);
@@ -91,6 +93,24 @@ impl Sandbox {
 
     pub fn is_alive(&self) -> bool {
         self.enclosure.check().is_ok()
+    }
+
+    /// Whether the next confined command's writes will be heard. If that then fails, it does not run.
+    pub fn has_journal(&self) -> bool {
+        self.shared.has_journal()
+    }
+
+    /// Whether any process of a confined call is left. Only a journal can tell.
+    pub fn is_running(&self, call: &str) -> bool {
+        let processes = self.shared.processes(call);
+        processes.iter().any(|processes| processes.are_running())
+    }
+
+    /// Kills every process of a confined call, and waits for them. It takes a journal.
+    pub fn end(&self, call: &str) {
+        for processes in self.shared.processes(call) {
+            processes.end();
+        }
     }
 
     /// While it is enforced, the launcher refuses a tool's command that the core has not announced.
@@ -124,12 +144,9 @@ impl Sandbox {
         if entry.order.terms.is_none() {
             return Report::Outside;
         }
-        let (plan, mut obstacles) = (entry.plan.clone(), Vec::from_iter(entry.refused.clone()));
+        let (plan, met) = (entry.plan.clone(), entry.refused.clone());
         drop(entries);
-        if let Some(plan) = plan {
-            obstacles.extend(explain::obstacles(&plan, output, failed));
-        }
-        Report::Inside(obstacles)
+        Report::Inside(explain::obstacles(plan.as_deref(), met, output, failed))
     }
 }
 
@@ -139,6 +156,7 @@ struct Entry {
     stamped: bool,
     launched: bool,
     plan: Option<Arc<Plan>>,
+    processes: Option<Arc<Processes>>,
     refused: BTreeSet<Obstacle>,
 }
 
@@ -156,6 +174,7 @@ pub(crate) struct Shared {
     /// The new settings files that the user knows of. Several commands may run while one appears.
     reported: Mutex<BTreeSet<PathBuf>>,
     enforced: AtomicBool,
+    has_journal: AtomicBool,
 }
 
 impl Shared {
@@ -175,6 +194,7 @@ impl Shared {
             stamped,
             launched: false,
             plan: None,
+            processes: None,
             refused: BTreeSet::new(),
         });
         Ok(ticket)
@@ -239,11 +259,41 @@ impl Shared {
         let admitted = connection.reach != Reach::LinkLocal && self.overseer.admits(&connection);
         if !admitted {
             let Connection { host, port, .. } = connection;
-            self.with_entry(ticket, |entry| {
-                entry.refused.insert(Obstacle::Host { host, port })
-            });
+            self.meets(ticket, Obstacle::Host { host, port });
         }
         admitted
+    }
+
+    /// Notes what a command has run into, for its report.
+    pub fn meets(&self, ticket: &str, obstacle: Obstacle) {
+        self.with_entry(ticket, |entry| {
+            if entry.refused.len() < OBSTACLES_KEPT {
+                entry.refused.insert(obstacle);
+            }
+        });
+    }
+
+    pub fn has_journal(&self) -> bool {
+        self.has_journal.load(Ordering::SeqCst)
+    }
+
+    pub fn lose_journal(&self) {
+        self.has_journal.store(false, Ordering::SeqCst);
+    }
+
+    /// Keeps the processes of a command that starts, and gives its call.
+    pub fn follows(&self, ticket: &str, processes: &Arc<Processes>) -> String {
+        let call = self.with_entry(ticket, |entry| {
+            entry.processes = Some(Arc::clone(processes));
+            entry.order.call.clone()
+        });
+        call.unwrap_or_default()
+    }
+
+    fn processes(&self, call: &str) -> Vec<Arc<Processes>> {
+        let entries = locked(&self.entries);
+        let its = entries.iter().filter(|entry| entry.order.call == call);
+        its.filter_map(|entry| entry.processes.clone()).collect()
     }
 
     fn with_entry<T>(&self, ticket: &str, act: impl FnOnce(&mut Entry) -> T) -> Option<T> {

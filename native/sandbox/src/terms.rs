@@ -1,6 +1,11 @@
 //! What the core tells the sandbox, and what the sandbox asks of it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use crate::{Journal, Write};
 
 /// One allowed command.
 #[derive(Clone, Debug)]
@@ -91,6 +96,21 @@ pub trait Overseer: Send + Sync {
 
     /// May wait for the user.
     fn admits(&self, connection: &Connection) -> bool;
+
+    /// Asked as a confined command starts, where the sandbox [has a journal](crate::Sandbox::has_journal).
+    fn journal(&self, _call: &str) -> Option<Arc<dyn Journal>> {
+        None
+    }
+
+    /// Whether this write must wait for the user. It is asked of each write, until one has.
+    fn holds(&self, _call: &str, _write: &Write) -> bool {
+        false
+    }
+
+    /// Waits for the user, once for the command. A refusal ends the command.
+    fn permits(&self, _call: &str, _write: &Write) -> bool {
+        false
+    }
 
     /// These settings files have appeared while a confined command ran.
     fn made(&self, _call: &str, _files: Vec<PathBuf>) {}

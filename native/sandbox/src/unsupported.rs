@@ -6,6 +6,22 @@ use crate::{Setup, Unavailable, layers::Layers, sandbox::Shared};
 
 pub enum Enclosure {}
 
+pub enum Processes {}
+
+impl Processes {
+    pub fn are_running(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn end(&self) {
+        match *self {}
+    }
+}
+
+pub fn can_have_journal(_: &Setup) -> bool {
+    false
+}
+
 fn unavailable() -> Unavailable {
     if cfg!(windows) {
         Unavailable::new(

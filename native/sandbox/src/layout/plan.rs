@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
+    ops::Bound,
     path::{Path, PathBuf},
 };
 
@@ -77,6 +78,14 @@ impl Plan {
 
     pub fn is_writable(&self, path: &Path) -> bool {
         matches!(self.place_of(path), Some((_, Access::Write)))
+    }
+
+    /// Whether it holds what is closed, and so cannot be renamed.
+    pub fn is_pinned(&self, path: &Path) -> bool {
+        let from = (Bound::Included(path), Bound::Unbounded);
+        let closed = self.closures.range::<Path, _>(from).map(|(next, _)| next);
+        let places = self.view.range::<Path, _>(from).map(|(next, _)| next);
+        (closed.take(1).chain(places.take(1))).any(|next| next.starts_with(path))
     }
 
     pub fn close(&mut self, path: PathBuf, closure: Closure) {

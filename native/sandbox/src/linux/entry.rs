@@ -5,7 +5,7 @@ use std::{
     env,
     ffi::OsString,
     io,
-    os::unix::process::CommandExt,
+    os::unix::{net::UnixStream, process::CommandExt},
     process::{Command, ExitCode},
 };
 
@@ -18,21 +18,26 @@ use seccompiler::{
     SeccompFilter, SeccompRule,
 };
 
-use super::sockets::Table;
+use super::{journal, sockets::Table, sys};
 
 /// Set to `filter`, it has Unix sockets closed as on a kernel without Landlock's rule for them.
 /// Inside, it says which way was taken.
 pub const SOCKETS: &str = "COUNTERSIGN_SANDBOX_SOCKETS";
 /// Marks the second set of numbers under which x86-64 takes system calls.
-const X32: i64 = 0x4000_0000;
+pub const X32: i64 = 0x4000_0000;
 
-type Rules = BTreeMap<i64, Vec<SeccompRule>>;
+pub type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
-pub fn run(arguments: &[OsString]) -> io::Result<ExitCode> {
+/// `journal` is the number of the socket on which the core waits for a listener, if it does.
+pub fn run(journal: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
+    let core = journal.parse().ok().map(sys::inherited).transpose()?;
     let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let by_path = env::var(SOCKETS).as_deref() != Ok("filter") && close_sockets_by_path().is_ok();
     for filter in filters(by_path).map_err(io::Error::other)? {
         seccompiler::apply_filter(&filter).map_err(io::Error::other)?;
+    }
+    if let Some(core) = core {
+        journal::install(&UnixStream::from(core))?;
     }
     let way = if by_path { "landlock" } else { "filter" };
     Err(Command::new(program)
@@ -63,17 +68,14 @@ fn close_sockets_by_path() -> Result<(), RulesetError> {
         .map(drop)
 }
 
+/// The rule that the argument at `index` has `value` under `mask`.
+pub fn when(index: u8, mask: i32, value: i32) -> Result<SeccompRule, BackendError> {
+    let masked = SeccompCmpOp::MaskedEq(mask.cast_unsigned().into());
+    let (length, value) = (SeccompCmpArgLen::Dword, value.cast_unsigned().into());
+    SeccompRule::new(vec![SeccompCondition::new(index, length, masked, value)?])
+}
+
 fn filters(sockets_by_path: bool) -> Result<[BpfProgram; 2], BackendError> {
-    let when = |index, mask: i32, value: i32| {
-        let masked = SeccompCmpOp::MaskedEq(mask.cast_unsigned().into());
-        let value = value.cast_unsigned().into();
-        SeccompRule::new(vec![SeccompCondition::new(
-            index,
-            SeccompCmpArgLen::Dword,
-            masked,
-            value,
-        )?])
-    };
     // With a user namespace a command could take the mounts apart. A VM's sockets lead to its host.
     let new_user = when(0, libc::CLONE_NEWUSER, libc::CLONE_NEWUSER)?;
     let mut families = vec![when(0, -1, libc::AF_VSOCK)?];
@@ -91,8 +93,8 @@ fn filters(sockets_by_path: bool) -> Result<[BpfProgram; 2], BackendError> {
         refused.insert(libc::SYS_socketpair, kinds);
     }
     refused.insert(libc::SYS_socket, families);
-    // A filter cannot see into the first two, and the others reach the user's keyrings. Programs do
-    // without a call that the kernel seems to lack.
+    // Neither a filter nor the journal can see into the first two, and the others reach the user's
+    // keyrings. Programs do without a call that the kernel seems to lack.
     let absent = [
         libc::SYS_clone3,
         libc::SYS_io_uring_setup,
@@ -101,13 +103,14 @@ fn filters(sockets_by_path: bool) -> Result<[BpfProgram; 2], BackendError> {
         libc::SYS_request_key,
     ];
     let absent = absent.map(|call| (call, Vec::new())).into();
+    let fails = |error: i32| SeccompAction::Errno(error.cast_unsigned());
     Ok([
-        compile(refused, libc::EPERM)?,
-        compile(absent, libc::ENOSYS)?,
+        compile(refused, fails(libc::EPERM))?,
+        compile(absent, fails(libc::ENOSYS))?,
     ])
 }
 
-fn compile(mut rules: Rules, error: i32) -> Result<BpfProgram, BackendError> {
+pub fn compile(mut rules: Rules, action: SeccompAction) -> Result<BpfProgram, BackendError> {
     if cfg!(target_arch = "x86_64") {
         rules.extend(
             rules
@@ -116,11 +119,10 @@ fn compile(mut rules: Rules, error: i32) -> Result<BpfProgram, BackendError> {
                 .map(|(call, rules)| (call | X32, rules)),
         );
     }
-    let refusal = SeccompAction::Errno(error.cast_unsigned());
     SeccompFilter::new(
         rules,
         SeccompAction::Allow,
-        refusal,
+        action,
         env::consts::ARCH.try_into()?,
     )?
     .try_into()

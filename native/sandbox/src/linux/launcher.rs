@@ -6,7 +6,7 @@ use std::{
     fs::{self, File},
     io::{self, Read},
     os::{
-        fd::{AsFd, OwnedFd},
+        fd::{AsFd, AsRawFd, OwnedFd},
         unix::{
             net::UnixStream,
             process::{CommandExt, ExitStatusExt},
@@ -49,6 +49,8 @@ pub enum Instruction {
 pub struct Confinement {
     pub ticket: String,
     pub holder: u32,
+    /// The core then waits for a socket on which the entry will send its listener.
+    pub has_journal: bool,
     pub bubblewrap: PathBuf,
     pub launcher: PathBuf,
     pub stage: PathBuf,
@@ -88,12 +90,20 @@ pub fn run(name: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
             Err(shell.env_remove(PREFIX).exec())
         }
         Instruction::Confine(confinement) => {
-            let (status, remains) = confine(*confinement, script)?;
+            let journal = confinement.has_journal.then(|| journal_socket(&core));
+            let (status, remains) = confine(*confinement, script, journal.transpose()?)?;
             drop((passing::give(&core, status, &remains), core.read(&mut [0])));
             // The core keeps the remains until this socket closes, so it stays open to the end.
             process::exit(status.into())
         }
     }
+}
+
+/// Gives the core one end, and the caller the entry's.
+fn journal_socket(core: &UnixStream) -> io::Result<OwnedFd> {
+    let (cores, entrys) = UnixStream::pair()?;
+    passing::give(core, 0, &[cores.into()])?;
+    Ok(entrys.into())
 }
 
 /// `claude` names here the shell that it has written the script for.
@@ -102,7 +112,11 @@ fn shell() -> OsString {
 }
 
 /// Gives the command's status, and what the kernel is slow to take down: its watch and its mounts.
-fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<(u8, Vec<OwnedFd>)> {
+fn confine(
+    mut confinement: Confinement,
+    script: &OsString,
+    journal: Option<OwnedFd>,
+) -> io::Result<(u8, Vec<OwnedFd>)> {
     // `claude` reads a command's output from this folder, so it must not become a link to something else.
     if let Ok(output) = fs::read_link("/proc/self/fd/1")
         && let Some(folder) = output.parent().filter(|folder| folder.ends_with("tasks"))
@@ -136,10 +150,12 @@ fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<(u8, V
 
     let mut command = Command::new(&confinement.bubblewrap);
     bubblewrap::describe(&mut command, &confinement, &call)?;
-    command
-        .arg("--")
-        .arg(&confinement.launcher)
-        .arg(format!("{ROLE}entry"));
+    let socket = journal.as_ref().map(AsRawFd::as_raw_fd);
+    command.arg("--").arg(&confinement.launcher).arg(
+        socket.map_or(format!("{ROLE}entry"), |number| {
+            format!("{ROLE}entry:{number}")
+        }),
+    );
     command.arg(shell()).arg("-c").arg(script);
     for name in confinement.unset.iter().map(String::as_str) {
         command.env_remove(name);
@@ -154,7 +170,11 @@ fn confine(mut confinement: Confinement, script: &OsString) -> io::Result<(u8, V
         .env(ticket::VARIABLE, confinement.ticket);
     // From here on this thread can start no other.
     move_into_link_name_space(processes.as_fd(), None)?;
-    let status = sys::without_descriptors(&mut command).status()?;
+    sys::without_descriptors(&mut command);
+    if let Some(socket) = journal {
+        sys::with_descriptor(&mut command, socket);
+    }
+    let status = command.status()?;
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
     let status = code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1);
     Ok((status, remains))

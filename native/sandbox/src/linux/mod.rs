@@ -4,7 +4,7 @@
 //! core ── holder            one network, one list of processes and the cache layers, for the conversation
 //! claude ── launcher        redeems the ticket, joins the holder, closes single paths
 //!             └─ bubblewrap builds the view, drops all rights
-//!                  └─ entry closes sockets and system calls, and becomes the shell
+//!                  └─ entry closes sockets and system calls, starts the journal, and becomes the shell
 //! ```
 
 mod acceptor;
@@ -12,6 +12,7 @@ mod bubblewrap;
 mod closures;
 mod entry;
 mod holder;
+mod journal;
 mod launcher;
 mod passing;
 mod ports;
@@ -39,6 +40,8 @@ use std::{
 
 use acceptor::Acceptor;
 use holder::Holder;
+use journal::Following;
+pub use journal::{Processes, can_be_had as can_have_journal};
 use launcher::{Confinement, Instruction, Request};
 use ports::Ports;
 pub use self_test::self_test;
@@ -66,7 +69,7 @@ pub fn play_role(arguments: &[OsString]) -> Option<ExitCode> {
     let played = match role.split_once(':').unwrap_or((role, "")) {
         ("launcher", desk) => launcher::run(desk, rest),
         ("holder", _) => holder::run(),
-        ("entry", _) => entry::run(rest),
+        ("entry", journal) => entry::run(journal, rest),
         ("probe", _) => self_test::probe(rest),
         _ => return None,
     };
@@ -178,7 +181,9 @@ impl Office {
                 value.replace("{proxy_port}", &proxy.port().to_string()),
             )
         };
+        let has_journal = self.shared.has_journal();
         let confinement = Confinement {
+            has_journal,
             ticket: ticket.clone(),
             holder: self.holder.id,
             bubblewrap: self.bubblewrap.clone(),
@@ -190,6 +195,9 @@ impl Office {
             append: toolchains.append.iter().map(fill).collect(),
         };
         let sent = send(launcher, &Instruction::Confine(Box::new(confinement)));
+        let entry = has_journal.then(|| passing::take(launcher).ok()?.1.pop());
+        let follow = |entry| Following::start(&self.shared, &ticket, &plan, entry).ok();
+        let following = entry.flatten().and_then(follow);
         // The launcher says how the command has ended, and waits for our side to close.
         drop(launcher.set_read_timeout(Some(LOOK_EVERY)));
         let (status, remains) = loop {
@@ -200,6 +208,9 @@ impl Office {
                 end => break end.unwrap_or((NOT_RUN, Vec::new())),
             }
         };
+        if let Some(following) = following {
+            following.settle(&plan);
+        }
         let has_leftovers = plan.lingers && self.holder.has_commands();
         self.shared.conclude(&ticket, &plan, status != 0);
         self.ports.command_ended(&ticket);

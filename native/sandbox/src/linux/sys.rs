@@ -4,13 +4,13 @@
 use std::{
     io,
     os::{
-        fd::{AsRawFd, OwnedFd},
+        fd::{AsRawFd, FromRawFd, OwnedFd, RawFd},
         unix::process::CommandExt,
     },
     process::Command,
 };
 
-use rustix::thread::UnshareFlags;
+use rustix::{io::FdFlags, thread::UnshareFlags};
 
 /// The program inherits no descriptor but the standard three.
 pub fn without_descriptors(command: &mut Command) -> &mut Command {
@@ -26,6 +26,20 @@ pub fn without_descriptors(command: &mut Command) -> &mut Command {
             ))
         })
     }
+}
+
+/// After [`without_descriptors`]: the program inherits this one too, under its number.
+pub fn with_descriptor(command: &mut Command, kept: OwnedFd) {
+    // SAFETY: the closure makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(move || Ok(rustix::io::fcntl_setfd(&kept, FdFlags::empty())?)) };
+}
+
+/// The descriptor that [`with_descriptor`] has left to this program. Call it once, before any is opened.
+pub fn inherited(number: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: only asks whether it is open.
+    checked(unsafe { libc::fcntl(number, libc::F_GETFD) }.into())?;
+    // SAFETY: it is open, and nothing else in this process knows of it.
+    Ok(unsafe { OwnedFd::from_raw_fd(number) })
 }
 
 /// Gives this process mounts of its own.

@@ -276,7 +276,6 @@ fn described(obstacle: Obstacle, backend: &Backend) -> Closed {
     let message = match &obstacle {
         Obstacle::Read(path) => format!("It cannot read {}.", shown(path, &project.root)),
         Obstacle::Write(path) => format!("It cannot change {}.", shown(path, &project.root)),
-        Obstacle::ReadOnly => "It tried to change something that is read-only inside.".to_owned(),
         Obstacle::Repository => REPOSITORY.to_owned(),
         Obstacle::Host { host, port } => {
             format!("Its connection to {host}, port {port}, was refused.")

@@ -1,0 +1,305 @@
+//! The one seccomp listener of a confined command. It runs in the core, and hears of each write just
+//! before it happens.
+//!
+//! The entry installs the filter and sends its listener out. One thread then takes each trapped
+//! call. What waits for a person moves to a thread of its own: a signal can make a call fail until
+//! it has been taken.
+
+mod calls;
+mod process;
+mod trap;
+
+use std::{
+    fs, io,
+    os::{fd::OwnedFd, unix::net::UnixStream},
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, Ordering},
+        mpsc,
+    },
+    thread,
+    time::Duration,
+};
+
+use calls::Call;
+use process::{Presence, View};
+use rustix::io::Errno;
+use seccompiler::{BpfProgram, SeccompAction};
+use trap::Listener;
+pub use trap::{Answer, Trap};
+
+use super::{entry, passing};
+use crate::{Act, Journal, Setup, Write, explain, layout::Plan, locked, sandbox::Shared};
+
+/// Set to `off`, it has commands run as on a system that gives no listener.
+pub const SWITCH: &str = "COUNTERSIGN_SANDBOX_JOURNAL";
+const YAMA: &str = "/proc/sys/kernel/yama/ptrace_scope";
+/// How long the kernel may take to end what a command has left behind.
+const LAST_WAIT: Duration = Duration::from_secs(2);
+
+/// A process can have only one listener, and some containers and WSL's mirrored network take it.
+pub fn can_be_had(setup: &Setup) -> bool {
+    // A filter ends with its thread.
+    let try_one = || trap::install(&filter(entry::Rules::new())?).map(drop);
+    let tried = thread::Builder::new().spawn(try_one);
+    setup.environment.get(SWITCH).is_none_or(|set| set != "off")
+        && tried.is_ok_and(|tried| matches!(tried.join(), Ok(Ok(()))))
+        // At this level, no process may read another's memory.
+        && !fs::read_to_string(YAMA).is_ok_and(|level| level.trim() == "3")
+}
+
+/// The entry's side: traps this process's calls from now on, and hands the listener to the core.
+pub fn install(core: &UnixStream) -> io::Result<()> {
+    // Whatever else the listener is to hear of joins these rules, and gets an arm in `Listening::take`.
+    let rules = calls::rules().map_err(io::Error::other)?;
+    match trap::install(&filter(rules)?) {
+        Ok(listener) => {
+            passing::give(core, 0, &[listener])?;
+            // The core learns from the first trap whose processes these are.
+            fs::File::options().write(true).open("/dev/null").map(drop)
+        }
+        Err(error) => {
+            passing::give(core, 0, &[])?;
+            Err(io::Error::other(format!(
+                "its writes cannot be followed ({error}). Run it again, and it will do without"
+            )))
+        }
+    }
+}
+
+/// The compiler has no action for a listener, so one that we do not use stands in.
+fn filter(rules: entry::Rules) -> io::Result<BpfProgram> {
+    let stand_in = SeccompAction::Trace(0);
+    let mut filter = entry::compile(rules, stand_in.clone()).map_err(io::Error::other)?;
+    let returns = (libc::BPF_RET | libc::BPF_K) as u16;
+    let stand_in = (returns, u32::from(stand_in));
+    for step in filter
+        .iter_mut()
+        .filter(|step| (step.code, step.k) == stand_in)
+    {
+        step.k = libc::SECCOMP_RET_USER_NOTIF;
+    }
+    Ok(filter)
+}
+
+/// The processes of one confined command.
+#[derive(Default)]
+pub struct Processes {
+    listener: Mutex<Option<Listener>>,
+    view: Mutex<Option<Arc<View>>>,
+    is_ended: AtomicBool,
+}
+
+impl Processes {
+    pub fn are_running(&self) -> bool {
+        (locked(&self.listener).as_ref()).is_some_and(Listener::has_processes)
+    }
+
+    /// Kills them all, and lets none of them write meanwhile.
+    pub fn end(&self) {
+        self.is_ended.store(true, Ordering::SeqCst);
+        let view = locked(&self.view).clone();
+        let started = std::time::Instant::now();
+        while view.as_ref().is_some_and(|view| view.kill_all()) && started.elapsed() < LAST_WAIT {
+            thread::yield_now();
+        }
+    }
+}
+
+/// The launcher's office keeps this while the command's shell runs.
+pub struct Following {
+    processes: Arc<Processes>,
+    /// Closes when the journal has been told the end.
+    done: mpsc::Receiver<()>,
+}
+
+impl Following {
+    /// `entry` is the socket on which the entry sends its listener.
+    pub fn start(
+        shared: &Arc<Shared>,
+        ticket: &str,
+        plan: &Arc<Plan>,
+        entry: OwnedFd,
+    ) -> io::Result<Self> {
+        let processes = Arc::<Processes>::default();
+        let call = shared.follows(ticket, &processes);
+        let listening = Arc::new(Listening {
+            journal: shared.overseer.journal(&call),
+            shared: Arc::clone(shared),
+            ticket: ticket.to_owned(),
+            call,
+            plan: Arc::clone(plan),
+            processes: Arc::clone(&processes),
+            is_whole: AtomicBool::new(true),
+            may_edit: OnceLock::new(),
+        });
+        let (running, done) = mpsc::channel();
+        thread::Builder::new().spawn(move || {
+            let _running = running;
+            let ending = Ending(listening);
+            if let Err(error) = ending.0.listen(&entry.into()) {
+                tracing::warn!(%error, "a command's journal has broken off");
+                ending.0.processes.end();
+            }
+        })?;
+        Ok(Self { processes, done })
+    }
+
+    /// The shell has ended. If nothing outlives it, the journal has its end before `claude` hears of it.
+    pub fn settle(self, plan: &Plan) {
+        if !plan.lingers || !self.processes.are_running() {
+            self.done.recv_timeout(LAST_WAIT).unwrap_or_default();
+        }
+    }
+}
+
+/// Tells the journal its end, however the listener's thread ends.
+struct Ending(Arc<Listening>);
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        let Listening { processes, .. } = &*self.0;
+        // Without a listener, a process that is left can write nothing more.
+        let left = (
+            locked(&processes.listener).take(),
+            locked(&processes.view).take(),
+        );
+        if let Some(journal) = &self.0.journal {
+            journal.end(self.0.is_whole.load(Ordering::SeqCst) && !thread::panicking());
+        }
+        // The view holds the command's mounts, which the kernel is slow to take down.
+        drop(thread::Builder::new().spawn(move || drop(left)));
+    }
+}
+
+struct Listening {
+    shared: Arc<Shared>,
+    ticket: String,
+    call: String,
+    plan: Arc<Plan>,
+    journal: Option<Arc<dyn Journal>>,
+    processes: Arc<Processes>,
+    is_whole: AtomicBool,
+    /// The answer to the command's one card about changing the project.
+    may_edit: OnceLock<bool>,
+}
+
+impl Listening {
+    fn listen(self: &Arc<Self>, entry: &UnixStream) -> io::Result<()> {
+        // The command has failed before its entry ran.
+        let Ok((_, mut sent)) = passing::take(entry) else {
+            return Ok(());
+        };
+        let Some(listener) = sent.pop().map(Listener::new) else {
+            self.shared.lose_journal();
+            return Ok(());
+        };
+        *locked(&self.processes.listener) = Some(listener.clone());
+        while let Some(trap) = listener.next()? {
+            if let Err(error) = self.take(trap) {
+                tracing::debug!(%error, "a write went by unheard");
+                self.is_whole.store(false, Ordering::SeqCst);
+            }
+        }
+        Ok(())
+    }
+
+    fn take(self: &Arc<Self>, trap: Trap) -> io::Result<()> {
+        let call = self.view(&trap).and_then(|view| {
+            let call = Call::of(&trap, &view)?;
+            Ok(call.map(|call| (call, view)))
+        });
+        if self.processes.is_ended.load(Ordering::SeqCst) {
+            drop(trap);
+            self.processes.end();
+            return Ok(());
+        }
+        match call {
+            _ if !trap.still_waits() => {}
+            Ok(Some((call, view))) => self.write(trap, &call, &view),
+            Ok(None) => trap.answer(Answer::Continue),
+            Err(error) => {
+                trap.answer(Answer::Continue);
+                // The call itself will fail on a bad address, descriptor or length.
+                let its_own = [Errno::FAULT, Errno::NOENT, Errno::NAMETOOLONG];
+                if !Errno::from_io_error(&error).is_some_and(|error| its_own.contains(&error)) {
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn view(&self, trap: &Trap) -> io::Result<Arc<View>> {
+        let mut known = locked(&self.processes.view);
+        if let Some(view) = &*known {
+            return Ok(Arc::clone(view));
+        }
+        let view = Arc::new(View::of(trap.caller)?);
+        if trap.still_waits() {
+            *known = Some(Arc::clone(&view));
+        }
+        Ok(view)
+    }
+
+    fn write(self: &Arc<Self>, trap: Trap, call: &Call, view: &View) {
+        let mut writes = Vec::new();
+        for (target, act) in call.acts() {
+            let path = target.path.clone();
+            let is_real = self.plan.is_writable(&path);
+            let is_refused = match act {
+                Act::MoveAway if is_real && self.plan.is_pinned(&path) => true,
+                _ if is_real && self.plan.closure_of(&path).is_none() => false,
+                // A link across mounts fails outside too, and the program then copies.
+                Act::Link if view.is_read_only(&path) => return trap.answer(Answer::Continue),
+                _ => view.is_read_only(&path),
+            };
+            let write = Write { path, act };
+            if is_refused
+                && let Some(obstacle) = explain::refused(&self.plan, &write, &trap.caller.words())
+            {
+                self.shared.meets(&self.ticket, obstacle);
+            }
+            if is_refused || target.presence == Presence::Unreachable {
+                return trap.answer(Answer::Continue);
+            }
+            writes.extend(is_real.then_some(write));
+        }
+        self.pass(trap, writes, |trap| trap.answer(Answer::Continue));
+    }
+
+    /// Tells the journal of `writes`, once the user lets them be made, and then has `make` answer the call.
+    fn pass(
+        self: &Arc<Self>,
+        trap: Trap,
+        writes: Vec<Write>,
+        make: impl FnOnce(Trap) + Send + 'static,
+    ) {
+        let overseer = &self.shared.overseer;
+        let is_held =
+            |write: &&Write| self.may_edit.get().is_none() && overseer.holds(&self.call, write);
+        let held = writes.iter().find(is_held).cloned();
+        let listening = Arc::clone(self);
+        let go_on = move |held: Option<Write>| {
+            let Self { shared, call, .. } = &*listening;
+            let may_edit = match held {
+                Some(write) => {
+                    *(listening.may_edit).get_or_init(|| shared.overseer.permits(call, &write))
+                }
+                None => listening.may_edit.get() != Some(&false),
+            };
+            // It is killed before it can act on a failed write.
+            if !may_edit {
+                return listening.processes.end();
+            }
+            if let Some(journal) = listening.journal.as_ref().filter(|_| trap.still_waits()) {
+                writes.iter().for_each(|write| journal.before(write));
+            }
+            make(trap);
+        };
+        match held {
+            None => go_on(None),
+            Some(_) => drop(thread::Builder::new().spawn(move || go_on(held))),
+        }
+    }
+}

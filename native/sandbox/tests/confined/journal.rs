@@ -1,0 +1,211 @@
+//! The journal: each write before it happens, the end of the last process, and what was refused.
+
+use std::fs;
+
+use countersign_sandbox::{Act::*, Obstacle};
+
+use crate::scene::{CALL, Scene};
+
+const FILES: &str = "mkdir -p src/deep .git sub/.git; echo one > src/a; echo two > src/b
+    ln -s src/deep short; ln -s src/b to-b; ln -s src/new dangling
+    touch .envrc .git/HEAD sub/.git/HEAD; mkdir ~/notes";
+
+/// A command that makes one system call, in Python's words.
+fn python(code: &str) -> String {
+    format!(
+        "python3 -B -c 'import ctypes, os, struct; c = ctypes.CDLL(None, use_errno=True); {code}'"
+    )
+}
+
+#[test]
+fn each_way_to_write_is_heard() {
+    let Some(scene) = Scene::new(FILES) else {
+        return;
+    };
+    let how = "struct.pack(\"QQQ\", os.O_WRONLY, 0, 0)";
+    let cases: Vec<(String, &[_])> = vec![
+        ("echo x >> src/a".into(), &[(Change, "src/a")]),
+        ("cd src/deep; : > ../c".into(), &[(Create, "src/c")]),
+        (": > \"$PWD/src/./d\"".into(), &[(Create, "src/d")]),
+        (": > short/../e".into(), &[(Create, "src/e")]),
+        ("echo x >> to-b".into(), &[(Change, "src/b")]),
+        (": > dangling".into(), &[(Create, "src/new")]),
+        ("rm dangling".into(), &[(Remove, "dangling")]),
+        (
+            "exec 3< src/a; echo x >> /dev/fd/3".into(),
+            &[(Change, "src/a")],
+        ),
+        ("chmod +x to-b".into(), &[(ChangeMode, "src/b")]),
+        ("mkdir -p src/made".into(), &[(MakeFolder, "src/made")]),
+        (
+            "mv src/made moved".into(),
+            &[(MoveAway, "src/made"), (MoveHere, "moved")],
+        ),
+        ("rmdir moved".into(), &[(Remove, "moved")]),
+        ("ln -s a src/soft".into(), &[(Create, "src/soft")]),
+        ("ln src/a hard".into(), &[(Link, "src/a"), (Create, "hard")]),
+        ("mkfifo pipe".into(), &[(Create, "pipe")]),
+        (
+            ": > \"$(printf 'a\\377')\"".into(),
+            &[(Create, "a\u{fffd}")],
+        ),
+        (python("os.truncate(\"src/a\", 1)"), &[(Change, "src/a")]),
+        (
+            python("os.fchmod(os.open(\"src/a\", 0), 0o600)"),
+            &[(ChangeMode, "src/a")],
+        ),
+        (
+            python("os.unlink(\"c\", dir_fd=os.open(\"src\", 0))"),
+            &[(Remove, "src/c")],
+        ),
+        (
+            python(&format!(
+                "assert c.syscall(437, -100, b\"src/b\", {how}, 24) > 0"
+            )),
+            &[(Change, "src/b")],
+        ),
+        (
+            python("assert c.renameat2(-100, b\"src/d\", -100, b\"src/e\", 2) == 0"),
+            &[
+                (MoveAway, "src/d"),
+                (MoveHere, "src/e"),
+                (MoveAway, "src/e"),
+                (MoveHere, "src/d"),
+            ],
+        ),
+        // What reads, fails, or writes no real file.
+        (
+            "cat src/a > /dev/null; echo > /dev/stdout; rm -f absent".into(),
+            &[],
+        ),
+        (
+            "! touch absent/a .envrc; mkdir -p src ~/.cache/a".into(),
+            &[],
+        ),
+        (python("assert c.open(1, os.O_WRONLY) < 0"), &[]),
+    ];
+    for (command, expected) in &cases {
+        let ran = scene.run(command);
+        assert!(ran.succeeded, "{command}: {ran:?}");
+        let heard = scene.heard();
+        let heard: Vec<_> = heard.iter().map(|(act, name)| (*act, &**name)).collect();
+        assert_eq!(heard, *expected, "{command}");
+    }
+    let ends = scene.core.with(|notes| notes.ends.clone());
+    assert_eq!(ends, vec![true; cases.len()]);
+}
+
+#[test]
+fn a_file_is_still_as_it_was_when_its_write_is_heard() {
+    let Some(scene) = Scene::new(FILES) else {
+        return;
+    };
+    assert!(scene.run("echo new > src/a; rm src/b").succeeded);
+    let texts: Vec<_> = (scene.core).with(|notes| notes.writes.drain(..).map(|it| it.1).collect());
+    assert_eq!(texts, [Some("one\n".into()), Some("two\n".into())]);
+}
+
+#[test]
+fn no_write_goes_through_a_ring() {
+    let Some(scene) = Scene::new("") else { return };
+    let ring = "c.syscall(425, 1, ctypes.create_string_buffer(120)); print(ctypes.get_errno())";
+    assert_eq!(
+        scene.run(&python(ring)).output.trim(),
+        libc::ENOSYS.to_string()
+    );
+}
+
+#[test]
+fn the_journal_ends_with_the_last_process() {
+    let Some(scene) = Scene::new("mkfifo go") else {
+        return;
+    };
+    let daemon = "setsid sh -c 'read line < go; echo $line > late' > /dev/null 2>&1 &";
+    assert!(scene.run(daemon).succeeded);
+    assert!(scene.sandbox.is_running(CALL));
+    assert!(scene.core.with(|notes| notes.ends.is_empty()));
+
+    fs::write(scene.path("go"), "now\n").unwrap();
+    scene.core.wait(|notes| notes.ends == [true]);
+    assert!(!scene.sandbox.is_running(CALL));
+    assert_eq!(scene.heard(), [(Create, "late".to_owned())]);
+    assert_eq!(scene.user("cat late"), "now");
+}
+
+#[test]
+fn ending_a_call_ends_its_daemons() {
+    let Some(scene) = Scene::new("") else { return };
+    assert!(scene.run("setsid sleep 600 > /dev/null 2>&1 &").succeeded);
+    scene.sandbox.end(CALL);
+    scene.core.wait(|notes| notes.ends == [true]);
+}
+
+#[test]
+fn a_held_write_waits_for_one_answer() {
+    for allows in [true, false] {
+        let Some(scene) = Scene::new(FILES) else {
+            return;
+        };
+        let core = &scene.core;
+        core.with(|notes| notes.holds = Some(scene.path("src")));
+        let meanwhile = "(read line < go; : > free) &";
+        scene.user("mkfifo go");
+        let command = scene.start(&format!(
+            "{meanwhile} echo new > src/a; rm src/b; : > after; wait"
+        ));
+        core.wait(|notes| !notes.asked.is_empty());
+        // Its other writes go on.
+        fs::write(scene.path("go"), "\n").unwrap();
+        core.wait(|notes| !notes.writes.is_empty());
+        assert_eq!(scene.user("cat src/a"), "one");
+
+        core.with(|notes| notes.answer = Some(allows));
+        assert_eq!(scene.finish(command).succeeded, allows);
+        core.wait(|notes| notes.ends == [true]);
+        assert_eq!(core.with(|notes| notes.asked.len()), 1);
+        assert_eq!(scene.user("cat src/a"), if allows { "new" } else { "one" });
+        assert_eq!(scene.path("src/b").exists(), !allows);
+        assert_eq!(scene.path("after").exists(), allows);
+    }
+}
+
+#[test]
+fn a_refused_write_is_named_whatever_the_command_prints() {
+    let Some(scene) = Scene::new(FILES) else {
+        return;
+    };
+    let write = |name| vec![Obstacle::Write(scene.path(name))];
+    for (command, expected) in [
+        ("echo >> .envrc", write(".envrc")),
+        ("rm .envrc", write(".envrc")),
+        ("touch ~/a.txt", write("~/a.txt")),
+        ("touch ~/notes/a.txt", write("~/notes/a.txt")),
+        ("mkdir -p ~/.tool/state", vec![]),
+        ("mkdir -p ~/.tool/state 2>&1", write("~/.tool")),
+        ("mv sub other", write("sub")),
+        ("touch .git/index.lock", vec![Obstacle::Repository]),
+        ("touch sub/.git/index.lock", write("sub/.git/index.lock")),
+        ("touch ~/absent/a.txt src/absent/a.txt", vec![]),
+        ("echo 'touch: .envrc: Read-only file system'", vec![]),
+    ] {
+        let ran = scene.run(&format!("({command}) 2> /dev/null; true"));
+        assert_eq!(ran.obstacles, expected, "{command}");
+    }
+    let failed = scene.run("mkdir ~/.tool 2> /dev/null");
+    assert_eq!(failed.obstacles, write("~/.tool"));
+}
+
+#[test]
+fn without_a_listener_a_command_is_still_confined() {
+    let Some(scene) = Scene::with(&[("COUNTERSIGN_SANDBOX_JOURNAL", "off")], FILES) else {
+        return;
+    };
+    assert!(!scene.sandbox.has_journal());
+    assert!(scene.run("echo new > src/a && ! touch .envrc").succeeded);
+    assert_eq!(scene.user("cat src/a"), "new");
+    assert!(
+        scene
+            .core
+            .with(|notes| notes.writes.is_empty() && notes.ends.is_empty())
+    );
+}

@@ -1,0 +1,6 @@
+//! Real commands in a real sandbox, without `claude`.
+#![cfg(test)]
+#![cfg(target_os = "linux")]
+
+mod journal;
+mod scene;
