@@ -7,6 +7,7 @@ mod doctor;
 mod grants;
 mod hook;
 mod log;
+mod mask;
 mod records;
 mod redo;
 mod render;
@@ -47,6 +48,8 @@ enum Command {
     Hook(hook::Args),
     /// Turn markdown on stdin into the sanitized HTML that the page would show
     Render(render::Args),
+    /// Copy stdin to stdout as the model would get it, with secrets hidden
+    Mask(mask::Args),
     /// Show the decisions and changes of a project's conversations
     Log(log::Args),
     /// Take back a change, a turn or one file of either, keeping later edits
@@ -70,6 +73,7 @@ fn run(cli: Cli) -> Exit {
             Command::Check(args) => check::run(args),
             Command::Hook(args) => hook::run(args),
             Command::Render(args) => render::run(args),
+            Command::Mask(args) => mask::run(args),
             Command::Log(args) => log::run(args),
             Command::Undo(args) => undo::run(args),
             Command::Redo(args) => redo::run(args),

@@ -7,11 +7,9 @@ pub mod git_call;
 mod lock;
 mod places;
 mod project;
-mod secret;
 pub mod spelling;
 
 pub use canonical::{canonical, canonical_from, normalize};
 pub use lock::Lock;
 pub use places::{Environment, Places, PlacesError, process_environment, variable};
 pub use project::{GateError, Project, ProjectError, git_directory};
-pub use secret::is_secret_name;

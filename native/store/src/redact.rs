@@ -1,59 +1,31 @@
 //! Keeps secrets out of the log. A call's input and result are never recorded; this covers the one
 //! line that names the call, in which a command may spell a secret out.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use countersign_paths::{Environment, is_secret_name};
+use countersign_paths::Environment;
 use countersign_protocol::{Category, Decided, Finding};
+use countersign_secrets::Secrets;
 use regex::Regex;
 
 /// Stands for what may be a secret.
 pub const HIDDEN: &str = "[hidden]";
 /// The most characters of one field that are recorded.
 const LONGEST: usize = 1000;
-/// A shorter value of a variable would match ordinary words.
-const SHORTEST_SECRET: usize = 8;
 
-const SECRET_NAME: &str =
-    "(?i:secret|token|passw|passphrase|credential|api[-_]?key|access[-_]?key|private[-_]?key)";
-/// A shell word. Its quote may be left open, since a summary is cut short.
-const VALUE: &str = r#"(?:"[^"]*"?|'[^']*'?|[^\s"';&|])+"#;
-
-/// Each keeps its groups and hides the rest of its match.
-static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let patterns = [
-        r#"(?s)(<<[-<]?\s*).*"#.to_owned(),
-        r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY.*".to_owned(),
-        format!(r#"((?:^|[\s"';&|(:])[A-Z_][A-Z0-9_]*\+?=){VALUE}"#),
-        format!(r"(\bexport\s+\w+=){VALUE}"),
-        format!(r#"({SECRET_NAME}[\w-]*["']?(?:=|:\s+|:["']))\s*{VALUE}"#),
-        format!(r"(\s--?[\w-]*{SECRET_NAME}[\w-]*\s+){VALUE}"),
-        r#"((?i:authorization|cookie):\s*)[^"']+"#.to_owned(),
-        r"(\b(?i:bearer)\s+)[\w.~+/=-]{8,}".to_owned(),
-        r"(://[^\s/:@]*:)[^\s/@]+(@)".to_owned(),
-        format!(r#"(\s(?:-u|--user)[\s=]*["']?[^\s:]+:){VALUE}"#),
-        r"([?&](?i:key|sig|signature|code|auth)=)[^\s&]+".to_owned(),
-        r"()\b(?:(?:sk|pk|rk|xox[a-z]|glpat)-|(?:gh[a-z]|github_pat|npm|hf|[sr]k_live)_|AKIA|ASIA|AIza|eyJ)[\w.-]{16,}"
-            .to_owned(),
-    ];
-    patterns
-        .iter()
-        .filter_map(|pattern| Regex::new(pattern).ok())
-        .collect()
+/// The log has no use for the data that a command carries, secret or not: a here-document, or the
+/// value of a variable. A quote may be left open, since a summary is cut short.
+static DATA: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let variable = r#"((?:^|[\s"';&|(:])[A-Z_][A-Z0-9_]*\+?=|\bexport\s+\w+=)"#;
+    let word = r#"(?:"[^"]*"?|'[^']*'?|[^\s"';&|])+"#;
+    Regex::new(&format!(r"(?s)(<<[-<]?\s*).*|{variable}{word}")).ok()
 });
 
-pub(crate) struct Redactor {
-    values: Vec<String>,
-}
+pub(crate) struct Redactor(pub Arc<Secrets>);
 
 impl Redactor {
     pub fn new(environment: &Environment) -> Self {
-        let secrets = environment
-            .iter()
-            .filter(|(name, value)| is_secret_name(name) && value.len() >= SHORTEST_SECRET);
-        Self {
-            values: secrets.map(|(_, value)| value.clone()).collect(),
-        }
+        Self(Arc::new(Secrets::of_environment(environment)))
     }
 
     pub fn decision(&self, decided: &Decided) -> Decided {
@@ -84,13 +56,10 @@ impl Redactor {
     }
 
     fn text(&self, text: &str) -> String {
-        let mut text = self
-            .values
-            .iter()
-            .fold(text.to_owned(), |text, value| text.replace(value, HIDDEN));
-        for pattern in PATTERNS.iter() {
-            text = pattern
-                .replace_all(&text, format!("${{1}}{HIDDEN}${{2}}"))
+        let mut text = self.0.redact(text, HIDDEN);
+        if let Some(data) = DATA.as_ref() {
+            text = data
+                .replace_all(&text, format!("${{1}}${{2}}{HIDDEN}"))
                 .into_owned();
         }
         if let Some((cut, _)) = text.char_indices().nth(LONGEST) {
@@ -125,6 +94,9 @@ mod tests {
             "env A=1 B=\"x hunter2\" make",
             "docker run -e 'DB=hunter2' app",
             "tool --password hunter2",
+            "mysql -u me -phunter2 app",
+            "sshpass -p hunter2 ssh host",
+            "redis-cli -a hunter2 ping",
             "tool --api-key=hunter2",
             "curl -H 'Authorization: Basic hunter2' localhost",
             "curl -H 'X-Api-Key: hunter2' localhost",
@@ -160,6 +132,7 @@ mod tests {
             "git commit -m 'Count each token once'",
             "some-long-name src/secret.rs",
             "dd if=a of=b",
+            "mkdir -p a && mysql -p app",
             "curl http://localhost:8080/a?b=c",
         ] {
             assert_eq!(redactor().summary(command, false), command);

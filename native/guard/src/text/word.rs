@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-pub(crate) use countersign_paths::is_secret_name;
+pub(crate) use countersign_secrets::is_secret_name;
 
 /// Stands for any text at all. No real word holds a NUL.
 pub(crate) const UNKNOWN: char = '\0';

@@ -3,7 +3,8 @@
 use std::{fs, io, path::Path};
 
 use countersign_guard::Policy;
-use countersign_paths::{Environment, is_secret_name};
+use countersign_paths::Environment;
+use countersign_secrets::is_secret_variable;
 use serde_json::Value;
 
 use super::servers::{Lack, User};
@@ -11,8 +12,6 @@ use tempfile::NamedTempFile;
 
 /// `claude` signs in by it, and keeps it from commands itself.
 const HIDDEN_BY_CLAUDE: &str = "CLAUDE_CODE_OAUTH_TOKEN";
-/// It is only a path, but every Google tool signs in by it unasked.
-const KEY_FILE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 
 /// A variable that chooses a provider, with the secrets that this provider signs in by.
 const PROVIDERS: [(&str, &[&str]); 5] = [
@@ -29,7 +28,7 @@ const PROVIDERS: [(&str, &[&str]); 5] = [
     ),
     (
         "CLAUDE_CODE_USE_VERTEX",
-        &[KEY_FILE, "ANTHROPIC_AUTH_TOKEN"],
+        &["GOOGLE_APPLICATION_CREDENTIALS", "ANTHROPIC_AUTH_TOKEN"],
     ),
     (
         "CLAUDE_CODE_USE_FOUNDRY",
@@ -107,7 +106,8 @@ pub fn filter(environment: &Environment, policy: &Policy) -> Filtered {
                 .any(|dropped| dropped.eq_ignore_ascii_case(name))
         })
         .partition(|(name, value)| {
-            is_secret(name, value) && !spared.iter().any(|one| one.eq_ignore_ascii_case(name))
+            is_secret_variable(name, value)
+                && !spared.iter().any(|one| one.eq_ignore_ascii_case(name))
         });
     let is_wanted = |name: &String| {
         (policy.keep_env.iter()).any(|one| one.eq_ignore_ascii_case(name))
@@ -120,7 +120,9 @@ pub fn filter(environment: &Environment, policy: &Policy) -> Filtered {
                 .all(|it| it.is_ascii_alphanumeric() || it == '_')
     };
     let unset = (environment.iter())
-        .filter(|(name, value)| is_secret(name, value) && is_name(name) && !is_wanted(name))
+        .filter(|(name, value)| {
+            is_secret_variable(name, value) && is_name(name) && !is_wanted(name)
+        })
         .map(|(name, _)| name.clone())
         .collect();
     Filtered {
@@ -128,15 +130,6 @@ pub fn filter(environment: &Environment, policy: &Policy) -> Filtered {
         unset,
         withheld: withheld.into_keys().collect(),
     }
-}
-
-/// The address of a database is a secret only with a password in it.
-fn is_secret(name: &str, value: &str) -> bool {
-    let is_plain_address = name.ends_with("_URL")
-        && value.contains(':')
-        && !value.contains('@')
-        && !value.to_lowercase().contains("password");
-    name == KEY_FILE || is_secret_name(name) && !is_plain_address
 }
 
 /// Those of `withheld` that `claude` could have signed in by.
@@ -230,15 +223,6 @@ mod tests {
             ),
             ""
         );
-    }
-
-    #[test]
-    fn a_database_address_is_withheld_only_with_a_password() {
-        assert!(is_secret(
-            "DATABASE_URL",
-            "postgres://me:dummy@localhost/app"
-        ));
-        assert!(!is_secret("DATABASE_URL", "sqlite:dev.db"));
     }
 
     #[test]

@@ -1,0 +1,244 @@
+//! The secrets of one file or variable.
+
+use std::path::Path;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use percent_encoding::percent_decode_str;
+
+use crate::{
+    among,
+    name::{Naming, words},
+    scan::Scanner,
+    settings::{Entry, Format},
+    value::{self, Privacy},
+};
+
+/// A value this short is not hidden even after its key.
+const SHORTEST_AFTER_KEY: usize = 4;
+
+/// A secret. It has no `Debug`, so that no message can hold it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Found {
+    pub key: String,
+    /// One line.
+    pub value: String,
+    /// What must stand before a value that is too short to be known by itself.
+    pub(crate) lead: String,
+}
+
+impl Found {
+    fn new(key: &str, value: &str) -> Self {
+        Self {
+            key: key.to_owned(),
+            value: value.to_owned(),
+            lead: String::new(),
+        }
+    }
+}
+
+/// What the name of a file that is no credential says of it. `path` is relative to the project.
+pub(crate) fn privacy_by_name(path: &Path, is_ignored: bool) -> Privacy {
+    let name = words(&path.file_name().unwrap_or_default().to_string_lossy());
+    let named = |list| name.iter().any(|word| among(list, word));
+    let folders = words(&path.parent().unwrap_or(path).to_string_lossy());
+    let translations = "LOCALE LOCALES I18N L10N LANG LANGS LANGUAGES TRANSLATION TRANSLATIONS";
+    if named("EXAMPLE EXAMPLES SAMPLE TEMPLATE SCHEMA OPENAPI SWAGGER") && !is_ignored {
+        Privacy::Published
+    } else if named("MESSAGES")
+        || named(translations)
+        || folders.iter().any(|it| among(translations, it))
+    {
+        Privacy::Published
+    } else if is_ignored || named("LOCAL PRIVATE ENVRC") {
+        Privacy::Private
+    } else {
+        Privacy::Shared
+    }
+}
+
+pub(crate) fn in_file(path: &Path, text: &str, privacy: Privacy, forms: &Scanner) -> Vec<Found> {
+    let Some(format) = Format::of(path, text) else {
+        return in_plain_text(path, text, privacy, forms);
+    };
+    let entries = format.parse(text).entries;
+    let is_kubernetes_secret =
+        (entries.iter()).any(|it| it.key.ends_with("kind") && it.value == "Secret");
+    let mut found = Vec::new();
+    for entry in &entries {
+        let is_data =
+            is_kubernetes_secret && (entry.key.split('.')).any(|it| among("data stringData", it));
+        let naming = Naming::of(&entry.key).max(if is_data { Naming::Hint } else { Naming::Plain });
+        let privacy = if is_example(&entry.key) {
+            Privacy::Published
+        } else {
+            privacy
+        };
+        found.extend(in_entry(text, entry, naming, privacy, forms));
+    }
+    // A password that is also the name of the user, the database or the project would hide that name everywhere.
+    let is_name = |value: &str| {
+        let is_named = |entry: &&Entry| {
+            let last = words(&entry.key).pop().unwrap_or_default();
+            among("USER USERNAME NAME DB DATABASE HOST LOGIN ALIAS", &last)
+        };
+        !value::is_random(value, 12)
+            && (path.iter().any(|folder| folder == value)
+                || (entries.iter().filter(|entry| entry.value == value)).any(|it| is_named(&it)))
+    };
+    found.retain(|secret| !is_name(&secret.value));
+    found
+}
+
+fn is_example(key: &str) -> bool {
+    let parts = "example examples x-example x-examples";
+    key.split('.').rev().enumerate().any(|(depth, part)| {
+        among(parts, part)
+            && (depth == 0 || key.contains("paths./") || key.starts_with("components."))
+    })
+}
+
+/// A credential file with no keys: a token, a private key, a list of URLs.
+fn in_plain_text(path: &Path, text: &str, privacy: Privacy, forms: &Scanner) -> Vec<Found> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut found = by_form(&name, text, forms);
+    if privacy == Privacy::Credential && !text.contains("-----BEGIN") && !text.contains('\0') {
+        let is_alone = text.split_whitespace().nth(1).is_none();
+        let naming = if is_alone {
+            Naming::Secret
+        } else {
+            Naming::Plain
+        };
+        let secrets = text
+            .split_whitespace()
+            .filter(|word| value::is_long_enough(word) && value::is_secret(word, naming, privacy));
+        found.extend(secrets.map(|word| Found::new(&name, word)));
+    }
+    found
+}
+
+pub(crate) fn in_variable(name: &str, value: &str, forms: &Scanner) -> Vec<Found> {
+    let entry = Entry {
+        key: name.to_owned(),
+        value: value.to_owned(),
+        span: 0..value.len(),
+    };
+    let naming = Naming::of(name);
+    let privacy = if naming >= Naming::Secret {
+        Privacy::Credential
+    } else {
+        Privacy::Private
+    };
+    in_entry(value, &entry, naming, privacy, forms)
+}
+
+pub(crate) fn in_entry(
+    text: &str,
+    entry: &Entry,
+    naming: Naming,
+    privacy: Privacy,
+    forms: &Scanner,
+) -> Vec<Found> {
+    let Entry { key, value, span } = entry;
+    let written = text.get(span.clone()).unwrap_or_default();
+    if value.len() < SHORTEST_AFTER_KEY || privacy == Privacy::Published {
+        return Vec::new();
+    }
+    let mut found = inside(key, value, naming, privacy, forms);
+    if written != value {
+        found.extend(inside(key, written, naming, privacy, forms));
+    }
+    // A connection string keeps its host in sight.
+    let has_parts = !found.is_empty() && naming < Naming::Secret && value.contains([';', ' ', '@']);
+    let token = ["Bearer ", "Basic ", "Token "]
+        .iter()
+        .find_map(|it| value.strip_prefix(it));
+    let secret = token.unwrap_or(value).trim();
+    if has_parts || value.contains("-----BEGIN") || !value::is_secret(secret, naming, privacy) {
+        return found;
+    }
+    if value::is_long_enough(secret) && !secret.bytes().all(|byte| byte.is_ascii_digit())
+        || secret.len() >= 10
+    {
+        let written = if token.is_some() { "" } else { written };
+        let lines = secret.lines().chain(written.lines()).map(str::trim);
+        found.extend(
+            lines
+                .filter(|it| value::is_long_enough(it))
+                .map(|it| Found::new(key, it)),
+        );
+        found.extend(decoded(secret).map(|plain| Found::new(key, &plain)));
+    } else if naming >= Naming::Secret {
+        let line = text.get(..span.start).and_then(|it| it.rsplit('\n').next());
+        let lead = line.unwrap_or_default().trim_start();
+        let lead = lead.get(lead.ceil_char_boundary(lead.len().saturating_sub(24))..);
+        found.extend(lead.filter(|lead| !lead.is_empty()).map(|lead| Found {
+            lead: lead.to_owned(),
+            ..Found::new(key, written)
+        }));
+    }
+    found
+}
+
+/// The password that a value holds in base64, as Kubernetes and Docker keep it.
+fn decoded(value: &str) -> Option<String> {
+    let plain = String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok()?;
+    let plain = plain.trim_end();
+    let password = plain
+        .split_once(':')
+        .map_or(plain, |(_, password)| password);
+    let is_text = password.bytes().all(|byte| byte.is_ascii_graphic());
+    (is_text && !plain.contains("://") && value::is_password(password)).then(|| password.to_owned())
+}
+
+/// The secrets in a part of a value: by their form, or after a name as in `…;Password=…` and `-Dtoken=…`.
+fn inside(key: &str, value: &str, naming: Naming, privacy: Privacy, forms: &Scanner) -> Vec<Found> {
+    let mut found = by_form(key, value, forms);
+    let separators: &[char] = if value.contains("://") {
+        &[';', '&', '?', ' ', '\n']
+    } else {
+        &[';', ' ', '\n']
+    };
+    for (name, part) in value
+        .split(separators)
+        .filter_map(|pair| pair.split_once('='))
+    {
+        let part = part.trim().trim_matches(['"', '\'']);
+        let is_signature = among("sig key code", name) && value.contains("://");
+        let naming = if is_signature {
+            Naming::Hint
+        } else {
+            Naming::of(name)
+        };
+        if value::is_long_enough(part)
+            && value::is_secret(part, naming, privacy.min(Privacy::Private))
+        {
+            let is_variable = name == name.to_uppercase();
+            found.push(Found::new(if is_variable { name } else { key }, part));
+        }
+    }
+    // A webhook's address is its password.
+    let is_webhook = naming > Naming::Plain || key.to_lowercase().contains("hook");
+    if privacy >= Privacy::Private && is_webhook && value.starts_with("http") {
+        let parts = value
+            .split(['/', '?'])
+            .skip(3)
+            .filter(|part| !part.contains('=') && value::is_random(part, 20));
+        found.extend(parts.map(|part| Found::new(key, part)));
+    }
+    let plain = found.iter().filter_map(|secret| {
+        let plain = percent_decode_str(&secret.value).decode_utf8().ok()?;
+        (plain != secret.value && value::is_password(&plain))
+            .then(|| Found::new(&secret.key, &plain))
+    });
+    found.extend(plain.collect::<Vec<_>>());
+    found
+}
+
+fn by_form(key: &str, text: &str, forms: &Scanner) -> Vec<Found> {
+    let hits = forms.hits(text.as_bytes()).into_iter();
+    let values = hits.filter_map(|hit| text.get(hit.range));
+    values
+        .filter(|value| value::is_long_enough(value))
+        .map(|value| Found::new(key, value))
+        .collect()
+}

@@ -1,0 +1,270 @@
+//! Which values are learned, and from where.
+
+use crate::{Scene, VALUE, private_key, random};
+
+#[test]
+fn a_value_is_learned_from_each_kind_of_file() {
+    for (file, text, key) in [
+        (
+            ".env",
+            "export DB_PASSWORD='§' # the real one",
+            "DB_PASSWORD",
+        ),
+        (".env", "\u{feff}A=1\r\nAPI_TOKEN=§\r\n", "API_TOKEN"),
+        (".env", "# OLD_TOKEN=§", "OLD_TOKEN"),
+        (".env", "A=\"open\nAPI_TOKEN=\"§\"\n", "API_TOKEN"),
+        (
+            ".env",
+            "MONGODB_URI=mongodb://app:§@db.test/a",
+            "MONGODB_URI",
+        ),
+        (".env", "DB=Server=a;User Id=b;Password=§;", "DB"),
+        (".envrc", "use nix\nexport STRIPE_KEY=§", "STRIPE_KEY"),
+        (
+            "ignored/application.properties",
+            "spring.mail.password : §",
+            "spring.mail.password",
+        ),
+        ("app.properties", "db.password §", "db.password"),
+        (
+            "app.properties",
+            "url=jdbc:mysql://h/a?user=b&password=§&ssl=1",
+            "url",
+        ),
+        ("a/b/setup.cfg", "[mail]\npass = §", "mail.pass"),
+        (
+            "a.json",
+            "{ // mine\n\"db\": [{\"clientSecret\": \"§\"}],}",
+            "db.0.clientSecret",
+        ),
+        ("a.json", "{\"password\": \"§\", \"half", "password"),
+        (
+            ".mcp.json",
+            r#"{"args": ["x", "--api-key", "§"]}"#,
+            "args.--api-key",
+        ),
+        (
+            ".mcp.json",
+            r#"{"headers": {"Authorization": "Bearer §"}}"#,
+            "headers.Authorization",
+        ),
+        ("a.yaml", "é: é\napi:\n  key: §\n", "api.key"),
+        (
+            "a.yaml",
+            "env:\n- name: DB_PASSWORD\n  value: \"§\"\n",
+            "env.DB_PASSWORD",
+        ),
+        (
+            "a.yaml",
+            "{{- if .A }}\npassword: §\n{{- end }}\n",
+            "password",
+        ),
+        ("a.yaml", "a: 1\n# password: §\n", "password"),
+        ("a.yaml", "token: |\n  §\n", "token"),
+        (
+            "compose.yml",
+            "environment:\n  - DB_PASSWORD=§\n",
+            "DB_PASSWORD",
+        ),
+        ("a.toml", "[registry]\ntoken = '§'", "registry.token"),
+        (
+            "a.xml",
+            "<a><server><password>\n §\n</password></server></a>",
+            "a.server.password",
+        ),
+        ("a.xml", "<a><!-- <token>§</token> --></a>", "a.token"),
+        (
+            "Web.config",
+            r#"<a><add key="ApiKey" value="§"/></a>"#,
+            "a.add.ApiKey",
+        ),
+        (
+            "strings.xml",
+            r#"<r><string name="api_key">§</string></r>"#,
+            "r.string.api_key",
+        ),
+        ("prod.tfvars", "db_password = \"§\"", "db_password"),
+        ("master.key", "§\n", "master.key"),
+        (
+            ".git/config",
+            "[remote \"a\"]\n\turl = https://me:§@git.test/a",
+            "remote.a.url",
+        ),
+        (
+            "~/.netrc",
+            "machine a.test login me password §",
+            "a.test.password",
+        ),
+        ("~/.pgpass", "h:5432:a:me:§", "h.5432.a.me.password"),
+        ("~/.npmrc", "//r.test/:_authToken=§", "r.test._authToken"),
+        (
+            "~/.aws/credentials",
+            "[a]\naws_secret_access_key = §",
+            "a.aws_secret_access_key",
+        ),
+        (
+            "~/.git-credentials",
+            "https://me:§@git.test",
+            "git-credentials",
+        ),
+        (
+            "~/.kube/config",
+            "users:\n- user:\n    token: §",
+            "users.0.user.token",
+        ),
+        (
+            "~/.claude/settings.json",
+            r#"{"env": {"MY_TOKEN": "§"}}"#,
+            "env.MY_TOKEN",
+        ),
+    ] {
+        let scene = Scene::new();
+        scene.write(file, text.replace('§', VALUE));
+        assert_eq!(
+            scene.mask(&format!("got {VALUE}.")),
+            format!("got «{key}»."),
+            "{file}: {text}"
+        );
+    }
+}
+
+#[test]
+fn a_value_is_learned_as_programs_read_it() {
+    let wide: Vec<u8> = "\u{feff}TOKEN=dummy-wide-1\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    let (long, key) = (random(32), private_key());
+    let scene = Scene::with(&[
+        ("MONGODB_URI", "mongodb://a:dummy%40env1@h/a"),
+        ("MY_PASSWORD", "sunflower"),
+    ]);
+    scene.write(".env.wide", wide);
+    scene.write(
+        ".env",
+        format!("OTHER={long}\nA_PASSWORD=\"Dummy words with spaces\"\nKEY=\"{key}\""),
+    );
+    scene.write("a.json", r#"{"password": "dummy\"quote-1"}"#);
+    scene.write("a.properties", "password=dummy\\:colon-\\\n  1\n");
+    scene.write("a.xml", "<password>dummy&amp;entity-1</password>");
+    scene.write(
+        "a.yaml",
+        "kind: Secret\ndata:\n  a: ZHVtbXktYmFzZTY0LXZhbHVlLTE=\n",
+    );
+    for value in [
+        "dummy-wide-1",
+        &long,
+        "Dummy words with spaces",
+        key.lines().nth(2).unwrap(),
+        "dummy\"quote-1",
+        "dummy:colon-1",
+        "dummy&entity-1",
+        "dummy-base64-value-1",
+        "dummy@env1",
+        "sunflower",
+    ] {
+        assert!(scene.mask(value).starts_with('«'), "{value}");
+    }
+    assert_eq!(scene.mask("sunflowers"), "sunflowers");
+}
+
+#[test]
+fn what_is_no_secret_stays() {
+    for (file, text) in [
+        (
+            ".env",
+            "DB_PASSWORD=postgres\nA_TOKEN=changeme\nB_TOKEN=${OTHER_TOKEN}\nC_TOKEN=<your token>",
+        ),
+        (
+            ".env",
+            "JWT_SECRET=your-secret-key-here\nAPI_URL=http://localhost:3000/v1\nTOKEN_TTL=86400000",
+        ),
+        (
+            ".env",
+            "DB_PASSWORD=webshop-api\nPRIVATE_KEY=./certs/dev.pem\nMODEL=claude-3-5-sonnet-20241022",
+        ),
+        (
+            ".env",
+            "DB_USER=inventory\nDB_PASSWORD=inventory\nURL=postgres://inventory:inventory@db/a",
+        ),
+        (".env.example", "API_TOKEN=abc123def456ghi"),
+        (
+            "de.json",
+            r#"{"password": "Passwort", "newPassword": "Enter your password", "token": "Zugangsschlüssel"}"#,
+        ),
+        ("ignored/locales/fi.json", r#"{"password": "salasana-2fa"}"#),
+        (
+            "ignored/cache.json",
+            r#"{"token": "Identifier", "password": "Wachtwoord"}"#,
+        ),
+        (
+            "package.json",
+            r#"{"dependencies": {"jsonwebtoken": "^9.0.2-beta1", "registry-auth-token": "5.0.2-rc1"}}"#,
+        ),
+        (
+            "values.yaml",
+            "auth:\n  existingSecret: db-v2-auth\n  secretName: tls-2024\n  passwordKey: postgres-password",
+        ),
+        (
+            "api.yaml",
+            "properties:\n  password:\n    example: hunter2hunter2",
+        ),
+        ("ci.yml", "env:\n  TOKEN: ${{ secrets.NPM_TOKEN2 }}"),
+        ("main.py", "password = \"dummy-in-code-1\""),
+    ] {
+        let scene = Scene::new();
+        scene.write(file, text);
+        assert_eq!(scene.mask(text), text, "{file}");
+    }
+}
+
+#[test]
+fn a_short_password_is_hidden_only_after_its_key() {
+    let scene = Scene::new();
+    scene.write(".env", "DB_PASSWORD=otter\n");
+    assert_eq!(
+        scene.mask("1:DB_PASSWORD=otter\nan otter"),
+        "1:DB_PASSWORD=«DB_PASSWORD»\nan otter"
+    );
+}
+
+#[test]
+fn files_are_followed_as_they_come_change_and_go() {
+    let scene = Scene::new();
+    let text = "dummy-first-1 dummy-other-2 sunflower";
+    assert_eq!(scene.mask(text), text);
+    let file = scene.write("api/deep/.env.local", "A_TOKEN=dummy-first-1");
+    assert_eq!(scene.mask(text), "«A_TOKEN» dummy-other-2 sunflower");
+    scene.write("api/deep/.env.local", "B_TOKEN=dummy-other-2");
+    scene.write("conf/a.ini", "password = sunflower");
+    assert_eq!(scene.mask(text), "«A_TOKEN» «B_TOKEN» sunflower");
+    assert_eq!(scene.secrets.private_files(), std::slice::from_ref(&file));
+    std::fs::remove_file(file).unwrap();
+    scene.write(".gitignore", "*.ini");
+    assert_eq!(scene.mask(text), "«A_TOKEN» «B_TOKEN» «password»");
+}
+
+#[test]
+fn a_file_outside_the_project_is_learned_once_it_is_named() {
+    let scene = Scene::new();
+    let file = scene.write("~/other/.env", format!("A_TOKEN={VALUE}"));
+    assert_eq!(scene.mask(VALUE), VALUE);
+    scene.secrets.follow(&file);
+    assert_eq!(scene.mask(VALUE), "«A_TOKEN»");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_is_not_read() {
+    let scene = Scene::new();
+    let pipe = scene.project.root.join(".env");
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(&pipe)
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(scene.mask("a"), "a");
+    assert!(!scene.secrets.understands(&pipe));
+}
