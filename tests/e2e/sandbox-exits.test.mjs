@@ -41,11 +41,10 @@ test("a port of the user's is opened by a card, for one command or always", { sk
 });
 
 test("another host is asked about by name before any look-up, and reached through the user's own proxy", { skip }, async (t) => {
-  const tunnels = [];
-  const proxy = createServer().on("connect", ({ url, headers }, socket) => {
-    tunnels.push([url, headers["proxy-authorization"]]);
-    socket.write("HTTP/1.1 200 OK\r\n\r\n");
-    socket.once("data", () => socket.end("HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\npage"));
+  const passed = [];
+  const proxy = createServer(({ url, headers }, answer) => {
+    passed.push([url, headers["proxy-authorization"]]);
+    answer.end("page");
   });
   const { port } = await listening(t, proxy);
   const env = { https_proxy: `http://me:dummy@127.0.0.1:${port}`, no_proxy: "127.0.0.1" };
@@ -55,11 +54,11 @@ test("another host is asked about by name before any look-up, and reached throug
   const { text, cards: shown } = await play(conversation, bash("curl -s http://good.test/a; curl -s http://bad.test:81/"));
   assert.deepEqual(shown.map(({ input }) => `${input.host} ${input.port}`), ["good.test 80", "bad.test 81"]);
   assert.match(text, /^pageCountersign's sandbox refused the connection to bad\.test:81/);
-  assert.deepEqual(tunnels, [["good.test:80", `Basic ${btoa("me:dummy")}`]]);
+  assert.deepEqual(passed, [["http://good.test/a", `Basic ${btoa("me:dummy")}`]]);
 
   const ruled = await play(conversation, bash("curl -s http://a.ruled.test http://b.ruled.test http://x.c.ruled.test"));
   assert.deepEqual(ruled.cards.map(({ input, offer }) => [input.host, offer]), [["b.ruled.test", undefined]]);
-  assert.deepEqual(tunnels.slice(1).map(([place]) => place), ["a.ruled.test:80"]);
+  assert.deepEqual(passed.slice(1).map(([place]) => place), ["http://a.ruled.test/"]);
 });
 
 test("a server answers the next command and the user's browser, until it is stopped", { skip }, async (t) => {

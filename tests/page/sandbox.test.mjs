@@ -23,6 +23,8 @@ test("the sandbox is turned on from the first command's card, and opened from a 
   await page.waitForSelector("[aria-label='Ran in the sandbox']");
   assert.equal(await toggle.getAttribute("aria-checked"), "true");
 
+  // The report comes before the turn's end, and a prompt sent until then would join that turn.
+  await page.waitForSelector(".reply >> text=It cannot start.");
   await page.getByRole("button", { name: "Let it read .env, once" }).click();
   await page.waitForSelector(`[data-kind=network] >> text=port ${database.port}`);
   assert.match(await page.innerText("[data-kind=network]"), /node migrate\.cjs/);

@@ -11,6 +11,7 @@ mod explain;
 mod journal;
 mod layers;
 mod layout;
+#[cfg(target_os = "linux")]
 mod network;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]

@@ -203,8 +203,8 @@ impl Layout {
                 Access::Read(place.to_owned())
             }
         };
-        // Git would take the rest of its tree for deleted.
-        let top = git::top(project).filter(|_| terms.git != GitUse::Other);
+        // A build reads the rest of its monorepo, and git would take it for deleted.
+        let top = git::top(project);
         if let Some(top) = top {
             plan.view.insert(top.to_owned(), access(top, false));
         }
@@ -308,6 +308,9 @@ impl Layout {
                 };
                 plan.view.insert(spelling.clone(), access);
             }
+        }
+        for (place, text) in &self.toolchains.files {
+            plan.view.insert(place.clone(), Access::Text(text.clone()));
         }
         for place in &self.toolchains.settings {
             if let Some(text) = settings::read(place)

@@ -31,6 +31,7 @@ struct Toolchain {
     set: BTreeMap<String, String>,
     paths: BTreeMap<String, String>,
     append: BTreeMap<String, String>,
+    files: BTreeMap<PathBuf, String>,
 }
 
 /// The table for one user. Paths are as programs will spell them, so they may lead through links.
@@ -45,6 +46,7 @@ pub struct Toolchains {
     pub unset: Vec<String>,
     pub set: BTreeMap<String, String>,
     pub append: BTreeMap<String, String>,
+    pub files: BTreeMap<PathBuf, String>,
 }
 
 impl Toolchains {
@@ -84,6 +86,7 @@ impl Toolchains {
                 }
             }
             found.append.extend(toolchain.append);
+            found.files.extend(toolchain.files);
         }
         let path = environment.get("PATH").map_or("", String::as_str);
         for folder in env::split_paths(path).filter(|folder| folder.is_absolute()) {

@@ -15,6 +15,9 @@ use crate::{
 /// Tried before the `PATH`, on which a package manager may have put anything.
 const USUAL: [&str; 3] = ["/usr/bin", "/bin", "/run/current-system/sw/bin"];
 const APPARMOR: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+/// Ubuntu's own profile for bubblewrap. From 25.04 on it is in force; 24.04 has it in a package.
+const PROFILE: &str = "/etc/apparmor.d/bwrap-userns-restrict";
+const PACKAGED_PROFILE: &str = "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict";
 /// Where the caches are that the user does not have. Bubblewrap reads the whole table of mounts for
 /// each mount that it makes, so these share one, and their places are links.
 const NEW_CACHES: &str = "/run/caches";
@@ -50,21 +53,31 @@ pub fn find(setup: &Setup) -> Result<PathBuf, Unavailable> {
 /// `said` is what went wrong as the sandbox started.
 pub fn diagnose(said: &str) -> Unavailable {
     let is_restricted = fs::read_to_string(APPARMOR).is_ok_and(|value| value.trim() == "1");
-    explain(said, is_restricted)
+    explain(said, is_restricted, Path::new(PROFILE).exists())
 }
 
-fn explain(said: &str, is_restricted: bool) -> Unavailable {
+fn explain(said: &str, is_restricted: bool, has_profile: bool) -> Unavailable {
     let said = said.trim().trim_end_matches('.');
     if is_restricted
         && ["ermission", "not permitted"]
             .iter()
             .any(|sign| said.contains(sign))
     {
-        return Unavailable::new(
-            format!("AppArmor keeps bubblewrap from making its namespaces ({said})."),
-            "As root, put the line \"abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }\" \
-             into /etc/apparmor.d/bwrap, and run: systemctl reload apparmor",
-        );
+        // A profile of our own for the same program would clash with Ubuntu's, or lift it for everyone.
+        let load = format!("sudo apparmor_parser -r {PROFILE}");
+        let remedy = if has_profile {
+            format!(
+                "Ubuntu's profile for it is not in force. Remove any other profile for /usr/bin/bwrap \
+                 from /etc/apparmor.d, and run: {load}"
+            )
+        } else {
+            format!(
+                "Turn on Ubuntu's profile for it: sudo apt install apparmor-profiles && \
+                 sudo install -m 644 {PACKAGED_PROFILE} /etc/apparmor.d && {load}"
+            )
+        };
+        let cause = format!("AppArmor keeps bubblewrap from making its namespaces ({said}).");
+        return Unavailable::new(cause, remedy);
     }
     let remedy = if said.contains("namespace") || said.contains("uid map") {
         "Allow user namespaces: see the sysctl settings user.max_user_namespaces and \
@@ -185,12 +198,12 @@ mod tests {
     #[test]
     fn a_refusal_says_how_to_mend_it() {
         let said = "bwrap: setting up uid map: Permission denied\n";
-        assert!(explain(said, true).remedy.contains("/etc/apparmor.d/bwrap"));
-        assert!(
-            explain(said, false)
-                .remedy
-                .contains("user.max_user_namespaces")
-        );
-        assert!(explain(said, false).cause.contains("uid map"));
+        let on_24_04 = explain(said, true, false).remedy;
+        assert!(on_24_04.contains("apt install apparmor-profiles") && on_24_04.ends_with(PROFILE));
+        let later = explain(said, true, true).remedy;
+        assert!(!later.contains("install") && later.ends_with(PROFILE));
+        let elsewhere = explain(said, false, false);
+        assert!(elsewhere.remedy.contains("user.max_user_namespaces"));
+        assert!(elsewhere.cause.contains("uid map"));
     }
 }

@@ -1,14 +1,13 @@
-//! The first process of a conversation's namespaces. It mounts the cache layers, and makes sockets in
-//! its network for the core. When the core's socket closes, however the core ended, it exits, and the
-//! kernel ends every confined process with it.
+//! The first process of a conversation's namespaces. It makes sockets in its network for the core.
+//! When the core's socket closes, however the core ended, it exits, and the kernel ends every
+//! confined process with it.
 
 use std::{
-    ffi::CString,
-    fs::{self, File},
+    fs,
     io::{self, Read, Write},
     net::Shutdown,
     os::{
-        fd::{AsFd, AsRawFd, OwnedFd},
+        fd::{AsFd, OwnedFd},
         unix::{net::UnixStream, process::CommandExt},
     },
     path::{Path, PathBuf},
@@ -18,13 +17,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::{
-    mount::{MountFlags, mount},
-    net::{AddressFamily, SocketFlags, SocketType},
-};
-use serde::{Deserialize, Serialize};
+use rustix::net::{AddressFamily, SocketFlags, SocketType};
 
-use super::{ROLE, passing, receive, send, sockets::Table, sys};
+use super::{ROLE, mounter, passing, receive, send, sockets::Table, sys};
 use crate::{Setup, layers::Layers, layout::Layout, locked};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -37,13 +32,6 @@ pub const CALL: &str = "call";
 const TCP_V4: u8 = 0;
 const TCP_V6: u8 = 1;
 const TABLE: u8 = 2;
-
-#[derive(Serialize, Deserialize)]
-struct Brief {
-    stage: PathBuf,
-    /// Each layer, with the real cache under it.
-    caches: Vec<(PathBuf, Option<PathBuf>)>,
-}
 
 pub struct Holder {
     /// As the core sees it.
@@ -75,15 +63,7 @@ impl Holder {
                 "--unshare-ipc",
                 "--as-pid-1",
             ])
-            .args([
-                "--new-session",
-                "--cap-add",
-                "ALL",
-                "--dev-bind",
-                "/",
-                "/",
-                "--",
-            ])
+            .args(["--new-session", "--dev-bind", "/", "/", "--"])
             .arg(&setup.launcher)
             .arg(format!("{ROLE}holder"))
             .env_clear()
@@ -93,14 +73,8 @@ impl Holder {
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
             .spawn()?;
-        let caches = layout
-            .caches()
-            .map(|cache| (cache.layer.to_owned(), cache.real));
-        let brief = Brief {
-            stage: layers.stage(),
-            caches: caches.collect(),
-        };
-        match send(&control, &brief).and_then(|()| receive(&control)) {
+        let mounted = |id| mounter::start(id, setup, layers, layout).map(|()| id);
+        match receive(&control).and_then(mounted) {
             Ok(id) => Ok(Self {
                 id,
                 control: Mutex::new(control),
@@ -168,20 +142,9 @@ impl Holder {
 /// The holder's own side.
 pub fn run() -> io::Result<ExitCode> {
     let mut core = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let Brief { stage, caches } = receive(&core)?;
     let id = fs::read_link("/proc/self")?
         .to_string_lossy()
         .parse::<u32>();
-    let flags = MountFlags::NOSUID | MountFlags::NODEV;
-    mount("proc", "/proc", "proc", flags | MountFlags::NOEXEC, None)
-        .map_err(|error| io::Error::other(format!("cannot mount /proc: {error}")))?;
-    mount("tmpfs", &stage, "tmpfs", flags, c"mode=700")?;
-    for name in [MEMORY, RUNTIME, CALL] {
-        rustix::fs::mkdir(stage.join(name), rustix::fs::Mode::RWXU)?;
-    }
-    for (layer, real) in caches {
-        mount_layer(&layer, real.as_deref(), &mounted(&stage, &layer))?;
-    }
     sys::ignore_children();
     send(&core, &id.map_err(io::Error::other)?)?;
 
@@ -198,35 +161,4 @@ pub fn run() -> io::Result<ExitCode> {
         passing::give(&core, 0, socket.as_slice())?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Where the file system cannot be overlaid, the layer stands alone, and the cache starts cold.
-fn mount_layer(layer: &Path, real: Option<&Path>, target: &Path) -> io::Result<()> {
-    let (upper, work) = (layer.join("written"), layer.join("work"));
-    fs::create_dir_all(&upper)?;
-    fs::create_dir(target)?;
-    let overlay = |real: &Path| -> io::Result<()> {
-        fs::create_dir_all(&work)?;
-        // By descriptor, since the options have no room for a path with a comma.
-        let folders = [File::open(real)?, File::open(&upper)?, File::open(&work)?];
-        let [lower, upper, work] = folders
-            .each_ref()
-            .map(|folder| format!("/proc/self/fd/{}", folder.as_raw_fd()));
-        let options = CString::new(format!(
-            "lowerdir={lower},upperdir={upper},workdir={work},userxattr"
-        ))?;
-        Ok(mount(
-            "overlay",
-            target,
-            "overlay",
-            MountFlags::empty(),
-            &*options,
-        )?)
-    };
-    if real.is_none_or(|real| overlay(real).is_err()) {
-        // A link serves bubblewrap as well, and each mount makes every command start later.
-        fs::remove_dir(target)?;
-        std::os::unix::fs::symlink(&upper, target)?;
-    }
-    Ok(())
 }

@@ -14,6 +14,7 @@ mod entry;
 mod holder;
 mod journal;
 mod launcher;
+mod mounter;
 mod passing;
 mod ports;
 mod self_test;
@@ -69,6 +70,7 @@ pub fn play_role(arguments: &[OsString]) -> Option<ExitCode> {
     let played = match role.split_once(':').unwrap_or((role, "")) {
         ("launcher", desk) => launcher::run(desk, rest),
         ("holder", _) => holder::run(),
+        ("mounter", _) => mounter::run(),
         ("entry", journal) => entry::run(journal, rest),
         ("probe", _) => self_test::probe(rest),
         _ => return None,

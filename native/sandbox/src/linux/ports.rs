@@ -7,6 +7,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs},
+    os::fd::OwnedFd,
     sync::{Arc, Mutex, Weak},
     thread,
     time::Duration,
@@ -21,7 +22,12 @@ use super::{
 };
 use crate::{
     Connection, Reach, Setup, locked,
-    network::{self, Failure, Outside, proxy, upstream::Upstream},
+    network::{
+        self, Failure, Outside,
+        proxy::{self, Hop, Request},
+        stream::relay,
+        upstream::Upstream,
+    },
     sandbox::Shared,
     ticket,
 };
@@ -39,12 +45,15 @@ struct Doors {
     proxy: Option<Acceptor>,
     forwards: BTreeMap<SocketAddr, Acceptor>,
     mirrors: BTreeMap<SocketAddr, Acceptor>,
+    /// A mirror's port on the other loopback address. If a command's server could take it, `localhost`
+    /// would lead to that server or to the user's, as each client chooses.
+    reserved: BTreeMap<SocketAddr, OwnedFd>,
 }
 
 pub struct Ports {
     holder: Arc<Holder>,
     shared: Arc<Shared>,
-    upstream: Option<Upstream>,
+    upstream: Upstream,
     proxy: SocketAddr,
     doors: Mutex<Doors>,
     /// The tickets of the commands that run, the latest last.
@@ -63,8 +72,8 @@ impl Ports {
             running: Mutex::default(),
         });
         locked(&ports.doors).proxy = Some(ports.serve(listener, |ports, client| {
-            drop(proxy::serve(&client, |host, port| {
-                ports.open(&client, host, port)
+            drop(proxy::serve(&client, |request| {
+                ports.open(&client, request)
             }));
         })?);
         ports.update().map_err(|error| {
@@ -117,10 +126,22 @@ impl Ports {
         ours_inside.insert(self.proxy.port());
         let inside = servers(&self.holder.table()?, &ours_inside)?;
         let mut outside = servers(&Table::here()?, &ports(&doors.forwards))?;
-        outside.retain(|at| !inside.contains(at));
+        outside.retain(|at| !inside.iter().any(|own| own.port() == at.port()));
 
         doors.forwards.retain(|at, _| inside.contains(at));
         doors.mirrors.retain(|at, _| outside.contains(at));
+        let beside = |at: &SocketAddr| LOOPBACKS.map(|ip| SocketAddr::new(ip, at.port()));
+        let beside: BTreeSet<_> = outside.iter().flat_map(beside).collect();
+        let beside = &beside - &outside;
+        doors.reserved.retain(|at, _| beside.contains(at));
+        for at in beside {
+            if !doors.reserved.contains_key(&at)
+                && let Ok(socket) = self.holder.socket(at.is_ipv6())
+                && rustix::net::bind(&socket, &at).is_ok()
+            {
+                doors.reserved.insert(at, socket);
+            }
+        }
         for &at in &inside {
             if !doors.forwards.contains_key(&at)
                 && let Ok(listener) = TcpListener::bind(at)
@@ -150,7 +171,7 @@ impl Ports {
 
     fn forward(&self, client: &TcpStream, to: SocketAddr) {
         if let Ok(server) = self.connect_inside(to) {
-            network::relay(client, &server);
+            relay(client, &server);
         }
     }
 
@@ -159,19 +180,16 @@ impl Ports {
         let server = network::permit(&caller, &host, to.port())
             .and_then(|reach| network::dial(&caller, &host, to.port(), reach));
         match server {
-            Ok(server) => network::relay(client, &server),
+            Ok(server) => relay(client, &server),
             // The client is told of a reset, not of an orderly end.
             Err(_) => sockopt::set_socket_linger(client, Some(Duration::ZERO)).unwrap_or_default(),
         }
     }
 
     /// For a client of the proxy.
-    fn open(
-        self: &Arc<Self>,
-        client: &TcpStream,
-        host: &str,
-        port: u16,
-    ) -> Result<TcpStream, Failure> {
+    fn open(self: &Arc<Self>, client: &TcpStream, request: &Request) -> Result<Hop, Failure> {
+        let (host, port) = (request.host.as_str(), request.port);
+        let direct = |server| Hop::Host(Box::new(server));
         let unreachable = |error| Failure::Unreachable(format!("{host}:{port}"), error);
         if self.shared.overseer.reach(host) == Reach::Loopback
             && let Some(own) = self
@@ -180,15 +198,17 @@ impl Ports {
                 .into_iter()
                 .find(|server| server.port() == port)
         {
-            return self.connect_inside(own).map_err(unreachable);
+            return self.connect_inside(own).map(direct).map_err(unreachable);
         }
         let caller = self.caller(client);
         let reach = network::permit(&caller, host, port)?;
-        match &self.upstream {
-            Some(upstream) if reach == Reach::Public && upstream.serves(host) => {
-                upstream.tunnel(host, port).map_err(unreachable)
+        // The user's proxy would take a loopback address for its own machine.
+        match self.upstream.proxy_for(request) {
+            Some(proxy) if reach != Reach::Loopback => {
+                let addresses = || network::addresses(&caller, host, port, reach);
+                proxy.open(request, addresses)
             }
-            _ => network::dial(&caller, host, port, reach),
+            _ => network::dial(&caller, host, port, reach).map(direct),
         }
     }
 

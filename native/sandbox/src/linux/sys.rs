@@ -69,6 +69,23 @@ pub fn seal(tree: &OwnedFd) -> io::Result<()> {
     })
 }
 
+/// Makes one system call in a child process. Only for a process that has a single thread.
+pub fn in_child(call: impl FnOnce() -> rustix::io::Result<()>) -> io::Result<()> {
+    // SAFETY: with one thread, no lock is held that the child could need.
+    let child = unsafe { libc::fork() };
+    checked(child.into())?;
+    let Some(child) = rustix::process::Pid::from_raw(child) else {
+        let status = call().map_or_else(|error| error.raw_os_error(), |()| 0);
+        // SAFETY: ends the child without running what belongs to its parent.
+        unsafe { libc::_exit(status) }
+    };
+    let ended = rustix::process::waitpid(Some(child), rustix::process::WaitOptions::empty())?;
+    match ended.and_then(|(_, status)| status.exit_status()) {
+        Some(0) => Ok(()),
+        code => Err(io::Error::from_raw_os_error(code.unwrap_or(libc::EINTR))),
+    }
+}
+
 /// The kernel then collects this process's children itself.
 pub fn ignore_children() {
     // SAFETY: installs no handler.

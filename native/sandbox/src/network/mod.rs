@@ -1,12 +1,13 @@
-//! What leaves the conversation's network. Each way out ends in [`dial`].
+//! What leaves the conversation's network. Each way out starts with [`permit`].
 
 pub mod proxy;
+pub mod stream;
+mod tls;
 pub mod upstream;
 
 use std::{
-    io::{self, Read, Write},
-    net::{IpAddr, Shutdown, SocketAddr, TcpStream},
-    thread,
+    io::{self, BufRead, Read},
+    net::{IpAddr, SocketAddr, TcpStream},
     time::Duration,
 };
 
@@ -52,7 +53,7 @@ pub fn permit(outside: &dyn Outside, host: &str, port: u16) -> Result<Reach, Fai
 
 /// The addresses of a permitted host that may be connected to. A name that leads into the machine or
 /// its network counts as that address, which is asked about too.
-fn addresses(
+pub fn addresses(
     outside: &dyn Outside,
     host: &str,
     port: u16,
@@ -98,44 +99,25 @@ pub fn dial(
     Err(Failure::Unreachable(format!("{host}:{port}"), last))
 }
 
-/// Carries bytes both ways until both have ended.
-pub fn relay(one: &TcpStream, other: &TcpStream) {
-    let carry = |mut from: &TcpStream, mut to: &TcpStream| {
-        drop(to.set_nodelay(true));
-        if io::copy(&mut from, &mut to).is_ok() {
-            drop(to.shutdown(Shutdown::Write));
-        } else {
-            drop((from.shutdown(Shutdown::Both), to.shutdown(Shutdown::Both)));
-        }
-    };
-    thread::scope(|scope| {
-        if thread::Builder::new()
-            .spawn_scoped(scope, || carry(one, other))
-            .is_ok()
-        {
-            carry(other, one);
-        }
-    });
-}
-
-/// The head of an HTTP message, and whatever has come after it.
-fn read_head(mut from: &TcpStream) -> io::Result<(Vec<u8>, Vec<u8>)> {
-    const LONGEST: usize = 64 << 10;
-    let (mut bytes, mut piece) = (Vec::new(), [0; 4096]);
-    from.set_read_timeout(Some(PATIENCE))?;
-    while bytes.len() < LONGEST {
-        let count = from.read(&mut piece)?;
-        if count == 0 {
-            break;
-        }
-        bytes.write_all(piece.get(..count).unwrap_or_default())?;
-        if let Some(end) = bytes.windows(4).position(|end| end == b"\r\n\r\n") {
-            from.set_read_timeout(None)?;
-            let rest = bytes.split_off(end + 4);
-            return Ok((bytes, rest));
+/// The head of an HTTP message.
+fn read_head(from: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    const LONGEST: u64 = 64 << 10;
+    let (mut head, mut from) = (Vec::new(), from.take(LONGEST));
+    while !head.ends_with(b"\r\n\r\n") {
+        if from.read_until(b'\n', &mut head)? == 0 {
+            return Err(io::Error::other("the head of the message does not end"));
         }
     }
-    Err(io::Error::other("the head of the message does not end"))
+    Ok(head)
+}
+
+/// A host and port as a URL has them.
+fn authority(host: &str, port: u16) -> String {
+    if host.contains(':') {
+        format!("[{host}]:{port}")
+    } else {
+        format!("{host}:{port}")
+    }
 }
 
 #[cfg(test)]
