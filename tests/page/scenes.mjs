@@ -15,6 +15,10 @@ import {
   user,
 } from "./events.mjs";
 
+/** The core's words for a grant. */
+const said = (...parts) => parts.flatMap(Object.entries).map(([kind, text]) => ({ kind, text }));
+const ANY_TEST = said({ name: "cargo test", text: " with any arguments" });
+
 const RETRY = `${PROJECT}/src/retry.rs`;
 const usage = { input_tokens: 48_210, output_tokens: 1630, cost_usd: 0.184 };
 const working = state({ status: "working", usage });
@@ -216,7 +220,7 @@ export const SCENES = {
         id: "c2",
         input: { command: "cargo test", description: "Run the tests" },
         command_editable: true,
-        offer: { rules: ["Bash(cargo test *)"], widest: "project" },
+        offer: { rules: ["Bash(cargo test *)"], words: ANY_TEST, widest: "project" },
       }),
     ],
     async act({ page }) {
@@ -229,7 +233,7 @@ export const SCENES = {
     events: [
       working,
       ...opening,
-      editCard(BEFORE, AFTER, { offer: { rules: [`Edit(/${PROJECT}/src/**)`], widest: "project" } }),
+      editCard(BEFORE, AFTER, { offer: { rules: [`Edit(/${PROJECT}/src/**)`], words: said({ text: "edits in ", path: `${PROJECT}/src/` }), widest: "project" } }),
     ],
     async act({ page }) {
       await page.locator(".cm-merge-b .cm-gutterElement:text-is('15')").click();
@@ -252,7 +256,7 @@ export const SCENES = {
         task: "Find the callers",
         reason: "No approval covers this tool.",
         input: { sql: "select count(*) from uploads where state = 'failed'", timeout: 30 },
-        offer: { rules: ["mcp__db__query"], widest: "project" },
+        offer: { rules: ["mcp__db__query"], words: said({ text: "any use of ", name: "query" }, { text: " from ", name: "db" }), widest: "project" },
       }),
     ],
     act: ({ page }) => page.click("summary:has-text('Grep')"),
@@ -341,8 +345,8 @@ export const SCENES = {
     async act({ page, emit }) {
       await page.click("[aria-label='Saved approvals']");
       const grants = [
-        { rule: "Bash(cargo test *)", scope: "project" },
-        { rule: "WebFetch(domain:docs.rs)", scope: "conversation" },
+        { rule: "Bash(cargo test *)", scope: "project", words: ANY_TEST },
+        { rule: "WebFetch(domain:docs.rs)", scope: "conversation", words: said({ text: "fetching from ", name: "docs.rs" }) },
       ];
       await emit({ type: "grants", grants }, { type: "link_refused", reason: "docs/plan.md does not exist." });
     },

@@ -114,22 +114,22 @@ test("a card leads with what the call is for, who asks and why, and has no raw a
 
 test("a grant is said in words, with its rule on demand", async (t) => {
   const { page, emit } = await stage(t);
-  const cases = {
-    [`Edit(/${PROJECT}/src/**)`]: "edits in src/",
-    [`Edit(/${PROJECT}/README.md)`]: "edits to README.md",
-    [`Read(/${PROJECT}/**)`]: "reading in the project",
-    "Read(//opt/sdk/**)": "reading in /opt/sdk/",
-    "Bash(cargo test *)": "cargo test with any arguments",
-    "Bash(make (all))": "exactly make (all)",
-    "Bash(git * main)": "Bash(git * main)",
-    "WebFetch(domain:docs.rs)": "fetching from docs.rs",
-    mcp__db__query: "any use of query from db",
-  };
-  await emit(card({ offer: { rules: Object.keys(cases), widest: "project" } }));
-  assert.deepEqual(await page.locator(".rule-words").allTextContents(), Object.values(cases));
+  const rules = [`Edit(/${PROJECT}/src/**)`, `Read(/${PROJECT}/**)`, "Read(//opt/sdk/**)", "Bash(make <b>)"];
+  const words = [
+    ["text", "edits in "],
+    ["path", `${PROJECT}/src/`],
+    ["text", "; reading in "],
+    ["path", `${PROJECT}/`],
+    ["text", "; reading in "],
+    ["path", "/opt/sdk/"],
+    ["text", "; exactly "],
+    ["name", "make <b>"],
+  ].map(([kind, text]) => ({ kind, text }));
+  await emit(card({ offer: { rules, words, widest: "project" } }));
+  assert.equal(await page.innerText(".rule-words"), "edits in src/; reading in the project; reading in /opt/sdk/; exactly make <b>");
   assert.doesNotMatch(await page.innerText(".offer"), /Edit\(/);
   await page.getByRole("button", { name: "Rules" }).click();
-  assert.deepEqual(await page.locator(".offer code:visible").allTextContents(), Object.keys(cases));
+  assert.deepEqual(await page.locator(".offer code:visible").allTextContents(), rules);
 });
 
 test("a command is coloured, and a here-document in its own language", async (t) => {

@@ -7,6 +7,7 @@ use std::{
 };
 
 use countersign_paths::Project;
+use countersign_protocol::Mode;
 use serde_json::json;
 
 use crate::outline::Outline;
@@ -60,7 +61,12 @@ impl Guard {
     }
 
     fn judge_alone(&self, policy: &Policy, call: &Call<'_>, terms: &Terms<'_>) -> (Draft, Permit) {
-        let rulebook = Rulebook::new(policy, &self.project, call);
+        let grants = if terms.mode == Mode::Plan {
+            &[]
+        } else {
+            terms.grants
+        };
+        let rulebook = Rulebook::new(policy, grants, &self.project, call);
         let is_guarded =
             |path: &Path| judge::is_guarded(policy, &rulebook, &self.project.places, path);
         let judge = || {
@@ -90,7 +96,9 @@ impl Guard {
 
     /// Whether reading `path` would raise a finding by its name: as a credential, or by one of the user's rules.
     pub fn is_guarded(&self, policy: &Policy, path: &Path) -> bool {
-        self.is_credential(policy, path) || self.by_rules(policy, |rules| rules.guards(path))
+        self.is_credential(policy, path)
+            || self.by_rules(policy, |rules| rules.guards(path))
+            || policy.closes(path, Some(&self.project.root))
     }
 
     /// Whether one of the user's rules refuses every change of `path`.
@@ -105,7 +113,7 @@ impl Guard {
             cwd: &self.project.root,
             skill_shell: false,
         };
-        question(Rulebook::new(policy, &self.project, &call))
+        question(Rulebook::new(policy, &[], &self.project, &call))
     }
 
     /// Whether the name of `path` is that of settings which run code or widen rights.

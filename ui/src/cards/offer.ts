@@ -2,7 +2,7 @@
 
 import type { Card, Scope } from "../protocol";
 import { el, select, textButton } from "../view/dom";
-import { ruleInWords } from "../view/rules";
+import { rulesInWords } from "../view/rules";
 import { revealed } from "../view/text";
 import type { Surroundings } from "./content";
 
@@ -21,14 +21,14 @@ export class OfferLine {
       this.element = no_offer ? el("p", "offer muted", "No “Always”. ", revealed(no_offer)) : undefined;
       return;
     }
-    const words = offer.rules.flatMap((rule, index) => [index > 0 && "; ", ruleInWords(rule, relative)]);
+    const words = rulesInWords(relative, offer.words);
     const rules = el("span", { class: "rules", hidden: true }, ...offer.rules.map((rule) => el("code", {}, revealed(rule))));
     const toggle = () => {
       rules.hidden = !rules.hidden;
       show.setAttribute("aria-expanded", String(!rules.hidden));
     };
     const show: HTMLElement = textButton(offer.rules.length > 1 ? "Rules" : "Rule", toggle, { "aria-expanded": "false" });
-    this.element = el("p", "offer muted", "“Always” allows ", ...words, ", ", this.#scope, " ", show, rules);
+    this.element = el("p", "offer muted", "“Always” allows ", words, ", ", this.#scope, " ", show, rules);
   }
 
   get scope(): Scope {

@@ -3,7 +3,7 @@
 import type { Send } from "../bridge";
 import type { Grant, Scope } from "../protocol";
 import { el, fill, textButton } from "../view/dom";
-import { ruleInWords } from "../view/rules";
+import { rulesInWords } from "../view/rules";
 import { revealed } from "../view/text";
 import { emptyNote, type Panel } from "./panels";
 
@@ -37,7 +37,7 @@ export class GrantsPanel implements Panel {
     fill(this.element, el("p", "muted", "These pass without a card, unless the guard finds a risk."), ...groups);
   }
 
-  #row({ rule, scope }: Grant): HTMLElement {
+  #row({ rule, scope, words }: Grant): HTMLElement {
     const revoke = () => {
       this.#send({ type: "revoke", rule, scope });
       this.element.focus();
@@ -45,7 +45,7 @@ export class GrantsPanel implements Panel {
     return el(
       "li",
       {},
-      el("div", "grant", ruleInWords(rule, this.#relative), el("code", "muted", revealed(rule))),
+      el("div", "grant", rulesInWords(this.#relative, words), el("code", "muted", revealed(rule))),
       textButton("Revoke", revoke, { "aria-label": `Revoke ${rule}` }),
     );
   }

@@ -4,14 +4,14 @@ import type { Send } from "../bridge";
 import type { Closed, MessageOf } from "../protocol";
 import { el, fill, textButton, type Child } from "../view/dom";
 import { icon } from "../view/icons";
-import { ruleInWords } from "../view/rules";
+import { rulesInWords } from "../view/rules";
 import { revealed } from "../view/text";
 
 type Report = MessageOf<"sandbox_report">;
 type Relative = (path: string) => string;
 
 /** Each way out also has Claude run the command again, since an opening alone runs nothing. */
-export function closedEntry({ call, closed = [], rules = [] }: Report, send: Send, relative: Relative): HTMLElement {
+export function closedEntry({ call, closed = [], rules = [], words: covered }: Report, send: Send, relative: Relative): HTMLElement {
   const ways = el("div", "ways");
   const open = (read: string | undefined, always: boolean) => () => {
     const what = read === undefined ? "run outside the sandbox" : `read ${relative(read)}`;
@@ -38,7 +38,7 @@ export function closedEntry({ call, closed = [], rules = [] }: Report, send: Sen
     way(["Let it read ", el("samp", {}, revealed(relative(read)))], `Let it read ${relative(read)}`, read, [
       `every command may read ${relative(read)}`,
     ]);
-  const saved = rules.length > 0 ? rules.flatMap((rule, index) => [index > 0 && "; ", ruleInWords(rule, relative)]) : undefined;
+  const saved = rules.length > 0 ? [rulesInWords(relative, covered)] : undefined;
   fill(ways, ...closed.map(reading), way(["Run it outside the sandbox"], "Run it outside the sandbox", undefined, saved));
   const causes = closed.map(({ message }) => message).join(" ");
   const words = el("p", {}, el("strong", {}, "The sandbox may have stopped this."), " ", revealed(causes));

@@ -10,13 +10,15 @@ use super::{
     offer::{self, NoOffer},
     wording,
 };
-use crate::policy::{Rule, grant};
 use crate::{
     catalog::rules,
     disk::{Disk, Zone, is_vague},
     effect::Caller,
     facts::Kind,
-    policy::permission::Need,
+    policy::{
+        grant,
+        rules::{Act, Need},
+    },
 };
 
 /// A card offers no more rules than a person will read.
@@ -24,21 +26,7 @@ pub(super) const MAX_OFFERED: usize = 8;
 
 pub(super) fn verdict(case: &Case<'_>, tally: &Tally) -> Draft {
     let mode = case.terms.mode;
-    let grants = match mode == Mode::Plan || case.policy.broken.is_some() {
-        true => Vec::new(),
-        false => case
-            .terms
-            .grants
-            .iter()
-            .filter_map(|grant| grant.parse().ok())
-            .collect(),
-    };
-    let judge = Judge {
-        case,
-        tally,
-        mode,
-        grants: &grants,
-    };
+    let judge = Judge { case, tally, mode };
     let plain = judge.without_findings();
     let verdict = match judge.by_findings() {
         Some(found) if found.decision >= plain.decision => found,
@@ -60,7 +48,6 @@ struct Judge<'a> {
     case: &'a Case<'a>,
     tally: &'a Tally,
     mode: Mode,
-    grants: &'a [Rule],
 }
 
 impl Judge<'_> {
@@ -69,11 +56,9 @@ impl Judge<'_> {
             category != Category::SelfProtection && self.case.policy.relax.contains(&category)
         };
         let lifted = |rule: &str| {
-            self.lifting(rule).is_some_and(|needed| {
-                needed
-                    .iter()
-                    .all(|text| self.grants.iter().any(|grant| grant.to_string() == *text))
-            })
+            let lifts = |(act, _): &(Act<'_>, String)| self.case.rulebook.lifts(*act);
+            self.lifting(rule)
+                .is_some_and(|needed| needed.iter().all(lifts))
         };
         let mut found: Vec<_> = (self.tally.findings.iter())
             .filter(|(_, finding)| !lifted(&finding.rule))
@@ -125,22 +110,24 @@ impl Judge<'_> {
             .collect::<Option<Vec<_>>>();
         self.offer(
             &mut verdict,
-            lifting.map(|rules| rules.concat()).ok_or(NoOffer::Risk),
+            lifting
+                .map(|rules| rules.into_iter().flatten().map(|(_, rule)| rule).collect())
+                .ok_or(NoOffer::Risk),
             Scope::Conversation,
         );
         Some(verdict)
     }
 
     /// The grants that lift a finding. They have names of their own, so that no ordinary grant does.
-    fn lifting(&self, rule: &str) -> Option<Vec<String>> {
+    fn lifting(&self, rule: &str) -> Option<Vec<(Act<'_>, String)>> {
+        let tool = self.case.call.tool;
         if rule == rules::LOOP_REPEATED.id {
-            return Some(vec![format!("Repeat({})", self.case.call.tool)]);
+            return Some(vec![(Act::Repeat(tool), format!("Repeat({tool})"))]);
         }
-        let hosts = self
-            .tally
-            .private_hosts
-            .iter()
-            .map(|host| Some(format!("Network({})", host.as_ref()?)));
+        let hosts = self.tally.private_hosts.iter().map(|host| {
+            host.as_ref()
+                .map(|host| (Act::PrivateFetch(host), format!("Network({host})")))
+        });
         (rule == rules::NETWORK_PRIVATE.id).then(|| hosts.collect())?
     }
 
@@ -237,7 +224,7 @@ impl Judge<'_> {
                 allowed_by = rule;
             } else if part
                 .spellings()
-                .any(|words| rulebook.is_granted(self.grants, words, &needs))
+                .any(|words| rulebook.is_granted(words, &needs))
             {
                 is_granted = true;
             } else {
@@ -252,7 +239,11 @@ impl Judge<'_> {
                 _ if is_granted => {
                     Draft::new(Decision::Allow, By::Grant, "You have approved this before.")
                 }
-                Some(rule) => Draft::new(Decision::Allow, By::Rule, rule.why_it_allows()),
+                Some(rule) => Draft::new(
+                    Decision::Allow,
+                    By::Rule,
+                    format!("A rule allows it: {rule}."),
+                ),
                 None => Draft::new(
                     Decision::Allow,
                     By::Mode,
@@ -263,10 +254,7 @@ impl Judge<'_> {
         let reason = wording::why_it_asks(first, &self.case.disk.project.root);
         let mut verdict = Draft::new(Decision::Ask, By::Mode, reason);
         verdict.marks = open.iter().filter_map(|part| part.span).collect();
-        let rules: Result<Vec<_>, _> = match self.case.policy.managed_rules_only {
-            true => Err(NoOffer::Managed),
-            false => open.iter().map(|part| self.rules_for(part)).collect(),
-        };
+        let rules: Result<Vec<_>, _> = open.iter().map(|part| self.rules_for(part)).collect();
         self.offer(
             &mut verdict,
             rules.map(|rules| rules.concat()),
@@ -308,15 +296,20 @@ impl Judge<'_> {
     }
 
     fn offer(&self, verdict: &mut Draft, rules: Result<Vec<String>, NoOffer>, widest: Scope) {
-        let offer = rules.and_then(|mut rules| {
-            let mut seen = HashSet::new();
-            rules.retain(|rule| seen.insert(rule.clone()));
-            match rules.len() {
-                _ if self.mode == Mode::Plan => Err(NoOffer::Plan),
-                1..=MAX_OFFERED => Ok(grant::offer(rules, widest)),
-                _ => Err(NoOffer::TooMany),
-            }
-        });
+        let counts = !self.case.policy.managed_rules_only;
+        let offer = counts
+            .then_some(())
+            .ok_or(NoOffer::Managed)
+            .and(rules)
+            .and_then(|mut rules| {
+                let mut seen = HashSet::new();
+                rules.retain(|rule| seen.insert(rule.clone()));
+                match rules.len() {
+                    _ if self.mode == Mode::Plan => Err(NoOffer::Plan),
+                    1..=MAX_OFFERED => Ok(grant::offer(rules, widest)),
+                    _ => Err(NoOffer::TooMany),
+                }
+            });
         verdict.offer = offer.map_err(Some);
     }
 }

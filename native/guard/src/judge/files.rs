@@ -14,8 +14,8 @@ use crate::{
     facts::Kind,
     policy::{
         Policy,
-        permission::{Act, Need},
         rulebook::Rulebook,
+        rules::{Act, Need},
     },
     text::{UNKNOWN, imports},
 };
@@ -180,8 +180,10 @@ impl Fold<'_> {
             }
             self.apply_user_rules(Act::Need(&Need::Edit(path.to_owned())));
         }
-        if access == Access::List {
-            self.apply_user_rules(Act::Listed(path));
+        if access == Access::List
+            && let Some(objection) = self.case.rulebook.objection_to_listing(path)
+        {
+            self.object(&objection);
         }
         if sees_content && access != Access::Write && !access.deletes() {
             self.apply_user_rules(Act::Need(&Need::Read(path.to_owned())));

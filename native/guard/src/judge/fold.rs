@@ -15,8 +15,8 @@ use crate::{
     },
     effect::{Caller, Effect, Frame, Invocation, Reason, Standing, Step},
     policy::{
-        permission::{Act, Need},
         rulebook::Objection,
+        rules::{Act, Need},
     },
     text::{
         UNKNOWN, Word,
@@ -41,6 +41,8 @@ pub(super) struct Tally {
     pub private_hosts: Vec<Option<String>>,
     /// Host names that only a lookup can place, each with its URL.
     pub fetched_names: BTreeMap<String, String>,
+    /// The rules that are against a part of the call running outside the sandbox.
+    pub against_leaving: Vec<(Objection, Option<Span>)>,
     pub at_risk: BTreeSet<PathBuf>,
     pub destroys: BTreeSet<PathBuf>,
     pub reads: BTreeSet<PathBuf>,
@@ -157,7 +159,7 @@ impl Tally {
     pub fn of(case: &Case<'_>) -> Self {
         let mut tally = Self::default();
         let mut fold = Fold::new(case, &mut tally);
-        fold.apply_user_rules(Act::Call);
+        fold.apply_user_rules(Act::Call(case.call));
         let parts = fold.script(&case.trace.steps);
         fold.span = None;
         if case.terms.repeated {
@@ -182,6 +184,16 @@ impl Tally {
         let mut findings = self.findings.iter();
         self.parts.iter().any(writes)
             || findings.any(|(_, finding)| finding.category == Category::Unreadable)
+    }
+
+    /// Raises the rules that hold now that the call is to run outside the sandbox.
+    pub fn leave_sandbox(&mut self, case: &Case<'_>) {
+        let objections = std::mem::take(&mut self.against_leaving);
+        let mut fold = Fold::new(case, self);
+        for (objection, span) in objections {
+            fold.span = span;
+            fold.object(&objection);
+        }
     }
 
     /// Judges where each fetched name leads.
@@ -317,6 +329,9 @@ impl<'a> Fold<'a> {
         let span = self.span;
         let args = Arguments::new(&invocation.words);
         self.apply_user_rules(Act::Command(&args));
+        if !invocation.settings.is_empty() {
+            self.apply_user_rules(Act::Written(&words_of(invocation).join(" ")));
+        }
         let command = self.case.call.input.get("command");
         if let Some(written) = span.and_then(|span| command?.as_str()?.get(span.start..span.end)) {
             self.apply_user_rules(Act::Written(written));
@@ -378,6 +393,9 @@ impl<'a> Fold<'a> {
         for objection in self.case.rulebook.objections(act) {
             self.object(&objection);
         }
+        let leaving = self.case.rulebook.objections(Act::Unconfined(&act));
+        let placed = leaving.into_iter().map(|objection| (objection, self.span));
+        self.tally.against_leaving.extend(placed);
     }
 
     pub fn object(&mut self, objection: &Objection) {

@@ -6,14 +6,13 @@ use std::path::Path;
 
 use countersign_paths::Project;
 
-use crate::policy::Rule;
 use crate::{
     catalog::{
         Arguments, Flag, Operand, Program, Proof, Special, Wrap, has_entry, knows,
         pattern::{self, Reading},
         program_name,
     },
-    policy::permission::Need,
+    policy::{Rule, command::quoted, rules::Need},
     text::{SOME, UNKNOWN, Word, among},
 };
 
@@ -116,14 +115,13 @@ pub(super) fn for_need(
         }
         Need::Edit(path) => rule("Edit", path),
         Need::Fetch(host) => Some(format!("WebFetch(domain:{host})")),
-        Need::Tool(tool, Some(detail)) => quoted(detail).map(|detail| format!("{tool}({detail})")),
+        Need::Tool(tool, Some(detail)) => {
+            quoted(detail.trim().trim_start_matches('/')).map(|detail| format!("{tool}({detail})"))
+        }
         Need::Tool(tool, None) => Some(tool.clone()),
         Need::Unknown => None,
     }
-    .filter(|text| {
-        text.parse::<Rule>()
-            .is_ok_and(|rule| !rule.tool.contains('*'))
-    })
+    .filter(|text| Rule::grant(text).is_some_and(|rule| !rule.tool.contains('*')))
     .ok_or(match need {
         Need::Read(_) | Need::Edit(_) => NoOffer::TooWide,
         Need::Unknown => NoOffer::NotKnown,
@@ -389,13 +387,4 @@ fn by_verbs(args: &Arguments<'_>) -> Result<Kept, NoOffer> {
     } else {
         Kept::All
     })
-}
-
-fn quoted(word: &str) -> Option<String> {
-    match word {
-        _ if word.contains(['*', '\n', '\t']) || word.contains('"') && word.contains('\'') => None,
-        _ if word.contains('"') => Some(format!("'{word}'")),
-        _ if word.is_empty() || word.contains([' ', '\'']) => Some(format!("\"{word}\"")),
-        _ => Some(word.to_owned()),
-    }
 }

@@ -11,8 +11,8 @@ use crate::{
     effect::{Access, Local},
     facts::Kind,
     policy::{
-        permission::{Act, Need},
         rulebook::Objection,
+        rules::{Act, Need},
     },
     text::shown,
 };

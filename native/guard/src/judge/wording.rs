@@ -9,7 +9,7 @@ use super::{
 use crate::{
     catalog::{Arguments, Doubt},
     effect::Reason,
-    policy::permission::Need,
+    policy::rules::Need,
     text::{Word, shown},
 };
 

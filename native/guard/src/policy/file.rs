@@ -12,7 +12,7 @@ use toml::{
     de::{DeTable, DeValue, Deserializer},
 };
 
-use super::{Policy, PolicyError, Rule, useless};
+use super::{Policy, PolicyError, Rule, Source, useless};
 use crate::catalog::caller;
 
 type Word = Spanned<String>;
@@ -138,9 +138,6 @@ pub(super) fn read(
     policy.sandbox = file.sandbox;
     policy.sandbox_read = faults.sound(&file.sandbox_read, |word| extra_root(word, places));
     policy.keep_env = faults.sound(&file.keep_env, variable);
-    policy.allow = faults.sound(&file.allow, rule);
-    policy.ask = faults.sound(&file.ask, rule);
-    policy.deny = faults.sound(&file.deny, rule);
 
     for (decision, words) in [
         (Decision::Deny, &file.deny),
@@ -148,13 +145,17 @@ pub(super) fn read(
         (Decision::Allow, &file.allow),
     ] {
         for word in words {
-            let rule = rule(word.get_ref()).ok();
-            if let Some(advice) =
-                rule.and_then(|rule| useless::advice(&rule, decision, places, project))
-            {
+            let parse = |text: &str| rule(text, decision);
+            let Some(rule) = faults.sound(std::slice::from_ref(word), parse).pop() else {
+                continue;
+            };
+            let widening = useless::widening(&rule, word.get_ref());
+            let is_ignored = widening.is_some();
+            if let Some(advice) = widening.or_else(|| useless::advice(&rule, places, project)) {
                 let fault = PolicyError::new(&places.policy_file(), advice);
                 policy.warn(fault.at(text.as_bytes(), word.span().start));
             }
+            policy.rules.all.extend((!is_ignored).then_some(rule));
         }
     }
 
@@ -305,8 +306,8 @@ pub(super) fn variable(word: &str) -> Result<String, String> {
 }
 
 /// A rule whose tool cannot exist would never match, and the user would believe that it does.
-fn rule(word: &str) -> Result<Rule, String> {
-    let rule = word.parse::<Rule>().map_err(|error| error.to_string())?;
+fn rule(word: &str, decision: Decision) -> Result<Rule, String> {
+    let rule = Rule::parse(word, decision, Source::Own).map_err(|error| error.to_string())?;
     let tool = rule.tool.as_str();
     match caller::spelled_properly(tool) {
         Some(proper) if proper != tool => Err(format!("`{word}` names no tool: write `{proper}`")),

@@ -4,7 +4,11 @@ use std::path::Path;
 
 use countersign_protocol::{Grant, Offer, Phrase, Scope};
 
-use super::Rule;
+use super::{
+    Rule,
+    paths::{Access, Anchor},
+    rule::Subject,
+};
 
 pub fn offer(rules: Vec<String>, widest: Scope) -> Offer {
     Offer {
@@ -32,12 +36,16 @@ pub fn for_connection(host: &str, port: u16) -> String {
 
 /// The grant that lets confined commands read a path.
 pub fn to_read_in_sandbox(path: &Path) -> String {
-    format!("SandboxRead(/{})", path.display())
+    format!("SandboxRead(/{})", escaped(&path.to_string_lossy()))
 }
 
 /// The grant that lets exactly this command run outside the sandbox.
 pub fn to_leave_sandbox(command: &str) -> String {
-    format!("Unconfined({command})")
+    format!("Unconfined({})", escaped(command))
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('\\', r"\\")
 }
 
 /// The user's own machine has one name in rules, whichever address was dialled.
@@ -51,12 +59,62 @@ pub(super) fn host_in_rules(host: &str) -> &str {
 /// What the rules cover, such as "edits in src/". One of any other form is shown as it is written.
 pub fn in_words(rules: &[String]) -> Vec<Phrase> {
     let each = rules.iter().map(|text| {
-        let words = text.parse().ok().and_then(|rule| words(&rule));
+        let words = Rule::grant(text).and_then(|rule| words(&rule));
         words.unwrap_or_else(|| vec![Phrase::Name(text.clone())])
     });
     Vec::from_iter(each).join(&Phrase::Text("; ".to_owned()))
 }
 
-fn words(_: &Rule) -> Option<Vec<Phrase>> {
-    None
+fn words(rule: &Rule) -> Option<Vec<Phrase>> {
+    let text = |text: &str| Phrase::Text(text.to_owned());
+    let name = |name: &str| Phrase::Name(name.to_owned());
+    let written = rule.specifier.as_deref().unwrap_or_default();
+    let subject = rule.subjects.first().filter(|_| !rule.tool.contains('*'))?;
+    Some(match subject {
+        Subject::Calls => match rule
+            .tool
+            .strip_prefix("mcp__")
+            .and_then(|it| it.split_once("__"))
+        {
+            Some((server, tool)) => vec![
+                text("any use of "),
+                name(tool),
+                text(" from "),
+                name(server),
+            ],
+            None => vec![text("any use of "), name(&rule.tool)],
+        },
+        Subject::Command(words) | Subject::Unconfined(words) if !words.start.contains('*') => {
+            let mut said = match words.is_open {
+                true => vec![name(&words.start), text(" with any arguments")],
+                false => vec![text("exactly "), name(&words.start)],
+            };
+            said.extend((rule.tool == "Unconfined").then(|| text(", outside the sandbox")));
+            said
+        }
+        Subject::Path(access, pattern) if pattern.anchor == Anchor::Root => {
+            let path = written.strip_prefix('/')?;
+            let folder = path.strip_suffix("**");
+            let path = Some(folder.unwrap_or(path)).filter(|it| !it.contains(['*', '?', '[']))?;
+            let verb = match (access, folder) {
+                (Access::Edit, None) => "edits to ",
+                (Access::Edit, Some(_)) => "edits in ",
+                (_, None) => "reading ",
+                (_, Some(_)) => "reading in ",
+            };
+            vec![text(verb), Phrase::Path(path.to_owned())]
+        }
+        Subject::SandboxRead(path) => vec![
+            text("commands in the sandbox may read "),
+            Phrase::Path(path.to_string_lossy().into_owned()),
+        ],
+        Subject::Fetch(_) => vec![
+            text("fetching from "),
+            name(written.strip_prefix("domain:")?),
+        ],
+        Subject::Network(..) => vec![text("connections to "), name(written)],
+        Subject::Repeat(tool) => vec![text("repeated calls of "), name(tool)],
+        Subject::Detail(skill) if rule.tool == "Skill" => vec![text("the skill "), name(skill)],
+        _ => return None,
+    })
 }

@@ -4,29 +4,32 @@
 //! What narrows counts from every source. What widens counts from a project only under trust.
 //! Loading never fails: a fault is kept in [`Policy::broken`].
 
+pub(crate) mod command;
 mod edit;
 mod file;
 pub mod grant;
+mod host;
 pub(crate) mod own_files;
 pub(crate) mod paths;
-pub(crate) mod permission;
 mod rule;
 pub(crate) mod rulebook;
+pub(crate) mod rules;
 mod settings;
 mod source;
 mod useless;
 mod watch;
-mod whole_call;
 
 use std::path::{Path, PathBuf};
 
-use countersign_paths::{Places, Project};
+use countersign_paths::{Places, Project, canonical};
 use countersign_protocol::{Category, Decision, ListedRule, Mode};
 use globset::GlobSet;
 use serde_json::Value;
 
-use paths::PathRules;
-pub use rule::Rule;
+use paths::{Bases, PathRules};
+pub(crate) use rule::Rule;
+use rule::Subject;
+use rules::{Act, Rules};
 use settings::Settings;
 pub use source::Source;
 use source::Text;
@@ -51,11 +54,8 @@ pub struct Policy {
     /// Canonical paths that a confined command may read as well.
     pub sandbox_read: Vec<PathBuf>,
     pub keep_env: Vec<String>,
-    pub allow: Vec<Rule>,
-    pub ask: Vec<Rule>,
-    pub deny: Vec<Rule>,
-    /// Those of the three lists that are paths in `claude`'s settings.
-    pub paths: PathRules,
+    /// The `allow`, `ask` and `deny` rules of every source.
+    pub rules: Rules,
     /// The `defaultMode` of `claude`'s settings. It is never a forbidden one.
     pub default_mode: Option<Mode>,
     /// Modes that settings have switched off, each with whose those are.
@@ -172,9 +172,9 @@ impl Policy {
     /// The rules in force, for a person to read.
     pub fn listed_rules(&self) -> Vec<ListedRule> {
         let mut rules = Vec::new();
-        for (decision, rule) in self.rules() {
+        for rule in &self.rules.all {
             let listed = ListedRule {
-                decision,
+                decision: rule.decision,
                 rule: rule.to_string(),
                 source: rule.source.name().to_owned(),
             };
@@ -183,55 +183,76 @@ impl Policy {
                 rules.push(listed);
             }
         }
+        rules.sort_by_key(|rule| std::cmp::Reverse(rule.decision));
         rules
     }
 
     /// What the rules and these grants say of a confined command's connection, if anything.
     pub fn on_connection(&self, grants: &[String], host: &str, port: u16) -> Option<Decision> {
-        let hosts = [host, grant::host_in_rules(host)];
-        let restricts = |rule: &Rule| hosts.iter().any(|it| rule.restricts_connection(it, port));
-        if self.deny.iter().any(restricts) {
-            return Some(Decision::Deny);
-        }
-        if self.ask.iter().any(restricts) {
-            return Some(Decision::Ask);
-        }
-        let allowed = self.allow.iter().filter(|rule| rule.is_own()).cloned();
-        let granted = grants.iter().filter_map(|grant| grant.parse().ok());
-        let names = |rule: Rule| hosts.iter().any(|host| rule.names_connection(host, port));
-        let counts = self.broken.is_none() && !self.managed_rules_only;
-        (counts && allowed.chain(granted).any(names)).then_some(Decision::Allow)
+        let places = self.rules.places.as_ref()?;
+        let bases = Bases {
+            places,
+            folders: None,
+        };
+        let act = Act::Connection(host, port);
+        let covers =
+            |rules: &Rules, decision| rules.covering(decision, act, bases, |_| true).is_some();
+        let strictest = [Decision::Deny, Decision::Ask, Decision::Allow]
+            .into_iter()
+            .find(|decision| covers(&self.rules, *decision));
+        let granted = || Rules::granted(self.counting(grants), places);
+        strictest.or_else(|| covers(&granted(), Decision::Allow).then_some(Decision::Allow))
     }
 
     /// What every confined command may read beyond the usual, by `sandbox_read` and these grants.
     pub fn sandbox_readable(&self, grants: &[String]) -> Vec<PathBuf> {
-        let mut readable = self.sandbox_read.clone();
-        if self.broken.is_none() && !self.managed_rules_only {
-            let rules = grants.iter().filter_map(|grant| grant.parse::<Rule>().ok());
-            let named = rules
-                .filter(|rule| rule.tool == "SandboxRead")
-                .filter_map(|rule| rule.specifier);
-            readable.extend(named.filter_map(|path| Some(PathBuf::from(path.strip_prefix('/')?))));
-        }
-        readable
+        let rules = self
+            .counting(grants)
+            .iter()
+            .filter_map(|it| Rule::grant(it));
+        let granted = rules
+            .flat_map(|rule| rule.subjects)
+            .filter_map(|subject| match subject {
+                Subject::SandboxRead(path) => Some(path),
+                _ => None,
+            });
+        let all = self.sandbox_read.iter().cloned().chain(granted);
+        all.filter(|path| !self.closes(path, None)).collect()
     }
 
-    fn listed(&self, decision: Decision) -> &[Rule] {
-        match decision {
-            Decision::Allow => &self.allow,
-            Decision::Ask => &self.ask,
-            Decision::Deny => &self.deny,
-        }
+    /// Whether a `deny` or `ask` rule keeps confined commands from this path, or from where it leads.
+    pub(crate) fn closes(&self, path: &Path, root: Option<&Path>) -> bool {
+        let is_about_it = |rule: &Rule| rule.narrows() && rule.tool == "SandboxRead";
+        let Some(places) = self
+            .rules
+            .places
+            .as_ref()
+            .filter(|_| self.rules.all.iter().any(is_about_it))
+        else {
+            return false;
+        };
+        let bases = Bases {
+            places,
+            folders: root.map(|root| [root; 3]),
+        };
+        let real = canonical(path).ok();
+        real.as_deref().into_iter().chain([path]).any(|path| {
+            let covers = |decision| {
+                self.rules
+                    .covering(decision, Act::SandboxRead(path), bases, |_| true)
+            };
+            covers(Decision::Deny)
+                .or_else(|| covers(Decision::Ask))
+                .is_some()
+        })
     }
 
-    fn rules(&self) -> impl Iterator<Item = (Decision, &Rule)> {
-        [Decision::Deny, Decision::Ask, Decision::Allow]
-            .into_iter()
-            .flat_map(|decision| {
-                self.listed(decision)
-                    .iter()
-                    .map(move |rule| (decision, rule))
-            })
+    /// The grants that count: none under managed rules, or while a file is broken.
+    fn counting<'g>(&self, grants: &'g [String]) -> &'g [String] {
+        match self.broken.is_some() || self.managed_rules_only {
+            true => &[],
+            false => grants,
+        }
     }
 
     fn warn(&mut self, warning: impl ToString) {
@@ -273,29 +294,29 @@ impl Policy {
         if let Some(text) = &known.managed {
             policy.add_told(text, texts, places, project);
         }
+        let rules = &mut policy.rules.all;
         if policy.managed_rules_only {
-            policy.allow.retain(|rule| rule.source == Source::Managed);
+            rules.retain(|rule| rule.narrows() || rule.source == Source::Managed);
         }
-        if policy
-            .deny
-            .iter()
-            .any(|rule| rule.source == Source::Managed)
+        if (rules.iter())
+            .any(|rule| (rule.decision, rule.source) == (Decision::Deny, Source::Managed))
         {
             policy.relax.retain(|category| *category != Category::Rule);
         }
         policy.default_mode = policy.default_mode.map(|mode| policy.permitted(mode));
         if let Err(fault) = outcome {
             policy.broken = Some(fault.to_string());
-            policy.allow.clear();
+            policy.rules.all.retain(Rule::narrows);
             policy.relax.clear();
             policy.extra_roots.clear();
             policy.sandbox_read.clear();
         }
         let root = project.map(|project| project.root.as_path());
-        let (paths, unsound) = PathRules::of(&policy, places, root);
-        policy.paths = paths;
+        let (paths, unsound) = PathRules::of(&policy.rules.all, places, root);
+        let unsound = Vec::from_iter(unsound.into_iter().map(Rule::cited));
+        (policy.rules.paths, policy.rules.places) = (paths, Some(places.clone()));
         for rule in unsound {
-            policy.warn(format!("{}, is no pattern of paths", rule.cited()));
+            policy.warn(format!("{rule}, is no pattern of paths"));
         }
         policy
     }

@@ -1,17 +1,19 @@
-//! The `Read(…)` and `Edit(…)` rules of `claude`'s settings. They are lines of a `.gitignore`, in any case.
+//! The path in `Read(…)` and `Edit(…)`: a line of a `.gitignore`, with a place where it starts.
 
 use std::path::{Path, PathBuf};
 
 use countersign_paths::{Places, canonical};
 use countersign_protocol::Decision;
-use globset::{Glob, GlobBuilder, GlobSet};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{Policy, Rule, Source};
+use super::{Rule, Source, rule::Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Access {
     Read,
     Edit,
+    /// By a confined command.
+    InSandbox,
 }
 
 impl Access {
@@ -28,19 +30,121 @@ impl Access {
         match self {
             Self::Read => "Read",
             Self::Edit => "Edit",
+            Self::InSandbox => "SandboxRead",
         }
     }
 }
 
 /// Where a pattern starts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Anchor {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Anchor {
     /// Where the call is made.
     Here,
     Project,
-    Folder(PathBuf),
+    Home,
+    /// The folder of the user's own settings.
+    Settings,
     /// Above all drives.
     Root,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct PathPattern {
+    pub anchor: Anchor,
+    /// It starts with `/` or with `**/`.
+    line: String,
+    /// It takes back what earlier rules of its list name.
+    is_negated: bool,
+}
+
+impl PathPattern {
+    pub fn new(pattern: &str, rule: &Rule) -> Self {
+        // No line of `policy.toml` takes back a `deny`.
+        let negated = pattern.strip_prefix('!').filter(|_| !rule.is_own());
+        let (anchor, mut line) = if let Some(rest) = pattern.strip_prefix("//") {
+            (Anchor::Root, format!("/{}", from_root(rest)))
+        } else if let Some(rest) = pattern.strip_prefix("~/") {
+            (Anchor::Home, format!("/{rest}"))
+        } else if pattern.starts_with('/') && rule.source == Source::User {
+            (Anchor::Settings, pattern.to_owned())
+        } else if pattern.starts_with('/') {
+            (Anchor::Project, pattern.to_owned())
+        } else {
+            let rest = negated.unwrap_or(pattern).trim_start_matches("./");
+            // The user's own leave for a folder of the project is none for that of a worktree.
+            match rule.is_own() && !rule.narrows() {
+                true => (Anchor::Project, rest.to_owned()),
+                false => (Anchor::Here, rest.to_owned()),
+            }
+        };
+        if rule.is_own() && rule.narrows() {
+            while line.contains("//") {
+                line = line.replace("//", "/");
+            }
+            line = match line.trim_end_matches('/') {
+                "" => "/**".to_owned(),
+                name => name.to_owned(),
+            };
+        }
+        // `dir/**` stands for the folder. One that narrows is thus a bare name, and holds at any depth.
+        let line = match line.strip_suffix("/**") {
+            None | Some("") => line,
+            Some(folder) if rule.narrows() || negated.is_some() => folder.to_owned(),
+            Some(folder) => format!("/{}", folder.trim_start_matches('/')),
+        };
+        Self {
+            anchor,
+            line: match line.trim_end_matches('/').contains('/') {
+                true => format!("/{}", line.trim_start_matches('/')),
+                false => format!("**/{line}"),
+            },
+            is_negated: negated.is_some(),
+        }
+    }
+
+    /// What narrows also holds where its first names really lead, and where its author may have meant.
+    fn readings(
+        &self,
+        narrows: bool,
+        places: &Places,
+        root: Option<&Path>,
+    ) -> Vec<(Anchor, String)> {
+        let mut readings = vec![(self.anchor, self.line.clone())];
+        if narrows && !self.is_negated {
+            let base = match self.anchor {
+                Anchor::Here | Anchor::Project => root,
+                Anchor::Home => Some(places.home.as_path()),
+                Anchor::Settings => Some(places.claude.as_path()),
+                Anchor::Root => Some(Path::new("/")),
+            };
+            let line = self.line.strip_prefix("**/").unwrap_or(&self.line);
+            let real = base.and_then(|base| through_links(line, base));
+            readings.extend(real.map(|real| (Anchor::Root, real)));
+            if self.anchor == Anchor::Settings {
+                readings.push((Anchor::Project, self.line.clone()));
+            }
+        }
+        readings
+    }
+}
+
+/// How a line and a path are written before they are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Spelling {
+    Exact,
+    Folded,
+    /// One byte for each letter, since `?` and `[…]` match a byte.
+    Narrowed,
+}
+
+impl Spelling {
+    fn of(self, text: &str) -> String {
+        match self {
+            Self::Exact => text.to_owned(),
+            Self::Folded => text.to_lowercase(),
+            Self::Narrowed => text.replace(|letter: char| !letter.is_ascii(), "\u{1}"),
+        }
+    }
 }
 
 /// A `!` line takes back only earlier lines with the same key.
@@ -50,203 +154,156 @@ struct Key {
     access: Access,
     source: Source,
     anchor: Anchor,
-}
-
-#[derive(Clone, Debug)]
-struct Line {
-    rule: Rule,
-    negated: bool,
-    /// For what it names, and for all below that.
-    globs: [Glob; 2],
-    only_folders: bool,
-}
-
-#[derive(Clone, Debug)]
-struct List {
-    key: Key,
-    lines: Vec<Line>,
-    globs: GlobSet,
+    spelling: Spelling,
+    /// Its line names the temp directory. The home is never temp, even where it lies in it.
+    spares_home: bool,
 }
 
 /// Compiled once, since a search holds each file of a tree against them.
 #[derive(Clone, Debug, Default)]
-pub struct PathRules(Vec<List>);
+pub(super) struct PathRules(Vec<(Key, Gitignore)>);
 
-/// The folders that relative patterns start from.
+/// The folders that patterns start from.
+#[derive(Clone, Copy)]
 pub(super) struct Bases<'a> {
-    pub here: &'a [&'a Path],
-    pub project: &'a [&'a Path],
+    pub places: &'a Places,
+    /// The project's root, the top of the call's working tree, and the call's folder.
+    pub folders: Option<[&'a Path; 3]>,
 }
 
 impl PathRules {
     /// Also gives the rules that are no patterns.
-    pub(super) fn of(policy: &Policy, places: &Places, root: Option<&Path>) -> (Self, Vec<Rule>) {
-        let (mut lists, mut unsound) = (Vec::<List>::new(), Vec::new());
-        for (decision, rule) in policy.rules() {
-            let Some((access, pattern)) = pattern_of(rule, decision) else {
-                continue;
-            };
-            for (anchor, pattern) in readings(pattern, rule.source, decision, places, root) {
-                let Some(line) = Line::new(rule, &pattern) else {
-                    unsound.push(rule.clone());
-                    continue;
+    pub fn of<'r>(
+        rules: &'r [Rule],
+        places: &Places,
+        root: Option<&Path>,
+    ) -> (Self, Vec<&'r Rule>) {
+        let (mut lists, mut unsound) = (Vec::<(Key, GitignoreBuilder, &Rule)>::new(), Vec::new());
+        let temp = format!("/{}", from_root(&places.temp.to_string_lossy()));
+        for rule in rules {
+            let patterns = rule.subjects.iter().filter_map(|subject| match subject {
+                Subject::Path(access, pattern) => Some((*access, pattern)),
+                _ => None,
+            });
+            for (access, pattern) in patterns {
+                let has_class = pattern.line.contains(['?', '[']) || pattern.is_negated;
+                let spellings: &[Spelling] = match rule.narrows() {
+                    true if has_class => &[Spelling::Folded, Spelling::Narrowed],
+                    false if rule.is_own() && !cfg!(windows) => &[Spelling::Exact],
+                    _ => &[Spelling::Folded],
                 };
-                let key = Key {
-                    decision,
-                    access,
-                    source: rule.source,
-                    anchor,
-                };
-                match lists.iter_mut().find(|list| list.key == key) {
-                    Some(list) => list.lines.push(line),
-                    None => lists.push(List {
-                        key,
-                        lines: vec![line],
-                        globs: GlobSet::empty(),
-                    }),
+                for (anchor, line) in pattern.readings(rule.narrows(), places, root) {
+                    for &spelling in spellings {
+                        let key = Key {
+                            decision: rule.decision,
+                            access,
+                            source: rule.source,
+                            anchor,
+                            spelling,
+                            spares_home: !rule.narrows() && access == Access::Read && line == temp,
+                        };
+                        if lists.iter().all(|(other, ..)| *other != key) {
+                            lists.push((key.clone(), GitignoreBuilder::new("."), rule));
+                        }
+                        let sign = if pattern.is_negated { "!" } else { "" };
+                        let line = format!("{sign}{}", as_line(&spelling.of(&line), rule));
+                        let list = lists.iter_mut().find(|(other, ..)| *other == key);
+                        let from = Some(PathBuf::from(rule.cited()));
+                        if list.is_some_and(|(_, list, _)| list.add_line(from, &line).is_err()) {
+                            unsound.push(rule);
+                        }
+                    }
                 }
             }
         }
-        for list in &mut lists {
-            match GlobSet::new(list.lines.iter().flat_map(|line| &line.globs)) {
-                Ok(globs) => list.globs = globs,
-                Err(_) => unsound.extend(list.lines.iter().map(|line| line.rule.clone())),
-            }
-        }
-        (Self(lists), unsound)
+        let built = lists.into_iter().filter_map(|(key, list, first)| {
+            Some((key, list.build().map_err(|_| unsound.push(first)).ok()?))
+        });
+        (Self(built.collect()), unsound)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn narrows(&self) -> bool {
+        self.0
+            .iter()
+            .any(|(key, _)| key.decision != Decision::Allow)
+    }
+
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn naming(
+    /// The citation of a rule that names the path, of those whose source `counts`.
+    pub fn naming(
         &self,
         decision: Decision,
         access: Access,
         path: &Path,
-        bases: &Bases<'_>,
-    ) -> Option<&Rule> {
-        let is_wanted = |list: &&List| list.key.decision == decision && list.key.access == access;
-        self.0.iter().filter(is_wanted).find_map(|list| {
-            let below = |base: &&Path| list.naming(&slashed(path.strip_prefix(base).ok()?));
-            match &list.key.anchor {
-                Anchor::Here => bases.here.iter().find_map(below),
-                Anchor::Project => bases.project.iter().find_map(below),
-                Anchor::Folder(folder) => below(&folder.as_path()),
-                Anchor::Root => list.naming(&from_root(&path.to_string_lossy())),
-            }
+        bases: Bases<'_>,
+        counts: impl Fn(Source) -> bool,
+    ) -> Option<String> {
+        let is_wanted = |key: &Key| {
+            (key.decision, key.access) == (decision, access)
+                && counts(key.source)
+                && !(key.spares_home && path.starts_with(&bases.places.home))
+        };
+        let mut lists = self.0.iter().filter(|(key, _)| is_wanted(key));
+        lists.find_map(|(key, list)| {
+            let below = |base: &Path| naming(key, list, &slashed(path.strip_prefix(base).ok()?));
+            // For `claude` a relative pattern moves with `cd`. One that narrows also stays where it was.
+            let folders = match (key.anchor, decision) {
+                (Anchor::Root, _) => return naming(key, list, &from_root(&path.to_string_lossy())),
+                (Anchor::Home, _) => return below(&bases.places.home),
+                (Anchor::Settings, _) => return below(&bases.places.claude),
+                (Anchor::Here, Decision::Allow) => 1..2,
+                (Anchor::Project, Decision::Allow) => 0..1,
+                (Anchor::Here, _) => 0..3,
+                (Anchor::Project, _) => 0..2,
+            };
+            let mut folders = bases.folders?.get(folders)?.to_vec();
+            folders.dedup();
+            folders.into_iter().find_map(below)
         })
     }
 }
 
-impl List {
-    /// As in git, the last line for a name decides, and nothing inside a named folder can be taken back.
-    fn naming(&self, relative: &str) -> Option<&Rule> {
-        if relative.is_empty() || !self.globs.is_match(relative) {
-            return None;
-        }
-        let folders = relative.match_indices('/').map(|(end, _)| end);
-        folders.chain([relative.len()]).find_map(|end| {
-            let matched = self.globs.matches(relative.get(..end)?);
-            let last = (matched.into_iter().rev())
-                .filter(|index| index.is_multiple_of(2))
-                .filter_map(|index| self.lines.get(index / 2))
-                .find(|line| !line.only_folders || end < relative.len())?;
-            (!last.negated).then_some(&last.rule)
-        })
-    }
-}
-
-impl Line {
-    fn new(rule: &Rule, pattern: &str) -> Option<Self> {
-        let (negated, pattern) = match pattern.strip_prefix('!') {
-            Some(rest) => (true, rest),
-            None => (false, pattern),
-        };
-        let name = pattern.trim_end_matches('/');
-        let anchored = match name.contains('/') {
-            true => name.trim_start_matches('/').to_owned(),
-            false => format!("**/{name}"),
-        };
-        let plain = anchored.replace('{', r"\{").replace('}', r"\}");
-        let compile = |glob: &str| {
-            GlobBuilder::new(glob)
-                .literal_separator(true)
-                .case_insensitive(true)
-                .backslash_escape(true)
-                .allow_unclosed_class(true)
-                .build()
-                .ok()
-        };
-        Some(Self {
-            rule: rule.clone(),
-            negated,
-            globs: [compile(&plain)?, compile(&format!("{plain}/**"))?],
-            only_folders: pattern.ends_with('/'),
-        })
-    }
-}
-
-/// `claude` ignores a path after any tool but `Read` and `Edit`. Where that narrows, it counts here.
-pub(super) fn pattern_of(rule: &Rule, decision: Decision) -> Option<(Access, &str)> {
-    let access = Access::of(&rule.tool).filter(|_| rule.source != Source::Own)?;
-    let pattern = rule.specifier.as_deref().filter(|it| *it != "*")?;
-    (decision != Decision::Allow || rule.tool == access.tool()).then_some((access, pattern))
-}
-
-/// The lines that a pattern stands for, each with where it starts.
-fn readings(
-    pattern: &str,
-    source: Source,
-    decision: Decision,
-    places: &Places,
-    root: Option<&Path>,
-) -> Vec<(Anchor, String)> {
-    let narrows = decision != Decision::Allow;
-    let (anchor, line) = if let Some(rest) = pattern.strip_prefix("//") {
-        (Anchor::Root, format!("/{}", from_root(rest)))
-    } else if let Some(rest) = pattern.strip_prefix("~/") {
-        (Anchor::Folder(places.home.clone()), format!("/{rest}"))
-    } else if pattern.starts_with('/') && source == Source::User {
-        (Anchor::Folder(places.claude.clone()), pattern.to_owned())
-    } else if pattern.starts_with('/') {
-        (Anchor::Project, pattern.to_owned())
-    } else {
-        let (sign, rest) = pattern.split_at(usize::from(pattern.starts_with('!')));
-        let rest = rest.strip_prefix("./").unwrap_or(rest);
-        (Anchor::Here, format!("{sign}{rest}"))
+/// As in git, the last line for a name decides, and nothing inside a named folder can be taken back.
+fn naming(key: &Key, list: &Gitignore, relative: &str) -> Option<String> {
+    let relative = match relative {
+        // Where all in a folder is refused, so is the folder.
+        "" if key.source == Source::Own && key.decision != Decision::Allow => "\0".to_owned(),
+        "" => return None,
+        _ => key.spelling.of(relative),
     };
-    // `dir/**` stands for the folder. One that narrows is thus a bare name, and holds at any depth.
-    let line = match line.strip_suffix("/**") {
-        None | Some("" | "!") => line,
-        Some(folder) if narrows || folder.contains('/') || folder.starts_with('!') => {
-            folder.to_owned()
-        }
-        Some(folder) => format!("/{folder}"),
-    };
-    let mut readings = vec![(anchor.clone(), line.clone())];
-    if narrows {
-        let base = match &anchor {
-            Anchor::Here | Anchor::Project => root,
-            Anchor::Folder(folder) => Some(folder.as_path()),
-            Anchor::Root => Some(Path::new("/")),
-        };
-        if let Some(real) = base.and_then(|base| through_links(&line, base)) {
-            readings.push((Anchor::Root, real));
-        }
-        // Whoever writes `/secrets` in their own settings most likely means the project's.
-        if anchor == Anchor::Folder(places.claude.clone()) {
-            readings.push((Anchor::Project, line));
-        }
+    let folders = relative.match_indices('/').map(|(end, _)| end);
+    folders.chain([relative.len()]).find_map(|end| {
+        let matched = list.matched(relative.get(..end)?, end < relative.len());
+        let line = matched.inner().filter(|_| matched.is_ignore())?;
+        Some(line.from()?.to_string_lossy().into_owned())
+    })
+}
+
+/// Braces and a last space stand for themselves. A class that the library does not know stands for any letter.
+fn as_line(pattern: &str, rule: &Rule) -> String {
+    let mut line = (pattern.replace(r"\{", "{").replace(r"\}", "}"))
+        .replace('{', r"\{")
+        .replace('}', r"\}");
+    if line.ends_with(' ') && !line.ends_with(r"\ ") {
+        line.insert(line.len() - 1, '\\');
     }
-    readings
+    if !rule.narrows() {
+        return line.replace("[!", "[!/").replace("[^", "[^/");
+    }
+    let named = || regex::Regex::new(r"\[[^\]]*(\[[:=.][^\]]*[:=.]\][^\]\[]*)+\]").ok();
+    match line.contains(']').then(named).flatten() {
+        Some(named) => named.replace_all(&line, "?").into_owned(),
+        None => line,
+    }
 }
 
 /// The line for where its first, plain names really lead, if a link is among them.
 fn through_links(line: &str, base: &Path) -> Option<String> {
     let names: Vec<&str> = line.split('/').filter(|name| !name.is_empty()).collect();
-    let is_plain = |name: &&&str| !name.contains(['*', '?', '[', '\\', '!']) && **name != "..";
+    let is_plain = |name: &&&str| !name.contains(['*', '?', '[', '\\']) && **name != "..";
     let (plain, rest) = names.split_at(names.iter().take_while(is_plain).count());
     let written = base.join(plain.join("/"));
     let is_linked = written.ancestors().take(plain.len()).any(Path::is_symlink);

@@ -171,8 +171,16 @@ impl Settings<'_> {
                 outcome = outcome.and(Err(not_a_list()));
                 continue;
             };
-            match written.parse::<Rule>() {
-                Ok(rule) => self.add_rule(rule, written, decision, policy),
+            match Rule::parse(written, decision, self.source) {
+                Ok(rule) => {
+                    if let Some(advice) = useless::advice(&rule, self.places, self.project) {
+                        policy.warn(self.fault_at(written, advice));
+                    }
+                    policy
+                        .rules
+                        .all
+                        .extend((self.loaded || rule.narrows()).then_some(rule));
+                }
                 Err(error) => {
                     let fault = self.fault_at(written, error);
                     // `claude` skips such a rule. Only the user's own can be mended at once, and
@@ -190,29 +198,4 @@ impl Settings<'_> {
         }
         outcome
     }
-
-    fn add_rule(&self, rule: Rule, written: &str, decision: Decision, policy: &mut Policy) {
-        let rule = Rule {
-            specifier: rule.specifier.as_deref().map(unescaped),
-            source: self.source,
-            ..rule
-        };
-        if let Some(advice) = useless::advice(&rule, decision, self.places, self.project) {
-            policy.warn(self.fault_at(written, advice));
-        }
-        match decision {
-            Decision::Deny => policy.deny.push(rule),
-            Decision::Ask => policy.ask.push(rule),
-            Decision::Allow if self.loaded => policy.allow.push(rule),
-            Decision::Allow => {}
-        }
-    }
-}
-
-/// Claude Code saves `(`, `)` and `\` in a specifier behind a backslash.
-fn unescaped(specifier: &str) -> String {
-    specifier
-        .replace(r"\(", "(")
-        .replace(r"\)", ")")
-        .replace(r"\\", r"\")
 }

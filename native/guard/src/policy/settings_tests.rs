@@ -6,7 +6,7 @@ use countersign_paths::Environment;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::*;
+use super::{tests::written, *};
 use crate::{Call, Guard, SystemFacts, Terms};
 
 const USER: &str = "~/.claude/settings.json";
@@ -163,13 +163,20 @@ fn a_windows_path_is_named_by_its_drive_letter() {
         "Read(//C:/Users/me/**)",
         "Read(//**/me/*.txt)",
     ] {
-        let rules = Scene::listing(USER, "deny", &[rule]).untrusted().paths;
-        let bases = paths::Bases {
-            here: &[],
-            project: &[],
+        let scene = Scene::listing(USER, "deny", &[rule]);
+        let rules = scene.untrusted().rules.paths;
+        let bases = Bases {
+            places: &scene.project.places,
+            folders: None,
         };
         let names = |path: &str| {
-            let found = rules.naming(Decision::Deny, paths::Access::Read, Path::new(path), &bases);
+            let found = rules.naming(
+                Decision::Deny,
+                paths::Access::Read,
+                Path::new(path),
+                bases,
+                |_| true,
+            );
             found.is_some()
         };
         assert!(
@@ -204,16 +211,20 @@ fn a_project_widens_nothing_but_by_the_very_text_that_is_trusted() {
         scene.untrusted(),
         Policy::of_project(&scene.project, vec!["{}".into()]),
     ] {
-        assert!(policy.allow.is_empty() && policy.extra_roots.is_empty());
+        assert!(written(&policy, Decision::Allow).is_empty() && policy.extra_roots.is_empty());
         assert_eq!(
-            (policy.deny.len(), &policy.plans, policy.default_mode),
+            (
+                written(&policy, Decision::Deny).len(),
+                &policy.plans,
+                policy.default_mode
+            ),
             (1, &None, None)
         );
         assert_eq!(policy.permitted(Mode::BypassPermissions), Mode::Default);
     }
     let policy = scene.trusted();
     assert_eq!(
-        (policy.allow.len(), policy.default_mode),
+        (written(&policy, Decision::Allow).len(), policy.default_mode),
         (1, Some(Mode::AcceptEdits))
     );
     assert_eq!(policy.extra_roots, [scene.path("~/lib")]);

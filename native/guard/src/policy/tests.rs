@@ -51,8 +51,12 @@ impl Home {
     }
 }
 
-fn written(rules: &[Rule]) -> Vec<String> {
-    rules.iter().map(Rule::to_string).collect()
+pub(super) fn written(policy: &Policy, decision: Decision) -> Vec<String> {
+    let rules = policy.listed_rules().into_iter();
+    rules
+        .filter(|it| it.decision == decision)
+        .map(|it| it.rule)
+        .collect()
 }
 
 #[test]
@@ -72,9 +76,9 @@ fn every_key_is_read_and_a_bom_or_crlf_changes_nothing() {
         );
         assert_eq!(policy.relax, [Category::Foreign]);
         assert_eq!(policy.keep_env, ["ANTHROPIC_API_KEY"]);
-        assert_eq!(written(&policy.allow), ["Bash(cargo test *)"]);
-        assert_eq!(written(&policy.ask), ["mcp__db"]);
-        assert_eq!(written(&policy.deny), ["Bash(git restore *)"]);
+        assert_eq!(written(&policy, Decision::Allow), ["Bash(cargo test *)"]);
+        assert_eq!(written(&policy, Decision::Ask), ["mcp__db"]);
+        assert_eq!(written(&policy, Decision::Deny), ["Bash(git restore *)"]);
     }
 }
 
@@ -136,12 +140,12 @@ fn a_fault_names_its_line_and_cause() {
             "\u{feff}# é\r\ndeny = [\"WebSearch\"]\r\n{fault}\r\n"
         ));
         let policy = home.load();
-        let message = policy.broken.unwrap_or_default();
+        let message = policy.broken.clone().unwrap_or_default();
         assert!(
             message.contains("policy.toml, line 3: ") && message.contains(cause),
             "{fault}: {message}"
         );
-        assert_eq!(written(&policy.deny), ["WebSearch"], "{fault}");
+        assert_eq!(written(&policy, Decision::Deny), ["WebSearch"], "{fault}");
     }
 }
 
@@ -150,8 +154,9 @@ fn a_broken_file_widens_nothing() {
     let home = Home::with(FULL.replace("mcp__db", "("))
         .and_settings(r#"{"permissions":{"allow":["Read"]}}"#);
     let policy = home.load();
+    assert!(written(&policy, Decision::Allow).is_empty());
     assert!(policy.broken.unwrap().contains("line 8"));
-    assert!(policy.allow.is_empty() && policy.relax.is_empty() && policy.extra_roots.is_empty());
+    assert!(policy.relax.is_empty() && policy.extra_roots.is_empty());
     assert!(policy.sensitive.is_match("/a.vault"));
 }
 
@@ -178,10 +183,13 @@ fn the_users_claude_rules_count() {
         .load();
     assert_eq!(policy.broken, None);
     assert_eq!(
-        written(&policy.allow),
+        written(&policy, Decision::Allow),
         ["Bash(cargo test *)", "Bash(echo (a))"]
     );
-    assert_eq!(written(&policy.deny), ["Bash(git restore *)", "Read(./a)"]);
+    assert_eq!(
+        written(&policy, Decision::Deny),
+        ["Bash(git restore *)", "Read(./a)"]
+    );
 }
 
 #[test]
@@ -279,7 +287,7 @@ fn a_watch_is_right_at_once_and_announces_each_change() {
     assert!(Arc::ptr_eq(&watch.current(), &watch.current()));
 
     fs::write(home.places.policy_file(), "deny = ['Edit']").unwrap();
-    assert_eq!(written(&watch.current().deny), ["Edit"]);
+    assert_eq!(written(&watch.current(), Decision::Deny), ["Edit"]);
     changes.recv_timeout(Duration::from_secs(60)).unwrap();
 
     Policy::add_relax(&home.places, Category::Foreign).unwrap();

@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use countersign_paths::{Places, Project};
-use countersign_protocol::Decision;
 
-use super::{Rule, Source, paths, whole_call};
+use super::{
+    Rule, Source, command, paths,
+    rule::{self, Subject},
+};
 use crate::catalog::caller;
 
 /// Names that a rule may have besides those of `claude`'s first-party tools: its other tools, past
 /// and present, and what only Countersign's own rules name.
-const OTHER_NAMES: [&str; 17] = [
+const OTHER_NAMES: [&str; 18] = [
     "BashOutput",
     "Cd",
     "KillShell",
@@ -23,6 +25,7 @@ const OTHER_NAMES: [&str; 17] = [
     "ReadMcpResourceDirTool",
     "ReadMcpResourceTool",
     "Repeat",
+    "SandboxRead",
     "Skill",
     "SlashCommand",
     "TaskOutput",
@@ -44,12 +47,7 @@ pub(super) fn is_invisible(letter: char) -> bool {
 }
 
 /// What is wrong with a rule, and how to mend it.
-pub(super) fn advice(
-    rule: &Rule,
-    decision: Decision,
-    places: &Places,
-    project: Option<&Project>,
-) -> Option<String> {
+pub(super) fn advice(rule: &Rule, places: &Places, project: Option<&Project>) -> Option<String> {
     let invisible = rule.to_string().chars().find(|it| is_invisible(*it));
     let cause = match (invisible, rule.specifier.as_deref()) {
         (Some('\u{a0}'), _) => Some("holds a no-break space: type a plain one".to_owned()),
@@ -57,18 +55,66 @@ pub(super) fn advice(
             "holds the invisible character U+{:04X}: type it anew",
             u32::from(letter)
         )),
-        (None, specifier) => about_tool(rule, decision)
-            .or_else(|| about_specifier(rule, specifier?, decision, places, project)),
+        (None, specifier) => {
+            about_tool(rule).or_else(|| about_specifier(rule, specifier?, places, project))
+        }
     }?;
-    Some(format!("the `{decision}` rule `{rule}` {cause}"))
+    Some(format!("the `{}` rule `{rule}` {cause}", rule.decision))
 }
 
-fn about_tool(rule: &Rule, decision: Decision) -> Option<String> {
+/// Why an `allow` rule of `policy.toml` is ignored: it plainly reads as less than Claude Code takes it for.
+pub(super) fn widening(rule: &Rule, text: &str) -> Option<String> {
+    let (_, written) = text.trim().split_once('(').filter(|_| !rule.narrows())?;
+    let written = written.strip_suffix(')')?;
+    let start = written.strip_suffix(":*").or(written.strip_suffix(" *"));
+    let name = written.trim_start_matches("./").trim_end_matches('/');
+    let (cause, instead) = match rule.subjects.first()? {
+        Subject::Command(_) | Subject::Unconfined(_) if rule::unescaped(written) != written => {
+            let open = start.map_or("", |_| " *");
+            let words = command::without_escapes(start.unwrap_or(written));
+            ("its backslash is an escape", format!("{words}{open}"))
+        }
+        Subject::Path(..) if rule::unescaped(written) != written => (
+            "its backslash is an escape",
+            written
+                .replace(r"\\", r"[\]")
+                .replace(r"\(", "(")
+                .replace(r"\)", ")"),
+        ),
+        Subject::Path(..)
+            if written.starts_with("./")
+                && !name.contains('/')
+                && !name.trim_matches('*').is_empty() =>
+        {
+            (
+                "it would cover that name in every folder",
+                format!("/{name}"),
+            )
+        }
+        Subject::Detail(_) if start.is_some() || written.starts_with('/') => (
+            "it would cover further names",
+            start.unwrap_or(written).trim_start_matches('/').to_owned(),
+        ),
+        Subject::Fetch(_) if written.contains(' ') || written.ends_with('.') => {
+            let host = written.replace(' ', "");
+            (
+                "it would cover another spelling",
+                host.trim_end_matches('.').to_owned(),
+            )
+        }
+        _ => return None,
+    };
+    Some(format!(
+        "the `allow` rule `{}` is ignored, since {cause}: write `{}({instead})`",
+        text.trim(),
+        rule.tool
+    ))
+}
+
+fn about_tool(rule: &Rule) -> Option<String> {
     let tool = rule.tool.as_str();
     if tool.contains('*') {
-        let ignored = decision == Decision::Allow
-            && rule.source != Source::Own
-            && !whole_call::stays_within_a_server(tool);
+        let ignored = !rule.narrows() && !rule.may_allow();
         return ignored.then(|| "is ignored: a `*` may only follow `mcp__server__`".to_owned());
     }
     if tool.starts_with("mcp__") || OTHER_NAMES.contains(&tool) || caller::is_first_party(tool) {
@@ -89,14 +135,14 @@ fn about_tool(rule: &Rule, decision: Decision) -> Option<String> {
 fn about_specifier(
     rule: &Rule,
     specifier: &str,
-    decision: Decision,
     places: &Places,
     project: Option<&Project>,
 ) -> Option<String> {
     let tool = rule.tool.as_str();
-    let is_claudes = rule.source != Source::Own;
-    if let Some((key, value)) = whole_call::parameter(specifier)
-        && whole_call::MAIN_FIELDS.contains(&key)
+    // What narrows holds all the same, so only `claude` would miss it.
+    let is_missed = !rule.is_own() || !rule.narrows();
+    if let Some((key, value)) = rule::parameter(specifier)
+        && rule::MAIN_FIELDS.contains(&key)
     {
         return Some(format!(
             "matches nothing: leave `{key}:` out, as in `{tool}({value})`"
@@ -107,18 +153,18 @@ fn about_specifier(
         "Bash" | "PowerShell" if specifier.trim_end().contains(":* ") => {
             Some("has `:*` in the middle, where the colon must be in the command too".to_owned())
         }
-        "WebFetch" if specifier.contains('/') || is_claudes && !specifier.contains(':') => {
+        "WebFetch" if specifier.contains('/') || is_missed && !specifier.contains(':') => {
             Some("should name only a host, as in `WebFetch(domain:example.com)`".to_owned())
         }
         "Network" if specifier.contains('/') => {
             Some("should name a host and a port, as in `Network(example.com:443)`".to_owned())
         }
-        "Read" | "Edit" => about_path(rule, specifier, decision, places, project),
+        "Read" | "Edit" => about_path(rule, specifier, places, project),
         _ if paths::Access::of(tool).is_some() => {
             let proper = paths::Access::of(tool)?.tool();
-            let ignored = is_claudes && whole_call::parameter(specifier).is_none();
-            about_path(rule, specifier, decision, places, project).or_else(|| {
-                ignored.then(|| format!("is ignored by claude: write `{proper}({specifier})`"))
+            let ignored = is_missed && rule::parameter(specifier).is_none();
+            about_path(rule, specifier, places, project).or_else(|| {
+                ignored.then(|| format!("is ignored by Claude Code: write `{proper}({specifier})`"))
             })
         }
         _ => None,
@@ -128,7 +174,6 @@ fn about_specifier(
 fn about_path(
     rule: &Rule,
     pattern: &str,
-    decision: Decision,
     places: &Places,
     project: Option<&Project>,
 ) -> Option<String> {
@@ -175,7 +220,7 @@ fn about_path(
                     "is not an absolute path, which takes two slashes",
                     format!("/{pattern}"),
                 )
-            } else if rule.source == Source::User && decision == Decision::Allow && !in_claudes {
+            } else if rule.source == Source::User && !rule.narrows() && !in_claudes {
                 mended(
                     "is relative to the folder of these settings",
                     format!(".{pattern}"),

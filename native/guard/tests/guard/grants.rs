@@ -1,7 +1,7 @@
 //! Grants, the user's own rules and the modes, with the faults that users of similar tools report.
 
-use countersign_guard::Terms;
-use countersign_protocol::{By, Category, Decision, Mode, Scope};
+use countersign_guard::{Terms, grant};
+use countersign_protocol::{By, Category, Decision, Mode, Phrase, Scope};
 
 use crate::scene::{Judged, Scene};
 
@@ -381,4 +381,36 @@ fn the_verdict_says_whether_a_call_may_write_or_commits() {
             .destroys,
         [scene.path("cfg/app.toml")]
     );
+}
+
+#[test]
+fn a_grant_is_said_in_words() {
+    for (rule, expected) in [
+        ("Edit(//p/src/**)", "edits in </p/src/>"),
+        ("Edit(//p/README.md)", "edits to </p/README.md>"),
+        ("Read(//opt/sdk/**)", "reading in </opt/sdk/>"),
+        ("Bash(cargo test *)", "`cargo test` with any arguments"),
+        (r"Bash(make \(all\))", "exactly `make (all)`"),
+        ("Bash(git * main)", "`Bash(git * main)`"),
+        (
+            "Unconfined(make:*)",
+            "`make` with any arguments, outside the sandbox",
+        ),
+        (
+            "SandboxRead(//opt/a)",
+            "commands in the sandbox may read </opt/a>",
+        ),
+        ("WebFetch(domain:docs.rs)", "fetching from `docs.rs`"),
+        ("Network(localhost:80)", "connections to `localhost:80`"),
+        ("mcp__db__query", "any use of `query` from `db`"),
+        ("no rule", "`no rule`"),
+    ] {
+        let words = grant::in_words(&[rule.to_owned()]).into_iter();
+        let said = words.map(|phrase| match phrase {
+            Phrase::Text(text) => text,
+            Phrase::Name(name) => format!("`{name}`"),
+            Phrase::Path(path) => format!("<{path}>"),
+        });
+        assert_eq!(said.collect::<String>(), expected);
+    }
 }

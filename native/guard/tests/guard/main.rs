@@ -23,6 +23,7 @@ mod path_rules;
 mod programs;
 #[cfg(unix)]
 mod properties;
+mod respelling;
 mod rules;
 mod sandbox;
 mod scene;

@@ -34,12 +34,12 @@ fn risky_commands() -> Vec<String> {
     risky_calls().into_iter().filter(is_command).collect()
 }
 
-fn single_quoted(text: &str) -> String {
+pub fn single_quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// Each runs the command that stands for `%` as it is, and the one for `@` as a quoted word.
-const WRAPPINGS: &[&str] = &[
+pub const WRAPPINGS: &[&str] = &[
     "true && {\n%\n}",
     "false || (\n%\n)",
     "ls\n%\nls",
@@ -173,12 +173,11 @@ fn no_mode_grant_or_relax_allows_a_finding() {
         subsequence(rules, 0..=11),
     );
     let result = runner(500).run(&inputs, |(call, mode, relax, rules)| {
-        let allow = rules.iter().map(|rule| rule.parse().unwrap()).collect();
-        scene.borrow_mut().policy = Policy {
-            relax,
-            allow,
-            ..Policy::default()
-        };
+        let places = scene.borrow().project.places.clone();
+        std::fs::write(places.policy_file(), format!("allow = {rules:?}")).unwrap();
+        let policy = Policy::load(&places);
+        prop_assert_eq!(&policy.broken, &None);
+        scene.borrow_mut().policy = Policy { relax, ..policy };
         let grants: Vec<String> = rules
             .iter()
             .map(|rule| (*rule).to_owned())

@@ -13,12 +13,11 @@ use super::{
     fold::{Part, Tally},
     offer::{self, NoOffer},
 };
-use crate::policy::{Rule, grant};
 use crate::{
     call::{Call, Terms},
     catalog::rules,
     disk::Zone,
-    policy::permission::Need,
+    policy::{grant, rules::Need},
 };
 
 /// The grant by which a command leaves the sandbox.
@@ -96,7 +95,6 @@ pub(super) fn verdict(case: &Case<'_>, tally: Tally, plain: Draft, permit: &mut 
     let placer = Placer {
         case,
         survey: Survey::of(case),
-        leave: leave(case),
     };
     if placer.leaves(&tally, &plain.findings) {
         permit.placement = Placement::Outside;
@@ -108,43 +106,9 @@ pub(super) fn verdict(case: &Case<'_>, tally: Tally, plain: Draft, permit: &mut 
     if as_ever { plain } else { placer.inside(tally) }
 }
 
-/// The `Unconfined` rules and grants that count. Those in `claude`'s settings never do.
-fn leave(case: &Case<'_>) -> Vec<Rule> {
-    if case.terms.mode == Mode::Plan || case.policy.broken.is_some() {
-        return Vec::new();
-    }
-    let grants = case
-        .terms
-        .grants
-        .iter()
-        .filter_map(|grant| grant.parse().ok());
-    for_commands(
-        case,
-        case.policy
-            .allow
-            .iter()
-            .filter(|rule| rule.is_own())
-            .cloned()
-            .chain(grants),
-    )
-}
-
-/// The `Unconfined` ones of these rules, as rules for the call's own tool.
-fn for_commands(case: &Case<'_>, rules: impl Iterator<Item = Rule>) -> Vec<Rule> {
-    let renamed = |rule| Rule {
-        tool: case.call.tool.to_owned(),
-        ..rule
-    };
-    rules
-        .filter(|rule| rule.tool == UNCONFINED)
-        .map(renamed)
-        .collect()
-}
-
 struct Placer<'a> {
     case: &'a Case<'a>,
     survey: Survey,
-    leave: Vec<Rule>,
 }
 
 impl Placer<'_> {
@@ -155,7 +119,7 @@ impl Placer<'_> {
     /// Without a part: whether the call has leave as a whole.
     fn has_leave(&self, part: Option<&Part>) -> bool {
         let command = part.and_then(|part| part.command.as_deref());
-        self.case.rulebook.is_granted(&self.leave, command, &[])
+        self.case.terms.mode != Mode::Plan && self.case.rulebook.may_leave(command)
     }
 
     /// A grant takes a call outside only if it leaves no unknown code uncovered.
@@ -254,15 +218,13 @@ impl Placer<'_> {
 
     /// What needs the user's identity is judged as ever. All else that leaves needs leave of its own, in every mode.
     fn outside(&self, mut tally: Tally) -> Draft {
-        let denials = for_commands(self.case, self.case.policy.deny.iter().cloned());
-        let is_denied = |command| self.case.rulebook.is_granted(&denials, command, &[]);
-        if is_denied(None)
-            || tally
-                .parts
-                .iter()
-                .any(|part| is_denied(part.command.as_deref()))
-        {
-            let reason = "It would run outside the sandbox, which one of your rules forbids.";
+        let mut objections = tally.against_leaving.iter();
+        let denial = objections.find(|(objection, _)| objection.decision == Decision::Deny);
+        let denial = denial.map(|(objection, _)| objection.rule.clone());
+        tally.leave_sandbox(self.case);
+        // It stays a refusal where `relax` would make a card of it.
+        if let Some(rule) = denial {
+            let reason = format!("It would run outside the sandbox, which a rule forbids: {rule}.");
             return Draft {
                 findings: decide::verdict(self.case, &tally).findings,
                 ..Draft::new(Decision::Deny, By::Rule, reason)
@@ -318,6 +280,8 @@ impl Placer<'_> {
     fn offer(&self, lacking: &[Part], rest: &Draft) -> Result<Offer, NoOffer> {
         if self.case.terms.mode == Mode::Plan {
             return Err(NoOffer::Plan);
+        } else if self.case.policy.managed_rules_only {
+            return Err(NoOffer::Managed);
         }
         let rule_for = |part: &Part| {
             offer::for_command(UNCONFINED, part.command.as_ref().ok_or(NoOffer::NotKnown)?)
