@@ -133,15 +133,16 @@ test("git that is chained with other code is explained, and a script changes an 
   assert.ok(!scratch.exists("~/lib/kept"));
 });
 
-test("commands reach each other's Unix sockets, where the kernel can tell them from the user's", { skip }, async (t) => {
+test("commands reach each other's Unix sockets, also on an older kernel", { skip }, async (t) => {
   const files = {
     "serve.cjs": 'require("net").createServer((socket) => socket.end("served")).listen(process.cwd() + "/own.sock");',
     "dial.cjs": 'require("net").connect("own.sock").pipe(process.stdout);',
-    "run.sh": '#!/bin/sh\n[ "$COUNTERSIGN_SANDBOX_SOCKETS" = filter ] && exec echo filter\n[ -S own.sock ] && exec node dial.cjs\nnode serve.cjs >/dev/null 2>&1 &\nuntil [ -S own.sock ]; do sleep 0.05; done\n',
+    "run.sh": '#!/bin/sh\n[ -S own.sock ] && exec node dial.cjs\nnode serve.cjs >/dev/null 2>&1 &\nuntil [ -S own.sock ]; do sleep 0.05; done\n',
   };
-  const { outputs } = await succeeds(t, { files }, "./run.sh", "./run.sh");
-  if (outputs[0] === "filter") return t.skip("this kernel's Landlock has no rule for sockets");
-  assert.equal(outputs[1], "served");
+  for (const way of [undefined, "filter"]) {
+    const { outputs } = await succeeds(t, { files, env: { COUNTERSIGN_SANDBOX_SOCKETS: way } }, "./run.sh", "./run.sh");
+    assert.equal(outputs[1], "served");
+  }
 });
 
 test("npm installs over HTTPS through the proxy, npm test passes, and the result works outside", { skip: lacking("npm") || lacking("openssl") }, async (t) => {

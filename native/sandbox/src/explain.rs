@@ -16,7 +16,7 @@ use crate::{
 
 const MOST_OBSTACLES: usize = 5;
 const MOST_LINES: usize = 2000;
-const NOT_READ: [&str; 12] = [
+const NOT_READ: [&str; 10] = [
     "permission denied",
     "eacces",
     "no such file",
@@ -27,29 +27,9 @@ const NOT_READ: [&str; 12] = [
     "does not exist",
     "cannot open",
     "can't open",
-    "unsupported file type",
-    "can only add regular files",
 ];
 /// What only reads, and writes git's index in passing where it can.
 const REFRESHES_INDEX: [&str; 3] = ["status", "diff", "describe"];
-const NO_NETWORK: [&str; 7] = [
-    "network is unreachable",
-    "enetunreach",
-    "eai_again",
-    "failure in name resolution",
-    "could not resolve host",
-    "unknownhostexception",
-    "name or service not known",
-];
-const NO_SERVICE: [&str; 7] = [
-    "docker daemon",
-    "authentication agent",
-    "connect to bus",
-    "cannot open display",
-    "no new privileges",
-    "failed to sign the data",
-    "unix domain socket",
-];
 /// A build tool that misses its settings in the home does not name them. It fails to fetch.
 const UNNAMED: [(&str, &str); 4] = [
     ("could not resolve dependencies", ".m2/settings.xml"),
@@ -91,6 +71,8 @@ pub fn obstacles(
             && !(failed || path.is_file() || output.contains(&*name))
     };
     met.retain(|obstacle| !matches!(obstacle, Obstacle::Write(path) if is_shrugged_off(path)));
+    // Many programs look for a network or a service, and do as well without.
+    met.retain(|obstacle| failed || !matches!(obstacle, Obstacle::Network | Obstacle::Service));
     met.extend(
         plan.into_iter()
             .flat_map(|plan| in_output(plan, output, failed)),
@@ -153,12 +135,6 @@ fn in_output(plan: &Plan, output: &str, failed: bool) -> BTreeSet<Obstacle> {
         }
         if let Some((_, name)) = UNNAMED.iter().find(|(sign, _)| failed && says(&[sign])) {
             found.extend(unreadable(plan, plan.home.join(name)));
-        }
-        if failed && says(&NO_NETWORK) {
-            found.insert(Obstacle::Network);
-        }
-        if failed && says(&NO_SERVICE) {
-            found.insert(Obstacle::Service);
         }
     }
     if failed {
@@ -262,10 +238,6 @@ mod tests {
             (
                 "ENOENT: no such file or directory, open '~/my notes.txt'",
                 read("~/my notes.txt"),
-            ),
-            (
-                "Error: getaddrinfo EAI_AGAIN a.example",
-                vec![Obstacle::Network],
             ),
             ("cat: src/missing.rs: No such file or directory", vec![]),
             ("cat: ~/missing.txt: No such file or directory", vec![]),

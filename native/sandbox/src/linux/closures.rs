@@ -14,7 +14,7 @@ use std::{
 };
 
 use rustix::{
-    fs::{CWD, Mode, inotify},
+    fs::{CWD, FileType, Mode, inotify},
     mount::{
         MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_change,
         move_mount, open_tree,
@@ -27,6 +27,7 @@ use crate::layout::{Closure, Plan};
 /// In the launcher's folder. The view must hold it, although nothing shows in it.
 pub const PINS: &str = "pins";
 const NOTHING: &str = "nothing";
+const NO_FILE: &str = "no-file";
 
 /// `call` is an empty folder that only this process will mount on. Gives the watch that renews the closures.
 pub fn apply(plan: &Plan, call: &Path) -> io::Result<Option<OwnedFd>> {
@@ -39,6 +40,13 @@ pub fn apply(plan: &Plan, call: &Path) -> io::Result<Option<OwnedFd>> {
     )?;
     let nothing = call.join(NOTHING);
     rustix::fs::mkdir(&nothing, Mode::empty())?;
+    rustix::fs::mknodat(
+        CWD,
+        call.join(NO_FILE),
+        FileType::RegularFile,
+        Mode::empty(),
+        0,
+    )?;
     pin(plan, &call.join(PINS), &nothing)?;
     let watch = Watch::start(&plan.closures);
     for (path, closure) in &plan.closures {
@@ -61,8 +69,8 @@ fn close(path: &Path, closure: Closure, nothing: &Path) -> io::Result<()> {
     let closed = fs::symlink_metadata(path).and_then(|found| match closure {
         Closure::ReadOnly => lay(path, path),
         Closure::Covered if found.is_dir() => lay(nothing, path),
-        // A device that cannot be opened. An empty file would pass for the real one, emptied.
-        Closure::Covered => lay(Path::new("/dev/null"), path),
+        // It cannot be opened. One that could would pass for the real file, emptied.
+        Closure::Covered => lay(&nothing.with_file_name(NO_FILE), path),
     });
     unless_out_of_reach(closed)
 }

@@ -28,18 +28,40 @@ pub const X32: i64 = 0x4000_0000;
 
 pub type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
+/// What keeps a command from the user's Unix sockets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sockets {
+    /// The core makes each connection for it.
+    Listener,
+    Landlock,
+    /// It can make no Unix socket.
+    Filter,
+}
+
+impl From<u8> for Sockets {
+    fn from(number: u8) -> Self {
+        let mut others = [Self::Landlock, Self::Filter].into_iter();
+        let other = others.find(|way| *way as u8 == number);
+        other.unwrap_or(Self::Listener)
+    }
+}
+
 /// `journal` is the number of the socket on which the core waits for a listener, if it does.
 pub fn run(journal: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
     let core = journal.parse().ok().map(sys::inherited).transpose()?;
     let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let by_path = env::var(SOCKETS).as_deref() != Ok("filter") && close_sockets_by_path().is_ok();
-    for filter in filters(by_path).map_err(io::Error::other)? {
+    let as_of_old = env::var(SOCKETS).as_deref() == Ok("filter");
+    let (sockets, way) = match core {
+        _ if !as_of_old && close_sockets_by_path().is_ok() => (Sockets::Landlock, "landlock"),
+        Some(_) => (Sockets::Listener, "listener"),
+        None => (Sockets::Filter, "filter"),
+    };
+    for filter in filters(sockets).map_err(io::Error::other)? {
         seccompiler::apply_filter(&filter).map_err(io::Error::other)?;
     }
     if let Some(core) = core {
-        journal::install(&UnixStream::from(core))?;
+        journal::install(&UnixStream::from(core), sockets)?;
     }
-    let way = if by_path { "landlock" } else { "filter" };
     Err(Command::new(program)
         .args(arguments)
         .env(SOCKETS, way)
@@ -70,12 +92,16 @@ fn close_sockets_by_path() -> Result<(), RulesetError> {
 
 /// The rule that the argument at `index` has `value` under `mask`.
 pub fn when(index: u8, mask: i32, value: i32) -> Result<SeccompRule, BackendError> {
-    let masked = SeccompCmpOp::MaskedEq(mask.cast_unsigned().into());
-    let (length, value) = (SeccompCmpArgLen::Dword, value.cast_unsigned().into());
-    SeccompRule::new(vec![SeccompCondition::new(index, length, masked, value)?])
+    SeccompRule::new(vec![has(index, mask, value)?])
 }
 
-fn filters(sockets_by_path: bool) -> Result<[BpfProgram; 2], BackendError> {
+fn has(index: u8, mask: i32, value: i32) -> Result<SeccompCondition, BackendError> {
+    let masked = SeccompCmpOp::MaskedEq(mask.cast_unsigned().into());
+    let (length, value) = (SeccompCmpArgLen::Dword, value.cast_unsigned().into());
+    SeccompCondition::new(index, length, masked, value)
+}
+
+fn filters(sockets: Sockets) -> Result<[BpfProgram; 2], BackendError> {
     // With a user namespace a command could take the mounts apart. A VM's sockets lead to its host.
     let new_user = when(0, libc::CLONE_NEWUSER, libc::CLONE_NEWUSER)?;
     let mut families = vec![when(0, -1, libc::AF_VSOCK)?];
@@ -83,14 +109,18 @@ fn filters(sockets_by_path: bool) -> Result<[BpfProgram; 2], BackendError> {
         (libc::SYS_clone, vec![new_user.clone()]),
         (libc::SYS_unshare, vec![new_user]),
     ]);
-    if !sockets_by_path {
+    if sockets != Sockets::Landlock {
+        // A datagram socket can send to any address without a connection. A raw one is the same.
+        let mut pairs = Vec::new();
+        for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW] {
+            let conditions = || Ok(vec![has(0, -1, libc::AF_UNIX)?, has(1, 0xf, kind)?]);
+            families.push(conditions().and_then(SeccompRule::new)?);
+            pairs.push(when(1, 0xf, kind)?);
+        }
+        refused.insert(libc::SYS_socketpair, pairs);
+    }
+    if sockets == Sockets::Filter {
         families.push(when(0, -1, libc::AF_UNIX)?);
-        // One of a pair of datagram sockets can send to any address.
-        let kinds = vec![
-            when(1, 0xf, libc::SOCK_DGRAM)?,
-            when(1, 0xf, libc::SOCK_RAW)?,
-        ];
-        refused.insert(libc::SYS_socketpair, kinds);
     }
     refused.insert(libc::SYS_socket, families);
     // Neither a filter nor the journal can see into the first two, and the others reach the user's

@@ -198,7 +198,8 @@ impl Office {
         };
         let sent = send(launcher, &Instruction::Confine(Box::new(confinement)));
         let entry = has_journal.then(|| passing::take(launcher).ok()?.1.pop());
-        let follow = |entry| Following::start(&self.shared, &ticket, &plan, entry).ok();
+        let follow =
+            |entry| Following::start(&self.shared, &self.ports, &ticket, &plan, entry).ok();
         let following = entry.flatten().and_then(follow);
         // The launcher says how the command has ended, and waits for our side to close.
         drop(launcher.set_read_timeout(Some(LOOK_EVERY)));

@@ -96,6 +96,21 @@ impl Ports {
         locked(&self.running).retain(|running| running != ticket);
     }
 
+    /// A command is about to connect to this port of its loopback, which a server may have just taken.
+    pub fn expect(self: &Arc<Self>, port: u16) {
+        let doors = locked(&self.doors);
+        let mut known = doors.mirrors.keys().chain(doors.forwards.keys());
+        let is_known = port == self.proxy.port() || known.any(|at| at.port() == port);
+        drop(doors);
+        if !is_known {
+            drop(self.update());
+        }
+    }
+
+    pub fn table(&self) -> io::Result<Table> {
+        self.holder.table()
+    }
+
     pub fn close(&self) {
         *locked(&self.doors) = Doors::default();
     }

@@ -65,6 +65,7 @@ pub fn self_test(setup: &Setup) -> Result<String, Unavailable> {
     let said = run_probe(&dummy, &sandbox).map_err(unprepared)?;
     let way = match said.trim().strip_prefix(PASSED) {
         Some("landlock") => "Landlock",
+        Some("listener") => "a listener that makes its connections",
         Some(_) => "a filter that refuses every Unix socket",
         None => return Err(bubblewrap::diagnose(&said)),
     };
@@ -137,7 +138,12 @@ pub fn probe(arguments: &[OsString]) -> io::Result<ExitCode> {
         stream.set_read_timeout(Some(Duration::from_secs(5)))?;
         drop(stream.read(&mut [0]));
     }
+    let refuses_all = env::var(entry::SOCKETS).as_deref() == Ok("filter");
+    let own_socket = home.join("../socket");
+    let reaches_own = UnixListener::bind(&own_socket)
+        .is_ok_and(|_server| UnixStream::connect(&own_socket).is_ok());
     let may = [
+        ("reach its own socket", reaches_own || refuses_all),
         ("read the project", reads("project/source")),
         ("write the project", writes("project/source")),
         ("write temp", writes("../temporary")),

@@ -54,18 +54,27 @@ impl Table {
     }
 
     /// The files of the Unix sockets that listen.
+    pub fn unix_listeners(&self) -> io::Result<Vec<BoundFile>> {
+        Ok(self.unix()?.iter().filter_map(BoundFile::of).collect())
+    }
+
+    /// Those files, open, where they still have their names.
     pub fn unix_servers(&self) -> io::Result<Vec<OwnedFd>> {
+        Ok(self.unix()?.iter().filter_map(bound_file).collect())
+    }
+
+    fn unix(&self) -> io::Result<Vec<UnixResponse>> {
         let answers = self.dump(SockDiagMessage::UnixRequest(UnixRequest {
             state_flags: unix::StateFlags::LISTEN,
             inode: 0,
             show_flags: ShowFlags::NAME | ShowFlags::VFS,
             cookie: [0; 8],
         }))?;
-        let files = answers.iter().filter_map(|answer| match answer {
-            SockDiagMessage::UnixResponse(server) => bound_file(server),
+        let servers = answers.into_iter().filter_map(|answer| match answer {
+            SockDiagMessage::UnixResponse(server) => Some(*server),
             _ => None,
         });
-        Ok(files.collect())
+        Ok(servers.collect())
     }
 
     fn tcp(&self, states: &inet::StateFlags) -> io::Result<Vec<TcpSocket>> {
@@ -126,29 +135,43 @@ impl Table {
     }
 }
 
+/// The file of a Unix socket, as the kernel lists it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BoundFile {
+    pub device: (u32, u32),
+    pub inode: u32,
+}
+
+impl BoundFile {
+    fn of(server: &UnixResponse) -> Option<Self> {
+        let mut identity = [0; 8];
+        server
+            .nlas
+            .iter()
+            .find_map(|attribute| match attribute {
+                Nla::Vfs(file) => Some(file),
+                _ => None,
+            })?
+            .emit(&mut identity);
+        let inode = u32::from_ne_bytes(*identity.first_chunk()?);
+        let device = u32::from_ne_bytes(*identity.last_chunk()?);
+        let device = (device >> 20, device & 0xf_ffff);
+        Some(Self { device, inode })
+    }
+}
+
 /// A file counts only if it still is the one that was bound, since a command can put any other
 /// socket under that name.
 fn bound_file(server: &UnixResponse) -> Option<OwnedFd> {
     let UnixDiagName::Pathname(name) = server.name()? else {
         return None;
     };
-    let mut identity = [0; 8];
-    server
-        .nlas
-        .iter()
-        .find_map(|attribute| match attribute {
-            Nla::Vfs(file) => Some(file),
-            _ => None,
-        })?
-        .emit(&mut identity);
-    let inode = u32::from_ne_bytes(*identity.first_chunk()?);
-    let device = u32::from_ne_bytes(*identity.last_chunk()?);
-
+    let BoundFile { device, inode } = BoundFile::of(server)?;
     let flags = OFlags::PATH | OFlags::CLOEXEC | OFlags::NOFOLLOW;
     let file = rustix::fs::open(name, flags, Mode::empty()).ok()?;
     let found = rustix::fs::fstat(&file).ok()?;
-    let is_same = found.st_ino == u64::from(inode)
-        && found.st_dev == rustix::fs::makedev(device >> 20, device & 0xf_ffff);
+    let is_same =
+        found.st_ino == u64::from(inode) && found.st_dev == rustix::fs::makedev(device.0, device.1);
     is_same.then_some(file)
 }
 

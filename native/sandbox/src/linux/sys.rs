@@ -69,6 +69,13 @@ pub fn seal(tree: &OwnedFd) -> io::Result<()> {
     })
 }
 
+/// Connects to an address of any family, as a program has written it.
+pub fn connect(socket: &OwnedFd, address: &[u8]) -> io::Result<()> {
+    let length = libc::socklen_t::try_from(address.len()).map_err(io::Error::other)?;
+    // SAFETY: the kernel only copies that many bytes.
+    checked(unsafe { libc::connect(socket.as_raw_fd(), address.as_ptr().cast(), length) }.into())
+}
+
 /// Makes one system call in a child process. Only for a process that has a single thread.
 pub fn in_child(call: impl FnOnce() -> rustix::io::Result<()>) -> io::Result<()> {
     // SAFETY: with one thread, no lock is held that the child could need.

@@ -4,3 +4,4 @@
 
 mod journal;
 mod scene;
+mod sockets;

@@ -6,6 +6,7 @@
 //! it has been taken.
 
 mod calls;
+mod connect;
 mod process;
 mod trap;
 
@@ -22,13 +23,18 @@ use std::{
 };
 
 use calls::Call;
+use connect::Connector;
 use process::{Presence, View};
 use rustix::io::Errno;
 use seccompiler::{BpfProgram, SeccompAction};
 use trap::Listener;
 pub use trap::{Answer, Trap};
 
-use super::{entry, passing};
+use super::{
+    entry::{self, Sockets},
+    passing,
+    ports::Ports,
+};
 use crate::{Act, Journal, Setup, Write, explain, layout::Plan, locked, sandbox::Shared};
 
 /// Set to `off`, it has commands run as on a system that gives no listener.
@@ -49,12 +55,13 @@ pub fn can_be_had(setup: &Setup) -> bool {
 }
 
 /// The entry's side: traps this process's calls from now on, and hands the listener to the core.
-pub fn install(core: &UnixStream) -> io::Result<()> {
+pub fn install(core: &UnixStream, sockets: Sockets) -> io::Result<()> {
     // Whatever else the listener is to hear of joins these rules, and gets an arm in `Listening::take`.
-    let rules = calls::rules().map_err(io::Error::other)?;
+    let mut rules = calls::rules().map_err(io::Error::other)?;
+    rules.insert(libc::SYS_connect, Vec::new());
     match trap::install(&filter(rules)?) {
         Ok(listener) => {
-            passing::give(core, 0, &[listener])?;
+            passing::give(core, sockets as u8, &[listener])?;
             // The core learns from the first trap whose processes these are.
             fs::File::options().write(true).open("/dev/null").map(drop)
         }
@@ -117,6 +124,7 @@ impl Following {
     /// `entry` is the socket on which the entry sends its listener.
     pub fn start(
         shared: &Arc<Shared>,
+        ports: &Arc<Ports>,
         ticket: &str,
         plan: &Arc<Plan>,
         entry: OwnedFd,
@@ -125,6 +133,11 @@ impl Following {
         let call = shared.follows(ticket, &processes);
         let listening = Arc::new(Listening {
             journal: shared.overseer.journal(&call),
+            connector: Arc::new(Connector {
+                shared: Arc::clone(shared),
+                ports: Arc::clone(ports),
+                ticket: ticket.to_owned(),
+            }),
             shared: Arc::clone(shared),
             ticket: ticket.to_owned(),
             call,
@@ -178,6 +191,7 @@ struct Listening {
     call: String,
     plan: Arc<Plan>,
     journal: Option<Arc<dyn Journal>>,
+    connector: Arc<Connector>,
     processes: Arc<Processes>,
     is_whole: AtomicBool,
     /// The answer to the command's one card about changing the project.
@@ -187,7 +201,7 @@ struct Listening {
 impl Listening {
     fn listen(self: &Arc<Self>, entry: &UnixStream) -> io::Result<()> {
         // The command has failed before its entry ran.
-        let Ok((_, mut sent)) = passing::take(entry) else {
+        let Ok((sockets, mut sent)) = passing::take(entry) else {
             return Ok(());
         };
         let Some(listener) = sent.pop().map(Listener::new) else {
@@ -196,7 +210,11 @@ impl Listening {
         };
         *locked(&self.processes.listener) = Some(listener.clone());
         while let Some(trap) = listener.next()? {
-            if let Err(error) = self.take(trap) {
+            if trap.number == libc::SYS_connect {
+                if let Ok(view) = self.view(&trap) {
+                    self.connector.take(trap, view, sockets.into());
+                }
+            } else if let Err(error) = self.take(trap) {
                 tracing::debug!(%error, "a write went by unheard");
                 self.is_whole.store(false, Ordering::SeqCst);
             }

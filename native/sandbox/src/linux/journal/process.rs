@@ -11,9 +11,9 @@ use std::{
 };
 
 use rustix::{
-    fs::{Mode, OFlags, StatVfsMountFlags},
+    fs::{Mode, OFlags, ResolveFlags, StatVfsMountFlags},
     io::Errno,
-    process::{Pid, PidfdFlags, Signal},
+    process::{Pid, PidfdFlags, PidfdGetfdFlags, Signal},
 };
 
 use super::trap;
@@ -64,6 +64,29 @@ impl Process {
             libc::AT_FDCWD => fs::read_link(self.proc("cwd")),
             _ => fs::read_link(self.proc(format!("fd/{descriptor}"))),
         }
+    }
+
+    /// A descriptor of ours for what one of its own is open on.
+    pub fn copy_of(self, descriptor: i32) -> io::Result<OwnedFd> {
+        let status = fs::read(self.proc("status"))?;
+        let status = String::from_utf8_lossy(&status);
+        let mut leaders = status.lines().filter_map(|line| line.strip_prefix("Tgid:"));
+        let leader = leaders.find_map(|id| Pid::from_raw(id.trim().parse().ok()?));
+        let handle = rustix::process::pidfd_open(leader.ok_or(Errno::SRCH)?, PidfdFlags::empty())?;
+        let flags = PidfdGetfdFlags::empty();
+        Ok(rustix::process::pidfd_getfd(handle, descriptor, flags)?)
+    }
+
+    /// The major and minor number of the file system that one of its mounts shows.
+    pub fn device_of_mount(self, id: u64) -> io::Result<(u32, u32)> {
+        let (mounts, start) = (fs::read(self.proc("mountinfo"))?, format!("{id} "));
+        let mounts = String::from_utf8_lossy(&mounts);
+        let device = mounts.lines().find_map(|line| {
+            let mut fields = line.strip_prefix(&start)?.split(' ');
+            let (major, minor) = fields.nth(1)?.split_once(':')?;
+            major.parse().ok().zip(minor.parse().ok())
+        });
+        Ok(device.ok_or(Errno::NOENT)?)
     }
 
     /// Its command line.
@@ -159,6 +182,13 @@ impl View {
             Err(_) => rustix::fs::readlinkat(&self.root, below_root(path), Vec::new()),
         };
         Ok(OsStr::from_bytes(target?.as_bytes()).into())
+    }
+
+    /// A handle on the file at a resolved path, for neither reading nor writing.
+    pub fn open(&self, path: &Path) -> Result<OwnedFd, Errno> {
+        let (flags, within) = (OFlags::PATH | OFlags::CLOEXEC, ResolveFlags::IN_ROOT);
+        let within = within | ResolveFlags::NO_SYMLINKS;
+        rustix::fs::openat2(&self.root, path, flags, Mode::empty(), within)
     }
 
     /// Whether `path`, or the nearest folder above it that is there, is mounted read-only.

@@ -111,7 +111,6 @@ pub enum Answer {
     /// The kernel makes the call, and reads its arguments anew.
     Continue,
     /// We have made it for the caller, with this result.
-    #[allow(dead_code)]
     Done(i32),
     Fail(Errno),
 }
