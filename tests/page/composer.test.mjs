@@ -6,10 +6,10 @@ import { stage } from "./stage.mjs";
 
 const FIELD = "[data-composer]";
 
-/** Pastes a picture of `size` by `size` random dots, or a file that only claims to be of `type`. */
-function paste(page, { size, type = "image/png" }) {
+/** Pastes a picture of `size` by `size` random dots, or a file that only claims to be of `type`, and `sends` at once. */
+function paste(page, { size, type = "image/png", sends = false }) {
   return page.locator(FIELD).evaluate(
-    async (field, [edge, claimed]) => {
+    async (field, [edge, claimed, enter]) => {
       let blob = new Blob(["not a picture"]);
       if (edge) {
         const canvas = new OffscreenCanvas(edge, edge);
@@ -22,8 +22,9 @@ function paste(page, { size, type = "image/png" }) {
       const clipboardData = new DataTransfer();
       clipboardData.items.add(new File([blob], "pasted", { type: claimed }));
       field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+      if (enter) field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
     },
-    [size, type],
+    [size, type, sends],
   );
 }
 
@@ -114,6 +115,20 @@ test("pasted images go with the prompt, a large one made smaller; other files sa
   assert.equal(Buffer.from(images[0].data, "base64").readUInt32BE(16), 8);
   assert.ok(images[1].data.length <= 5 * 2 ** 20);
   assert.equal(await page.locator(".attachment").count(), 0);
+});
+
+test("a prompt that is sent before its image is read waits for it, and comes back if it cannot be read", async (t) => {
+  const { page, next, sent } = await stage(t);
+  await page.fill(FIELD, "Like this");
+  await paste(page, { size: 1300, sends: true });
+  await page.keyboard.type("And then\n");
+  const [first, second] = [await next("prompt"), await next("prompt")];
+  assert.deepEqual([first.text, first.images.length, second], ["Like this", 1, { text: "And then" }]);
+
+  await page.fill(FIELD, "Like that");
+  await paste(page, { sends: true });
+  await page.getByRole("alert").getByText("not a valid image").waitFor();
+  assert.deepEqual([await page.inputValue(FIELD), (await sent("prompt")).length], ["Like that", 2]);
 });
 
 test("the pickers ask the core, and show only what it reports", async (t) => {

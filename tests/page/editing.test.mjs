@@ -185,6 +185,55 @@ test("comments on lines of a diff go to Claude as one reply", async (t) => {
   assert.deepEqual(await next("answer"), { card: "c1", decision: "deny", message });
 });
 
+/** Writes a comment where the cursor is, and gives what Claude is told. */
+async function commented({ page, next }) {
+  await page.keyboard.type("Why?");
+  await page.getByRole("button", { name: "Request changes" }).click();
+  return (await next("answer")).message;
+}
+
+for (const [layout, width] of Object.entries(WIDTHS)) {
+  test(`${layout}: a comment on deleted lines is on those lines, however it is begun`, async (t) => {
+    const staged = await stage(t, sized(width));
+    const { page, emit } = staged;
+    const deleted = (words) => page.locator(".cm-deletedLine, .cm-merge-a .cm-line").filter({ hasText: words }).last();
+    const button = () => page.getByLabel("Comment on this line").click();
+    const besideIt = async () => {
+      const [line, gutter] = [await deleted("three").boundingBox(), await page.locator(".cm-lineNumbers").first().boundingBox()];
+      await page.mouse.click(gutter.x + gutter.width / 2, line.y + line.height / 2);
+    };
+    const ways = [
+      [button, "2-3 (before the change):\n> two\n> three"],
+      [() => deleted("three").click().then(button), "3 (before the change):\n> three"],
+      [besideIt, "3 (before the change):\n> three"],
+      [() => page.locator(`${EDITABLE} .cm-line`, { hasText: "four" }).click().then(button), "2:\n> four"],
+    ];
+    for (const [begin, place] of ways) {
+      await emit(closed("c1", "refused"), editCard("one\ntwo\nthree\nfour\n", "one\nfour\n"));
+      await armed(page);
+      await begin();
+      assert.equal(await commented(staged), `On src/retry.rs:${place}\nWhy?`);
+    }
+  });
+}
+
+test("a comment moves with its line as lines are added above it, and stays there after a reload", async (t) => {
+  const staged = await stage(t, sized(450));
+  const { page, emit, next } = staged;
+  const edit = editCard("one\ntwo\n", "one\n2\n");
+  await emit(edit);
+  await page.click(".cm-gutterElement:text-is('2')");
+  await page.keyboard.type("This. ");
+  await page.locator(EDITABLE).press("Control+Home");
+  await page.keyboard.type("a\nb\n");
+  const draft = await next("card_draft", ({ text }) => text === "a\nb\none\n2\n");
+  await emit(closed("c1", "expired"), edit);
+  await armed(page);
+  await emit({ type: "card_draft", ...draft });
+  await page.getByLabel("Comment on src/retry.rs:4", { exact: true }).press("End");
+  assert.equal(await commented(staged), "On src/retry.rs:4:\n> 2\nThis. Why?");
+});
+
 test("a step of a plan is commented on by mouse or keyboard, and the comments also go with an approval", async (t) => {
   const { page, emit, next } = await stage(t);
   await emit(card({ kind: "plan", html: "<ol><li>Wait longer<ul><li>Double it</li></ul></li><li>Test</li></ol>" }));

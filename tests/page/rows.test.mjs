@@ -5,7 +5,7 @@ import { test } from "node:test";
 
 import { agent, bash, call, edit, read, think, write } from "../model/script.mjs";
 import { claudeOf } from "../support/processes.mjs";
-import { result, text, toolCall } from "./events.mjs";
+import { finishedCall, result, text, toolCall } from "./events.mjs";
 import { live, prompt } from "./live.mjs";
 import { sharedBrowser, stage } from "./stage.mjs";
 
@@ -107,6 +107,16 @@ test("reads fold into one row in whatever order they end, and a failed one stays
   assert.ok(await page.isVisible("text=No such file."));
 });
 
+test("a subagent that has ended no longer goes on in the background", async (t) => {
+  const script = [agent("Look around", ["Seen it."], { run_in_background: true }), "Started.", "Noted."];
+  const { page } = await live(t, await sharedBrowser(), { script }, NARROW);
+  await prompt(page, "Go.");
+  await page.waitForSelector(".task-end");
+  await row(page, "Look around").locator("summary").first().click();
+  assert.match(await flat(row(page, "Look around")), /Seen it\./);
+  assert.doesNotMatch(await flat(row(page, "Look around")), /goes on|Background/);
+});
+
 test("a background row lasts until its task ends", async (t) => {
   const { page, emit } = await stage(t);
   await emit(toolCall("dev", "Bash", "npm start"), result("dev", "", { end: "background" }), { type: "turn_end", turn: 1 });
@@ -120,4 +130,30 @@ test("in a code block an emoji has no badge, and a stray selector has", async (t
   const { page, emit } = await stage(t);
   await emit(text("<pre><code>⚠️ 👩‍💻 1️⃣ a\ufe0f</code></pre>"));
   assert.deepEqual(await page.locator(".invisible").allTextContents(), ["U+FE0F"]);
+});
+
+test("a failure is named even when a pipe hides its exit code, and a count of zero is none", async (t) => {
+  const { page, emit } = await stage(t, NARROW);
+  const cases = [
+    ["npx vitest run | tail", " Tests  1 failed | 3 passed (4)\n Start at 10:00\n Duration 1.2s", /Reports a failure Tests 1 failed/],
+    ["cargo test 2>&1 | tail -3", "test result: FAILED. 3 passed; 1 failed", /Reports a failure/],
+    ["npx tsc; echo done", "a.ts(1,1): error TS2304: Cannot find name\ndone", /Reports a failure a.ts/],
+    ["go test ./... || true", "--- FAIL: TestA\n1\n2\n3\n4\n5\n6", /Reports a failure --- FAIL: TestA … 4 5 6$/],
+    ["cargo test | tail", "test result: ok. 4 passed; 0 failed", /tail test result: ok/],
+    ["mvn test | tail", "Tests run: 4, Failures: 0, Errors: 0", /tail Tests run/],
+    ["node expected.mjs", "error: as expected", /mjs error: as expected$/],
+  ];
+  for (const [command, output, shown] of cases) {
+    await emit(finishedCall(command, "Bash", command, "user", output));
+    assert.match(await flat(page.locator(".call").last()), shown);
+  }
+});
+
+test("of an output that claude has cut short, the end that was seen while it ran is kept", async (t) => {
+  const { page, emit } = await stage(t, NARROW);
+  await emit(toolCall("t", "Bash", "make"), { type: "output", call: "t", text: "ne 8\nline 9\nFAILED upload\n" });
+  await emit(result("t", `Exit code 1\n${"an early line\n".repeat(700)}an ea`, { failed: true, exit_code: 1 }));
+  assert.match(await flat(row(page, "make")), /line 9 FAILED upload$/);
+  await page.click(".call summary");
+  assert.match(await page.textContent(".output"), /^Exit code 1\n[^]*FAILED upload\n$/);
 });

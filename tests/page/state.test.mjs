@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { fail, hold, say } from "../model/script.mjs";
+import { eventually } from "../support/journal.mjs";
 import { claudeOf } from "../support/processes.mjs";
 import { card } from "./events.mjs";
 import { live, prompt } from "./live.mjs";
@@ -83,6 +84,17 @@ test("the header has the title and the branch, and commands open our views or ke
   assert.equal(model.requests.filter(({ lane }) => lane === "main").length, 1);
   await turn(page, host, "/compact");
   assert.equal(host.html().match(/Total duration \(API\)/g).length, 1);
+});
+
+test("/clear does not come back into the composer", async (t) => {
+  const { page, host, posted } = await live(t, await sharedBrowser(), {});
+  await turn(page, host, "Hello.");
+  await page.fill("[data-composer]", "/clear");
+  await eventually(() => posted.some(({ type, text }) => type === "draft" && text === "/clear"));
+  await page.keyboard.press("Enter");
+  await page.waitForSelector(".welcome");
+  assert.equal(await page.inputValue("[data-composer]"), "");
+  assert.deepEqual(host.all("reset").filter(({ draft }) => draft !== ""), []);
 });
 
 test("a subscriber sees limits, the start of paid usage and a fallback model, and no dollars", async (t) => {

@@ -89,14 +89,14 @@ for (const width of [320, 450, 1100]) {
   });
 }
 
-test("keys that follow a Tab out of a field go back to it, until the typist pauses or presses Esc", async (t) => {
+test("after a Tab out of a field, letters go back to it and no key presses a button, until the typist pauses or presses Esc", async (t) => {
   const { page, emit, sent, next, pause } = await typingStage(t);
   const form = (id) => card({ id, kind: "elicitation", input: { requested_schema: { properties: { a: {} } } } });
   await emit(form("c1"));
   await armed(page);
   await page.click("[data-card] input");
   await page.keyboard.type("if");
-  for (const key of ["Tab", "Space", "x", "Tab", "Tab", "Enter", "Tab"]) await page.keyboard.press(key);
+  for (const key of ["Tab", "Space", "x", "Tab", "Enter"]) await page.keyboard.press(key);
   assert.deepEqual(await sent("answer"), []);
   assert.ok(await page.isVisible("[role=alert] >> text=You were typing"));
   await pause();
@@ -153,13 +153,60 @@ test("a note goes with an approval, and Enter in its field answers nothing", asy
   assert.deepEqual(await next("answer"), { card: "c1", decision: "allow", message: "Keep it small", answers });
 });
 
-test("a choice that is made after one's own words keeps them", async (t) => {
+test("of one's own words and a choice, the later one is the answer, and the words are not lost", async (t) => {
   const { page, emit, next } = await stage(t);
-  await emit(question());
-  await page.getByLabel("Your own answer").fill("but slowly");
-  await page.getByLabel("A", { exact: true }).check();
-  await page.click("[data-action=allow]");
-  assert.deepEqual((await next("answer")).answers, { "Which?": "A, but slowly" });
+  await emit(question(), question({ id: "c2" }));
+  for (const id of ["c1", "c2"]) {
+    await page.locator(`[data-card=${id}]`).getByLabel("Your own answer").fill("Neither");
+    await page.locator(`[data-card=${id}]`).getByLabel("A", { exact: true }).check();
+  }
+  await page.click("[data-card=c1] [data-action=allow]");
+  await page.locator("[data-card=c2]").getByRole("radio", { name: "Something else" }).check();
+  await page.click("[data-card=c2] [data-action=allow]");
+  assert.deepEqual([(await next("answer")).answers, (await next("answer")).answers], [{ "Which?": "A" }, { "Which?": "Neither" }]);
+});
+
+/** Types half a prompt while a card waits, and goes back from there to Allow. */
+async function reachAllow(t, ...keys) {
+  const staged = await typingStage(t);
+  const { page, emit } = staged;
+  await emit(state({ status: "working" }), card());
+  await armed(page);
+  await page.keyboard.type("half a");
+  for (const key of [...keys, "Shift+Tab", "Shift+Tab", "Shift+Tab"]) await page.keyboard.press(key);
+  assert.equal(await page.locator("[data-action=allow]:focus").count(), 1);
+  return staged;
+}
+
+for (const key of ["Enter", "Space"]) {
+  test(`${key} on Allow, straight after typing, keeps its place and never sends the half-written prompt`, async (t) => {
+    const { page, emit, sent, next, pause } = await reachAllow(t);
+    for (const each of [key, "Enter"]) await page.keyboard.press(each);
+    assert.deepEqual(await sent("answer"), []);
+    await pause();
+    await page.keyboard.press(key);
+    assert.equal((await next("answer")).decision, "allow");
+    await emit(closed("c1", "allowed"));
+    await page.keyboard.press("Enter");
+    assert.deepEqual(await sent("prompt"), []);
+    await page.keyboard.type(" prompt\n");
+    assert.equal((await next("prompt")).text, "half a prompt");
+  });
+}
+
+test("Esc ends the typing in the composer as in a card, and stops nothing", async (t) => {
+  const { page, sent, next } = await reachAllow(t, "Escape");
+  await page.keyboard.press("Enter");
+  assert.equal((await next("answer")).decision, "allow");
+  assert.deepEqual(await sent("interrupt"), []);
+});
+
+test("with no card waiting, Esc stops Claude at once, whatever is being typed", async (t) => {
+  const { page, emit, next } = await typingStage(t);
+  await emit(state({ status: "working" }));
+  await page.keyboard.type("no, wait");
+  await page.keyboard.press("Escape");
+  await next("interrupt");
 });
 
 test("a card that ends without its answer keeps the note, and says the core's reason", async (t) => {

@@ -1,5 +1,6 @@
 // The features of the page. Their order is that of their elements in each slot, and of their handlers.
 
+import { attention } from "./features/attention";
 import { cards } from "./features/cards";
 import { commands } from "./features/commands";
 import { composing } from "./features/composing";
@@ -41,4 +42,5 @@ export const FEATURES: Feature[] = [
   servers,
   signIn,
   commands,
+  attention,
 ];

@@ -100,7 +100,7 @@ export class Page {
     const stage = el("div", "stage", this.transcript.feed.element, this.panels.element, this.announcer.element);
     parent.append(
       el("header", "header", title, badges, this.#toolbar.element),
-      el("main", {}, stage, this.deck.element, el("div", "footer", footer, this.composer.element)),
+      el("main", {}, stage, this.deck.element, el("div", "footer", el("div", "footer-lines", footer), this.composer.element)),
     );
     this.composer.focus();
   }

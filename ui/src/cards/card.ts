@@ -198,7 +198,7 @@ export class CardView {
       el("h2", { id: titleId }, revealed(title)),
       server !== undefined && el("span", "tag", "MCP server ", revealed(server)),
       !!asker && el("span", { class: "tag", title: agent }, revealed(asker.join(""))),
-      !!purpose && el("p", "purpose", el("span", "muted", "Claude says: "), revealed(purpose)),
+      !!purpose && el("p", { class: "purpose", title: `Claude says: ${purpose}` }, el("span", "muted", "Claude says: "), revealed(purpose)),
       isNews && el("p", "why muted", ...withCode(this.#withinProject(reason))),
       !!again && el("p", "again caution", revealed(again)),
     );

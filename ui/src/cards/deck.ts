@@ -136,7 +136,7 @@ export class Deck {
     const keys = `${shortcutName("allow")} allows the outlined one`;
     this.element.hidden = this.size === 0;
     this.#count.hidden = this.size < 2;
-    this.#count.textContent = `${this.size} cards are waiting. ${keys}.`;
+    this.#count.textContent = `${this.size} are waiting. ${keys}.`;
     this.#markTarget();
     this.#rearm();
   }

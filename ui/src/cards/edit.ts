@@ -27,7 +27,7 @@ export function editContent(card: Card, { send, relative, comments, changed }: C
   const unchanged = el(
     "p",
     { class: "caution", hidden: true },
-    "This equals the file as it is, so accepting refuses the edit.",
+    "You have taken back every change, so Accept would change nothing.",
   );
   const onChange = () => {
     const { text, hunks } = diff;
@@ -43,6 +43,7 @@ export function editContent(card: Card, { send, relative, comments, changed }: C
     after,
     indent: card.indent,
     onChange,
+    onMove: (moved) => comments.follow(moved),
     onComment: (lines) => comments.beginOnLines(relative(path), lines),
   });
   diff.element.toggleAttribute("data-diff", true);

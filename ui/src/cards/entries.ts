@@ -56,9 +56,10 @@ export class Entries {
 
   restore({ text, fields = {} }: Omit<CardDraft, "card">): void {
     this.#note.value = textOf(fields.note) ?? "";
-    this.#comments.restore(fields.comments);
     const edited = textOf(this.#editable?.field === "text" ? text : fields.command);
     if (edited !== undefined) this.#editable?.set(edited);
+    // After the text, whose lines they already count.
+    this.#comments.restore(fields.comments);
     itemsOf(fields.controls).forEach((value, index) => {
       const control = this.#controls[index];
       if (control && isBox(control)) control.checked = value === true;

@@ -21,16 +21,16 @@ function question(value: unknown) {
   });
   const own = el("input", { type: "text", placeholder: "Something else", "aria-label": "Your own answer" });
   const legend = el("legend", {}, !!header && el("span", "tag", revealed(header)), " ", revealed(text));
-  const element = el("fieldset", {}, legend, ...options.map((option) => option.element), own);
-  // Words of one's own take the place of a choice. A choice that is made after them goes with them, and drops nothing.
-  own.addEventListener("beforeinput", () => {
-    if (!isMultiple && own.value === "") for (const { input } of options) input.checked = false;
-  });
+  // Where only one answer counts, the user's words are one of the choices. They stay in their field when another is picked.
+  const ownChoice = isMultiple ? undefined : el("input", { type: "radio", name, "aria-label": "Something else" });
+  const ownRow = el("div", "choice own-answer", ownChoice, own);
+  const element = el("fieldset", {}, legend, ...options.map((option) => option.element), ownRow);
+  own.addEventListener("input", () => ownChoice && (ownChoice.checked = true));
   element.addEventListener("input", () => own.setCustomValidity(""));
 
   const answer = (): string => {
     const chosen = options.flatMap(({ input }) => (input.checked ? [input.value] : []));
-    const joined = [...chosen, own.value.trim()].filter(Boolean).join(", ");
+    const joined = [...chosen, ownChoice?.checked !== false && own.value.trim()].filter(Boolean).join(", ");
     own.setCustomValidity(joined ? "" : "Choose an answer, or write your own.");
     return joined;
   };

@@ -13,6 +13,7 @@ import { editing, indentation } from "./editing";
 import { faithful } from "./faithful";
 import { languageOfFile } from "./languages";
 import { currentPlace, isVisible, placeOf, returnTo } from "./place";
+import { earlierLineAt } from "./pointed-lines";
 import { codeSheet } from "./sheet";
 
 const SIDE_BY_SIDE_FROM_PX = 820;
@@ -35,6 +36,8 @@ export interface DiffOptions {
   after: string;
   /** Makes `after` editable. Called once the diff is drawn, and after each edit. */
   onChange?: () => void;
+  /** Called before `onChange`, with a function from a line's number before the edit to its number after it. */
+  onMove?: (moved: (line: number) => number) => void;
   indent?: Indent | null;
   /** Called at a click on a line's number. */
   onComment?: (lines: Lines) => void;
@@ -61,6 +64,10 @@ export class DiffView {
   readonly #indentation: Extension;
   /** Until then, the next change is the first. */
   #hasCursor = false;
+  /** The user has moved the cursor themselves since the last step. */
+  #isPlaced = false;
+  /** The lines of `before` that the user has last clicked or dragged over, until they go back to the later side. */
+  #pointed: { from: number; to: number } | undefined;
 
   /** Nothing is drawn until the element has a width. */
   constructor(options: DiffOptions) {
@@ -75,6 +82,7 @@ export class DiffView {
     this.#root.adoptedStyleSheets = [codeSheet];
     this.#root.append(this.#frame);
     this.#resizes.observe(this.element);
+    if (options.onComment) this.#followPointer();
   }
 
   get text(): string {
@@ -103,6 +111,8 @@ export class DiffView {
     const start = (hunk: Chunk) => startOf(hunk, editor.state.doc);
     const head = this.#hasCursor ? editor.state.selection.main.head : -1;
     this.#hasCursor = true;
+    this.#isPlaced = false;
+    this.#pointed = undefined;
     const found =
       direction === 1
         ? hunks.findIndex((hunk) => start(hunk) > head)
@@ -113,12 +123,17 @@ export class DiffView {
     return index;
   }
 
-  /** Comments on the selected lines of the later side, or on its first change. */
+  /** Comments on the lines that the user is at, or on the first change. */
   comment(): void {
-    const [editor, [hunk]] = [this.#editor, this.hunks];
+    const [editor, [first]] = [this.#editor, this.hunks];
     if (!editor) return;
+    if (this.#pointed) return this.#commentOn("before", this.#pointed.from, this.#pointed.to);
     const { selection, doc } = editor.state;
-    this.#commentAt(editor, "after", this.#hasCursor || !hunk ? selection.main.head : startOf(hunk, doc));
+    const position = this.#hasCursor || !first ? selection.main.head : startOf(first, doc);
+    // A change that only deletes has no line on the later side. Unless the user has put the cursor there, it is meant.
+    const deletion = this.hunks.find((hunk) => hunk.fromB === hunk.toB && startOf(hunk, doc) === position);
+    if (!deletion || this.#isPlaced) return this.#commentAt(editor, "after", position);
+    this.#commentOn("before", this.#before.lineAt(deletion.fromA).number, this.#before.lineAt(deletion.endA).number);
   }
 
   /** Shows the whole text, or folds what is unchanged again. Says whether it is now whole. */
@@ -184,12 +199,43 @@ export class DiffView {
     const line = state.doc.lineAt(position);
     const isSelected = selected[0].from <= line.from && line.from <= to;
     const [first, last] = isSelected ? selected : [line, line];
+    this.#commentOn(side, first.number, last.number);
+  }
+
+  #commentOn(side: SideName, one: number, other: number): void {
+    const doc = side === "before" ? this.#before : this.#after;
+    const [first, last] = [doc.line(Math.min(one, other)), doc.line(Math.max(one, other))];
     this.#options.onComment?.({
       side,
       first: this.#numberOf(side, first.number),
       last: this.#numberOf(side, last.number),
-      text: state.sliceDoc(first.from, last.to),
+      text: doc.sliceString(first.from, last.to),
     });
+  }
+
+  #followPointer(): void {
+    const lineAt = (event: MouseEvent) => this.#view && earlierLineAt(this.#view, this.#before, event);
+    const place = (line: number | undefined) => {
+      this.#pointed = line === undefined ? undefined : { from: line, to: line };
+      this.#isPlaced = line === undefined;
+    };
+    this.#frame.addEventListener("keydown", ({ key }) => /^(F7|Escape|Tab|Shift)$/.test(key) || place(undefined));
+    this.#frame.addEventListener("pointerdown", (event) => {
+      const isControl = event.target instanceof Element && event.target.closest("button, .cm-collapsedLines");
+      place(isControl ? undefined : lineAt(event));
+    });
+    this.#frame.addEventListener("pointerup", (event) => {
+      if (this.#pointed) this.#pointed.to = lineAt(event) ?? this.#pointed.to;
+    });
+    // In the unified layout a deleted line has no number, so the gutter beside it stands for one.
+    const beside = (event: MouseEvent) => {
+      const isGutter = event.target instanceof Element && event.target.closest(".cm-gutters");
+      const line = isGutter && this.#view instanceof EditorView ? lineAt(event) : undefined;
+      if (line === undefined) return;
+      event.stopPropagation();
+      this.#commentOn("before", line, line);
+    };
+    this.#frame.addEventListener("click", beside, { capture: true });
   }
 
   #numberOf(side: SideName, line: number): number {
@@ -244,10 +290,14 @@ export class DiffView {
       history(),
       earlier ? historyField.init(() => earlier.field(historyField)) : [],
       editing,
-      EditorView.updateListener.of(({ docChanged, state, view }) => {
+      EditorView.updateListener.of(({ docChanged, changes, startState, state, view }) => {
         this.#hasCursor ||= view.hasFocus;
         if (!docChanged) return;
         this.#after = state.doc;
+        this.#options.onMove?.((number) => {
+          const { from, text } = startState.doc.line(Math.min(number, startState.doc.lines));
+          return state.doc.lineAt(changes.mapPos(from + text.search(/\S|$/), 1)).number;
+        });
         this.#options.onChange?.();
       }),
     ];

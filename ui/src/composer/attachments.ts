@@ -10,11 +10,14 @@ const MOST_BASE64 = 30 * 2 ** 20;
 const LONGEST_EDGE = 2000;
 const THUMBNAIL = 96;
 
+/** An image that may still be being read. It gives nothing if that fails, and the user has then been told. */
+export type Attached = Promise<Image | undefined>;
+
 function base64(blob: Blob): Promise<string> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = () => resolve((reader.result as string).replace(/^.*?,/, ""));
-    reader.onerror = () => reject(new Error("it could not be read"));
+    reader.onerror = () => reject(new Error("It could not be read."));
     reader.readAsDataURL(blob);
   });
 }
@@ -32,10 +35,24 @@ function shrunk(bitmap: ImageBitmap): Promise<Blob | null> {
   return new Promise((resolve) => scaled(bitmap, LONGEST_EDGE).toBlob(resolve, "image/jpeg", 0.9));
 }
 
+async function read(file: File): Promise<{ image: Image; thumbnail: HTMLElement }> {
+  if (!TYPES.includes(file.type))
+    throw new Error("You can attach only PNG, JPEG, GIF and WebP images. Mention any other file with @.");
+  const bitmap = await createImageBitmap(file).catch(() => Promise.reject(new Error("It is not a valid image.")));
+  const blob = file.size > LARGEST_BYTES ? await shrunk(bitmap) : file;
+  const thumbnail = scaled(bitmap, THUMBNAIL);
+  bitmap.close();
+  if (!blob || blob.size > LARGEST_BYTES) throw new Error("It is too large.");
+  return { image: { media_type: blob.type, data: await base64(blob) }, thumbnail };
+}
+
+/** The images of one prompt, by their chips, with the length of each that has been read. */
+type Batch = Map<HTMLElement, { attached: Attached; size: number }>;
+
 export class Attachments {
   readonly element = el("div", "attachments");
-  readonly #images = new Set<Image>();
   readonly #warn: (text: string) => void;
+  #batch: Batch = new Map();
 
   constructor(warn: (text: string) => void) {
     this.#warn = warn;
@@ -56,35 +73,36 @@ export class Attachments {
     }
   }
 
-  takeAll(): Image[] {
-    const images = [...this.#images];
-    this.#images.clear();
+  takeAll(): Attached[] {
+    const taken = [...this.#batch.values()].map(({ attached }) => attached);
+    this.#batch = new Map();
     this.element.replaceChildren();
-    return images;
+    return taken;
   }
 
+  /** An image counts from the moment of the paste, so a prompt that is sent at once waits for it. */
   #attach(file: File): void {
-    this.#add(file).catch((error: unknown) => {
-      this.#warn(`${file.name} was not attached: ${error instanceof Error ? error.message : String(error)}`);
-    });
-  }
-
-  async #add(file: File): Promise<void> {
-    if (!TYPES.includes(file.type))
-      throw new Error("only PNG, JPEG, GIF and WebP images can be. Mention a file with @.");
-    const bitmap = await createImageBitmap(file);
-    const blob = file.size > LARGEST_BYTES ? await shrunk(bitmap) : file;
-    if (!blob || blob.size > LARGEST_BYTES) throw new Error("it is too large.");
-    const image = { media_type: blob.type, data: await base64(blob) };
-    const total = [...this.#images, image].reduce((sum, { data }) => sum + data.length, 0);
-    if (total > MOST_BASE64) throw new Error("one prompt has no room for more images.");
-
-    const remove = iconButton("close", "Remove the image", () => {
-      this.#images.delete(image);
+    const batch = this.#batch;
+    const remove = () => {
+      batch.delete(chip);
       chip.remove();
-    });
-    const chip = this.element.appendChild(el("div", "attachment", scaled(bitmap, THUMBNAIL), remove));
-    this.#images.add(image);
-    bitmap.close();
+    };
+    const spinner = el("span", { class: "spinner", role: "img", "aria-label": "Reading the image" });
+    const chip = this.element.appendChild(el("div", "attachment", spinner, iconButton("close", "Remove the image", remove)));
+    const attached: Attached = read(file)
+      .then(({ image, thumbnail }) => {
+        const total = [...batch.values()].reduce((sum, { size }) => sum + size, image.data.length);
+        if (total > MOST_BASE64) throw new Error("This prompt has no room for more images.");
+        entry.size = image.data.length;
+        spinner.replaceWith(thumbnail);
+        return image;
+      })
+      .catch((error: unknown) => {
+        remove();
+        this.#warn(`${file.name} was not attached. ${error instanceof Error ? error.message : String(error)}`);
+        return undefined;
+      });
+    const entry = { attached, size: 0 };
+    batch.set(chip, entry);
   }
 }

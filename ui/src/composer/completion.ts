@@ -28,6 +28,9 @@ export class Completion {
     this.#field = field;
     this.#send = send;
     this.list = new Listbox(field, "Completions", ({ value }) => this.#insert(value));
+    // A list that scrolls must be focusable, but Tab never gets there: it takes a choice, or with Shift closes the list.
+    this.list.element.tabIndex = 0;
+    field.addEventListener("keydown", ({ key, shiftKey }) => key === "Tab" && shiftKey && this.list.close());
     field.addEventListener("input", () => this.#suggest());
     field.addEventListener("click", () => this.list.close());
     field.addEventListener("keyup", ({ key }) => {

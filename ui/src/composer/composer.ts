@@ -1,9 +1,9 @@
 // Where the user writes: the text field, its pickers, Send and Stop.
 
 import type { Send } from "../bridge";
-import type { MessageOf, State } from "../protocol";
+import type { Image, State } from "../protocol";
 import { shortcutName } from "../shortcuts";
-import { el, iconButton, textButton } from "../view/dom";
+import { el, iconButton } from "../view/dom";
 import { Attachments } from "./attachments";
 import { Completion } from "./completion";
 
@@ -35,6 +35,8 @@ export class Composer {
   #recalled = 0;
   #draftTimer: number | undefined;
   #isWorking = false;
+  /** Prompts go out in order, also when one waits for its images. */
+  #sent = Promise.resolve();
 
   constructor(send: Send, warn: (text: string) => void, onSent: () => void) {
     this.#send = send;
@@ -47,9 +49,9 @@ export class Composer {
     };
     this.#stop = iconButton("stop", "Stop", stop, { title: `Stop (${shortcutName("stop")})`, hidden: true });
     const submit = iconButton("up", "Send", () => this.#submit(), { class: "icon-button send", title: "Send (Enter)" });
-    this.#queue = textButton("Queue", () => this.#submit(true), {
-      class: "text-button queue-it",
-      title: `Send when the turn has ended (${QUEUE_KEY})`,
+    this.#queue = iconButton("queue", "Queue", () => this.#submit(true), {
+      class: "icon-button queue-it",
+      title: `Queue: send when Claude has finished (${QUEUE_KEY})`,
       hidden: true,
     });
     const bar = el("div", "composer-bar", this.pickers, this.#queue, this.#stop, submit);
@@ -84,7 +86,7 @@ export class Composer {
   }
 
   /** Adds a prompt that has come back to what the field holds. A rewind's is there already, as the draft. */
-  restore({ text, images }: MessageOf<"returned">): void {
+  restore({ text, images }: { text: string; images: Image[] }): void {
     const typed = this.#field.value.trim();
     if (typed !== text.trim()) this.#field.value = [typed, text].filter(Boolean).join("\n\n");
     this.#attachments.restore(images);
@@ -97,17 +99,26 @@ export class Composer {
 
   insert(text: string): void {
     const { value, selectionEnd } = this.#field;
-    const gap = /\S/.test(value.charAt(selectionEnd - 1)) ? " " : "";
-    this.#field.setRangeText(gap + text, selectionEnd, selectionEnd, "end");
+    const before = value.charAt(selectionEnd - 1);
+    // Text of several lines starts on a line of its own.
+    const gap = text.includes("\n") ? /[^\n]/.test(before) && "\n" : /\S/.test(before) && " ";
+    this.#field.setRangeText((gap || "") + text, selectionEnd, selectionEnd, "end");
     this.#edited();
     this.focus();
   }
 
-  /** Sends `text` with the attached images. False if there is neither. */
+  /**
+   * Sends `text` with the attached images, once they are read. False if there is neither.
+   * The draft is emptied first, or a prompt that resets the page, as `/clear` does, would come back as its draft.
+   */
   sendPrompt(text: string, steer = false): boolean {
-    const images = this.#attachments.takeAll();
-    if (!text && images.length === 0) return false;
-    this.#send({ type: "prompt", text, images: images.length > 0 ? images : undefined, steer: steer || undefined });
+    const attached = this.#attachments.takeAll();
+    if (!text && attached.length === 0) return false;
+    this.#sent = this.#sent.then(async () => {
+      const images = (await Promise.all(attached)).filter((image) => image !== undefined);
+      if (images.length < attached.length) return this.restore({ text, images });
+      this.#send({ type: "prompt", text, images: images.length > 0 ? images : undefined, steer: steer || undefined });
+    });
     return true;
   }
 

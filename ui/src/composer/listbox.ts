@@ -32,7 +32,7 @@ export class Listbox {
   show(choices: Choice[], active = 0): void {
     this.#choices = choices;
     const options = choices.map(({ label, description }, index) => {
-      const attributes = { role: "option", id: `${this.element.id}-${index}` };
+      const attributes = { role: "option", id: `${this.element.id}-${index}`, title: `${label}\n${description}`.trim() };
       const option = el(
         "li",
         attributes,

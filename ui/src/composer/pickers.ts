@@ -10,10 +10,12 @@ export class Picker {
   readonly opener: HTMLElement;
   readonly #label = el("span");
   readonly #list: Listbox;
+  readonly #name: string;
   #choices: Choice[] = [];
   #current = "";
 
   constructor(name: string, pick: (value: string) => void) {
+    this.#name = name;
     const toggle = () => (this.#list.isOpen ? this.#list.close() : this.open());
     this.opener = button("", toggle, { class: "picker", role: "combobox", "aria-label": name, title: name });
     this.#list = new Listbox(this.opener, name, ({ value }) => pick(value));
@@ -38,6 +40,7 @@ export class Picker {
     this.#current = current;
     const shown = label ?? choices.find(({ value }) => value === current)?.label ?? current;
     this.#label.textContent = shown.replace(/ \(.*\)$/, "") || "Default";
+    this.opener.title = `${this.#name}: ${shown}`;
     this.element.dataset.value = current;
     this.element.hidden = choices.length === 0;
   }

@@ -8,7 +8,7 @@ import { count, shortened } from "../view/text";
 function label({ steer, held }: QueuedPrompt): HTMLElement {
   if (held) return el("span", "tag warning", "Held");
   if (steer) return el("span", { class: "tag accent", title: "Claude reads this after its current step" }, "Next");
-  return el("span", { class: "tag", title: "This is sent when the turn has ended" }, "Queued");
+  return el("span", { class: "tag", title: "This is sent when Claude has finished" }, "Queued");
 }
 
 export class Queue {
@@ -27,7 +27,7 @@ export class Queue {
       send({ type: "send_queue" });
       leave();
     };
-    const why = "Held after the error, until a turn succeeds. ";
+    const why = "Not sent, because of the error above. ";
     this.#hold = el("p", { class: "queue-hold", hidden: true }, why, textButton("Send now", release));
     this.element = el("div", "activity", this.#list, this.#hold);
   }
@@ -50,7 +50,7 @@ export class Queue {
       "li",
       {},
       label(prompt),
-      el("span", "what", shortened(text, 300)),
+      el("span", { class: "what", title: shortened(text, 2000) }, shortened(text, 300)),
       images > 0 && el("span", "tag", count(images, "image")),
       iconButton("edit", "Edit this prompt", unqueue(true)),
       iconButton("close", "Remove from the queue", unqueue()),

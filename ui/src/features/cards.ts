@@ -5,11 +5,14 @@ import { Typing } from "../cards/typing";
 import type { Page } from "../page";
 import { bindShortcuts } from "../shortcuts";
 
-const KEPT_FROM_BUTTON = "You were typing, so that key pressed no button. Pause on a button before you press it.";
+const KEPT_FROM_BUTTON = "You were typing, so that key pressed nothing. Wait a moment, or press Esc, and press it again.";
 
 export function cards(page: Page): void {
   const { deck, transcript, announcer } = page;
-  const typing = new Typing(() => announcer.warn(KEPT_FROM_BUTTON));
+  const typing = new Typing(
+    () => announcer.warn(KEPT_FROM_BUTTON),
+    () => deck.size > 0,
+  );
   page.on("reset", () => deck.reset());
   page.on("card", (card) => {
     const { content } = deck.open(card);
@@ -21,11 +24,10 @@ export function cards(page: Page): void {
     const view = deck.get(closed.id);
     if (!view) return;
     if (view.hasFocus && view.isAnswered) typing.stop();
-    else if (view.hasFocus) typing.displace();
     deck.close(closed.id, closed.replaced);
     transcript.waiting(view.card.call, false);
     const entry = !closed.replaced && lapsedEntry(view, closed, page.relative);
-    if (entry) page.report(entry, `A card has lapsed: ${view.content.title}`);
+    if (entry) page.report(entry, `No longer waiting for you: ${view.content.title}`);
   });
   page.on("error", () => deck.reopenAll());
   page.on("diff_text", ({ card, text }) => deck.get(card)?.takeText(text));

@@ -17,7 +17,7 @@ export function header(page: Page): void {
     name.textContent = state.title ?? (baseName(state.project) || "Countersign");
     name.title = [state.title, state.project].filter(Boolean).join("\n");
     fill(branchName, revealed(state.branch ?? ""));
-    branch.title = `On ${state.branch ?? ""}`;
+    branch.title = `On the branch ${state.branch ?? ""}`;
     branch.hidden = state.branch === undefined;
     demo.hidden = !state.demo;
     document.body.dataset.status = state.status;

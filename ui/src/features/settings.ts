@@ -8,8 +8,8 @@ const MODES: Record<Mode, [label: string, description: string]> = {
   default: ["Ask first", "Reads pass. Edits and commands ask."],
   acceptEdits: ["Accept edits", "Edits in the project pass too."],
   plan: ["Plan", "Claude explores and proposes, and edits nothing."],
-  bypassPermissions: ["Ask only if risky", "Everything passes unless the guard finds a risk."],
-  dontAsk: ["Never ask", "Whatever would ask is refused."],
+  bypassPermissions: ["Ask only if risky", "Edits and commands pass, unless they look risky."],
+  dontAsk: ["Refuse, don’t ask", "Reads and saved approvals pass. The rest is refused."],
   auto: ["Auto", "The same as Accept edits."],
 };
 
@@ -46,7 +46,7 @@ export function settings(page: Page): void {
   page.on("state", (state) => {
     mode.set(modeChoices(state), state.mode);
     model.set(state.models, state.model, modelName(state.model_in_use));
-    effort.set(effortChoices(state), state.effort ?? "");
+    effort.set(effortChoices(state), state.effort ?? "", state.effort ? undefined : "Effort");
   });
   page.commands.push(
     {

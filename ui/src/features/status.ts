@@ -43,7 +43,7 @@ export function status(page: Page): void {
   for (const type of ["reset", "state", "card", "card_closed"] as const) page.on(type, show);
   page.on("progress", ({ done, total, finished }) => {
     if (finished) return fill(progress);
-    const label = "First checkpoint";
+    const label = "Copying files for undo";
     const figures = total > 0 && el("span", {}, `${done.toLocaleString("en")} of ${total.toLocaleString("en")} files`);
     const bar = el("progress", { "aria-label": label, max: total || undefined, value: total > 0 && done });
     fill(progress, el("span", {}, label), bar, figures);

@@ -11,16 +11,14 @@ export function tasks(page: Page): void {
   const panel = new TasksPanel(page.send);
   const open = () => page.panels.open(panel);
   const strip = el("ul", { class: "task-strip activity", "aria-label": "Background work" });
-  const activities = new Map<string, HTMLElement>();
+  const names = new Map<string, HTMLElement>();
   page.slots.footer.append(strip);
   page.addTool(panel);
   page.commands.push({ name: "tasks", aliases: ["bashes"], description: "Show what runs in the background", run: open });
 
   const line = (task: Task) => {
-    const activity = el("span", "muted");
-    activities.set(task.id, activity);
-    const name = button("", open, { class: "what", title: "Show its output" });
-    name.append(revealed(task.description), " ", activity);
+    const name = button("", open, { class: "what" });
+    names.set(task.id, name);
     return el("li", "task-line", el("span", "spinner"), name, ...runningParts(task, page.send));
   };
   let shown = "";
@@ -30,12 +28,15 @@ export function tasks(page: Page): void {
     const key = running.map(({ id, call }) => [id, call].join()).join(" ");
     if (key !== shown) {
       if (strip.contains(document.activeElement)) page.composer.focus();
-      activities.clear();
+      names.clear();
       fill(strip, ...running.map(line));
       if (page.panels.current === panel) panel.load();
     }
     shown = key;
-    for (const { id, activity = "" } of running) activities.get(id)?.replaceChildren(revealed(activity));
+    for (const { id, description, activity = "" } of running) {
+      names.get(id)?.replaceChildren(revealed(description), " ", el("span", "muted", revealed(activity)));
+      names.get(id)?.setAttribute("title", `${description} ${activity}\nClick for its output.`);
+    }
   };
 
   page.on("reset", () => {

@@ -7,14 +7,14 @@ import { el, fill, textButton } from "../view/dom";
 import type { Panel } from "./panels";
 
 const KEYS: [keys: string, meaning: string][] = [
-  ["Enter", "Send, or steer the running turn"],
-  [QUEUE_KEY, "Queue for after the turn"],
+  ["Enter", "Send. While Claude works, it reads this after its current step"],
+  [QUEUE_KEY, "Send when Claude has finished"],
   ["Shift+Enter", "New line"],
   ["Shift+Tab", "Next mode"],
   ["Esc", "Close what is open, or stop Claude"],
   ["↑ ↓", "Earlier prompts"],
   ["@", "Mention a file"],
-  [shortcutName("allow"), "Allow the card that has the focus, or else the top one"],
+  [shortcutName("allow"), "Allow the waiting card; of several, the outlined one"],
   [shortcutName("deny"), "Refuse that card"],
 ];
 

@@ -3,6 +3,7 @@
 import type { Send } from "../bridge";
 import type { EarlierConversation } from "../protocol";
 import { button, el, fill, textButton } from "../view/dom";
+import { oneLine } from "../view/text";
 import { emptyNote, type Panel } from "./panels";
 
 const UNITS: [Intl.RelativeTimeFormatUnit, number][] = [
@@ -66,7 +67,7 @@ export class HistoryPanel implements Panel {
       this.#onResume();
     };
     const row = button("", resume, { class: "conversation", disabled: open_elsewhere });
-    row.append(el("span", "what", title || "Untitled"), el("span", "muted", open_elsewhere ? "open in another tab" : ago(modified)));
+    row.append(oneLine(title || "Untitled"), el("span", "muted", open_elsewhere ? "open in another tab" : ago(modified)));
     return el("li", {}, row);
   }
 }

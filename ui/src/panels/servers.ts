@@ -76,7 +76,7 @@ export class ServersPanel implements Panel {
     return el(
       "li",
       { "data-server": name, "data-status": status },
-      el("div", "server-head", el("span", "dot"), el("strong", "what", revealed(name)), buttons),
+      el("div", "server-head", el("span", "dot"), el("strong", "gap", revealed(name)), buttons),
       el("p", { class: "muted", title: tools.join(", ") }, facts),
       cause !== undefined && el("p", "bad", revealed(cause)),
       status === "signed_out" && !this.canSignIn && el("p", {}, "Sign in with /mcp in Claude Code's own terminal."),

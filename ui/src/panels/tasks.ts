@@ -2,7 +2,7 @@
 
 import type { Send } from "../bridge";
 import type { Task, TaskEnd } from "../protocol";
-import { plainOutput } from "../transcript/outcome";
+import { plainOutput } from "../transcript/output";
 import { el, fill, textButton } from "../view/dom";
 import { revealed } from "../view/text";
 import { duration, ticking } from "../view/time";

@@ -40,7 +40,7 @@ export class TrustPanel implements Panel {
     const isTrusted = trust === "trusted";
     const words = isTrusted
       ? "You trust this project’s agent settings. If they change, you are asked again."
-      : "This project is not trusted. Its hooks, skills, servers and allow rules are off; its deny and ask rules hold.";
+      : "This project is not trusted. Its hooks, skills, servers and allow rules are off; its deny and ask rules still apply.";
     const change = () => {
       this.#send({ type: "set_trust", trusted: !isTrusted });
       this.element.focus();

@@ -3,7 +3,7 @@
 import { el, fill } from "../view/dom";
 import { icon, toolIcon } from "../view/icons";
 import { fieldsOf, textOf } from "../view/input";
-import { revealed, shortened } from "../view/text";
+import { oneLine, revealed, shortened } from "../view/text";
 import { callDetails } from "./details";
 import { Entries } from "./entries";
 import { glimpse, marks, outcome } from "./outcome";
@@ -16,6 +16,7 @@ const NAMES = new Map([
   ["AskUserQuestion", "Question"],
   ["EnterPlanMode", "Plan mode"],
   ["ExitPlanMode", "Plan"],
+  ["NotebookEdit", "Edit"],
   ["TaskCreate", "To do"],
   ["TaskUpdate", "To do"],
   ["TodoWrite", "To do"],
@@ -43,7 +44,7 @@ export class CallRow {
     this.record = { tool, summary, nestedCalls: 0 };
     this.#relative = relative;
     this.#what = el("span", WORDED.test(tool) ? "what worded" : "what");
-    const name = el("span", "name", revealed(NAMES.get(tool) ?? tool.replace(/^mcp__(.+?)__/, "$1 · ")));
+    const name = oneLine(NAMES.get(tool) ?? tool.replace(/^mcp__(.+?)__/, "$1 · "), "name");
     const row = el("summary", "row", toolIcon(tool), name, this.#what, this.#outcome, icon("chevron"));
     row.addEventListener("click", () => {
       if (this.#userToggled) return;
@@ -67,6 +68,7 @@ export class CallRow {
     this.element.dataset.standing = standing;
     if (decided) Object.assign(this.#outcome.dataset, { decision: decided.outcome, by: decided.by });
     fill(this.#what, revealed(shortened(what, 300)));
+    this.#what.title = shortened(what, 300);
     fill(this.#outcome, ...marks(record), ...outcome(record));
     if (this.#nested && !this.#userToggled) this.#details.open = standing === "running" || standing === "waiting";
     if (result?.patch) {

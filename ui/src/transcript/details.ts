@@ -7,8 +7,9 @@ import { CATEGORY_NAMES, findingList } from "../view/findings";
 import { argumentList, fieldsOf, textOf } from "../view/input";
 import { fileLink } from "../view/links";
 import { count, portioned, revealed } from "../view/text";
-import { DECIDERS, plainOutput } from "./outcome";
-import { editedCommand, isCommand, standingOf, type CallRecord } from "./record";
+import { DECIDERS } from "./outcome";
+import { plainOutput } from "./output";
+import { editedCommand, isCommand, outputOf, standingOf, type CallRecord } from "./record";
 import { checklist } from "./todos";
 
 export function callDetails(record: CallRecord, relative: (path: string) => string): Child[] {
@@ -21,8 +22,7 @@ export function callDetails(record: CallRecord, relative: (path: string) => stri
   const shownApart = [...(path === undefined ? [] : ["file_path"]), ...(command === undefined ? [] : ["command"])];
   // The diff and the answers say more than the arguments, and than the words that went to the model.
   const isShownBetter = result?.patch !== undefined || result?.answers !== undefined;
-  const returned = standingOf(record) !== "refused" && !isShownBetter && result?.text;
-  const text = result?.end === "background" ? (record.output ?? returned) : returned || record.output;
+  const text = standingOf(record) !== "refused" && !isShownBetter && outputOf(record);
   return [
     path !== undefined && fileLink(path, relative(path)),
     command !== undefined && el("pre", "call-command", portioned(command, revealed)),
@@ -42,9 +42,9 @@ function decidedWords({ outcome, by }: Decided): string {
 export function refusal({ findings, reason, relaxable = [] }: Decided, send: Send): HTMLElement {
   const offers = relaxable.map((category) => {
     const name = CATEGORY_NAMES[category];
-    const offer = confirmButton(`Ask me instead for “${name}”`, "Change the policy for every project?", () => {
+    const offer = confirmButton(`Ask me instead of refusing “${name}”`, "Change the policy for every project?", () => {
       send({ type: "relax", category });
-      offer.replaceWith(el("span", "muted", `Asked to relax “${name}”.`));
+      offer.replaceWith(el("span", "muted", `From now on, “${name}” asks you.`));
     });
     return el("p", {}, offer);
   });

@@ -9,7 +9,7 @@ import { portioned, revealed, withCode } from "../view/text";
 
 const TITLES: Record<ErrorCode, string> = {
   invalid_request: "That could not be done",
-  unsupported_protocol: "The page and the core are of different versions",
+  unsupported_protocol: "Parts of Countersign are of different versions",
   too_large: "That is too large",
   conflict: "That could not be undone",
   child_exited: "Claude Code stopped",
@@ -19,7 +19,7 @@ const TITLES: Record<ErrorCode, string> = {
   model_failed: "The model did not answer",
   hooks_bypassed: "Claude Code was stopped: it acted without asking",
   timeout: "Claude Code did not respond",
-  policy: "The policy has a fault",
+  policy: "There is a problem with policy.toml",
   store: "The history could not be read or saved",
   internal: "Something went wrong in Countersign",
 };

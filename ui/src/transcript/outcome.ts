@@ -3,35 +3,30 @@
 import type { By, Decided } from "../protocol";
 import { el, type Child } from "../view/dom";
 import { icon, type IconName } from "../view/icons";
+import { fieldsOf, textOf } from "../view/input";
 import { count, revealed, shortened } from "../view/text";
 import { duration, ticking } from "../view/time";
+import { failureLines, hidesFailure, lastLines } from "./output";
 import { patchCounts } from "./patch";
-import { editedCommand, isCommand, onlyReads, standingOf, type CallRecord } from "./record";
+import { editedCommand, isCommand, onlyReads, outputOf, standingOf, type CallRecord } from "./record";
 
 export const DECIDERS: Record<By, string> = {
   user: "you",
-  guard: "the guard",
-  mode: "the mode",
+  guard: "Countersign",
+  mode: "the current mode",
   grant: "a saved approval",
   rule: "your rule",
   core: "Countersign",
 };
 
-/** Colours, cursor movements and window titles of a terminal. */
-// eslint-disable-next-line no-control-regex
-const ESCAPES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)/g;
 /** A shorter time is no news. */
 const NOTABLE_MS = 1000;
-const GLIMPSED_LINES = 5;
+const HIDDEN_FAILURE = "Its output says so. The exit code was 0, but that is only the last command’s.";
 
-export const plainOutput = (text: string): string => text.replace(ESCAPES, "");
-
-/** As a terminal would leave them: a progress bar writes over its own line. */
-function lastLines(text: string, most: number): string {
-  const lines = plainOutput(text.slice(-4000))
-    .split("\n")
-    .map((line) => line.trimEnd().split("\r").at(-1) ?? "");
-  return lines.filter(Boolean).slice(-most).join("\n");
+/** The command exited with 0, but what it ran says that it failed. */
+function reportsFailure(record: CallRecord): boolean {
+  const command = textOf(fieldsOf(record.input).command) ?? "";
+  return isCommand(record) && !onlyReads(record) && hidesFailure(command, outputOf(record));
 }
 
 function mark(name: IconName, label: string): HTMLElement {
@@ -46,7 +41,7 @@ export function marks(record: CallRecord): Child[] {
     decided.sandboxed === true && mark("box", "Ran in the sandbox"),
     decided.sandboxed === false && mark("external", "Ran outside the sandbox"),
     editedCommand(record) !== undefined && mark("edit", "You changed this command"),
-    decided.by === "user" && decided.findings.length > 0 && mark("warning", "You allowed this despite a finding"),
+    decided.by === "user" && decided.findings.length > 0 && mark("warning", "You allowed this despite a warning"),
     (decided.by === "grant" || decided.by === "rule") && mark("key", `Allowed by ${DECIDERS[decided.by]}`),
   ];
 }
@@ -75,6 +70,7 @@ export function outcome(record: CallRecord): Child[] {
     case "done":
       if (result?.patch) return patchCounts(result.patch);
       if (todos) return [`${todos.filter(({ status }) => status === "completed").length} of ${todos.length}`];
+      if (reportsFailure(record)) return [took, el("span", { class: "bad", title: HIDDEN_FAILURE }, "Reports a failure")];
       return tool === "ExitPlanMode" ? ["Approved"] : [calls, took];
     case "failed":
       return [took, el("span", "bad", result?.exit_code === undefined ? "Failed" : `Failed, exit ${result.exit_code}`)];
@@ -91,8 +87,10 @@ export function outcome(record: CallRecord): Child[] {
   }
 }
 
-function lines(text: string): Child {
-  return text !== "" && el("pre", "glimpse", revealed(text));
+/** What a failure says is wrapped. Other lines are cut, so that a running command's row keeps its height. */
+function lines(shown: string[], isFailure = false): Child {
+  const text = shown.join("\n");
+  return text !== "" && el("pre", isFailure ? "glimpse of-failure" : { class: "glimpse", title: text }, revealed(text));
 }
 
 function remark(text: string): Child {
@@ -100,17 +98,17 @@ function remark(text: string): Child {
 }
 
 export function glimpse(record: CallRecord): Child {
-  const { result, decided, output = "" } = record;
-  const text = result?.end === "background" ? output : (result?.text ?? "");
+  const { result, decided } = record;
+  const text = outputOf(record);
   switch (standingOf(record)) {
     case "running":
     case "background":
     case "crashed":
-      return lines(lastLines(output, GLIMPSED_LINES));
+      return lines(lastLines(text));
     case "stopped":
-      return isCommand(record) && lines(lastLines(text || output, GLIMPSED_LINES));
+      return isCommand(record) && lines(lastLines(text));
     case "failed":
-      return isCommand(record) ? lines(lastLines(text.replace(/^Exit code \d+/, ""), GLIMPSED_LINES)) : remark(text);
+      return isCommand(record) ? lines(failureLines(text.replace(/^Exit code \d+/, "")), true) : remark(text);
     case "rejected":
       return remark(text);
     case "unrun":
@@ -120,6 +118,7 @@ export function glimpse(record: CallRecord): Child {
         const pairs = result.answers.flatMap(({ question, answer }) => [el("dt", {}, question), el("dd", {}, answer)]);
         return el("dl", "answers", ...pairs);
       }
+      if (reportsFailure(record)) return lines(failureLines(text), true);
       // A build or a test run sums itself up at its end.
       return isCommand(record) && !onlyReads(record) && lines(lastLines(text, 1));
     default:

@@ -39,6 +39,7 @@ class Run {
     const named = files ? [...this.#fileNames] : this.#lookups.slice(0, MOST_NAMED);
     this.#name.textContent = [files, lookups].filter(Boolean).join(", ");
     fill(this.#what, revealed(named.join(", ")));
+    this.#what.title = named.join(", ");
   }
 
   /** Takes the place of `later`, and of the thoughts before it. */

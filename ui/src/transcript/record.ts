@@ -1,6 +1,7 @@
 // All that is known of one call, and how it stands. Its events may come in any order.
 
 import type { Decided, MessageOf, TaskEnd } from "../protocol";
+import { withItsEnd } from "./output";
 import type { Todo } from "./todos";
 
 export interface CallRecord {
@@ -68,4 +69,9 @@ export function onlyReads(record: CallRecord): boolean {
 export function editedCommand(record: CallRecord): string | undefined {
   const { decided, summary } = record;
   return isCommand(record) && decided?.summary && decided.summary !== summary ? decided.summary : undefined;
+}
+
+/** What the call gave back, or has printed so far. */
+export function outputOf({ result, output }: CallRecord): string {
+  return !result?.text || result.end === "background" ? (output ?? "") : withItsEnd(result.text, output);
 }

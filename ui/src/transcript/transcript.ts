@@ -21,7 +21,7 @@ function welcome(): HTMLElement {
     icon("shield"),
     el("h2", {}, "What shall we work on?"),
     el("p", {}, "Every command and edit is checked before it runs, and what is risky waits for you."),
-    el("ul", {}, hint("@", "mention a file"), hint("/", "run a command"), hint("Shift+Tab", "change the mode")),
+    el("ul", {}, hint("@", "mention a file"), hint("/", "list the commands"), hint("Shift+Tab", "change the mode")),
   );
 }
 

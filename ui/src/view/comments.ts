@@ -1,23 +1,42 @@
 // The user's comments on lines of a diff or a plan, which go to Claude as one reply.
 
 import type { Lines } from "../code/diff-view";
-import { el, iconButton } from "./dom";
+import { el, fill, iconButton } from "./dom";
 import { fieldsOf, itemsOf, textOf } from "./input";
 import { revealed, shortened } from "./text";
 
 const LONGEST_QUOTE = 600;
 
-export interface Comment {
-  /** Such as `src/retry.rs:14`. */
-  place: string;
+type Range = Omit<Lines, "text">;
+
+interface Target {
+  /** A file, or words such as "the plan". */
+  subject: string;
+  range?: Range;
   quote: string;
+}
+
+export interface Comment extends Target {
   text: string;
 }
 
 interface Row {
-  place: string;
-  quote: string;
+  target: Target;
   field: HTMLTextAreaElement;
+  /** Shows the target anew. */
+  label(): void;
+}
+
+/** Such as `src/retry.rs:14`. */
+function placeOf({ subject, range }: Target): string {
+  if (!range) return subject;
+  const { side, first, last } = range;
+  return `${subject}:${first === last ? first : `${first}-${last}`}${side === "before" ? " (before the change)" : ""}`;
+}
+
+function rangeOf(saved: unknown): Range | undefined {
+  const { side, first, last } = fieldsOf(saved);
+  return side === "before" || side === "after" ? { side, first: Number(first), last: Number(last) } : undefined;
 }
 
 export class Comments {
@@ -31,26 +50,35 @@ export class Comments {
 
   /** Those that say something. */
   get written(): Comment[] {
-    const all = [...this.#rows].map(({ place, quote, field }) => ({ place, quote, text: field.value }));
+    const all = [...this.#rows].map(({ target, field }) => ({ ...target, text: field.value }));
     return all.filter(({ text }) => text.trim() !== "");
   }
 
   /** As Claude gets them. Empty if there is none. */
   get message(): string {
     const quoted = (quote: string) => quote.replace(/^/gm, "> ");
-    return this.written.map(({ place, quote, text }) => `On ${place}:\n${quoted(quote)}\n${text.trim()}`).join("\n\n");
+    return this.written.map((each) => `On ${placeOf(each)}:\n${quoted(each.quote)}\n${each.text.trim()}`).join("\n\n");
   }
 
   /** Puts the cursor into the comment on this place, which is new unless there is one. */
-  begin(place: string, quote: string): void {
-    const short = shortened(quote, LONGEST_QUOTE);
-    const earlier = [...this.#rows].find((row) => row.place === place && row.quote === short);
-    (earlier ?? this.#add({ place, quote: short, text: "" })).field.focus();
+  begin(subject: string, quote: string, range?: Range): void {
+    const target = { subject, range, quote: shortened(quote, LONGEST_QUOTE) };
+    const earlier = [...this.#rows].find((row) => placeOf(row.target) === placeOf(target) && row.target.quote === target.quote);
+    (earlier ?? this.#add(target, "")).field.focus();
   }
 
-  beginOnLines(file: string, { side, first, last, text }: Lines): void {
-    const numbers = first === last ? first : `${first}-${last}`;
-    this.begin(`${file}:${numbers}${side === "before" ? " (before the change)" : ""}`, text);
+  beginOnLines(file: string, { text, ...range }: Lines): void {
+    this.begin(file, text, range);
+  }
+
+  /** The user has edited the new text, and `moved` gives each of its lines' numbers now. */
+  follow(moved: (line: number) => number): void {
+    for (const row of this.#rows) {
+      const { range } = row.target;
+      if (range?.side !== "after") continue;
+      row.target.range = { ...range, first: moved(range.first), last: moved(range.last) };
+      row.label();
+    }
   }
 
   /** Takes what `written` once gave, in place of all that is here. */
@@ -58,14 +86,22 @@ export class Comments {
     this.#rows.clear();
     this.element.replaceChildren();
     this.element.hidden = true;
-    for (const { place, quote, text } of itemsOf(saved).map(fieldsOf)) {
-      this.#add({ place: textOf(place) ?? "", quote: textOf(quote) ?? "", text: textOf(text) ?? "" });
+    for (const { subject, range, quote, text } of itemsOf(saved).map(fieldsOf)) {
+      this.#add({ subject: textOf(subject) ?? "", range: rangeOf(range), quote: textOf(quote) ?? "" }, textOf(text) ?? "");
     }
   }
 
-  #add({ place, quote, text }: Comment): Row {
-    const field = el("textarea", { rows: 1, placeholder: "Your comment", "aria-label": `Comment on ${place}` });
-    const row = { place, quote, field };
+  #add(target: Target, text: string): Row {
+    const field = el("textarea", { rows: 1, placeholder: "Your comment" });
+    const head = el("p", "what muted");
+    const label = () => {
+      const place = placeOf(target);
+      fill(head, revealed(`On ${place}: `), el("code", {}, revealed(target.quote.trim())));
+      head.title = head.textContent;
+      field.ariaLabel = `Comment on ${place}`;
+      close.ariaLabel = close.title = `Remove the comment on ${place}`;
+    };
+    const row = { target, field, label };
     const fit = () => (field.rows = Math.min(field.value.split("\n").length, 6));
     const remove = () => {
       this.element.focus();
@@ -74,13 +110,9 @@ export class Comments {
       this.element.hidden = this.#rows.size === 0;
       this.#onChange();
     };
-    const item = el(
-      "li",
-      {},
-      el("p", "what muted", revealed(`On ${place}: `), el("code", {}, revealed(quote.trim()))),
-      iconButton("close", `Remove the comment on ${place}`, remove),
-      field,
-    );
+    const close = iconButton("close", "", remove);
+    const item = el("li", {}, head, close, field);
+    label();
     field.value = text;
     field.addEventListener("input", () => {
       fit();

@@ -8,13 +8,13 @@ export const CATEGORY_NAMES: Record<Category, string> = {
   credential: "Credential",
   dangerous: "Dangerous",
   destructive: "Destructive",
-  foreign: "Foreign path",
+  foreign: "Not your files",
   outside: "Outside the project",
   config: "Configuration",
   network: "Network",
   self: "Countersign's data",
-  unreadable: "Unreadable",
-  loop: "Loop",
+  unreadable: "Cannot be checked",
+  loop: "Repeated call",
   rule: "Your rule",
 };
 

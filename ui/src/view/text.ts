@@ -31,6 +31,11 @@ export function revealed(text: string): DocumentFragment {
   return fragment;
 }
 
+/** Text that is cut where the row ends. Its tooltip has all of it. */
+export function oneLine(text: string, classes = "what"): HTMLElement {
+  return el("span", { class: classes, title: text }, revealed(text));
+}
+
 /** Text addressed as the core does, by UTF-8 bytes. */
 export class Utf8Text {
   readonly #bytes: Uint8Array;
