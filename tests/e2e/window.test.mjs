@@ -1,7 +1,7 @@
 // `countersign DIR`: the real window under Xvfb, with the real `claude`.
 
 import assert from "node:assert/strict";
-import { spawn, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -10,6 +10,7 @@ import { test } from "node:test";
 
 import { startModel } from "../model/model.mjs";
 import { call, edit, read } from "../model/script.mjs";
+import { line, state } from "../page/events.mjs";
 import { driveWindow, KEYS, NO_DESKTOP, startDisplay, stop } from "../support/desktop.mjs";
 import { eventually } from "../support/journal.mjs";
 import { COUNTERSIGN, makeScratch } from "../support/scratch.mjs";
@@ -203,6 +204,21 @@ test("the window alone relays on stdio, outlives a crash of its page, and ends w
   await eventually(() => lines === sync + sync, "the page to connect again");
   window.stdin.end();
   assert.deepEqual(await once(window, "exit"), [0, null]);
+});
+
+test("a turn that ends while the user is elsewhere marks the window and asks for attention, until they come", ON_DESKTOP, async (t) => {
+  const { env, start } = await setUp(t);
+  const window = start(WINDOW, ["--title", "Harbor"]);
+  const x = (program, ...args) => execFileSync(program, args, { env, encoding: "utf8", stdio: "pipe" }).trim();
+  await once(window.stdout, "data");
+  const id = await eventually(() => x("xdotool", "search", "--onlyvisible", "--name", "Harbor"), "the window");
+  // Without a window manager, the focus is wherever the pointer is.
+  x("xdotool", "mousemove", "1279", "1023");
+  const standing = () => [x("xdotool", "getwindowname", id), /urgency/.test(x("xprop", "-id", id, "WM_HINTS"))].join();
+  for (const status of ["working", "idle"]) window.stdin.write(`${line(state({ status }))}\n`);
+  await eventually(() => standing() === "● Harbor,true", "the mark");
+  x("xdotool", "windowfocus", id);
+  await eventually(() => standing() === "Harbor,false", "the mark to go");
 });
 
 test("a window that cannot open says why", ON_DESKTOP, async (t) => {

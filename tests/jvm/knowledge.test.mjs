@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { call, edit, read } from "../model/script.mjs";
-import { PATIENCE } from "../support/journal.mjs";
+import { call, edit, fail, read } from "../model/script.mjs";
+import { eventually, PATIENCE } from "../support/journal.mjs";
 import { startInChromium } from "./ide.mjs";
 
 const FILES = {
@@ -71,5 +71,30 @@ test("the selection, diagnostics and symbols reach the model and the page", { ti
     scratch.write({ "src/lexer.rs": "\n\n\n\nstruct Token;\n" });
     await token.click();
     await ide.seen("open", { path: lexer, line: 5 });
+  });
+
+  await t.test("a console's output and an error go into the prompt, which waits for the user", async () => {
+    scratch.write({ "src/lexer.rs": "\nmissing_name();\n" });
+    await page.fill("[data-composer]", "See:");
+    ide.act("add_console", { text: "FAILED scan\n  at lexer.rs:2\n" });
+    ide.act("fix", { path: lexer });
+    const prompt = "See:\n```\nFAILED scan\n  at lexer.rs:2\n```\nFix this error in @src/lexer.rs#L2\n```\nCannot find missing_name\n```\n";
+    await eventually(async () => (await page.inputValue("[data-composer]")) === prompt, "the prompt");
+    assert.doesNotMatch(model.told(), /FAILED scan/);
+    await turn(prompt.trim());
+    assert.match(model.told(), /missing_name\(\);/);
+  });
+
+  await t.test("a turn that ends or fails out of sight gives a notice and marks the tab, until the user looks", async () => {
+    ide.act("hide");
+    await turn("Meanwhile.");
+    await ide.seen("notice", { title: "Claude has finished" });
+    await ide.seen("tab_name", { name: "✓ Tab" });
+    model.add(fail(400));
+    await turn("Once more.");
+    assert.match((await ide.seen("notice", { title: "Claude could not finish" })).text, /400/);
+    await ide.seen("tab_name", { name: "✕ Tab" });
+    ide.act("show");
+    await ide.seen("notice", { title: "none" });
   });
 });

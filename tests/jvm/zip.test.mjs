@@ -32,13 +32,14 @@ function packagePlugin(t, files, ...flags) {
 }
 
 test("each class that plugin.xml names loads, with or without JCEF, and so does each file", () => {
-  const named = [...DESCRIPTOR.matchAll(/"(dev\.countersign\.\w+\.[A-Z][\w$]+)"/g)].map(([, name]) => name);
-  assert.equal(named.length, 9);
+  const named = [...DESCRIPTOR.matchAll(/[">](dev\.countersign\.\w+\.[A-Z][\w$]+)["<]/g)].map(([, name]) => name);
+  assert.equal(named.length, 10);
   for (const platform of [[DECLARATIONS, ...JCEF_JARS], [DECLARATIONS]]) {
     assert.deepEqual(run(...launcher(platform, "classes")).trim().split("\n"), named);
   }
   const files = entries(join(PLUGIN, "lib/countersign-plugin.jar"));
   assert.ok(files.includes(`META-INF/${DESCRIPTOR.match(/config-file="(.+?)"/)[1]}`));
+  assert.ok(files.includes("intentionDescriptions/FixWithClaude/description.html"));
   const icon = DESCRIPTOR.match(/icon="\/(.+?)\.svg"/)[1];
   for (const name of [icon, `${icon}_dark`, `${icon}@20x20`, `${icon}@20x20_dark`, "META-INF/pluginIcon"]) {
     assert.ok(files.includes(`${name}.svg`), name);

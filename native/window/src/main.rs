@@ -14,7 +14,7 @@ use tao::{
     dpi::LogicalSize,
     event::{Event, WindowEvent},
     event_loop::{ControlFlow, EventLoopBuilder},
-    window::WindowBuilder,
+    window::{UserAttentionType, WindowBuilder},
 };
 
 use crate::relay::{Relay, Signal};
@@ -82,14 +82,23 @@ fn run(title: &str) -> Result<Infallible, Box<dyn Error>> {
     let mut context = platform::context();
     let page = view::open(&window, &mut context, events.create_proxy(), post)?;
 
+    let title = title.to_owned();
     events.run(move |event, _, flow| {
-        let _alive_while_shown = (&window, &context, &menu);
+        let _alive_while_shown = (&context, &menu);
         *flow = match event {
             Event::WindowEvent {
                 event: WindowEvent::CloseRequested,
                 ..
             }
             | Event::UserEvent(Signal::HostGone) => ControlFlow::Exit,
+            Event::UserEvent(Signal::Marked(is_marked)) => {
+                let mark = if is_marked { view::MARK } else { "" };
+                window.set_title(&format!("{mark}{title}"));
+                let is_unseen = is_marked && !window.is_focused();
+                window
+                    .request_user_attention(is_unseen.then_some(UserAttentionType::Informational));
+                ControlFlow::Wait
+            }
             Event::UserEvent(signal) => match relay.handle(signal, &page) {
                 Ok(()) => ControlFlow::Wait,
                 Err(error) => {

@@ -21,6 +21,8 @@ pub enum Signal {
     LineRead,
     BatchTaken,
     HostGone,
+    /// Whether the page has marked its title, as it does while the user is wanted.
+    Marked(bool),
 }
 
 #[derive(PartialEq)]

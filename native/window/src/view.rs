@@ -13,6 +13,7 @@ use crate::{
     relay::{Signal, raise},
 };
 
+pub const MARK: &str = "● ";
 const SCHEME: &str = "countersign";
 const ADDRESS: &str = "countersign://localhost/";
 /// WebView2 has no custom schemes; wry answers this name in their place, without the network.
@@ -24,6 +25,7 @@ pub fn open(
     signals: EventLoopProxy<Signal>,
     post: mpsc::Sender<String>,
 ) -> wry::Result<WebView> {
+    let titles = signals.clone();
     let builder = WebViewBuilder::new_with_web_context(context)
         .with_incognito(!platform::is_automated())
         .with_custom_protocol(SCHEME.to_owned(), |_, request| {
@@ -34,6 +36,9 @@ pub fn open(
         .with_download_started_handler(|_, _| false)
         .with_hotkeys_zoom(true)
         .with_ipc_handler(move |request| drop(post.send(request.into_body())))
+        .with_document_title_changed_handler(move |title| {
+            raise(&titles, Signal::Marked(title.starts_with(MARK)));
+        })
         .with_on_page_load_handler(move |event, _| match event {
             PageLoadEvent::Started => raise(&signals, Signal::Loading),
             PageLoadEvent::Finished => raise(&signals, Signal::Loaded),

@@ -19,6 +19,11 @@
     <projectService serviceImplementation="dev.countersign.intellij.Conversations"/>
     <applicationConfigurable id="dev.countersign.policy" parentId="tools" displayName="Countersign"
                              instance="dev.countersign.intellij.PolicySettings"/>
+    <intentionAction>
+      <className>dev.countersign.intellij.FixWithClaude</className>
+      <category>Countersign</category>
+      <skipBeforeAfter>true</skipBeforeAfter>
+    </intentionAction>
     <notificationGroup id="Countersign" displayType="STICKY_BALLOON"/>
   </extensions>
 
@@ -31,15 +36,16 @@
       <action id="Countersign.NewConversation" class="dev.countersign.intellij.ConversationAction$NewConversation"
               text="New Conversation" description="Start another conversation with Claude" icon="AllIcons.General.Add"/>
       <action id="Countersign.AddToPrompt" class="dev.countersign.intellij.ConversationAction$AddToPrompt"
-              text="Add to Countersign Prompt" description="Mention the selection or file in the prompt">
+              text="Add to Countersign Prompt" description="Add the selection, the file or the console's output to the prompt">
         <keyboard-shortcut keymap="$default" first-keystroke="control alt shift QUOTE"/>
         <add-to-group group-id="EditorPopupMenu" anchor="last"/>
+        <add-to-group group-id="ConsoleEditorPopupMenu" anchor="last"/>
         <add-to-group group-id="ProjectViewPopupMenu" anchor="last"/>
       </action>
       <action id="Countersign.Allow" class="dev.countersign.intellij.ConversationAction$Allow"
-              text="Allow Waiting Card" description="Allow the card that has the focus, else the topmost"/>
+              text="Allow Waiting Card" description="Allow the waiting card; of several, the outlined one"/>
       <action id="Countersign.Refuse" class="dev.countersign.intellij.ConversationAction$Refuse"
-              text="Refuse Waiting Card" description="Refuse the card that has the focus, else the topmost"/>
+              text="Refuse Waiting Card" description="Refuse the waiting card; of several, the outlined one"/>
       <action id="Countersign.Stop" class="dev.countersign.intellij.ConversationAction$Stop"
               text="Stop Claude" description="Refuse what is pending and stop the turn"/>
       <add-to-group group-id="ToolsMenu" anchor="last"/>

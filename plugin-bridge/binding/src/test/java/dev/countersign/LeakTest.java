@@ -6,7 +6,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -37,13 +39,13 @@ class LeakTest {
         Path project = Files.createDirectory(home.resolve("project"));
         // The first conversation sets up what lasts for the process, such as the log.
         cycle(core, project, 0);
-        int threads = settledCount("task");
-        int descriptors = settledCount("fd");
+        int threads = count("task");
+        int descriptors = count("fd");
         for (int cycle = 1; cycle <= CYCLES; cycle++) {
             cycle(core, project, cycle);
         }
-        System.out.printf("threads %+d, descriptors %+d, processes %d%n", settledCount("task") - threads,
-                settledCount("fd") - descriptors, ProcessHandle.current().descendants().count());
+        System.out.printf("threads %+d, descriptors %+d, processes %d%n", excess("task", threads),
+                excess("fd", descriptors), ProcessHandle.current().descendants().count());
     }
 
     /** Closes at once, after an exchange, or with {@code claude} running. */
@@ -55,15 +57,28 @@ class LeakTest {
                 conversation.send(ConversationTest.SYNC);
                 ConversationTest.next(conversation, "reset");
             }
-            while (cycle % 3 == 0 && !Files.exists(started)) {
-                Thread.sleep(1);
+            if (cycle % 3 == 0 && !comes(() -> Files.exists(started))) {
+                throw new AssertionError("claude did not start");
             }
         }
     }
 
-    /** A thread that was told to end stays in /proc for a moment. */
-    private static int settledCount(String kind) throws InterruptedException {
-        Thread.sleep(1000);
+    /** A thread that was told to end stays in /proc for a moment. What has leaked stays for good. */
+    private static int excess(String kind, int before) throws InterruptedException {
+        comes(() -> count(kind) <= before);
+        return Math.max(0, count(kind) - before);
+    }
+
+    private static int count(String kind) {
         return new File("/proc/self", kind).list().length;
+    }
+
+    /** Whether the condition holds within a minute. */
+    private static boolean comes(BooleanSupplier condition) throws InterruptedException {
+        Instant limit = Instant.now().plusSeconds(60);
+        while (!condition.getAsBoolean() && Instant.now().isBefore(limit)) {
+            Thread.sleep(1);
+        }
+        return condition.getAsBoolean();
     }
 }

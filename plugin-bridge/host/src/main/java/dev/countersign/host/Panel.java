@@ -83,6 +83,16 @@ public final class Panel {
         route(router -> router.mention(location));
     }
 
+    /** Adds a console's output to the prompt that is being written. */
+    public void quote(String output) {
+        route(router -> router.quote(output));
+    }
+
+    /** Adds a request to fix these errors, which are on one line of the file, to the prompt that is being written. */
+    public void askToFix(Path file, List<Editor.Problem> errors) {
+        route(router -> router.askToFix(file, errors));
+    }
+
     /** Reports the open file and its selection, or null if no file is open. */
     public void see(Location location) {
         route(router -> router.see(location));

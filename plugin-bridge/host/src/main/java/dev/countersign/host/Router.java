@@ -27,6 +27,7 @@ final class Router {
     private final Cards cards;
     private final Saves saves;
     private final Lookups lookups;
+    private final Outcomes outcomes;
     private final List<String> forPage = new ArrayList<>();
     private final List<Runnable> untilConnected = new ArrayList<>();
     private final Set<Long> turnsSeen = new HashSet<>();
@@ -34,7 +35,6 @@ final class Router {
     private Theme theme;
     /** The open file and its selection; null if there is none. */
     private Location inView;
-    private boolean working;
     private boolean connected;
     private boolean titled;
 
@@ -47,6 +47,7 @@ final class Router {
         cards = new Cards(editor, folder, thread, this::toCore, this::toPage);
         saves = new Saves(editor, folder, thread, this::toCore);
         lookups = new Lookups(editor, folder, thread, this::toCore);
+        outcomes = new Outcomes(tab);
         toCore(Message.of("attach_editor").with("diagnostics", true).with("definitions", true));
     }
 
@@ -73,7 +74,7 @@ final class Router {
         }
         switch (type) {
             case "reset" -> reset(Message.parse(line));
-            case "state" -> working = "working".equals(Message.parse(line).text("status"));
+            case "state", "error", "turn_end" -> outcomes.heard(Message.parse(line));
             case "user" -> prompted(Message.parse(line));
             case "card" -> cards.opened(Message.parse(line));
             case "card_closed" -> cards.closed(Message.parse(line).text("id"));
@@ -109,6 +110,19 @@ final class Router {
     void mention(Location location) {
         Message insert = Message.of("insert").with("text", folder.mention(location) + " ");
         onceConnected(() -> toPage(insert));
+    }
+
+    void quote(String output) {
+        insertBlock(Excerpt.ofOutput(output));
+    }
+
+    void askToFix(Path file, List<Editor.Problem> errors) {
+        errors.stream().findFirst()
+                .ifPresent(first -> insertBlock(Excerpt.ofErrors(folder.mention(new Location(file, first.line(), 0, 0)), errors)));
+    }
+
+    private void insertBlock(String text) {
+        onceConnected(() -> toPage(Message.of("insert").with("text", text)));
     }
 
     /** The fork's prompt goes to the composer, which must be there to take it. */
@@ -172,13 +186,14 @@ final class Router {
     }
 
     private void prompted(Message prompt) {
+        outcomes.heard(prompt);
         String title = titled ? "" : Label.line(prompt.text("text"), TITLE_LENGTH);
         if (!title.isEmpty()) {
             titled = true;
             tab.title(title);
         }
         // A reload brings the earlier prompts again, and a resume those of another day.
-        if (turnsSeen.add(prompt.number("turn")) && working) {
+        if (turnsSeen.add(prompt.number("turn")) && outcomes.isWorking()) {
             editor.label("Before Claude's turn: " + Label.line(prompt.text("text"), LABEL_LENGTH));
         }
     }

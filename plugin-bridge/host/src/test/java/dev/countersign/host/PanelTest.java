@@ -1,5 +1,7 @@
 package dev.countersign.host;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
 import dev.countersign.CountersignException;
 import java.awt.Color;
 import java.awt.Font;
@@ -157,6 +159,29 @@ class PanelTest {
         around.coreSays("{'type':'user','text':'first','turn':7}");
         around.coreSays("{'type':'user','text':'second','turn':5}");
         around.labels.expect("Before Claude's turn: first", "Before Claude's turn: second");
+    }
+
+    @Test
+    void theTabHearsOnceOfATurnThatEndsAndNotOfOneThatIsStoppedOrReplayed() {
+        for (String end : List.of("{'type':'turn_end','stopped':true}", "{'type':'turn_end'}")) {
+            around.coreSays("{'type':'state','status':'working'}");
+            around.coreSays(end);
+            around.coreSays("{'type':'state','status':'idle'}");
+        }
+        around.coreSays("{'type':'turn_end'}");
+        around.coreSays("{'type':'state','status':'idle'}");
+        around.coreSays("{'type':'state','status':'working'}");
+        around.coreSays("{'type':'error','message':'No\\nnetwork.'}");
+        around.coreSays("{'type':'state','status':'idle','can_retry':true}");
+        around.coreSays("{'type':'turn_end'}");
+        around.toTab.expect("finished", "failed No network.");
+    }
+
+    @Test
+    void outputCannotCloseItsBlockAndALongOneKeepsBothEnds() {
+        assertEquals("``````\na\n```\nb\n``````\n", Excerpt.ofOutput("\na\r\n```\nb\n\n"));
+        String cut = Excerpt.ofOutput("first" + "x".repeat(1_000_000) + "last").replaceAll("x{2,}", "…");
+        assertEquals("```\nfirst…\n[980009 characters left out]\n…last\n```\n", cut);
     }
 
     @Test

@@ -172,6 +172,11 @@ final class Surroundings implements Editor, Tab, Page {
     }
 
     @Override
+    public void turnEnded(Optional<String> failure) {
+        toTab.add(failure.map(cause -> "failed " + cause).orElse("finished"));
+    }
+
+    @Override
     public void pageAnswers(boolean answers) {
         toTab.add("answers " + answers);
     }

@@ -5,5 +5,6 @@ package com.intellij.notification;
  * platform/ide-core/src/com/intellij/notification/NotificationType.java at 1e51e91f3a31
  */
 public enum NotificationType {
-    INFORMATION
+    INFORMATION,
+    WARNING
 }

@@ -1,6 +1,7 @@
 package dev.countersign.intellij;
 
 import com.intellij.codeInsight.daemon.impl.DaemonCodeAnalyzerEx;
+import com.intellij.ide.PowerSaveMode;
 import com.intellij.lang.annotation.HighlightSeverity;
 import com.intellij.openapi.application.ReadAction;
 import com.intellij.openapi.editor.Document;
@@ -31,6 +32,10 @@ final class Analysis {
 
     /** Blocks, so it must not run on the UI thread. */
     static Optional<List<Problem>> of(Project project, Path path) {
+        // No analysis would ever finish, and each edit would wait for it.
+        if (PowerSaveMode.isEnabled()) {
+            return Optional.empty();
+        }
         Instant limit = Instant.now().plus(PATIENCE);
         VirtualFile file = VirtualFileManager.getInstance().findFileByNioPath(path);
         FileEditorManager editors = FileEditorManager.getInstance(project);
@@ -57,14 +62,19 @@ final class Analysis {
         if (text == null || showing.stream().noneMatch(editor -> DaemonCodeAnalyzerEx.isHighlightingCompleted(editor, project))) {
             return Optional.empty();
         }
+        return Optional.of(shown(project, text, HighlightSeverity.WARNING, 0, text.getTextLength()));
+    }
+
+    /** What is highlighted in this range now. It needs a read action. */
+    static List<Problem> shown(Project project, Document text, HighlightSeverity least, int start, int end) {
         List<Problem> problems = new ArrayList<>();
-        DaemonCodeAnalyzerEx.processHighlights(text, project, HighlightSeverity.WARNING, 0, text.getTextLength(), found -> {
+        DaemonCodeAnalyzerEx.processHighlights(text, project, least, start, end, found -> {
             if (found.getDescription() != null) {
                 boolean isError = found.getSeverity().compareTo(HighlightSeverity.ERROR) >= 0;
                 problems.add(new Problem(Ide.lineAt(text, found.getActualStartOffset()), isError, found.getDescription()));
             }
             return true;
         });
-        return Optional.of(problems);
+        return problems;
     }
 }

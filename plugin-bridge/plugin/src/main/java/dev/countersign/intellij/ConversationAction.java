@@ -4,7 +4,6 @@ import com.intellij.openapi.actionSystem.ActionUpdateThread;
 import com.intellij.openapi.actionSystem.AnActionEvent;
 import com.intellij.openapi.actionSystem.CommonDataKeys;
 import com.intellij.openapi.editor.Editor;
-import com.intellij.openapi.fileEditor.FileDocumentManager;
 import com.intellij.openapi.project.DumbAwareAction;
 import com.intellij.openapi.vfs.VirtualFile;
 import com.intellij.openapi.wm.ToolWindowManager;
@@ -96,12 +95,17 @@ public abstract class ConversationAction extends DumbAwareAction {
         boolean appliesTo(AnActionEvent event) {
             Editor editor = event.getData(CommonDataKeys.EDITOR);
             return editor == null ? !chosenFiles(event).isEmpty()
-                    : Ide.path(FileDocumentManager.getInstance().getFile(editor.getDocument())).isPresent();
+                    : Ide.fileOf(editor).isPresent() || editor.getDocument().getTextLength() > 0;
         }
 
         @Override
         void perform(Conversations conversations, AnActionEvent event) {
             Editor editor = event.getData(CommonDataKeys.EDITOR);
+            if (editor != null && Ide.fileOf(editor).isEmpty()) {
+                String output = Ide.chosenText(editor);
+                conversations.show(false, tab -> tab.withPanel(panel -> panel.quote(output)));
+                return;
+            }
             List<Location> places = editor == null ? chosenFiles(event) : Ide.inView(editor).stream().toList();
             conversations.show(false, tab -> tab.withPanel(panel -> places.forEach(panel::mention)));
         }

@@ -1,27 +1,23 @@
 package dev.countersign.intellij;
 
-import com.intellij.ide.IdeEventQueue;
-import com.intellij.notification.Notification;
-import com.intellij.notification.NotificationAction;
-import com.intellij.notification.NotificationType;
 import com.intellij.openapi.Disposable;
 import com.intellij.openapi.project.Project;
 import com.intellij.openapi.util.Disposer;
 import com.intellij.openapi.wm.ToolWindow;
 import com.intellij.ui.content.Content;
 import com.intellij.ui.content.ContentManager;
+import dev.countersign.host.Attention;
 import dev.countersign.host.Fork;
 import dev.countersign.host.Label;
 import dev.countersign.host.Location;
 import dev.countersign.host.Page;
 import dev.countersign.host.PageFrame;
 import dev.countersign.host.Panel;
+import dev.countersign.host.Sight;
 import dev.countersign.host.Tab;
 import dev.countersign.host.Whereabouts;
 import dev.countersign.host.WindowPage;
 import java.awt.BorderLayout;
-import java.awt.KeyboardFocusManager;
-import java.awt.event.HierarchyEvent;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -41,25 +37,24 @@ final class ConversationTab implements Tab, PageFrame.Actions, Disposable {
     private final ToolWindow window;
     private final JPanel body = new JPanel(new BorderLayout());
     private final Content content;
+    private final Notices notices;
+    private final Attention attention;
+    private final Sight sight;
     /** Null while no conversation runs. Listeners of the IDE read it from any thread. */
     private volatile Panel panel;
     /** Both are null when the page is not in the tab. */
     private Embedded browser;
     private PageFrame frame;
-    private Notification notification;
     private String title = UNTITLED;
-    private List<String> waiting = List.of();
     private boolean disposed;
 
     ConversationTab(Project project, ToolWindow window) {
         this.project = project;
         this.window = window;
         content = window.getContentManager().getFactory().createContent(body, UNTITLED, false);
-        body.addHierarchyListener(event -> {
-            if ((event.getChangeFlags() & HierarchyEvent.SHOWING_CHANGED) != 0 && browser != null && hasWaitingCard()) {
-                update(this::announce);
-            }
-        });
+        notices = new Notices(project, this::reveal);
+        attention = new Attention(notices::show);
+        sight = new Sight(body, () -> update(() -> {}));
     }
 
     Content content() {
@@ -94,7 +89,7 @@ final class ConversationTab implements Tab, PageFrame.Actions, Disposable {
     }
 
     boolean hasWaitingCard() {
-        return !waiting.isEmpty();
+        return attention.hasWaitingCard();
     }
 
     /** A window of its own is the user's to place, so only a page in the tab counts as hidden. */
@@ -117,10 +112,12 @@ final class ConversationTab implements Tab, PageFrame.Actions, Disposable {
 
     @Override
     public void waiting(List<String> cards) {
-        update(() -> {
-            waiting = cards;
-            announce();
-        });
+        update(() -> attention.waiting(cards));
+    }
+
+    @Override
+    public void turnEnded(Optional<String> failure) {
+        update(() -> attention.turnEnded(title, failure));
     }
 
     @Override
@@ -157,7 +154,8 @@ final class ConversationTab implements Tab, PageFrame.Actions, Disposable {
         disposed = true;
         withPanel(Panel::close);
         panel = null;
-        expireNotification();
+        sight.close();
+        notices.show(Optional.empty());
     }
 
     @Override
@@ -195,9 +193,7 @@ final class ConversationTab implements Tab, PageFrame.Actions, Disposable {
             return newWindow("The IDE's built-in browser is not available, so the conversation is in a window of its own.");
         }
         PageFrame framed = new PageFrame(browser.page().component(), System.getProperty("os.name").startsWith("Mac"), this);
-        IdeEventQueue.getInstance().addDispatcher(
-                event -> framed.claim(event, KeyboardFocusManager.getCurrentKeyboardFocusManager().getFocusOwner()),
-                browser.lifetime());
+        browser.claimKeys(framed);
         frame = framed;
         fill(frame.component());
         content.setPreferredFocusableComponent(browser.page().component());
@@ -243,27 +239,11 @@ final class ConversationTab implements Tab, PageFrame.Actions, Disposable {
     private void update(Runnable change) {
         Ide.later(project, () -> {
             if (!disposed) {
+                // A user who is in the IDE is not in the conversation's own window.
+                attention.watched(browser == null ? !sight.isProgramActive() : sight.isWatched());
                 change.run();
-                content.setDisplayName(hasWaitingCard() ? "● " + title : title);
+                content.setDisplayName(attention.marked(title));
             }
         });
-    }
-
-    /** A notification stands for as long as a card waits out of sight. */
-    private void announce() {
-        expireNotification();
-        if (hasWaitingCard() && (browser == null || isHidden())) {
-            int others = waiting.size() - 1;
-            String text = Label.html(waiting.get(0)) + (others > 0 ? " (and " + others + " more)" : "");
-            notification = new Notification("Countersign", "Claude is waiting", text, NotificationType.INFORMATION);
-            notification.addAction(NotificationAction.createSimpleExpiring("Show", this::reveal)).notify(project);
-        }
-    }
-
-    private void expireNotification() {
-        if (notification != null) {
-            notification.expire();
-            notification = null;
-        }
     }
 }

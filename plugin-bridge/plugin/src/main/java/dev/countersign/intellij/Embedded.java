@@ -1,7 +1,10 @@
 package dev.countersign.intellij;
 
+import com.intellij.ide.IdeEventQueue;
 import com.intellij.openapi.Disposable;
 import com.intellij.openapi.util.Disposer;
+import dev.countersign.host.PageFrame;
+import java.awt.KeyboardFocusManager;
 import java.util.Optional;
 
 /** A page in the IDE's browser, which lasts as long as {@code lifetime}. */
@@ -21,5 +24,15 @@ record Embedded(JcefPage page, Disposable lifetime) {
         }
         Disposer.dispose(lifetime);
         return Optional.empty();
+    }
+
+    /** An IDE that has dropped this deprecated call keeps a few of the page's keys for itself, and the page still shows. */
+    void claimKeys(PageFrame frame) {
+        try {
+            IdeEventQueue.getInstance().addDispatcher(
+                    event -> frame.claim(event, KeyboardFocusManager.getCurrentKeyboardFocusManager().getFocusOwner()), lifetime);
+        } catch (LinkageError failure) {
+            LOG.log(System.Logger.Level.WARNING, "Countersign cannot keep its keys from the IDE's keymap", failure);
+        }
     }
 }

@@ -70,7 +70,7 @@ final class Ide {
     static Optional<Location> inView(Editor editor) {
         Document text = editor.getDocument();
         SelectionModel selection = editor.getSelectionModel();
-        return path(FileDocumentManager.getInstance().getFile(text)).map(file -> {
+        return fileOf(editor).map(file -> {
             if (!selection.hasSelection()) {
                 return Location.of(file);
             }
@@ -78,6 +78,18 @@ final class Ide {
             int last = lineAt(text, selection.getSelectionEnd() - 1);
             return new Location(file, lineAt(text, selection.getSelectionStart()), 0, last);
         });
+    }
+
+    /** Empty for a console, and for any other text that is no file on disk. */
+    static Optional<Path> fileOf(Editor editor) {
+        return path(FileDocumentManager.getInstance().getFile(editor.getDocument()));
+    }
+
+    /** The selection, or else all the text. */
+    static String chosenText(Editor editor) {
+        String text = editor.getDocument().getText();
+        SelectionModel selection = editor.getSelectionModel();
+        return selection.hasSelection() ? text.substring(selection.getSelectionStart(), selection.getSelectionEnd()) : text;
     }
 
     /** Counts from 1. */

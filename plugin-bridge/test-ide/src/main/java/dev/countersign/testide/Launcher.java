@@ -6,6 +6,7 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import java.util.Map;
 import javax.xml.parsers.DocumentBuilderFactory;
 import org.w3c.dom.Element;
@@ -47,8 +48,10 @@ public final class Launcher {
         NodeList elements = DocumentBuilderFactory.newInstance().newDocumentBuilder()
                 .parse(plugin.getResourceAsStream("META-INF/plugin.xml")).getElementsByTagName("*");
         for (int index = 0; index < elements.getLength(); index++) {
-            for (String attribute : List.of("class", "factoryClass", "instance", "serviceImplementation")) {
-                String name = ((Element) elements.item(index)).getAttribute(attribute);
+            Element element = (Element) elements.item(index);
+            List<String> names = element.getTagName().equals("className") ? List.of(element.getTextContent())
+                    : Stream.of("class", "factoryClass", "instance", "serviceImplementation").map(element::getAttribute).toList();
+            for (String name : names) {
                 if (!name.isEmpty()) {
                     System.out.println(Class.forName(name, true, plugin).getConstructors()[0].getName());
                 }

@@ -6,6 +6,7 @@ import com.google.gson.Gson;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.countersign.Core;
+import dev.countersign.host.Attention;
 import dev.countersign.host.Diff;
 import dev.countersign.host.Editor;
 import dev.countersign.host.Fork;
@@ -38,6 +39,8 @@ public final class TestIde implements Editor, Tab, Page {
 
     private final Map<Path, String> unsaved = new ConcurrentHashMap<>();
     private final CompletableFuture<Consumer<String>> post = new CompletableFuture<>();
+    private final Attention attention = new Attention(due ->
+            print("notice", due.map(one -> Map.of("title", one.title(), "text", one.text())).orElse(Map.of("title", "none"))));
     private final Path project;
     /** Null when the test itself shows the page. */
     private final Page page;
@@ -84,6 +87,10 @@ public final class TestIde implements Editor, Tab, Page {
             case "accept_in_diff" -> diff.accept();
             case "mention" -> panel.mention(new Location(path, 1, 0, 2));
             case "select" -> panel.see(new Location(path, number(action, "line"), 0, number(action, "end")));
+            case "add_console" -> panel.quote(text);
+            case "fix" -> panel.askToFix(path, TinyAnalysis.problems(path).orElseThrow());
+            case "hide" -> attend(() -> attention.watched(false));
+            case "show" -> attend(() -> attention.watched(true));
             case "allow" -> panel.answer(true);
             case "theme" -> panel.follow(new Theme(Map.of("background", Color.decode(text)), font, font));
             case "close" -> panel.close();
@@ -173,6 +180,17 @@ public final class TestIde implements Editor, Tab, Page {
     @Override
     public void waiting(List<String> cards) {
         print("waiting", Map.of("count", cards.size()));
+        attend(() -> attention.waiting(cards));
+    }
+
+    @Override
+    public void turnEnded(Optional<String> failure) {
+        attend(() -> attention.turnEnded("Tab", failure));
+    }
+
+    private synchronized void attend(Runnable change) {
+        change.run();
+        print("tab_name", Map.of("name", attention.marked("Tab")));
     }
 
     @Override
