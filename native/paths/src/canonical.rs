@@ -63,8 +63,8 @@ pub fn canonical_from(base: &Path, path: &Path) -> io::Result<PathBuf> {
             }
         }
     }
-    // Windows has further names for one file: short ones, and any case.
-    if cfg!(windows)
+    // These systems have further names for one file: any case, and on Windows short ones.
+    if cfg!(any(windows, target_os = "macos"))
         && let Some(found) = result.ancestors().find_map(|existing| {
             let mut found = dunce::canonicalize(existing).ok()?;
             found.extend(result.strip_prefix(existing).ok()?);

@@ -39,11 +39,7 @@ pub(crate) struct Operand<'a> {
 
 /// The name that the tables use: no folder, version or `.exe`, and in lower case.
 pub(crate) fn program_name(written: &str) -> String {
-    let name = written
-        .rsplit(['/', '\\'])
-        .next()
-        .unwrap_or(written)
-        .to_ascii_lowercase();
+    let name = countersign_paths::fold(written.rsplit(['/', '\\']).next().unwrap_or(written));
     let name = [".exe", ".cmd", ".bat"]
         .iter()
         .find_map(|suffix| name.strip_suffix(suffix))

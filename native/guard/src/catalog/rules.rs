@@ -63,7 +63,7 @@ impl PathPattern {
 
 /// The rules of these categories that name `path`, in any system's spelling.
 pub(crate) fn naming(path: &Path, wanted: impl Fn(Category) -> bool) -> Vec<&'static Rule> {
-    let text = path.to_string_lossy().to_lowercase();
+    let text = countersign_paths::fold(&path.to_string_lossy());
     // Windows ignores a name's last dots and spaces, and `::$DATA` or `::$INDEX_ALLOCATION` names it whole.
     let names = text.split(['/', '\\']).map(|name| {
         name.split_once("::$")

@@ -64,7 +64,7 @@ impl Disk<'_> {
                 .strip_prefix(name)
                 .ok()
         };
-        if real.starts_with(&places.data) {
+        if countersign_paths::may_lie_in(real, &places.data) {
             Zone::Data
         } else if real.starts_with(&self.project.root) {
             Zone::Project

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use countersign_paths::Places;
+use countersign_paths::{Places, fold, git, may_lie_in};
 use countersign_protocol::Category;
 
 use super::fold::Fold;
@@ -38,7 +38,7 @@ pub(crate) fn credential_rule(
         built_in.first().copied().or_else(listed)
     };
     by_name(path).or_else(|| {
-        let is_claudes = path.starts_with(&places.claude);
+        let is_claudes = may_lie_in(path, &places.claude);
         is_claudes.then(|| by_name(&under_usual_name(path, places)))?
     })
 }
@@ -51,7 +51,7 @@ pub(crate) fn is_guarded(
     path: &Path,
 ) -> bool {
     credential_rule(policy, places, path).is_some()
-        || path.starts_with(&places.data)
+        || may_lie_in(path, &places.data)
         || rulebook.guards(path)
 }
 
@@ -192,7 +192,7 @@ impl Fold<'_> {
 
     fn by_place(&mut self, real: &Path, zone: Zone, text: &str, access: Access) {
         let data = &self.case.disk.project.places.data;
-        if zone == Zone::Data || access.removes() && data.starts_with(real) {
+        if zone == Zone::Data || access.removes() && may_lie_in(data, real) {
             self.raise(&rules::SELF_DATA, text);
         }
         match zone {
@@ -244,8 +244,7 @@ impl Fold<'_> {
             (_, Some(Kind::Link)) => false,
             (Zone::Project, None) => is_vague(real) || local.existed,
             (Zone::Project, Some(_)) => {
-                real.iter().any(|name| name == ".git")
-                    && real.extension().is_none_or(|end| end != "lock")
+                git::is_internal(real) && real.extension().is_none_or(|end| end != "lock")
                     || !disk.is_committed(real)
             }
             (Zone::Plans | Zone::Memory, _) => false,
@@ -286,11 +285,9 @@ impl Fold<'_> {
     pub fn imports(&mut self, written: &Path, real: &Path, names: Option<&[String]>) {
         let disk = self.case.disk;
         let instructs = |path: &Path| {
-            let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
-            matches!(
-                name.to_str(),
-                Some("claude.md" | "claude.local.md" | "agents.md")
-            ) || path.ancestors().any(|up| up.ends_with(".claude/rules"))
+            let name = fold(&path.file_name().unwrap_or_default().to_string_lossy());
+            matches!(name.as_str(), "claude.md" | "claude.local.md" | "agents.md")
+                || path.ancestors().any(|up| up.ends_with(".claude/rules"))
         };
         let is_memory_index =
             real.ends_with("MEMORY.md") && self.case.policy.is_memory_note(real, disk.project);

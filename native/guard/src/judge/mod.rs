@@ -21,6 +21,7 @@ use crate::{
     call::{Call, Terms},
     disk::{Disk, Zone},
     effect::Trace,
+    plain::Plain,
     policy::{Policy, rulebook::Rulebook},
 };
 
@@ -63,8 +64,12 @@ impl Case<'_> {
             reads: tally.reads.iter().cloned().collect(),
             writes: tally.writes.iter().cloned().collect(),
             git: git_calls::plan(self),
+            plain: None,
         };
         let draft = sandbox::verdict(self, tally, plain, &mut permit);
+        if draft.decision == Decision::Allow && matches!(self.call.tool, "Bash" | "Monitor") {
+            permit.plain = Plain::of(self.trace);
+        }
         (draft, permit)
     }
 }

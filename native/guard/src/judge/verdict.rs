@@ -6,7 +6,7 @@ use countersign_paths::git_call::GitPlan;
 use countersign_protocol::{By, Category, Decision, Finding, Mode, Offer, Span};
 
 use super::{Placement, offer::NoOffer, wording};
-use crate::catalog::rules;
+use crate::{catalog::rules, plain::Plain};
 
 /// What must happen to a call. Only one that may run has a [`Permit`].
 #[must_use]
@@ -63,6 +63,8 @@ pub struct Permit {
     /// Those that its text creates, changes, moves or deletes. Sorted.
     pub writes: Vec<PathBuf>,
     pub git: GitPlan,
+    /// What a command that passes with no card must run without, for its proofs to hold.
+    pub plain: Option<Plain>,
 }
 
 impl Verdict {

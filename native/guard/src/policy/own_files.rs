@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use countersign_paths::{Places, Project};
+use countersign_paths::{Places, Project, may_lie_in};
 
 use super::Policy;
 
@@ -16,9 +16,10 @@ const MAX_FOLDER_NAME: usize = 200;
 /// A path in `claude`'s user-level folder as if that were named `.claude`, which is how rules name
 /// it. `CLAUDE_CONFIG_DIR` or a link may give it any other name.
 pub(crate) fn under_usual_name<'a>(path: &'a Path, places: &Places) -> Cow<'a, Path> {
-    match path.strip_prefix(&places.claude) {
-        Ok(rest) => Cow::Owned(places.claude.join(".claude").join(rest)),
-        Err(_) => Cow::Borrowed(path),
+    let rest = || PathBuf::from_iter(path.iter().skip(places.claude.iter().count()));
+    match may_lie_in(path, &places.claude) {
+        true => Cow::Owned(places.claude.join(".claude").join(rest())),
+        false => Cow::Borrowed(path),
     }
 }
 

@@ -586,8 +586,10 @@ impl<'a> Lowering<'a> {
                     }
                 }
                 ConditionalExpr::Binary(binary) => pending.extend([&*binary.right, &*binary.left]),
-                // `-v` evaluates a subscript.
-                ConditionalExpr::Unary(unary) if self.source(unary.op_span) == "-v" => {
+                // `-v` evaluates a subscript, and in zsh `-t` its operand.
+                ConditionalExpr::Unary(unary)
+                    if matches!(self.source(unary.op_span), "-v" | "-t") =>
+                {
                     words.push(vec![Piece::Arithmetic(self.read(
                         unary.expr.span(),
                         Context::Loose,
@@ -614,7 +616,7 @@ impl<'a> Lowering<'a> {
                 Direction::Text
             }
         };
-        let target = match &redirect.target {
+        let mut target = match &redirect.target {
             ast::RedirectTarget::Word(word) => self.word(word),
             // The parser takes a second heredoc on a line for quoted, so the text decides.
             ast::RedirectTarget::Heredoc(heredoc)
@@ -637,6 +639,20 @@ impl<'a> Lowering<'a> {
                 self.read(heredoc.body.span, Context::Heredoc, &[])
             }
         };
+        let start = match target.first() {
+            Some(Piece::Bare(start)) if direction != Direction::Text => start.as_str(),
+            _ => "",
+        };
+        if start.starts_with('!') {
+            let message = "zsh reads `>!` as one operator, and bash does not";
+            self.reading.fail(Fault::Syntax(message.into()));
+        }
+        // To zsh `<1-5>` is a glob, and the 10 of `10>` an argument.
+        if direction == Direction::Read && start.trim_matches(char::is_numeric) == "-"
+            || redirect.fd.is_some_and(|number| number > 9)
+        {
+            target.push(Piece::Rough("a redirection that zsh reads in another way"));
+        }
         Redirect {
             descriptor: redirect.fd,
             direction,
@@ -646,7 +662,23 @@ impl<'a> Lowering<'a> {
     }
 
     fn word(&mut self, word: &ast::Word) -> Pieces {
-        self.read(word.span, Context::Word, &word.parts)
+        let mut pieces = self.read(word.span, Context::Word, &word.parts);
+        let count = |brace: char| -> usize {
+            let within = |piece: &Piece| match piece {
+                Piece::Bare(text) => text.matches(brace).count(),
+                _ => 0,
+            };
+            pieces.iter().map(within).sum()
+        };
+        let has_group = count('(') > 0;
+        // To zsh it ends a block, also among a command's arguments.
+        if matches!(pieces.last(), Some(Piece::Bare(end)) if end.ends_with('}'))
+            && (count('}') != count('{') || self.source(word.span).starts_with('}'))
+        {
+            pieces.push(Piece::Rough("a `}` that may end a block"));
+        }
+        pieces.extend(has_group.then_some(Piece::Rough("a group in a glob")));
+        pieces
     }
 
     fn read(&mut self, span: ast::Span, context: Context, parts: &[ast::WordPartNode]) -> Pieces {

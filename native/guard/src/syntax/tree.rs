@@ -99,12 +99,14 @@ pub(crate) enum Piece {
         is_input: bool,
     },
     Arithmetic(Pieces),
+    /// Adds no text, and names something in the word that zsh reads in another way.
+    Rough(&'static str),
 }
 
 impl Piece {
     pub fn is_quoted(&self) -> bool {
         match self {
-            Self::Quoted(_) => true,
+            Self::Quoted(_) | Self::Rough(_) => true,
             Self::Parameter(parameter) => parameter.quoted,
             Self::Command { quoted, .. } => *quoted,
             Self::Bare(_) | Self::Process { .. } | Self::Arithmetic(_) => false,

@@ -46,6 +46,30 @@ fn push(pieces: &mut Pieces, text: &str, quoted: bool) {
     }
 }
 
+fn is_in_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+/// Whether zsh takes what follows `$name` for a part of it: `$a[1]`, `$a:h`, `$10` or `$aé`.
+fn goes_on_in_zsh(rest: &str) -> bool {
+    let rest = rest.trim_start_matches("\\\n");
+    let modifier = rest
+        .strip_prefix(':')
+        .map(|it| it.trim_start_matches("\\\n"));
+    rest.starts_with(|next| next == '[' || is_in_name(next))
+        || modifier.is_some_and(|it| it.starts_with(|next| "aAcefFghlpPqQrsStuwWx&".contains(next)))
+}
+
+/// Whether bash and zsh agree on each escape in `$'…'`. zsh drops the backslash of one that it does not know.
+fn has_usual_escapes(text: &str) -> bool {
+    let is_usual = |escape: &str| match escape.as_bytes() {
+        [b'x' | b'u', one, two, ..] => one.is_ascii_hexdigit() && two.is_ascii_hexdigit(),
+        [first, ..] => b"abefnrtv'\"01234567".contains(first),
+        [] => false,
+    };
+    text.replace(r"\\", "_").split('\\').skip(1).all(is_usual)
+}
+
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str, place: Place, ends: &'a HashMap<usize, usize>) -> Self {
         Self {
@@ -183,6 +207,13 @@ impl<'a> Cursor<'a> {
         if self.rest.starts_with("\\\n") || self.rest.starts_with('[') {
             return self.fail(reading, "it is not clear what follows a `$`");
         }
+        let after_flags = self.rest.trim_start_matches(['=', '~', '^', '+', '#']);
+        if after_flags.len() < self.rest.len() && after_flags.starts_with(is_in_name) {
+            match quoted {
+                true => pieces.push(Piece::Rough("a variable with a flag of zsh")),
+                false => reading.fail(Fault::Syntax("a variable has a flag of zsh".into())),
+            }
+        }
         if self.eat("{") {
             let parameter = reading
                 .deeper(|reading| self.braces(reading, quoted))
@@ -195,7 +226,11 @@ impl<'a> Cursor<'a> {
             let end = unescaped(self.rest)
                 .find(|(_, letter)| *letter == '\'')
                 .map(|(at, _)| at);
-            let decoded = unescape(self.take(end.unwrap_or(self.rest.len())));
+            let written = self.take(end.unwrap_or(self.rest.len()));
+            let decoded = unescape(written);
+            if decoded.contains(NUL) || !has_usual_escapes(written) {
+                pieces.push(Piece::Rough("an escape that shells read differently"));
+            }
             push(
                 pieces,
                 decoded.split_once(NUL).map_or(&decoded, |(start, _)| start),
@@ -204,21 +239,30 @@ impl<'a> Cursor<'a> {
             if !self.eat("'") {
                 self.fail(reading, "a quote is not closed");
             }
-        } else if quoted || !self.rest.starts_with('"') {
+        } else if !quoted && self.rest.starts_with('"') {
+            pieces.push(Piece::Rough("`$\"…\"`"));
+        } else {
             match self.name(false) {
                 "" => push(pieces, "$", quoted),
-                _ if self.rest.starts_with("\\\n")
-                    && self.rest.get(2..).is_some_and(|next| {
-                        next.starts_with(|letter: char| letter.is_alphanumeric() || letter == '_')
-                    }) =>
+                _ if self
+                    .rest
+                    .strip_prefix("\\\n")
+                    .is_some_and(|next| next.starts_with(is_in_name)) =>
                 {
                     self.fail(reading, "a line is continued within a name")
                 }
-                name => pieces.push(Piece::Parameter(Box::new(Parameter {
-                    name: name.into(),
-                    quoted,
-                    ..Default::default()
-                }))),
+                name => {
+                    pieces.push(Piece::Parameter(Box::new(Parameter {
+                        name: name.into(),
+                        quoted,
+                        ..Default::default()
+                    })));
+                    if goes_on_in_zsh(self.rest) {
+                        pieces.push(Piece::Rough(
+                            "a variable with a subscript or a modifier of zsh",
+                        ));
+                    }
+                }
             }
         }
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use globset::GlobBuilder;
 use regex::{Regex, RegexBuilder};
 
-use crate::text::{SOME, UNKNOWN, wildcard};
+use crate::text::{SOME, UNKNOWN, among, wildcard};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Dialect {
@@ -52,7 +52,7 @@ pub(crate) fn compile(search: &Search) -> Option<Regex> {
     let translate = |pattern: &str| match search.dialect {
         _ if pattern.contains([UNKNOWN, SOME]) => None,
         Dialect::Fixed => Some(regex::escape(pattern)),
-        dialect => Some(translated(pattern, dialect)),
+        dialect => translated(pattern, dialect),
     };
     let lines = search
         .patterns
@@ -72,8 +72,8 @@ pub(crate) fn compile(search: &Search) -> Option<Regex> {
         .ok()
 }
 
-/// In the syntax of the `regex` crate.
-fn translated(pattern: &str, dialect: Dialect) -> String {
+/// In the syntax of the `regex` crate. `None` where GNU's grep, BSD's and ugrep disagree.
+fn translated(pattern: &str, dialect: Dialect) -> Option<String> {
     let mut result = String::new();
     let mut letters = pattern.chars();
     let swapped = |letter| dialect == Dialect::Basic && "(){}|+?".contains(letter);
@@ -88,21 +88,21 @@ fn translated(pattern: &str, dialect: Dialect) -> String {
             '\\' => match letters.next() {
                 Some(next) if swapped(next) => result.push(next),
                 // To POSIX these are plain letters, and to some greps classes: either may be meant.
-                Some(next @ ('d' | 'D' | 't' | 'n')) if dialect != Dialect::Perl => {
+                Some(next @ ('d' | 'D' | 't')) if dialect != Dialect::Perl => {
                     result.push_str(&format!(r"(?:\{next}|{next})"));
                 }
                 Some(next)
                     if dialect != Dialect::Perl
-                        && next.is_ascii_alphabetic()
+                        && next.is_alphanumeric()
                         && !"wWsSbB".contains(next) =>
                 {
-                    result.push(next);
+                    return None;
                 }
                 Some('`') if dialect != Dialect::Perl => result.push('^'),
                 Some('\'') if dialect != Dialect::Perl => result.push('$'),
                 next => result.extend(['\\', next.unwrap_or('\\')]),
             },
-            '[' if dialect != Dialect::Perl => result.push_str(&bracket(&mut letters)),
+            '[' if dialect != Dialect::Perl => result.push_str(&bracket(&mut letters)?),
             '*' if starts => result.push_str(r"\*"),
             '{' if !counts() && !result.ends_with(r"\p") && !result.ends_with(r"\x") => {
                 result.push_str(r"\{")
@@ -110,32 +110,44 @@ fn translated(pattern: &str, dialect: Dialect) -> String {
             _ if swapped(letter) => result.extend(['\\', letter]),
             _ => result.push(letter),
         }
+        // To GNU's grep `a+?` is `(a+)?`, and to the others it is lazy.
+        let before = result.strip_suffix("+?").or(result.strip_suffix("}?"));
+        if dialect != Dialect::Perl && before.is_some_and(|it| !it.ends_with('\\')) {
+            return None;
+        }
     }
-    result
+    Some(result)
 }
 
 /// A POSIX bracket expression, in which only `]`, `^`, `-` and named classes are special.
-fn bracket(letters: &mut std::str::Chars<'_>) -> String {
+fn bracket(letters: &mut std::str::Chars<'_>) -> Option<String> {
     let mut class = String::from("[");
     while let Some(letter) = letters.next() {
         match letter {
-            ']' if class != "[" && class != "[^" => return class + "]",
+            ']' if class != "[" && class != "[^" => return Some(class + "]"),
             '[' if letters.as_str().starts_with(':') => {
-                class.push('[');
-                class.extend(
-                    letters
-                        .by_ref()
-                        .take_while(|letter| *letter != ']')
-                        .chain([']']),
-                );
+                let (name, rest) = letters.as_str().split_once(']')?;
+                among(
+                    name.trim_matches(':'),
+                    "alnum alpha blank cntrl digit graph lower print punct space upper xdigit",
+                )
+                .then_some(())?;
+                class.extend(["[", name, "]"]);
+                *letters = rest.chars();
             }
-            // Equivalence classes have no translation, and an open class does not compile.
-            '[' if letters.as_str().starts_with(['=', '.']) => return "[^".to_owned() + "\\",
+            '[' if letters.as_str().starts_with(['=', '.']) => return None,
+            // To ugrep a backslash escapes here too.
+            '\\' if letters
+                .as_str()
+                .starts_with(|next: char| next.is_alphanumeric() || next == ']') =>
+            {
+                return None;
+            }
             '\\' | '[' | ']' | '&' | '~' => class.extend(['\\', letter]),
             _ => class.push(letter),
         }
     }
-    class
+    None
 }
 
 /// Whether a search tool's glob names this path, by its last name or as a whole.

@@ -15,7 +15,8 @@ pub fn one_of<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
     random.choice(choices).unwrap()
 }
 
-/// In a template, `§` is a script, `¶` a command, `¤` a variable, `µ` a word and `†` a literal word.
+/// In a template, `§` is a script, `¶` a command, `¤` a variable, `µ` a word `†` a literal word and `‡` a
+/// sign or two.
 pub struct Grammar {
     pub commands: &'static [&'static str],
     pub literals: &'static [&'static str],
@@ -81,6 +82,27 @@ const STATEMENTS: Choices = Choices {
         "cd sub",
         "cd absent",
         "cd ..",
+        "command cd sub",
+        "printf %d µ",
+        "printf '%s %*s' µ µ",
+        "exit µ",
+        "return µ",
+        "[ -t µ ]",
+        "[ µ -eq µ ]",
+        "[ µ µ ]",
+        "[[ -t µ ]]",
+        "[[ µ =~ µ ]]",
+        "[[ ${¤‡†} ]]",
+        "functions[ls]=other",
+        "HISTSIZE=µ true",
+        "COLUMNS=µ ¶",
+        "¤=‡†",
+        "¤='†‡'",
+        "set -u",
+        "<<< µ",
+        "echo ‡ ‡ other ‡",
+        "{ echo } always { other; }",
+        "noglob() { :; }; noglob ¶",
     ],
 };
 /// Each loop ends within a few rounds, whatever its body does.
@@ -160,8 +182,34 @@ const WORDS: Choices = Choices {
         "†$(echo † >&2)",
         "$(ls †)",
         "\"$(ls †)\"",
+        "$¤‡",
+        "$¤‡",
+        "\"$¤‡\"",
+        "$‡¤",
+        "${‡¤}",
+        "${¤‡†}",
+        "${¤%‡}",
+        "‡†",
+        "†‡",
+        "†‡†‡",
+        "{‡‡‡}",
+        "{†,‡}",
+        "{,†}",
+        "$¤{†,†}",
+        "$'†\\‡'",
+        "$\"†\"",
+        "$(echo †‡)",
+        "$(echo '\\‡')",
+        "$(printf '%s\\n' †‡)",
+        "*.none",
+        "**/*.txt",
     ],
 };
+const SIGNS: &[&str] = &[
+    "=", "~", "^", "+", "#", "!", "%", "@", ":", "::=", ":h", ":t", ":r", ":u", ":e", ":#", "[1]",
+    "[", "]", "{", "}", ".", "..", ",", "-", "*", "?", "(.)", "(e)", "0", "c", "x", "é", "\\ ",
+    "''", "\\\n",
+];
 
 impl Grammar {
     pub fn script(&self, random: &mut Rng) -> String {
@@ -177,6 +225,7 @@ impl Grammar {
                 '§' | '¶' => (self.commands, 0),
                 '¤' => (&["a", "b", "c"][..], 0),
                 'µ' => (WORDS.some(random), 0),
+                '‡' => (SIGNS, 0),
                 '†' => (self.literals, 0),
                 _ => {
                     text.push(letter);

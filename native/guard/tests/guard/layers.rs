@@ -8,6 +8,7 @@ const LAYERS: &[&[&str]] = &[
     &["facts", "catalog", "syntax"],
     &["disk", "policy"],
     &["effect"],
+    &["plain"],
     &["read/reader", "judge", "outline"],
     &[
         "read/shell",

@@ -3,9 +3,9 @@
 #![cfg(test)]
 
 #[cfg(unix)]
-mod against_bash;
-#[cfg(unix)]
 mod against_programs;
+#[cfg(unix)]
+mod against_shells;
 mod copies;
 mod corpus;
 mod facts;
@@ -20,6 +20,8 @@ mod offers;
 mod own_files;
 mod path_rules;
 #[cfg(unix)]
+mod plain;
+#[cfg(unix)]
 mod programs;
 #[cfg(unix)]
 mod properties;
@@ -27,3 +29,5 @@ mod respelling;
 mod rules;
 mod sandbox;
 mod scene;
+#[cfg(unix)]
+mod shells;

@@ -41,6 +41,8 @@ pub struct Judged {
     pub reads: Vec<PathBuf>,
     pub writes: Vec<PathBuf>,
     pub git: GitPlan,
+    #[cfg(unix)]
+    pub plain: Option<countersign_guard::Plain>,
 }
 
 impl From<&Verdict> for Judged {
@@ -63,6 +65,8 @@ impl From<&Verdict> for Judged {
             reads: permit.reads,
             writes: permit.writes,
             git: permit.git,
+            #[cfg(unix)]
+            plain: permit.plain,
         }
     }
 }

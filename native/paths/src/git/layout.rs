@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Project, git::Git};
+use crate::{Project, git::Git, may_lie_in};
 
 /// The folder, or the file that points to it, at the top of a working tree.
 pub const DOT_GIT: &str = ".git";
@@ -33,7 +33,7 @@ pub fn top(path: &Path) -> Option<&Path> {
 
 /// Whether `path` is a `.git` or lies in one. As in git, the case does not matter.
 pub fn is_internal(path: &Path) -> bool {
-    path.iter().any(|name| name.eq_ignore_ascii_case(DOT_GIT))
+    (path.iter()).any(|name| may_lie_in(name.as_ref(), DOT_GIT.as_ref()))
 }
 
 /// Whether git may take `folder` itself for a repository, which it prefers to the one around it.

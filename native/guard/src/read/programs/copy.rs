@@ -99,6 +99,10 @@ pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             .find(|name| !name.is_empty())
             .filter(|name| *name != "..")
             .unwrap_or(".");
+        // BSD's `cp` copies what such a folder holds, and GNU's the folder.
+        if run.name() == "cp" && into_folder && source.text.ends_with('/') {
+            reader.opaque(Reason::UnknownPath);
+        }
         let spills = run.name() == "rsync" && source.text.ends_with('/') || name == ".";
         let path = if into_folder && !spills {
             format!("{}/{name}", target.text)
@@ -234,6 +238,8 @@ pub(super) fn read_without(
         && let Some(real) = reader.access(&source.text, Access::Read, run.site())
     {
         let follows_links = matches!(run.name(), "zip" | "scp" | "aws")
+            // As on macOS.
+            || run.name() == "cp" && run.args.has("-r")
             || run.args.has("-L|-h|--dereference|--copy-links");
         reader.read_tree(&real, follows_links, &skips);
     }
@@ -364,7 +370,7 @@ pub(super) fn change_mode(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         let Some(real) = reader.access(&word.text, Access::Touch, run.site()) else {
             continue;
         };
-        if recursive && reader.disk.project.places.data.starts_with(&real) {
+        if recursive && countersign_paths::may_lie_in(&reader.disk.project.places.data, &real) {
             reader.hit(&rules::SELF_DATA, &word.text);
         }
         if recursive && reader.disk.zone(&real) == Zone::Outside {

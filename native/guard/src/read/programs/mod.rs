@@ -71,7 +71,7 @@ impl Run<'_> {
         let (folder, name) = written.rsplit_once('/').unwrap_or(("/bin", written));
         among(folder, SYSTEM_FOLDERS)
             && !name.contains(['\\', '.'])
-            && !name.contains(char::is_uppercase)
+            && !name.contains(|letter: char| letter.is_uppercase() || !letter.is_ascii())
     }
 
     fn proof(&self) -> Result<Proof, Doubt> {
@@ -165,7 +165,16 @@ fn check_words(reader: &mut Reader<'_>, run: &Run<'_>) {
         .options
         .iter()
         .filter_map(|flag| Some((flag.role, flag.value.as_ref()?)));
+    // BSD's programs take no option after an operand.
+    let late = args
+        .operands
+        .first()
+        .map_or(&[][..], |first| args.from(first.index));
+    let is_file = |word: &Word| {
+        word.text.starts_with('-') && reader.disk.exists(&run.site().join(&word.text))
+    };
     if !args.words.iter().all(Word::is_sure)
+        || names_files && late.iter().any(is_file)
         || args.operand_words().any(is_vague)
         || args
             .words

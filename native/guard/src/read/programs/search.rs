@@ -40,7 +40,8 @@ pub(super) fn read<'a>(
         }));
     }
     // With these, a match may run over lines or be of bytes, which no translation follows.
-    if args.has("--null-data|--multiline-dotall") || args.has("-z") && run.name() != "rg" {
+    // To ugrep, which is `claude`'s `grep`, `-y` prints every line.
+    if args.has("--null-data|--multiline-dotall") || args.has("-z|-y") && run.name() != "rg" {
         patterns.push(UNKNOWN.into());
     }
     let dialect = match dialect {
@@ -52,7 +53,7 @@ pub(super) fn read<'a>(
     let search = Search {
         patterns,
         dialect,
-        ignores_case: args.has("-i|-y|--ignore-case|-S|--smart-case") || run.name() == "ag",
+        ignores_case: args.has("-i|--ignore-case|-S|--smart-case") || run.name() == "ag",
         whole_words: args.has_exactly("-w|--word-regexp"),
         inverted: args.has("-v|--invert-match"),
         ..Search::default()
@@ -71,8 +72,11 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let (mut search, mut files) = read(reader, run, 0, dialect);
     let texts = |names| args.values(names).map(|word| word.text.clone());
     let walks = matches!(run.name(), "rg" | "ag" | "ack");
+    // ugrep takes `-3` for a depth, and goes down for a glob with a `/`.
+    let is_ugrep = matches!(run.name(), "grep" | "ugrep");
     let recursive = walks
         || run.name() == "rgrep"
+        || is_ugrep && args.has("-#|--include=*/*|--exclude=*/*")
         || args.has("-r|-R|--recursive|--dereference-recursive|-d=rec*|--directories=rec*");
     if walks {
         let unrestricted = args
@@ -121,6 +125,26 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         search.exclude_files = last
             .filter_map(|flag| Some(flag.value.as_ref()?.text.clone()))
             .collect();
+        // The greps agree only on a glob for one name. To ugrep a `!` takes an earlier one back.
+        for globs in [
+            &mut search.include,
+            &mut search.exclude,
+            &mut search.exclude_files,
+        ] {
+            let is_odd = |glob: &String| glob.starts_with(['!', '^']) || glob.contains('{');
+            if globs.iter().any(is_odd) {
+                globs.clear();
+            }
+        }
+        search
+            .exclude
+            .retain(|glob| !glob.trim_end_matches('/').contains('/'));
+        search.exclude_files.retain(|glob| !glob.contains('/'));
+        search
+            .include
+            .extend(args.has("--include=*/*").then(|| "*".to_owned()));
+        // It also searches the files of a folder that is named, but not its folders.
+        search.exclude.extend((!recursive).then(|| "*/".to_owned()));
     }
     let only_lists = args.has_exactly("--files") || run.name() == "ag" && args.has("-g");
     if args.has_exactly("--files") {
@@ -139,7 +163,7 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         }
     }
     for file in files.iter().filter(|file| file.text != "-") {
-        if only_lists || !recursive && reader.disk.is_folder(&file.text, run.site()) {
+        if only_lists || !recursive && !is_ugrep && reader.disk.is_folder(&file.text, run.site()) {
             reader.access(&file.text, Access::List, run.site());
         } else {
             reader.search(&search, file, run.site());

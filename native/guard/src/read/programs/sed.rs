@@ -44,6 +44,7 @@ pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             );
         }
     }
+    as_bsd(reader, run, &files);
     // The new content replaces a link, and so copies what that points to.
     let is_link =
         |file: &&Word| reader.disk.facts.kind(&run.site().join(&file.text)) == Some(Kind::Link);
@@ -51,6 +52,62 @@ pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         reader.opaque(Reason::Links);
     }
     filtered(reader, run, &files, in_place)
+}
+
+/// BSD's sed takes the word after `-i` for a suffix, so that GNU's first file is its script. Mostly that
+/// is an error, and it does nothing.
+fn as_bsd(reader: &mut Reader<'_>, run: &Run<'_>, files: &[&Word]) {
+    let mut words = run.args.from(1).iter();
+    let is_option = |word: &&Word| {
+        word.text.starts_with('-') && word.text.ends_with('i') && !word.text.starts_with("--")
+    };
+    let suffix = words.find(is_option).and_then(|_| words.next());
+    let Some(suffix) = suffix.filter(|it| !it.text.starts_with('-')) else {
+        return;
+    };
+    let Some(script) = words.find(|it| !it.text.starts_with('-')) else {
+        return;
+    };
+    let exists = |reader: &Reader<'_>, text: &str| {
+        let real = reader.disk.locate(text, run.site());
+        real.is_some_and(|real| reader.disk.exists(&real))
+    };
+    // With an empty suffix it is the other way round: GNU's takes BSD's script for a file.
+    if suffix.text.is_empty() {
+        if exists(reader, &script.text) {
+            reader.opaque(Reason::UnknownWord);
+        }
+        return;
+    }
+    let mut letters = script.text.chars();
+    while let Some(letter) = letters.next() {
+        match letter {
+            'w' | 'r' => {
+                let file = line(&mut letters).trim_start();
+                let folder = file.rsplit_once('/').map_or(".", |(folder, _)| folder);
+                if letter == 'r' && exists(reader, file) {
+                    reader.access(file, Access::Read, run.site());
+                } else if letter == 'w' && exists(reader, &format!("{folder}/")) {
+                    reader.access(file, Access::Write, run.site());
+                }
+            }
+            'a' | 'i' | 'c' if !letters.as_str().contains('\\') => return,
+            'a' | 'i' | 'c' | 's' | 'y' | '/' | '\\' | ':' | 'b' | 't' | '#' => {
+                _ = command(reader, run, letter, &mut letters)
+            }
+            _ if PLAIN.contains(letter) => {}
+            _ => return,
+        }
+    }
+    for file in files.iter().skip(1) {
+        let backup = format!("{}{}", file.text, suffix.text);
+        if backup
+            .rsplit_once('/')
+            .is_none_or(|(folder, _)| exists(reader, folder))
+        {
+            reader.access(&backup, Access::Write, run.site());
+        }
+    }
 }
 
 /// Reads what starts with `letter`. Returns whether it is known.

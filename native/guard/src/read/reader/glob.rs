@@ -54,9 +54,12 @@ impl Reader<'_> {
         {
             return Vec::new();
         }
-        // To zsh, a group after a glob may hold code to run.
-        if unescaped(pattern).any(|(_, letter)| letter == '(') {
-            self.opaque(Reason::Construct("a group in a glob"));
+        // zsh follows links for `***`, and before 5.2 bash matches `..`.
+        let may_leave = |part: &str| {
+            part == "***" || part.starts_with('.') && is_glob(part) && matches_glob(part, "..")
+        };
+        if pattern.split('/').any(may_leave) {
+            self.opaque(Reason::Construct("a glob that may lead out of its folder"));
         }
         let mut found = vec![String::new()];
         let mut segments = pattern.split('/').peekable();

@@ -75,11 +75,7 @@ impl Reader<'_> {
             "IFS" => " \t\n".to_owned(),
             "HOME" if world.site.remote => "/home/remote".to_owned(),
             "HOME" => places.home.to_string_lossy().into_owned(),
-            // The shell fills these with text of the command's own.
-            "_" | "BASH_REMATCH" | "BASH_COMMAND" | "BASH_EXECUTION_STRING" | "FUNCNAME" => {
-                return Some(vec![Word::unknown().guessed()]);
-            }
-            "OLDPWD" => return None,
+            "OLDPWD" | "_" => return None,
             _ if inherited.is_some() => inherited?.clone(),
             _ if among(
                 name,

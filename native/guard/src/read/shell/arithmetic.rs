@@ -1,6 +1,6 @@
 //! Arithmetic. It evaluates what a variable holds, so any text but a number may assign or run something.
 
-use super::Shell;
+use super::{Shell, names::is_filled_by_shell};
 use crate::{
     read::reader::World,
     text::{SOME, Word, is_secret_name},
@@ -35,9 +35,11 @@ impl Shell<'_, '_> {
         // An error message shows the text that is no number.
         let is_secret = |name: &str| is_secret_name(name) && !world.variables.contains_key(name);
         let is_plain = expression.is_sure()
+            && !(expression.origin.listed && expression.text.contains(SOME))
             && !names(&expression.text).any(is_secret)
             && !expression.text.contains(['[', '$', '`'])
-            && !names(&expression.text).any(is_kept_by_shell)
+            && !names(&expression.text)
+                .any(|name| is_filled_by_shell(name) || name.ends_with("PWD"))
             && variables.flat_map(|known| &known.values).all(is_number);
         if !is_plain {
             self.unmodelled("arithmetic on text that may be no number");
@@ -48,13 +50,4 @@ impl Shell<'_, '_> {
             }
         }
     }
-}
-
-/// Whether the shell itself fills this variable with text, or makes more of it than is assigned.
-pub(super) fn is_kept_by_shell(name: &str) -> bool {
-    name.starts_with("BASH")
-        || matches!(
-            name,
-            "_" | "FUNCNAME" | "DIRSTACK" | "OPTARG" | "PWD" | "OLDPWD"
-        )
 }

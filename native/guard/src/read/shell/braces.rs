@@ -1,7 +1,10 @@
 //! Brace expansion.
 
 use super::expand::Atom;
-use crate::text::{MAX_BYTES, MAX_WORDS};
+use crate::{
+    syntax::Piece,
+    text::{MAX_BYTES, MAX_WORDS},
+};
 
 /// Each word that the braces make, in order. `None` if that is past the limit.
 pub(super) fn braces(atoms: Vec<Atom<'_>>) -> Option<Vec<Vec<Atom<'_>>>> {
@@ -24,6 +27,24 @@ pub(super) fn braces(atoms: Vec<Atom<'_>>) -> Option<Vec<Vec<Atom<'_>>>> {
         );
     }
     Some(done)
+}
+
+/// bash expands braces first, so `$a{b,c}` is `$ab $ac`.
+pub(super) fn lengthens_name(word: &[Atom<'_>]) -> bool {
+    word.windows(2).any(|pair| {
+        matches!(pair, [Atom::Piece(Piece::Parameter(_)), Atom::Letter(next)] if next.is_alphanumeric() || *next == '_')
+            || matches!(pair, [Atom::Letter('$'), _])
+    })
+}
+
+/// zsh makes a range of any two characters, and also of what variables hold. `text` is `word` expanded.
+pub(super) fn is_range_to_zsh(word: &[Atom<'_>], text: &str) -> bool {
+    let is_range = |rest: &str| {
+        rest.split_once('}')
+            .is_some_and(|(inside, _)| inside.contains(".."))
+    };
+    word.iter().any(|atom| matches!(atom, Atom::Letter('{')))
+        && text.split('{').skip(1).any(is_range)
 }
 
 /// The outermost of the first braces that expand: where they open and close, and their choices.

@@ -4,13 +4,16 @@ use std::rc::Rc;
 
 use countersign_paths::normalize;
 
-use super::{Flow, Shell, simple::is_name};
+use super::{
+    Flow, Shell,
+    simple::{KEEP_ASSIGNMENTS, is_name},
+};
 use crate::{
     catalog::{Arguments, rules},
     effect::{Access, Effect, Reason, Requires, Standing},
     read::reader::{Stream, World, union},
     syntax::{Assignment, Piece},
-    text::{NUL, UNKNOWN, Word, among, is_secret_name, printed},
+    text::{NUL, SOME, UNKNOWN, Word, among, is_secret_name, printed, unescape},
 };
 
 /// These leave no invocation in the trace, and a rule may name them all the same.
@@ -60,7 +63,7 @@ fn rough_form(
     };
     let (is_exact, construct) = match name {
         "cd" => (
-            rest.len() <= 1 && all(&|text| !text.starts_with('-') && !text.is_empty()),
+            rest.len() <= 1 && all(&|text| !text.starts_with(['-', '+']) && !text.is_empty()),
             "`cd` to a folder that cannot be told",
         ),
         "export" => (is_scalar && all(&is_name), "this form of `export`"),
@@ -78,19 +81,18 @@ fn rough_form(
         ),
         "set" => (are_switches(), "this form of `set`"),
         "eval" => (all(&|_| true), "`eval` of text that cannot be told"),
-        "printf" => (
-            rest.first()
-                .is_none_or(|format| format.text != "-v" && !assigns_count(rest)),
-            "`printf` into a variable",
-        ),
+        "printf" => (printf_numbers(rest).is_some(), "this form of `printf`"),
         "declare" | "typeset" | "readonly" => (false, "a variable with attributes"),
         "pushd" | "popd" => (false, "the stack of folders"),
         "mapfile" | "readarray" => (false, "`mapfile`"),
         "command" | "builtin" => (
             rest.first().is_none_or(|first| {
-                !first.text.starts_with('-') || matches!(first.text.as_str(), "-v" | "-V")
+                // In zsh, `command` passes over the builtins.
+                let is_builtin = among(&first.text, KEEP_ASSIGNMENTS) || first.text == "read";
+                !first.text.starts_with('-') && !is_builtin
+                    || matches!(first.text.as_str(), "-v" | "-V")
             }),
-            "`command` with options",
+            "this form of `command`",
         ),
         // Their error messages show a word that does not fit.
         "exit" | "return" | "break" | "continue" => {
@@ -125,20 +127,40 @@ fn tests_text(words: &[Word]) -> bool {
         && !words.iter().any(|word| word.origin.optional)
 }
 
-/// Whether a format of `printf` may have a `%n`.
-fn assigns_count(words: &[Word]) -> bool {
-    let mut formats = words.iter().skip_while(|word| word.text == "--").take(1);
-    formats.any(|format| {
-        let mut conversions = format.text.split('%').skip(1);
-        !format.is_sure()
-            || conversions.any(|rest| {
-                rest.trim_start_matches(|letter: char| {
-                    !letter.is_alphabetic() || "hjlLtz".contains(letter)
-                })
-                .starts_with('n')
-                    && !rest.starts_with('\\')
-            })
-    })
+/// The arguments that `printf` may take for numbers. `None` if its format cannot be told, or assigns.
+fn printf_numbers(words: &[Word]) -> Option<Vec<&Word>> {
+    let mut words = words.iter().skip_while(|word| word.text == "--");
+    let format = words.next().filter(|it| it.is_fixed() && it.text != "-v")?;
+    let letters = |format: &str| -> String {
+        let letter = |rest: &str| {
+            rest.chars()
+                .find(|it| !"-+ #'.0123456789hjlLtz".contains(*it))
+        };
+        format
+            .replace("%%", "")
+            .split('%')
+            .skip(1)
+            .filter_map(letter)
+            .collect()
+    };
+    // An escape may stand for a `%`.
+    let letters = Some(letters(&format.text))
+        .filter(|it| *it == letters(&unescape(&format.text)) && !it.contains('n'))?;
+    let is_numeric = |letter| !"sbqc".contains(letter);
+    // A word that comes out empty moves those after it.
+    let mut may_move = letters.contains(['*', '$']);
+    let is_number = |(word, letter): &(&Word, char)| {
+        let has_moved = may_move || word.origin.optional;
+        may_move = has_moved || word.text.contains(SOME);
+        is_numeric(*letter) || has_moved && letters.contains(is_numeric)
+    };
+    Some(
+        words
+            .zip(letters.chars().cycle())
+            .filter(is_number)
+            .map(|(word, _)| word)
+            .collect(),
+    )
 }
 
 /// Whether the words of `test` may hold `-v NAME`, with a name that the command has read from somewhere.
@@ -148,6 +170,8 @@ fn may_test_variable(words: &[Word]) -> bool {
         .iter()
         .any(|word| word.text == "-v" || is_open(word) && word.origin.optional)
         || words.windows(2).any(|pair| pair.iter().all(is_open))
+        // zsh evaluates its operand.
+        || words.windows(2).any(|pair| matches!(pair, [flag, number] if flag.text == "-t" && number.text.parse::<u8>().is_err()))
 }
 
 impl Shell<'_, '_> {
@@ -167,6 +191,15 @@ impl Shell<'_, '_> {
         }
         if among(name, WITHOUT_PROGRAM) {
             self.reader.add(Effect::Spelling(words.to_vec()));
+        }
+        // zsh evaluates these.
+        let numbers = match name {
+            "exit" | "return" | "break" | "continue" => rest.iter().collect(),
+            "printf" => printf_numbers(rest).unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        for number in numbers {
+            self.arithmetic(number, &world);
         }
         match name {
             "command" | "builtin"

@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
-use super::{Shell, braces::braces};
+use super::{
+    Shell,
+    braces::{braces, is_range_to_zsh, lengthens_name},
+};
 use crate::{
     read::reader::{Stream, World},
     syntax::{Node, Piece, Pieces},
@@ -64,6 +67,8 @@ impl Fields {
         }
         let mut origin = value.origin.clone();
         origin.optional |= !quoted && self.separators.is_some() && !value.is_sure();
+        // bash matches a glob in a value, and zsh does not.
+        origin.guessed |= !quoted && value.text.contains(['*', '?', '[']);
         // Of two listings in one word, either may be empty.
         origin.guessed |= origin.optional
             && self
@@ -94,6 +99,11 @@ impl Fields {
                 }
             }
         }
+    }
+
+    /// Whether bash makes several words of an unquoted variable with this value. zsh never does.
+    pub fn splits(&self, value: &Word) -> bool {
+        self.separators.is_some() && value.text.contains([' ', '\t', '\n'])
     }
 
     /// Between two elements of an array.
@@ -168,6 +178,7 @@ impl Shell<'_, '_> {
             .and_then(|ifs| ifs.values.first())
             .map_or(" \t\n", |ifs| &ifs.text);
         let (before, mut bytes) = (words.len(), 0);
+        let has_braces = variants.len() > 1;
         for variant in variants {
             let mut fields = Fields {
                 separators: Some(separators.to_owned()),
@@ -176,6 +187,13 @@ impl Shell<'_, '_> {
             };
             self.fill(&variant, &mut fields, world, input);
             bytes = fields.bytes;
+            let is_empty = fields.done.is_empty() && fields.open.is_none();
+            let mut all = fields.done.iter().chain(&fields.open);
+            if has_braces && (is_empty || lengthens_name(&variant))
+                || all.any(|field| is_range_to_zsh(&variant, &field.word.text))
+            {
+                self.unmodelled("braces that bash and zsh expand differently");
+            }
             for mut field in fields
                 .done
                 .into_iter()
@@ -191,6 +209,8 @@ impl Shell<'_, '_> {
                 let is_stale = field.is_glob && self.reader.disk.has_made_in(&world.site.cwd);
                 field.word.origin.guessed |=
                     is_stale || field.is_glob && field.word.text.contains(SOME);
+                self.unmatched +=
+                    usize::from(field.is_glob && matches.is_empty() && field.pattern != "[");
                 let origin = Origin {
                     listed: true,
                     ..field.word.origin.clone()
@@ -285,7 +305,8 @@ impl Shell<'_, '_> {
                 .chars()
                 .all(|letter| letter.is_alphanumeric() || "._-".contains(letter)) =>
             {
-                Word::new(self.reader.disk.home_of(&user))
+                // To zsh it may also be a variable.
+                Word::new(self.reader.disk.home_of(&user)).guessed()
             }
             _ => return None,
         };
@@ -295,6 +316,7 @@ impl Shell<'_, '_> {
     fn piece(&mut self, piece: &Piece, fields: &mut Fields, world: &Rc<World>, input: &Stream) {
         match piece {
             Piece::Bare(text) | Piece::Quoted(text) => fields.value(&Word::new(text), true),
+            Piece::Rough(construct) => self.unmodelled(construct),
             Piece::Parameter(parameter) => self.parameter(parameter, fields, world, input),
             Piece::Command { body, quoted } => {
                 let output = self.substitute(body, world, input);

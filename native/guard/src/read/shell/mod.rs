@@ -7,6 +7,7 @@ mod braces;
 mod builtins;
 mod expand;
 mod loops;
+mod names;
 mod parameter;
 mod simple;
 
@@ -27,6 +28,8 @@ use crate::{
 pub(super) fn command(reader: &mut Reader<'_>, text: &str, site: Site, marks_spans: bool) {
     reader.allow_for(text);
     let mut shell = Shell::new(reader, marks_spans);
+    // `claude` runs it before an `&&`, where `set -e` ends nothing.
+    shell.tested = 1;
     shell.follow(text, vec![Rc::new(World::new(site))], &Stream::default());
     shell.follow_uncalled();
 }
@@ -55,6 +58,8 @@ struct Shell<'a, 'b> {
     side_effects: Vec<(String, Word)>,
     /// Above zero, a failure is tested, so `set -e` does not end the script at it.
     tested: usize,
+    /// How many globs have matched nothing. zsh does not run a command that has one.
+    unmatched: usize,
     /// The functions that are running.
     calls: Vec<String>,
     /// The shell itself may call a function, so one that the text never calls is judged at the end.
@@ -114,6 +119,7 @@ impl<'a, 'b> Shell<'a, 'b> {
             traps: Vec::new(),
             side_effects: Vec::new(),
             tested: 0,
+            unmatched: 0,
             calls: Vec::new(),
             uncalled: Vec::new(),
         }
@@ -197,7 +203,9 @@ impl<'a, 'b> Shell<'a, 'b> {
         if !self.reader.spend(1) {
             return Flow::ended();
         }
+        let unmatched = self.unmatched;
         let mut flow = stacker::maybe_grow(256 << 10, 4 << 20, || self.step(node, worlds, input));
+        flow.output.origin.guessed |= self.unmatched > unmatched && !flow.output.may_be_empty();
         // Which commands of a compound one print, and how often, is not followed.
         flow.output.origin.guessed |= !matches!(node, Node::Simple(_) | Node::Pipeline(_));
         flow
@@ -328,11 +336,7 @@ impl<'a, 'b> Shell<'a, 'b> {
                 shell.test(words, world, input)
             }),
             Node::Function(name, body) => {
-                if name.starts_with("command_not_found")
-                    || !name
-                        .chars()
-                        .all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
-                {
+                if !names::is_ordinary_function(name) {
                     self.unmodelled("a function that the shell may call by itself");
                 }
                 self.uncalled.extend(

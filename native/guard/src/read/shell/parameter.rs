@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Shell, expand::Fields};
+use super::{Shell, expand::Fields, names::is_filled_by_shell};
 use crate::{
     catalog::rules,
     read::reader::{Stream, World},
@@ -83,7 +83,7 @@ impl Shell<'_, '_> {
                 }
                 "#" | "##" | "%" | "%%" => {
                     operand.word.is_fixed()
-                        && !operand.pattern.contains(['(', '[', '\\', SOME])
+                        && !operand.pattern.contains(['(', '[', '<', '|', '\\', SOME])
                         && found
                             .iter()
                             .flatten()
@@ -93,6 +93,13 @@ impl Shell<'_, '_> {
             };
         if *prefix == Some('!') {
             self.unmodelled("`${!…}`");
+        }
+        if is_filled_by_shell(name) && !name.ends_with("_VERSION") {
+            self.unmodelled("a variable that the shell fills");
+        }
+        let is_position = |letter: char| letter.is_ascii_digit() || " -:".contains(letter);
+        if *operator == ":" && !operand.word.text.chars().all(is_position) {
+            self.unmodelled("a variable with a modifier of zsh");
         }
         if operator.ends_with('?')
             && let Some(secret) = &operand.word.origin.secret
@@ -152,6 +159,13 @@ impl Shell<'_, '_> {
         }
         for (position, value) in values.iter_mut().enumerate() {
             value.origin.guessed |= !is_exact && *prefix != Some('#');
+            // As a guess, a blank value would hide from findings what it splits.
+            match !quoted && fields.splits(value) {
+                true if value.text.trim().is_empty() => {
+                    self.unmodelled("a blank variable without quotes")
+                }
+                splits => value.origin.guessed |= splits,
+            }
             if self.reader.is_tracing
                 && let Some(secret) = &value.origin.secret
             {

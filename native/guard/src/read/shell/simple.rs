@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Flow, Shell};
+use super::{Flow, Shell, names::is_assignable};
 use crate::{
     catalog::{rules, vocabulary::is_harmless_variable},
     effect::{Access, Effect, Reason},
@@ -15,10 +15,8 @@ use crate::{
 const SHELL_VARIABLES: &str = "PATH path CDPATH HOME BASH_ENV ENV SHELLOPTS BASHOPTS GLOBIGNORE EXECIGNORE PS4 \
     BASH_CMDS BASH_ALIASES POSIXLY_CORRECT TMPDIR";
 
-const KEEP_ASSIGNMENTS: &str =
+pub(super) const KEEP_ASSIGNMENTS: &str =
     ": . source eval export set unset local exit return break continue exec command builtin cd";
-/// An assignment to one of these fails, is evaluated, or changes how words are made.
-const UNASSIGNABLE: &str = "IFS UID EUID PPID GROUPS RANDOM SRANDOM SECONDS LINENO OPTIND HISTCMD EPOCHSECONDS EPOCHREALTIME PIPESTATUS argv status cdpath fpath";
 
 pub(super) fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| !first.is_ascii_digit())
@@ -62,6 +60,10 @@ impl Shell<'_, '_> {
                 .redirects
                 .iter()
                 .any(|redirect| redirect.direction == Direction::Read);
+            // zsh runs `cat` for it.
+            if simple.redirects.len() > usize::from(reads) {
+                self.unmodelled("a redirection without a command");
+            }
             return self.redirected(&simple.redirects, world, input, |_, world, input| {
                 Flow::either(
                     vec![world],
@@ -82,6 +84,9 @@ impl Shell<'_, '_> {
                 shell.mark(simple.span);
                 for assignment in &simple.assignments {
                     let value = Word::joined(&shell.assigned(assignment, &world, input));
+                    if assignment.name != "IFS" {
+                        shell.check_assignable(&assignment.name, &value);
+                    }
                     let world = shell.own(&mut world);
                     shell.reader.set_for_command(&assignment.name, value, world);
                 }
@@ -206,10 +211,7 @@ impl Shell<'_, '_> {
         values
             .iter()
             .for_each(|value| self.reader.check_value(name, value, world));
-        if among(name, UNASSIGNABLE) || super::arithmetic::is_kept_by_shell(name) || !is_name(name)
-        {
-            self.unmodelled("an assignment to a variable of the shell's own");
-        }
+        self.check_assignable(name, &Word::joined(&values));
         let inherited = self.reader.disk.facts.environment().contains_key(name);
         let exported = inherited || world.variables.get(name).is_some_and(|old| old.exported);
         self.reader.spend(values.len() / 16);
@@ -218,6 +220,14 @@ impl Shell<'_, '_> {
         world.set(name, values);
         if exported || among(name, SHELL_VARIABLES) {
             self.export(name, world);
+        }
+    }
+
+    fn check_assignable(&mut self, name: &str, value: &Word) {
+        let is_size =
+            among(name, "COLUMNS LINES") && value.is_sure() && value.text.parse::<u16>().is_ok();
+        if !is_name(name) || !is_assignable(name) && !is_size {
+            self.unmodelled("an assignment to a variable of the shell's own");
         }
     }
 
@@ -285,6 +295,12 @@ impl Shell<'_, '_> {
         let site = (!targets.is_empty()).then(|| world.site.clone());
         // A command whose redirection fails does not run.
         let skipped = Vec::from_iter(may_fail.then(|| Rc::clone(&world)));
+        // zsh joins all inputs, that of a pipe too.
+        let is_input = |it: &&Redirect| matches!(it.direction, Direction::Read | Direction::Text);
+        if let Some(replaced) = &mut replaced {
+            replaced.origin.guessed |=
+                !input.is_empty() || redirects.iter().filter(is_input).count() > 1;
+        }
         let input = replaced.as_ref().unwrap_or(input);
         let mut flow = if may_fail {
             self.perhaps(|shell| run(shell, world, input))
