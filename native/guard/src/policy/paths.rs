@@ -141,7 +141,7 @@ impl Spelling {
     fn of(self, text: &str) -> String {
         match self {
             Self::Exact => text.to_owned(),
-            Self::Folded => text.to_lowercase(),
+            Self::Folded => countersign_paths::fold(text),
             Self::Narrowed => text.replace(|letter: char| !letter.is_ascii(), "\u{1}"),
         }
     }

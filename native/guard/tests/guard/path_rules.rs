@@ -110,3 +110,15 @@ fn a_folder_takes_no_file_from_under_its_rule() {
         ],
     );
 }
+
+#[test]
+fn a_denial_covers_each_name_that_a_disk_may_fold_to_its_own() {
+    check(
+        &scene(r#"{"deny": ["Read(/files/café/**)"]}"#),
+        &[
+            ("cat ﬁleſ/CAFÉ/a", Deny),
+            ("cat files/cafe\u{301}/a", Deny),
+            ("cat files/cafe/a", Allow),
+        ],
+    );
+}

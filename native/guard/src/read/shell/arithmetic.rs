@@ -35,7 +35,7 @@ impl Shell<'_, '_> {
         // An error message shows the text that is no number.
         let is_secret = |name: &str| is_secret_name(name) && !world.variables.contains_key(name);
         let is_plain = expression.is_sure()
-            && !(expression.origin.listed && expression.text.contains(SOME))
+            && (!expression.origin.listed || !expression.text.contains(SOME))
             && !names(&expression.text).any(is_secret)
             && !expression.text.contains(['[', '$', '`'])
             && !names(&expression.text)
