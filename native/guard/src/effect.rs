@@ -56,6 +56,12 @@ pub(crate) enum Effect {
         path: PathBuf,
         work: Work,
     },
+    /// Git deletes these references of the repository around `folder`, or points them at `target`.
+    MoveReferences {
+        folder: PathBuf,
+        references: Vec<String>,
+        target: Option<String>,
+    },
     /// A file that may instruct an agent gets text which mentions these paths. `None` if that cannot be told.
     Mentions {
         written: PathBuf,

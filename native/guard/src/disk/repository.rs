@@ -57,6 +57,11 @@ impl Work {
         untracked: false,
         ignored: false,
     };
+    pub const IGNORED: Self = Self {
+        changed: false,
+        untracked: false,
+        ignored: true,
+    };
     pub const UNTRACKED: Self = Self {
         changed: false,
         untracked: true,

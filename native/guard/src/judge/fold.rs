@@ -253,6 +253,11 @@ impl<'a> Fold<'a> {
                 Effect::Patch { folder, query } => self.patch(folder, query.as_deref()),
                 Effect::Empty { text, real } => self.emptied(text, real),
                 Effect::Discard { path, work } => self.risk_below(path, *work),
+                Effect::MoveReferences {
+                    folder,
+                    references,
+                    target,
+                } => self.move_references(folder, references, target.as_deref()),
                 Effect::Mentions {
                     written,
                     real,

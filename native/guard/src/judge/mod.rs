@@ -6,6 +6,7 @@ mod files;
 mod fold;
 mod git_calls;
 mod offer;
+mod references;
 mod ruled;
 mod sandbox;
 mod verdict;

@@ -12,7 +12,11 @@ use crate::{
         pattern::{self, Reading},
         program_name,
     },
-    policy::{Rule, command::quoted, rules::Need},
+    policy::{
+        Rule,
+        command::{acts, quoted},
+        rules::Need,
+    },
     text::{SOME, UNKNOWN, Word, among},
 };
 
@@ -133,7 +137,7 @@ pub(super) fn for_need(
 pub(super) fn for_command(tool: &str, command: &[String]) -> Result<String, NoOffer> {
     let settings = command.iter().take_while(|word| word.contains('=')).count();
     let words: Vec<Word> = command.iter().skip(settings).map(Word::new).collect();
-    let kept = if words.is_empty() {
+    let kept = if words.is_empty() || !acts(command).is_empty() {
         Kept::All
     } else {
         kept(&words)?

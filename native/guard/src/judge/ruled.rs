@@ -48,9 +48,8 @@ impl Fold<'_> {
     /// Git prints the files that `query` lists. If that cannot be told, any that it tracks gets a card.
     pub fn patch(&mut self, folder: &Path, query: Option<&[String]>) {
         let disk = self.case.disk;
-        let is_top = |folder: &&Path| disk.facts.kind(&folder.join(".git")).is_some();
         let wanted = self.case.rulebook.has_path_rules();
-        let Some(top) = folder.ancestors().find(is_top).filter(|_| wanted) else {
+        let Some(top) = disk.top_of(folder).filter(|_| wanted) else {
             return;
         };
         let listed = |folder: &Path, query: &[&str]| -> Option<Vec<PathBuf>> {

@@ -1,15 +1,31 @@
 //! The command in `Bash(…)` and `Unconfined(…)`.
 
+use std::collections::BTreeSet;
+
 use crate::{
     catalog::{
-        Arguments, Flag,
+        Arguments, Flag, Operand,
         pattern::{self, Reading},
+        program_name,
     },
-    text::{Word, wildcard::matches_stars},
+    text::{UNKNOWN, Word, wildcard::matches_stars},
 };
 
 /// Stands for a space inside a word, so that `a "b c"` and `a b c` differ.
 const INNER_SPACE: &str = "\u{2}";
+
+/// With these, git writes a file or starts a program that its verb alone would not.
+const ACTING_GIT: [&str; 7] = [
+    "--output",
+    "--upload-pack|--receive-pack|--exec|--extcmd",
+    "archive|format-patch|bugreport|diagnose -o|--output-directory",
+    "checkout-index --prefix",
+    "rebase|difftool -x",
+    "grep -O|--open-files-in-pager",
+    "clone|init -u|-c|--config|--template|--separate-git-dir",
+];
+/// Always is offered for these as for queries, so a word that is not known must not pass for a revision.
+const GIT_QUERIES: &str = "log|show|diff|grep|blame|shortlog|whatchanged|rev-list|reflog|stash";
 
 #[derive(Clone, Debug)]
 pub(super) struct Words {
@@ -52,10 +68,12 @@ impl Words {
     pub fn must_mean(&self, command: &[String]) -> bool {
         let wanted = line(&self.words);
         let given = line(command);
-        match self.is_open && wanted.contains('*') {
+        let fits = match self.is_open && wanted.contains('*') {
             true => matches_stars(&format!("{wanted} *"), &given),
             false => self.fits(&wanted, &given),
-        }
+        };
+        // A rule for one of git's verbs covers no more ways to act than it names.
+        fits && (self.words.len() < 2 || acts(command).is_subset(&acts(&self.words)))
     }
 
     /// Whether a command's text spells the words as the rule does.
@@ -111,6 +129,22 @@ impl Words {
     fn fits(&self, wanted: &str, given: &str) -> bool {
         matches_stars(wanted, given) || self.is_open && matches_stars(&format!("{wanted} *"), given)
     }
+}
+
+/// The options with which a command of git acts beyond its verb.
+pub(crate) fn acts(command: &[String]) -> BTreeSet<&'static str> {
+    let from_git = command
+        .iter()
+        .skip_while(|word| program_name(word) != "git");
+    let words = Vec::from_iter(from_git.map(Word::new));
+    let args = Arguments::new(&words);
+    let matches = |form: &&str| pattern::matches(form, &args, Reading::Wary);
+    let may_be_option = |it: &Operand<'_>| it.word.text.starts_with(UNKNOWN) && !it.follows_dashes;
+    let is_open = args.operands.iter().any(may_be_option) && matches(&GIT_QUERIES);
+    ACTING_GIT
+        .into_iter()
+        .filter(|form| is_open && *form == "--output" || matches(form))
+        .collect()
 }
 
 fn line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {

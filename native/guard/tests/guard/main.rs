@@ -12,6 +12,7 @@ mod facts;
 #[cfg(unix)]
 mod generator;
 mod git_calls;
+mod git_loss;
 mod grants;
 mod layers;
 mod limits;

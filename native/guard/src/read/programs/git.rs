@@ -5,12 +5,12 @@ use std::path::Path;
 use countersign_paths::git;
 
 use super::{
-    Run, apply_rules, archive, check_words, git_patch, git_pathspec, network, roles,
+    Run, apply_rules, archive, check_words, git_loss, git_patch, git_pathspec, network, roles,
     xargs::is_odd_name,
 };
 use crate::{
     catalog::{
-        Arguments, Doubt, Proof,
+        Arguments, Doubt, Flag, Proof,
         pattern::{self, Reading},
         rules,
         vocabulary::{GitSetting, adds_no_code_to_git},
@@ -224,6 +224,14 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
         }
     }
     git_patch::note(reader, run);
+    git_loss::note(reader, run);
+    // Each verb that takes revisions also takes the options of a diff.
+    let is_unlisted = |flag: &&Flag<'_>| flag.role.is_none() && flag.name == "--output";
+    for flag in args.options.iter().filter(is_unlisted) {
+        if let Some(file) = flag.value.as_ref().or(flag.next) {
+            reader.access(&file.text, Access::Write, run.site());
+        }
+    }
     for (_, path) in args
         .values("-L")
         .filter_map(|range| range.text.rsplit_once(':'))

@@ -7,6 +7,7 @@ mod copy;
 mod filter;
 mod find;
 mod git;
+mod git_loss;
 mod git_patch;
 mod git_pathspec;
 mod interpreter;
