@@ -186,7 +186,7 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether the mode lets a command make this edit: it is in the project, and undo can take it back.
+    /// Whether the mode meets this need: an edit in the project that undo can take back, or a read of a skill.
     fn accepts(&self, need: &Need) -> bool {
         let Case {
             disk,
@@ -194,13 +194,17 @@ impl Judge<'_> {
             trace,
             ..
         } = self.case;
-        let Need::Edit(path) = need else { return false };
+        let path = match need {
+            _ if !self.case.accepts_edits() => return false,
+            Need::Edit(path) => path,
+            Need::Read(path) => return self.case.is_installed(path),
+            _ => return false,
+        };
         let is_kept_secret = || {
             credential_rule(policy, &disk.project.places, path).is_some()
                 && disk.facts.kind(path).is_some()
         };
-        matches!(self.mode, Mode::AcceptEdits | Mode::Auto)
-            && trace.caller == Caller::Own
+        trace.caller == Caller::Own
             && path.starts_with(&disk.project.root)
             && !is_vague(path)
             && !is_kept_secret()
@@ -214,7 +218,7 @@ impl Judge<'_> {
         for part in &self.tally.parts {
             let needs = part.needs.iter().filter(|need| !self.accepts(need));
             let needs: Vec<Need> = needs.cloned().collect();
-            if needs.is_empty() && !part.needs.is_empty() {
+            if part.is_routine || needs.is_empty() && !part.needs.is_empty() {
                 continue;
             }
             let rule = part
@@ -234,6 +238,7 @@ impl Judge<'_> {
                 });
             }
         }
+        let edits = |part: &Part| part.needs.iter().any(|need| matches!(need, Need::Edit(_)));
         let Some(first) = open.first() else {
             return match allowed_by {
                 _ if is_granted => {
@@ -243,6 +248,11 @@ impl Judge<'_> {
                     Decision::Allow,
                     By::Rule,
                     format!("A rule allows it: {rule}."),
+                ),
+                None if !self.tally.parts.iter().any(edits) => Draft::new(
+                    Decision::Allow,
+                    By::Mode,
+                    "It only looks at the project's remote, or at a skill of yours.",
                 ),
                 None => Draft::new(
                     Decision::Allow,

@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use countersign_protocol::{Category, Decision, Finding, Mode, Span};
+use countersign_protocol::{Category, Decision, Finding, Span};
 
 use super::Case;
 use crate::{
@@ -67,6 +67,8 @@ pub(super) struct Part {
     pub request: Option<Vec<String>>,
     /// Its own words could be taken for those of another request.
     pub imitates_request: bool,
+    /// The mode passes it, though not all that it does is known.
+    pub is_routine: bool,
 }
 
 impl Part {
@@ -307,9 +309,7 @@ impl<'a> Fold<'a> {
                         !part.needs.is_empty()
                             && part.needs.iter().all(|need| matches!(need, Need::Edit(_)))
                     };
-                    if matches!(self.case.terms.mode, Mode::AcceptEdits | Mode::Auto)
-                        && inner.iter().all(only_edits)
-                    {
+                    if self.case.accepts_edits() && inner.iter().all(only_edits) {
                         let needs = inner.into_iter().flat_map(|part| part.needs);
                         open.loose.extend(needs.map(|need| (*span, need)));
                     } else if !inner.is_empty() {
@@ -359,6 +359,7 @@ impl<'a> Fold<'a> {
                     .map(|request| request.words()),
                 imitates_request: Request::is_imitated(&args),
                 same_as: same_as(invocation),
+                is_routine: self.case.accepts_edits() && self.case.looks_at_own_remote(invocation),
             }],
         }
     }

@@ -7,6 +7,7 @@ mod fold;
 mod git_calls;
 mod offer;
 mod references;
+mod routine;
 mod ruled;
 mod sandbox;
 mod verdict;

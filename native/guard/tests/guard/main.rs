@@ -27,6 +27,7 @@ mod programs;
 #[cfg(unix)]
 mod properties;
 mod respelling;
+mod routine;
 mod rules;
 mod sandbox;
 mod scene;
