@@ -12,7 +12,7 @@ use std::{
 };
 
 use countersign_guard::{Call, Guard, SystemFacts, Terms, Verdict};
-use countersign_paths::{Places, Project, process_environment};
+use countersign_paths::{Places, Project, git, process_environment};
 use countersign_protocol::{Decision, Mode};
 use countersign_session::project_policy;
 use serde_json::json;
@@ -75,13 +75,8 @@ fn judge(args: Args) -> Result<Verdict, Box<dyn Error>> {
         .filter(|folder| !folder.is_empty())
         .map(PathBuf::from);
     let root = args.project.or(named).unwrap_or_else(|| {
-        let mut folders = cwd
-            .ancestors()
-            .take_while(|folder| !places.home.starts_with(folder));
-        folders
-            .find(|folder| folder.join(".git").exists())
-            .unwrap_or(&cwd)
-            .to_owned()
+        let top = git::top(&cwd).filter(|top| !places.home.starts_with(top));
+        top.unwrap_or(&cwd).to_owned()
     });
     let project = Project::open(&root, places)?;
     let store = crate::check::existing_store(&project).ok().flatten();

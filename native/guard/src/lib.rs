@@ -15,6 +15,7 @@ mod outline;
 mod plain;
 mod policy;
 mod read;
+mod scripts;
 mod syntax;
 mod text;
 
@@ -26,4 +27,5 @@ pub use judge::{Confinement, GitAccess, Grounds, Permit, Placement, Question, Ve
 pub use outline::{Command, Outline};
 pub use plain::Plain;
 pub use policy::{Policy, PolicyError, PolicyWatch, grant};
+pub use scripts::scripts;
 pub use text::{address, mentions};

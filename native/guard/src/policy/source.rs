@@ -66,11 +66,7 @@ pub(super) fn read_all(places: &Places, project: Option<&Project>) -> Vec<Text> 
     if let Some(project) = project {
         files.push((Source::Project, project.root.join(".claude/settings.json")));
         // `claude` saves approvals at the top of the main working tree, for all of the repository.
-        let top = project
-            .key
-            .parent()
-            .filter(|_| project.key.ends_with(".git"));
-        let top = top.filter(|top| *top != project.root);
+        let top = project.main_tree().filter(|top| *top != project.root);
         for folder in top.into_iter().chain([project.root.as_path()]) {
             files.push((Source::Local, folder.join(".claude/settings.local.json")));
         }

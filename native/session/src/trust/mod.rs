@@ -3,7 +3,6 @@
 
 mod describe;
 mod objection;
-mod scripts;
 mod survey;
 #[cfg(test)]
 mod tests;

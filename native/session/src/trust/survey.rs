@@ -8,12 +8,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use countersign_guard::mentions;
-use countersign_paths::{Project, canonical, normalize};
+use countersign_guard::{mentions, scripts};
+use countersign_paths::{Project, canonical, git, normalize};
 use countersign_protocol::ProjectSetting;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{describe, scripts, wording::Entry};
+use super::{describe, wording::Entry};
 
 const SCHEDULE: &str = ".claude/scheduled_tasks.json";
 /// What `claude` loads from a folder, besides instructions.
@@ -161,7 +162,7 @@ impl Survey {
 
     pub fn of(folder: &Path, project: &Project, objection: Objection<'_>) -> Self {
         let mut survey = Self::default();
-        let is_top = project.root.starts_with(folder) || folder.join(".git").exists();
+        let is_top = project.root.starts_with(folder) || git::is_top(folder);
         for name in if is_top { &SETTINGS[..] } else { &NESTED } {
             for file in survey.files(&folder.join(name)) {
                 survey.add_setting(&file, folder, project, objection);
@@ -255,24 +256,26 @@ impl Survey {
             let detail = format!("{}\n{cause}", real.display());
             settings.push(describe::in_file(file, Entry::new("Link", detail)));
         }
-        let essence = |file: &Path| scripts::essence(file).unwrap_or_else(|| content_digest(file));
+        let digest_of = |file: &Path| essence(file).unwrap_or_else(|| content_digest(file));
         let is_schedule = name(file).replace('\\', "/") == SCHEDULE;
         let mut parts = vec![
             name(file).into_bytes(),
             if is_schedule {
-                essence(file)
+                digest_of(file)
             } else {
                 content_digest(file)
             },
         ];
         let beside = file.parent().unwrap_or(folder);
+        let variables = [("CLAUDE_PROJECT_DIR", folder), ("CLAUDE_SKILL_DIR", beside)];
         for script in described
             .commands
             .iter()
-            .flat_map(|command| scripts::named(command, folder, beside, project))
+            .flat_map(|command| scripts(command, folder, &variables, project))
+            .filter(|path| path.starts_with(folder) || project.contains(path))
         {
             self.watch(&script);
-            parts.extend([name(&script).into_bytes(), essence(&script)]);
+            parts.extend([name(&script).into_bytes(), digest_of(&script)]);
             if self.scripts.insert(script.clone()) && script.exists() {
                 settings.push(describe::script(&script));
             }
@@ -341,4 +344,26 @@ impl Survey {
         }
         imports
     }
+}
+
+/// The part of a manifest or schedule that can be run. Adding a dependency need not ask for trust
+/// again, nor need `claude`'s note of when a task last ran.
+fn essence(file: &Path) -> Option<Vec<u8>> {
+    let json = || serde_json::from_str::<Value>(&text_of(file)).ok();
+    let part = match file.file_name()?.to_str()? {
+        "package.json" => json()?
+            .get("scripts")
+            .map(Value::to_string)
+            .unwrap_or_default(),
+        "scheduled_tasks.json" => {
+            let mut schedule = json()?;
+            let tasks = schedule.get_mut("tasks")?.as_array_mut()?.iter_mut();
+            tasks
+                .filter_map(Value::as_object_mut)
+                .for_each(|task| task.retain(|key, _| key != "lastFiredAt"));
+            schedule.to_string()
+        }
+        _ => return None,
+    };
+    Some(part.into_bytes())
 }

@@ -1,16 +1,14 @@
-//! Finds the project's scripts that a command names. Files that it only writes, such as a log, are
-//! left out: they would change the digest at every run.
+//! Finds the scripts that a command in `claude`'s settings names. Files that it only writes, such as a log, are
+//! left out: they would change what was trusted at every run.
 
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use countersign_guard::{Guard, SystemFacts};
 use countersign_paths::{Project, normalize};
-use serde_json::Value;
 
-use super::survey::text_of;
+use crate::{Guard, SystemFacts};
 
 /// Of commands within the quoted words of others.
 const MAX_NESTING: usize = 3;
@@ -33,7 +31,7 @@ const RUNNERS: [(&str, &str); 7] = [
     ("task", "Taskfile.yml"),
 ];
 
-/// Asks the guard what a command runs. Each program's words follow a `;`. A word with spaces may be a
+/// Each program's words follow a `;`. A word with spaces may be a
 /// command itself, for `sh -c` or a runner, so its words come after.
 fn words(guard: &Guard, command: &str, folder: &Path, depth: usize) -> Vec<String> {
     let mut outline = guard.outline(command, folder);
@@ -77,20 +75,21 @@ fn words(guard: &Guard, command: &str, folder: &Path, depth: usize) -> Vec<Strin
     found
 }
 
-/// A guard for which the variables that `claude` gives a hook are set.
-fn guard_for(folder: &Path, beside: &Path, project: &Project) -> Guard {
-    let variables = [("CLAUDE_PROJECT_DIR", folder), ("CLAUDE_SKILL_DIR", beside)];
-    let environment =
-        variables.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned()));
-    Guard::new(
-        project.clone(),
-        Arc::new(SystemFacts::offline(environment.into())),
-    )
-}
-
-/// A script that does not exist yet counts too, so that its arrival is a change.
-pub fn named(command: &str, folder: &Path, beside: &Path, project: &Project) -> Vec<PathBuf> {
-    let words = &words(&guard_for(folder, beside, project), command, folder, 0);
+/// A script that does not exist yet counts too, so that its arrival is a change. Saved trust depends on their order.
+pub fn scripts(
+    command: &str,
+    folder: &Path,
+    variables: &[(&str, &Path)],
+    project: &Project,
+) -> Vec<PathBuf> {
+    let set = |(name, path): &(&str, &Path)| ((*name).to_owned(), path.display().to_string());
+    let facts = SystemFacts::offline(variables.iter().map(set).collect());
+    let words = &words(
+        &Guard::new(project.clone(), Arc::new(facts)),
+        command,
+        folder,
+        0,
+    );
     let mut scripts = Vec::new();
     let mut bases = vec![folder.to_owned()];
     let mut previous = ";";
@@ -112,8 +111,7 @@ pub fn named(command: &str, folder: &Path, beside: &Path, project: &Project) -> 
                 bases.push(path);
                 break;
             } else if word != ";" && (is_run || is_code || is_program(&path)) && !path.is_dir() {
-                scripts
-                    .extend((path.starts_with(folder) || project.contains(&path)).then_some(path));
+                scripts.push(path);
             }
         }
         previous = word;
@@ -127,26 +125,4 @@ fn is_program(path: &Path) -> bool {
     #[cfg(not(unix))]
     let runs = |_| false;
     std::fs::metadata(path).is_ok_and(runs)
-}
-
-/// The part of a manifest or schedule that can be run. Adding a dependency need not ask for trust
-/// again, nor need `claude`'s note of when a task last ran.
-pub fn essence(file: &Path) -> Option<Vec<u8>> {
-    let json = || serde_json::from_str::<Value>(&text_of(file)).ok();
-    let part = match file.file_name()?.to_str()? {
-        "package.json" => json()?
-            .get("scripts")
-            .map(Value::to_string)
-            .unwrap_or_default(),
-        "scheduled_tasks.json" => {
-            let mut schedule = json()?;
-            let tasks = schedule.get_mut("tasks")?.as_array_mut()?.iter_mut();
-            tasks
-                .filter_map(Value::as_object_mut)
-                .for_each(|task| task.retain(|key, _| key != "lastFiredAt"));
-            schedule.to_string()
-        }
-        _ => return None,
-    };
-    Some(part.into_bytes())
 }
