@@ -10,7 +10,7 @@ use std::{
 use countersign_paths::normalize;
 
 use crate::{
-    Act, Write,
+    Act, GitUse, Write,
     layout::{Access, Closure, Plan, settings},
 };
 
@@ -42,6 +42,10 @@ const UNNAMED: [(&str, &str); 4] = [
 pub enum Obstacle {
     Read(PathBuf),
     Write(PathBuf),
+    /// A change to a settings file that the user has not approved.
+    PutBack(PathBuf),
+    /// Why a commit or a tag was not signed.
+    Signature(String),
     /// A change to the repository by more than plain git.
     Repository,
     /// A connection that was refused.
@@ -90,7 +94,16 @@ pub fn refused(plan: &Plan, Write { path, act }: &Write, words: &[String]) -> Op
             && words
                 .iter()
                 .any(|word| REFRESHES_INDEX.contains(&word.as_str()));
-    if is_in_passing || *act == Act::Remove && holds_more() || !could_write_outside(path, *act) {
+    // LFS installs its hooks whenever it runs, and can do so the next time.
+    let is_by_lfs = plan.git != GitUse::Writes
+        && words
+            .first()
+            .is_some_and(|program| program.ends_with("git-lfs"));
+    if is_in_passing
+        || is_by_lfs
+        || *act == Act::Remove && holds_more()
+        || !could_write_outside(path, *act)
+    {
         return None;
     }
     // Not even plain git opens a repository that lies inside the project's own.
@@ -100,6 +113,14 @@ pub fn refused(plan: &Plan, Write { path, act }: &Write, words: &[String]) -> Op
             && !plan.trees.iter().any(|tree| dot_git.parent() == Some(tree))
     };
     let is_repository = match plan.closure_of(path) {
+        // Not even plain git writes a hook.
+        _ if path
+            .parent()
+            .is_some_and(|folder| folder.ends_with("hooks"))
+            || path.ends_with("config") =>
+        {
+            false
+        }
         Some((_, closed)) => closed.ends_with(".git") && !is_nested(closed),
         None => plan.shows(path) && path.iter().any(|part| part == ".git"),
     };

@@ -8,6 +8,7 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod explain;
+mod git;
 mod journal;
 mod layers;
 mod layout;
@@ -21,6 +22,7 @@ mod terms;
 pub mod ticket;
 
 pub use explain::Obstacle;
+pub use git::{Content, FileChange, SettingsChange};
 pub use journal::{Act, Journal, Write};
 pub use layers::prune;
 pub use platform::{play_role, self_test};

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeSet, VecDeque},
-    io,
+    fs, io,
     path::{Path, PathBuf},
     sync::{
         Arc, Mutex,
@@ -14,7 +14,8 @@ use std::{
 use countersign_paths::{Environment, Project};
 
 use crate::{
-    Connection, Obstacle, Order, Overseer, Reach, Unavailable, explain,
+    Connection, GitUse, Obstacle, Order, Overseer, Reach, Terms, Unavailable, explain,
+    git::{history::History, hooks},
     layers::Layers,
     layout::{self, Layout, Plan},
     locked,
@@ -69,6 +70,7 @@ impl Sandbox {
             overseer,
             entries: Mutex::default(),
             reported: Mutex::default(),
+            history: Mutex::default(),
             enforced: AtomicBool::new(true),
             has_journal: AtomicBool::new(platform::can_have_journal(setup)),
         });
@@ -129,6 +131,14 @@ impl Sandbox {
         self.shared.enter(order, false).map(drop)
     }
 
+    /// After [`Self::issue`], for a command that runs outside: the hooks of its git run inside.
+    pub fn confine_hooks(&self, call: &str) {
+        let mut entries = locked(&self.shared.entries);
+        for entry in entries.iter_mut().filter(|entry| entry.order.call == call) {
+            entry.confines_hooks = true;
+        }
+    }
+
     /// Takes back a call's ticket, unless it has been redeemed.
     pub fn revoke(&self, call: &str) {
         locked(&self.shared.entries).retain(|entry| entry.launched || entry.order.call != call);
@@ -141,7 +151,7 @@ impl Sandbox {
         let Some(entry) = entries.iter().rfind(launched) else {
             return Report::NotLaunched;
         };
-        if entry.order.terms.is_none() {
+        if entry.order.terms.is_none() && entry.plan.is_none() {
             return Report::Outside;
         }
         let (plan, met) = (entry.plan.clone(), entry.refused.clone());
@@ -155,6 +165,7 @@ struct Entry {
     order: Order,
     stamped: bool,
     launched: bool,
+    confines_hooks: bool,
     plan: Option<Arc<Plan>>,
     processes: Option<Arc<Processes>>,
     refused: BTreeSet<Obstacle>,
@@ -162,14 +173,22 @@ struct Entry {
 
 /// What the launcher is to do with a script.
 pub(crate) enum Admission {
-    Outside { ticket: String },
-    Inside { ticket: String, plan: Arc<Plan> },
+    /// If it `has_hooks`, git is to run them inside.
+    Outside {
+        ticket: String,
+        has_hooks: bool,
+    },
+    Inside {
+        ticket: String,
+        plan: Arc<Plan>,
+    },
 }
 
 /// What the platform's threads need.
 pub(crate) struct Shared {
     pub layout: Layout,
     pub overseer: Arc<dyn Overseer>,
+    pub history: Mutex<History>,
     entries: Mutex<VecDeque<Entry>>,
     /// The new settings files that the user knows of. Several commands may run while one appears.
     reported: Mutex<BTreeSet<PathBuf>>,
@@ -193,6 +212,7 @@ impl Shared {
             order,
             stamped,
             launched: false,
+            confines_hooks: false,
             plan: None,
             processes: None,
             refused: BTreeSet::new(),
@@ -211,22 +231,58 @@ impl Shared {
         };
         let redeemed = locked(&self.entries).iter_mut().rfind(fits).map(|entry| {
             entry.launched = true;
-            (entry.ticket.clone(), entry.order.terms.clone())
+            (
+                entry.ticket.clone(),
+                entry.order.terms.clone(),
+                entry.confines_hooks,
+            )
         });
         match redeemed {
-            Some((ticket, Some(terms))) => {
+            Some((ticket, Some(terms), _)) => {
                 let plan = Arc::new(self.layout.plan(&terms, &self.overseer.standing(), cwd)?);
                 self.with_entry(&ticket, |entry| entry.plan = Some(Arc::clone(&plan)));
                 Ok(Admission::Inside { ticket, plan })
             }
-            Some((ticket, None)) => Ok(Admission::Outside { ticket }),
+            Some((ticket, None, confines_hooks)) => {
+                let has_hooks = confines_hooks && hooks::are_there(&self.layout.setup.project);
+                Ok(Admission::Outside { ticket, has_hooks })
+            }
             None if stamp.is_none() && !self.enforced.load(Ordering::SeqCst) => {
                 Ok(Admission::Outside {
                     ticket: String::new(),
+                    has_hooks: false,
                 })
             }
             None => Err("it is not a command that was allowed".to_owned()),
         }
+    }
+
+    /// For a hook of the command whose stamp the script has.
+    pub fn admit_hook(&self, script: &str, cwd: &Path) -> Result<Admission, String> {
+        let ticket = ticket::find(script).unwrap_or_default().to_owned();
+        if self.with_entry(&ticket, |entry| entry.launched && entry.confines_hooks) != Some(true) {
+            return Err("it is no hook of a command that was allowed".to_owned());
+        }
+        let terms = Terms {
+            writes_project: true,
+            git: GitUse::Writes,
+            ..Terms::default()
+        };
+        let plan = Arc::new(Plan {
+            is_hook: true,
+            ..self.layout.plan(&terms, &self.overseer.standing(), cwd)?
+        });
+        self.with_entry(&ticket, |entry| entry.plan = Some(Arc::clone(&plan)));
+        Ok(Admission::Inside { ticket, plan })
+    }
+
+    /// These settings files have been checked, and are not reported as new.
+    pub fn knows_of<'a>(&self, files: impl Iterator<Item = &'a PathBuf>) {
+        locked(&self.reported).extend(
+            files
+                .filter(|file| !file.is_dir() || file.is_symlink())
+                .cloned(),
+        );
     }
 
     /// Reports the settings files that are new since the last look.
@@ -234,7 +290,7 @@ impl Shared {
         let mut made = self.layout.new_settings(plan);
         let mut reported = locked(&self.reported);
         reported.retain(|file| file.symlink_metadata().is_ok());
-        made.retain(|file| reported.insert(file.clone()));
+        made.retain(|file| !is_known(file, &reported) && reported.insert(file.clone()));
         drop(reported);
         if !made.is_empty() {
             let call = self.with_entry(ticket, |entry| entry.order.call.clone());
@@ -246,7 +302,9 @@ impl Shared {
     pub fn conclude(&self, ticket: &str, plan: &Plan, failed: bool) {
         layout::disarm(plan);
         self.look_for_settings(ticket, plan);
-        if let Some(call) = self.with_entry(ticket, |entry| entry.order.call.clone()) {
+        if let Some(call) = self.with_entry(ticket, |entry| entry.order.call.clone())
+            && !plan.is_hook
+        {
             self.overseer.ended(&call, failed);
         }
     }
@@ -301,4 +359,14 @@ impl Shared {
         let entry = entries.iter_mut().rfind(|entry| entry.ticket == ticket);
         entry.map(act)
     }
+}
+
+/// Whether `path` is one of `files`, or a folder that holds only such.
+fn is_known(path: &Path, files: &BTreeSet<PathBuf>) -> bool {
+    let entries = fs::read_dir(path).into_iter().flatten().flatten();
+    let mut entries = entries.map(|entry| entry.path()).peekable();
+    files.contains(path)
+        || !path.is_symlink()
+            && entries.peek().is_some()
+            && entries.all(|entry| is_known(&entry, files))
 }

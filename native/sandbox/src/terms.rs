@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::{Journal, Write};
+use crate::{Journal, SettingsChange, Write};
 
 /// One allowed command.
 #[derive(Clone, Debug)]
@@ -109,6 +109,11 @@ pub trait Overseer: Send + Sync {
 
     /// Waits for the user, once for the command. A refusal ends the command.
     fn permits(&self, _call: &str, _write: &Write) -> bool {
+        false
+    }
+
+    /// Waits for the user. Until they approve, the change has not been made, or has been put back.
+    fn approves(&self, _call: &str, _change: &SettingsChange) -> bool {
         false
     }
 

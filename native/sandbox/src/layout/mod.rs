@@ -17,30 +17,31 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use countersign_paths::canonical;
+use countersign_paths::{
+    canonical,
+    git::{DOT_GIT, controls},
+};
 pub use plan::{Access, Closure, Plan};
 use survey::{Depth, Found, Survey};
 pub use toolchains::{Toolchains, is_program};
 
 use crate::{
-    GitUse, Overseer, Sensitivity, Setup, Standing, Terms, Unavailable, layers::Layers, locked,
-    ticket,
+    GitUse, Overseer, Sensitivity, Setup, Standing, Terms, Unavailable, git::identity::Identity,
+    layers::Layers, locked, ticket,
 };
 
 const TEMP_DEPTH: Depth = Depth::Levels(3);
 const TOOLCHAIN_DEPTH: Depth = Depth::Levels(1);
 const MOST_FOLDERS: usize = 3;
 const SYSTEM_SETTINGS: &str = "/etc";
-/// In the home, where git finds it.
-const GIT_CONFIG: &str = ".gitconfig";
-const GIT_IGNORE: &str = ".gitignore-of-sandbox";
 
 pub struct Layout {
-    setup: Setup,
+    pub setup: Setup,
     pub toolchains: Toolchains,
     /// The folder of each place's private layer.
     layers: BTreeMap<PathBuf, PathBuf>,
-    identity: git::Identity,
+    overseer: Arc<dyn Overseer>,
+    identity: Mutex<Arc<Identity>>,
     temps: Vec<PathBuf>,
     survey: Mutex<Survey>,
 }
@@ -85,7 +86,8 @@ impl Layout {
             layers: layered
                 .map(|place| (place.clone(), layers.over(place)))
                 .collect(),
-            identity: git::Identity::of(setup),
+            identity: Mutex::new(Arc::new(Identity::of(setup, &*overseer))),
+            overseer: Arc::clone(&overseer),
             temps: BTreeSet::from_iter(temps).into_iter().collect(),
             survey: Mutex::new(Survey::new(overseer, toolchains.dependencies.clone())),
             toolchains,
@@ -129,12 +131,15 @@ impl Layout {
             lingers: terms.git != GitUse::Writes
                 && terms.reads.is_empty()
                 && terms.writes.is_empty(),
+            given: terms.writes.clone(),
+            git: terms.git,
             ..Plan::default()
         };
+        let identity = self.identity();
         self.show_machine(&mut plan);
         let whole = self.show_project(&mut plan, terms, &standing.extra_roots);
         let named = self.show_named(&mut plan, standing.readable.iter().chain(&terms.reads));
-        self.show_toolchains(&mut plan);
+        self.show_toolchains(&mut plan, &identity);
         if plan.shows(&project.places.data) {
             plan.view
                 .insert(project.places.data.clone(), Access::Hidden);
@@ -152,7 +157,7 @@ impl Layout {
             }
         }
         self.close(&mut plan, terms, &named, found);
-        self.show_identity(&mut plan);
+        identity.show(&mut plan, &self.setup);
         Ok(plan)
     }
 
@@ -204,7 +209,7 @@ impl Layout {
             }
         };
         // A build reads the rest of its monorepo, and git would take it for deleted.
-        let top = git::top(project);
+        let top = project.top();
         if let Some(top) = top {
             plan.view.insert(top.to_owned(), access(top, false));
         }
@@ -225,11 +230,11 @@ impl Layout {
         for tree in written {
             plan.view.insert(tree.to_owned(), Access::Write);
         }
-        let pointer = git::top(project).map(|top| top.join(".git"));
+        let pointer = top.map(|top| top.join(DOT_GIT));
         if let Some(pointer) = pointer.filter(|file| file.is_file() && !plan.shows(file)) {
             plan.view.insert(pointer.clone(), access(&pointer, false));
         }
-        if let Some(repository) = git::repository(project) {
+        if let Some(repository) = project.repository().map(|found| found.common) {
             if !plan.trees.iter().any(|tree| repository.starts_with(tree)) {
                 let writes = terms.git == GitUse::Writes;
                 plan.view
@@ -282,14 +287,14 @@ impl Layout {
         plan.is_writable(folder) || plan.trees.iter().any(|tree| folder.starts_with(tree))
     }
 
-    fn show_toolchains(&self, plan: &mut Plan) {
+    fn show_toolchains(&self, plan: &mut Plan, identity: &Identity) {
         for (place, layer) in &self.layers {
             if !plan.trees.iter().any(|tree| place.starts_with(tree)) {
                 plan.view
                     .insert(place.clone(), Access::Layer(layer.clone()));
             }
         }
-        let read = self.toolchains.read.iter().chain(&self.identity.files);
+        let read = self.toolchains.read.iter().chain(&identity.files);
         for place in read.chain([&self.setup.launcher]) {
             let Ok(real) = fs::canonicalize(place) else {
                 continue;
@@ -360,7 +365,7 @@ impl Layout {
             let names = |paths: &[PathBuf]| paths.contains(&path) || paths.contains(&real);
             let holds = |paths: &[PathBuf]| paths.iter().any(|one| one.starts_with(&path));
             let closure = match sensitivity {
-                _ if path.ends_with(".git") && path.is_dir() && !path.is_symlink() => {
+                _ if path.ends_with(DOT_GIT) && path.is_dir() && !path.is_symlink() => {
                     self.close_repository(plan, terms, path);
                     continue;
                 }
@@ -395,7 +400,7 @@ impl Layout {
         if terms.git != GitUse::Writes {
             return plan.close(repository, Closure::ReadOnly);
         }
-        for control in git::controls(&repository) {
+        for control in controls(&repository) {
             if fs::symlink_metadata(&control).is_ok() {
                 plan.close(control, Closure::ReadOnly);
             } else {
@@ -404,32 +409,13 @@ impl Layout {
         }
     }
 
-    /// Git gets the user's identity, and ignores what is covered: it would refuse to add anything beside it.
-    fn show_identity(&self, plan: &mut Plan) {
-        if plan.shows(&plan.home) {
-            return;
+    /// The user's git settings, read again if they have changed.
+    fn identity(&self) -> Arc<Identity> {
+        let mut known = locked(&self.identity);
+        if known.is_stale() {
+            *known = Arc::new(Identity::of(&self.setup, &*self.overseer));
         }
-        let mut ignored = self.identity.ignored.clone();
-        for (path, _) in plan
-            .closures
-            .iter()
-            .filter(|(_, closure)| **closure == Closure::Covered)
-        {
-            let relative = plan
-                .trees
-                .iter()
-                .filter_map(|tree| path.strip_prefix(tree).ok());
-            ignored.extend(relative.map(git::ignore_line));
-        }
-        let ignore_file = plan.home.join(GIT_IGNORE);
-        let mut config = self.identity.config.clone();
-        config.extend(git::setting(
-            "core.excludesFile",
-            &ignore_file.to_string_lossy(),
-        ));
-        plan.view.insert(ignore_file, Access::Text(ignored));
-        plan.view
-            .insert(plan.home.join(GIT_CONFIG), Access::Text(config));
+        Arc::clone(&known)
     }
 
     /// The settings files that a command's trees have gained since its plan was made.
@@ -447,7 +433,7 @@ impl Layout {
                     .any(|known| known.starts_with(&found.path))
         };
         let settings = |Found { path, .. }| {
-            if path.ends_with(".git") {
+            if path.ends_with(DOT_GIT) {
                 git::planted(&self.setup.project, path)
             } else {
                 vec![path]

@@ -9,6 +9,8 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+use crate::GitUse;
+
 /// What is at a place, and below it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Access {
@@ -55,6 +57,17 @@ pub struct Plan {
     /// Controls of an open repository that must not come to exist.
     #[serde(skip)]
     pub absent: Vec<PathBuf>,
+    /// The credential and settings files that a card has let it change.
+    #[serde(skip)]
+    pub given: Vec<PathBuf>,
+    #[serde(skip)]
+    pub git: GitUse,
+    /// Settings for its git, each as `name=value`, that beat the repository's own.
+    #[serde(skip)]
+    pub git_options: Vec<String>,
+    /// It is only a hook of a command that runs outside.
+    #[serde(skip)]
+    pub is_hook: bool,
 }
 
 impl Plan {
@@ -86,6 +99,11 @@ impl Plan {
         let closed = self.closures.range::<Path, _>(from).map(|(next, _)| next);
         let places = self.view.range::<Path, _>(from).map(|(next, _)| next);
         (closed.take(1).chain(places.take(1))).any(|next| next.starts_with(path))
+    }
+
+    /// Only for the git that the guard has judged.
+    pub fn may_sign(&self) -> bool {
+        self.git == GitUse::Writes && !self.is_hook
     }
 
     pub fn close(&mut self, path: PathBuf, closure: Closure) {

@@ -23,7 +23,8 @@ use rustix::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ROLE, address, bubblewrap, closures, holder, passing, receive, require_same_user, send, sys,
+    ROLE, address, bubblewrap, closures, holder, hook, passing, receive, require_same_user, send,
+    sys,
 };
 use crate::{
     layout::{Access, Closure, Plan, is_program},
@@ -36,12 +37,18 @@ const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
 pub struct Request {
     pub script: String,
     pub cwd: PathBuf,
+    /// The script starts a hook of the command whose stamp it has.
+    pub is_hook: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Instruction {
     Refuse(String),
-    Free { ticket: String },
+    /// With `hooks`, git is to run the stand-ins in that folder.
+    Free {
+        ticket: String,
+        hooks: Option<PathBuf>,
+    },
     Confine(Box<Confinement>),
 }
 
@@ -64,9 +71,8 @@ pub fn run(name: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
     let [script] = arguments else {
         return Err(io::Error::other("the launcher takes one script"));
     };
-    let text = script.to_string_lossy().into_owned();
-    let folder_file = ticket::folder_file(&text);
-    if folder_file.is_none() && ticket::find(&text).is_none() {
+    let text = script.to_string_lossy();
+    if ticket::folder_file(&text).is_none() && ticket::find(&text).is_none() {
         // A hook or an MCP server.
         return Err(Command::new("/bin/sh")
             .arg("-c")
@@ -74,19 +80,36 @@ pub fn run(name: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
             .env_remove(PREFIX)
             .exec());
     }
+    ask(name, script, false)
+}
+
+/// Runs a script as the core says.
+pub fn ask(name: &str, script: &OsString, is_hook: bool) -> io::Result<ExitCode> {
+    let text = script.to_string_lossy().into_owned();
+    let folder_file = ticket::folder_file(&text);
     let mut core = UnixStream::connect_addr(&address(name)?)?;
     require_same_user(&core)?;
     let cwd = env::current_dir()?;
-    send(&core, &Request { script: text, cwd })?;
+    send(
+        &core,
+        &Request {
+            script: text,
+            cwd,
+            is_hook,
+        },
+    )?;
     match receive(&core)? {
         Instruction::Refuse(reason) => Err(io::Error::other(reason)),
-        Instruction::Free { ticket } => {
+        Instruction::Free { ticket, hooks } => {
             // The file is in temp, where a confined command may have left a link of that name.
             if let Some(link) = folder_file.filter(|file| Path::new(file).is_symlink()) {
                 fs::remove_file(link)?;
             }
             let mut shell = Command::new(shell());
             shell.arg("-c").arg(script).env(ticket::VARIABLE, ticket);
+            if let Some(stand_ins) = hooks {
+                hook::divert(&mut shell, &stand_ins);
+            }
             Err(shell.env_remove(PREFIX).exec())
         }
         Instruction::Confine(confinement) => {

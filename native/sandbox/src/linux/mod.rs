@@ -12,12 +12,14 @@ mod bubblewrap;
 mod closures;
 mod entry;
 mod holder;
+mod hook;
 mod journal;
 mod launcher;
 mod mounter;
 mod passing;
 mod ports;
 mod self_test;
+mod signer;
 mod sockets;
 mod sys;
 
@@ -50,6 +52,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Setup, Unavailable,
+    git::hooks,
     layers::Layers,
     layout::Plan,
     sandbox::{Admission, Shared},
@@ -65,20 +68,29 @@ const LOOK_EVERY: Duration = Duration::from_secs(4);
 
 /// Plays one of the sandbox's own roles, if the program's arguments name one.
 pub fn play_role(arguments: &[OsString]) -> Option<ExitCode> {
+    let played = match signer::format() {
+        Some(format) => signer::run(format, arguments),
+        None => play_named_role(arguments)?,
+    };
+    Some(played.unwrap_or_else(|error| {
+        eprintln!("Countersign's sandbox did not run this: {error}");
+        ExitCode::from(NOT_RUN)
+    }))
+}
+
+fn play_named_role(arguments: &[OsString]) -> Option<io::Result<ExitCode>> {
     let (first, rest) = arguments.split_first()?;
     let role = first.to_str()?.strip_prefix(ROLE)?;
-    let played = match role.split_once(':').unwrap_or((role, "")) {
+    Some(match role.split_once(':').unwrap_or((role, "")) {
+        ("hook", desk) => hook::run(desk, rest),
+        ("confined-hook", desk) => hook::confine(desk, rest),
         ("launcher", desk) => launcher::run(desk, rest),
         ("holder", _) => holder::run(),
         ("mounter", _) => mounter::run(),
         ("entry", journal) => entry::run(journal, rest),
         ("probe", _) => self_test::probe(rest),
         _ => return None,
-    };
-    Some(played.unwrap_or_else(|error| {
-        eprintln!("Countersign's sandbox did not run this: {error}");
-        ExitCode::from(NOT_RUN)
-    }))
+    })
 }
 
 /// What confines one conversation's commands. All of them end with it.
@@ -93,6 +105,7 @@ pub struct Enclosure {
 
 /// Answers the launchers.
 struct Office {
+    name: String,
     setup: Setup,
     bubblewrap: PathBuf,
     stage: PathBuf,
@@ -112,6 +125,7 @@ impl Enclosure {
             let name = ticket::random()?;
             let listener = UnixListener::bind_addr(&address(&name)?)?;
             let office = Office {
+                name: name.clone(),
                 setup: setup.clone(),
                 bubblewrap,
                 stage: layers.stage(),
@@ -160,11 +174,20 @@ impl Drop for Enclosure {
 impl Office {
     fn serve(&self, mut launcher: &UnixStream) -> io::Result<()> {
         require_same_user(launcher)?;
-        let Request { script, cwd } = receive(launcher)?;
-        let (ticket, plan) = match self.shared.admit(&script, &cwd) {
+        let Request {
+            script,
+            cwd,
+            is_hook,
+        } = receive(launcher)?;
+        let admission = match is_hook {
+            true => self.shared.admit_hook(&script, &cwd),
+            false => self.shared.admit(&script, &cwd),
+        };
+        let (ticket, plan) = match admission {
             Err(reason) => return send(launcher, &Instruction::Refuse(reason)),
-            Ok(Admission::Outside { ticket }) => {
-                return send(launcher, &Instruction::Free { ticket });
+            Ok(Admission::Outside { ticket, has_hooks }) => {
+                let hooks = has_hooks.then(|| self.hook_stand_ins()).transpose()?;
+                return send(launcher, &Instruction::Free { ticket, hooks });
             }
             Ok(Admission::Inside { ticket, plan }) => (ticket, plan),
         };
@@ -184,6 +207,12 @@ impl Office {
             )
         };
         let has_journal = self.shared.has_journal();
+        // Without a journal nothing can ask the core to sign.
+        let git_options = plan.git_options.iter().filter(|_| has_journal);
+        let git_options = git_options
+            .map(|setting| hook::option(setting))
+            .reduce(|all, next| format!("{all} {next}"));
+        let git_options = git_options.map(|options| (hook::OPTIONS.to_owned(), options));
         let confinement = Confinement {
             has_journal,
             ticket: ticket.clone(),
@@ -194,7 +223,12 @@ impl Office {
             plan: plan.as_ref().clone(),
             unset: toolchains.unset.clone(),
             set: toolchains.set.iter().map(fill).collect(),
-            append: toolchains.append.iter().map(fill).collect(),
+            append: toolchains
+                .append
+                .iter()
+                .map(fill)
+                .chain(git_options)
+                .collect(),
         };
         let sent = send(launcher, &Instruction::Confine(Box::new(confinement)));
         let entry = has_journal.then(|| passing::take(launcher).ok()?.1.pop());
@@ -206,14 +240,13 @@ impl Office {
         let (status, remains) = loop {
             match passing::take(launcher) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    following.iter().for_each(Following::look);
                     self.shared.look_for_settings(&ticket, &plan);
                 }
                 end => break end.unwrap_or((NOT_RUN, Vec::new())),
             }
         };
-        if let Some(following) = following {
-            following.settle(&plan);
-        }
+        let plan = following.map_or(plan, Following::settle);
         let has_leftovers = plan.lingers && self.holder.has_commands();
         self.shared.conclude(&ticket, &plan, status != 0);
         self.ports.command_ended(&ticket);
@@ -224,6 +257,14 @@ impl Office {
             self.watch_leftovers(&ticket, &plan);
         }
         sent
+    }
+
+    fn hook_stand_ins(&self) -> io::Result<PathBuf> {
+        let (launcher, role) = (
+            self.setup.launcher.to_string_lossy(),
+            format!("{ROLE}hook:{}", self.name),
+        );
+        hooks::stand_ins(self.stage.with_file_name("hooks"), [&launcher, &role])
     }
 
     /// A process can make a settings file long after its command. One watch serves for all of them.

@@ -2,6 +2,7 @@
 #![cfg(test)]
 #![cfg(target_os = "linux")]
 
+mod git;
 mod journal;
 mod scene;
 mod sockets;

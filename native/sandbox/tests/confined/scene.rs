@@ -10,8 +10,8 @@ use std::{
 
 use countersign_paths::{Environment, Places, Project};
 use countersign_sandbox::{
-    Act, Connection, Journal, Obstacle, Order, Overseer, Reach, Report, Sandbox, Sensitivity,
-    Setup, Terms, Write,
+    Act, Connection, GitUse, Journal, Obstacle, Order, Overseer, Reach, Report, Sandbox,
+    Sensitivity, SettingsChange, Setup, Terms, Write,
 };
 use tempfile::TempDir;
 
@@ -29,6 +29,9 @@ pub struct Notes {
     pub holds: Option<PathBuf>,
     pub asked: Vec<Write>,
     pub answer: Option<bool>,
+    pub proposed: Vec<SettingsChange>,
+    pub approves: bool,
+    pub made: Vec<PathBuf>,
 }
 
 #[derive(Clone, Default)]
@@ -84,6 +87,15 @@ impl Overseer for Core {
 
     fn journal(&self, _: &str) -> Option<Arc<dyn Journal>> {
         Some(Arc::new(self.clone()))
+    }
+
+    fn approves(&self, _: &str, change: &SettingsChange) -> bool {
+        self.with(|notes| notes.proposed.push(change.clone()));
+        self.with(|notes| notes.approves)
+    }
+
+    fn made(&self, _: &str, files: Vec<PathBuf>) {
+        self.with(|notes| notes.made.extend(files));
     }
 
     fn holds(&self, _: &str, write: &Write) -> bool {
@@ -192,14 +204,30 @@ impl Scene {
     }
 
     pub fn launch(&self, command: &str, terms: Terms) -> Child {
+        let terms = Terms {
+            writes_project: true,
+            ..terms
+        };
+        self.order(command, Some(terms))
+    }
+
+    /// Runs a command that the guard has found to be plain git.
+    pub fn git(&self, command: &str) -> Ran {
+        let terms = Terms {
+            git: GitUse::Writes,
+            ..Terms::default()
+        };
+        self.finish(self.launch(command, terms))
+    }
+
+    /// Without terms it runs outside, as one that needs the user's sign-in.
+    pub fn order(&self, command: &str, terms: Option<Terms>) -> Child {
         let script = self.sandbox.issue(Order {
             call: CALL.to_owned(),
             command: command.to_owned(),
-            terms: Some(Terms {
-                writes_project: true,
-                ..terms
-            }),
+            terms,
         });
+        self.sandbox.confine_hooks(CALL);
         let prefix = self.sandbox.prefix();
         let (launcher, role) = prefix.rsplit_once(' ').unwrap();
         let mut launcher = shell(launcher, &self.setup.project.root, &self.setup.environment);

@@ -51,9 +51,12 @@ enum Shape {
     Creat,
     Truncate,
     Chmod(Operand, Option<usize>),
-    Remove(Operand),
+    Remove(Operand, Option<usize>),
+    #[cfg(target_arch = "x86_64")]
+    RemoveFolder,
     MakeFolder(Operand),
     Make(Operand),
+    Symlink(Operand),
     Link(Operand, Operand, Option<usize>),
     Rename(Operand, Operand, Option<usize>),
 }
@@ -65,10 +68,10 @@ const CALLS: &[(i64, Shape)] = &[
     (libc::SYS_fchmod, Shape::Chmod(DESCRIPTOR, None)),
     (libc::SYS_fchmodat, Shape::Chmod(at(0), None)),
     (libc::SYS_fchmodat2, Shape::Chmod(at(0), Some(3))),
-    (libc::SYS_unlinkat, Shape::Remove(at(0))),
+    (libc::SYS_unlinkat, Shape::Remove(at(0), Some(2))),
     (libc::SYS_mkdirat, Shape::MakeFolder(at(0))),
     (libc::SYS_mknodat, Shape::Make(at(0))),
-    (libc::SYS_symlinkat, Shape::Make(at(1))),
+    (libc::SYS_symlinkat, Shape::Symlink(at(1))),
     (libc::SYS_linkat, Shape::Link(at(0), at(2), Some(4))),
     (libc::SYS_renameat, Shape::Rename(at(0), at(2), None)),
     (libc::SYS_renameat2, Shape::Rename(at(0), at(2), Some(4))),
@@ -79,15 +82,15 @@ const CALLS: &[(i64, Shape)] = &[
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_chmod, Shape::Chmod(plain(0), None)),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_unlink, Shape::Remove(plain(0))),
+    (libc::SYS_unlink, Shape::Remove(plain(0), None)),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_rmdir, Shape::Remove(plain(0))),
+    (libc::SYS_rmdir, Shape::RemoveFolder),
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_mkdir, Shape::MakeFolder(plain(0))),
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_mknod, Shape::Make(plain(0))),
     #[cfg(target_arch = "x86_64")]
-    (libc::SYS_symlink, Shape::Make(plain(1))),
+    (libc::SYS_symlink, Shape::Symlink(plain(1))),
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_link, Shape::Link(plain(0), plain(1), None)),
     #[cfg(target_arch = "x86_64")]
@@ -114,13 +117,24 @@ pub enum Call {
     Open {
         file: Target,
         flags: i32,
+        mode: u32,
     },
     Truncate(Target),
-    Chmod(Target),
-    Remove(Target),
+    Chmod {
+        file: Target,
+        mode: u32,
+    },
+    Remove {
+        file: Target,
+        is_folder: bool,
+    },
     MakeFolder(Target),
-    /// A symbolic link or a pipe.
+    /// A pipe or an empty file.
     Make(Target),
+    Symlink {
+        file: Target,
+        text: PathBuf,
+    },
     Link {
         from: Target,
         to: Target,
@@ -140,7 +154,7 @@ impl Call {
         };
         let reader = Reader { trap, view };
         let flags = |position: Option<usize>| position.map_or(0, |at| reader.number(at));
-        let one = |operand, follows, call: fn(Target) -> Self| {
+        let one = |operand, follows, call: &dyn Fn(Target) -> Self| {
             Ok(reader.target(operand, follows, false)?.map(call))
         };
         let two = |from, follows, to| {
@@ -148,26 +162,51 @@ impl Call {
             io::Result::Ok(from.zip(reader.target(to, false, false)?))
         };
         match *shape {
-            Shape::Open(file, flags) => reader.open(file, reader.number(flags), false),
+            Shape::Open(file, flags) => reader.open(
+                file,
+                reader.number(flags),
+                reader.argument(flags + 1),
+                false,
+            ),
             Shape::OpenHow => {
                 let mut how = [[0; 8]; 3];
                 (trap.caller).read(reader.argument(2), how.as_flattened_mut())?;
-                let [flags, _, resolve] = how.map(u64::from_ne_bytes);
-                reader.open(at(0), flags as i32, resolve & libc::RESOLVE_IN_ROOT != 0)
+                let [flags, mode, resolve] = how.map(u64::from_ne_bytes);
+                reader.open(
+                    at(0),
+                    flags as i32,
+                    mode,
+                    resolve & libc::RESOLVE_IN_ROOT != 0,
+                )
             }
             #[cfg(target_arch = "x86_64")]
             Shape::Creat => {
                 let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC;
-                reader.open(plain(0), flags, false)
+                reader.open(plain(0), flags, reader.argument(1), false)
             }
-            Shape::Truncate => one(plain(0), true, Self::Truncate),
+            Shape::Truncate => one(plain(0), true, &Self::Truncate),
             Shape::Chmod(file, at) => {
                 let follows = flags(at) & libc::AT_SYMLINK_NOFOLLOW == 0;
-                one(file, follows, Self::Chmod)
+                let mode = reader.argument(file.text.unwrap_or(0) + 1) as u32;
+                one(file, follows, &|file| Self::Chmod { file, mode })
             }
-            Shape::Remove(file) => one(file, false, Self::Remove),
-            Shape::MakeFolder(folder) => one(folder, false, Self::MakeFolder),
-            Shape::Make(file) => one(file, false, Self::Make),
+            Shape::Remove(file, at) => {
+                let is_folder = flags(at) & libc::AT_REMOVEDIR != 0;
+                one(file, false, &|file| Self::Remove { file, is_folder })
+            }
+            #[cfg(target_arch = "x86_64")]
+            Shape::RemoveFolder => one(plain(0), false, &|file| Self::Remove {
+                file,
+                is_folder: true,
+            }),
+            Shape::Symlink(file) => {
+                let text = trap.caller.read_path(reader.argument(0))?;
+                Ok(reader
+                    .target(file, false, false)?
+                    .map(|file| Self::Symlink { file, text }))
+            }
+            Shape::MakeFolder(folder) => one(folder, false, &Self::MakeFolder),
+            Shape::Make(file) => one(file, false, &Self::Make),
             Shape::Link(from, to, at) => {
                 let follows = flags(at) & libc::AT_SYMLINK_FOLLOW != 0;
                 Ok(two(from, follows, to)?.map(|(from, to)| Self::Link { from, to }))
@@ -179,12 +218,27 @@ impl Call {
         }
     }
 
+    /// Of two, the first.
+    pub fn target(&self) -> &Target {
+        match self {
+            Self::Open { file, .. }
+            | Self::Truncate(file)
+            | Self::Chmod { file, .. }
+            | Self::Remove { file, .. }
+            | Self::MakeFolder(file)
+            | Self::Make(file)
+            | Self::Symlink { file, .. }
+            | Self::Link { from: file, .. }
+            | Self::Rename { from: file, .. } => file,
+        }
+    }
+
     /// What it does to each path. Nothing, if what is there or absent makes it fail.
     pub fn acts(&self) -> Vec<(&Target, Act)> {
         let is_there = |target: &Target| target.presence == Presence::There;
         let has = |flags: &i32, flag: i32| flags & flag == flag;
         match self {
-            Self::Open { file, flags } if !is_there(file) && has(flags, libc::O_CREAT) => {
+            Self::Open { file, flags, .. } if !is_there(file) && has(flags, libc::O_CREAT) => {
                 vec![(file, Act::Create)]
             }
             Self::Open { flags, .. } if has(flags, libc::O_CREAT | libc::O_EXCL) => Vec::new(),
@@ -194,10 +248,12 @@ impl Call {
             Self::Open { file, .. } | Self::Truncate(file) if is_there(file) => {
                 vec![(file, Act::Change)]
             }
-            Self::Chmod(file) if is_there(file) => vec![(file, Act::ChangeMode)],
-            Self::Remove(file) if is_there(file) => vec![(file, Act::Remove)],
+            Self::Chmod { file, .. } if is_there(file) => vec![(file, Act::ChangeMode)],
+            Self::Remove { file, .. } if is_there(file) => vec![(file, Act::Remove)],
             Self::MakeFolder(folder) if !is_there(folder) => vec![(folder, Act::MakeFolder)],
-            Self::Make(file) if !is_there(file) => vec![(file, Act::Create)],
+            Self::Make(file) | Self::Symlink { file, .. } if !is_there(file) => {
+                vec![(file, Act::Create)]
+            }
             Self::Link { from, to } if is_there(from) && !is_there(to) => {
                 vec![(from, Act::Link), (to, Act::Create)]
             }
@@ -218,6 +274,17 @@ impl Call {
     }
 }
 
+/// What a trapped `execve` or `execveat` is about to run: as it is named, and where that leads.
+pub fn program(trap: &Trap, view: &View) -> io::Result<Option<[Target; 2]>> {
+    let operand = if trap.number == libc::SYS_execve {
+        plain(0)
+    } else {
+        at(0)
+    };
+    let target = |follows| Reader { trap, view }.target(operand, follows, false);
+    Ok(target(false)?.zip(target(true)?).map(Into::into))
+}
+
 struct Reader<'a> {
     trap: &'a Trap,
     view: &'a View,
@@ -233,7 +300,13 @@ impl Reader<'_> {
         self.argument(position) as i32
     }
 
-    fn open(&self, file: Operand, flags: i32, is_rooted: bool) -> io::Result<Option<Call>> {
+    fn open(
+        &self,
+        file: Operand,
+        flags: i32,
+        mode: u64,
+        is_rooted: bool,
+    ) -> io::Result<Option<Call>> {
         let writes = WRITING.iter().any(|flag| flags & flag != 0);
         if !writes || flags & (libc::O_PATH | libc::O_DIRECTORY) != 0 {
             return Ok(None);
@@ -241,7 +314,11 @@ impl Reader<'_> {
         let is_new = flags & libc::O_CREAT != 0 && flags & libc::O_EXCL != 0;
         let follows = !is_new && flags & libc::O_NOFOLLOW == 0;
         let file = self.target(file, follows, is_rooted)?;
-        Ok(file.map(|file| Call::Open { file, flags }))
+        Ok(file.map(|file| Call::Open {
+            file,
+            flags,
+            mode: mode as u32,
+        }))
     }
 
     /// If it `is_rooted`, an absolute path starts from the operand's folder too.

@@ -7,11 +7,13 @@
 
 mod calls;
 mod connect;
+mod git;
 mod process;
 mod trap;
 
 use std::{
-    fs, io,
+    fs,
+    io::{self, Read, Write as _},
     os::{fd::OwnedFd, unix::net::UnixStream},
     sync::{
         Arc, Mutex, OnceLock,
@@ -19,13 +21,13 @@ use std::{
         mpsc,
     },
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use calls::Call;
 use connect::Connector;
 use process::{Presence, View};
-use rustix::io::Errno;
+use rustix::{io::Errno, process::Signal};
 use seccompiler::{BpfProgram, SeccompAction};
 use trap::Listener;
 pub use trap::{Answer, Trap};
@@ -42,6 +44,8 @@ pub const SWITCH: &str = "COUNTERSIGN_SANDBOX_JOURNAL";
 const YAMA: &str = "/proc/sys/kernel/yama/ptrace_scope";
 /// How long the kernel may take to end what a command has left behind.
 const LAST_WAIT: Duration = Duration::from_secs(2);
+/// How long a process that is ended may take to clean up, as git does its locks.
+const GRACE: Duration = Duration::from_millis(500);
 
 /// A process can have only one listener, and some containers and WSL's mirrored network take it.
 pub fn can_be_had(setup: &Setup) -> bool {
@@ -55,10 +59,15 @@ pub fn can_be_had(setup: &Setup) -> bool {
 }
 
 /// The entry's side: traps this process's calls from now on, and hands the listener to the core.
-pub fn install(core: &UnixStream, sockets: Sockets) -> io::Result<()> {
+pub fn install(mut core: &UnixStream, sockets: Sockets) -> io::Result<()> {
     // Whatever else the listener is to hear of joins these rules, and gets an arm in `Listening::take`.
     let mut rules = calls::rules().map_err(io::Error::other)?;
     rules.insert(libc::SYS_connect, Vec::new());
+    let mut may_sign = [0];
+    core.read_exact(&mut may_sign)?;
+    if may_sign != [0] {
+        rules.extend(git::rules().map_err(io::Error::other)?);
+    }
     match trap::install(&filter(rules)?) {
         Ok(listener) => {
             passing::give(core, sockets as u8, &[listener])?;
@@ -94,7 +103,6 @@ fn filter(rules: entry::Rules) -> io::Result<BpfProgram> {
 pub struct Processes {
     listener: Mutex<Option<Listener>>,
     view: Mutex<Option<Arc<View>>>,
-    is_ended: AtomicBool,
 }
 
 impl Processes {
@@ -102,20 +110,31 @@ impl Processes {
         (locked(&self.listener).as_ref()).is_some_and(Listener::has_processes)
     }
 
-    /// Kills them all, and lets none of them write meanwhile.
+    /// Ends them all, and waits for that.
     pub fn end(&self) {
-        self.is_ended.store(true, Ordering::SeqCst);
+        self.signal(Signal::TERM);
+        self.kill_after_grace();
+    }
+
+    fn signal(&self, signal: Signal) -> bool {
         let view = locked(&self.view).clone();
-        let started = std::time::Instant::now();
-        while view.as_ref().is_some_and(|view| view.kill_all()) && started.elapsed() < LAST_WAIT {
-            thread::yield_now();
+        view.is_some_and(|view| view.signal_all(signal))
+    }
+
+    fn kill_after_grace(&self) {
+        let started = Instant::now();
+        while self.are_running() && started.elapsed() < GRACE + LAST_WAIT {
+            if started.elapsed() > GRACE {
+                self.signal(Signal::KILL);
+            }
+            thread::sleep(Duration::from_millis(5));
         }
     }
 }
 
 /// The launcher's office keeps this while the command's shell runs.
 pub struct Following {
-    processes: Arc<Processes>,
+    listening: Arc<Listening>,
     /// Closes when the journal has been told the end.
     done: mpsc::Receiver<()>,
 }
@@ -132,7 +151,11 @@ impl Following {
         let processes = Arc::<Processes>::default();
         let call = shared.follows(ticket, &processes);
         let listening = Arc::new(Listening {
-            journal: shared.overseer.journal(&call),
+            // The rest of a hook's command runs outside, so its journal would not be whole.
+            journal: (!plan.is_hook)
+                .then(|| shared.overseer.journal(&call))
+                .flatten(),
+            git: git::Service::default(),
             connector: Arc::new(Connector {
                 shared: Arc::clone(shared),
                 ports: Arc::clone(ports),
@@ -142,27 +165,49 @@ impl Following {
             ticket: ticket.to_owned(),
             call,
             plan: Arc::clone(plan),
-            processes: Arc::clone(&processes),
+            processes,
             is_whole: AtomicBool::new(true),
             may_edit: OnceLock::new(),
         });
         let (running, done) = mpsc::channel();
+        let ending = Ending(Arc::clone(&listening));
         thread::Builder::new().spawn(move || {
-            let _running = running;
-            let ending = Ending(listening);
+            let (_running, ending) = (running, ending);
             if let Err(error) = ending.0.listen(&entry.into()) {
                 tracing::warn!(%error, "a command's journal has broken off");
                 ending.0.processes.end();
             }
+            ending.0.close_git();
         })?;
-        Ok(Self { processes, done })
+        Ok(Self { listening, done })
+    }
+
+    /// Called every few seconds.
+    pub fn look(&self) {
+        self.listening.look_at_settings();
     }
 
     /// The shell has ended. If nothing outlives it, the journal has its end before `claude` hears of it.
-    pub fn settle(self, plan: &Plan) {
-        if !plan.lingers || !self.processes.are_running() {
-            self.done.recv_timeout(LAST_WAIT).unwrap_or_default();
+    /// Gives the plan, without the controls that have been made by right.
+    pub fn settle(self) -> Arc<Plan> {
+        let Listening {
+            plan, processes, ..
+        } = &*self.listening;
+        let wait = || self.done.recv_timeout(LAST_WAIT).unwrap_or_default();
+        if !plan.lingers {
+            wait();
         }
+        let made = self.listening.close_git();
+        if !processes.are_running() {
+            wait();
+        }
+        let mut plan = Arc::clone(plan);
+        if !made.is_empty() {
+            Arc::make_mut(&mut plan)
+                .absent
+                .retain(|control| !made.contains(control));
+        }
+        plan
     }
 }
 
@@ -192,6 +237,7 @@ struct Listening {
     plan: Arc<Plan>,
     journal: Option<Arc<dyn Journal>>,
     connector: Arc<Connector>,
+    git: git::Service,
     processes: Arc<Processes>,
     is_whole: AtomicBool,
     /// The answer to the command's one card about changing the project.
@@ -199,7 +245,13 @@ struct Listening {
 }
 
 impl Listening {
-    fn listen(self: &Arc<Self>, entry: &UnixStream) -> io::Result<()> {
+    fn setup(&self) -> &Setup {
+        &self.shared.layout.setup
+    }
+
+    fn listen(self: &Arc<Self>, mut entry: &UnixStream) -> io::Result<()> {
+        drop(entry.write_all(&[self.plan.may_sign().into()]));
+        self.open_git();
         // The command has failed before its entry ran.
         let Ok((sockets, mut sent)) = passing::take(entry) else {
             return Ok(());
@@ -210,6 +262,9 @@ impl Listening {
         };
         *locked(&self.processes.listener) = Some(listener.clone());
         while let Some(trap) = listener.next()? {
+            let Some(trap) = self.follow_lineage(trap) else {
+                continue;
+            };
             if trap.number == libc::SYS_connect {
                 if let Ok(view) = self.view(&trap) {
                     self.connector.take(trap, view, sockets.into());
@@ -227,14 +282,13 @@ impl Listening {
             let call = Call::of(&trap, &view)?;
             Ok(call.map(|call| (call, view)))
         });
-        if self.processes.is_ended.load(Ordering::SeqCst) {
-            drop(trap);
-            self.processes.end();
-            return Ok(());
-        }
         match call {
             _ if !trap.still_waits() => {}
-            Ok(Some((call, view))) => self.write(trap, &call, &view),
+            Ok(Some((call, view))) => {
+                if let Some((trap, call)) = self.act_for_git(trap, call, &view) {
+                    self.write(trap, &call, &view);
+                }
+            }
             Ok(None) => trap.answer(Answer::Continue),
             Err(error) => {
                 trap.answer(Answer::Continue);
@@ -294,21 +348,29 @@ impl Listening {
         make: impl FnOnce(Trap) + Send + 'static,
     ) {
         let overseer = &self.shared.overseer;
-        let is_held =
-            |write: &&Write| self.may_edit.get().is_none() && overseer.holds(&self.call, write);
+        let is_held = |write: &&Write| {
+            !self.plan.is_hook
+                && self.may_edit.get() != Some(&true)
+                && overseer.holds(&self.call, write)
+        };
         let held = writes.iter().find(is_held).cloned();
         let listening = Arc::clone(self);
         let go_on = move |held: Option<Write>| {
-            let Self { shared, call, .. } = &*listening;
-            let may_edit = match held {
-                Some(write) => {
-                    *(listening.may_edit).get_or_init(|| shared.overseer.permits(call, &write))
-                }
-                None => listening.may_edit.get() != Some(&false),
-            };
-            // It is killed before it can act on a failed write.
-            if !may_edit {
-                return listening.processes.end();
+            let Self {
+                shared,
+                call,
+                processes,
+                ..
+            } = &*listening;
+            let ask = |write| shared.overseer.permits(call, write);
+            if held
+                .as_ref()
+                .is_some_and(|write| !listening.may_edit.get_or_init(|| ask(write)))
+            {
+                // The signal is there before the command can act on its failed write.
+                processes.signal(Signal::TERM);
+                trap.answer(Answer::Fail(Errno::PERM));
+                return processes.kill_after_grace();
             }
             if let Some(journal) = listening.journal.as_ref().filter(|_| trap.still_waits()) {
                 writes.iter().for_each(|write| journal.before(write));

@@ -96,6 +96,16 @@ impl Process {
         line.split_terminator('\0').map(str::to_owned).collect()
     }
 
+    /// The process that a field of its status names: `Tgid` for a thread's own, `PPid` for the parent.
+    pub fn related(self, field: &str) -> Option<Self> {
+        let status = fs::read(self.proc("status")).ok()?;
+        let status = String::from_utf8_lossy(&status);
+        let id = status
+            .lines()
+            .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
+        id.trim().parse().ok().map(Self)
+    }
+
     fn mounts(self) -> io::Result<PathBuf> {
         fs::read_link(self.proc("ns/mnt"))
     }
@@ -200,8 +210,8 @@ impl View {
         mount.is_some_and(|mount| mount.f_flag.contains(StatVfsMountFlags::RDONLY))
     }
 
-    /// Kills the command's processes. Gives whether it has found any.
-    pub fn kill_all(&self) -> bool {
+    /// Signals the command's processes. Gives whether it has found any.
+    pub fn signal_all(&self, signal: Signal) -> bool {
         let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
         let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         let is_inside = |process: &Process| process.mounts().is_ok_and(|its| its == self.mounts);
@@ -209,7 +219,7 @@ impl View {
             let id = Pid::from_raw(process.0.cast_signed())?;
             let handle = rustix::process::pidfd_open(id, PidfdFlags::empty()).ok()?;
             // The id may have passed on before the handle was taken.
-            is_inside(&process).then(|| rustix::process::pidfd_send_signal(handle, Signal::KILL))
+            is_inside(&process).then(|| rustix::process::pidfd_send_signal(handle, signal))
         };
         ids.map(Process).filter(is_inside).filter_map(kill).count() > 0
     }

@@ -137,6 +137,20 @@ impl Trap {
     pub fn answer(mut self, answer: Answer) {
         self.answer = answer;
     }
+
+    /// The call gives the caller a copy of `file`, as if it had opened that.
+    pub fn answer_with(self, file: &OwnedFd) {
+        let mut addition = libc::seccomp_notif_addfd {
+            id: self.id,
+            flags: 0,
+            srcfd: file.as_raw_fd().cast_unsigned(),
+            newfd: 0,
+            newfd_flags: libc::O_CLOEXEC.cast_unsigned(),
+        };
+        // SAFETY: the request is for this type.
+        let added = unsafe { (self.listener).ask(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut addition) };
+        self.answer(added.map_or_else(Answer::Fail, Answer::Done));
+    }
 }
 
 impl Drop for Trap {

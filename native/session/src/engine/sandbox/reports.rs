@@ -276,6 +276,11 @@ fn described(obstacle: Obstacle, backend: &Backend) -> Closed {
     let message = match &obstacle {
         Obstacle::Read(path) => format!("It cannot read {}.", shown(path, &project.root)),
         Obstacle::Write(path) => format!("It cannot change {}.", shown(path, &project.root)),
+        Obstacle::PutBack(path) => format!(
+            "Its change to {} was not approved, so that file is as it was before.",
+            shown(path, &project.root)
+        ),
+        Obstacle::Signature(cause) => format!("Nothing was signed: {cause}."),
         Obstacle::Repository => REPOSITORY.to_owned(),
         Obstacle::Host { host, port } => {
             format!("Its connection to {host}, port {port}, was refused.")

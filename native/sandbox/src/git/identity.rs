@@ -1,0 +1,280 @@
+//! The user's own git settings inside: all but their sign-ins, with the files that they name.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use countersign_paths::{Project, git::is_internal};
+
+use super::{
+    config::{self, Setting, Sourced},
+    signer,
+};
+use crate::{
+    GitUse, Overseer, Sensitivity, Setup,
+    layout::{Access, Closure, Plan, settings},
+};
+
+/// In the home, where git finds it.
+const CONFIG: &str = ".gitconfig";
+const IGNORE: &str = ".gitignore-of-sandbox";
+/// Sign-ins, what is of no use without one, and what the sandbox sets itself.
+const LEFT_OUT: &str = "credential.* credential.*.* sendemail.* sendemail.*.* imap.* core.askpass \
+    http.extraheader http.*.extraheader http.cookiefile http.*.cookiefile http.proxy http.*.proxy \
+    http.sslcert http.*.sslcert http.sslkey http.*.sslkey core.fsmonitor core.excludesfile";
+/// Git's own sections. In any other, a setting whose words suggest a secret is left out.
+const OF_GIT: &str =
+    "user author committer core commit tag gpg merge diff filter hook lfs url http";
+/// Their values are files that git must find.
+const FILES: &str = "core.hookspath core.attributesfile commit.template init.templatedir \
+    blame.ignorerevsfile mailmap.file diff.orderfile gpg.ssh.allowedsignersfile gpg.ssh.revocationfile \
+    http.sslcainfo http.*.sslcainfo";
+/// Their values are commands that git runs.
+const COMMANDS: &str = "filter.*.clean filter.*.smudge filter.*.process diff.external diff.*.command \
+    diff.*.textconv merge.*.driver hook.*.command";
+const SIGNS: &str = "commit.gpgsign tag.gpgsign tag.forcesignannotated";
+
+pub struct Identity {
+    /// The files that it was read from, as they were.
+    sources: Vec<(PathBuf, Option<SystemTime>)>,
+    global: Vec<Setting>,
+    /// What the repository's configuration includes from the home.
+    included: BTreeMap<PathBuf, String>,
+    /// The text of the global ignore file.
+    ignored: String,
+    /// They are shown, and cannot be changed.
+    pub files: BTreeSet<PathBuf>,
+    lfs_storage: Option<PathBuf>,
+    signs_by_command: bool,
+}
+
+fn changed(file: &Path) -> Option<SystemTime> {
+    fs::metadata(file).and_then(|found| found.modified()).ok()
+}
+
+fn is_kept(setting: &Setting) -> bool {
+    let (section, ..) = setting.parts();
+    let text = setting.to_string();
+    let has_login = ["http://", "https://"].iter().any(|scheme| {
+        let mut addresses = text.split(scheme).skip(1);
+        addresses.any(|rest| {
+            rest.split(['/', ' '])
+                .next()
+                .is_some_and(|it| it.contains('@'))
+        })
+    });
+    !section.starts_with("include")
+        && !setting.is_among(LEFT_OUT)
+        && !has_login
+        && (OF_GIT.split(' ').any(|known| known == section) || !settings::is_secret(&text))
+}
+
+/// The files outside of the project that a setting names.
+fn named_files(project: &Project, setting: &Setting) -> Vec<PathBuf> {
+    let is_command = setting.is_among(COMMANDS);
+    let words = match setting.is_among(FILES) {
+        true => vec![setting.value.clone()],
+        false if is_command => shlex::split(&setting.value).unwrap_or_default(),
+        false => Vec::new(),
+    };
+    let words = words
+        .iter()
+        .map(|word| word.replace("${HOME}", "~").replace("$HOME", "~"));
+    words
+        .filter(|word| word.starts_with(['/', '~']))
+        .map(|word| project.places.resolve(&word, &project.root))
+        .filter(|file| file.is_file() || !is_command && !project.places.home.starts_with(file))
+        .collect()
+}
+
+impl Identity {
+    pub fn of(setup: &Setup, overseer: &dyn Overseer) -> Self {
+        let project = &setup.project;
+        let folder = |name, usual| {
+            let named = setup.environment.get(name).map_or(usual, String::as_str);
+            project.places.resolve(named, &project.root)
+        };
+        let all = config::in_force(project).unwrap_or_default();
+        let path_of = |name| {
+            let value = &config::last(&all, name)?.setting.value;
+            Some(
+                project
+                    .places
+                    .resolve(value, project.top().unwrap_or(&project.root)),
+            )
+        };
+        let own = folder("XDG_CONFIG_HOME", "~/.config").join("git");
+        let ignore_file = path_of("core.excludesfile").unwrap_or(own.join("ignore"));
+        let repository = project.repository().map(|found| found.common);
+        let hooks = path_of("core.hookspath").or(repository.as_ref().map(|it| it.join("hooks")));
+
+        let (mut files, mut included) = (BTreeSet::new(), BTreeMap::<_, String>::new());
+        for Sourced {
+            setting,
+            is_global,
+            file,
+        } in &all
+        {
+            let is_in_tree = project.contains(file) && !is_internal(file);
+            if is_in_tree {
+                files.insert(file.clone());
+            } else {
+                files.extend(named_files(project, setting));
+            }
+            if !is_global
+                && !is_in_tree
+                && !is_internal(file)
+                && file.starts_with(&project.places.home)
+            {
+                let kept = is_kept(setting).then(|| setting.written());
+                included.entry(file.clone()).or_default().extend(kept);
+            }
+        }
+        // Git skips a hook that is a link to nothing. In the project's own folders a command could plant one.
+        let closed = hooks
+            .iter()
+            .filter(|hooks| is_internal(hooks) || !project.contains(hooks));
+        let entries = closed.flat_map(fs::read_dir).flatten().flatten();
+        let links = entries
+            .map(|entry| entry.path())
+            .filter(|hook| hook.is_symlink());
+        files.extend(
+            links
+                .flat_map(fs::canonicalize)
+                .filter(|real| real.is_file() && !project.contains(real)),
+        );
+        files.retain(|file| {
+            overseer.sensitivity(file) != Some(Sensitivity::Credential)
+                || file.ends_with("allowed_signers")
+        });
+
+        let mut sources: BTreeSet<_> = all.iter().map(|found| found.file.clone()).collect();
+        sources.extend([
+            folder("GIT_CONFIG_GLOBAL", "~/.gitconfig"),
+            own.join("config"),
+            ignore_file.clone(),
+        ]);
+        sources.extend(hooks);
+        let global = all.iter().filter(|found| found.is_global);
+        Self {
+            sources: (sources.into_iter())
+                .map(|file| (file.clone(), changed(&file)))
+                .collect(),
+            global: (global.map(|found| found.setting.clone()))
+                .filter(is_kept)
+                .collect(),
+            included,
+            ignored: settings::read(&ignore_file).unwrap_or_default(),
+            files,
+            lfs_storage: config::last(&all, "filter.lfs.clean filter.lfs.process")
+                .map(|_| folder("XDG_CACHE_HOME", "~/.cache").join("lfs-of-sandbox")),
+            signs_by_command: config::last(&all, signer::KEY_COMMAND).is_some(),
+        }
+    }
+
+    pub fn is_stale(&self) -> bool {
+        (self.sources.iter()).any(|(file, then)| changed(file) != *then)
+    }
+
+    /// Gives git its settings. It ignores what is covered: it would refuse to add anything beside that.
+    pub fn show(&self, plan: &mut Plan, setup: &Setup) {
+        if plan.git != GitUse::Other {
+            signer::show(plan, setup, self.signs_by_command);
+        }
+        if plan.shows(&plan.home) {
+            return;
+        }
+        let mut ignored = self.ignored.clone();
+        for (path, _) in
+            (plan.closures.iter()).filter(|(_, closure)| **closure != Closure::ReadOnly)
+        {
+            let relative = plan.trees.iter().flat_map(|tree| path.strip_prefix(tree));
+            ignored.extend(relative.map(ignore_line));
+        }
+        let ignore_file = plan.home.join(IGNORE);
+        // Nothing signs for a script. The repositories that tests make in temp do without.
+        let is_for_project =
+            |setting: &Setting| plan.git == GitUse::Other && setting.is_among(SIGNS);
+        let (signing, mut settings): (Vec<_>, Vec<_>) =
+            self.global.iter().cloned().partition(is_for_project);
+        settings.extend([
+            Setting::new("core.excludesFile", &ignore_file.to_string_lossy()),
+            // What git leaves running would be killed with its command, and leave a lock behind.
+            Setting::new("gc.autoDetach", "false"),
+            Setting::new("maintenance.autoDetach", "false"),
+        ]);
+        let trees = plan.trees.clone();
+        settings.extend(only_in(plan, &trees, "signing", &signing));
+        if plan.git == GitUse::Writes {
+            settings.splice(0..0, self.required_filters());
+        } else if let Some((storage, repository)) =
+            self.lfs_storage.as_ref().zip(setup.project.repository())
+        {
+            // To compare a large file, git has LFS store it, which it cannot in a closed repository.
+            let storage = [Setting::new("lfs.storage", &storage.to_string_lossy())];
+            settings.extend(only_in(plan, &[repository.common], "lfs", &storage));
+        }
+        plan.view.insert(ignore_file, Access::Text(ignored));
+        plan.view.insert(plan.home.join(CONFIG), text_of(&settings));
+        for (file, text) in &self.included {
+            if !plan.shows(file) {
+                plan.view.insert(file.clone(), Access::Text(text.clone()));
+            }
+        }
+    }
+
+    /// Git takes a file as it is if its filter fails, and a filter can fail inside for want of a file.
+    fn required_filters(&self) -> Vec<Setting> {
+        let filters = self
+            .global
+            .iter()
+            .filter(|it| it.is_among("filter.*.clean filter.*.smudge"));
+        let names: BTreeSet<_> = filters.filter_map(|setting| setting.parts().1).collect();
+        let defaults = [("clean", "cat"), ("smudge", "cat"), ("required", "true")];
+        let of = |name| {
+            defaults.map(|(key, value)| Setting::new(&format!("filter.{name}.{key}"), value))
+        };
+        names.into_iter().flat_map(of).collect()
+    }
+}
+
+fn text_of(settings: &[Setting]) -> Access {
+    Access::Text(settings.iter().map(Setting::written).collect())
+}
+
+/// Shows `settings` in a file of their own. Gives what includes it for the repositories in `folders`.
+fn only_in(plan: &mut Plan, folders: &[PathBuf], name: &str, settings: &[Setting]) -> Vec<Setting> {
+    if settings.is_empty() {
+        return Vec::new();
+    }
+    let file = plan.home.join(format!("{CONFIG}-for-{name}"));
+    plan.view.insert(file.clone(), text_of(settings));
+    let include = |folder: &PathBuf| {
+        ["", "/"].map(|end| {
+            let name = format!("includeIf.gitdir:{}{end}.path", literally(folder));
+            Setting::new(&name, &file.to_string_lossy())
+        })
+    };
+    folders.iter().flat_map(include).collect()
+}
+
+/// A line of an ignore file for a path below the top of some tree.
+fn ignore_line(relative: &Path) -> String {
+    format!("\n**/{}", literally(relative))
+}
+
+/// As one of git's patterns.
+fn literally(path: &Path) -> String {
+    let mut pattern = String::new();
+    for letter in path.to_string_lossy().chars() {
+        match letter {
+            '\n' => pattern.push('?'),
+            '*' | '?' | '[' | '\\' | ' ' => pattern.extend(['\\', letter]),
+            _ => pattern.push(letter),
+        }
+    }
+    pattern
+}
