@@ -21,7 +21,7 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// What a command ends with. An error is printed as one line, with exit status 1.
 type Exit = Result<ExitCode, Box<dyn std::error::Error>>;
@@ -99,7 +99,9 @@ fn ended(written: io::Result<()>) -> Exit {
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    if let Some(status) = countersign_sandbox::play_role(&arguments) {
+    let is_own = |word: &str| word == "help" || Cli::command().find_subcommand(word).is_some();
+    let role = countersign_launcher::play_role(&arguments, is_own);
+    if let Some(status) = role.or_else(|| countersign_sandbox::play_role(&arguments)) {
         return status;
     }
     run(Cli::parse()).unwrap_or_else(|error| {

@@ -345,10 +345,8 @@ impl Files {
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 let (name, is_ignored) = (entry.file_name(), is_ignored(&path, true));
                 let name = name.to_string_lossy();
-                if !among(DEPENDENCIES, &name)
-                    && !(is_ignored && among(OUTPUT, &name))
-                    && visit.ignored < DEEPEST_IGNORED
-                {
+                let is_generated = among(DEPENDENCIES, &name) || is_ignored && among(OUTPUT, &name);
+                if !is_generated && visit.ignored < DEEPEST_IGNORED {
                     listing.folders.push((path, is_ignored));
                 }
                 continue;

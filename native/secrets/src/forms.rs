@@ -239,10 +239,7 @@ fn url(text: &[u8], start: usize) -> Candidate {
         .map(|(user, _)| user)
         .or_else(with_slash);
     let (name, password) = user.map_or(("", ""), |user| user.split_once(':').unwrap_or((user, "")));
-    let (range, is_secret) = if value::is_password(password)
-        && password != name
-        && !password.contains(['{', '}'])
-    {
+    let (range, is_secret) = if is_url_password(name, password) {
         let start = start + name.len() + 1;
         (start..start + password.len(), true)
     } else if value::is_random(name, 20) && !name.contains(['%', '.']) && !value::is_stand_in(name)
@@ -256,6 +253,15 @@ fn url(text: &[u8], start: usize) -> Candidate {
         is_secret,
         seen,
     }
+}
+
+fn is_url_password(name: &str, password: &str) -> bool {
+    let plain = percent_encoding::percent_decode_str(password).decode_utf8_lossy();
+    // A manual puts what is optional in brackets.
+    value::is_password(&plain)
+        && password != name
+        && !password.contains(['{', '}'])
+        && !name.contains('[')
 }
 
 fn connection_string(text: &[u8], anchor: Range<usize>) -> Option<(Range<usize>, bool)> {

@@ -42,12 +42,12 @@ pub(crate) fn privacy_by_name(path: &Path, is_ignored: bool) -> Privacy {
     let named = |list| name.iter().any(|word| among(list, word));
     let folders = words(&path.parent().unwrap_or(path).to_string_lossy());
     let translations = "LOCALE LOCALES I18N L10N LANG LANGS LANGUAGES TRANSLATION TRANSLATIONS";
-    if named("EXAMPLE EXAMPLES SAMPLE TEMPLATE SCHEMA OPENAPI SWAGGER") && !is_ignored {
-        Privacy::Published
-    } else if named("MESSAGES")
+    let is_example =
+        named("EXAMPLE EXAMPLES SAMPLE TEMPLATE SCHEMA OPENAPI SWAGGER") && !is_ignored;
+    let is_translation = named("MESSAGES")
         || named(translations)
-        || folders.iter().any(|it| among(translations, it))
-    {
+        || folders.iter().any(|it| among(translations, it));
+    if is_example || is_translation {
         Privacy::Published
     } else if is_ignored || named("LOCAL PRIVATE ENVRC") {
         Privacy::Private
@@ -101,7 +101,7 @@ fn is_example(key: &str) -> bool {
 fn in_plain_text(path: &Path, text: &str, privacy: Privacy, forms: &Scanner) -> Vec<Found> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let mut found = by_form(&name, text, forms);
-    if privacy == Privacy::Credential && !text.contains("-----BEGIN") && !text.contains('\0') {
+    if privacy == Privacy::Credential && !text.contains("-----BEGIN") && is_list_of_words(text) {
         let is_alone = text.split_whitespace().nth(1).is_none();
         let naming = if is_alone {
             Naming::Secret
@@ -114,6 +114,15 @@ fn in_plain_text(path: &Path, text: &str, privacy: Privacy, forms: &Scanner) -> 
         found.extend(secrets.map(|word| Found::new(&name, word)));
     }
     found
+}
+
+/// As a token, or a list of them. A history is none.
+pub(crate) fn is_list_of_words(text: &str) -> bool {
+    let mut lines = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with('#'));
+    lines.all(|line| !line.contains([' ', '\0']))
 }
 
 pub(crate) fn in_variable(name: &str, value: &str, forms: &Scanner) -> Vec<Found> {
@@ -214,6 +223,25 @@ fn inside(key: &str, value: &str, naming: Naming, privacy: Privacy, forms: &Scan
         {
             let is_variable = name == name.to_uppercase();
             found.push(Found::new(if is_variable { name } else { key }, part));
+        }
+    }
+    // A value can be a file of its own.
+    let nested = match value.trim_start().as_bytes() {
+        [b'{', ..] => Some(Format::Json),
+        _ => value.trim().contains('\n').then_some(Format::Ini),
+    };
+    for entry in nested
+        .filter(|_| !value.contains("-----BEGIN"))
+        .map(|format| format.parse(value).entries)
+        .unwrap_or_default()
+    {
+        let is_secret = value::is_secret(
+            &entry.value,
+            Naming::of(&entry.key),
+            privacy.min(Privacy::Private),
+        );
+        if is_secret && value::is_long_enough(&entry.value) && !entry.value.contains('\n') {
+            found.push(Found::new(&format!("{key}.{}", entry.key), &entry.value));
         }
     }
     // A webhook's address is its password.

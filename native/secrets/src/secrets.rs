@@ -130,6 +130,21 @@ impl Secrets {
         }
     }
 
+    /// Learns from an earlier text of a credential file, and says whether it was understood.
+    pub fn learn_version(&self, path: &Path, text: &str) -> bool {
+        let learned = self.found_in(path, text).zip(self.learned.lock().ok());
+        learned
+            .map(|(found, mut learned)| learned.add(found))
+            .is_some()
+            && self.understands_text(path, text)
+    }
+
+    /// Whether the model may not get this file as it is.
+    pub fn would_mask(&self, path: &Path) -> bool {
+        self.follow(path);
+        files::read(path, Privacy::Credential).is_some_and(|text| self.mask(&text) != text)
+    }
+
     /// `text` as the model may get it.
     pub fn mask(&self, text: &str) -> String {
         let masked = guarded(|| self.masked(&*self.scanner()?, text));
@@ -212,10 +227,17 @@ impl Secrets {
         restored.unwrap_or_else(|| Err((&first).into()))
     }
 
-    /// What a placeholder that has gone out stands for.
+    /// What a placeholder stands for, if it has gone out or a file holds its value.
     pub fn value_of(&self, placeholder: &Placeholder) -> Option<String> {
-        let value = self.conversation().hidden.get(&placeholder.tag).cloned();
-        value.map(into_text)
+        let hidden = self.conversation().hidden.get(&placeholder.tag).cloned();
+        hidden.map(into_text).or_else(|| {
+            guarded(|| self.scanner())?;
+            let (salt, learned) = (self.salt()?, self.learned.lock().ok()?);
+            let mut values = learned.secrets.iter().map(|secret| &secret.value);
+            values
+                .find(|value| salt.tag(value.as_bytes()) == placeholder.tag)
+                .cloned()
+        })
     }
 
     /// Turns back the placeholders in `value` whose secrets these files hold, and says whether there were any.
@@ -291,14 +313,19 @@ impl Secrets {
 
     /// Whether masking finds the secrets of this credential file: it has keys and values, or is one key or token.
     pub fn understands(&self, path: &Path) -> bool {
-        files::read(path, Privacy::Credential).is_some_and(|text| match Format::of(path, &text) {
-            Some(format) => format.parse(&text).is_sound,
+        files::read(path, Privacy::Credential)
+            .is_some_and(|text| self.understands_text(path, &text))
+    }
+
+    fn understands_text(&self, path: &Path, text: &str) -> bool {
+        match Format::of(path, text) {
+            _ if text.contains('\0') => false,
+            Some(format) => format.parse(text).is_sound,
             None => {
-                let is_one = text.contains("PRIVATE KEY-----")
-                    || text.lines().all(|line| !line.trim().contains(' '));
-                is_one && !self.secrets_in(path, &text).is_empty()
+                let is_one = text.contains("PRIVATE KEY-----") || found::is_list_of_words(text);
+                is_one && !self.secrets_in(path, text).is_empty()
             }
-        })
+        }
     }
 
     /// The project's credential files and ignored files of settings that hold a secret now.
@@ -446,7 +473,11 @@ fn replace_strings(value: &mut Value, replace: &impl Fn(&str) -> String) -> bool
             (items.iter_mut()).fold(false, |any, item| replace_strings(item, replace) | any)
         }
         Value::Object(fields) => {
-            (fields.values_mut()).fold(false, |any, field| replace_strings(field, replace) | any)
+            // A mask could only break an image.
+            let texts = fields.iter_mut().filter(|(name, _)| *name != "base64");
+            texts.fold(false, |any, (_, field)| {
+                replace_strings(field, replace) | any
+            })
         }
         _ => false,
     }

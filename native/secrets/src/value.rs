@@ -12,7 +12,7 @@ const WELL_KNOWN: &str = "password passwd pass pwd secret token apikey key postg
     sample default changeme changeit changethis changemeplease pleasechangeme replaceme placeholder redacted hidden \
     none null nil undefined empty true false yes no on off required optional enabled disabled unset todo fixme string \
     local localhost development production staging android androiddebugkey minioadmin minio123 elastic keycloak grafana \
-    sonar wordpress homestead vagrant docker airflow neo4j oracle tiger password1 password12 password123 password1234 \
+    sonar wordpress homestead vagrant docker airflow neo4j oracle tiger password1 password2 password3 password12 password123 password1234 \
     passw0rd p@ssw0rd p@ssword pa55word pass123 pass1234 admin123 root123 test123 test1234 secret123 abc123 abcd1234 \
     qwerty 1234 12345 123456 12345678 123456789 1234567890 foobar opensesame mypassword mypass mysecret mytoken myapikey \
     mysecretkey mysecretpassword mysecretpw secretkey secretpassword supersecret topsecret notasecret somepassword \

@@ -84,6 +84,16 @@ fn a_value_is_learned_from_each_kind_of_file() {
             "r.string.api_key",
         ),
         ("prod.tfvars", "db_password = \"§\"", "db_password"),
+        (
+            ".env",
+            r#"CONFIG={"db": {"password": "§"}}"#,
+            "CONFIG.db.password",
+        ),
+        (
+            "map.yaml",
+            "app.yaml: |\n  a: 1\n  token: §\n",
+            "app.yaml.token",
+        ),
         ("master.key", "§\n", "master.key"),
         (
             ".git/config",

@@ -1,0 +1,121 @@
+//! The core's side: it masks what launchers send.
+
+use std::{
+    collections::HashMap,
+    io,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
+    thread,
+    time::Duration,
+};
+
+use countersign_secrets::{Secrets, Stream};
+
+use crate::link::{self, Hello, Link, Listener, Welcome};
+
+/// Takes launchers until it is dropped. Those that it has taken are served to their end.
+pub struct Filter {
+    address: String,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    key: String,
+    secrets: Arc<Secrets>,
+    sandbox: Box<dyn Fn() -> Option<String> + Send + Sync>,
+    /// The streams of commands that have left processes behind.
+    left: Mutex<HashMap<String, Stream>>,
+    reached: AtomicU64,
+    is_closed: AtomicBool,
+}
+
+impl Filter {
+    /// `sandbox` gives the argument of the sandbox's own launcher, while commands are to pass through that.
+    pub fn start(
+        secrets: Arc<Secrets>,
+        sandbox: impl Fn() -> Option<String> + Send + Sync + 'static,
+    ) -> io::Result<Self> {
+        let (listener, address) = link::listen()?;
+        let shared = Arc::new(Shared {
+            key: crate::random()?,
+            secrets,
+            sandbox: Box::new(sandbox),
+            left: Mutex::default(),
+            reached: AtomicU64::new(0),
+            is_closed: AtomicBool::new(false),
+        });
+        let serving = Arc::clone(&shared);
+        thread::Builder::new().spawn(move || accept(&listener, &serving))?;
+        Ok(Self { address, shared })
+    }
+
+    /// The variable that leads launchers here. It belongs in the environment of `claude`, and not in its arguments.
+    pub fn variable(&self) -> (String, String) {
+        (
+            link::VARIABLE.to_owned(),
+            format!("{}/{}", self.address, self.shared.key),
+        )
+    }
+
+    /// It grows with each command that has come this far.
+    pub fn reached(&self) -> u64 {
+        self.shared.reached.load(Ordering::SeqCst)
+    }
+}
+
+impl Drop for Filter {
+    fn drop(&mut self) {
+        self.shared.is_closed.store(true, Ordering::SeqCst);
+        // It wakes the thread.
+        drop(link::connect(&self.address));
+    }
+}
+
+fn accept(listener: &Listener, shared: &Arc<Shared>) {
+    for socket in listener
+        .incoming()
+        .take_while(|_| !shared.is_closed.load(Ordering::SeqCst))
+    {
+        match socket {
+            Ok(socket) => {
+                let shared = Arc::clone(shared);
+                drop(thread::Builder::new().spawn(move || shared.serve(Link(socket))));
+            }
+            // The process is short of descriptors.
+            Err(_) => thread::sleep(Duration::from_millis(20)),
+        }
+    }
+}
+
+impl Shared {
+    fn serve(&self, mut link: Link) -> Option<()> {
+        let mut stream = match link.greeting(&self.key)? {
+            Hello::Command => Stream::new(Arc::clone(&self.secrets)),
+            Hello::Resume(name) => self.left().remove(&name)?,
+        };
+        self.reached.fetch_add(1, Ordering::SeqCst);
+        let welcome = Welcome {
+            sandbox: (self.sandbox)(),
+        };
+        link.send(&[&serde_json::to_vec(&welcome).ok()?]).ok()?;
+        loop {
+            let answer = match link.receive().ok()?.split_first()? {
+                (&link::OUTPUT, bytes) => stream.push(bytes),
+                (&link::FLUSH, _) => stream.finish(),
+                (&link::LEAVE, name) => {
+                    self.left()
+                        .insert(String::from_utf8_lossy(name).into_owned(), stream);
+                    return link.send(&[]).ok();
+                }
+                _ => return None,
+            };
+            link.send(&[&answer]).ok()?;
+        }
+    }
+
+    fn left(&self) -> MutexGuard<'_, HashMap<String, Stream>> {
+        self.left.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
