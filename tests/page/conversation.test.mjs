@@ -212,6 +212,28 @@ test("the transcript follows its end, but not while the user reads further up", 
   assert.ok(await isInView(page.getByText("Newest.")));
 });
 
+test("a row that shrinks for a moment does not stop the following, and the least turn of the wheel does", async (t) => {
+  const { page, emit } = await stage(t);
+  const isFollowed = async (words) => {
+    await frames(page);
+    await emit(text(`${"<p>A line.</p>".repeat(60)}<p>${words}</p>`));
+    await frames(page);
+    return isInView(page.getByText(words));
+  };
+  assert.ok(await isFollowed("First."));
+  await page.locator(".reply").evaluate((reply) => {
+    for (const margin of ["4px", ""]) {
+      reply.style.marginBottom = margin;
+      reply.closest(".scroller").getBoundingClientRect();
+    }
+  });
+  assert.ok(await isFollowed("Second."));
+  await page.getByText("Second.").hover();
+  await page.mouse.wheel(0, -4);
+  await page.getByLabel("Go to the latest message").waitFor();
+  assert.ok(!(await isFollowed("Third.")));
+});
+
 test("after 5,000 messages and a 5 MB result, the document stays small, and typing and Stop respond", async (t) => {
   const { page, emit, next } = await stage(t);
   const reply = (index) => text(`<p>Reply ${index}.</p><pre><code class="language-js">let a = ${index};</code></pre>`);

@@ -4,6 +4,8 @@ import { el, iconButton } from "../view/dom";
 import { Entries } from "./entries";
 
 const NEAR_END_PX = 24;
+/** How long a wheel or a key goes on scrolling. */
+const HANDLED_MS = 500;
 
 export class Feed {
   readonly #entries = new Entries();
@@ -13,6 +15,7 @@ export class Feed {
   readonly element: HTMLElement;
   #following = true;
   #top = 0;
+  #settledEnd = 0;
 
   /** `placeholder` shows while the feed is empty. */
   constructor(placeholder: HTMLElement) {
@@ -30,10 +33,20 @@ export class Feed {
     const resizes = new ResizeObserver(() => this.#settle());
     resizes.observe(this.#scroller);
     resizes.observe(this.#entries.element);
+    let [isHeld, handledAt] = [false, -Infinity];
     this.#scroller.addEventListener("scroll", () => {
-      if (this.#scroller.scrollTop < this.#top) this.#following = false;
+      // A row that shrinks for a moment pushes the position up too. Only the user's hand or a long way counts as leaving.
+      const isByHand = isHeld || performance.now() - handledAt < HANDLED_MS;
+      const rise = this.#top - this.#scroller.scrollTop;
+      const isJump = rise > NEAR_END_PX && this.#end === this.#settledEnd;
+      if (rise > 0 && (isByHand || isJump)) this.#following = false;
       this.#settle();
     });
+    for (const type of ["wheel", "keydown", "touchmove"]) {
+      this.#scroller.addEventListener(type, () => (handledAt = performance.now()), { passive: true });
+    }
+    this.#scroller.addEventListener("pointerdown", () => (isHeld = true));
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (isHeld = false));
     // What the user unfolds must stay where they clicked it.
     const unfold = ({ target }: Event) => {
       if (target instanceof Element && target.closest("summary, .more")) this.#following = false;
@@ -62,9 +75,13 @@ export class Feed {
     this.#top = 0;
   }
 
+  get #end(): number {
+    return this.#scroller.scrollHeight - this.#scroller.clientHeight;
+  }
+
   #settle(): void {
     const scroller = this.#scroller;
-    const end = scroller.scrollHeight - scroller.clientHeight;
+    const end = (this.#settledEnd = this.#end);
     if (this.#following) scroller.scrollTop = end;
     // The first pixels of a slow scroll upwards are still near the end.
     const isLeaving = scroller.scrollTop < this.#top && scroller.scrollTop < end - 1;
