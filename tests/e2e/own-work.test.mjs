@@ -54,12 +54,12 @@ test("what another conversation writes during a slow command stays, and a mark i
   await eventually(() => scratch.exists("~/running"));
   const { turn } = await host.seen("change");
   host.send("review", { turn });
-  await host.next("review");
+  const [{ changes: shown }] = (await host.next("review")).files;
   await other.host.turn();
   scratch.write({ "~/go": "" });
   await host.seen("turn_end");
 
-  host.send("mark_reviewed", { turn, path: scratch.path("a.txt"), reviewed: true, brief: true });
+  host.send("mark_reviewed", { turn, path: scratch.path("a.txt"), reviewed: true, shown, brief: true });
   assert.deepEqual((await host.next("review")).files.map(({ reviewed }) => reviewed), [false]);
   await reverse(host, "undo", { turn });
   assert.deepEqual([scratch.exists("a.txt"), scratch.exists("b.txt")], [false, true]);

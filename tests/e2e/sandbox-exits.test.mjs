@@ -93,8 +93,8 @@ test("a failure names the closed .env, which the user opens once or always", { s
   host.send("open_sandbox", { call: report.call, read: scratch.path("~/.ssh") });
   await host.next("error", { code: "invalid_request" });
   await open(report, { read });
-  assert.match((await play(conversation, bash("./other.sh"))).text, /Permission denied/);
-  assert.match((await play(conversation, bash("./start.sh"))).text, /dummy-secret/);
+  assert.match((await play(conversation, bash("./other.sh"), bash("./start.sh"))).text, /dummy-secret/);
+  assert.match(texts(model).at(-2), /Permission denied/);
   assert.match((await play(conversation, bash("./start.sh"))).text, /Permission denied/);
   const { grants } = await open(report, { read, always: true });
   assert.deepEqual(grants.map(({ rule, scope }) => [rule, scope]), [[`SandboxRead(/${read})`, "project"]]);
@@ -137,7 +137,6 @@ test("a new settings file is reported at once, and undone alone", { skip }, asyn
   const { host, scratch } = conversation;
   const { report } = await play(conversation, bash("./setup.sh"));
   assert.deepEqual(report.made, [scratch.path(".envrc")]);
-  assert.match(host.all("notice", { code: "new_settings" })[0].message, /\.envrc/);
   host.send("undo", { change: (await host.seen("change", { call: report.call })).id, path: report.made[0] });
   await host.seen("undone");
   assert.deepEqual([scratch.exists(".envrc"), scratch.exists("kept.txt")], [false, true]);

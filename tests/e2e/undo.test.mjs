@@ -27,11 +27,11 @@ const names = (scratch, paths) => paths.map((path) => relative(scratch.project, 
 const countersign = (scratch, ...args) =>
   execFileSync(COUNTERSIGN, args, { cwd: scratch.project, env: scratch.environment(), encoding: "utf8" });
 
-/** Sends an undo, and gives its `undone` or its `error`. */
+/** Sends an undo, and gives its `undone`, its `conflict` or its `error`. */
 async function undo(host, fields) {
   const start = host.events.length;
   host.send("undo", fields);
-  return eventually(() => host.events.slice(start).find(({ type }) => type === "undone" || type === "error"));
+  return eventually(() => host.events.slice(start).find(({ type }) => ["undone", "conflict", "error"].includes(type)));
 }
 
 for (const git of [true, false]) {
@@ -71,7 +71,7 @@ test("undo keeps later work, and tells an absent file from an empty one", async 
   await host.turn();
   const [touched, untouched, empty] = host.all("change").map(({ id }) => ({ change: id }));
   appendFileSync(scratch.path("touched"), "mine\n");
-  assert.equal((await undo(host, touched)).code, "conflict");
+  assert.equal((await undo(host, touched)).type, "conflict");
   await undo(host, untouched);
   await undo(host, empty);
   assert.deepEqual([scratch.read("touched"), scratch.exists("untouched"), scratch.read("empty")], ["new\nmine\n", false, ""]);

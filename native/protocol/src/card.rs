@@ -8,27 +8,10 @@ use serde_json::Value;
 
 use crate::{Finding, Phrase, Scope, Span};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum CardKind {
-    #[default]
-    Tool,
-    Edit,
-    /// `input.questions` holds the questions; answer with `answers`.
-    Question,
-    /// `html` holds the plan; answer with the `mode` to go on in.
-    Plan,
-    /// `input` holds `message`, and `requested_schema` or `url`; answer with `content`.
-    Elicitation,
-    /// `settings` holds what the project would run or read.
-    Trust,
-    /// A command in the sandbox would connect: `input` holds `host`, `port` and, if it is known, `command`.
-    Network,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Card {
     pub id: String,
+    #[serde(flatten)]
     pub kind: CardKind,
     pub tool: String,
     pub input: Value,
@@ -47,6 +30,50 @@ pub struct Card {
     /// The MCP server that would be called, or that asks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<String>,
+    /// What `grant: true` would save.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offer: Option<Offer>,
+    /// Why there is no `offer`, in one sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_offer: Option<String>,
+    /// Why this card replaces one that was already answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub again: Option<String>,
+    /// Further plain-text remarks, such as the summary that stands in for a binary diff.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum CardKind {
+    Tool(ToolCard),
+    Edit(EditCard),
+    /// `input.questions` holds the questions; answer with `answers`.
+    Question,
+    /// Answer with the `mode` to go on in.
+    Plan {
+        /// The plan, as sanitized HTML.
+        html: String,
+    },
+    /// `input` holds `message`, and `requested_schema` or `url`; answer with `content`.
+    Elicitation,
+    Trust {
+        /// What the project would run or read.
+        settings: Vec<ProjectSetting>,
+    },
+    /// A command in the sandbox would connect: `input` holds `host`, `port` and, if it is known, `command`.
+    Network,
+}
+
+impl Default for CardKind {
+    fn default() -> Self {
+        Self::Tool(ToolCard::default())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ToolCard {
     /// The parts of `input.command` that are the reason to ask.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub marks: Vec<Span>,
@@ -59,14 +86,13 @@ pub struct Card {
     /// With the sandbox on: whether the command would run inside it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandboxed: Option<bool>,
-    /// What `grant: true` would save.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub offer: Option<Offer>,
-    /// Why there is no `offer`, in one sentence.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub no_offer: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub path: Option<PathBuf>,
+    #[serde(flatten)]
+    pub stakes: Stakes,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EditCard {
+    pub path: PathBuf,
     /// The whole file now: LF, no BOM. Absent for a binary or oversized file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before: Option<String>,
@@ -82,6 +108,13 @@ pub struct Card {
     /// What `.editorconfig` says about the file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub indent: Option<Indent>,
+    #[serde(flatten)]
+    pub stakes: Stakes,
+}
+
+/// The files that a call puts at stake.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stakes {
     /// Uncommitted files that the call would lose.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub at_risk: Vec<PathBuf>,
@@ -97,17 +130,6 @@ pub struct Card {
     /// Present if one of those three lists was cut.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unlisted: Option<Unlisted>,
-    /// Why this card replaces one that was already answered.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub again: Option<String>,
-    /// Further plain-text remarks, such as the summary that stands in for a binary diff.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-    /// Sanitized HTML.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub html: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub settings: Vec<ProjectSetting>,
 }
 
 /// How a file is indented. What is absent is to be taken from its text.

@@ -6,6 +6,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::Tool;
+
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Frame {
@@ -63,7 +65,7 @@ pub enum ControlRequest {
         input: Hook,
     },
     CanUseTool {
-        tool_name: String,
+        tool_name: Tool,
         input: Value,
         tool_use_id: Option<String>,
         agent_id: Option<String>,
@@ -124,7 +126,7 @@ impl Hook {
 
 #[derive(Debug, Deserialize)]
 pub struct ToolHook {
-    pub tool_name: String,
+    pub tool_name: Tool,
     pub tool_input: Value,
     pub tool_use_id: Option<String>,
     pub cwd: PathBuf,
@@ -455,7 +457,7 @@ pub enum Block {
     Image,
     ToolUse {
         id: String,
-        name: String,
+        name: Tool,
         #[serde(default)]
         input: Value,
     },

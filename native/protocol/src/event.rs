@@ -307,6 +307,9 @@ pub struct State {
     /// The sandbox is off, and the user has never switched it in this project.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sandbox_offered: bool,
+    /// What the user has opened for once, until its command has run again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub openings: Vec<crate::Opening>,
     /// What this `claude` has refused as unknown, and a host should no longer offer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unsupported: Vec<crate::Undocumented>,
@@ -401,8 +404,6 @@ pub enum NoticeCode {
     TasksLost,
     /// The sandbox was to be on, and is not.
     SandboxUnavailable,
-    /// A confined command has made settings files. A `sandbox_report` names them.
-    NewSettings,
     /// A rule or a setting does not have the effect that was meant.
     Settings,
 }

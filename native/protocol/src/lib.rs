@@ -14,6 +14,7 @@ mod review;
 mod sandbox;
 mod settings;
 mod task;
+mod tool;
 mod verdict;
 
 pub use account::*;
@@ -27,6 +28,7 @@ pub use review::*;
 pub use sandbox::*;
 pub use settings::*;
 pub use task::*;
+pub use tool::*;
 pub use verdict::*;
 
 use schemars::JsonSchema;

@@ -119,7 +119,7 @@ pub struct Left {
     pub reason: String,
 }
 
-/// Why an undo or a redo wrote nothing. The error `conflict` follows.
+/// Why an undo or a redo wrote nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Conflict {
     pub clashes: Vec<Clash>,

@@ -44,3 +44,13 @@ pub struct OpenSandbox {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub always: bool,
 }
+
+/// What one rerun of a command may do: read a path, or without `read` run outside the sandbox.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Opening {
+    /// The call from whose report it was given.
+    pub call: String,
+    pub command: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read: Option<PathBuf>,
+}

@@ -1,9 +1,10 @@
 //! Short forms of calls, for the transcript and the log.
 
-use countersign_protocol::Event;
+use countersign_protocol::{Event, Tool};
 use serde_json::Value;
 
 const MAX_SUMMARY: usize = 300;
+const MAX_TITLE: usize = 120;
 const MAX_STRING: usize = 4 << 10;
 const MAX_ITEMS: usize = 100;
 
@@ -34,6 +35,12 @@ pub fn shortened(text: &str, limit: usize) -> String {
     }
 }
 
+/// The first line of a text that has one.
+pub fn title(text: &str) -> Option<String> {
+    let line = text.lines().map(str::trim).find(|line| !line.is_empty())?;
+    Some(shortened(line, MAX_TITLE))
+}
+
 /// The command, path or address, on one line. Later lines are left out: they are mostly file content.
 pub fn summary(input: &Value) -> String {
     let subject = SUBJECTS
@@ -61,11 +68,11 @@ pub fn abridged(input: &Value) -> Value {
     }
 }
 
-pub fn tool_call(id: String, parent: Option<String>, tool: String, input: &Value) -> Event {
+pub fn tool_call(id: String, parent: Option<String>, tool: &Tool, input: &Value) -> Event {
     Event::ToolCall {
         id,
         parent,
-        tool,
+        tool: tool.to_string(),
         summary: summary(input),
         input: abridged(input),
     }

@@ -1,37 +1,45 @@
-//! One conversation: the broker, its driver and the child process.
+//! One conversation: its calls, its turns, the child process, and the loop that drives them.
 //!
 //! A host opens a [`Conversation`], and carries lines to and from it. Every decision is made here.
 
-mod backend;
+mod account;
+mod branch;
 mod brief;
-mod broker;
+mod calls;
+mod changes;
 mod child;
+mod compose;
 mod conversation;
 mod doctor;
 mod editor;
 mod engine;
 mod history;
+mod jobs;
 mod logging;
 mod outbox;
-mod outcome;
+mod policy_file;
 mod prompt;
+mod prompts;
 mod request;
 mod rewind;
 mod runaway;
+mod sandbox;
 mod scheduled;
+mod session;
 mod settings;
 mod skills;
 mod speech;
 mod supervise;
-mod tasks;
+mod transcript;
 mod trust;
 mod turns;
-mod viewer;
+mod view;
+mod watch;
 mod wire;
 
-pub use backend::sandbox_choice;
 pub use conversation::{Conversation, OpenError, Options, Received};
 pub use doctor::{Diagnosis, diagnose};
-pub use settings::{read_policy, write_policy};
+pub use policy_file::{read_policy, write_policy};
+pub use sandbox::sandbox_choice;
 pub use supervise::{on_termination, supervise};
 pub use trust::project_policy;

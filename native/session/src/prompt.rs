@@ -15,6 +15,9 @@ use crate::{editor::InView, request::Fault, wire};
 /// How the text of a mentioned file starts.
 pub const ATTACHMENT: &str = "<attached-file";
 
+/// What Retry sends where the model has the prompt.
+pub const GO_ON: &str = "Go on from where the error stopped you.";
+
 const IMAGE_TYPES: [(&str, &str); 5] = [
     ("png", "image/png"),
     ("jpg", "image/jpeg"),
@@ -28,7 +31,7 @@ const MAX_IMAGE: usize = 3 << 20;
 const MAX_READ: u64 = 16 << 20;
 const MAX_LISTED: usize = 1000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Prompt {
     pub id: String,
     pub text: String,
@@ -37,6 +40,15 @@ pub struct Prompt {
     pub in_view: Option<InView>,
     /// It takes up a turn that has failed.
     pub is_retry: bool,
+    /// What the model may have of it already, from the turn that failed.
+    pub heard: Option<Heard>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Heard {
+    /// The child that took it in. A later one has it only if that one saved it.
+    pub run: u64,
+    pub uuid: String,
 }
 
 impl Prompt {
@@ -59,8 +71,7 @@ impl Prompt {
             id,
             text,
             images,
-            in_view: None,
-            is_retry: false,
+            ..Self::default()
         })
     }
 

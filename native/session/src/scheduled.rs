@@ -1,9 +1,9 @@
 //! Prompts that `claude` sends itself. It reads the files that a scheduled one mentions, but not those
 //! in a background task's report, which comes the same way and is known only by its tags.
 
-use serde_json::Value;
+use countersign_protocol::Tool;
 
-use crate::broker::ToolUse;
+use crate::calls::ToolUse;
 
 const REPORTS: [&str; 2] = ["task-notification", "agent-message"];
 
@@ -28,12 +28,8 @@ pub fn without_reports(prompt: &str) -> String {
 
 /// Whether a call would schedule a prompt that [`without_reports`] takes for a report.
 pub fn poses_as_report(call: &ToolUse) -> bool {
-    let prompt = call
-        .input
-        .get("prompt")
-        .and_then(Value::as_str)
-        .unwrap_or_default();
-    matches!(call.tool.as_str(), "CronCreate" | "ScheduleWakeup") && is_report(prompt)
+    let prompt = call.text("prompt").unwrap_or_default();
+    matches!(call.tool, Tool::CronCreate | Tool::ScheduleWakeup) && is_report(prompt)
 }
 
 #[cfg(test)]

@@ -1,23 +1,251 @@
-//! The text of `policy.toml`, for a host's settings page.
+//! What the conversation's calls are judged by: the mode, the policy, grants and the project's trust.
 
-use std::{error::Error, fs, io::ErrorKind};
+use std::{collections::BTreeSet, sync::Arc};
 
-use countersign_guard::Policy;
-use countersign_paths::{Environment, Places};
+use countersign_guard::{Policy, grant};
+use countersign_protocol::{ErrorCode, Event, Grant, Mode, NoticeCode, Scope};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-type Failure = Box<dyn Error + Send + Sync>;
+use crate::{
+    child::{
+        Child, permission_mode,
+        servers::{Lack, User},
+    },
+    engine::Message,
+    jobs::{Basis, Jobs, Learnt, Workspace, store_fault},
+    request::Fault,
+    trust::Trust,
+    view::{View, notice},
+};
 
-/// Empty if there is no file yet.
-pub fn read_policy(environment: &Environment) -> Result<String, Failure> {
-    let path = Places::from_environment(environment)?.policy_file();
-    match fs::read_to_string(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        read => Ok(read.map_err(|error| format!("cannot read {}: {error}", path.display()))?),
+/// One notice names no more rules than this.
+const MAX_NAMED: usize = 5;
+/// The name in the store of the mode that a window starts in.
+const PREFERENCE: &str = "mode";
+
+pub struct Settings {
+    /// The mode to return to after planning.
+    pub unplanned: Mode,
+    /// Those that last for this conversation.
+    pub grants: Vec<String>,
+    pub trust: Trust,
+    /// What the user has been told, and is not told again.
+    fault: Option<String>,
+    warnings: Vec<String>,
+    lacks: BTreeSet<Lack>,
+}
+
+pub enum Done {
+    /// A file of the policy has changed.
+    Changed,
+    Looked(Arc<Policy>),
+    Learnt(Box<Learnt>),
+    /// Those of the store, for the host's list.
+    Grants(Result<Vec<String>, Fault>),
+    Withdrawn(Result<(), Fault>),
+    /// With the notice that says so, and whether `claude` must start again.
+    Edited(Result<String, Fault>, bool),
+}
+
+/// The answer to `get_settings`.
+#[derive(Deserialize)]
+pub struct ClaudeSettings {
+    sources: Vec<Source>,
+}
+
+#[derive(Deserialize)]
+struct Source {
+    source: String,
+    settings: Value,
+}
+
+impl ClaudeSettings {
+    pub fn managed(self) -> Value {
+        let managed = self
+            .sources
+            .into_iter()
+            .find(|it| it.source == "policySettings");
+        managed.map_or_else(|| json!({}), |it| it.settings)
     }
 }
 
-/// Replaces the file in one step. Text that is no sound policy is refused, with its line.
-pub fn write_policy(environment: &Environment, text: &str) -> Result<(), Failure> {
-    let places = Places::from_environment(environment)?;
-    Ok(Policy::save_text(&places, text)?)
+fn picked(workspace: &Workspace) -> Option<Mode> {
+    let store = workspace.store().ok()?;
+    store.preference(&workspace.project, PREFERENCE).ok()?
+}
+
+/// The mode last picked for the project, else the one of the user's settings.
+pub fn remembered_mode(basis: &mut Basis) -> Option<Mode> {
+    // A project's own choice counts only under trust.
+    basis.look(&[]);
+    let policy = basis.policy.current();
+    (picked(basis).map(|mode| policy.permitted(mode))).or(policy.default_mode)
+}
+
+fn remember_mode(workspace: &Workspace, mode: Mode) -> Result<(), Fault> {
+    // A store that cannot be opened has been reported at the start.
+    let Ok(store) = workspace.store() else {
+        return Ok(());
+    };
+    let saved = store.set_preference(&workspace.project, PREFERENCE, &mode);
+    saved.map_err(|error| store_fault(format!("The mode was not saved: {error}")))
+}
+
+/// All that holds in this project, for a person to read.
+pub fn list(basis: &mut Basis) -> Result<Event, Fault> {
+    let (settings, policy) = (basis.look(&[]).settings(), basis.policy.current());
+    let warnings = policy.broken.iter().chain(&policy.warnings);
+    Ok(Event::Settings {
+        settings,
+        rules: policy.listed_rules(),
+        warnings: warnings.cloned().collect(),
+    })
+}
+
+/// Changes `policy.toml`, and then says `told`.
+pub fn edit_policy<E: ToString>(
+    edit: impl FnOnce(&countersign_paths::Places) -> Result<(), E> + Send + 'static,
+    (told, needs_start): (String, bool),
+    jobs: &mut Jobs,
+) {
+    let job = |workspace: &Workspace| match edit(&workspace.project.places) {
+        Ok(()) => Ok(told),
+        Err(error) => Err(Fault::new(ErrorCode::Policy, error)),
+    };
+    jobs.run_in_order(job, move |told| Done::Edited(told, needs_start));
+}
+
+impl Settings {
+    pub fn new(workspace: &Workspace) -> Self {
+        Self {
+            unplanned: Mode::Default,
+            grants: Vec::new(),
+            trust: Trust::new(workspace.project.clone()),
+            fault: None,
+            warnings: Vec::new(),
+            lacks: BTreeSet::new(),
+        }
+    }
+
+    pub fn enter(&mut self, mode: Mode, view: &mut View) {
+        view.state.mode = mode;
+        if mode != Mode::Plan {
+            self.unplanned = mode;
+        }
+    }
+
+    pub fn set_mode(
+        &mut self,
+        mode: Mode,
+        child: &mut Child,
+        view: &mut View,
+        jobs: &mut Jobs,
+    ) -> Result<(), Fault> {
+        if let Some(cause) = jobs.handle.workspace.policy.last().forbids(mode) {
+            return Err(Fault::invalid(cause));
+        }
+        self.enter(mode, view);
+        jobs.run_in_order(move |it| remember_mode(it, mode), Message::Finished);
+        let mode = permission_mode(mode == Mode::Plan);
+        let request = json!({ "subtype": "set_permission_mode", "mode": mode });
+        child.ask(request, Message::Acknowledged);
+        Ok(())
+    }
+
+    /// An approved plan ends the planning that the user picked, for the next window too.
+    pub fn leave_plan(&self, view: &mut View, jobs: &mut Jobs) {
+        let mode = self.unplanned;
+        view.state.mode = mode;
+        let replace = move |workspace: &Workspace| match picked(workspace) {
+            Some(Mode::Plan) => remember_mode(workspace, mode),
+            _ => Ok(()),
+        };
+        jobs.run_in_order(replace, Message::Finished);
+    }
+
+    pub fn learn(&mut self, learnt: Learnt, view: &mut View, jobs: &mut Jobs) {
+        self.grants.retain(|rule| !learnt.grants.contains(rule));
+        self.grants.extend(learnt.grants);
+        let Some(news) = learnt.trust else { return };
+        self.trust.learn(news);
+        let standing = self.trust.standing();
+        if std::mem::replace(&mut view.state.trust, standing) != standing {
+            Self::look_at_policy(jobs);
+        }
+    }
+
+    pub fn look_at_policy(jobs: &mut Jobs) {
+        let looked = |policy: Result<_, _>| match policy {
+            Ok(policy) => Done::Looked(policy).into(),
+            Err(fault) => Message::Finished(Err(fault)),
+        };
+        jobs.run_in_order(|workspace| Ok(workspace.policy.current()), looked);
+    }
+
+    pub fn tell_grants(&self, saved: Vec<String>, view: &View) {
+        let saved = saved.into_iter().map(|rule| (rule, Scope::Project));
+        let own = (self.grants.iter()).map(|rule| (rule.clone(), Scope::Conversation));
+        let grants = saved.chain(own).map(|(it, scope)| grant::listed(it, scope));
+        let grants = grants.collect();
+        view.tell(&Event::Grants { grants });
+    }
+
+    pub fn revoke(&mut self, Grant { rule, scope, .. }: Grant, jobs: &mut Jobs) {
+        let is_own = |own: &mut String| scope == Scope::Conversation && *own == rule;
+        let was_own = self.grants.extract_if(.., is_own).count() > 0;
+        let revoke = move |it: &Workspace| {
+            let was_saved = scope == Scope::Project
+                && (it.store()?.revoke_grant(&it.project, &rule)).map_err(store_fault)?;
+            let unknown = || Fault::invalid(format!("There is no grant {rule} to revoke."));
+            ((was_own || was_saved).then(|| it.saved_grants())).ok_or_else(unknown)
+        };
+        jobs.run_in_order(revoke, Done::Grants);
+    }
+
+    /// Names what is wrong with a policy, and leaves a mode that it forbids.
+    pub fn follow_policy(&mut self, policy: &Policy, view: &mut View) {
+        if policy.broken != self.fault {
+            self.fault.clone_from(&policy.broken);
+            match &policy.broken {
+                Some(fault) => {
+                    let message = format!("{fault}. Every call asks until this is mended.");
+                    view.report(Fault::new(ErrorCode::Policy, message));
+                }
+                None => view.inform("The policy is sound again."),
+            }
+        }
+        let mut lines = policy.warnings.clone();
+        let known = std::mem::replace(&mut self.warnings, lines.clone());
+        lines.retain(|warning| !known.contains(warning));
+        if lines.len() > MAX_NAMED {
+            let more = lines.split_off(MAX_NAMED).len();
+            lines.push(format!("{more} more are listed under “Rules and trust”."));
+        }
+        if !lines.is_empty() {
+            view.show(notice(NoticeCode::Settings, lines.join("\n")));
+        }
+        view.state.forbidden_modes = policy.forbidden.iter().map(|(mode, _)| *mode).collect();
+        view.state.forbidden_modes.dedup();
+        if let Some(cause) = policy.forbids(self.unplanned) {
+            (self.unplanned, view.state.mode) = (Mode::Default, policy.permitted(view.state.mode));
+            let message = format!("{cause} The conversation goes on in the default mode.");
+            view.show(notice(NoticeCode::Settings, message));
+        }
+    }
+
+    pub fn name_lacks(&mut self, lacks: &[Lack], view: &mut View) {
+        for lack in lacks.iter().filter(|it| self.lacks.insert(Lack::clone(it))) {
+            let (code, user) = match &lack.user {
+                User::Server(name) => (NoticeCode::McpFailed, format!("The MCP server {name}")),
+                User::Helper(key) => (NoticeCode::Settings, format!("The command in `{key}`")),
+            };
+            let names = lack.variables.join(" and ");
+            view.show(Event::Notice {
+                code,
+                message: format!("{user} uses {names}, which Countersign withholds from claude."),
+                withheld: lack.variables.clone(),
+            });
+        }
+    }
 }

@@ -1,16 +1,25 @@
 //! The model's text and thinking, rendered as they stream in. A long block takes long to render, so
-//! the work leaves the loop as a [`Batch`], one at a time.
+//! the work leaves the loop as a batch, one at a time.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use countersign_protocol::{Event, NoticeCode, Text};
 use countersign_render::{Links, Step, Stream};
 
 use crate::{
+    engine::Message,
+    jobs::{Handle, Workspace},
     outbox::{self, Line},
+    request::Fault,
     runaway::Echoes,
-    viewer::{Viewer, notice},
+    view::{View, notice},
 };
+
+/// Streaming text is rendered at most this often.
+const FRAME: Duration = Duration::from_millis(25);
 
 /// The call of the subagent that speaks, or `None` for the main agent.
 pub type Speaker = Option<String>;
@@ -34,6 +43,7 @@ pub struct Speech {
     /// Each speaker's latest streamed message. `claude` also sends its blocks whole.
     streamed: BTreeMap<Speaker, String>,
     serial: u64,
+    pub next_frame: Option<Instant>,
 }
 
 /// A block's next step, before and after it is rendered.
@@ -42,8 +52,6 @@ struct Piece<T> {
     stream: Stream,
     content: T,
 }
-
-pub struct Batch(Vec<Piece<String>>);
 
 pub struct Rendered(Vec<Piece<Option<Line>>>);
 
@@ -59,14 +67,14 @@ impl Speech {
             .is_some_and(|streamed| streamed == id)
     }
 
-    pub fn push(&mut self, speaker: Speaker, thinking: bool, delta: &str, viewer: &mut Viewer) {
+    pub fn push(&mut self, speaker: Speaker, thinking: bool, delta: &str, view: &mut View) {
         if self.open_block(&speaker).is_none() {
             self.begin(speaker.clone(), thinking, String::new(), false);
         }
         if let Some(block) = self.open_block(&speaker) {
             block.unsent.push_str(delta);
             if thinking && block.echoes.push(delta) {
-                viewer.show(&notice(
+                view.show(notice(
                     NoticeCode::Repetition,
                     "The model's thinking is repeating itself.",
                 ));
@@ -102,13 +110,15 @@ impl Speech {
         self.blocks.iter().any(|block| block.ended)
     }
 
-    /// There is something to render, and no batch is out.
-    pub fn has_batch(&self) -> bool {
-        self.blocks.iter().all(|block| block.stream.is_some())
-            && self.blocks.iter().any(Block::is_due)
-    }
-
-    pub fn take_batch(&mut self) -> Batch {
+    /// Sends a batch out, if none is. The end of a block goes at once, since all that follows waits for it.
+    pub fn render(&mut self, handle: &Handle, now: Instant) {
+        let has_batch = self.blocks.iter().all(|block| block.stream.is_some())
+            && self.blocks.iter().any(Block::is_due);
+        self.next_frame = has_batch.then(|| self.next_frame.unwrap_or(now + FRAME));
+        let at_once = self.is_finishing();
+        if (self.next_frame.take_if(|due| at_once || *due <= now)).is_none() {
+            return;
+        }
         let piece = |block: &mut Block| {
             let Text {
                 id,
@@ -126,10 +136,22 @@ impl Speech {
             })
         };
         let due = self.blocks.iter_mut().filter(|block| block.is_due());
-        Batch(due.filter_map(piece).collect())
+        let batch: Vec<_> = due.filter_map(piece).collect();
+        let render = |workspace: &Workspace| {
+            let pieces = batch.into_iter().map(|it| it.render(&workspace.links));
+            Rendered(pieces.collect())
+        };
+        handle.spawn(|handle| async move { Message::Rendered(handle.work(render).await) });
     }
 
-    pub fn show(&mut self, Rendered(pieces): Rendered, viewer: &mut Viewer) {
+    pub fn show(&mut self, rendered: Result<Rendered, Fault>, view: &mut View) {
+        let pieces = match rendered {
+            Ok(Rendered(pieces)) => pieces,
+            Err(fault) => {
+                self.forget();
+                return view.report(fault);
+            }
+        };
         for Piece {
             text: step,
             stream,
@@ -145,20 +167,15 @@ impl Speech {
             };
             block.stream = Some(stream);
             let Some(line) = content else { continue };
-            let is_whole = step.replace || block.shown.html.is_empty();
-            if is_whole {
-                block.shown.html = step.html;
-            } else {
-                block.shown.html.push_str(&step.html);
+            if step.replace {
+                block.shown.html.clear();
             }
+            block.shown.html.push_str(&step.html);
             (block.shown.tail, block.shown.done) = (step.tail, step.done);
-            if step.done && is_whole {
-                viewer.show_line(line);
-                continue;
-            }
-            viewer.tell_line(line);
+            view.tell_line(line);
             if step.done {
-                viewer.remember(&Event::Text(block.shown.clone()));
+                let whole = Event::Text(block.shown.clone());
+                view.transcript.push(whole.into(), block.shown.html.len());
             }
         }
         self.blocks.retain(|block| !block.shown.done);
@@ -192,17 +209,6 @@ impl Speech {
 impl Block {
     fn is_due(&self) -> bool {
         self.ended || !self.unsent.is_empty()
-    }
-}
-
-impl Batch {
-    pub fn render(self, links: &Links) -> Rendered {
-        Rendered(
-            self.0
-                .into_iter()
-                .map(|piece| piece.render(links))
-                .collect(),
-        )
     }
 }
 

@@ -3,10 +3,33 @@
 use countersign_protocol::claude::Hook;
 use serde_json::{Map, Value, json};
 
-use crate::broker::{Gate, OWN_REASON, Reply};
+use crate::calls::{Gate, OWN_REASON, Reply};
 
 /// In seconds: about 23 days, just under what a JavaScript timer can hold. A card holds its hook open.
 const HOOK_TIMEOUT: u32 = 2_000_000;
+
+/// What can reach the model.
+pub enum ToClaude {
+    Prompt {
+        uuid: String,
+        blocks: Vec<Value>,
+        /// `claude` must run it as a slash command. Any other text it must leave alone, mentions too.
+        is_command: bool,
+    },
+    /// To the request with this id.
+    Response(String, Response),
+}
+
+pub enum Response {
+    /// Lets the hook of this event go on, with these words for the model.
+    Proceed(&'static str, Vec<String>),
+    Block(String),
+    Decision(Gate, Reply),
+    /// From the host's MCP server.
+    Tool(Value),
+    /// With `onFailure: "block"`, and for `can_use_tool`, an error is a refusal.
+    Error(String),
+}
 
 /// Without `onFailure`, a hook that fails lets the call through. With a snapshot of the system prompt,
 /// a resumed conversation would keep its old instructions.
@@ -24,19 +47,36 @@ pub fn request(id: &str, body: Value) -> Value {
     json!({ "type": "control_request", "request_id": id, "request": body })
 }
 
-pub fn response(id: &str, body: Value) -> Value {
-    json!({ "type": "control_response", "response": { "subtype": "success", "request_id": id, "response": body } })
-}
-
-pub fn failure(id: &str, error: &str) -> Value {
-    json!({ "type": "control_response", "response": { "subtype": "error", "request_id": id, "error": error } })
-}
-
-/// `composed` keeps `claude` from reading the files that the text mentions, and from running a slash command.
-pub fn prompt(uuid: &str, content: Vec<Value>, composed: bool) -> Value {
-    let message = json!({ "role": "user", "content": content });
-    let frame = json!({ "type": "user", "uuid": uuid, "message": message });
-    with(frame, "client_composed", composed.then_some(true.into()))
+pub fn frame(message: ToClaude) -> Value {
+    let (id, response) = match message {
+        ToClaude::Response(id, response) => (id, response),
+        ToClaude::Prompt {
+            uuid,
+            blocks,
+            is_command,
+        } => {
+            let message = json!({ "role": "user", "content": blocks });
+            let frame = json!({ "type": "user", "uuid": uuid, "message": message });
+            return with(
+                frame,
+                "client_composed",
+                (!is_command).then_some(true.into()),
+            );
+        }
+    };
+    let success = |body| json!({ "subtype": "success", "request_id": id, "response": body });
+    let response = match response {
+        Response::Proceed(_, words) if words.is_empty() => success(json!({})),
+        Response::Proceed(event, words) => {
+            let output = json!({ "hookEventName": event, "additionalContext": words.join("\n\n") });
+            success(json!({ "hookSpecificOutput": output }))
+        }
+        Response::Block(reason) => success(json!({ "decision": "block", "reason": reason })),
+        Response::Decision(gate, decision) => success(reply(gate, decision)),
+        Response::Tool(body) => success(body),
+        Response::Error(error) => json!({ "subtype": "error", "request_id": id, "error": error }),
+    };
+    json!({ "type": "control_response", "response": response })
 }
 
 pub fn uuid() -> String {
@@ -62,18 +102,7 @@ pub fn image_block(media_type: &str, data: &str) -> Value {
     json!({ "type": "image", "source": { "type": "base64", "media_type": media_type, "data": data } })
 }
 
-/// Lets a hook other than a permission hook go on, with a word for the model if there is one.
-pub fn proceed(event: &str, context: Option<String>) -> Value {
-    let output =
-        context.map(|context| json!({ "hookEventName": event, "additionalContext": context }));
-    with(json!({}), "hookSpecificOutput", output)
-}
-
-pub fn block(reason: &str) -> Value {
-    json!({ "decision": "block", "reason": reason })
-}
-
-pub fn reply(gate: Gate, reply: Reply) -> Value {
+fn reply(gate: Gate, reply: Reply) -> Value {
     let hook = |event: &str, decision: &str, key: &str, value: Option<Value>| {
         let output = json!({ "hookEventName": event, "permissionDecision": decision });
         json!({ "hookSpecificOutput": with(output, key, value) })

@@ -69,7 +69,7 @@ pub(crate) struct Schema {
 }
 
 pub(crate) struct Database {
-    path: PathBuf,
+    pub path: PathBuf,
     connection: Mutex<Connection>,
 }
 

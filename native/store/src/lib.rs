@@ -7,6 +7,7 @@ mod baseline;
 mod changes;
 mod database;
 mod log;
+mod news;
 mod permissions;
 mod preferences;
 mod redact;

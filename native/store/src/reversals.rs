@@ -115,7 +115,9 @@ impl Store {
                 )?;
             }
             finish(transaction, undo, report)
-        })
+        })?;
+        self.announce();
+        Ok(())
     }
 
     /// Takes away what `undo` marked on these paths.
@@ -152,7 +154,9 @@ impl Store {
                 transaction.execute(&statement, [undo])?;
             }
             finish(transaction, signed(redo), report)
-        })
+        })?;
+        self.announce();
+        Ok(())
     }
 
     /// The project's undos of which something can be redone, the latest first.

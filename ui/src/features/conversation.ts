@@ -33,14 +33,7 @@ export function conversation(page: Page): void {
     if (RETRIED.includes(message.code)) entry.lastElementChild?.append(retry);
     page.report(entry, message.message);
   });
-  page.on("notice", (message) => {
-    // The sandbox's report has this, with Undo.
-    if (message.code === "new_settings") return;
-    // The status line has this, with the wait.
-    const retrying = page.state?.retrying;
-    if (retrying && message.message.startsWith(retrying.cause)) return;
-    page.report(noticeEntry(message, send), message.message);
-  });
+  page.on("notice", (message) => page.report(noticeEntry(message, send), message.message));
   page.on("turn_end", () => {
     transcript.turnEnded();
     page.announcer.say(transcript.lastReply || "Claude has finished.");

@@ -2,13 +2,14 @@
 
 import { stakeList } from "../cards/stakes";
 import type { Page } from "../page";
-import { conflictView } from "../panels/conflict";
+import { conflictTitle, conflictView } from "../panels/conflict";
 import { ReviewPanel } from "../panels/review";
 import { ReviewComments } from "../panels/review-comments";
 import { COMMIT, keyOf, scopesOf } from "../panels/review-scopes";
-import type { Card, Conflict, Reversed } from "../protocol";
+import type { Card, Reversed } from "../protocol";
 import { Changes, pathsOf } from "../transcript/changes";
 import { el, textButton } from "../view/dom";
+import { icon } from "../view/icons";
 import { baseName } from "../view/links";
 
 export function review(page: Page): void {
@@ -18,8 +19,6 @@ export function review(page: Page): void {
   /** The files whose part of an open review is out of date. */
   const stale = new Set<string>();
   let ofCommit: number[] = [];
-  /** Until the error that follows it. */
-  let conflict: Conflict | undefined;
 
   const open = (scope: string) => {
     panel.wanted = scope;
@@ -64,15 +63,10 @@ export function review(page: Page): void {
   page.on("review_draft", ({ comments }) => tray.restore(comments));
   page.on("review", (message) => panel.show(message));
   page.on("conflict", (message) => {
-    conflict = message;
-    if (page.panels.current === panel) panel.showConflict(message);
-  });
-  page.on("error", ({ code }) => {
-    const entry = [...transcript.feed.element.querySelectorAll("[data-error=conflict] > div")].at(-1);
-    if (conflict && code === "conflict") entry?.replaceWith(conflictView(conflict, relative, send));
-    // The open review shows it already.
-    if (conflict && page.panels.current === panel) page.announcer.dismiss();
-    conflict = undefined;
+    const entry = el("div", "callout error", icon("error"), conflictView(message, relative, send));
+    if (page.panels.current !== panel) return page.report(entry, conflictTitle(message));
+    transcript.feed.add(entry);
+    panel.showConflict(message);
   });
   page.afterBatch(() => {
     if (stale.size > 0 && page.panels.current === panel) panel.refresh([...stale]);
@@ -101,7 +95,7 @@ function followCommitCards(page: Page, review: (changes: number[]) => void): voi
   });
   page.on("unreviewed", ({ call, paths, unlisted }) => {
     const card = byCall.get(call);
-    if (card) draw({ ...card, unreviewed: paths, unlisted: { at_risk: 0, unrecoverable: 0, unreviewed: unlisted } });
+    if (card?.kind === "tool") draw({ ...card, unreviewed: paths, unlisted: { at_risk: 0, unrecoverable: 0, unreviewed: unlisted } });
   });
   page.on("tool_result", ({ id }) => byCall.delete(id));
 }

@@ -277,6 +277,48 @@ export type TaskEnd = ("completed" | "failed" | "stopped") | "lost";
  * Why a result is neither a plain success nor a plain failure.
  */
 export type CallEnd = "stopped" | "rejected" | "background";
+export type Card = {
+  /**
+   * Why this card replaces one that was already answered.
+   */
+  again?: string;
+  /**
+   * The subagent that asks.
+   */
+  agent?: string;
+  /**
+   * The id of the `tool_call` that waits.
+   */
+  call?: string;
+  findings: Finding[];
+  id: string;
+  input: unknown;
+  /**
+   * Why there is no `offer`, in one sentence.
+   */
+  no_offer?: string;
+  /**
+   * Further plain-text remarks, such as the summary that stands in for a binary diff.
+   */
+  notes?: string[];
+  /**
+   * What `grant: true` would save.
+   */
+  offer?: Offer;
+  /**
+   * Why this asks, in one sentence.
+   */
+  reason: string;
+  /**
+   * The MCP server that would be called, or that asks.
+   */
+  server?: string;
+  /**
+   * What that subagent was started for, in the model's words.
+   */
+  task?: string;
+  tool: string;
+} & Card1;
 /**
  * The kind of risk that a finding names.
  */
@@ -292,7 +334,6 @@ export type Category =
   | "unreadable"
   | "loop"
   | "rule";
-export type CardKind = ("tool" | "edit") | "question" | "plan" | "elicitation" | "trust" | "network";
 /**
  * How long a grant lasts.
  */
@@ -312,6 +353,36 @@ export type Phrase =
   | {
       kind: "path";
       text: string;
+    };
+export type Card1 =
+  | ({
+      kind: "tool";
+    } & ToolCard)
+  | ({
+      kind: "edit";
+    } & EditCard)
+  | {
+      kind: "question";
+    }
+  | {
+      /**
+       * The plan, as sanitized HTML.
+       */
+      html: string;
+      kind: "plan";
+    }
+  | {
+      kind: "elicitation";
+    }
+  | {
+      kind: "trust";
+      /**
+       * What the project would run or read.
+       */
+      settings: ProjectSetting[];
+    }
+  | {
+      kind: "network";
     };
 /**
  * How a card ended.
@@ -346,14 +417,7 @@ export type ErrorCode =
   | "model_failed"
   | "hooks_bypassed";
 export type NoticeCode =
-  | ("info" | "mcp_failed")
-  | "failures"
-  | "repetition"
-  | "mismatch"
-  | "tasks_lost"
-  | "sandbox_unavailable"
-  | "new_settings"
-  | "settings";
+  ("info" | "mcp_failed") | "failures" | "repetition" | "mismatch" | "tasks_lost" | "sandbox_unavailable" | "settings";
 /**
  * What happens to a call. Ordered by strictness, so combining two is `max`.
  */
@@ -657,6 +721,10 @@ export interface State {
    */
   model_in_use?: string;
   models: Choice[];
+  /**
+   * What the user has opened for once, until its command has run again.
+   */
+  openings?: Opening[];
   project: string;
   queue: QueuedPrompt[];
   retrying?: Retrying;
@@ -725,6 +793,17 @@ export interface Limit {
    */
   resets?: number;
   standing: LimitStanding;
+}
+/**
+ * What one rerun of a command may do: read a path, or without `read` run outside the sandbox.
+ */
+export interface Opening {
+  /**
+   * The call from whose report it was given.
+   */
+  call: string;
+  command: string;
+  read?: string;
 }
 export interface QueuedPrompt {
   /**
@@ -837,111 +916,6 @@ export interface PatchHunk {
    */
   lines: string[];
 }
-export interface Card {
-  /**
-   * The whole file as proposed: LF, no BOM.
-   */
-  after?: string;
-  /**
-   * Why this card replaces one that was already answered.
-   */
-  again?: string;
-  /**
-   * The subagent that asks.
-   */
-  agent?: string;
-  /**
-   * Uncommitted files that the call would lose.
-   */
-  at_risk?: string[];
-  /**
-   * The whole file now: LF, no BOM. Absent for a binary or oversized file.
-   */
-  before?: string;
-  /**
-   * The id of the `tool_call` that waits.
-   */
-  call?: string;
-  /**
-   * The changes in whose `review` those are.
-   */
-  changes?: number[];
-  /**
-   * The answer may have a `command`.
-   */
-  command_editable?: boolean;
-  /**
-   * The edit creates the file.
-   */
-  creates?: boolean;
-  findings: Finding[];
-  /**
-   * Sanitized HTML.
-   */
-  html?: string;
-  id: string;
-  /**
-   * What `.editorconfig` says about the file.
-   */
-  indent?: Indent;
-  input: unknown;
-  kind: CardKind;
-  /**
-   * The parts of `input.command` that are the reason to ask.
-   */
-  marks?: Span[];
-  /**
-   * `after` with the user's edits from a proposal that went stale; the page offers it.
-   */
-  merged?: string;
-  /**
-   * Why there is no `offer`, in one sentence.
-   */
-  no_offer?: string;
-  /**
-   * Further plain-text remarks, such as the summary that stands in for a binary diff.
-   */
-  notes?: string[];
-  /**
-   * What `grant: true` would save.
-   */
-  offer?: Offer;
-  path?: string;
-  /**
-   * The model's command, where `input.command` is the user's version of it.
-   */
-  proposed_command?: string;
-  /**
-   * Why this asks, in one sentence.
-   */
-  reason: string;
-  /**
-   * With the sandbox on: whether the command would run inside it.
-   */
-  sandboxed?: boolean;
-  /**
-   * The MCP server that would be called, or that asks.
-   */
-  server?: string;
-  settings?: ProjectSetting[];
-  /**
-   * What that subagent was started for, in the model's words.
-   */
-  task?: string;
-  tool: string;
-  /**
-   * Present if one of those three lists was cut.
-   */
-  unlisted?: Unlisted;
-  /**
-   * What the call would destroy and undo could not bring back.
-   */
-  unrecoverable?: string[];
-  /**
-   * For a commit or a push: changed files that nobody has reviewed.
-   */
-  unreviewed?: string[];
-}
 /**
  * One risk in a call.
  */
@@ -965,17 +939,6 @@ export interface Span {
   start: number;
 }
 /**
- * How a file is indented. What is absent is to be taken from its text.
- */
-export interface Indent {
-  /**
-   * The columns of one level.
-   */
-  size?: number;
-  tab_width?: number;
-  tabs?: boolean;
-}
-/**
  * The grants that a card offers.
  */
 export interface Offer {
@@ -985,6 +948,112 @@ export interface Offer {
    * What they cover.
    */
   words: Phrase[];
+}
+/**
+ * The files that a call puts at stake.
+ */
+export interface ToolCard {
+  /**
+   * Uncommitted files that the call would lose.
+   */
+  at_risk?: string[];
+  /**
+   * The changes in whose `review` those are.
+   */
+  changes?: number[];
+  /**
+   * The answer may have a `command`.
+   */
+  command_editable?: boolean;
+  /**
+   * The parts of `input.command` that are the reason to ask.
+   */
+  marks?: Span[];
+  /**
+   * The model's command, where `input.command` is the user's version of it.
+   */
+  proposed_command?: string;
+  /**
+   * With the sandbox on: whether the command would run inside it.
+   */
+  sandboxed?: boolean;
+  /**
+   * Present if one of those three lists was cut.
+   */
+  unlisted?: Unlisted;
+  /**
+   * What the call would destroy and undo could not bring back.
+   */
+  unrecoverable?: string[];
+  /**
+   * For a commit or a push: changed files that nobody has reviewed.
+   */
+  unreviewed?: string[];
+}
+/**
+ * How many more files each of a card's lists has than it names.
+ */
+export interface Unlisted {
+  at_risk: number;
+  unrecoverable: number;
+  unreviewed: number;
+}
+/**
+ * The files that a call puts at stake.
+ */
+export interface EditCard {
+  /**
+   * The whole file as proposed: LF, no BOM.
+   */
+  after?: string;
+  /**
+   * Uncommitted files that the call would lose.
+   */
+  at_risk?: string[];
+  /**
+   * The whole file now: LF, no BOM. Absent for a binary or oversized file.
+   */
+  before?: string;
+  /**
+   * The changes in whose `review` those are.
+   */
+  changes?: number[];
+  /**
+   * The edit creates the file.
+   */
+  creates?: boolean;
+  /**
+   * What `.editorconfig` says about the file.
+   */
+  indent?: Indent;
+  /**
+   * `after` with the user's edits from a proposal that went stale; the page offers it.
+   */
+  merged?: string;
+  path: string;
+  /**
+   * Present if one of those three lists was cut.
+   */
+  unlisted?: Unlisted;
+  /**
+   * What the call would destroy and undo could not bring back.
+   */
+  unrecoverable?: string[];
+  /**
+   * For a commit or a push: changed files that nobody has reviewed.
+   */
+  unreviewed?: string[];
+}
+/**
+ * How a file is indented. What is absent is to be taken from its text.
+ */
+export interface Indent {
+  /**
+   * The columns of one level.
+   */
+  size?: number;
+  tab_width?: number;
+  tabs?: boolean;
 }
 /**
  * One thing that a project's agent settings would run, read or change.
@@ -1006,14 +1075,6 @@ export interface ProjectSetting {
    * The file that holds it.
    */
   path: string;
-}
-/**
- * How many more files each of a card's lists has than it names.
- */
-export interface Unlisted {
-  at_risk: number;
-  unrecoverable: number;
-  unreviewed: number;
 }
 /**
  * What the user has entered on a card that still waits. It answers nothing.
@@ -1180,7 +1241,7 @@ export interface Left {
   reason: string;
 }
 /**
- * Why an undo or a redo wrote nothing. The error `conflict` follows.
+ * Why an undo or a redo wrote nothing.
  */
 export interface Conflict {
   clashes: Clash[];

@@ -49,7 +49,11 @@ const PROVIDERS: [(&str, &[&str]); 5] = [
 ];
 
 /// `CLAUDE_CODE_SIMPLE` would drop our hooks, and `CLAUDECODE` would make the child take itself for a nested one.
-const DROPPED: [&str; 3] = ["CLAUDE_CODE_SIMPLE", "CLAUDECODE", super::MEMORY_SWITCH];
+const DROPPED: [&str; 3] = [
+    "CLAUDE_CODE_SIMPLE",
+    "CLAUDECODE",
+    super::process::MEMORY_SWITCH,
+];
 
 /// Names a script that `claude` runs in each command's shell, before the command.
 const PROLOGUE: &str = "CLAUDE_ENV_FILE";

@@ -1,230 +1,158 @@
-//! One run of `claude`, behind its supervisor.
+//! `claude`: its launch, the one that runs, and all that is written to it.
 
+mod background;
+mod control;
 pub mod environment;
 mod frames;
+pub mod launch;
 pub mod locate;
 pub mod login;
+mod mcp;
 mod plugins;
+mod process;
 pub mod servers;
+mod start;
+pub mod tasks;
 
-use std::{io, path::Path, process::Stdio, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf, time::Instant};
 
-use countersign_paths::Environment;
-use countersign_protocol::{MAX_CHILD_FRAME, claude::Frame};
-use serde_json::{Value, json};
-use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
-    process::{self, ChildStdin, Command},
-    sync::mpsc,
-    task::JoinHandle,
-    time::timeout,
+pub use background::Done as BackgroundDone;
+pub use control::{Response, Unanswered, accepted};
+use launch::Launch;
+pub use mcp::Done as McpDone;
+use process::Process;
+pub use process::{Output, permission_mode};
+use serde_json::Value;
+pub use start::{Done, find};
+use tempfile::NamedTempFile;
+
+use crate::{
+    jobs::{Basis, Handle, Jobs},
+    trust::Sources,
+    view::View,
+    wire::{self, ToClaude},
 };
 
-use crate::{rewind::Cut, supervise, trust::Sources, wire};
-
-/// Makes `claude` read the `CLAUDE.md` of a folder that `--add-dir` names.
-const MEMORY_SWITCH: &str = "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD";
-const STREAMING: [&str; 8] = [
-    "--input-format",
-    "stream-json",
-    "--output-format",
-    "stream-json",
-    "--verbose",
-    "--include-partial-messages",
-    "--permission-prompt-tool",
-    "stdio",
-];
-/// This flag outranks the user's settings, where the variable would silently drop our hooks.
-const PINNED: [&str; 2] = ["--settings", r#"{"env":{"CLAUDE_CODE_SIMPLE":"0"}}"#];
-const STDERR_KEPT: usize = 2000;
-const LAST_REQUEST: Duration = Duration::from_secs(5);
-
-pub struct Launch<'a> {
-    pub supervisor: &'a Path,
-    pub claude: &'a Path,
-    pub project: &'a Path,
-    pub environment: Environment,
-    pub sources: Sources,
-    /// A file of further MCP servers.
-    pub servers: Option<&'a Path>,
-    /// The child knows two modes only. The core applies the lenient ones.
-    pub plan: bool,
-    pub model: Option<&'a str>,
-    pub resume: Option<&'a str>,
-    pub cut: Option<&'a Cut>,
-}
-
-#[derive(Debug)]
-pub enum Output {
-    Frame(Box<Frame>),
-    /// A line that is no frame.
-    Malformed(String),
-    /// A frame past the limit. Nothing follows it.
-    TooLarge,
-    /// How it ended, with the last that it wrote to stderr.
-    Exited(String),
-}
-
-/// Each run has its own channels, so nothing of an old one can reach its successor.
 pub struct Child {
-    input: mpsc::UnboundedSender<Value>,
-    output: mpsc::Receiver<Output>,
-    ended: JoinHandle<()>,
+    pub launch: Launch,
+    pub run: Option<Run>,
+    handle: Handle,
+    /// A child has ended at its start because it was handed the user's local MCP servers.
+    refuses_servers: bool,
+    /// The background work that the host knows of.
+    listed: Vec<countersign_protocol::Task>,
+    serial: u64,
 }
 
-pub fn permission_mode(plan: bool) -> &'static str {
-    if plan { "plan" } else { "default" }
+/// One child, with all that ends when it does.
+pub struct Run {
+    pub id: u64,
+    process: Process,
+    sources: Sources,
+    pub withheld: Vec<String>,
+    lacks: Vec<servers::Lack>,
+    /// The user's local MCP servers, with their tokens, until it has read them.
+    handed_servers: Option<NamedTempFile>,
+    /// What its commands run first.
+    _prologue: Option<NamedTempFile>,
+    /// It has been given the tool that asks the editor.
+    pub serves_host_tool: bool,
+    requests: control::Requests,
+    /// Ours, until they are sent.
+    responses: Vec<Value>,
+    /// Comes before its next output.
+    pub postponed: Option<Output>,
+    /// Where its shell stands.
+    pub cwd: Option<PathBuf>,
+    pub tasks: tasks::Tasks,
+    next_poll: Option<Instant>,
+    /// The names and aliases of its slash commands.
+    pub commands: BTreeSet<String>,
+    /// It has compacted in this turn, after which it repeats the output of recent slash commands.
+    pub compacted: bool,
+    servers: mcp::Servers,
 }
 
 impl Child {
-    pub fn spawn(launch: Launch<'_>) -> io::Result<Self> {
-        let mut command = Command::new(std::path::absolute(launch.supervisor)?);
-        command
-            .args(["supervise", "--"])
-            .arg(launch.claude)
-            .args(STREAMING)
-            .args(PINNED);
-        command.args(["--permission-mode", permission_mode(launch.plan)]);
-        command.args(launch.model.map(|model| format!("--model={model}")));
-        command.args(launch.resume.map(|session| format!("--resume={session}")));
-        if let Some(cut) = launch.cut.filter(|_| launch.resume.is_some()) {
-            command.arg(format!("--resume-session-at={}", cut.after));
-            command.args(cut.fork.then_some("--fork-session"));
+    pub fn new(handle: Handle) -> Self {
+        Self {
+            launch: Launch::default(),
+            run: None,
+            handle,
+            refuses_servers: false,
+            listed: Vec::new(),
+            serial: 0,
         }
-        command
-            .env_clear()
-            .envs(launch.environment)
-            .current_dir(launch.project);
-        if launch.sources != Sources::Project {
-            command.args(["--setting-sources", "user"]);
-        }
-        if let Some(file) = launch.servers {
-            command.arg("--mcp-config").arg(file);
-        }
-        if launch.sources == Sources::Memory {
-            command
-                .arg("--add-dir")
-                .arg(launch.project)
-                .env(MEMORY_SWITCH, "1");
-        }
-        supervise::detach(&mut command);
-        let mut process = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-
-        let (input, pending) = mpsc::unbounded_channel();
-        let (read, output) = mpsc::channel(32);
-        tokio::spawn(write(
-            process.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?,
-            pending,
-        ));
-        Ok(Self {
-            input,
-            output,
-            ended: tokio::spawn(follow(process, read)),
-        })
-    }
-
-    /// A child that has died takes nothing, and [`Self::next`] reports its end.
-    pub fn send(&self, frame: Value) {
-        drop(self.input.send(frame));
     }
 
     pub async fn next(&mut self) -> Output {
-        self.output
-            .recv()
-            .await
-            .unwrap_or_else(|| Output::Exited("for an unknown reason".to_owned()))
-    }
-
-    /// Switches off every hook but ours, for a child that is about to end. Its other output is dropped.
-    pub async fn disable_hooks(&mut self) {
-        const ID: &str = "last";
-        self.send(wire::request(
-            ID,
-            json!({ "subtype": "apply_flag_settings", "settings": { "disableAllHooks": true } }),
-        ));
-        let answered = async {
-            while let Some(output) = self.output.recv().await {
-                if let Output::Frame(frame) = output
-                    && matches!(*frame, Frame::ControlResponse { response } if response.request_id == ID)
-                {
-                    return;
-                }
-            }
-        };
-        if timeout(LAST_REQUEST, answered).await.is_err() {
-            tracing::warn!("claude ends with its hooks on");
-        }
-    }
-
-    /// Closes the pipe behind what is queued, at which the supervisor ends the whole process tree.
-    pub fn end(self) -> impl Future<Output = ()> {
-        let Self { ended, .. } = self;
-        async {
-            if timeout(supervise::GRACE + Duration::from_secs(3), ended)
-                .await
-                .is_err()
-            {
-                tracing::warn!("the supervisor is slow to end");
-            }
-        }
-    }
-}
-
-async fn write(
-    mut stdin: ChildStdin,
-    mut pending: mpsc::UnboundedReceiver<Value>,
-) -> io::Result<()> {
-    while let Some(frame) = pending.recv().await {
-        let mut line = serde_json::to_vec(&frame)?;
-        line.push(b'\n');
-        stdin.write_all(&line).await?;
-    }
-    Ok(())
-}
-
-async fn follow(mut process: process::Child, to: mpsc::Sender<Output>) {
-    let (Some(stdout), Some(stderr)) = (process.stdout.take(), process.stderr.take()) else {
-        return;
-    };
-    let (_, said, status) = tokio::join!(relay(stdout, &to), last_words(stderr), process.wait());
-    let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
-    let cause = if said.is_empty() {
-        format!("({status})")
-    } else {
-        format!("({status}): {said}")
-    };
-    drop(to.send(Output::Exited(cause)).await);
-}
-
-/// Reads to the end even when nobody listens, so that the child is never stuck on a full pipe.
-async fn relay(stdout: impl AsyncRead + Unpin, to: &mpsc::Sender<Output>) {
-    let mut stdout = BufReader::with_capacity(64 << 10, stdout);
-    loop {
-        let output = match frames::read_line(&mut stdout, MAX_CHILD_FRAME).await {
-            Ok(Some(line)) if line.trim_ascii().is_empty() => continue,
-            Ok(Some(line)) => match frames::parse(&line) {
-                Ok(frame) => Output::Frame(Box::new(frame)),
-                Err(cause) => Output::Malformed(cause.to_string()),
+        match &mut self.run {
+            Some(run) => match run.postponed.take() {
+                Some(output) => output,
+                None => run.process.next().await,
             },
-            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Output::TooLarge,
-            Ok(None) | Err(_) => return,
-        };
-        drop(to.send(output).await);
+            None => std::future::pending().await,
+        }
     }
-}
 
-async fn last_words(mut stderr: impl AsyncRead + Unpin) -> String {
-    let mut kept = Vec::new();
-    while stderr
-        .read_buf(&mut kept)
-        .await
-        .is_ok_and(|count| count > 0)
-    {
-        kept.drain(..kept.len().saturating_sub(STDERR_KEPT));
+    pub fn id(&self) -> Option<u64> {
+        self.run.as_ref().map(|run| run.id)
     }
-    String::from_utf8_lossy(&kept).trim().to_owned()
+
+    /// The child, once it has answered `initialize`.
+    pub fn ready(&self) -> Option<&Run> {
+        self.run.as_ref().filter(|_| self.launch.is_ready())
+    }
+
+    /// Where its shell stands, or else the project.
+    pub fn cwd(&self) -> &PathBuf {
+        let cwd = self.run.as_ref().and_then(|run| run.cwd.as_ref());
+        cwd.unwrap_or(&self.handle.workspace.project.root)
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        let run = self.run.as_ref()?;
+        (run.requests.deadline().into_iter().chain(run.next_poll)).min()
+    }
+
+    /// All text that the core gives the model goes this way, but for the instructions at the start.
+    pub fn send(&mut self, message: ToClaude) {
+        let Some(run) = &mut self.run else { return };
+        match message {
+            ToClaude::Prompt { .. } => run.process.send(wire::frame(message)),
+            ToClaude::Response(..) => run.responses.push(wire::frame(message)),
+        }
+    }
+
+    pub fn respond(&mut self, request: String, response: wire::Response) {
+        self.send(ToClaude::Response(request, response));
+    }
+
+    /// Responses wait behind a prompt that steers, or `claude` would take its next step without it.
+    pub fn send_responses(&mut self) {
+        if let Some(run) = &mut self.run {
+            for response in run.responses.drain(..) {
+                run.process.send(response);
+            }
+        }
+    }
+
+    /// Ends the child, which comes back as [`Done::Ended`].
+    pub fn retire(&mut self, basis: Basis, view: &mut View, jobs: &mut Jobs) {
+        self.send_responses();
+        let Some(run) = self.run.take() else { return };
+        self.launch.gone();
+        background::lose(&run.tasks, view);
+        run.requests.abandon(&self.handle);
+        let (mut process, sources) = (run.process, run.sources);
+        jobs.start(|_| async move {
+            // As it ends, `claude` runs the project's `SessionEnd` hooks, whose scripts may have changed.
+            let look = |basis: &mut Basis| basis.look(&[]).loading().sources;
+            if sources == Sources::Project && basis.work(look).await != Ok(Sources::Project) {
+                process.disable_hooks().await;
+            }
+            process.end().await;
+            Done::Ended
+        });
+    }
 }

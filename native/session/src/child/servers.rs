@@ -1,6 +1,6 @@
 //! The user's MCP servers and helper commands, as `claude`'s own files list them.
 
-use std::{io, path::Path};
+use std::{fs, io, path::Path, time::Duration};
 
 use countersign_guard::Policy;
 use countersign_paths::{Environment, Project};
@@ -17,6 +17,11 @@ const HELPERS: [&str; 4] = [
     "awsCredentialExport",
     "otelHeadersHelper",
 ];
+
+/// How the file is named that hands servers over.
+const HANDED: &str = "servers-";
+/// By then a child has read its file, or has been ended.
+const READ_WITHIN: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Servers {
@@ -90,7 +95,7 @@ impl Servers {
         }
         let write = || -> io::Result<_> {
             let file = tempfile::Builder::new()
-                .prefix("servers-")
+                .prefix(HANDED)
                 .suffix(".json")
                 .tempfile_in(&project.places.data)?;
             serde_json::to_writer(file.as_file(), &json!({ "mcpServers": self.local }))?;
@@ -130,8 +135,22 @@ impl Servers {
     }
 }
 
+/// Removes the files of a core that was killed while its child started.
+pub fn remove_leftovers(project: &Project) {
+    for entry in fs::read_dir(&project.places.data)
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if entry.file_name().to_string_lossy().starts_with(HANDED) && age() > Some(READ_WITHIN) {
+            drop(fs::remove_file(entry.path()));
+        }
+    }
+}
+
 pub(super) fn json_of(file: &Path) -> Value {
-    let text = file.is_file().then(|| std::fs::read_to_string(file));
+    let text = file.is_file().then(|| fs::read_to_string(file));
     let text = text.and_then(Result::ok).unwrap_or_default();
     serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
 }

@@ -115,7 +115,7 @@ fn refuse_all(conversation: &Conversation) -> Result<usize, String> {
             .map_err(|error| error.to_string())?
             .message
         {
-            Event::Card(card) if card.kind == CardKind::Trust => {
+            Event::Card(card) if matches!(card.kind, CardKind::Trust { .. }) => {
                 return Err("the scratch folder has agent settings".into());
             }
             Event::Card(card) => {

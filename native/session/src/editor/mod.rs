@@ -1,11 +1,13 @@
-//! What the core makes of an editor's knowledge. Nothing here does I/O: `engine::editor` asks the editor.
+//! What the core makes of an editor's knowledge. Only `asking` talks to the editor.
 
+mod asking;
 pub mod diagnostics;
 pub mod symbols;
 pub mod tool;
 
 use std::path::{Path, PathBuf};
 
+pub use asking::{Done, Editor};
 use countersign_protocol::EditorContext;
 
 use crate::request::Fault;

@@ -1,283 +1,586 @@
-//! Carries out what the broker decides.
+//! Carries out what the machines decide, and brings the results back to them.
 
 use std::{sync::Arc, time::Duration};
 
-use countersign_protocol::{Answer, By, CardEnd, Decided, ErrorCode, Event, Grant, Mode, Outcome};
+use countersign_protocol::{
+    ErrorCode, Event, Mode, NoticeCode, Outcome, SandboxReport, Tool, claude::Rewound,
+};
+use serde::de::IgnoredAny;
+use serde_json::json;
 
-use super::{Engine, Handle, Message, now};
+use super::{Engine, Message, now};
 use crate::{
-    backend::{Aftermath, Backend, edits_a_file, named_file},
-    broker::{Action, Clearance, Gate, Grounds, Reply, Ruling, Ticket, ToolUse},
+    calls::{self, Command, Connecting, Gate, Key, ToolUse, Waiter},
+    child::{self, Unanswered, accepted, launch},
+    compose::Composed,
+    jobs::{self, Basis, Workspace, store_fault},
+    prompts,
     request::Fault,
-    wire,
+    rewind,
+    runaway::Alarm,
+    sandbox,
+    session::{self, Earlier, Session},
+    settings::{self, ClaudeSettings, Settings},
+    transcript::{Entry, outcome::clock_time},
+    turns::{self, Role},
+    view::notice,
+    wire::Response,
 };
 
-/// Calls that only read are logged in batches, which keeps the disk out of their way.
-const LOG_DELAY: Duration = Duration::from_millis(500);
-
-/// The results of the work for a call.
-pub enum Done {
-    Judged {
-        ticket: Ticket,
-        ruling: Ruling,
-        /// The child has agent settings that the user does not trust.
-        breached: bool,
-    },
-    Cleared {
-        ticket: Ticket,
-        clearance: Clearance,
-        /// All of them, if the answer has added one.
-        grants: Option<Vec<Grant>>,
-        /// The mode that the user chose on a plan's card.
-        mode: Option<Mode>,
-    },
-    /// The waiting cards that a new grant covers.
-    Granted(Vec<(String, Grounds)>),
-    Rechecked(Ticket, Result<(), String>),
-    Concluded(Result<Aftermath, Fault>),
-    Logged(Result<(), Fault>),
-}
-
 impl Engine {
-    pub(super) fn on_call_done(&mut self, done: Done) {
+    pub(super) fn on_message(&mut self, message: Message) {
+        let (view, child) = (&mut self.view, &mut self.child);
+        match message {
+            Message::Tell(events) => events.iter().for_each(|event| view.tell(event)),
+            Message::Inform(text) => view.inform(text),
+            Message::Finished(result) => result.unwrap_or_else(|fault| view.report(fault)),
+            Message::Acknowledged(response) => drop(accepted(response, view)),
+            // Outside a turn, no end of one lets calls through again.
+            Message::Interrupted(response) => {
+                if accepted(response, view).is_some() && !self.prompts.turns.is_stopped() {
+                    self.calls.reopen();
+                }
+            }
+            Message::Respond(run, ..) | Message::PromptJudged(run, ..) if run != child.id() => {}
+            Message::Respond(_, request, response) => child.respond(request, response),
+            Message::PromptJudged(_, request, None) => self.admit_prompt(request),
+            Message::PromptJudged(_, request, Some(cause)) => {
+                let message = format!("A prompt that claude sent itself was dropped: {cause}.");
+                view.inform(&message);
+                child.respond(request, Response::Block(message));
+            }
+            Message::Consult(_, _, allowed) if allowed.is_closed() => {}
+            Message::Consult(gate, call, allowed) => {
+                self.calls.asked(Waiter::Core(allowed), gate, *call, now());
+            }
+            Message::Rendered(rendered) => self.speech.show(rendered, view),
+            // Without the store the conversation goes on, with numbers of its own.
+            Message::Numbered(stored) => {
+                self.calls.turn = stored.unwrap_or_else(|_| countersign_store::unstored_turn());
+                self.prompts.turns.opened();
+            }
+            Message::Logged => self.jobs.log.is_writing = false,
+            Message::Background(done) => child.on_background(done, view),
+            Message::Branch(done) => self.session.branch.on_done(done, view),
+            Message::Call(done) => self.on_call(done),
+            Message::Changes(done) => {
+                if self.changes.on_done(done, view, &mut self.jobs) {
+                    self.editor.refresh(view);
+                    self.follow_commit_cards();
+                }
+            }
+            Message::Editor(done) => self.editor.on_done(done, view),
+            Message::Launch(done) => self.on_launch(done).unwrap_or_else(|it| self.halt(it)),
+            Message::Model(done) => self.account.models.on_done(done, child, view),
+            Message::Prompt(done) => self.on_prompt(done),
+            Message::Sandbox(done) => self.on_sandbox(done),
+            Message::Servers(done) => child.on_servers(done, view),
+            Message::Session(done) => self.on_session(done),
+            Message::Settings(done) => self.on_settings(done),
+            Message::SignIn(done) => {
+                if self.account.signing_in.on_done(done, child, view) {
+                    self.launch_if_idle();
+                }
+            }
+        }
+    }
+
+    /// Carries out one action of the calls, if there is one.
+    pub(super) fn step_calls(&mut self) -> bool {
+        use calls::Action;
+        if !self.prompts.turns.is_running() {
+            self.calls.expire_questions(false);
+        }
+        let Some(action) = self.calls.poll() else {
+            return false;
+        };
+        let handle = self.jobs.handle.clone();
+        match action {
+            Action::Judge(key, details) => {
+                let stale_edits = Arc::clone(&self.calls.stale_edits);
+                handle.spawn(|_| self.basis().judge_call(key, details, stale_edits));
+            }
+            Action::Clear(key, details, consent) => {
+                handle.spawn(|_| self.basis().clear_call(key, details, consent));
+            }
+            Action::Recheck(key, approval) => drop(handle.spawn(|handle| async move {
+                let checked = handle.work(move |_| approval.recheck().map_err(|it| it.to_string()));
+                jobs::Done::Rechecked(key, checked.await.unwrap_or_else(|it| Err(it.message)))
+            })),
+            Action::Ticket(key, command) if self.sandbox.is_lost(self.view.state.sandbox) => {
+                self.sandbox.waiting.push((key, command));
+                self.sandbox.switch(true, false, &mut self.jobs);
+            }
+            Action::Ticket(key, command) => self.issue_ticket(key, command),
+            Action::Revoke(name) => (self.sandbox.sandbox.iter()).for_each(|it| it.revoke(&name)),
+            Action::Background(key) => {
+                let bracket = self.calls.details(key).and_then(|it| it.bracket.as_ref());
+                if let (Some(bracket), Ok(all)) = (bracket, handle.workspace.checkpoints()) {
+                    all.to_background(bracket);
+                }
+            }
+            Action::Conclude(call) => {
+                let sandbox = self.sandbox.sandbox.clone();
+                self.jobs.start(|handle| handle.conclude(call, sandbox));
+            }
+            Action::Inspect(key, cwd, edit) => {
+                handle.spawn(|_| self.basis().inspect(key, cwd, edit));
+            }
+            Action::Reply(request, gate, reply) => {
+                self.child.respond(request, Response::Decision(gate, reply));
+            }
+            Action::Proceed(hook, words) => {
+                let event = match hook.succeeded {
+                    true => "PostToolUse",
+                    false => "PostToolUseFailure",
+                };
+                self.proceed(hook.request, event, !hook.is_subagents, words);
+            }
+            Action::Remark(text) => self.view.show(Entry::Remark(text)),
+            Action::Grant(offer, scope) => {
+                let grant = move |basis: &mut Basis| {
+                    basis.grant(&offer, scope);
+                    Ok(basis.saved_grants())
+                };
+                (self.jobs).run_on(self.basis(), grant, settings::Done::Grants);
+            }
+            Action::Ask(card) => self.view.show_card(card),
+            Action::Close(id, closing) => self.view.close_card(id, closing),
+            Action::Decide(decided) => {
+                self.view.show(Event::Decision(decided.clone()));
+                let runs_long =
+                    decided.outcome == Outcome::Allow && Tool::from(&*decided.tool).may_take_long();
+                if let Some(call) = decided.call.clone().filter(|_| runs_long) {
+                    let since = clock_time(Duration::ZERO);
+                    self.view.show(Event::Running { call, since });
+                }
+                self.jobs.log.add(decided, now());
+            }
+            Action::Show(event) => self.view.show(event),
+            Action::Alarm(Alarm::Warn(count)) => {
+                let message = format!("{count} calls in a row have failed.");
+                self.view.show(notice(NoticeCode::Failures, message));
+            }
+            Action::Alarm(Alarm::Interrupt(count)) => {
+                let message =
+                    format!("{count} calls in a row have failed, so the turn was stopped.");
+                self.view.show(notice(NoticeCode::Failures, message));
+                self.interrupt();
+            }
+        }
+        true
+    }
+
+    fn issue_ticket(&mut self, key: Key, command: Command) {
+        if self.calls.awaits_ticket(key) {
+            self.sandbox.tend(self.view.state.sandbox, &mut self.child);
+            let script = self.sandbox.issue(command, &self.child);
+            self.calls.ticketed(key, script, now());
+        }
+    }
+
+    /// Lets a hook go on. The main agent is also told all that has happened behind its back.
+    fn proceed(&mut self, request: String, event: &'static str, is_main: bool, own: Vec<String>) {
+        let mut words = Vec::new();
+        if is_main {
+            words.extend(self.sandbox.briefing(self.view.state.sandbox));
+            words.extend(self.view.transcript.tell());
+        }
+        words.extend(own.into_iter().chain(self.settings.trust.untold()));
+        self.child.respond(request, Response::Proceed(event, words));
+    }
+
+    fn admit_prompt(&mut self, request: String) {
+        self.prompts.admitted(&self.child);
+        self.proceed(request, "UserPromptSubmit", true, Vec::new());
+    }
+
+    fn on_call(&mut self, done: jobs::Done) {
+        use jobs::Done;
         match done {
-            Done::Judged {
-                ticket,
-                ruling,
-                breached,
-            } => {
-                self.broker.judged(ticket, ruling, now());
+            Done::Judged(key, ruling, details, breached) => {
+                self.calls.judged(key, ruling, details, now());
                 if breached {
                     self.drop_settings();
                 }
             }
-            Done::Cleared {
-                ticket,
-                clearance,
-                grants,
-                mode,
-            } => {
-                if let Some(grants) = grants {
-                    self.viewer.tell(&Event::Grants { grants });
-                    self.find_granted();
-                }
-                if let Some(mode) = mode {
-                    self.unplanned = self.handle.backend.policy.last().permitted(mode);
-                }
-                self.broker.cleared(ticket, clearance, now());
+            Done::Cleared(key, clearance, details) => {
+                self.calls.cleared(key, clearance, details, now());
             }
+            Done::Planned(mode) => {
+                self.settings.unplanned = self.jobs.handle.workspace.policy.last().permitted(mode);
+            }
+            Done::Granting(saved) => {
+                self.settings.tell_grants(saved, &self.view);
+                self.find_granted();
+            }
+            // What the user has entered on a card goes with their own answer to it.
             Done::Granted(cards) => {
-                for (card, grounds) in cards {
-                    // What the user has entered on a card goes with their own answer to it.
-                    if !self.viewer.has_draft(&card) {
-                        self.broker.granted(&card, grounds, now());
+                for (card, (grounds, permit)) in cards {
+                    if !self.view.has_draft(&card) {
+                        self.calls.granted(&card, &grounds, &permit, now());
                     }
                 }
             }
-            Done::Rechecked(ticket, result) => self.broker.rechecked(ticket, result, now()),
-            Done::Concluded(Ok(Aftermath { events, for_model })) => {
-                for event in &events {
-                    self.viewer.show(event);
-                }
-                self.for_model.extend(for_model);
-                self.refresh_editor();
-            }
-            Done::Concluded(Err(fault)) => self.report(fault),
-            Done::Logged(result) => {
-                self.recording = false;
-                if let Err(fault) = result {
-                    tracing::warn!(fault.message, "decisions are missing from the log");
+            Done::Rechecked(key, result) => self.calls.rechecked(key, result, now()),
+            Done::Concluded(key, aftermath, writes) => {
+                let aftermath = aftermath.map_err(|fault| self.view.report(fault));
+                let aftermath = aftermath.unwrap_or_default();
+                self.changes.show(aftermath.entries, &mut self.view);
+                self.calls.concluded(key, aftermath.for_model);
+                if writes {
+                    self.editor.refresh(&self.view);
                 }
             }
+            Done::Inspected(key, words) => self.calls.inspected(key, Vec::from_iter(words)),
         }
     }
 
-    pub(super) fn drain_broker(&mut self) {
-        while let Some(action) = self.broker.poll() {
-            self.carry_out(action);
-        }
-    }
-
-    fn carry_out(&mut self, action: Action) {
-        match action {
-            Action::Judge(ticket, gate, call) => self.judge(ticket, gate, call),
-            Action::Clear(ticket, gate, call, answer) => self.clear(ticket, gate, call, answer),
-            Action::Recheck(ticket) => {
-                self.spawn(|handle| async move {
-                    let result = handle.work(move |backend| backend.recheck(ticket)).await;
-                    let result = result.unwrap_or_else(|fault| Err(fault.message));
-                    Message::Call(Done::Rechecked(ticket, result))
-                });
-            }
-            Action::Release(ticket) => self.release(ticket),
-            Action::Reply {
-                request,
-                gate,
-                reply,
-            } if gate.is_own() => {
-                if let Some(waiting) = self.consultations.remove(&request) {
-                    waiting
-                        .send(matches!(reply, Reply::Allow(_)))
-                        .unwrap_or_default();
-                }
-            }
-            Action::Reply {
-                request,
-                gate,
-                reply,
-            } => {
-                let reply = self.stamp(&request, gate, reply);
-                self.respond(&request, wire::reply(gate, reply));
-            }
-            Action::Show(card) => self.viewer.show_card(card),
-            Action::Close(id, closing) => self.viewer.close_card(id, closing),
-            Action::Decide(decided) => {
-                let decided = self.place(decided);
-                self.record(decided);
-            }
-        }
-    }
-
-    fn judge(&mut self, ticket: Ticket, gate: Gate, call: Arc<ToolUse>) {
-        let (mode, unplanned) = (self.state.mode, self.unplanned);
-        self.spawn(|handle| async move {
-            // The diff is made from what the user sees. If saving fails, it fails again before the write.
-            if edits_a_file(&call) {
-                handle.save(named_file(&call)).await;
-            }
-            let job = move |backend: &Backend| {
-                let ruling = backend.judge(ticket, gate, call, mode, unplanned != Mode::DontAsk);
-                (
-                    matches!(ruling, Ruling::Deny(_))
-                        && !matches!(gate, Gate::Launch | Gate::Mention)
-                        && backend.trust().is_breached(),
-                    ruling,
-                )
-            };
-            let (breached, ruling) = handle
-                .work(job)
-                .await
-                .unwrap_or_else(|fault| (false, Ruling::Deny(Grounds::core(fault.message))));
-            Message::Call(Done::Judged {
-                ticket,
-                ruling,
-                breached,
-            })
-        });
-    }
-
-    fn clear(
-        &mut self,
-        ticket: Ticket,
-        gate: Gate,
-        call: Arc<ToolUse>,
-        answer: Option<Box<Answer>>,
-    ) {
-        let (current, may_ask) = (self.state.mode, self.unplanned != Mode::DontAsk);
-        let watched = self.watch_edit(&call);
-        self.spawn(|handle| async move {
-            if let Some(edit) = watched {
-                edit.before(&handle).await;
-            }
-            let unsaved = if edits_a_file(&call) {
-                handle.save(named_file(&call)).await
-            } else {
-                None
-            };
-            let (mode, grants) = answer
-                .as_ref()
-                .map_or((None, false), |answer| (answer.mode, answer.grant));
-            let mode = mode.filter(|mode| call.tool == "ExitPlanMode" && *mode != Mode::Plan);
-            let job = move |backend: &Backend| {
-                let objection = answer
-                    .as_deref()
-                    .and_then(|answer| backend.objection(ticket, gate, &call, answer, current));
-                let clearance = objection
-                    .unwrap_or_else(|| backend.clear(ticket, answer.as_deref(), unsaved, may_ask));
-                (clearance, grants.then(|| backend.grants()))
-            };
-            let failed = |message| {
-                (
-                    Clearance::Refused(CardEnd::Expired, Grounds::core(message)),
-                    None,
-                )
-            };
-            let (clearance, grants) = handle
-                .work(job)
-                .await
-                .unwrap_or_else(|fault| failed(fault.message));
-            Message::Call(Done::Cleared {
-                ticket,
-                clearance,
-                grants,
-                mode,
-            })
-        });
-    }
-
-    pub(super) fn find_granted(&mut self) {
-        let (waiting, mode) = (self.broker.grantable(), self.state.mode);
-        let find = move |backend: &Backend| {
-            let granted = |(ticket, gate, card)| Some((card, backend.granted(ticket, gate, mode)?));
+    /// Looks for waiting cards that a new grant, or the sandbox, has come to cover.
+    fn find_granted(&mut self) {
+        let basis = self.basis();
+        let waiting = self
+            .calls
+            .waiting()
+            .filter(|(_, it)| basis.could_settle(it));
+        let waiting = Vec::from_iter(waiting.map(|(card, it)| (card.to_owned(), it.placed())));
+        let find = move |basis: &mut Basis| {
+            let granted = |(card, details)| Some((card, basis.granted(details)?));
             Ok(waiting.into_iter().filter_map(granted).collect())
         };
-        self.work(find, |cards| {
-            Message::Call(Done::Granted(cards.unwrap_or_default()))
+        (self.jobs).run_on(basis, find, |it| {
+            jobs::Done::Granted(it.unwrap_or_default())
         });
     }
 
-    pub(super) fn release(&mut self, ticket: Ticket) {
-        if !self.handle.backend.dismiss(ticket) {
-            let (handle, turn) = (self.handle.clone(), self.last_turn);
-            self.jobs
-                .spawn(async move { conclude(&handle, ticket, turn, false).await });
+    /// Tells what the waiting commit cards list now.
+    pub(super) fn follow_commit_cards(&mut self) {
+        let waiting = self.calls.waiting();
+        let commits =
+            waiting.filter_map(|(_, it)| it.call.id.clone().zip(it.stakes.commit.clone()));
+        let commits = Vec::from_iter(commits);
+        let list = |workspace: &Workspace| Ok(workspace.unreviewed_on_cards(commits));
+        (self.jobs).run_in_order(list, |events| Message::Tell(events.unwrap_or_default()));
+    }
+
+    fn on_sandbox(&mut self, done: sandbox::Done) {
+        use sandbox::Done;
+        match done {
+            Done::Switched(switched) => {
+                (self.sandbox).on_switched(switched, &mut self.view, &mut self.jobs);
+                for (key, command) in std::mem::take(&mut self.sandbox.waiting) {
+                    self.issue_ticket(key, command);
+                }
+                self.find_granted();
+            }
+            Done::Connects(connection, answer) => {
+                let own = self.settings.grants.clone();
+                let rule = move |it: &Workspace| {
+                    let (grants, policy) = ([it.saved_grants(), own].concat(), it.policy.current());
+                    Done::Ruled(Connecting {
+                        by_rules: policy.on_connection(&grants, &connection.host, connection.port),
+                        connection,
+                        answer,
+                    })
+                };
+                self.jobs.handle.spawn(|handle| async move {
+                    let ruled = handle.work(rule).await;
+                    ruled.map_or_else(|fault| Message::Finished(Err(fault)), Message::from)
+                });
+            }
+            Done::Ruled(asked) => {
+                let may_ask = self.settings.unplanned != Mode::DontAsk;
+                self.calls.connects(asked, self.view.state.mode, may_ask);
+            }
+            Done::Made(call, made) => self.view.show(Event::SandboxReport(SandboxReport {
+                call,
+                made,
+                ..SandboxReport::default()
+            })),
+            Done::Ended(name, failed) => self.calls.command_ended(&name, failed),
         }
     }
 
-    pub(super) fn record(&mut self, decided: Decided) {
-        tracing::debug!(tool = decided.tool, outcome = %decided.outcome, by = %decided.by, "decided");
-        self.viewer.show(&Event::Decision(decided.clone()));
-        if let Some(running) = self.outcomes.decided(&decided) {
-            self.viewer.show(&running);
-        }
-        let is_routine = decided.by == By::Guard && decided.outcome == Outcome::Allow;
-        let due = if is_routine { now() + LOG_DELAY } else { now() };
-        self.log_due = self.log_due.into_iter().chain([due]).min();
-        self.unrecorded.push(decided);
-    }
-
-    /// Writes decisions to the log in their order, one batch at a time.
-    pub(super) fn write_log(&mut self) {
-        let is_working = self.turns.is_running();
-        if self.recording
-            || self
-                .log_due
-                .take_if(|due| *due <= now() || !is_working)
-                .is_none()
-        {
-            return;
-        }
-        self.recording = true;
-        let batch = std::mem::take(&mut self.unrecorded);
-        let write = move |backend: &Backend| {
-            let store = backend.store()?;
-            let (project, conversation) = (&backend.project, &backend.conversation);
-            batch
-                .iter()
-                .try_for_each(|decided| store.record_decision(project, conversation, decided))
-                .map_err(|error| Fault::new(ErrorCode::Store, error))
+    /// Carries out one action of the turns, if there is one.
+    pub(super) fn step_turns(&mut self) -> bool {
+        use turns::Action;
+        let Some(action) = self.prompts.turns.poll(self.has_unfinished_work()) else {
+            return false;
         };
-        self.work(write, |result| Message::Call(Done::Logged(result)));
+        let (view, child, handle) = (&mut self.view, &mut self.child, self.jobs.handle.clone());
+        match action {
+            Action::Open => {
+                // `claude` may have begun this turn, and then no earlier prompt is to be sent again.
+                self.prompts.unanswered.take_if(|_| !view.state.can_retry);
+                self.calls.turn_began();
+                // So that the model hears of an undo that came just before its prompt.
+                self.changes.fetch_news(&mut self.jobs);
+                handle.workspace.links.refresh();
+                let number = |it: &Workspace| {
+                    (it.store()?.begin_turn(&it.project, &it.conversation)).map_err(store_fault)
+                };
+                self.jobs.run(number, Message::Numbered);
+            }
+            Action::Show { prompt, joins } => {
+                self.prompts.show(prompt, joins, self.calls.turn, view);
+                self.session.retitle(view);
+                self.calls.prompted();
+            }
+            Action::Prepare(prompt, role) => self.prompts.prepare(prompt, role, &handle),
+            Action::CancelPreparing => self.prompts.cancel_preparing(child),
+            Action::Recall(uuid) => child.ask(
+                json!({ "subtype": "cancel_async_message", "message_uuid": uuid }),
+                |_: child::Response<IgnoredAny>| Message::Finished(Ok(())),
+            ),
+            Action::Taken { id, uuid } => self.prompts.taken(&id, uuid, view),
+            // `claude` would read what a prompt of its own mentions, so that text is judged first.
+            Action::Admit {
+                request,
+                unjudged: Some(prompt),
+            } => {
+                let (run, basis) = (child.id(), self.basis());
+                handle.spawn(|handle| async move {
+                    let root = ToolUse::at(basis.project.root.clone());
+                    handle.consult(Gate::AfterCall, root).await;
+                    let refusal = match basis.work(move |it| it.barred_mention(&prompt)).await {
+                        Ok(path) => path.map(|path| {
+                            format!("it mentions {}, which needs your approval", path.display())
+                        }),
+                        Err(fault) => Some(fault.message),
+                    };
+                    Message::PromptJudged(run, request, refusal)
+                });
+            }
+            Action::Admit { request, .. } => self.admit_prompt(request),
+            Action::Refuse { request } => {
+                child.respond(
+                    request,
+                    Response::Block("The prompt was taken back.".into()),
+                );
+            }
+            Action::GiveBack { prompt, shown } => self.prompts.give_back(&prompt, shown, view),
+            Action::Unstoppable => {
+                let message = "claude did not stop within 30 s, so it was ended.";
+                self.halt(Fault::new(ErrorCode::Timeout, message));
+            }
+            Action::End => {
+                self.calls.turn_ended();
+                handle.workspace.links.refresh();
+                self.prompts.show_queue(view);
+                view.state.openings = self.calls.openings().cloned().collect();
+                view.show_state();
+                let turn = self.calls.turn;
+                view.show(Event::TurnEnd { turn });
+            }
+        }
+        true
     }
-}
 
-/// Records what a call changed, and tells the host and, at the next chance, the model.
-pub(super) async fn conclude(
-    handle: &Handle,
-    ticket: Ticket,
-    turn: u64,
-    succeeded: bool,
-) -> Message {
-    let aftermath = handle.work(move |backend| backend.conclude(ticket, turn, succeeded));
-    Message::Call(Done::Concluded(aftermath.await))
+    fn on_prompt(&mut self, done: prompts::Done) {
+        use prompts::Done;
+        match done {
+            Done::Saved(id, _) | Done::Composed(id, _) if !self.prompts.is_delivering(&id) => {}
+            Done::Saved(_, Role::Opens) => self.prompts.launch(None, &mut self.child),
+            Done::Saved(_, Role::Steers) => self.compose(),
+            Done::Composed(_, Ok(Some(composed))) if composed.needs_launch => {
+                self.prompts.launch(Some(composed), &mut self.child);
+            }
+            Done::Composed(_, composed) => {
+                let composed = composed.map_err(|fault| self.view.report(fault));
+                self.write_prompt(composed.unwrap_or_default());
+            }
+        }
+    }
+
+    fn compose(&mut self) {
+        (self.prompts).compose(self.basis(), self.session.id.clone(), &self.child);
+    }
+
+    fn write_prompt(&mut self, composed: Option<Composed>) {
+        self.sandbox.tend(self.view.state.sandbox, &mut self.child);
+        self.calls.in_command |= self.prompts.write(composed, &mut self.child);
+    }
+
+    /// Carries out one action of the launch, if there is one.
+    pub(super) fn step_launch(&mut self) -> bool {
+        use launch::Action;
+        let Some(action) = self.child.launch.poll() else {
+            return false;
+        };
+        match action {
+            Action::Trust(attempt) => self.child.ask_for_trust(attempt, &self.session),
+            Action::Survey(attempt) => self.child.survey(attempt, self.basis()),
+            Action::Replace => self.retire("claude was started again."),
+            Action::Locate(attempt, setup) => {
+                self.child.locate(attempt, setup, self.session.id.clone());
+            }
+            Action::Learn(attempt) => {
+                let done = move |response| child::Done::Managed(attempt, response);
+                self.child.ask(json!({ "subtype": "get_settings" }), done);
+            }
+            Action::Done(runs) => match self.prompts.launched() {
+                Some(None) if runs => self.compose(),
+                Some(composed) => self.write_prompt(composed.filter(|_| runs)),
+                None => {}
+            },
+        }
+        true
+    }
+
+    fn on_launch(&mut self, done: child::Done) -> Result<(), Fault> {
+        use child::Done;
+        let (view, child, trust) = (&mut self.view, &mut self.child, &mut self.settings.trust);
+        match done {
+            Done::Surveyed(attempt, _)
+            | Done::Located(attempt, _)
+            | Done::Initialized(attempt, ..)
+                if !child.launch.is_at(attempt) => {}
+            Done::Trusted(attempt) => child.launch.trusted(attempt),
+            Done::Surveyed(attempt, setup) => child.launch.surveyed(attempt, setup?),
+            Done::Located(attempt, start) => {
+                let start = start?;
+                trust.started(start.setup.loading.sources);
+                if trust.overflowed() {
+                    view.inform(
+                        "The project's agent settings are too many to check, so they are not loaded.",
+                    );
+                }
+                let (instructions, model) = (trust.untold(), self.account.models.chosen.as_deref());
+                self.settings.name_lacks(&start.lacks, view);
+                let how = (view.state.mode, model, &self.session);
+                child.spawn(attempt, *start, how, instructions, self.editor.diagnoses())?;
+                self.sandbox.is_briefed &= !view.state.sandbox;
+                self.calls.reopen();
+            }
+            Done::Initialized(attempt, version, Ok(answer)) => {
+                child.initialized(attempt, version, &answer)?;
+                let is_signed_out = answer.account.is_signed_out();
+                self.account.initialized(*answer, child, view);
+                // Before the first prompt there is nothing to count.
+                if self.session.id.is_some() {
+                    self.account.models.count_context(child);
+                }
+                if is_signed_out {
+                    self.signed_out("Not logged in");
+                }
+            }
+            Done::Initialized(.., Err(Unanswered::Refused(fault))) => {
+                return Err(Fault::new(ErrorCode::ChildExited, fault.message));
+            }
+            Done::Initialized(..) => {}
+            // The child also knows those that are in no file. Without its answer, the files hold as they are.
+            Done::Managed(attempt, response) => drop(self.jobs.handle.spawn(|handle| async move {
+                let managed = response.ok().map(ClaudeSettings::managed);
+                let learn = handle.work(move |workspace| {
+                    (managed.iter()).for_each(|managed| workspace.policy.set_managed(managed));
+                    workspace.policy.current()
+                });
+                Done::Learnt(attempt, learn.await)
+            })),
+            Done::Learnt(attempt, policy) => {
+                self.settings.follow_policy(&*policy?, view);
+                child.launch.learnt(attempt);
+            }
+            Done::Ended => {
+                child.launch.ended();
+                self.calls.child_ended();
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn step_rewind(&mut self, actions: Vec<rewind::Action>) {
+        use rewind::Action;
+        for action in actions {
+            match action {
+                Action::Check(changes, uuids) => self.session.check(changes, uuids, &mut self.jobs),
+                // A child that was started from a cut would forget the second one at its next start.
+                Action::Drop(..) if self.session.cut.is_some() => {
+                    self.jobs.handle.post(session::Done::Dropped(None));
+                }
+                Action::Drop(first, last) => {
+                    let request = json!({
+                        "subtype": "rewind_conversation",
+                        "target_message_uuid": first,
+                        "last_seen_user_message_uuid": last,
+                    });
+                    self.child.ask(request, |it: child::Response<Rewound>| {
+                        session::Done::Dropped(it.ok().filter(|it| it.rewound).map(|it| it.removed))
+                    });
+                }
+                Action::Restart(after) => {
+                    self.retire("The conversation was rewound.");
+                    self.session.cut_after(after, false);
+                    self.child.launch.restart();
+                }
+                Action::Undo(changes) => Session::undo(changes, &mut self.jobs),
+                Action::Finish(rewound) => {
+                    self.forget_context();
+                    self.calls.close_openings();
+                    self.account.models.count_context(&mut self.child);
+                    (self.session).show_rewind(rewound, self.unfinished(), &mut self.view);
+                    self.editor.refresh(&self.view);
+                }
+                Action::Refuse(fault) => self.view.refuse(fault),
+            }
+        }
+    }
+
+    fn on_session(&mut self, done: session::Done) {
+        use session::Done;
+        let (rewind, transcript) = (&mut self.session.rewind, &self.view.transcript);
+        let actions = match done {
+            Done::Checked(found) => rewind.checked(found, transcript),
+            Done::Dropped(removed) => rewind.dropped(removed, transcript),
+            Done::Undone(undone) => rewind.undone(undone),
+            Done::Forked(Ok((session, before))) if self.editor.abilities.is_some() => {
+                return self.view.tell(&Event::Fork { session, before });
+            }
+            Done::Forked(Ok((id, before))) => {
+                return Session::load(id, Some(before), &mut self.jobs);
+            }
+            Done::Loaded(Ok(earlier)) => return self.resume(*earlier),
+            Done::Forked(Err(fault)) | Done::Loaded(Err(fault)) => return self.view.refuse(fault),
+        };
+        self.step_rewind(actions);
+    }
+
+    fn resume(&mut self, earlier: Earlier) {
+        if let Err(fault) = self.session.admit(&earlier, &self.jobs.handle.workspace) {
+            return self.view.refuse(fault);
+        }
+        let loss = self.child.loss();
+        self.retire("Another conversation was resumed.");
+        self.view.state.usage = Default::default();
+        self.start_afresh(|session, view| session.resume(earlier, view));
+        // It was told in the transcript that has just been cleared.
+        loss.into_iter().for_each(|entry| self.view.show(entry));
+        self.child.launch.restart();
+    }
+
+    fn on_settings(&mut self, done: settings::Done) {
+        use settings::Done;
+        let (view, turns) = (&mut self.view, &self.prompts.turns);
+        match done {
+            Done::Changed => Settings::look_at_policy(&mut self.jobs),
+            Done::Looked(policy) => self.settings.follow_policy(&policy, view),
+            Done::Learnt(learnt) => self.settings.learn(*learnt, view, &mut self.jobs),
+            Done::Grants(Ok(saved)) => self.settings.tell_grants(saved, view),
+            Done::Withdrawn(saved) => {
+                saved.unwrap_or_else(|fault| view.report(fault));
+                if turns.is_working() && !turns.is_preparing() {
+                    return self.drop_settings();
+                }
+                view.inform("The conversation goes on without the project's agent settings.");
+                self.child.launch.want(false);
+            }
+            Done::Edited(Ok(told), needs_start) => {
+                view.inform(told);
+                if needs_start {
+                    self.launch_if_idle();
+                }
+            }
+            Done::Grants(Err(fault)) | Done::Edited(Err(fault), _) => view.refuse(fault),
+        }
+    }
 }

@@ -1,72 +1,44 @@
-//! The driver: one loop that owns a conversation's state, and feeds the broker and the turns from the
-//! host, the child and the clock. Whatever may block or wait runs as a task, and comes back as a [`Message`].
+//! The driver: one loop that routes what the host, the child, the jobs and the clock bring to the part
+//! that owns it, and carries out what the machines among them decide.
 
 mod actions;
-mod background;
-mod control;
-mod delivery;
-mod editor;
-mod forks;
-mod frames;
-mod handle;
-mod heading;
-mod hooks;
-mod launch;
+mod inputs;
 mod message;
-mod model;
-mod rendering;
-mod requests;
-mod retry;
-mod rewinding;
-mod sandbox;
-mod servers;
-mod settings;
-mod sign_in;
-mod standing;
-mod start_mode;
-mod turns;
-mod undoing;
-mod warnings;
 
 use std::{
-    collections::HashMap,
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use countersign_paths::{Environment, Project};
-use countersign_protocol::{Decided, ErrorCode, Event, Mode, Request, State, Status};
-use handle::Handle;
-use launch::Run;
-use message::Message;
+use countersign_protocol::{ErrorCode, Event, Mode, Request, State, Status};
+pub use message::Message;
+use serde_json::json;
 use tokio::{
-    sync::{Mutex, mpsc, oneshot},
-    task::{AbortHandle, JoinError, JoinSet},
+    sync::mpsc,
+    task::JoinError,
     time::{sleep_until, timeout},
 };
 
 use crate::{
     Options,
-    backend::Backend,
-    broker::Broker,
-    child::Output,
-    outbox::{self, Outbox},
-    outcome::Outcomes,
+    account::{self, Account},
+    calls::Calls,
+    changes::Changes,
+    child::{self, Child},
+    editor::Editor,
+    jobs::{Basis, Handle, Jobs, Workspace},
+    outbox::Outbox,
     prompt::Prompt,
+    prompts::Prompts,
     request::Fault,
-    rewind::{Cut, Prompts},
-    runaway::Runaway,
+    sandbox::Sandboxing,
+    session::Session,
+    settings::{self, Settings},
     speech::Speech,
-    turns::Turns,
-    viewer::Viewer,
+    view::View,
 };
 
-/// How long `claude` or the editor may take over a request of ours.
-const WATCHDOG: Duration = Duration::from_secs(30);
 /// How long closing waits for work that is under way, such as an undo.
 const DRAIN: Duration = Duration::from_secs(20);
 
@@ -76,66 +48,21 @@ pub enum FromHost {
 }
 
 pub struct Engine {
-    options: Options,
-    environment: Arc<Environment>,
-    handle: Handle,
-    viewer: Viewer,
-    state: State,
-    broker: Broker,
-    turns: Turns,
-    progress: retry::Progress,
-    prompts: Prompts,
-    background: background::Background,
+    jobs: Jobs,
+    view: View,
     speech: Speech,
-    runaway: Runaway,
-    sandboxing: sandbox::Sandboxing,
-    outcomes: Outcomes,
-    models: model::Models,
-    /// The attempt to sign in that is under way.
-    signing_in: Option<u64>,
-    run: Option<Run>,
-    /// Held while a child is being started.
-    launching: Arc<Mutex<()>>,
-    /// A child has ended at its start because it was handed the user's local MCP servers.
-    refuses_servers: Arc<AtomicBool>,
-    /// Held while a child is ending, and still writing the conversation that the next one resumes.
-    ending: Arc<Mutex<()>>,
-    /// `claude`'s id of the conversation, once it has one.
-    session: Option<String>,
-    /// The id for which the lease was last asked.
-    leased: Option<String>,
-    /// Where the next child cuts it, until a prompt has gone on from there.
-    cut: Option<Cut>,
-    /// Where a resumed conversation stood.
-    resumed_in: Option<PathBuf>,
-    /// The mode to return to after planning.
-    unplanned: Mode,
-    /// The task that gets a prompt ready.
-    preparing: Option<AbortHandle>,
-    /// `claude` has compacted in this turn, after which it repeats the output of recent slash commands.
-    compacted: bool,
-    /// The number of the turn that runs, or ran last.
-    last_turn: u64,
-    /// What the model is told at the next chance, such as an undo.
-    for_model: Vec<String>,
-    consultations: HashMap<String, oneshot::Sender<bool>>,
-    editor: editor::Editor,
-    /// The open `save_request`s, once an editor is attached.
-    saves: Option<HashMap<u64, oneshot::Sender<Option<String>>>>,
-    /// Work that must be finished before a turn or the conversation ends.
-    jobs: JoinSet<Message>,
-    /// Decisions that wait for the log, while `recording` others.
-    unrecorded: Vec<Decided>,
-    recording: bool,
-    /// When they are written at the latest.
-    log_due: Option<Instant>,
-    /// Held by each of the jobs that must happen in the order of their requests.
-    order: Arc<Mutex<()>>,
-    next_frame: Option<Instant>,
-    closing: Arc<AtomicBool>,
-    told: settings::Told,
-    serial: u64,
+    child: Child,
+    calls: Calls,
+    prompts: Prompts,
+    session: Session,
+    changes: Changes,
+    editor: Editor,
+    account: Account,
+    sandbox: Sandboxing,
+    settings: Settings,
 }
+
+type Inbox = mpsc::UnboundedReceiver<Message>;
 
 fn now() -> Instant {
     Instant::now()
@@ -149,10 +76,16 @@ pub async fn run(
     outbox: Arc<Outbox>,
 ) {
     let (post, mut inbox) = mpsc::unbounded_channel();
-    let mut engine = Engine::new(options, project, environment, post, outbox);
-    engine.begin().await;
+    let watcher = post.clone();
+    let changed = move || drop(watcher.send(settings::Done::Changed.into()));
+    let handle = Handle {
+        inbox: post,
+        workspace: Workspace::open(options, project, environment, changed).into(),
+    };
+    let mut engine = Engine::new(handle, outbox);
+    engine.begin(&mut inbox).await;
     loop {
-        engine.settle();
+        engine.settle(&mut inbox);
         let due = engine.deadline();
         // What the child says after a block of text is shown after it.
         let listens = !engine.speech.is_finishing();
@@ -160,19 +93,15 @@ pub async fn run(
             message = host.recv() => match message {
                 Some(FromHost::Request(request)) => {
                     if let Err(fault) = request.and_then(|request| engine.on_request(request)) {
-                        engine.refuse(fault);
+                        engine.view.refuse(fault);
                     }
                 }
                 Some(FromHost::Close) | None => break,
             },
             Some(message) = inbox.recv() => engine.on_message(message),
-            output = next_output(&mut engine.run), if listens => engine.on_output(output),
-            Some(joined) = engine.jobs.join_next() => engine.on_job(joined),
+            output = engine.child.next(), if listens => engine.on_output(output),
+            Some(joined) = engine.jobs.running.join_next() => engine.on_job(joined),
             () = sleep_until(due.unwrap_or_else(now).into()), if due.is_some() => engine.on_time(),
-        }
-        // What a job has posted comes before the end of the turn that waits for it.
-        while let Ok(message) = inbox.try_recv() {
-            engine.on_message(message);
         }
     }
     host.close();
@@ -181,242 +110,239 @@ pub async fn run(
     }
 }
 
-async fn next_output(run: &mut Option<Run>) -> Output {
-    match run {
-        Some(run) => match run.postponed.take() {
-            Some(output) => output,
-            None => run.child.next().await,
-        },
-        None => std::future::pending().await,
-    }
-}
-
 impl Engine {
-    fn new(
-        options: Options,
-        project: Project,
-        environment: Environment,
-        inbox: mpsc::UnboundedSender<Message>,
-        outbox: Arc<Outbox>,
-    ) -> Self {
+    fn new(handle: Handle, outbox: Arc<Outbox>) -> Self {
+        let workspace = &handle.workspace;
         let state = State {
-            project: project.root.clone(),
-            mode: options.mode,
-            model: model::DEFAULT_MODEL.to_owned(),
-            demo: options.demo,
+            project: workspace.project.root.clone(),
+            model: account::DEFAULT_MODEL.to_owned(),
+            demo: workspace.options.demo,
             ..State::default()
         };
-        let broker = Broker::new(project.places.clone());
-        let watcher = inbox.clone();
-        let backend = Backend::open(project, &environment, move || {
-            drop(watcher.send(Message::Settings(settings::Done::Changed)))
-        });
         Self {
-            unplanned: if options.mode == Mode::Plan {
-                Mode::Default
-            } else {
-                options.mode
-            },
-            options,
-            environment: Arc::new(environment),
-            handle: Handle {
-                inbox,
-                backend: Arc::new(backend),
-            },
-            viewer: Viewer::new(outbox),
-            state,
-            broker,
-            turns: Turns::default(),
-            progress: retry::Progress::default(),
-            prompts: Prompts::default(),
-            background: background::Background::default(),
+            view: View::new(outbox, state),
             speech: Speech::default(),
-            runaway: Runaway::default(),
-            sandboxing: sandbox::Sandboxing::default(),
-            outcomes: Outcomes::default(),
-            models: model::Models::default(),
-            signing_in: None,
-            run: None,
-            launching: Arc::default(),
-            refuses_servers: Arc::default(),
-            ending: Arc::default(),
-            session: None,
-            leased: None,
-            cut: None,
-            resumed_in: None,
-            preparing: None,
-            compacted: false,
-            last_turn: 0,
-            for_model: Vec::new(),
-            consultations: HashMap::new(),
-            editor: editor::Editor::default(),
-            saves: None,
-            jobs: JoinSet::new(),
-            unrecorded: Vec::new(),
-            recording: false,
-            log_due: None,
-            order: Arc::default(),
-            next_frame: None,
-            closing: Arc::default(),
-            told: settings::Told::default(),
-            serial: 0,
+            child: Child::new(handle.clone()),
+            calls: Calls::new(workspace.project.places.clone()),
+            prompts: Prompts::default(),
+            session: Session::default(),
+            changes: Changes::new(&handle),
+            editor: Editor::default(),
+            account: Account::default(),
+            sandbox: Sandboxing::default(),
+            settings: Settings::new(workspace),
+            jobs: Jobs::new(handle),
         }
     }
 
     /// Says at once what is amiss, and starts the child and the first checkpoint in the background.
-    async fn begin(&mut self) {
-        self.recall_mode().await;
-        self.begin_sandbox().await;
-        self.check_branch(Duration::ZERO);
-        self.viewer.show_state(&self.state);
-        self.follow_policy(&self.handle.backend.policy.last());
-        if let Err(fault) = self.handle.backend.checkpoints() {
-            self.report(Fault::new(
-                fault.code,
-                format!("{}. Every write asks, and cannot be undone.", fault.message),
-            ));
+    async fn begin(&mut self, inbox: &mut Inbox) {
+        let handle = self.jobs.handle.clone();
+        let (workspace, options) = (&handle.workspace, &handle.workspace.options);
+        self.settings.enter(options.mode, &mut self.view);
+        if options.remember_mode
+            && let Ok(Some(mode)) = self.basis().work(settings::remembered_mode).await
+        {
+            self.settings.enter(mode, &mut self.view);
         }
-        match self.plan().locate().await {
-            Ok(_) => self.relaunch(),
+        self.sandbox.begin(&mut self.view, &mut self.jobs).await;
+        self.read(inbox);
+        self.view.show_state();
+        (self.settings).follow_policy(&workspace.policy.last(), &mut self.view);
+        if let Err(mut fault) = workspace.checkpoints().map(drop) {
+            fault.message += ". Every write asks, and cannot be undone.";
+            self.view.report(fault);
+        }
+        match child::find(&handle).await {
+            Ok(_) => self.child.launch.want(false),
             Err(fault) => self.halt(fault),
         }
-        if let Some(text) = self
-            .environment
-            .get("COUNTERSIGN_DEMO_PROMPT")
-            .filter(|_| self.options.demo)
+        let text = workspace.environment.get("COUNTERSIGN_DEMO_PROMPT");
+        if let Some(text) = text.filter(|_| options.demo)
             && let Ok(prompt) = Prompt::new("demo".to_owned(), text.clone(), Vec::new())
         {
-            self.turns.submit(prompt, false);
+            self.prompts.turns.submit(prompt, false);
         }
-        self.listen_for_news();
-        let (handle, closing) = (self.handle.clone(), Arc::clone(&self.closing));
-        tokio::task::spawn_blocking(move || {
-            let tell = |done, total, finished| {
-                handle.post(Message::Tell(Event::Progress {
-                    done,
-                    total,
-                    finished,
-                }));
-            };
-            let (progress, cancelled) = (
-                |done, total| tell(done, total, false),
-                || closing.load(Ordering::Relaxed),
-            );
-            if let Ok(Err(error)) = handle
-                .backend
-                .checkpoints()
-                .map(|all| all.prepare(progress, cancelled))
-            {
-                tracing::warn!(%error, "the first checkpoint failed");
-            }
-            tell(0, 0, true);
-        });
+        self.changes.prepare(&handle);
+    }
+
+    fn read(&mut self, inbox: &mut Inbox) {
+        while let Ok(message) = inbox.try_recv() {
+            self.on_message(message);
+        }
     }
 
     /// Carries out all that follows from the last event.
-    fn settle(&mut self) {
-        self.tend_sandbox();
-        self.drain_broker();
-        self.drain_turns();
-        self.drain_broker();
-        self.watch_tasks();
-        self.render();
-        self.write_log();
-        self.follow_lease();
-        self.state.status = match &self.run {
-            _ if self.turns.is_working() => Status::Working,
-            Some(run) if run.ready => Status::Idle,
-            _ if self.state.status == Status::Starting => Status::Starting,
+    fn settle(&mut self, inbox: &mut Inbox) {
+        // What a job has posted comes before the end of the turn that waits for it.
+        self.read(inbox);
+        while self.step_calls() || self.step_launch() || self.step_turns() {}
+        let (turns, view, handle) = (&self.prompts.turns, &mut self.view, &self.jobs.handle);
+        self.sandbox.tend(view.state.sandbox, &mut self.child);
+        if !turns.is_steering() {
+            self.child.send_responses();
+        }
+        self.child.watch_tasks(view, now());
+        self.speech.render(handle, now());
+        self.session.follow_lease(&handle.workspace);
+        self.session.branch.follow(self.child.cwd(), handle);
+        self.jobs.write_log(!turns.is_running(), now());
+        self.prompts.show_queue(view);
+        view.state.openings = self.calls.openings().cloned().collect();
+        view.state.status = match &self.child.launch {
+            _ if turns.is_working() => Status::Working,
+            launch if launch.is_ready() => Status::Idle,
+            launch if launch.is_under_way() => Status::Starting,
             _ => Status::Stopped,
         };
-        self.viewer.show_state(&self.state);
-    }
-
-    /// Until its first prompt, a fork has the id of the conversation that it came from.
-    fn follow_lease(&mut self) {
-        if self.session == self.leased || self.is_forking() {
-            return;
-        }
-        self.leased.clone_from(&self.session);
-        if let Some(session) = self.session.clone() {
-            let take = move |backend: &Backend| {
-                backend.lease.take(&session);
-                Ok(())
-            };
-            self.work_in_order(take, Message::Finished);
-        }
+        view.show_state();
     }
 
     fn has_unfinished_work(&self) -> bool {
-        !self.jobs.is_empty() || self.speech.is_finishing() || !self.unrecorded.is_empty()
+        self.jobs.are_unfinished()
+            || self.speech.is_finishing()
+            || self.session.rewind.is_under_way()
     }
 
-    /// When [`Self::on_time`] is due.
+    /// When [`Self::on_time`] is due. An idle tab has nothing due.
     fn deadline(&self) -> Option<Instant> {
         let deadlines = [
-            self.broker.deadline(),
-            self.turns.deadline(),
-            self.run.as_ref().and_then(|run| run.requests.deadline()),
-            self.next_frame,
-            self.background.next_poll,
-            self.log_due.filter(|_| !self.recording),
+            self.calls.deadline(),
+            self.prompts.turns.deadline(),
+            self.child.deadline(),
+            self.speech.next_frame,
+            self.jobs.log.deadline(),
         ];
         deadlines.into_iter().flatten().min()
     }
 
     fn on_time(&mut self) {
-        self.broker.tick(now());
-        self.turns.tick(now());
-        self.check_requests();
-    }
-
-    fn on_job(&mut self, joined: Result<Message, JoinError>) {
-        match joined {
-            Ok(message) => self.on_message(message),
-            Err(cause) => self.halt(Fault::new(ErrorCode::Internal, cause)),
+        self.calls.tick(now());
+        self.prompts.turns.tick(now());
+        if let Some(fault) = self.child.overdue(now()) {
+            self.halt(fault);
         }
     }
 
-    async fn close(&mut self, inbox: &mut mpsc::UnboundedReceiver<Message>) {
-        self.closing.store(true, Ordering::Relaxed);
-        self.saves = None;
+    fn on_job(&mut self, joined: Result<(), JoinError>) {
+        if let Err(cause) = joined {
+            self.halt(Fault::new(ErrorCode::Internal, cause));
+        }
+    }
+
+    async fn close(&mut self, inbox: &mut Inbox) {
+        self.changes.close();
+        self.editor = Editor::default();
+        self.child.launch.give_up(true);
         self.abandon_turn("The conversation was closed.");
         self.retire("The conversation was closed.");
-        self.close_sandbox();
         loop {
-            while let Ok(message) = inbox.try_recv() {
-                self.on_message(message);
-            }
-            self.settle();
+            self.settle(inbox);
+            self.sandbox.close(&mut self.jobs);
             if !self.has_unfinished_work() {
                 return;
             }
             tokio::select! {
-                Some(joined) = self.jobs.join_next() => self.on_job(joined),
+                Some(joined) = self.jobs.running.join_next() => self.on_job(joined),
                 Some(message) = inbox.recv() => self.on_message(message),
             }
         }
     }
 
-    /// Answers a request of the host that cannot be carried out. It is no part of the transcript.
-    fn refuse(&self, fault: Fault) {
-        self.viewer.tell(&outbox::error(fault.code, fault.message));
+    /// What a job judges by.
+    fn basis(&self) -> Basis {
+        Basis {
+            handle: self.jobs.handle.clone(),
+            mode: self.view.state.mode,
+            may_ask: self.settings.unplanned != Mode::DontAsk,
+            is_sandboxed: self.view.state.sandbox,
+            serves_host_tool: (self.child.run.as_ref()).is_some_and(|run| run.serves_host_tool),
+            grants: self.settings.grants.clone(),
+            trust: self.settings.trust.clone(),
+        }
     }
 
-    fn report(&mut self, fault: Fault) {
-        tracing::warn!(code = ?fault.code, "reported an error");
-        self.viewer.show(&outbox::error(fault.code, fault.message));
+    /// What a fresh viewer needs beyond the transcript.
+    fn unfinished(&self) -> Vec<Event> {
+        [self.speech.unfinished(), self.child.task_events()].concat()
     }
 
-    fn inform(&mut self, message: impl Into<String>) {
-        self.viewer.show(&crate::viewer::notice(
-            countersign_protocol::NoticeCode::Info,
-            message,
-        ));
+    /// Stop: refuses what waits, and has the child end its turn.
+    fn interrupt(&mut self) {
+        // The refusals go second: else the model would answer them before the interrupt lands.
+        if self.child.ready().is_some() {
+            let request = json!({ "subtype": "interrupt", "cancel_queued": true });
+            self.child.ask(request, Message::Interrupted);
+        }
+        self.abandon_turn("The user stopped the turn.");
     }
 
-    fn next_id(&mut self) -> u64 {
-        self.serial += 1;
-        self.serial
+    /// Gives the turn up, with the prompts that wait behind it.
+    fn abandon_turn(&mut self, reason: &str) {
+        self.calls.stop(reason, now());
+        self.prompts.turns.stop(now());
+    }
+
+    /// Ends the child, if there is one. What its calls changed is recorded once it is gone.
+    fn retire(&mut self, reason: &str) {
+        while self.step_calls() {}
+        if self.child.run.is_none() {
+            return;
+        }
+        self.speech.finish_all();
+        (self.view.state.retrying, self.view.state.compacting) = (None, false);
+        self.prompts.turns.child_gone();
+        self.calls.child_gone(reason, now());
+        (self.child).retire(self.basis(), &mut self.view, &mut self.jobs);
+        while self.step_calls() {}
+    }
+
+    /// Ends the child and the turn, for a fault.
+    fn halt(&mut self, fault: Fault) {
+        self.prompts.offer_retry(&mut self.view);
+        self.child.launch.give_up(false);
+        self.abandon_turn("claude was stopped.");
+        self.retire("claude was stopped.");
+        self.view.report(fault);
+    }
+
+    /// Ends a child that has settings which the user does not trust.
+    fn drop_settings(&mut self) {
+        if self.child.run.is_some() && !self.prompts.turns.is_preparing() {
+            self.abandon_turn("The project's agent settings are not trusted.");
+            self.retire("The project's agent settings are not trusted.");
+            self.view.inform("The turn was stopped. The conversation goes on without the project's agent settings.");
+            self.child.launch.restart();
+        }
+    }
+
+    /// Has a new child take a change up, unless a turn runs: then the next prompt does.
+    fn launch_if_idle(&mut self) -> bool {
+        let is_idle = !self.prompts.turns.is_working();
+        if is_idle {
+            self.child.launch.want(false);
+        }
+        is_idle
+    }
+
+    /// What a hook told the model is gone with its earlier messages.
+    fn forget_context(&mut self) {
+        self.settings.trust.forget_nested();
+        self.sandbox.is_briefed &= !self.view.state.sandbox;
+    }
+
+    /// For another conversation, which `fill` puts into the emptied view.
+    fn start_afresh(&mut self, fill: impl FnOnce(&mut Session, &mut View)) {
+        self.forget_context();
+        self.speech.forget();
+        self.settings.grants.clear();
+        self.calls.close_openings();
+        self.prompts.turns.give_back_held();
+        self.view.transcript = Default::default();
+        (self.view.state.context, self.view.state.can_retry) = (None, false);
+        fill(&mut self.session, &mut self.view);
+        self.changes.know_only(self.view.transcript.entries());
+        self.session.retitle(&mut self.view);
+        self.view.replay(self.unfinished());
     }
 }

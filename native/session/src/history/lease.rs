@@ -3,72 +3,56 @@
 use std::{
     fs::{self, File},
     path::PathBuf,
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use countersign_paths::{Lock, Places};
 
 use super::is_id;
 
+#[derive(Default)]
 pub struct Lease {
-    folder: PathBuf,
-    held: Mutex<Option<Held>>,
-}
-
-struct Held {
-    session: String,
-    /// None if no lock could be had.
-    _lock: Option<Lock>,
+    /// Where no lock can be made, as on a full disk, the conversation goes on without one.
+    held: Option<(String, Option<Lock>)>,
+    /// The last conversation that another tab had.
+    refused: Option<String>,
 }
 
 impl Lease {
-    pub fn new(places: &Places) -> Self {
-        Self {
-            folder: places.data.join("conversations"),
-            held: Mutex::new(None),
-        }
+    pub fn held(&self) -> Option<&str> {
+        self.held.as_ref().map(|(session, _)| session.as_str())
     }
 
     /// Gives up the conversation that was held, for this one. False, with no change, if another tab has it.
-    /// Where no lock can be made, as on a full disk, the conversation goes on without one.
-    pub fn take(&self, session: &str) -> bool {
-        let mut held = self.held();
-        if held.as_ref().is_some_and(|held| held.session == session) {
+    pub fn take(&mut self, places: &Places, session: &str) -> bool {
+        if self.held() == Some(session) {
             return true;
         }
-        let create = |file| {
-            fs::create_dir_all(&self.folder).ok()?;
+        let create = |file: PathBuf| {
+            fs::create_dir_all(file.parent()?).ok()?;
             File::options().create(true).append(true).open(file).ok()
         };
-        let file = self.file(session).and_then(create);
-        let lock = match file.map(Lock::try_exclusive) {
+        let lock = match (file(places, session).and_then(create)).map(Lock::try_exclusive) {
             Some(Ok(None)) => return false,
             Some(Ok(lock)) => lock,
             Some(Err(_)) | None => None,
         };
-        *held = Some(Held {
-            session: session.to_owned(),
-            _lock: lock,
-        });
+        self.held = Some((session.to_owned(), lock));
         true
     }
 
-    pub fn is_anothers(&self, session: &str) -> bool {
-        let is_locked = |file: File| matches!(Lock::try_shared(file), Ok(None));
-        self.held()
-            .as_ref()
-            .is_none_or(|held| held.session != session)
-            && self
-                .file(session)
-                .and_then(|file| File::open(file).ok())
-                .is_some_and(is_locked)
+    /// Tries once for each conversation.
+    pub fn follow(&mut self, places: &Places, session: &str) {
+        if self.refused.as_deref() != Some(session) && !self.take(places, session) {
+            self.refused = Some(session.to_owned());
+        }
     }
+}
 
-    fn file(&self, session: &str) -> Option<PathBuf> {
-        is_id(session).then(|| self.folder.join(session).with_extension("lock"))
-    }
+pub fn is_taken(places: &Places, session: &str) -> bool {
+    let opened = file(places, session).and_then(|file| File::open(file).ok());
+    opened.is_some_and(|file| matches!(Lock::try_shared(file), Ok(None)))
+}
 
-    fn held(&self) -> MutexGuard<'_, Option<Held>> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn file(places: &Places, session: &str) -> Option<PathBuf> {
+    is_id(session).then(|| places.data.join(format!("conversations/{session}.lock")))
 }

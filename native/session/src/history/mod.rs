@@ -1,6 +1,8 @@
 //! Earlier conversations, read from the files that `claude` keeps. We store no transcript of our own.
 
+mod cuts;
 mod lease;
+mod records;
 mod replay;
 mod saved;
 
@@ -13,11 +15,11 @@ use std::{
 use countersign_paths::{Project, canonical};
 use countersign_protocol::EarlierConversation;
 
+pub use cuts::{Cut, Saved};
 pub use lease::Lease;
 pub use replay::{Resumed, resumed};
-pub use saved::{Entry, entries};
 
-use crate::brief;
+use crate::{brief, request::Fault};
 
 /// `claude` cuts a folder's name here, and adds a hash.
 const LONGEST_NAME: usize = 200;
@@ -72,6 +74,10 @@ pub fn file(project: &Project, session: &str) -> Option<PathBuf> {
         .find(|file| file.is_file() && began_in(project, file))
 }
 
+pub fn unreadable(file: &Path, cause: &std::io::Error) -> Fault {
+    Fault::invalid(format!("Cannot read {}: {cause}.", file.display()))
+}
+
 fn is_id(session: &str) -> bool {
     !session.is_empty()
         && session
@@ -80,7 +86,7 @@ fn is_id(session: &str) -> bool {
 }
 
 /// The newest first. One in which nothing was asked is left out.
-pub fn list(project: &Project, lease: &Lease) -> Vec<EarlierConversation> {
+pub fn list(project: &Project, own: Option<&str>) -> Vec<EarlierConversation> {
     let listed = |entry: fs::DirEntry| {
         let session = entry
             .file_name()
@@ -93,7 +99,7 @@ pub fn list(project: &Project, lease: &Lease) -> Vec<EarlierConversation> {
         let conversation = EarlierConversation {
             title: saved::title(&file)?,
             modified: modified.duration_since(UNIX_EPOCH).ok()?.as_secs(),
-            open_elsewhere: lease.is_anothers(&session),
+            open_elsewhere: own != Some(&session) && lease::is_taken(&project.places, &session),
             session,
         };
         Some((modified, conversation))

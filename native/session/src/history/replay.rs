@@ -7,76 +7,92 @@ use std::{
 };
 
 use countersign_protocol::{
-    Change, Doubt, ErrorCode, Event, NoticeCode, Outcome, Text, claude::Block,
+    CallEnd, Change, Doubt, ErrorCode, Event, Extent, NoticeCode, Outcome, Task, TaskEnd, TaskKind,
+    Text, Tool, claude::Block,
 };
 use countersign_render::render;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::saved::{self, Chain, Entry, typed, within};
+use super::{
+    records::Records,
+    saved::{self, Chain, Line, typed, within},
+};
 use crate::{
-    backend::{Backend, Records},
-    brief, outbox,
-    outcome::{Outcomes, Returned},
-    viewer::notice,
+    brief,
+    child::tasks,
+    jobs::Workspace,
+    outbox,
+    prompt::{GO_ON, Prompt},
+    session::KEPT,
+    transcript::{
+        Entry, Prompted,
+        outcome::{self, Known, Returned},
+    },
+    view::notice,
 };
 
 /// What `claude` saves in the model's name for a prompt that was never answered.
 const NO_REPLY: &str = "No response requested.";
 
 pub struct Resumed {
-    pub events: Vec<Event>,
+    pub entries: Vec<Entry>,
     /// Where it stood.
     pub folder: Option<PathBuf>,
     pub title: Option<String>,
-    /// What the model may not have heard of.
-    pub for_model: Vec<String>,
 }
 
-/// A `user` event has its entry's uuid as its id. A turn that changed nothing has the number 0.
-pub fn resumed(file: &Path, backend: &Backend) -> io::Result<Resumed> {
+/// A prompt has its line's uuid as its id. A turn that changed nothing has the number 0.
+/// Without the store, a conversation is resumed without its records.
+pub fn resumed(file: &Path, workspace: &Workspace) -> io::Result<Resumed> {
     let chain = Chain::read(file, false)?;
     let subagents = subagents(file);
     let chains = || subagents.values().chain([&chain]);
-    let calls: Vec<_> = chains()
-        .flat_map(|chain| &chain.calls)
-        .map(String::as_str)
-        .collect();
-    let end = chains()
-        .map(|chain| chain.span.1.as_str())
-        .max()
-        .unwrap_or_default();
-    let mut records = backend.records(&calls, (&chain.span.0, end));
-    let (folder, for_model) = (chain.folder.clone(), mem::take(&mut records.for_model));
+    let calls = Vec::from_iter(chains().flat_map(|chain| &chain.calls).map(String::as_str));
+    let end = chains().map(|chain| chain.span.1.as_str()).max();
+    let mut records = Records::default();
+    let read = records.read(workspace, &calls, (&chain.span.0, end.unwrap_or_default()));
+    let folder = chain.folder.clone();
     let mut replay = Replay {
-        backend,
+        workspace,
         records,
         subagents,
-        outcomes: Outcomes::default(),
-        events: Vec::new(),
+        calls: HashMap::new(),
+        entries: Vec::new(),
         turn_start: 0,
         unended: BTreeSet::new(),
         in_background: Vec::new(),
+        tasks: Vec::new(),
+        dropped: Vec::new(),
     };
-    for entry in chain.entries()? {
-        replay.entry(entry, None);
+    for (line, is_part) in chain.lines()? {
+        if is_part {
+            replay.line(line, None);
+        } else {
+            replay.dropped(line);
+        }
     }
     replay.end_turn();
+    for task in mem::take(&mut replay.tasks) {
+        let end = TaskEnd::Lost;
+        replay.show(Event::TaskEnded { task, end });
+    }
     replay.end_background(|_| true);
     for change in mem::take(&mut replay.records.killed) {
         replay.change(change);
     }
-    replay.events.extend(replay.records.fault);
-    let unended = replay
-        .unended
-        .into_iter()
-        .map(|turn| Event::TurnEnd { turn });
-    replay.events.extend(unended);
+    if let Err(fault) = read {
+        let cause = fault.message;
+        let message = format!("Changes and decisions of this conversation are missing: {cause}.");
+        replay.show(outbox::error(fault.code, message));
+    }
+    for turn in mem::take(&mut replay.unended) {
+        replay.show(Event::TurnEnd { turn });
+    }
     Ok(Resumed {
-        events: replay.events,
+        entries: replay.entries,
         folder,
         title: saved::given_title(file),
-        for_model,
     })
 }
 
@@ -108,32 +124,34 @@ fn subagents(file: &Path) -> HashMap<String, Chain> {
 }
 
 struct Replay<'a> {
-    backend: &'a Backend,
+    workspace: &'a Workspace,
     records: Records,
     subagents: HashMap<String, Chain>,
-    outcomes: Outcomes,
-    events: Vec<Event>,
-    /// Where in `events` the turn began that has not ended.
+    /// Those that have no result yet, each with what a task of it would be called.
+    calls: HashMap<String, (Known, String)>,
+    entries: Vec<Entry>,
+    /// Where in `entries` the turn began that has not ended.
     turn_start: usize,
     /// The turns of which a change has been told, and no end.
     unended: BTreeSet<u64>,
     /// The changes of commands whose end has not come yet.
     in_background: Vec<Change>,
+    /// The background work whose end has not come yet.
+    tasks: Vec<Task>,
+    /// The changes of turns that a rewind has dropped since the last prompt.
+    dropped: Vec<Change>,
 }
 
 impl Replay<'_> {
     /// `parent` is the call of the subagent that speaks.
-    fn entry(&mut self, entry: Entry, parent: Option<&str>) {
-        let id = entry.uuid.unwrap_or_default();
-        let blocks = entry
-            .message
-            .map(|message| message.content.into_blocks())
-            .unwrap_or_default();
-        match (entry.r#type.as_str(), entry.subtype.as_str()) {
-            _ if entry.is_meta || entry.is_compact_summary => {}
+    fn line(&mut self, line: Line, parent: Option<&str>) {
+        let id = line.uuid.unwrap_or_default();
+        let blocks = (line.message).map_or(Vec::new(), |message| message.content.into_blocks());
+        match (line.r#type.as_str(), line.subtype.as_str()) {
+            _ if line.is_meta || line.is_compact_summary => {}
             ("assistant", _) => {
                 for block in blocks {
-                    self.said(block, parent, entry.is_api_error_message);
+                    self.said(block, parent, line.is_api_error_message);
                 }
             }
             ("user", _) => {
@@ -144,27 +162,38 @@ impl Replay<'_> {
                     self.prompt(id, others, false);
                 }
                 for result in results {
-                    self.result(result, &entry.tool_use_result);
+                    self.result(result, &line.tool_use_result);
                 }
             }
             _ if parent.is_some() => {}
             ("attachment", _) => {
-                if let Some(mut queued) =
-                    entry.attachment.filter(|it| it.r#type == "queued_command")
+                if let Some(mut queued) = line.attachment.filter(|it| it.r#type == "queued_command")
                 {
-                    self.prompt(
-                        queued.source_uuid.take().unwrap_or(id),
-                        queued.into_blocks(),
-                        true,
-                    );
+                    let id = queued.source_uuid.take().unwrap_or(id);
+                    self.prompt(id, queued.into_blocks(), true);
                 }
             }
             ("system", "compact_boundary") => self.inform("The conversation was compacted."),
             ("system", "local_command") => {
-                let text = entry.content.as_str().unwrap_or_default().to_owned();
+                let text = line.content.as_str().unwrap_or_default().to_owned();
                 self.prompt(id, vec![Block::Text { text }], false);
             }
             _ => {}
+        }
+    }
+
+    /// The files may still hold what the calls of a dropped turn changed.
+    fn dropped(&mut self, line: Line) {
+        let blocks = (line.message).map_or(Vec::new(), |message| message.content.into_blocks());
+        let mut calls = Vec::from_iter(blocks.into_iter().filter_map(saved::call_of));
+        while let Some(call) = calls.pop() {
+            calls.extend(
+                self.subagents
+                    .remove(&call)
+                    .into_iter()
+                    .flat_map(|it| it.calls),
+            );
+            (self.dropped).extend(self.records.changes.remove(&call).unwrap_or_default());
         }
     }
 
@@ -172,92 +201,86 @@ impl Replay<'_> {
     fn prompt(&mut self, id: String, blocks: Vec<Block>, steer: bool) {
         if let [Block::Text { text }] = &blocks[..] {
             if text.starts_with("<local-command-stdout>") {
-                return self.inform(
-                    within(text, "local-command-stdout")
-                        .unwrap_or_default()
-                        .trim(),
-                );
+                let output = within(text, "local-command-stdout");
+                return self.inform(output.unwrap_or_default().trim());
             }
             if text.starts_with("<task-notification>") {
                 if !steer {
                     self.end_turn();
                 }
-                let call = within(text, "tool-use-id");
-                return self.end_background(|change| change.call.as_deref() == call);
+                let end = tasks::end_of(within(text, "status").unwrap_or_default());
+                return self.end_task(within(text, "tool-use-id"), end);
             }
         }
-        let images = blocks
-            .iter()
-            .filter(|block| matches!(block, Block::Image))
-            .count();
+        let images = blocks.iter().filter(|it| matches!(it, Block::Image));
+        let images = images.count();
         // What the core adds to a prompt comes before its text.
-        let text = blocks
-            .into_iter()
-            .filter_map(typed)
-            .next_back()
-            .unwrap_or_default();
+        let text = blocks.into_iter().filter_map(typed).next_back();
+        let text = text.unwrap_or_default();
         // The command that began this conversation was typed in the one before.
-        if (text.is_empty() && images == 0) || (text == "/clear" && self.events.is_empty()) {
+        if (text.is_empty() && images == 0) || (text == "/clear" && self.entries.is_empty()) {
             return;
         }
         if !steer {
             self.end_turn();
         }
-        self.events.push(Event::User {
-            id,
+        let prompt = Prompt {
+            id: id.clone(),
+            is_retry: text == GO_ON,
             text,
+            ..Prompt::default()
+        };
+        self.entries.push(Entry::Prompt(Prompted {
+            prompt: prompt.into(),
             images,
             turn: 0,
             steer,
-            retry: false,
-        });
+            uuid: Some(id),
+        }));
     }
 
     fn said(&mut self, block: Block, parent: Option<&str>, is_error: bool) {
         let (thinking, markdown) = match block {
             Block::ToolUse { id, name, input } => return self.call(id, parent, name, &input),
             Block::Text { text } if is_error => {
-                return self
-                    .events
-                    .push(outbox::error(ErrorCode::ModelFailed, text));
+                return self.show(outbox::error(ErrorCode::ModelFailed, text));
             }
             Block::Text { text } if text != NO_REPLY => (false, text),
             Block::Thinking { thinking } if !thinking.is_empty() => (true, thinking),
             _ => return,
         };
-        self.events.push(Event::Text(Text {
-            id: format!("h{}", self.events.len()),
+        self.show(Event::Text(Text {
+            id: format!("h{}", self.entries.len()),
             parent: parent.map(str::to_owned),
             thinking,
             replace: false,
-            html: render(&markdown, &self.backend.links),
+            html: render(&markdown, &self.workspace.links),
             tail: String::new(),
             done: true,
         }));
     }
 
-    fn call(&mut self, id: String, parent: Option<&str>, tool: String, input: &Value) {
-        self.outcomes.announced(&id, &tool);
-        self.events.push(brief::tool_call(
-            id.clone(),
-            parent.map(str::to_owned),
+    fn call(&mut self, id: String, parent: Option<&str>, tool: Tool, input: &Value) {
+        let parent = parent.map(str::to_owned);
+        self.show(brief::tool_call(id.clone(), parent, &tool, input));
+        let mut known = Known {
             tool,
-            input,
-        ));
+            ..Known::default()
+        };
         if let Some(mut decided) = self.records.decisions.remove(&id) {
             // The log hides what may be secret, which would read as a command that the user edited.
             if decided.summary.contains(countersign_store::HIDDEN) {
                 decided.summary = brief::summary(input);
             }
-            // An allowed call would be timed from now.
-            if decided.outcome == Outcome::Deny {
-                self.outcomes.decided(&decided);
-            }
-            self.events.push(Event::Decision(decided));
+            known.is_refused = decided.outcome == Outcome::Deny;
+            self.show(Event::Decision(decided));
         }
-        if let Some(Ok(entries)) = self.subagents.remove(&id).map(Chain::entries) {
-            for entry in entries {
-                self.entry(entry, Some(&id));
+        let description = input.get("description").and_then(Value::as_str);
+        let description = description.map_or_else(|| brief::summary(input), str::to_owned);
+        self.calls.insert(id.clone(), (known, description));
+        if let Some(Ok(lines)) = self.subagents.remove(&id).map(Chain::lines) {
+            for (line, _) in lines.filter(|(_, is_part)| *is_part) {
+                self.line(line, Some(&id));
             }
         }
         for change in self.records.changes.remove(&id).unwrap_or_default() {
@@ -269,74 +292,101 @@ impl Replay<'_> {
     }
 
     fn result(&mut self, block: Block, data: &Value) {
-        if let Block::ToolResult {
-            tool_use_id,
-            content,
-            is_error,
-        } = block
+        let Some(returned) = Returned::of(block, data) else {
+            return;
+        };
+        let call = returned.id.clone();
+        let (known, description) = self.calls.remove(&call).unwrap_or_default();
+        let kind = match known.tool {
+            Tool::Agent | Tool::Task | Tool::Workflow => TaskKind::Agent,
+            _ => TaskKind::Command,
+        };
+        let result = outcome::tool_result(returned, known);
+        if let Event::ToolResult { report, .. } = &result
+            && report.end == Some(CallEnd::Background)
         {
-            let returned = Returned {
-                id: tool_use_id,
-                text: content.into_text(),
-                failed: is_error == Some(true),
-                data,
-            };
-            self.events.push(self.outcomes.resulted(returned, None));
+            self.tasks.push(Task {
+                id: call.clone(),
+                description,
+                kind,
+                call: Some(call),
+                since: 0,
+                activity: None,
+            });
         }
+        self.show(result);
+    }
+
+    fn end_task(&mut self, call: Option<&str>, end: TaskEnd) {
+        let is_it = |task: &mut Task| task.call.as_deref() == call;
+        for task in Vec::from_iter(self.tasks.extract_if(.., is_it)) {
+            self.show(Event::TaskEnded { task, end });
+        }
+        self.end_background(|change| change.call.as_deref() == call);
     }
 
     fn change(&mut self, change: Change) {
         if change.unattributed.is_none() {
             self.unended.insert(change.turn);
         }
-        let undone = self.records.undone.remove(&change.id);
-        self.events.push(Event::Change(change));
-        self.events.extend(undone.map(Event::Undone));
+        let reversed = self.records.reversed.remove(&change.id);
+        self.show(Event::Change(change));
+        self.entries.extend(reversed.map(Entry::from));
     }
 
     fn end_background(&mut self, has_ended: impl Fn(&Change) -> bool) {
-        let ended: Vec<_> = self
-            .in_background
-            .extract_if(.., |change| has_ended(change))
-            .collect();
-        for change in ended {
+        for change in Vec::from_iter(self.in_background.extract_if(.., |it| has_ended(it))) {
             self.change(change);
         }
     }
 
     /// A turn is known by its changes.
     fn end_turn(&mut self) {
-        let events = self.events.get_mut(self.turn_start..).unwrap_or_default();
-        if events.is_empty() {
-            return;
+        let entries = self.entries.get_mut(self.turn_start..).unwrap_or_default();
+        if !entries.is_empty() {
+            let changes = entries.iter().filter_map(Entry::change);
+            let own = changes.clone().find(|change| change.unattributed.is_none());
+            let turn = own.map_or(0, |change| change.turn);
+            let remains = changes.filter_map(|change| self.records.remains.remove(&change.id));
+            let remains = Vec::from_iter(remains.flatten());
+            for entry in entries {
+                if let Entry::Prompt(prompt) = entry {
+                    prompt.turn = turn;
+                }
+            }
+            self.unended.remove(&turn);
+            self.show(Event::TurnEnd { turn });
+            self.entries.extend(remains);
         }
-        let changes = events.iter().filter_map(|event| match event {
-            Event::Change(change) => Some(change),
-            _ => None,
-        });
-        let own = changes.clone().find(|change| change.unattributed.is_none());
-        let number = own.map_or(0, |change| change.turn);
-        let notices: Vec<_> = changes
-            .filter_map(|change| self.records.notices.remove(&change.id))
-            .flatten()
-            .collect();
-        for event in events {
-            if let Event::User { turn, .. } = event {
-                *turn = number;
+        self.show_kept();
+        self.turn_start = self.entries.len();
+    }
+
+    /// A rewind without the files leaves these, and so does one that was killed before its undo.
+    fn show_kept(&mut self) {
+        self.dropped.sort_by_key(|change| change.id);
+        let mut rows = Vec::new();
+        for change in mem::take(&mut self.dropped) {
+            let reversed = self.records.reversed.remove(&change.id);
+            if !matches!(&reversed, Some(Event::Undone(it)) if it.extent == Extent::All) {
+                rows.push(Entry::Kept(change));
+                rows.extend(reversed.map(Entry::from));
             }
         }
-        self.unended.remove(&number);
-        self.events.push(Event::TurnEnd { turn: number });
-        self.events.extend(notices);
-        self.turn_start = self.events.len();
+        if !rows.is_empty() {
+            self.inform(KEPT);
+            self.entries.extend(rows);
+        }
     }
 
     fn inform(&mut self, message: &str) {
+        let message = brief::shortened(message, 16 << 10);
         if !message.is_empty() {
-            self.events.push(notice(
-                NoticeCode::Info,
-                brief::shortened(message, 16 << 10),
-            ));
+            self.show(notice(NoticeCode::Info, message));
         }
+    }
+
+    fn show(&mut self, event: Event) {
+        self.entries.push(event.into());
     }
 }

@@ -28,7 +28,7 @@ const NOTES: [&str; 5] = [
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Entry {
+pub struct Line {
     pub r#type: String,
     pub subtype: String,
     pub uuid: Option<String>,
@@ -82,6 +82,7 @@ struct Link {
 pub struct Chain {
     file: PathBuf,
     uuids: HashSet<String>,
+    /// Those of dropped turns too.
     pub calls: Vec<String>,
     /// When the file's first and last entries were written, in RFC 3339.
     pub span: (String, String),
@@ -94,7 +95,7 @@ impl Chain {
     pub fn read(file: &Path, on_the_side: bool) -> io::Result<Self> {
         let (mut links, mut end) = (HashMap::new(), None);
         let mut span = (String::new(), String::new());
-        for entry in entries::<Entry>(File::open(file)?) {
+        for entry in lines::<Line>(File::open(file)?) {
             if entry.rewound {
                 end = entry.leaf_uuid;
                 continue;
@@ -115,16 +116,12 @@ impl Chain {
                 ),
                 None => (None, Vec::new()),
             };
-            let call = |block| match block {
-                Block::ToolUse { id, .. } => Some(id),
-                _ => None,
-            };
             links.entry(uuid.clone()).or_insert(Link {
                 parent: entry.parent_uuid.or(entry.logical_parent_uuid),
                 is_result: blocks
                     .iter()
                     .any(|block| matches!(block, Block::ToolResult { .. })),
-                calls: blocks.into_iter().filter_map(call).collect(),
+                calls: blocks.into_iter().filter_map(call_of).collect(),
                 reply,
                 cwd: entry.cwd,
             });
@@ -132,10 +129,7 @@ impl Chain {
         }
         let folder = end.as_ref().and_then(|end| links.get(end)?.cwd.clone());
         let uuids = leading_to(end, &links);
-        let calls = uuids
-            .iter()
-            .filter_map(|uuid| links.remove(uuid))
-            .flat_map(|link| link.calls);
+        let calls = links.into_values().flat_map(|link| link.calls);
         Ok(Self {
             file: file.to_owned(),
             calls: calls.collect(),
@@ -145,15 +139,20 @@ impl Chain {
         })
     }
 
-    /// In their order, one at a time.
-    pub fn entries(mut self) -> io::Result<impl Iterator<Item = Entry>> {
-        let all = entries::<Entry>(File::open(&self.file)?);
-        Ok(all.filter(move |entry| {
-            entry
-                .uuid
-                .as_ref()
-                .is_some_and(|uuid| self.uuids.remove(uuid))
+    /// The lines in their order, each with whether it is part of the chain. Others were dropped.
+    pub fn lines(mut self) -> io::Result<impl Iterator<Item = (Line, bool)>> {
+        let all = lines::<Line>(File::open(&self.file)?);
+        Ok(all.map(move |line| {
+            let is_part = (line.uuid.as_ref()).is_some_and(|uuid| self.uuids.remove(uuid));
+            (line, is_part)
         }))
+    }
+}
+
+pub fn call_of(block: Block) -> Option<String> {
+    match block {
+        Block::ToolUse { id, .. } => Some(id),
+        _ => None,
     }
 }
 
@@ -191,7 +190,7 @@ fn leading_to(end: Option<String>, links: &HashMap<String, Link>) -> HashSet<Str
 }
 
 /// A line that is cut off, or of a kind that does not fit, is passed over.
-pub fn entries<T: DeserializeOwned>(source: impl Read) -> impl Iterator<Item = T> {
+pub fn lines<T: DeserializeOwned>(source: impl Read) -> impl Iterator<Item = T> {
     let lines = BufReader::new(source).split(b'\n').map_while(Result::ok);
     lines.filter_map(|line| serde_json::from_slice(&line).ok())
 }
@@ -201,17 +200,13 @@ pub fn first_folder(file: &Path) -> Option<PathBuf> {
     struct Located {
         cwd: PathBuf,
     }
-    let first: Located = entries(File::open(file).ok()?.take(PROMPT_WITHIN)).next()?;
+    let first: Located = lines(File::open(file).ok()?.take(PROMPT_WITHIN)).next()?;
     Some(first.cwd)
 }
 
 /// The name that it was given, or else its first prompt.
 pub fn title(file: &Path) -> Option<String> {
-    let title = given_title(file).or_else(|| first_prompt(file))?;
-    Some(brief::shortened(
-        title.trim().lines().next().unwrap_or_default(),
-        120,
-    ))
+    brief::title(&given_title(file).or_else(|| first_prompt(file))?)
 }
 
 /// The user's, or else the model's.
@@ -226,7 +221,7 @@ pub fn given_title(file: &Path) -> Option<String> {
     let start = file.metadata().ok()?.len().saturating_sub(TITLE_WITHIN);
     file.seek(SeekFrom::Start(start)).ok()?;
     let (mut custom, mut generated) = (None, None);
-    for entry in entries::<Titled>(file) {
+    for entry in lines::<Titled>(file) {
         custom = entry.custom_title.or(custom);
         generated = entry.ai_title.or(generated);
     }
@@ -239,7 +234,7 @@ pub fn given_title(file: &Path) -> Option<String> {
 /// A command such as `/clear` or `/model`, which the model never answered, names no conversation.
 fn first_prompt(file: &Path) -> Option<String> {
     let mut command = None;
-    for entry in entries::<Entry>(File::open(file).ok()?.take(PROMPT_WITHIN)) {
+    for entry in lines::<Line>(File::open(file).ok()?.take(PROMPT_WITHIN)) {
         let Some(message) = entry
             .message
             .filter(|_| !entry.is_meta && !entry.is_sidechain && !entry.is_compact_summary)

@@ -2,6 +2,7 @@
 //! scripts that it names, and is looked at again before each prompt and call.
 
 mod describe;
+mod news;
 mod objection;
 mod survey;
 #[cfg(test)]
@@ -11,12 +12,14 @@ mod wording;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use countersign_guard::{Guard, Policy};
 use countersign_paths::Project;
 use countersign_protocol::{Card, CardKind, ProjectSetting, ProjectTrust};
 use countersign_store::Store;
+pub use news::TrustNews;
 pub use survey::{Item, text_of};
 use survey::{Objection, Survey, digest};
 
@@ -37,10 +40,11 @@ pub struct Loading {
     digest: String,
 }
 
+#[derive(Clone)]
 pub struct Trust {
     project: Project,
     /// Those that `claude` reads at its start, and those with settings that a call has been in.
-    surveys: BTreeMap<PathBuf, Survey>,
+    surveys: BTreeMap<PathBuf, Arc<Survey>>,
     first: BTreeSet<PathBuf>,
     /// Each item's key with its digest.
     trusted: BTreeMap<String, String>,
@@ -51,8 +55,6 @@ pub struct Trust {
     running: Sources,
     /// The instructions that the running child has, each file with its text.
     told: BTreeMap<PathBuf, String>,
-    /// The standing that the host knows.
-    announced: Option<ProjectTrust>,
 }
 
 /// The policy of a project outside a conversation. What its settings widen counts if the user has
@@ -80,7 +82,7 @@ impl Trust {
             .chain(main_tree)
             .filter(|folder| !above_home(folder));
         let first = first.map(Path::to_owned).collect();
-        let (surveys, trusted, record, declined, running, told, announced) = Default::default();
+        let (surveys, trusted, record, declined, running, told) = Default::default();
         Self {
             project,
             surveys,
@@ -90,7 +92,6 @@ impl Trust {
             declined,
             running,
             told,
-            announced,
         }
     }
 
@@ -123,9 +124,9 @@ impl Trust {
             .map(Path::to_owned)
             .chain(self.first.iter().chain(self.surveys.keys()).cloned());
         for folder in folders.collect::<BTreeSet<_>>() {
-            if !self.surveys.get(&folder).is_some_and(Survey::is_current) {
+            if !self.surveys.get(&folder).is_some_and(|it| it.is_current()) {
                 let survey = Survey::of(&folder, &self.project, objection);
-                self.surveys.insert(folder, survey);
+                self.surveys.insert(folder, Arc::new(survey));
             }
         }
         self.surveys
@@ -168,13 +169,12 @@ impl Trust {
             .iter()
             .flat_map(|item| item.settings.clone())
             .collect();
-        let input = serde_json::json!({ "project": self.project.root, "settings": settings });
+        let input = serde_json::json!({ "project": self.project.root });
         Card {
-            kind: CardKind::Trust,
+            kind: CardKind::Trust { settings },
             tool: "Project settings".into(),
             input,
             reason: reason.into(),
-            settings,
             ..Card::default()
         }
     }
@@ -215,12 +215,6 @@ impl Trust {
             }
             _ => None,
         }
-    }
-
-    /// Whether the standing has changed since this was last asked.
-    pub fn has_news(&mut self) -> bool {
-        let now = self.standing();
-        std::mem::replace(&mut self.announced, now) != now
     }
 
     /// All that the project's agent settings would run, read or change.

@@ -58,10 +58,10 @@ impl Fixture {
     }
 
     fn shown(&self) -> String {
-        let settings = self
-            .trust
-            .card(&self.trust.question(false).unwrap_or_default())
-            .settings;
+        let items = self.trust.question(false).unwrap_or_default();
+        let CardKind::Trust { settings } = self.trust.card(&items).kind else {
+            panic!("no trust card")
+        };
         settings
             .iter()
             .map(|setting| format!("{}: {}\n", setting.label, setting.detail))

@@ -131,12 +131,12 @@ impl Turns {
     pub fn is_preparing(&self) -> bool {
         self.preparing
             .as_ref()
-            .is_some_and(|outgoing| outgoing.entry == Entry::Opens)
+            .is_some_and(|outgoing| outgoing.role == Role::Opens)
     }
 
     /// The prompt that opens the turn is written, and `claude` is busy with one of its own.
     pub fn is_overtaken(&self) -> bool {
-        let waits = |sent: &Sent| sent.enters(Entry::Opens) && !sent.started;
+        let waits = |sent: &Sent| sent.enters(Role::Opens) && !sent.started;
         self.follows_prompts && self.sent.iter().any(waits)
     }
 
@@ -150,7 +150,7 @@ impl Turns {
     pub fn waiting(&self) -> impl Iterator<Item = (&Arc<Prompt>, Wait)> {
         let sent = self.sent.iter().filter_map(|sent| sent.wanted.as_ref());
         sent.chain(&self.preparing)
-            .filter(|outgoing| outgoing.entry == Entry::Steers)
+            .filter(|outgoing| outgoing.role == Role::Steers)
             .map(|outgoing| (&outgoing.prompt, Wait::Steering))
             .chain(self.queue.iter().map(|(prompt, wait)| (prompt, *wait)))
     }
@@ -163,7 +163,7 @@ impl Turns {
     /// Takes a waiting prompt back, unless `claude` has taken it in.
     pub fn withdraw(&mut self, id: &str) -> Option<Arc<Prompt>> {
         let is_named =
-            |outgoing: &Outgoing| outgoing.entry == Entry::Steers && outgoing.prompt.id == id;
+            |outgoing: &Outgoing| outgoing.role == Role::Steers && outgoing.prompt.id == id;
         if let Some(recalled) = self.recall(is_named).pop() {
             return Some(recalled.prompt);
         }
@@ -216,8 +216,7 @@ impl Turns {
                 prompt: Arc::clone(&prompt),
                 joins: false,
             });
-            self.actions
-                .push_back(Action::Prepare(prompt, Entry::Opens));
+            self.actions.push_back(Action::Prepare(prompt, Role::Opens));
         }
     }
 
@@ -280,7 +279,7 @@ impl Turns {
             return false;
         };
         turn.course = Course::Failed;
-        let recalled = self.recall(|outgoing| outgoing.entry == Entry::Steers);
+        let recalled = self.recall(|outgoing| outgoing.role == Role::Steers);
         self.requeue(recalled);
         for (_, wait) in &mut self.queue {
             *wait = match wait {
@@ -360,7 +359,7 @@ impl Turns {
     }
 
     fn is_over(&self) -> bool {
-        let awaited = |sent: &Sent| self.is_stopped() || sent.enters(Entry::Opens);
+        let awaited = |sent: &Sent| self.is_stopped() || sent.enters(Role::Opens);
         self.agent == Agent::Idle && !self.is_preparing() && !self.sent.iter().any(awaited)
     }
 
@@ -384,8 +383,8 @@ impl Turns {
             if prompt.command().is_none() {
                 self.steer_again();
             }
-            let entry = Entry::Opens;
-            self.preparing = Some(Outgoing { prompt, entry });
+            let role = Role::Opens;
+            self.preparing = Some(Outgoing { prompt, role });
             self.open();
         }
     }
@@ -396,7 +395,7 @@ impl Turns {
             && self.follows_prompts
             && self.agent == Agent::Answering
             && !self.is_preparing()
-            && !self.sent.iter().any(|sent| sent.enters(Entry::Opens))
+            && !self.sent.iter().any(|sent| sent.enters(Role::Opens))
     }
 
     fn steer(&mut self) {
@@ -404,10 +403,10 @@ impl Turns {
             && self.preparing.is_none()
             && let Some(prompt) = self.dequeue(Wait::Steering)
         {
-            let entry = Entry::Steers;
+            let role = Role::Steers;
             self.actions
-                .push_back(Action::Prepare(Arc::clone(&prompt), entry));
-            self.preparing = Some(Outgoing { prompt, entry });
+                .push_back(Action::Prepare(Arc::clone(&prompt), role));
+            self.preparing = Some(Outgoing { prompt, role });
         }
     }
 
@@ -451,11 +450,11 @@ impl Turns {
     fn take_in(&mut self, which: impl Fn(&Sent) -> bool) {
         let joins = self.agent == Agent::Answering;
         for sent in self.sent.extract_if(.., |sent| which(sent)) {
-            let Some(Outgoing { prompt, entry }) = sent.wanted else {
+            let Some(Outgoing { prompt, role }) = sent.wanted else {
                 continue;
             };
             let (id, uuid) = (prompt.id.clone(), sent.written.uuid);
-            if entry == Entry::Steers {
+            if role == Role::Steers {
                 self.actions.push_back(Action::Show { prompt, joins });
             }
             self.actions.push_back(Action::Taken { id, uuid });
@@ -489,9 +488,9 @@ impl Turns {
 
     fn requeue(&mut self, prompts: Vec<Outgoing>) {
         for outgoing in prompts.into_iter().rev() {
-            match outgoing.entry {
-                Entry::Steers => self.queue.push_front((outgoing.prompt, Wait::Steering)),
-                Entry::Opens => self.give_back(outgoing),
+            match outgoing.role {
+                Role::Steers => self.queue.push_front((outgoing.prompt, Wait::Steering)),
+                Role::Opens => self.give_back(outgoing),
             }
         }
     }
@@ -501,9 +500,9 @@ impl Turns {
         self.queue.remove(index).map(|(prompt, _)| prompt)
     }
 
-    fn give_back(&mut self, Outgoing { prompt, entry }: Outgoing) {
+    fn give_back(&mut self, Outgoing { prompt, role }: Outgoing) {
         let is_opening = self.turn.is_some_and(|turn| turn.phase == Phase::Opening);
-        let shown = entry == Entry::Opens && !is_opening;
+        let shown = role == Role::Opens && !is_opening;
         self.actions.push_back(Action::GiveBack { prompt, shown });
     }
 }

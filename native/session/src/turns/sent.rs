@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Entry, Written};
+use super::{Role, Written};
 use crate::prompt::Prompt;
 
 #[derive(Debug)]
 pub struct Outgoing {
     pub prompt: Arc<Prompt>,
-    pub entry: Entry,
+    pub role: Role,
 }
 
 #[derive(Debug)]
@@ -21,10 +21,10 @@ pub struct Sent {
 }
 
 impl Sent {
-    pub fn enters(&self, entry: Entry) -> bool {
+    pub fn enters(&self, role: Role) -> bool {
         self.wanted
             .as_ref()
-            .is_some_and(|outgoing| outgoing.entry == entry)
+            .is_some_and(|outgoing| outgoing.role == role)
     }
 }
 

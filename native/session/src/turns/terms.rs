@@ -6,7 +6,7 @@ use crate::prompt::Prompt;
 
 /// How a prompt gets to the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Entry {
+pub enum Role {
     /// It opens a turn, and is shown from the turn's start.
     Opens,
     /// It joins the running turn, and is shown once `claude` takes it in.
@@ -52,7 +52,7 @@ pub enum Action {
     /// Add the prompt to the transcript. It `joins` a turn that the model has begun to answer.
     Show { prompt: Arc<Prompt>, joins: bool },
     /// Judge its mentions, and see to a child. Answer with `Turns::prepared`.
-    Prepare(Arc<Prompt>, Entry),
+    Prepare(Arc<Prompt>, Role),
     /// Drop the work of the last `Prepare`.
     CancelPreparing,
     /// Ask `claude` to forget the prompt with this uuid. If that is too late, its hook is refused.

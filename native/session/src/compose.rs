@@ -1,0 +1,116 @@
+//! Makes a prompt into what is written to `claude`: its mentions are judged, and attached or left as text.
+
+use std::path::PathBuf;
+
+use countersign_guard::mentions;
+use serde_json::Value;
+
+use crate::{
+    calls::{Gate, ToolUse},
+    engine::Message,
+    jobs::{Basis, Workspace},
+    prompt::{self, GO_ON, Prompt},
+    request::Fault,
+    session, wire,
+};
+
+const MAX_MENTIONS: usize = 100;
+
+/// What the child that a prompt is for has, and where it stands.
+pub struct Recipient {
+    pub run: u64,
+    pub session: Option<String>,
+    /// It has a slash command of the prompt's name.
+    pub is_command: bool,
+    pub cwd: PathBuf,
+}
+
+#[derive(Default)]
+pub struct Composed {
+    pub blocks: Vec<Value>,
+    pub is_command: bool,
+    /// With a file that it reads for a command, `claude` loads the instructions and skills of the
+    /// folders that it lies in. So their trust is checked first.
+    pub needs_launch: bool,
+}
+
+/// `None` if it may not go.
+pub async fn compose(
+    basis: &Basis,
+    mut prompt: Prompt,
+    to: Recipient,
+) -> Result<Option<Composed>, Fault> {
+    let (handle, is_command) = (&basis.handle, to.is_command);
+    if let Some(heard) = prompt.heard.take() {
+        let is_saved = move |it: &Workspace| session::saved(it, to.session.as_deref());
+        if heard.run == to.run || handle.work(is_saved).await??.has(&heard.uuid) {
+            return Ok(Some(Composed {
+                blocks: vec![wire::text_block(GO_ON)],
+                ..Composed::default()
+            }));
+        }
+    }
+    let name = prompt.command().unwrap_or_default().0.to_owned();
+    if !is_command && prompt.is_bare_command() {
+        handle.post(Message::Inform(format!(
+            "There is no command /{name} here. To send it to Claude as text, add a word."
+        )));
+        return Ok(None);
+    }
+    // For a command, `claude` reads the files itself, from where its shell stands.
+    let root = &basis.project.root;
+    let base = if is_command { &to.cwd } else { root };
+    let locate = async |mention: &String| {
+        let (mentions, base) = ([mention.clone()], base.clone());
+        let found = handle.work(move |it| it.mentioned_files(&mentions, &base).pop());
+        found.await
+    };
+    let may_read = |path: &PathBuf| handle.consult(Gate::Mention, ToolUse::read(path, base));
+
+    let (mut attachments, mut read_by_claude) = (Vec::new(), Vec::new());
+    if let Some(in_view) = prompt.in_view.as_ref().filter(|_| !is_command) {
+        attachments = basis.attach_in_view(in_view).await;
+    }
+    let mut typed = mentions(&prompt.text);
+    for mention in typed.clone() {
+        let Some(path) = locate(&mention).await? else {
+            continue;
+        };
+        if attachments.len() >= MAX_MENTIONS || !may_read(&path).await {
+            typed.retain(|other| *other != mention);
+            if is_command {
+                prompt.disarm(&mention);
+            }
+        } else if is_command {
+            read_by_claude.push(path);
+        } else {
+            let lines = prompt.lines_of(&mention);
+            let read = handle.work(move |_| prompt::attachment(&path, lines));
+            attachments.push(read.await?);
+        }
+    }
+    if let Some((_, arguments)) = prompt.command().filter(|_| is_command) {
+        let (command, arguments) = (name.clone(), arguments.to_owned());
+        let search = basis.work(move |basis| basis.mentioned_by_skill(&command, &arguments));
+        for mention in search.await?.iter().filter(|it| !typed.contains(it)) {
+            let Some(path) = locate(mention).await? else {
+                continue;
+            };
+            if !may_read(&path).await {
+                let message = format!("/{name} was not run: it would read {}.", path.display());
+                handle.post(Message::Inform(message));
+                return Ok(None);
+            }
+            read_by_claude.push(path);
+        }
+    }
+    let needs_launch = !read_by_claude.is_empty();
+    if needs_launch {
+        (basis.work(move |basis| _ = basis.look(&read_by_claude))).await?;
+    }
+    Ok(Some(Composed {
+        blocks: prompt.into_blocks(attachments),
+        is_command,
+        needs_launch,
+    }))
+}

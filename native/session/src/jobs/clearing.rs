@@ -1,0 +1,160 @@
+//! From an approval to the end of its call: the user's answer, the checkpoint, and what changed.
+
+use countersign_protocol::{By, CardEnd, CardKind, ErrorCode, Event, NoticeCode};
+use countersign_review::{Approval, ApprovalError};
+use serde_json::json;
+
+use super::{Basis, Workspace, cards::fitted};
+use crate::{
+    brief,
+    calls::{Clearance, Consent, Details, Grounds},
+    outbox,
+    transcript::Entry,
+    view::notice,
+    wire,
+};
+
+/// What is left to say once a call has ended.
+#[derive(Default)]
+pub struct Aftermath {
+    pub entries: Vec<Entry>,
+    pub for_model: Vec<String>,
+}
+
+impl Basis {
+    /// `unsaved` says why the editor could not save its text of the file.
+    pub fn clear(
+        &mut self,
+        details: &mut Details,
+        consent: Option<Consent>,
+        unsaved: Option<String>,
+    ) -> Clearance {
+        if let Some(Consent::Edit { text, .. }) = &consent {
+            // A card that asks again shows the user's text, so a plain "allow" means that text.
+            details.edited = text.clone().or(details.edited.take());
+            details.reviewed = (details.proposal.as_ref()).is_some_and(|it| it.after.is_some());
+        }
+        if let Some(objection) = consent.as_ref().and_then(|it| self.objection(details, it)) {
+            return objection;
+        }
+        let grant = consent.as_ref().and_then(Consent::grant);
+        let clearance = match consent {
+            Some(Consent::Trust(true)) => {
+                if let Err(fault) = self.change_trust(|trust| trust.accept(&details.items)) {
+                    tracing::warn!(fault.message, "trust lasts for this conversation only");
+                }
+                Clearance::Anew(CardEnd::Allowed)
+            }
+            Some(Consent::Trust(false)) => {
+                self.trust.decline(&details.items);
+                Clearance::Anew(CardEnd::Refused)
+            }
+            Some(Consent::Question(answers)) => {
+                let input = details.call.input.clone();
+                Clearance::Ready(Some(wire::with(input, "answers", Some(json!(answers)))))
+            }
+            Some(Consent::Elicitation(content)) => Clearance::Ready(content),
+            _ => self.prepare(details, unsaved),
+        };
+        if let Some((offer, scope)) = details.card.offer.as_ref().zip(grant) {
+            self.grant(offer, scope);
+        }
+        clearance
+    }
+
+    fn prepare(&self, details: &mut Details, unsaved: Option<String>) -> Clearance {
+        // Binds the approval of an edit to the file as it is now.
+        if let Some(proposal) = &details.proposal {
+            let stale = |reason| Clearance::Refused(CardEnd::Stale, Grounds::core(reason));
+            if let Some(cause) = unsaved {
+                let file = proposal.path.display();
+                return stale(format!(
+                    "{file} has unsaved text in the user's editor, so nothing was written: {cause}"
+                ));
+            }
+            match proposal.approve(details.edited.as_deref()) {
+                Ok(approval) => details.approval = Some(approval),
+                Err(error @ ApprovalError::Stale(_)) => return stale(error.to_string()),
+                Err(error @ ApprovalError::Unchanged) => {
+                    let grounds = Grounds::new(By::User, error.to_string());
+                    return Clearance::Refused(CardEnd::Refused, grounds);
+                }
+                Err(error) => return ask_again(details, error.to_string()),
+            }
+        }
+        if let Err(cause) = self.take_checkpoint(details)
+            && !std::mem::replace(&mut details.warned, true)
+        {
+            let warning = format!("This could not be undone: {cause}.");
+            if !self.may_ask {
+                return Clearance::Refused(CardEnd::Refused, Grounds::core(warning));
+            }
+            (details.card.reason, details.card.offer) = (warning.clone(), None);
+            return ask_again(details, warning);
+        }
+        let input = details.approval.as_ref().map(Approval::input);
+        Clearance::Ready(input.filter(|it| **it != details.call.input).cloned())
+    }
+
+    fn take_checkpoint(&self, details: &mut Details) -> Result<(), String> {
+        let (call, file) = (&details.call, details.approval.as_ref().map(Approval::path));
+        // Undo never writes outside the project, as it would for a plan.
+        if file.map_or(!details.may_write, |file| !self.project.contains(file)) {
+            return Ok(());
+        }
+        let checkpoints = self.checkpoints().map_err(|fault| fault.message)?;
+        let bracket = match (file, call.command()) {
+            (Some(file), _) => checkpoints.before_write(file),
+            (None, Some(command)) => checkpoints.before_command(command),
+            (None, None) => checkpoints.before_command(&call.input.to_string()),
+        };
+        details.bracket = Some(bracket.map_err(|error| error.to_string())?);
+        Ok(())
+    }
+}
+
+impl Workspace {
+    /// Records what a call changed. `succeeded` is whether `claude` says that it was carried out.
+    pub fn conclude(&self, details: Details, turn: u64, succeeded: bool) -> Aftermath {
+        let approval = details.approval.filter(|_| succeeded);
+        let difference = approval.as_ref().and_then(Approval::verify);
+        let seen = details.reviewed && approval.is_some() && difference.is_none();
+        let mismatch = difference.iter().map(|it| notice(NoticeCode::Mismatch, it));
+        let mut events = Vec::from_iter(mismatch);
+        if let Some((bracket, checkpoints)) = details.bracket.zip(self.checkpoints().ok()) {
+            let call = details.call;
+            let summary = format!("{} {}", call.tool, brief::summary(&call.input));
+            match checkpoints.finish(bracket, turn, call.id.as_deref(), summary.trim()) {
+                Ok(None) => {}
+                Ok(Some(change)) => {
+                    drop(seen.then(|| checkpoints.mark_change_reviewed(change.id)));
+                    events.push(Event::Change(change));
+                }
+                Err(cause) => {
+                    let message = format!(
+                        "This change could not be recorded: {cause}. It will be shown, in no turn, once it can."
+                    );
+                    events.push(outbox::error(ErrorCode::Store, message));
+                }
+            }
+        }
+        self.links.refresh();
+        let told = approval.as_ref().and_then(Approval::told);
+        let entries = events.into_iter().map(Entry::from);
+        Aftermath {
+            entries: entries.chain(self.unseen_changes()).collect(),
+            for_model: told.into_iter().chain(difference).collect(),
+        }
+    }
+}
+
+/// The same card with the reason why it is back, and with the text as the user left it.
+pub(super) fn ask_again(details: &Details, again: String) -> Clearance {
+    let mut card = details.card.clone();
+    card.again = Some(again);
+    if let (CardKind::Edit(edit), Some(text)) = (&mut card.kind, &details.edited) {
+        edit.after = Some(text.clone());
+    }
+    let refused = |grounds| Clearance::Refused(CardEnd::Refused, grounds);
+    fitted(card).map_or_else(refused, Clearance::Ask)
+}

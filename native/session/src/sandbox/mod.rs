@@ -1,0 +1,235 @@
+//! The sandbox in a conversation: its switch, and the tickets of commands.
+
+mod overseer;
+mod reports;
+
+use std::{path::PathBuf, sync::Arc};
+
+use countersign_guard::{GitAccess, Placement};
+use countersign_paths::{Project, canonical};
+use countersign_protocol::NoticeCode;
+use countersign_review::Retention;
+use countersign_sandbox::{Connection, GitUse, Order, Sandbox, Setup, Terms, self_test};
+use countersign_store::Store;
+pub use reports::{open, report};
+use serde_json::json;
+use tokio::sync::oneshot;
+
+use crate::{
+    calls::{Command, Connecting, Key},
+    child::Child,
+    engine::Message,
+    jobs::{Handle, Jobs, Workspace},
+    view::{View, notice},
+};
+
+/// The switch's name in the store.
+const SWITCH: &str = "sandbox";
+const BRIEF: &str = "Shell commands now run in Countersign's sandbox. They can write the project and \
+temp. They cannot read the user's home or credential files such as .env, and reach other hosts only \
+through a proxy that asks the user. Git can change the repository only in a command that runs no other \
+code, so do not chain `git add` or `git commit` with a build or a test. Commands that need the user's \
+sign-in, such as `git push`, `gh` and `docker`, run outside by themselves: do not chain them with other \
+code either. If a command must run outside, set `dangerouslyDisableSandbox`, and the user is asked.";
+
+#[derive(Default)]
+pub struct Sandboxing {
+    /// It outlasts the switch, so that what runs in it goes on.
+    pub sandbox: Option<Arc<Sandbox>>,
+    is_switching: bool,
+    /// What the user has chosen meanwhile.
+    wanted: Option<bool>,
+    /// The commands that wait for a sandbox which is started again.
+    pub waiting: Vec<(Key, Command)>,
+    /// The child that has been told of the launcher, and the prefix that it was told.
+    told: Option<(u64, String)>,
+    /// The model's context says that the sandbox is on.
+    pub is_briefed: bool,
+}
+
+pub enum Done {
+    /// With the sandbox if it is on, or else why it could not be.
+    Switched(Result<Option<Arc<Sandbox>>, String>),
+    Connects(Connection, oneshot::Sender<bool>),
+    Ruled(Connecting),
+    Made(String, Vec<PathBuf>),
+    /// A call's command has ended, and whether it failed.
+    Ended(String, bool),
+}
+
+/// The switch as the user has left it for this project, if they have touched it.
+pub fn sandbox_choice(store: Option<&Store>, project: &Project) -> Option<bool> {
+    store?.preference(project, SWITCH).ok()?
+}
+
+/// It is on only once a self-test has passed.
+fn switched(
+    handle: &Handle,
+    old: Option<Arc<Sandbox>>,
+    on: bool,
+) -> Result<Option<Arc<Sandbox>>, String> {
+    let alive = old.filter(|sandbox| on && sandbox.is_alive());
+    if !on || alive.is_some() {
+        return Ok(alive);
+    }
+    let (workspace, supervisor) = (&handle.workspace, &handle.workspace.options.supervisor);
+    let setup = Setup {
+        project: workspace.project.clone(),
+        environment: workspace.environment.clone(),
+        launcher: canonical(supervisor).unwrap_or_else(|_| supervisor.clone()),
+    };
+    let overseer = Arc::new(overseer::Core {
+        handle: handle.clone(),
+        surveyed_by: workspace.policy.last().into(),
+    });
+    let started = self_test(&setup).and_then(|_| Sandbox::start(&setup, overseer));
+    (started.map(|sandbox| Some(sandbox.into()))).map_err(|cause| cause.to_string())
+}
+
+impl Sandboxing {
+    /// The flag counts first, then the switch as the user left it, then the policy.
+    pub async fn begin(&mut self, view: &mut View, jobs: &mut Jobs) {
+        let handle = jobs.handle.clone();
+        let start = move |workspace: &Workspace| {
+            let choice = sandbox_choice(workspace.store().ok(), &workspace.project);
+            let on = workspace.options.sandbox || choice.unwrap_or(workspace.policy.last().sandbox);
+            (choice.is_none() && !on, switched(&handle, None, on))
+        };
+        let started = jobs.handle.work(start).await;
+        let (is_new, started) = started.unwrap_or_else(|fault| (false, Err(fault.message)));
+        view.state.sandbox_offered = cfg!(target_os = "linux") && is_new;
+        self.on_switched(started, view, jobs);
+        // A cache layer is kept no longer than a checkpoint.
+        let age = Retention::default().age;
+        let prune = move |it: &Workspace| countersign_sandbox::prune(&it.project.places, age);
+        (jobs.handle).spawn(|handle| async move { Message::Finished(handle.work(prune).await) });
+    }
+
+    /// A choice that is the user's is remembered for the project.
+    pub fn switch(&mut self, on: bool, is_users: bool, jobs: &mut Jobs) {
+        if std::mem::replace(&mut self.is_switching, true) {
+            self.wanted = is_users.then_some(on).or(self.wanted);
+            return;
+        }
+        let (handle, old) = (jobs.handle.clone(), self.sandbox.clone());
+        let job = move |workspace: &Workspace| {
+            let switched = switched(&handle, old, on);
+            if let Some(store) = workspace
+                .store()
+                .ok()
+                .filter(|_| is_users && switched.is_ok())
+                && let Err(error) = store.set_preference(&workspace.project, SWITCH, &on)
+            {
+                tracing::warn!(%error, "the sandbox's switch is not remembered");
+            }
+            Ok(switched)
+        };
+        jobs.run_in_order(job, |it| {
+            Done::Switched(it.unwrap_or_else(|fault| Err(fault.message)))
+        });
+    }
+
+    pub fn on_switched(
+        &mut self,
+        switched: Result<Option<Arc<Sandbox>>, String>,
+        view: &mut View,
+        jobs: &mut Jobs,
+    ) {
+        self.is_switching = false;
+        view.state.sandbox = matches!(switched, Ok(Some(_)));
+        view.state.sandbox_fault = switched.as_ref().err().cloned();
+        match switched {
+            Ok(Some(sandbox)) => dispose(self.sandbox.replace(sandbox), jobs),
+            Ok(None) => {}
+            Err(fault) => {
+                let off = "The sandbox is off, so commands are judged as without it.";
+                let code = NoticeCode::SandboxUnavailable;
+                view.show(notice(code, format!("{off} {fault}")));
+            }
+        }
+        (self.sandbox.iter()).for_each(|sandbox| sandbox.enforce(view.state.sandbox));
+        if let Some(on) = self.wanted.take() {
+            self.switch(on, true, jobs);
+        }
+    }
+
+    /// Ends what still runs in the sandbox.
+    pub fn close(&mut self, jobs: &mut Jobs) {
+        dispose(self.sandbox.take(), jobs);
+    }
+
+    /// What the model is to be told of the switch.
+    pub fn briefing(&mut self, is_on: bool) -> Option<String> {
+        let off = "Shell commands no longer run in Countersign's sandbox.";
+        let is_news = std::mem::replace(&mut self.is_briefed, is_on) != is_on;
+        is_news.then(|| if is_on { BRIEF } else { off }.to_owned())
+    }
+
+    /// Keeps the child in step with the switch. This comes before all that is sent to it.
+    pub fn tend(&mut self, is_on: bool, child: &mut Child) {
+        let (Some(run), Some(sandbox), true) = (child.ready(), &self.sandbox, is_on) else {
+            return;
+        };
+        let told = (run.id, sandbox.prefix());
+        if self.told.as_ref() != Some(&told) {
+            // These outrank the user's and the project's settings. Our launcher cannot work in claude's own sandbox.
+            let settings = json!({ "env": { "CLAUDE_CODE_SHELL_PREFIX": told.1 }, "sandbox": { "enabled": false } });
+            self.told = Some(told);
+            let request = json!({ "subtype": "apply_flag_settings", "settings": settings });
+            child.ask(request, Message::Acknowledged);
+        }
+    }
+
+    /// Its holder has died, and a command would be refused.
+    pub fn is_lost(&self, is_on: bool) -> bool {
+        is_on && self.sandbox.as_ref().is_some_and(|it| !it.is_alive())
+    }
+
+    /// Tells the launcher of a command. Gives it with its ticket, if it carries one.
+    pub fn issue(&self, command: Command, child: &Child) -> Result<Option<String>, String> {
+        let terms = terms(&command);
+        // Once the switch is off, a new child has no launcher.
+        let is_told = (self.told.as_ref()).is_some_and(|(run, _)| child.id() == Some(*run));
+        let Some(sandbox) = self.sandbox.as_ref().filter(|_| is_told || terms.is_some()) else {
+            return terms.map_or(Ok(None), |_| Err("the sandbox has ended".to_owned()));
+        };
+        let order = Order {
+            call: command.name,
+            command: command.call.command().unwrap_or_default().to_owned(),
+            terms,
+        };
+        // `claude` refuses a skill's inline command that a hook has changed.
+        let script = match command.call.id {
+            Some(_) => sandbox.issue(order).map(Some),
+            None => sandbox.expect(order).map(|()| None),
+        };
+        script.map_err(|error| error.to_string())
+    }
+}
+
+/// Dropping the last of a sandbox waits for its processes.
+fn dispose(sandbox: Option<Arc<Sandbox>>, jobs: &mut Jobs) {
+    if let Some(sandbox) = sandbox {
+        let end = |_: &Workspace| drop(sandbox);
+        jobs.start_in_order(|handle| async move { Message::Finished(handle.work(end).await) });
+    }
+}
+
+/// `None` if it runs outside.
+fn terms(command: &Command) -> Option<Terms> {
+    let Placement::Inside(confinement) = &command.permit.placement else {
+        return None;
+    };
+    let opened = command.openings.iter().filter_map(|it| it.read.clone());
+    Some(Terms {
+        writes_project: confinement.writes_project,
+        git: match confinement.git {
+            GitAccess::Other => GitUse::Other,
+            GitAccess::Reads => GitUse::Reads,
+            GitAccess::Writes => GitUse::Writes,
+        },
+        named: confinement.named.clone(),
+        reads: confinement.reads.iter().cloned().chain(opened).collect(),
+        writes: confinement.writes.clone(),
+    })
+}

@@ -1,0 +1,67 @@
+//! Answers the sandbox, on its own threads.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use countersign_guard::{Policy, address};
+use countersign_sandbox::{Connection, Overseer, Reach, Sensitivity, Standing};
+use tokio::sync::oneshot;
+
+use super::Done;
+use crate::jobs::Handle;
+
+pub struct Core {
+    pub handle: Handle,
+    /// The policy by which the sandbox has taken names for sensitive.
+    pub surveyed_by: Mutex<Arc<Policy>>,
+}
+
+impl Overseer for Core {
+    fn standing(&self) -> Standing {
+        let (workspace, policy) = (&self.handle.workspace, self.handle.workspace.policy.last());
+        let mut surveyed_by = (self.surveyed_by.lock()).unwrap_or_else(PoisonError::into_inner);
+        let earlier = std::mem::replace(&mut *surveyed_by, Arc::clone(&policy));
+        Standing {
+            extra_roots: policy.extra_roots.clone(),
+            readable: policy.sandbox_readable(&workspace.saved_grants()),
+            has_new_names: !Arc::ptr_eq(&earlier, &policy),
+        }
+    }
+
+    fn sensitivity(&self, path: &Path) -> Option<Sensitivity> {
+        let (guard, policy) = (
+            &self.handle.workspace.guard,
+            self.handle.workspace.policy.last(),
+        );
+        if guard.is_guarded(&policy, path) {
+            return Some(Sensitivity::Credential);
+        }
+        (guard.is_config(path) || guard.is_frozen(&policy, path)).then_some(Sensitivity::Config)
+    }
+
+    fn reach(&self, host: &str) -> Reach {
+        let bracketed = host.contains(':').then(|| format!("[{host}]"));
+        match address::classify_host(bracketed.as_deref().unwrap_or(host)) {
+            Some(address::Reach::LinkLocal) | None => Reach::LinkLocal,
+            Some(address::Reach::Loopback) => Reach::Loopback,
+            Some(address::Reach::Private) => Reach::Private,
+            Some(address::Reach::Public | address::Reach::Name(_)) => Reach::Public,
+        }
+    }
+
+    fn admits(&self, connection: &Connection) -> bool {
+        let (answer, answered) = oneshot::channel();
+        (self.handle).post(Done::Connects(connection.clone(), answer));
+        answered.blocking_recv().unwrap_or(false)
+    }
+
+    fn made(&self, call: &str, files: Vec<PathBuf>) {
+        self.handle.post(Done::Made(call.to_owned(), files));
+    }
+
+    fn ended(&self, call: &str, failed: bool) {
+        self.handle.post(Done::Ended(call.to_owned(), failed));
+    }
+}

@@ -1,0 +1,192 @@
+//! Tells the user and the model what the sandbox kept from a command, and opens it on request.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Seek, SeekFrom},
+    path::Path,
+};
+
+use countersign_guard::{Call, Terms, grant};
+use countersign_protocol::{Closed, OpenSandbox, Opening, SandboxReport};
+use countersign_sandbox::{Obstacle, Report, Sandbox};
+
+use crate::{
+    brief,
+    calls::{Calls, Command, Printed, ToolUse},
+    jobs::{Aftermath, Jobs, Workspace, store_fault},
+    request::Fault,
+    settings,
+    transcript::Entry,
+    view::View,
+    wire,
+};
+
+/// How much of the end of a background command's output is searched for a cause.
+const TAIL: u64 = 64 << 10;
+const REPOSITORY: &str =
+    "The repository can be changed only by a command that runs git and no other code.";
+/// Git does not always say why it fails: `git stash` just exits.
+const SPLIT_GIT: &str = "In Countersign's sandbox, git cannot change the repository in a command that also \
+runs other code, so no such git step of that command has taken effect. Run each as a command of its own, \
+which works in the sandbox. The other steps need not be repeated.";
+
+/// Searches what a confined command has printed.
+pub fn report(
+    workspace: &Workspace,
+    sandbox: &Sandbox,
+    (command, printed): (Command, Printed),
+    failed: bool,
+) -> Aftermath {
+    let output = match printed {
+        Printed::Text(text) => text,
+        Printed::File(file) => tail(&file).unwrap_or_default(),
+    };
+    let is_launchers = |code| output.contains(&format!("code {code}"));
+    let closed = match sandbox.report(&command.name, &output, failed) {
+        Report::NotLaunched if failed && [97, 126, 127].into_iter().any(is_launchers) => {
+            let message = "The sandbox's launcher did not start, so nothing was run.".to_owned();
+            let read = None;
+            vec![Closed { message, read }]
+        }
+        Report::Inside(all) => all.into_iter().map(|it| described(it, workspace)).collect(),
+        _ => Vec::new(),
+    };
+    let (stops_git, mut told) = (command.permit.placement.stops_git(), Aftermath::default());
+    (told.for_model).extend(stops_git.then(|| SPLIT_GIT.to_owned()));
+    if closed.is_empty() {
+        return told;
+    }
+    // Git works by itself, so that is no reason to let the other code out for good.
+    let mut rules = Vec::new();
+    if !stops_git || closed.iter().any(|closed| closed.message != REPOSITORY) {
+        rules = rules_to_leave(workspace, &command.call);
+        told.for_model.push(format!(
+            "Countersign's sandbox may have stopped `{}`. {} Do not try to get around it. The user \
+             can open it from this command's row; or, if the command needs more, run it again with \
+             `dangerouslyDisableSandbox`, which asks the user.",
+            brief::summary(&command.call.input),
+            Vec::from_iter(closed.iter().map(|it| it.message.as_str())).join(" "),
+        ));
+    }
+    let report = SandboxReport {
+        call: command.name.clone(),
+        closed,
+        words: grant::in_words(&rules),
+        rules,
+        made: Vec::new(),
+    };
+    told.entries.push(Entry::Report(report, command.into()));
+    told
+}
+
+/// Opens the sandbox for the rerun of a reported command, or for good.
+pub fn open(
+    request: OpenSandbox,
+    calls: &mut Calls,
+    view: &mut View,
+    jobs: &mut Jobs,
+) -> Result<(), Fault> {
+    let gone = || Fault::invalid("The sandbox has no report on that call any longer.");
+    let (report, command) = view.transcript.report(&request.call).ok_or_else(gone)?;
+    let rules = match &request.read {
+        None => report.rules.clone(),
+        Some(path) if report.closed.iter().any(|it| it.read == request.read) => {
+            vec![grant::to_read_in_sandbox(path)]
+        }
+        Some(_) => return Err(Fault::invalid("That path is not in the call's report.")),
+    };
+    if request.always && rules.is_empty() {
+        let message = "No rule would cover this command without covering much more.";
+        return Err(Fault::invalid(message));
+    }
+    let once = (!request.always).then(|| Opening {
+        call: request.call,
+        command: command.call.command().unwrap_or_default().to_owned(),
+        read: request.read,
+    });
+    calls.open(command, once);
+    // Several commands may have been stopped, and the user's prompt does not say which is meant.
+    let summary = brief::summary(&command.call.input);
+    let remark = format!("The command for which the user has opened the sandbox is `{summary}`.");
+    view.show(Entry::Remark(remark));
+    let save = move |workspace: &Workspace| {
+        for rule in rules.iter().filter(|_| request.always) {
+            (workspace.store()?.add_grant(&workspace.project, rule)).map_err(store_fault)?;
+        }
+        Ok(workspace.saved_grants())
+    };
+    jobs.run_in_order(save, settings::Done::Grants);
+    Ok(())
+}
+
+/// The grants that would let a call run outside from now on.
+fn rules_to_leave(workspace: &Workspace, call: &ToolUse) -> Vec<String> {
+    let leaves = Some(true.into());
+    let call = Call {
+        tool: call.tool.name(),
+        input: &wire::with(call.input.clone(), "dangerouslyDisableSandbox", leaves),
+        cwd: &call.cwd,
+        skill_shell: false,
+    };
+    let terms = Terms {
+        sandbox: true,
+        ..Terms::default()
+    };
+    let verdict = (workspace.guard).judge(&workspace.policy.current(), &call, &terms);
+    verdict.offer().map_or(Vec::new(), |it| it.rules.clone())
+}
+
+fn shown(path: &Path, root: &Path) -> String {
+    let relative = path.strip_prefix(root).unwrap_or(path);
+    brief::shortened(&relative.to_string_lossy(), 300)
+}
+
+fn described(obstacle: Obstacle, workspace: &Workspace) -> Closed {
+    let (project, policy) = (&workspace.project, workspace.policy.last());
+    let is_guarded = |path: &Path| workspace.guard.is_guarded(&policy, path);
+    let message = match &obstacle {
+        Obstacle::Read(path) => format!("It cannot read {}.", shown(path, &project.root)),
+        Obstacle::Write(path) => format!("It cannot change {}.", shown(path, &project.root)),
+        Obstacle::PutBack(path) => format!(
+            "Its change to {} was not approved, so that file is as it was before.",
+            shown(path, &project.root)
+        ),
+        Obstacle::Signature(cause) => format!("Nothing was signed: {cause}."),
+        Obstacle::Repository => REPOSITORY.to_owned(),
+        Obstacle::Host { host, port } => {
+            format!("Its connection to {host}, port {port}, was refused.")
+        }
+        Obstacle::Network => {
+            "It reaches other hosts only through the proxy in HTTPS_PROXY.".to_owned()
+        }
+        Obstacle::Service => {
+            "It cannot reach the user's own services, such as Docker or a key agent.".to_owned()
+        }
+    };
+    // A command can print any path: a key in the home, the home itself, or one that a link disguises.
+    let can_open = |path: &Path| {
+        let is_plain =
+            fs::canonicalize(path).is_ok_and(|real| real == path) && path.to_str().is_some();
+        is_plain
+            && (project.contains(path) || !is_guarded(path) && !is_guarded(&path.join("any")))
+            && !path.starts_with(&project.places.data)
+            && !project.places.home.starts_with(path)
+    };
+    let read = match obstacle {
+        Obstacle::Read(path) if can_open(&path) => Some(path),
+        _ => None,
+    };
+    Closed { message, read }
+}
+
+fn tail(file: &Path) -> io::Result<String> {
+    let length = fs::symlink_metadata(file)
+        .ok()
+        .filter(fs::Metadata::is_file);
+    let length = length.ok_or(io::ErrorKind::NotFound)?.len();
+    let mut file = File::open(file)?;
+    file.seek(SeekFrom::Start(length.saturating_sub(TAIL)))?;
+    let mut bytes = Vec::new();
+    file.take(TAIL).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
