@@ -21,7 +21,7 @@ use crate::check::Event;
 
 const MAX_EVENT: u64 = 128 << 20;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
     /// The project's folder. By default `CLAUDE_PROJECT_DIR`, or else the repository around the call
     #[arg(long, value_name = "DIR")]

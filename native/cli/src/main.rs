@@ -104,7 +104,12 @@ fn main() -> ExitCode {
     if let Some(status) = role.or_else(|| countersign_sandbox::play_role(&arguments)) {
         return status;
     }
-    run(Cli::parse()).unwrap_or_else(|error| {
+    // It runs before each tool call, and building the parser is a good part of its time.
+    let exit = match arguments == ["hook"] {
+        true => hook::run(hook::Args::default()),
+        false => run(Cli::parse()),
+    };
+    exit.unwrap_or_else(|error| {
         eprintln!("countersign: {error}");
         ExitCode::FAILURE
     })

@@ -65,14 +65,17 @@ fn table<'a>(lines: impl IntoIterator<Item = (&'a str, String)>) -> String {
         rows.extend(
             programs
                 .split('|')
-                .map(|program| (program.to_lowercase(), format!("{pattern:?}, {value}"))),
+                .map(|program| (program.to_lowercase(), pattern.to_owned(), value.clone())),
         );
     }
     rows.sort_by(|one, other| one.0.cmp(&other.0));
-    format!(
-        "Table(&[{}])",
-        rows.iter()
-            .map(|(program, rest)| format!("({program:?}, {rest}),"))
-            .collect::<String>()
-    )
+    let (mut text, mut code) = (String::new(), String::new());
+    for (program, pattern, value) in rows {
+        let offsets = ["", &program, &pattern].map(|part| {
+            text.push_str(part);
+            text.len()
+        });
+        code += &format!("({offsets:?}, {value}),");
+    }
+    format!("Table({text:?}, &[{code}])")
 }

@@ -80,9 +80,9 @@ pub fn code() -> Result<String> {
         entries.push(literal(entry).map_err(|fault| format!("programs/, `{first}`: {fault}"))?);
     }
     Ok(format!(
-        "static PROGRAMS: &[Program] = &[{}];\nstatic BY_NAME: &[(&str, usize)] = &{:?};\n",
+        "static PROGRAMS: &[Program] = &[{}];\nstatic BY_NAME: Table<usize> = {};\n",
         entries.join(",\n"),
-        Vec::from_iter(by_name),
+        crate::table(by_name.into_iter().map(|(name, at)| (name, at.to_string()))),
     ))
 }
 

@@ -35,15 +35,17 @@ pub fn code() -> Result<String> {
     let mut code = String::new();
     let (mut all, mut with_paths, mut commands) = (String::new(), String::new(), Vec::new());
     let topics = read::<Topic>("rules")?;
+    let mut count = 0;
     for topic in &topics {
         for rule in &topic.rule {
             let name = rule.id.to_uppercase().replace(['.', '-'], "_");
             let literal = literal(rule, &topic.title);
             writeln!(code, "pub(crate) static {name}: Rule = {literal};")?;
             for pattern in &rule.commands {
-                commands.push((pattern.as_str(), format!("&{name}")));
+                commands.push((pattern.as_str(), count.to_string()));
             }
             write!(all, "&{name},")?;
+            count += 1;
             if !rule.paths.is_empty() {
                 write!(with_paths, "&{name},")?;
             }
@@ -54,7 +56,7 @@ pub fn code() -> Result<String> {
     writeln!(code, "static WITH_PATHS: &[&Rule] = &[{with_paths}];")?;
     writeln!(
         code,
-        "pub(crate) static COMMANDS: Table<&Rule> = {commands};"
+        "pub(crate) static COMMANDS: Table<usize> = {commands};"
     )?;
     Ok(code)
 }

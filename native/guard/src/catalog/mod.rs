@@ -16,16 +16,23 @@ pub(crate) use program::{Program, Role, Special, Transfer, Wrap, has_entry, know
 pub(crate) use proof::{Doubt, Proof};
 pub(crate) use request::Request;
 
-/// Rows of a name, a [`pattern`] and a value, sorted by name.
-pub(crate) struct Table<T: 'static>(&'static [(&'static str, &'static str, T)]);
+/// Rows of a name, a [`pattern`] and a value, sorted by name. A row holds offsets into one text, since
+/// each pointer would have to be relocated at every start.
+pub(crate) struct Table<T: 'static>(&'static str, &'static [([usize; 3], T)]);
 
 impl<T: Copy> Table<T> {
-    pub fn rows(&self, program: &str) -> impl Iterator<Item = (&'static str, T)> {
-        let first = self.0.partition_point(|row| row.0 < program);
-        self.0
-            .iter()
-            .skip(first)
-            .take_while(move |row| row.0 == program)
+    fn row(
+        &self,
+        &([start, middle, end], value): &([usize; 3], T),
+    ) -> (&'static str, &'static str, T) {
+        let text = |range| self.0.get(range).unwrap_or_default();
+        (text(start..middle), text(middle..end), value)
+    }
+
+    pub fn rows(&self, name: &str) -> impl Iterator<Item = (&'static str, T)> {
+        let first = self.1.partition_point(|row| self.row(row).0 < name);
+        (self.1.iter().skip(first).map(|row| self.row(row)))
+            .take_while(move |row| row.0 == name)
             .map(|row| (row.1, row.2))
     }
 

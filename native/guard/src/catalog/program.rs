@@ -1,6 +1,6 @@
 //! The entry of a program. `programs/README.md` says how one is written.
 
-use super::rules::COMMANDS;
+use super::{Table, rules::COMMANDS};
 
 include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 
@@ -151,8 +151,7 @@ pub(crate) enum Special {
 
 impl Program {
     fn listed(name: &str) -> Option<&'static Self> {
-        let at = BY_NAME.binary_search_by_key(&name, |(name, _)| name).ok()?;
-        PROGRAMS.get(BY_NAME.get(at)?.1)
+        PROGRAMS.get(BY_NAME.rows(name).next()?.1)
     }
 
     /// Whether its words or its input can be code.

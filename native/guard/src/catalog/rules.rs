@@ -77,3 +77,8 @@ pub(crate) fn naming(path: &Path, wanted: impl Fn(Category) -> bool) -> Vec<&'st
         .filter(|rule| wanted(rule.category) && rule.names(&parts))
         .collect()
 }
+
+/// The rules for a program, each with the pattern of arguments that raises it.
+pub(crate) fn for_program(name: &str) -> impl Iterator<Item = (&'static str, &'static Rule)> {
+    (COMMANDS.rows(name)).filter_map(|(pattern, number)| Some((pattern, *ALL.get(number)?)))
+}

@@ -99,8 +99,8 @@ impl Cmdlet {
 impl GitSetting {
     pub fn names(self, key: &str) -> bool {
         let key = key.to_ascii_lowercase();
-        let mut rows = GIT_SETTINGS.0.iter();
-        rows.any(|(name, _, kind)| *kind == self && wildcard::matches(name, &key))
+        let mut rows = GIT_SETTINGS.1.iter().map(|row| GIT_SETTINGS.row(row));
+        rows.any(|(name, _, kind)| kind == self && wildcard::matches(name, &key))
     }
 }
 

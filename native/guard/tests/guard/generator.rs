@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
-/// The first `count` seeds, or with `GUARD_SECONDS` set, as many as fit in that time.
+/// The first `count` seeds, or with `GUARD_SECONDS` set, as many as fit in that time. `GUARD_SEED` is the first.
 pub fn seeds(count: u64) -> impl Iterator<Item = u64> {
     let seconds = std::env::var("GUARD_SECONDS").ok();
     let end = seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds.parse().unwrap()));
-    (0..).take_while(move |seed| end.map_or(*seed < count, |end| Instant::now() < end))
+    let first = std::env::var("GUARD_SEED").map_or(0, |seed| seed.parse().unwrap());
+    (first..).take_while(move |seed| end.map_or(*seed < first + count, |end| Instant::now() < end))
 }
 
 pub fn one_of<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {

@@ -218,7 +218,7 @@ fn apply_rules(reader: &mut Reader<'_>, run: &Run<'_>) -> bool {
         reader.hit(&rules::UNREADABLE_LIMIT, "too many options before a verb");
     }
     let mut is_named = false;
-    for (row, rule) in rules::COMMANDS.rows(run.name()) {
+    for (row, rule) in rules::for_program(run.name()) {
         if pattern::matches(row, &run.args, Reading::Wary) {
             reader.hit(rule, &Word::joined(run.args.words).text);
             is_named = true;

@@ -70,7 +70,7 @@ fn by_verbs(reader: &mut Reader<'_>, run: &Run<'_>) {
         return;
     }
     let plain = Arguments::new(&words);
-    for (row, rule) in rules::COMMANDS.rows(ANY_PROGRAM) {
+    for (row, rule) in rules::for_program(ANY_PROGRAM) {
         if pattern::matches(row, &plain, Reading::Wary) {
             reader.hit(rule, &Word::joined(args.words).text);
         }
