@@ -50,6 +50,11 @@ impl Plain {
         format!("{BEFORE}{}{AFTER}{command}", self.0)
     }
 
+    /// In place of the mark, for a command whose text cannot be changed.
+    pub fn variable(&self) -> (String, String) {
+        ("COUNTERSIGN_PLAIN".to_owned(), self.0.clone())
+    }
+
     /// The command as it was, if it starts with a mark.
     pub fn unmarked(marked: &str) -> Option<&str> {
         let (names, command) = marked.strip_prefix(BEFORE)?.split_once(AFTER)?;

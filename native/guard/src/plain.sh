@@ -37,6 +37,9 @@ function countersign_plain {
   \builtin return 0;
 } 2>/dev/null;
 countersign_mark='countersign_plain --drop=[a-z0-9_,]+';
-if [[ ${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-} =~ $countersign_mark ]]; then
+if [[ -n ${COUNTERSIGN_PLAIN-} ]]; then
+  countersign_plain "=$COUNTERSIGN_PLAIN" || \builtin exit 97;
+  \builtin unset COUNTERSIGN_PLAIN;
+elif [[ ${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-} =~ $countersign_mark ]]; then
   countersign_plain "${BASH_REMATCH-$MATCH}" early || \builtin true;
 fi

@@ -27,6 +27,8 @@ struct Shared {
     sandbox: Box<dyn Fn() -> Option<String> + Send + Sync>,
     /// The streams of commands that have left processes behind.
     left: Mutex<HashMap<String, Stream>>,
+    /// By how a script runs the command.
+    variables: Mutex<HashMap<String, Option<(String, String)>>>,
     reached: AtomicU64,
     is_closed: AtomicBool,
 }
@@ -43,6 +45,7 @@ impl Filter {
             secrets,
             sandbox: Box::new(sandbox),
             left: Mutex::default(),
+            variables: Mutex::default(),
             reached: AtomicU64::new(0),
             is_closed: AtomicBool::new(false),
         });
@@ -57,6 +60,14 @@ impl Filter {
             link::VARIABLE.to_owned(),
             format!("{}/{}", self.address, self.shared.key),
         )
+    }
+
+    /// Gives each later run of just this command a variable, or none. It is the only way to a skill's inline
+    /// shell, whose text a hook may not change.
+    pub fn set_for(&self, command: &str, variable: Option<(String, String)>) {
+        let quoted = command.replace('\'', r#"'"'"'"#);
+        let mut variables = (self.shared.variables.lock()).unwrap_or_else(PoisonError::into_inner);
+        variables.insert(format!("&& eval '{quoted}' "), variable);
     }
 
     /// It grows with each command that has come this far.
@@ -91,13 +102,16 @@ fn accept(listener: &Listener, shared: &Arc<Shared>) {
 
 impl Shared {
     fn serve(&self, mut link: Link) -> Option<()> {
-        let mut stream = match link.greeting(&self.key)? {
-            Hello::Command => Stream::new(Arc::clone(&self.secrets)),
-            Hello::Resume(name) => self.left().remove(&name)?,
+        let (mut stream, script) = match link.greeting(&self.key)? {
+            Hello::Command(script) => (Stream::new(Arc::clone(&self.secrets)), script),
+            Hello::Resume(name) => (self.left().remove(&name)?, String::new()),
         };
+        let variable = (self.variables.lock().ok()?.iter())
+            .find_map(|(run, variable)| variable.clone().filter(|_| script.contains(run)));
         self.reached.fetch_add(1, Ordering::SeqCst);
         let welcome = Welcome {
             sandbox: (self.sandbox)(),
+            variable,
         };
         link.send(&[&serde_json::to_vec(&welcome).ok()?]).ok()?;
         loop {

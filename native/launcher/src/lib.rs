@@ -62,7 +62,7 @@ fn launch(script: &OsStr) -> io::Result<ExitCode> {
         command.arg("-c").arg(with_own_prefix(script));
         return system::hand_over(script::without_launcher(&mut command));
     }
-    let (link, welcome) = Link::open(&Hello::Command)?;
+    let (link, welcome) = Link::open(&Hello::Command(script.to_string_lossy().into_owned()))?;
     let mut command = match welcome.sandbox {
         Some(argument) => {
             let mut command = Command::new(env::current_exe()?);
@@ -76,12 +76,16 @@ fn launch(script: &OsStr) -> io::Result<ExitCode> {
             command
         }
     };
+    command.envs(welcome.variable);
     // One pipe keeps the order of what goes to one file.
     let is_one_file = same_file::Handle::stdout()
         .is_ok_and(|it| same_file::Handle::stderr().is_ok_and(|other| it == other));
     let mut relays = vec![Relay::new(link, Outlet::Stdout)?];
     if !is_one_file {
-        relays.push(Relay::new(Link::open(&Hello::Command)?.0, Outlet::Stderr)?);
+        relays.push(Relay::new(
+            Link::open(&Hello::Command(String::new()))?.0,
+            Outlet::Stderr,
+        )?);
     }
     let inlet = |relay: Option<&Relay>| relay.ok_or(io::ErrorKind::NotFound)?.inlet();
     command

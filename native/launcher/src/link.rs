@@ -16,7 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Hello {
-    Command,
+    /// With its script.
+    Command(String),
     /// Goes on with the stream that was left under this name.
     Resume(String),
 }
@@ -25,6 +26,8 @@ pub(crate) enum Hello {
 pub(crate) struct Welcome {
     /// The argument that makes this program the sandbox's launcher, which is then to start the command.
     pub sandbox: Option<String>,
+    /// A variable for this command alone.
+    pub variable: Option<(String, String)>,
 }
 
 /// The first byte of each later message. The answer is what may go out.

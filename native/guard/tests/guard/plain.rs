@@ -35,6 +35,17 @@ fn only_what_passes_by_a_proof_loses_the_users_aliases_functions_and_options() {
 }
 
 #[test]
+fn a_variable_does_what_the_mark_does() {
+    let scene = Scene::new();
+    let plain = scene.in_mode(Mode::Default, "head cfg/*").plain.unwrap();
+    for shell in shells::both() {
+        let mut command = shell.command(&scene, START_UP, "head cfg/*");
+        let output = command.envs([plain.variable()]).output().unwrap();
+        assert_eq!(output.stdout, b"committed\n", "{}", shell.name);
+    }
+}
+
+#[test]
 fn no_variable_that_a_shell_evaluates_or_acts_on_can_be_assigned_with_a_proof() {
     let scene = Scene::without_secrets();
     let [bash, zsh] = shells::both();

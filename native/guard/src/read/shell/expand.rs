@@ -213,6 +213,8 @@ impl Shell<'_, '_> {
                     usize::from(field.is_glob && matches.is_empty() && field.pattern != "[");
                 let origin = Origin {
                     listed: true,
+                    // To bash `**` is `*`, which gives fewer names.
+                    optional: field.word.origin.optional || field.pattern.contains("**"),
                     ..field.word.origin.clone()
                 };
                 words.extend(matches.is_empty().then_some(field.word));
