@@ -2,16 +2,23 @@
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 
 import { agent, bash, call, hold, read, say, think, write } from "../model/script.mjs";
 import { converse } from "../support/host.mjs";
 import { eventually } from "../support/journal.mjs";
 import { claudeOf } from "../support/processes.mjs";
+import { CLAUDE } from "../support/scratch.mjs";
 import { SECRET, command, hooks, mcpServer } from "../support/settings.mjs";
 
 const outcomes = (host) => host.all("decision").map(({ tool, outcome, by }) => `${tool} ${outcome} by ${by}`);
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+
+/** A `claude` that notes what it is sent. */
+const OVERHEARD = {
+  files: { "~/overheard": `#!/bin/bash\nexec '${CLAUDE}' "$@" < <(tee -a ~/sent)\n`, "~/sent": "" },
+  claude: (scratch) => scratch.path("~/overheard"),
+};
+const written = (scratch, text) => eventually(() => scratch.read("~/sent").includes(text), `claude to be sent “${text}”`);
 
 describe("a conversation", { concurrency: 2 }, () => {
   test("a reply streams in as sanitized HTML, and its link opens at the line", async (t) => {
@@ -105,7 +112,7 @@ describe("a conversation", { concurrency: 2 }, () => {
     test(`a prompt that crosses a background task's turn has one end, if that turn ${name}`, async (t) => {
       const helper = agent("Look around", [[hold("later"), say("Seen.")]], { run_in_background: true });
       const script = [helper, "Started.", [say("So."), hold("report"), report], "The answer."];
-      const { host, model } = await converse(t, { script });
+      const { host, model, scratch } = await converse(t, { script, ...OVERHEARD });
       await host.turn();
       host.send("attach_editor");
       host.prompt("About the quince");
@@ -113,7 +120,10 @@ describe("a conversation", { concurrency: 2 }, () => {
       model.release("later");
       await host.seen("text", ({ html, tail }) => (html + tail).includes("So."));
       host.send("save_done", { id });
-      await sleep(300);
+      await written(scratch, "About the quince");
+      // It reads in order, so its answer shows that it has the prompt.
+      host.send("list_servers");
+      await host.next("servers");
       if (stop) host.send("interrupt");
       else model.release("report");
       await host.next("turn_end");
@@ -157,11 +167,16 @@ describe("a conversation", { concurrency: 2 }, () => {
   });
 
   test("Stop at any early moment ends the turn, and the next one works", async (t) => {
-    const { host, model } = await converse(t, { script: Array(9).fill([hold("never")]) });
-    for (const delay of [0, 1, 3, 10, 30, 100, 0, 2, 5]) {
-      host.prompt();
-      await host.next("user");
-      await sleep(delay);
+    const { host, model, scratch } = await converse(t, { script: Array(9).fill([hold("never")]), ...OVERHEARD });
+    const moments = [
+      () => {},
+      (text) => host.seen("user", { text }),
+      (text) => written(scratch, text),
+      (text) => model.heard((request) => request.text.includes(text)),
+    ];
+    for (const [index, moment] of [...moments, ...moments].entries()) {
+      host.prompt(`Attempt ${index}`);
+      await moment(`Attempt ${index}`);
       host.send("interrupt");
       await host.next("turn_end");
       await eventually(() => host.state.status === "idle");
