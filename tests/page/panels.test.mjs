@@ -107,7 +107,11 @@ test("an earlier conversation is found and resumed, and a new one is asked of th
   await next("list_conversations");
   const conversations = ["Uploads", "Parser"].map((title) => ({ session: `s-${title}`, title, modified: 0 }));
   await emit({ type: "conversations", conversations });
-  await page.getByLabel("Filter by title").fill("pars");
+  await page.keyboard.type("pars");
+  assert.deepEqual(await next("list_conversations"), { query: "p" });
+  await emit({ type: "conversations", conversations, query: "p" });
+  assert.deepEqual(await next("list_conversations"), { query: "pars" });
+  await emit({ type: "conversations", conversations: conversations.slice(1), query: "pars" });
   await page.click(".conversation");
   assert.deepEqual(await next("resume"), { session: "s-Parser" });
   await page.getByLabel("New conversation").click();

@@ -12,6 +12,7 @@ import { Transcript } from "./transcript/transcript";
 import { Announcer } from "./view/announcer";
 import { el } from "./view/dom";
 import { relativeTo } from "./view/links";
+import { asSentence, withinProject } from "./view/text";
 
 /** Adds its elements to the page's slots, and subscribes to the messages that it draws. */
 export type Feature = (page: Page) => void;
@@ -65,6 +66,9 @@ export class Page {
 
   /** `path` without the project's folder, if it is inside it. */
   readonly relative = (path: string): string => relativeTo(this.#state?.project ?? "", path);
+
+  /** A message of the core as a sentence, without the project's folder in its paths. */
+  readonly plain = (message: string): string => withinProject(asSentence(message), this.relative);
 
   readonly backToConversation = (): void => {
     this.panels.close();

@@ -64,6 +64,7 @@ impl Scene {
                 call: None,
                 relaxable: Vec::new(),
                 sandboxed: None,
+                edited_command: None,
             };
             self.store
                 .record_decision(&self.project, "talk", &decided)

@@ -28,4 +28,4 @@ pub use outline::{Command, Outline};
 pub use plain::Plain;
 pub use policy::{Policy, PolicyError, PolicyWatch, grant};
 pub use scripts::scripts;
-pub use text::{address, mentions};
+pub use text::{address, imports, mentions};

@@ -137,6 +137,9 @@ pub enum Event {
     },
     TurnEnd {
         turn: u64,
+        /// It was cut short by `interrupt`.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        stopped: bool,
     },
     Error {
         code: ErrorCode,
@@ -174,6 +177,9 @@ pub enum Event {
     },
     Conversations {
         conversations: Vec<EarlierConversation>,
+        /// As in the request.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        query: String,
     },
     /// The MCP servers, after `list_servers` or `manage_server`.
     Servers {
@@ -243,6 +249,9 @@ pub struct Decided {
     /// With the sandbox on: whether an allowed command runs inside it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandboxed: Option<bool>,
+    /// The user's version of the command, if they changed it. It is empty in the log, which keeps only `summary`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_command: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -366,6 +375,9 @@ pub struct EarlierConversation {
     /// Another tab has it, so it cannot be resumed here.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub open_elsewhere: bool,
+    /// Where a word of the `query` stands, unless the title has them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -381,6 +393,8 @@ pub enum ErrorCode {
     SignedOut,
     /// The model's service answered with an error.
     ModelFailed,
+    /// The conversation no longer fits the model. `/compact` makes room.
+    ContextFull,
     /// `claude` acted without calling our hooks, so it was stopped.
     HooksBypassed,
     Timeout,

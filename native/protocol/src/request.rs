@@ -126,7 +126,11 @@ pub enum Request {
     Review(ReviewQuery),
     MarkReviewed(Mark),
     /// Asks for `conversations`.
-    ListConversations,
+    ListConversations {
+        /// Only those whose title, prompts and replies hold all of these words.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        query: String,
+    },
     /// Goes on with an earlier conversation; without `session`, with this one after a crash.
     Resume {
         #[serde(default, skip_serializing_if = "Option::is_none")]

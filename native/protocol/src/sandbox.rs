@@ -43,6 +43,9 @@ pub struct OpenSandbox {
     /// Saves a grant for the project. A path is then open to every command.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub always: bool,
+    /// Also asks Claude to run the command again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rerun: bool,
 }
 
 /// What one rerun of a command may do: read a path, or without `read` run outside the sandbox.

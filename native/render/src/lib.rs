@@ -19,6 +19,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub use lines::keeping_lines;
 pub use links::{LinkError, Links, Target};
 use pulldown_cmark::{OffsetIter, Options, Parser};
+pub use reference::Position;
 pub use stream::{Step, Stream};
 
 /// CommonMark with tables, task lists and `~~`, as sanitized HTML. Raw HTML shows as text.

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 const MAX_SUMMARY: usize = 300;
 const MAX_TITLE: usize = 120;
-const MAX_STRING: usize = 4 << 10;
+pub const MAX_STRING: usize = 4 << 10;
 const MAX_ITEMS: usize = 100;
 
 /// The fields that say what a call is about, the most telling first.
@@ -39,6 +39,18 @@ pub fn shortened(text: &str, limit: usize) -> String {
 pub fn title(text: &str) -> Option<String> {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty())?;
     Some(shortened(line, MAX_TITLE))
+}
+
+/// At most `limit` bytes of `text`, from both of its ends, and how many are left out between them.
+pub fn ends(text: &str, limit: usize) -> (String, usize) {
+    if text.len() <= limit {
+        return (text.to_owned(), 0);
+    }
+    let head = start(text, limit / 2);
+    let tail = text.get(text.ceil_char_boundary(text.len() - limit / 2)..);
+    let tail = tail.unwrap_or_default();
+    let omitted = text.len() - head.len() - tail.len();
+    (format!("{head}\n…\n{tail}"), omitted)
 }
 
 /// The command, path or address, on one line. Later lines are left out: they are mostly file content.

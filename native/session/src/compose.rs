@@ -9,6 +9,7 @@ use crate::{
     calls::{Gate, ToolUse},
     engine::Message,
     jobs::{Basis, Workspace},
+    mentions::mend,
     prompt::{self, GO_ON, Prompt},
     request::Fault,
     session, wire,
@@ -71,7 +72,15 @@ pub async fn compose(
     if let Some(in_view) = prompt.in_view.as_ref().filter(|_| !is_command) {
         attachments = basis.attach_in_view(in_view).await;
     }
-    let mut typed = mentions(&prompt.text);
+    let (text, from) = (prompt.text.clone(), base.clone());
+    let mended = handle.work(move |it| mend(&text, &from, it)).await?;
+    for note in mended.notes {
+        handle.post(Message::Inform(note));
+    }
+    if is_command {
+        prompt.text.clone_from(&mended.text);
+    }
+    let mut typed = mentions(&mended.text);
     for mention in typed.clone() {
         let Some(path) = locate(&mention).await? else {
             continue;
@@ -84,7 +93,7 @@ pub async fn compose(
         } else if is_command {
             read_by_claude.push(path);
         } else {
-            let lines = prompt.lines_of(&mention);
+            let lines = prompt::lines_of(&mended.text, &mention);
             let read = handle.work(move |_| prompt::attachment(&path, lines));
             attachments.push(read.await?);
         }

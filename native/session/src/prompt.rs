@@ -17,6 +17,13 @@ pub const ATTACHMENT: &str = "<attached-file";
 
 /// What Retry sends where the model has the prompt.
 pub const GO_ON: &str = "Go on from where the error stopped you.";
+pub const RERUN: &str =
+    "The sandbox is now open for the command that it stopped. Run it again, unchanged.";
+
+/// Whether the core wrote this prompt, for a button that the user pressed.
+pub fn is_ours(text: &str) -> bool {
+    [GO_ON, RERUN].contains(&text)
+}
 
 const IMAGE_TYPES: [(&str, &str); 5] = [
     ("png", "image/png"),
@@ -106,22 +113,23 @@ impl Prompt {
         let text = (!self.text.trim().is_empty()).then(|| wire::text_block(self.text.trim()));
         attachments.into_iter().chain(images).chain(text).collect()
     }
+}
 
-    /// The lines that `@path#L10-20` names. A file that is also mentioned otherwise goes whole.
-    pub fn lines_of(&self, mention: &str) -> Option<(usize, usize)> {
-        let [_, rest] = self.text.split(&format!("@{mention}")).collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let range = rest
-            .strip_prefix("#L")?
-            .split(|letter: char| !letter.is_ascii_digit() && !"-L".contains(letter))
-            .next()?;
-        let mut numbers = range
-            .split('-')
-            .filter_map(|number| number.trim_start_matches('L').parse().ok());
-        let first = numbers.next()?;
-        Some((first, numbers.next().unwrap_or(first)))
-    }
+/// The lines that `@path#L10-20` names. A file that is also mentioned otherwise goes whole.
+pub fn lines_of(text: &str, mention: &str) -> Option<(usize, usize)> {
+    let text = text.replace("@\"", "@");
+    let [_, rest] = text.split(&format!("@{mention}")).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let range = rest
+        .strip_prefix("#L")?
+        .split(|letter: char| !letter.is_ascii_digit() && !"-L".contains(letter))
+        .next()?;
+    let mut numbers = range
+        .split('-')
+        .filter_map(|number| number.trim_start_matches('L').parse().ok());
+    let first = numbers.next()?;
+    Some((first, numbers.next().unwrap_or(first)))
 }
 
 /// The content block for a mentioned file or folder.
@@ -209,10 +217,11 @@ mod tests {
             ("see @a.rs#L2-3, please", Some((2, 3))),
             ("@a.rs#L2-L3", Some((2, 3))),
             ("@a.rs#L2", Some((2, 2))),
+            ("@\"a.rs#L4\"", Some((4, 4))),
             ("@a.rs", None),
             ("@a.rs#L2 and @a.rs#L9", None),
         ] {
-            assert_eq!(prompt(text).lines_of("a.rs"), lines, "{text}");
+            assert_eq!(lines_of(text, "a.rs"), lines, "{text}");
         }
         assert_eq!(excerpt("\u{feff}a\r\nb\r\nc\r\nd", Some((2, 3))), "b\nc");
     }

@@ -11,7 +11,7 @@ use crate::{
     child::Child,
     compose::{Composed, Recipient, compose},
     jobs::{Basis, Handle},
-    prompt::{GO_ON, Heard, Prompt},
+    prompt::{self, GO_ON, Heard, Prompt, RERUN},
     request::Fault,
     transcript::{Entry, Prompted},
     turns::{Role, Turns, Wait, Written},
@@ -65,6 +65,12 @@ impl Prompts {
         Ok(())
     }
 
+    pub fn ask_for_rerun(&mut self, child: &Child) -> Result<(), Fault> {
+        let mut prompt = self.make(RERUN.to_owned(), Vec::new())?;
+        prompt.is_retry = true;
+        self.enqueue(prompt, false, child)
+    }
+
     pub fn show(&mut self, prompt: Arc<Prompt>, joins: bool, turn: u64, view: &mut View) {
         if !joins {
             (self.unanswered, self.taken) = (Some(Prompt::clone(&prompt)), None);
@@ -97,6 +103,9 @@ impl Prompts {
 
     /// One that Retry would send need not go back to the composer.
     pub fn give_back(&self, prompt: &Prompt, was_shown: bool, view: &mut View) {
+        if prompt::is_ours(&prompt.text) {
+            return;
+        }
         if !was_shown {
             view.inform(format!("Not sent: {}", prompt.text));
         }

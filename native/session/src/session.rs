@@ -78,10 +78,11 @@ impl Session {
         self.id.take_if(|_| self.cut.is_none());
     }
 
-    pub fn list(&self, jobs: &mut Jobs) {
+    pub fn list(&self, query: String, jobs: &mut Jobs) {
         let own = self.lease.held().map(str::to_owned);
         jobs.reply(move |workspace| Event::Conversations {
-            conversations: history::list(&workspace.project, own.as_deref()),
+            conversations: history::list(&workspace.project, own.as_deref(), &query),
+            query,
         });
     }
 

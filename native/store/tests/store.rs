@@ -55,6 +55,7 @@ fn decided(summary: &str, category: Option<Category>) -> Decided {
         call: Some(summary.len().to_string()),
         relaxable: Vec::new(),
         sandboxed: None,
+        edited_command: None,
     }
 }
 

@@ -5,7 +5,7 @@ import { shortcutName } from "../shortcuts";
 import { Comments } from "../view/comments";
 import { button, el, uniqueId } from "../view/dom";
 import { findingList } from "../view/findings";
-import { revealed, shortened, withCode } from "../view/text";
+import { revealed, shortened, withCode, withinProject } from "../view/text";
 import type { CardContent, CardContext, Surroundings } from "./content";
 import { editContent } from "./edit";
 import { elicitationContent } from "./elicitation";
@@ -220,9 +220,8 @@ export class CardView {
     );
   }
 
-  /** The sentence, with each path that starts a word made relative. */
   #withinProject(sentence: string): string {
-    return sentence.replace(/\S+/g, (word) => this.#around.relative(word) || word);
+    return withinProject(sentence, this.#around.relative);
   }
 
   #footer(): HTMLElement {

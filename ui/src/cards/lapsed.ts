@@ -4,7 +4,7 @@ import type { MessageOf } from "../protocol";
 import { copyButton } from "../view/clipboard";
 import { el } from "../view/dom";
 import { fieldsOf, textOf } from "../view/input";
-import { revealed, shortened } from "../view/text";
+import { revealed, shortened, withinProject } from "../view/text";
 import type { CardView } from "./card";
 
 const LAPSES = {
@@ -42,7 +42,7 @@ export function lapsedEntry(
     { class: "lapsed", "data-lapsed": end },
     el("p", {}, el("span", "tag", label), " ", revealed(content.title)),
     subject !== undefined && el("code", "quote", revealed(shortened(subject, 300))),
-    el("p", "muted", revealed(reason ?? explanation)),
+    el("p", "muted", revealed(withinProject(reason ?? explanation, relative))),
     edited !== undefined && kept("version", edited),
     words !== "" && kept("note", words),
     words !== "" && el("p", "quote", revealed(shortened(words, 2000))),

@@ -27,16 +27,21 @@ export function conversation(page: Page): void {
   page.on("output", (message) => transcript.output(message));
   page.on("task_ended", (message) => transcript.taskEnded(message));
   page.on("running", (message) => transcript.running(message));
-  page.on("error", (message) => {
+  page.on("error", (error) => {
+    const message = { ...error, message: page.plain(error.message) };
     if (message.code === "child_exited") transcript.claudeEnded("crashed");
     const entry = errorEntry(message, send, canRetry);
     if (RETRIED.includes(message.code)) entry.lastElementChild?.append(retry);
     page.report(entry, message.message);
   });
-  page.on("notice", (message) => page.report(noticeEntry(message, send), message.message));
-  page.on("turn_end", () => {
-    transcript.turnEnded();
-    page.announcer.say(transcript.lastReply || "Claude has finished.");
+  page.on("notice", (notice) => {
+    // What a command has printed, or a file holds, stays as it is.
+    const message = notice.code === "info" || notice.code === "mismatch" ? notice.message : page.plain(notice.message);
+    page.report(noticeEntry({ ...notice, message }, send), message);
+  });
+  page.on("turn_end", ({ stopped = false }) => {
+    transcript.turnEnded(stopped);
+    page.announcer.say(stopped ? "Stopped." : transcript.lastReply || "Claude has finished.");
   });
   page.afterBatch(() => {
     if (page.state?.status === "stopped" || page.state?.status === "starting") transcript.claudeEnded("stopped");

@@ -6,7 +6,7 @@ import { HistoryPanel } from "../panels/history";
 export function history(page: Page): void {
   const panel = new HistoryPanel(page.send, page.backToConversation);
   page.addTool(panel);
-  page.on("conversations", (message) => panel.show(message.conversations));
+  page.on("conversations", (message) => panel.show(message));
   page.commands.push({
     name: "resume",
     aliases: ["continue"],

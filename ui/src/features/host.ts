@@ -16,5 +16,5 @@ export function host(page: Page): void {
   page.on("theme", applyTheme);
   page.on("open", ({ path }) => page.announcer.say(`Opening ${path}`));
   page.on("open_url", ({ url }) => page.announcer.say(`Opening ${url} in your browser`));
-  page.on("link_refused", ({ reason }) => page.announcer.warn(reason));
+  page.on("link_refused", ({ reason }) => page.announcer.warn(page.plain(reason)));
 }

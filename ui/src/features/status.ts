@@ -34,7 +34,7 @@ export function status(page: Page): void {
     const { state } = page;
     if (!state) return;
     const isAsking = page.deck.size > 0;
-    drawDoing([isAsking, state.status, state.retrying, state.compacting], () => activity(page, state, isAsking));
+    drawDoing([isAsking, state.status, state.retrying, state.compacting, state.can_retry], () => activity(page, state, isAsking));
     drawLimit([state.limit], () => (state.limit ? limitLine(state.limit) : []));
     drawMeter([state.context], () => (state.context ? [contextMeter(state.context)] : []));
     usage.textContent = usageText(state);
@@ -50,7 +50,7 @@ export function status(page: Page): void {
   });
 }
 
-function activity(page: Page, { status, retrying, compacting }: State, isAsking: boolean): Child[] {
+function activity(page: Page, { status, retrying, compacting, can_retry: canRetry }: State, isAsking: boolean): Child[] {
   const spinner = el("span", "spinner");
   if (isAsking) return [el("span", "dot"), "Waiting for you"];
   if (retrying) {
@@ -64,7 +64,8 @@ function activity(page: Page, { status, retrying, compacting }: State, isAsking:
     case "working":
       return [spinner, compacting ? "Compacting the conversation…" : "Working…"];
     case "stopped":
-      return ["Claude is not running.", textButton("Resume", () => page.send({ type: "resume" }))];
+      // The error's Retry starts it as well.
+      return ["Claude is not running.", !canRetry && textButton("Resume", () => page.send({ type: "resume" }))];
     case "idle":
       return [];
   }

@@ -175,6 +175,10 @@ export type CoreEvent =
       type: "link_refused";
     }
   | {
+      /**
+       * It was cut short by `interrupt`.
+       */
+      stopped?: boolean;
       turn: number;
       type: "turn_end";
     }
@@ -225,6 +229,10 @@ export type CoreEvent =
     }
   | {
       conversations: EarlierConversation[];
+      /**
+       * As in the request.
+       */
+      query?: string;
       type: "conversations";
     }
   | {
@@ -415,6 +423,7 @@ export type ErrorCode =
       | "internal"
     )
   | "model_failed"
+  | "context_full"
   | "hooks_bypassed";
 export type NoticeCode =
   ("info" | "mcp_failed") | "failures" | "repetition" | "mismatch" | "tasks_lost" | "sandbox_unavailable" | "settings";
@@ -576,6 +585,10 @@ export type CoreRequest =
       type: "mark_reviewed";
     } & Mark)
   | {
+      /**
+       * Only those whose title, prompts and replies hold all of these words.
+       */
+      query?: string;
       type: "list_conversations";
     }
   | {
@@ -1105,6 +1118,10 @@ export interface Decided {
    * The id of the `tool_call`. A mention or a skill's inline shell has none.
    */
   call?: string;
+  /**
+   * The user's version of the command, if they changed it. It is empty in the log, which keeps only `summary`.
+   */
+  edited_command?: string;
   findings: Finding[];
   outcome: Outcome;
   /**
@@ -1372,6 +1389,10 @@ export interface ListedRule {
 }
 export interface EarlierConversation {
   /**
+   * Where a word of the `query` stands, unless the title has them all.
+   */
+  excerpt?: string;
+  /**
    * Seconds since 1970.
    */
   modified: number;
@@ -1463,6 +1484,10 @@ export interface OpenSandbox {
   always?: boolean;
   call: string;
   read?: string;
+  /**
+   * Also asks Claude to run the command again.
+   */
+  rerun?: boolean;
 }
 /**
  * Asks for the review of a `turn`, of some `changes`, or with neither of the whole conversation.

@@ -89,10 +89,10 @@ export class CallRow {
   }
 
   #drawPatch(): void {
-    const { input, result, summary } = this.record;
+    const { input, result } = this.record;
     this.#hasPatch = true;
     this.element.classList.add("has-patch");
-    fill(this.#glimpse, result?.patch && patchView(result.patch, textOf(fieldsOf(input).file_path) ?? summary));
+    fill(this.#glimpse, result?.patch && patchView(result.patch, textOf(fieldsOf(input).file_path)));
   }
 
   #drawBody(): void {

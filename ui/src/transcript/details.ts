@@ -6,7 +6,7 @@ import { confirmButton, el, type Child } from "../view/dom";
 import { CATEGORY_NAMES, findingList } from "../view/findings";
 import { argumentList, fieldsOf, textOf } from "../view/input";
 import { fileLink } from "../view/links";
-import { count, portioned, revealed } from "../view/text";
+import { count, portioned, revealed, withinProject } from "../view/text";
 import { DECIDERS } from "./outcome";
 import { plainOutput } from "./output";
 import { editedCommand, isCommand, outputOf, standingOf, type CallRecord } from "./record";
@@ -16,7 +16,7 @@ export function callDetails(record: CallRecord, relative: (path: string) => stri
   const { input, decided, result, todos } = record;
   if (todos) return [checklist(todos)];
   const fields = fieldsOf(input);
-  const path = textOf(fields.file_path);
+  const path = textOf(fields.file_path ?? fields.notebook_path);
   const command = isCommand(record) ? textOf(fields.command) : undefined;
   const edited = editedCommand(record);
   const shownApart = [...(path === undefined ? [] : ["file_path"]), ...(command === undefined ? [] : ["command"])];
@@ -26,17 +26,19 @@ export function callDetails(record: CallRecord, relative: (path: string) => stri
   return [
     path !== undefined && fileLink(path, relative(path)),
     command !== undefined && el("pre", "call-command", portioned(command, revealed)),
-    edited !== undefined && el("p", "muted", "You changed it to ", el("code", {}, revealed(edited))),
+    edited !== undefined && el("p", "muted", "You changed it to", el("code", "quote", revealed(edited))),
     !isShownBetter && argumentList(input, shownApart),
     !!text && el("pre", { class: "output", tabindex: 0 }, portioned(text, plainOutput)),
-    !!result?.omitted && el("p", "muted", `${count(result.omitted, "more byte")} went to Claude and are not shown.`),
-    decided && el("p", "muted", decidedWords(decided), revealed(decided.reason)),
+    !!result?.omitted && el("p", "muted", `This is shortened by ${count(result.omitted, "byte")}.`),
+    decided && el("p", "muted", revealed(withinProject(decidedWords(decided), relative))),
     decided?.by === "user" && findingList(decided.findings),
   ];
 }
 
-function decidedWords({ outcome, by }: Decided): string {
-  return by === "core" ? "" : `${outcome === "allow" ? "Allowed" : "Refused"} by ${DECIDERS[by]}. `;
+function decidedWords({ outcome, by, reason }: Decided): string {
+  // Their reason is worded for the model and the log.
+  if (by === "user") return reason.replace(/^The user/, "You").replace(/^You allowed their/, "You allowed your");
+  return by === "core" ? reason : `${outcome === "allow" ? "Allowed" : "Refused"} by ${DECIDERS[by]}. ${reason}`;
 }
 
 export function refusal({ findings, reason, relaxable = [] }: Decided, send: Send): HTMLElement {

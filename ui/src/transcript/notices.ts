@@ -7,16 +7,19 @@ import { button, el, type Child } from "../view/dom";
 import { icon } from "../view/icons";
 import { portioned, revealed, withCode } from "../view/text";
 
+const LONGEST_SENTENCE = 2000;
+
 const TITLES: Record<ErrorCode, string> = {
   invalid_request: "That could not be done",
   unsupported_protocol: "Parts of Countersign are of different versions",
   too_large: "That is too large",
   conflict: "That could not be undone",
-  child_exited: "Claude Code stopped",
+  child_exited: "Claude Code has quit",
   claude_missing: "Claude Code was not found",
   claude_too_old: "Claude Code is too old",
   signed_out: "Claude Code is not signed in",
   model_failed: "The model did not answer",
+  context_full: "The conversation is too long",
   hooks_bypassed: "Claude Code was stopped: it acted without asking",
   timeout: "Claude Code did not respond",
   policy: "There is a problem with policy.toml",
@@ -75,6 +78,14 @@ function remedy([advice, command]: [string, string], tryAgain: () => void, first
   );
 }
 
+function compactOffer(send: Send): HTMLElement {
+  const offer = button("Compact it", () => {
+    send({ type: "prompt", text: "/compact" });
+    offer.disabled = true;
+  });
+  return el("div", "buttons", offer);
+}
+
 /** `canRetry` says whether a turn has failed that the core can run again. */
 export function errorEntry(
   { code, message, withheld = [] }: MessageOf<"error">,
@@ -86,8 +97,9 @@ export function errorEntry(
   const entry = callout(
     "error",
     el("strong", {}, TITLES[code]),
-    el("p", "message", portioned(message)),
+    el("p", "message", ...(message.length > LONGEST_SENTENCE ? [portioned(message)] : withCode(message))),
     known && remedy(known, tryAgain, code === "signed_out" && commandButton("Sign in", "login")),
+    code === "context_full" && compactOffer(send),
     keepOffers(withheld, send),
   );
   entry.dataset.error = code;

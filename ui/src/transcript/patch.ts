@@ -82,14 +82,15 @@ function lineLink(path: string, number: number): HTMLElement {
   return asLink(link);
 }
 
-export function patchView(patch: Patch, path: string): Child {
+/** Without `path`, as for a notebook's cell, the numbers are not those of a file. */
+export function patchView(patch: Patch, path: string | undefined): Child {
   const lines = patch.hunks.flatMap(linesOf);
   if (lines.length === 0) return false;
   const indent = sharedIndent(lines);
   pair(lines);
   const draw = (line: Line) => {
     const { sign, number, followsGap } = line;
-    const gutter = followsGap ? lineLink(path, number) : el("span", {}, sign !== "-" && String(number));
+    const gutter = followsGap && path !== undefined ? lineLink(path, number) : el("span", {}, sign !== "-" && String(number));
     const tag = sign === "+" ? "ins" : sign === "-" ? "del" : "div";
     return el(tag, followsGap ? "line after-gap" : "line", gutter, el("span", "sign", sign), words(line, indent));
   };

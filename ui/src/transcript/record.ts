@@ -65,10 +65,9 @@ export function onlyReads(record: CallRecord): boolean {
   return /^(Read|Grep|Glob|ToolSearch|LSP|TaskGet|TaskList)$/.test(record.tool) && record.decided?.by !== "user";
 }
 
-/** The user's version of the command, if they changed it on its card. */
-export function editedCommand(record: CallRecord): string | undefined {
-  const { decided, summary } = record;
-  return isCommand(record) && decided?.summary && decided.summary !== summary ? decided.summary : undefined;
+/** The user's version of the command, if they changed it on its card. A resumed conversation has only its first line. */
+export function editedCommand({ decided }: CallRecord): string | undefined {
+  return decided?.edited_command === "" ? decided.summary : decided?.edited_command;
 }
 
 /** What the call gave back, or has printed so far. */

@@ -51,3 +51,6 @@ function lastSentence(text: string): string {
       .at(-1) ?? ""
   );
 }
+
+/** Under a reply that breaks off, so that it does not pass for whole. */
+export const stoppedEntry = (): HTMLElement => el("p", "reply-stopped muted", icon("stop"), "Stopped before the end");

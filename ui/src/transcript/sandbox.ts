@@ -15,8 +15,7 @@ export function closedEntry({ call, closed = [], rules = [], words: covered }: R
   const ways = el("div", "ways");
   const open = (read: string | undefined, always: boolean) => () => {
     const what = read === undefined ? "run outside the sandbox" : `read ${relative(read)}`;
-    send({ type: "open_sandbox", call, read, always });
-    send({ type: "prompt", text: `The command that the sandbox stopped may now ${what}. Run it again, unchanged.` });
+    send({ type: "open_sandbox", call, read, always, rerun: true });
     const who = always && read !== undefined ? "Every command in this project" : "It";
     fill(ways, el("p", { class: "muted", tabindex: -1 }, revealed(`${who} may ${what} ${always ? "from now on" : "once"}.`)));
     ways.querySelector("p")?.focus();

@@ -10,7 +10,7 @@ import { Feed } from "./feed";
 import { promptEntry, retryEntry } from "./prompt";
 import { Reads } from "./reads";
 import { standingOf, type CallRecord } from "./record";
-import { Reply } from "./reply";
+import { Reply, stoppedEntry } from "./reply";
 import { Todos } from "./todos";
 
 function welcome(): HTMLElement {
@@ -138,7 +138,9 @@ export class Transcript {
   }
 
   /** A call that the end of its turn cut short may never get a result. Work in the background goes on. */
-  turnEnded(): void {
+  turnEnded(isStopped: boolean): void {
+    // A call's row says so itself.
+    if (isStopped && this.#lastReply?.element.matches(":last-child")) this.feed.add(stoppedEntry());
     const goesOn = (row?: CallRow): boolean => !!row && (standingOf(row.record) === "background" || goesOn(row.parent));
     for (const row of this.#open) if (!goesOn(row)) this.#cut(row, "stopped");
   }

@@ -82,3 +82,14 @@ export function shortened(text: string, length: number): string {
 export function withCode(sentence: string): Node[] {
   return sentence.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", {}, revealed(part)) : revealed(part)));
 }
+
+/** The sentence, with each path that starts a word made relative. */
+export function withinProject(sentence: string, relative: (path: string) => string): string {
+  return sentence.replace(/[^\s`“(]+/g, (word) => relative(word) || word);
+}
+
+/** A library's error is a fragment, as is usual in a terminal. A first word that is a name keeps its case. */
+export function asSentence(message: string): string {
+  const capitalized = message.trim().replace(/^[a-z]+(?=[ ,])/, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+  return /^[^\n]*[\w)`”]$/.test(capitalized) ? `${capitalized}.` : capitalized;
+}

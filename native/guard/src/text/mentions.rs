@@ -51,8 +51,8 @@ fn without_lines(mention: &str) -> &str {
     mention.split('#').next().unwrap_or(mention)
 }
 
-/// The mentions of an instruction file, in which code does not count.
-pub(crate) fn imports(markdown: &str) -> Vec<String> {
+/// The mentions outside code, which are the imports of an instruction file.
+pub fn imports(markdown: &str) -> Vec<String> {
     mentions(&outside_code(markdown))
 }
 

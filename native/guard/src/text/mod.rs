@@ -12,8 +12,7 @@ mod word;
 
 pub(crate) use escape::{NUL, decode_base64, unescape, unescaped};
 pub(crate) use limits::{MAX_BYTES, MAX_DEPTH, MAX_WORDS, within};
-pub(crate) use mentions::imports;
-pub use mentions::mentions;
+pub use mentions::{imports, mentions};
 pub(crate) use printf::{echo, printed};
 pub(crate) use search::{Dialect, Search, compile, named_by, type_globs};
 pub(crate) use word::{Origin, SOME, UNKNOWN, Word, is_secret_name, shown};

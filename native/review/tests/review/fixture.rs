@@ -33,6 +33,7 @@ fn decided() -> Decided {
         call: Some("call".into()),
         relaxable: Vec::new(),
         sandboxed: None,
+        edited_command: None,
     }
 }
 

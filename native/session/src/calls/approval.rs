@@ -316,6 +316,8 @@ impl Calls {
             summary: brief::summary(&call.tool_use.input),
             call: call.tool_use.id.clone(),
             relaxable: grounds.relaxable,
+            edited_command: (call.proposed.as_ref().and(call.tool_use.command()))
+                .map(|command| brief::shortened(command, brief::MAX_STRING)),
             sandboxed: (call.command.as_ref()).and_then(|it| it.permit.placement.is_inside()),
         }));
     }

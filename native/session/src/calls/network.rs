@@ -128,6 +128,7 @@ impl Calls {
             call: None,
             relaxable: Vec::new(),
             sandboxed: None,
+            edited_command: None,
         }));
         true
     }

@@ -29,6 +29,10 @@ const STREAMING: [&str; 8] = [
     "stdio",
 ];
 /// This flag outranks the user's settings, where the variable would silently drop our hooks.
+/// Of a failed command `claude` shows both ends, but only of as much as it reads back: by default the first 30,000
+/// characters, without the verdict. This is the most that it takes, and makes no result longer for the model.
+const WHOLE_OUTPUT: (&str, &str) = ("BASH_MAX_OUTPUT_LENGTH", "150000");
+
 const PINNED: [&str; 2] = ["--settings", r#"{"env":{"CLAUDE_CODE_SIMPLE":"0"}}"#];
 const STDERR_KEPT: usize = 2000;
 const LAST_REQUEST: Duration = Duration::from_secs(5);
@@ -87,6 +91,7 @@ impl Process {
         }
         command
             .env_clear()
+            .envs([WHOLE_OUTPUT])
             .envs(how.environment)
             .current_dir(how.project);
         if how.sources != Sources::Project {
@@ -130,7 +135,7 @@ impl Process {
         self.output
             .recv()
             .await
-            .unwrap_or_else(|| Output::Exited("for an unknown reason".to_owned()))
+            .unwrap_or_else(|| Output::Exited("It ended for an unknown reason.".to_owned()))
     }
 
     /// Switches off every hook but ours, for a child that is about to end. Its other output is dropped.
@@ -185,12 +190,7 @@ async fn follow(mut process: process::Child, to: mpsc::Sender<Output>) {
         return;
     };
     let (_, said, status) = tokio::join!(relay(stdout, &to), last_words(stderr), process.wait());
-    let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
-    let cause = if said.is_empty() {
-        format!("({status})")
-    } else {
-        format!("({status}): {said}")
-    };
+    let cause = crate::failures::of_exit(status.ok(), &said);
     drop(to.send(Output::Exited(cause)).await);
 }
 

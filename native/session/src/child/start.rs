@@ -169,7 +169,7 @@ impl Child {
         if had_them {
             self.refuses_servers = true;
             let message = format!(
-                "Your own MCP servers for this project are left out, since claude exited with them {cause}"
+                "Your own MCP servers for this project are left out, since Claude Code did not start with them. {cause}"
             );
             view.show(notice(NoticeCode::McpFailed, message));
         }

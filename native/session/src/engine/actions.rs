@@ -363,14 +363,14 @@ impl Engine {
                 let message = "claude did not stop within 30 s, so it was ended.";
                 self.halt(Fault::new(ErrorCode::Timeout, message));
             }
-            Action::End => {
+            Action::End { stopped } => {
                 self.calls.turn_ended();
                 handle.workspace.links.refresh();
                 self.prompts.show_queue(view);
                 view.state.openings = self.calls.openings().cloned().collect();
                 view.show_state();
                 let turn = self.calls.turn;
-                view.show(Event::TurnEnd { turn });
+                view.show(Event::TurnEnd { turn, stopped });
             }
         }
         true

@@ -16,6 +16,7 @@ use crate::{
     calls::{Gate, ToolUse, Unjudged, Waiter, other_asker},
     child::{McpDone, Output, locate, tasks},
     editor::symbols,
+    failures,
     jobs::{Basis, Workspace},
     prompts::returned,
     request::Fault,
@@ -71,7 +72,7 @@ impl Engine {
                 idle(is_in_place && prompts.turns.is_working(), "fork")?;
                 (self.session).fork(view.transcript.uuids_from(&prompt)?, jobs);
             }
-            Request::ListConversations => self.session.list(jobs),
+            Request::ListConversations { query } => self.session.list(query, jobs),
             Request::Resume { session, before } => {
                 idle(prompts.turns.is_running(), "resume a conversation")?;
                 match session {
@@ -137,7 +138,13 @@ impl Engine {
                 view.state.sandbox_offered = false;
                 self.sandbox.switch(on, true, jobs);
             }
-            Request::OpenSandbox(request) => sandbox::open(request, &mut self.calls, view, jobs)?,
+            Request::OpenSandbox(request) => {
+                let rerun = request.rerun;
+                sandbox::open(request, &mut self.calls, view, jobs)?;
+                if rerun {
+                    prompts.ask_for_rerun(child)?;
+                }
+            }
             Request::SetModel { model } => models.set_model(model, child, &mut view.state),
             Request::SetEffort { effort } => models.set_effort(effort, child, &mut view.state)?,
             Request::ListServers => child.ask_servers(McpDone::Listed),
@@ -197,8 +204,7 @@ impl Engine {
                 self.retire("claude was started again.");
             }
             Output::Exited(cause) => {
-                let message = format!("claude exited {cause}");
-                self.halt(Fault::new(ErrorCode::ChildExited, message));
+                self.halt(Fault::new(ErrorCode::ChildExited, cause));
             }
         }
     }
@@ -488,8 +494,7 @@ impl Engine {
     fn model_failed(&mut self, cause: &str) {
         self.prompts.offer_retry(&mut self.view);
         if self.prompts.turns.failed() {
-            let cause = brief::shortened(cause, 4000);
-            self.view.report(Fault::new(ErrorCode::ModelFailed, cause));
+            self.view.report(failures::of_model(cause));
         }
     }
 

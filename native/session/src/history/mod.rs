@@ -5,6 +5,7 @@ mod lease;
 mod records;
 mod replay;
 mod saved;
+mod search;
 
 use std::{
     fs,
@@ -86,7 +87,8 @@ fn is_id(session: &str) -> bool {
 }
 
 /// The newest first. One in which nothing was asked is left out.
-pub fn list(project: &Project, own: Option<&str>) -> Vec<EarlierConversation> {
+pub fn list(project: &Project, own: Option<&str>, query: &str) -> Vec<EarlierConversation> {
+    let search = search::Search::new(query);
     let listed = |entry: fs::DirEntry| {
         let session = entry
             .file_name()
@@ -96,8 +98,10 @@ pub fn list(project: &Project, own: Option<&str>) -> Vec<EarlierConversation> {
         let file = Some(entry.path())
             .filter(|file| is_id(&session) && file.is_file() && began_in(project, file))?;
         let modified = entry.metadata().ok()?.modified().ok()?;
+        let title = saved::title(&file)?;
         let conversation = EarlierConversation {
-            title: saved::title(&file)?,
+            excerpt: search.find(&title, &file)?.excerpt,
+            title,
             modified: modified.duration_since(UNIX_EPOCH).ok()?.as_secs(),
             open_elsewhere: own != Some(&session) && lease::is_taken(&project.places, &session),
             session,

@@ -7,8 +7,8 @@ use std::{
 };
 
 use countersign_protocol::{
-    CallEnd, Change, Doubt, ErrorCode, Event, Extent, NoticeCode, Outcome, Task, TaskEnd, TaskKind,
-    Text, Tool, claude::Block,
+    CallEnd, Change, Doubt, Event, Extent, NoticeCode, Outcome, Task, TaskEnd, TaskKind, Text,
+    Tool, claude::Block,
 };
 use countersign_render::render;
 use serde::Deserialize;
@@ -23,7 +23,7 @@ use crate::{
     child::tasks,
     jobs::Workspace,
     outbox,
-    prompt::{GO_ON, Prompt},
+    prompt::{self, Prompt},
     session::KEPT,
     transcript::{
         Entry, Prompted,
@@ -60,6 +60,7 @@ pub fn resumed(file: &Path, workspace: &Workspace) -> io::Result<Resumed> {
         calls: HashMap::new(),
         entries: Vec::new(),
         turn_start: 0,
+        is_stopped: false,
         unended: BTreeSet::new(),
         in_background: Vec::new(),
         tasks: Vec::new(),
@@ -87,7 +88,8 @@ pub fn resumed(file: &Path, workspace: &Workspace) -> io::Result<Resumed> {
         replay.show(outbox::error(fault.code, message));
     }
     for turn in mem::take(&mut replay.unended) {
-        replay.show(Event::TurnEnd { turn });
+        let stopped = false;
+        replay.show(Event::TurnEnd { turn, stopped });
     }
     Ok(Resumed {
         entries: replay.entries,
@@ -132,6 +134,8 @@ struct Replay<'a> {
     entries: Vec<Entry>,
     /// Where in `entries` the turn began that has not ended.
     turn_start: usize,
+    /// The user has stopped that turn.
+    is_stopped: bool,
     /// The turns of which a change has been told, and no end.
     unended: BTreeSet<u64>,
     /// The changes of commands whose end has not come yet.
@@ -200,6 +204,7 @@ impl Replay<'_> {
     /// `claude` also files a command's output and a task's end as the user's words.
     fn prompt(&mut self, id: String, blocks: Vec<Block>, steer: bool) {
         if let [Block::Text { text }] = &blocks[..] {
+            self.is_stopped |= text.starts_with(saved::INTERRUPTED);
             if text.starts_with("<local-command-stdout>") {
                 let output = within(text, "local-command-stdout");
                 return self.inform(output.unwrap_or_default().trim());
@@ -226,7 +231,7 @@ impl Replay<'_> {
         }
         let prompt = Prompt {
             id: id.clone(),
-            is_retry: text == GO_ON,
+            is_retry: prompt::is_ours(&text),
             text,
             ..Prompt::default()
         };
@@ -243,7 +248,8 @@ impl Replay<'_> {
         let (thinking, markdown) = match block {
             Block::ToolUse { id, name, input } => return self.call(id, parent, name, &input),
             Block::Text { text } if is_error => {
-                return self.show(outbox::error(ErrorCode::ModelFailed, text));
+                let fault = crate::failures::of_model(&text);
+                return self.show(outbox::error(fault.code, fault.message));
             }
             Block::Text { text } if text != NO_REPLY => (false, text),
             Block::Thinking { thinking } if !thinking.is_empty() => (true, thinking),
@@ -267,11 +273,7 @@ impl Replay<'_> {
             tool,
             ..Known::default()
         };
-        if let Some(mut decided) = self.records.decisions.remove(&id) {
-            // The log hides what may be secret, which would read as a command that the user edited.
-            if decided.summary.contains(countersign_store::HIDDEN) {
-                decided.summary = brief::summary(input);
-            }
+        if let Some(decided) = self.records.decisions.remove(&id) {
             known.is_refused = decided.outcome == Outcome::Deny;
             self.show(Event::Decision(decided));
         }
@@ -355,7 +357,8 @@ impl Replay<'_> {
                 }
             }
             self.unended.remove(&turn);
-            self.show(Event::TurnEnd { turn });
+            let stopped = mem::take(&mut self.is_stopped);
+            self.show(Event::TurnEnd { turn, stopped });
             self.entries.extend(remains);
         }
         self.show_kept();

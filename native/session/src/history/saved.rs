@@ -17,13 +17,14 @@ use crate::{brief, prompt::ATTACHMENT};
 const PROMPT_WITHIN: u64 = 32 << 20;
 /// How far from its end a title is. `claude` repeats that as the file grows.
 const TITLE_WITHIN: u64 = 1 << 20;
+pub const INTERRUPTED: &str = "[Request interrupted";
 /// How the texts begin that `claude`, or the core, files as the user's.
 const NOTES: [&str; 5] = [
     ATTACHMENT,
     "<local-command-",
     "<task-notification",
     "<system-reminder",
-    "[Request interrupted",
+    INTERRUPTED,
 ];
 
 #[derive(Default, Deserialize)]

@@ -19,7 +19,9 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn add(&mut self, decided: Decided, now: Instant) {
+    pub fn add(&mut self, mut decided: Decided, now: Instant) {
+        // Its later lines are mostly file content, which may be secret.
+        decided.edited_command.iter_mut().for_each(String::clear);
         tracing::debug!(tool = decided.tool, outcome = %decided.outcome, by = %decided.by, "decided");
         let is_routine = decided.by == By::Guard && decided.outcome == Outcome::Allow;
         let due = if is_routine { now + DELAY } else { now };

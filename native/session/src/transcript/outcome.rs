@@ -7,12 +7,14 @@ use countersign_protocol::{
 };
 use serde::Deserialize;
 use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
 
 use crate::brief;
 
 const MAX_RESULT: usize = 32 << 10;
 const MAX_PATCH_LINES: usize = 300;
 const MAX_PATCH_LINE: usize = 400;
+const DIFF_PATIENCE: Duration = Duration::from_millis(50);
 
 /// What `claude` tells the model of a call that Stop ended.
 const INTERRUPTED: &str = "[Request interrupted by user for tool use]";
@@ -84,12 +86,18 @@ pub fn tool_result(returned: Returned<'_>, call: Known) -> Event {
     report.end = call.end.filter(|_| returned.failed).or(report.end);
     let took = (call.took).filter(|_| tool.may_take_long() && !call.is_refused);
     report.millis = took.map(millis);
-    let kept = brief::start(&text, MAX_RESULT);
+    // A command sums itself up at its end.
+    let (text, omitted) = if tool.is_shell() {
+        brief::ends(&text, MAX_RESULT)
+    } else {
+        let kept = brief::start(&text, MAX_RESULT);
+        (kept.to_owned(), text.len() - kept.len())
+    };
     Event::ToolResult {
         id: returned.id,
-        text: kept.to_owned(),
+        text,
         failed: returned.failed,
-        omitted: text.len() - kept.len(),
+        omitted,
         report,
     }
 }
@@ -130,11 +138,14 @@ fn success(tool: &Tool, data: &Value, report: &mut CallReport) -> Option<String>
         || (*tool == Tool::Monitor && field("taskId").is_some());
     if is_launch {
         report.end = Some(CallEnd::Background);
-        return Some("It goes on in the background.".to_owned());
+        return Some(String::new());
     }
     match tool {
         Tool::Bash | Tool::PowerShell => {
-            let saved = field("persistedOutputPath").map(|path| format!("… The rest is in {path}"));
+            let size = data.get("persistedOutputSize").and_then(Value::as_u64);
+            let is_cut = size > u64::try_from(field("stdout")?.len()).ok();
+            let saved = field("persistedOutputPath").filter(|_| is_cut);
+            let saved = saved.map(|path| format!("… The rest is in {path}"));
             let stderr = field("stderr").filter(|text| !text.trim_start().starts_with(CWD_RESET));
             let parts = [Some(field("stdout")?), stderr, saved.as_deref()];
             let parts = parts.into_iter().flatten().filter(|part| !part.is_empty());
@@ -148,6 +159,11 @@ fn success(tool: &Tool, data: &Value, report: &mut CallReport) -> Option<String>
         Tool::Edit | Tool::Write => {
             report.patch = Some(patch(data)?);
             Some(format!("Wrote {}.", field("filePath")?))
+        }
+        Tool::NotebookEdit => {
+            let before = field("old_source").unwrap_or_default();
+            report.patch = Some(cell_patch(before, field("new_source")?));
+            Some(format!("Wrote {}.", field("notebook_path")?))
         }
         Tool::AskUserQuestion => {
             let answered = |asked: &Value| {
@@ -210,6 +226,27 @@ fn patch(data: &Value) -> Option<Patch> {
         add_hunk(&mut patch, hunk.new_start.max(1), lines);
     }
     Some(patch)
+}
+
+/// The lines of the cell, since those of the notebook's JSON would say little.
+fn cell_patch(before: &str, after: &str) -> Patch {
+    let (before, after) = (
+        Vec::from_iter(before.lines()),
+        Vec::from_iter(after.lines()),
+    );
+    let diff = (TextDiff::configure().timeout(DIFF_PATIENCE)).diff_slices(&before, &after);
+    let mut patch = Patch::default();
+    for group in diff.grouped_ops(3) {
+        let changes = group.iter().flat_map(|it| diff.iter_changes(it));
+        let signed = changes.map(|change| match change.tag() {
+            ChangeTag::Equal => (' ', change.value()),
+            ChangeTag::Delete => ('-', change.value()),
+            ChangeTag::Insert => ('+', change.value()),
+        });
+        let first = group.first().map_or(0, |it| it.new_range().start);
+        add_hunk(&mut patch, first + 1, signed);
+    }
+    patch
 }
 
 fn add_hunk<'a>(patch: &mut Patch, line: usize, signed: impl Iterator<Item = (char, &'a str)>) {

@@ -80,7 +80,7 @@ impl Transcript {
                     Event::TaskEnded { task, .. } => {
                         task.call.as_ref().is_none_or(|call| !calls.contains(call))
                     }
-                    Event::TurnEnd { turn } => {
+                    Event::TurnEnd { turn, .. } => {
                         let first = prompts.first().filter(|first| first.steer);
                         prompts.iter().skip(1).all(|it| it.steer)
                             && first.is_some_and(|it| it.turn == *turn)

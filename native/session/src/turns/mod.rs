@@ -347,8 +347,9 @@ impl Turns {
             Some(turn) if turn.phase == Phase::Running => self.steer(),
             Some(turn) if turn.phase == Phase::Ending && !unfinished => {
                 if self.actions.is_empty() {
+                    let stopped = self.is_stopped();
                     self.turn = None;
-                    self.actions.push_back(Action::End);
+                    self.actions.push_back(Action::End { stopped });
                 }
             }
             Some(_) => {}

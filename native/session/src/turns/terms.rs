@@ -71,5 +71,5 @@ pub enum Action {
     /// `claude` has not obeyed Stop in time.
     Unstoppable,
     /// The turn and its records are finished.
-    End,
+    End { stopped: bool },
 }

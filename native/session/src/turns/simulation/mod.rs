@@ -256,7 +256,7 @@ impl World<'_> {
                 self.tally.unstoppable += 1;
                 self.crash();
             }
-            Action::End => {
+            Action::End { .. } => {
                 assert!(self.in_turn && self.jobs == 0, "ended before its records");
                 if self.succeeding {
                     self.held.clear();
