@@ -396,16 +396,37 @@ impl<'a> Fold<'a> {
 
     /// Raises the `deny` and `ask` rules that name this.
     pub fn apply_user_rules(&mut self, act: Act<'_>) {
-        for objection in self.case.rulebook.objections(act) {
+        let rulebook = self.case.rulebook;
+        let objections = |act: Act<'_>, possible: Option<Act<'_>>| {
+            let doubts = possible
+                .map(|act| rulebook.objections(act))
+                .into_iter()
+                .flatten();
+            Vec::from_iter(
+                rulebook
+                    .objections(act)
+                    .into_iter()
+                    .chain(doubts.map(Objection::doubted)),
+            )
+        };
+        let possible = match act {
+            Act::Command(args) => Some(Act::Possible(args)),
+            _ => None,
+        };
+        for objection in objections(act, possible) {
             self.object(&objection);
         }
-        let leaving = self.case.rulebook.objections(Act::Unconfined(&act));
+        let leaving = objections(
+            Act::Unconfined(&act),
+            possible.as_ref().map(Act::Unconfined),
+        );
         let placed = leaving.into_iter().map(|objection| (objection, self.span));
         self.tally.against_leaving.extend(placed);
     }
 
     pub fn object(&mut self, objection: &Objection) {
         let rule = match objection.decision {
+            _ if !objection.is_sure => &rules::RULE_POSSIBLE,
             Decision::Deny => &rules::RULE_DENY,
             Decision::Ask | Decision::Allow => &rules::RULE_ASK,
         };

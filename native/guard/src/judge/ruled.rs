@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use countersign_protocol::{Category, Decision, Finding};
-
 use super::fold::Fold;
 use crate::{
     catalog::rules,
@@ -14,7 +12,6 @@ use crate::{
         rulebook::Objection,
         rules::{Act, Need},
     },
-    text::shown,
 };
 
 impl Fold<'_> {
@@ -87,13 +84,7 @@ impl Fold<'_> {
         };
         let first = |file: &PathBuf| self.objections(Need::Read, file, "Git may show").pop();
         if let Some(objection) = possible.iter().find_map(first) {
-            let finding = Finding {
-                category: Category::Rule,
-                rule: "rule.possible".to_owned(),
-                message: format!("A rule may cover this: {}", shown(&objection.rule)),
-                span: self.span,
-            };
-            self.tally.findings.push((Decision::Ask, finding));
+            self.object(&objection.doubted());
         }
     }
 

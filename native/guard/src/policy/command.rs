@@ -8,7 +8,7 @@ use crate::{
         pattern::{self, Reading},
         program_name,
     },
-    text::{UNKNOWN, Word, wildcard::matches_stars},
+    text::{SOME, UNKNOWN, Word, wildcard::matches_stars},
 };
 
 /// Stands for a space inside a word, so that `a "b c"` and `a b c` differ.
@@ -101,10 +101,25 @@ impl Words {
                 || self.fits_text(&given.replace(INNER_SPACE, " "))
                 || !wanted.program.contains('*') && self.fits(&named(&wanted, 1), given)
         };
-        [as_written, named(given, 1), named(given, verb)]
+        // `git-push` is `git push`.
+        let is_verb = given.program.starts_with(&format!("{}-", wanted.program));
+        let apart = named(given, 1).replacen('-', " ", usize::from(is_verb));
+        [as_written, named(given, 1), named(given, verb), apart]
             .iter()
             .any(fits)
             || wanted.program == given.program && self.fits_in_any_order(&wanted, given)
+    }
+
+    /// Whether the command fits up to an operand that is worked out only as it runs.
+    pub fn may_become(&self, given: &Arguments<'_>) -> bool {
+        let words = Vec::from_iter(self.words.iter().map(Word::new));
+        let wanted = Arguments::new(&words);
+        let mut pairs = wanted.operand_words().zip(given.operand_words());
+        let differing = pairs.find(|(ours, theirs)| !matches_stars(&ours.text, &theirs.text));
+        wanted.program == given.program
+            && differing.is_some_and(|(_, word)| {
+                !word.is_sure() || word.text.contains(SOME) && !word.origin.listed
+            })
     }
 
     fn fits_in_any_order(&self, wanted: &Arguments<'_>, given: &Arguments<'_>) -> bool {

@@ -132,6 +132,9 @@ impl PathPattern {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Spelling {
     Exact,
+    /// As `claude` compares them.
+    Lowered,
+    /// As any file system may.
     Folded,
     /// One byte for each letter, since `?` and `[…]` match a byte.
     Narrowed,
@@ -141,6 +144,7 @@ impl Spelling {
     fn of(self, text: &str) -> String {
         match self {
             Self::Exact => text.to_owned(),
+            Self::Lowered => text.to_ascii_lowercase(),
             Self::Folded => countersign_paths::fold(text),
             Self::Narrowed => text.replace(|letter: char| !letter.is_ascii(), "\u{1}"),
         }
@@ -190,7 +194,8 @@ impl PathRules {
                 let spellings: &[Spelling] = match rule.narrows() {
                     true if has_class => &[Spelling::Folded, Spelling::Narrowed],
                     false if rule.is_own() && !cfg!(windows) => &[Spelling::Exact],
-                    _ => &[Spelling::Folded],
+                    true => &[Spelling::Folded],
+                    false => &[Spelling::Lowered],
                 };
                 for (anchor, line) in pattern.readings(rule.narrows(), places, root) {
                     for &spelling in spellings {

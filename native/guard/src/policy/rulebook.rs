@@ -22,6 +22,18 @@ pub(crate) struct Objection {
     pub decision: Decision,
     /// The rule and whose it is, for a person.
     pub rule: String,
+    /// If not, the act may be what the rule names, and gets a card.
+    pub is_sure: bool,
+}
+
+impl Objection {
+    pub fn doubted(self) -> Self {
+        Self {
+            decision: Decision::Ask,
+            is_sure: false,
+            ..self
+        }
+    }
 }
 
 pub(crate) struct Rulebook<'a> {
@@ -66,7 +78,11 @@ impl<'a> Rulebook<'a> {
                 let path = self.read_along(decision, act)?;
                 self.naming(decision, Access::Read, &path)
             })?;
-            Some(Objection { decision, rule })
+            Some(Objection {
+                decision,
+                rule,
+                is_sure: true,
+            })
         };
         NARROWING.into_iter().filter_map(first).collect()
     }
@@ -81,8 +97,11 @@ impl<'a> Rulebook<'a> {
             let mut words = part.split_whitespace();
             part.contains(&*name) && words.any(|word| matches!(word, "ls" | "stat" | "find"))
         };
-        (command.split([';', '&', '|', '(', '\n']).any(names_it))
-            .then_some(Objection { decision, rule })
+        (command.split([';', '&', '|', '(', '\n']).any(names_it)).then_some(Objection {
+            decision,
+            rule,
+            is_sure: true,
+        })
     }
 
     /// Whether any `deny` or `ask` rule is about paths. If none is, no tree needs a look for them.

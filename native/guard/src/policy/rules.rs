@@ -38,6 +38,8 @@ pub(crate) enum Act<'a> {
     Need(&'a Need),
     /// A program that runs, also inside a wrapper or a script. Only what narrows looks at it.
     Command(&'a Arguments<'a>),
+    /// What such a program's unknown words may turn out to be.
+    Possible(&'a Arguments<'a>),
     /// One simple command, a builtin too, as it is written. Only what narrows looks at it.
     Written(&'a str),
     /// A command of this call, with all that could change what it does. Only what allows looks at it.
@@ -153,6 +155,7 @@ fn covers_command(rule: &Rule, wanted: &Words, act: Act<'_>) -> bool {
         (Act::Call(call), true) => command(call).is_some_and(|text| wanted.fits_text(text)),
         (Act::Written(text), true) => wanted.fits_text(text),
         (Act::Command(given), true) => wanted.may_mean(given),
+        (Act::Possible(given), true) => wanted.may_become(given),
         (Act::Call(call), false) => {
             let is_literal = rule.is_own() || !wanted.written.contains('*');
             let is_it = |text: &str| [text, text.trim()].contains(&wanted.written.as_str());

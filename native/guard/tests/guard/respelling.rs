@@ -56,6 +56,7 @@ const KINDS: &[(&[&str], &[&str])] = &[
             "tool --all sync -v",
             "./bin/tool sync --al -v",
             "TOOL.exe -v --all sync",
+            "libexec/tool-sync --all -v",
         ],
     ),
     (
@@ -342,6 +343,32 @@ fn no_spelling_of_a_host_or_a_path_opens_the_sandbox_past_a_rule() {
                 usize::from(source != "only managed")
             );
         }
+    }
+}
+
+#[test]
+fn a_word_that_may_turn_out_to_fit_a_rule_gets_a_card() {
+    let mut scene = scene();
+    scene.policy = policy(
+        &scene,
+        "project",
+        Decision::Deny,
+        "Bash(git push origin main)",
+    );
+    for (call, expected) in [
+        ("git $(tool) origin main", Decision::Ask),
+        ("tool | xargs git -C .", Decision::Ask),
+        (
+            "git push origin $(git branch --show-current)",
+            Decision::Ask,
+        ),
+        (
+            "git push backup $(git branch --show-current)",
+            Decision::Allow,
+        ),
+        ("git add $(tool)", Decision::Allow),
+    ] {
+        assert_eq!(scene.bypassing(call).decision, expected, "{call}");
     }
 }
 

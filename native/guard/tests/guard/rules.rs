@@ -9,7 +9,7 @@ use crate::scene::{Scene, check_generated};
 
 const POLICY: &str = r#"
 sensitive = ["**/*.vault"]
-deny = ["Bash(denied-tool *)"]
+deny = ["Bash(denied-tool *)", "Bash(tool sync *)"]
 ask = ["Bash(asking-tool *)"]
 "#;
 
