@@ -173,11 +173,9 @@ fn has_own_value(server: &Value, variable: &str) -> bool {
 
 /// A command, and the text of each script that it names.
 fn with_scripts(command: &str, project: &Project) -> String {
-    let script = |word: &str| {
-        let word = word.replace(['"', '\''], "").replacen("$HOME", "~", 1);
-        text_of(&project.places.resolve(&word, &project.root))
-    };
-    let scripts = command.split_whitespace().map(script);
+    let home = [("HOME", project.places.home.as_path())];
+    let scripts = countersign_guard::scripts(command, &project.root, &home, project);
+    let scripts = scripts.iter().map(|script| text_of(script));
     let texts: Vec<_> = scripts.filter(|text| !text.contains('\0')).collect();
     format!("{command}\n{}", texts.join("\n"))
 }

@@ -72,14 +72,10 @@ pub fn project_policy(project: &Project, guard: &Guard, store: Option<&Store>) -
 impl Trust {
     pub fn new(project: Project) -> Self {
         let above_home = |folder: &&Path| project.places.home.starts_with(folder);
-        let main_tree = project
-            .key
-            .parent()
-            .filter(|_| project.key.ends_with(".git"));
         let first = project
             .root
             .ancestors()
-            .chain(main_tree)
+            .chain(project.main_tree())
             .filter(|folder| !above_home(folder));
         let first = first.map(Path::to_owned).collect();
         let (surveys, trusted, record, declined, running, told) = Default::default();
