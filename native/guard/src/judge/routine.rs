@@ -23,6 +23,17 @@ const QUERY: &str = "pr|issue|run|release|repo|workflow|label view|list|status|d
 /// Of a repository's API, these tell nothing of its keys, hooks or variables.
 const ENDPOINTS: &str = "pulls issues commits compare branches tags releases labels milestones check-runs actions/runs actions/jobs";
 
+/// In `claude`'s own folder. It hands all of these to the model anyway.
+const INSTALLED: [&str; 7] = [
+    "skills",
+    "plugins/cache",
+    "plugins/marketplaces",
+    "commands",
+    "agents",
+    "rules",
+    "CLAUDE.md",
+];
+
 impl Case<'_> {
     pub(super) fn accepts_edits(&self) -> bool {
         matches!(self.terms.mode, Mode::AcceptEdits | Mode::Auto)
@@ -133,16 +144,13 @@ impl Case<'_> {
             .collect()
     }
 
-    /// Whether a real path is in a skill or a plugin of the user's, also one that is linked into place.
+    /// Whether a real path is in a skill, a plugin or the instructions of the user's, also one that is linked into place.
     pub(super) fn is_installed(&self, real: &Path) -> bool {
         let places = &self.disk.project.places;
         let skills = places.claude.join("skills");
         let each = self.disk.facts.entries(&skills).into_iter();
-        let plugins = ["plugins/cache", "plugins/marketplaces"].map(|it| places.claude.join(it));
-        let folders = each
-            .map(|(name, _)| skills.join(name))
-            .chain([skills.clone()])
-            .chain(plugins);
+        let others = INSTALLED.map(|name| places.claude.join(name));
+        let folders = each.map(|(name, _)| skills.join(name)).chain(others);
         let mut folders = folders.filter_map(|folder| self.disk.real(&folder, false));
         folders.any(|folder| real.starts_with(&folder) && !places.home.starts_with(&folder))
             && !countersign_paths::git::is_internal(real)

@@ -100,7 +100,8 @@ fn reading_an_installed_skill_or_plugin_needs_no_card() {
             "~/.claude/plugins/marketplaces/b/.git/config",
             Decision::Ask,
         ),
-        ("~/.claude/CLAUDE.md", Decision::Ask),
+        ("~/.claude/CLAUDE.md", Decision::Allow),
+        ("~/.claude/projects/a/b.jsonl", Decision::Ask),
         ("~/dotfiles/c/SKILL.md", Decision::Ask),
     ] {
         assert_eq!(read(name), expected, "{name}");
