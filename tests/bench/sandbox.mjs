@@ -46,8 +46,8 @@ const ours = (scratch, port, on) => new Host({ scratch, port, executable, mode: 
 /** The median time of one command for each host. They take turns, and the first round only warms up. */
 async function timed(fixture, hosts, commands, rounds = ROUNDS) {
   const runs = [];
-  for (const [start, on] of hosts) {
-    const [scratch, model] = [makeScratch(fixture), await startModel([])];
+  for (const [start, on, env] of hosts) {
+    const [scratch, model] = [makeScratch({ ...fixture, env: { ...fixture.env, ...env } }), await startModel([])];
     runs.push({ scratch, model, host: start(scratch, model.port, on), times: [] });
   }
   for (let round = 0; round <= rounds; round++) {
@@ -95,9 +95,10 @@ async function warmBuild() {
     ".gitignore": "out\n",
   };
   const env = { PATH: `${dirname(locate("go"))}:/usr/bin:/bin` };
-  const hosts = [false, true].map((on) => [ours, on]);
-  const [outside, inside] = await timed({ files, env, git: true }, hosts, (round) => [`./build.sh ${round}`], BUILD_ROUNDS);
+  const hosts = [[ours, false], [ours, true], [ours, true, { COUNTERSIGN_SANDBOX_JOURNAL: "off" }]];
+  const [outside, inside, unheard] = await timed({ files, env, git: true }, hosts, (round) => [`./build.sh ${round}`], BUILD_ROUNDS);
   report("a warm build, inside / outside", [inside, outside], { most: 1.1 });
+  report("a warm build inside, with the journal / without", [inside, unheard], { most: 1.05 });
 }
 
 const absent = skip || (!locate("socat") && "claude's own sandbox needs socat");

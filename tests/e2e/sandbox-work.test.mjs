@@ -122,14 +122,14 @@ test("git adds and commits as the user, with a hook that cannot change the repos
   assert.deepEqual([scratch.read(".git/config"), planted], [config, []]);
 });
 
-test("git that is chained with other code is explained, and a script changes an extra root only from there", { skip }, async (t) => {
+test("git that is chained with other code goes back unrun, and a script changes an extra root only from there", { skip }, async (t) => {
   const files = { "~/lib/kept": "", "test.sh": "#!/bin/sh\nrm ~/lib/kept\ntrue\n" };
-  const script = [bash("./test.sh && git commit --allow-empty -m A"), bash("cd ../lib && ../project/test.sh")];
-  const { host, model, scratch } = await confined(t, { files, script, git: true, policy: { extra_roots: ["~/lib"] }, cards: "allow" });
+  const script = [bash("./test.sh && git commit --allow-empty -m A"), bash("./test.sh"), bash("cd ../lib && ../project/test.sh")];
+  const { host, model, scratch } = await confined(t, { files, script, git: true, policy: { extra_roots: ["~/lib"] }, mode: "acceptEdits" });
   await host.turn();
-  assert.match(host.all("card")[0].notes.join(), /Its git part will fail/);
-  assert.match(texts(model)[0], /kept.*Read-only.*index\.lock.*Read-only/s);
-  assert.match(model.told(), /Run each as a command of its own/);
+  assert.deepEqual(host.all("card"), []);
+  assert.match(texts(model)[0], /Nothing was run.*Run each git step as a command of its own/);
+  assert.match(texts(model)[1], /kept.*Read-only/);
   assert.ok(!scratch.exists("~/lib/kept"));
 });
 

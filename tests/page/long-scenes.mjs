@@ -47,6 +47,13 @@ const CARDS = [
   card({ id: "question", kind: "question", input: { questions: [false, true].map((multiSelect) => ({ question: WORDS + multiSelect, header: NAME, options, multiSelect })) } }),
   card({ id: "plan", kind: "plan", html: `<ol>${`<li>${WORDS} <code>${NAME}</code></li>`.repeat(8)}</ol>` }),
   card({ id: "trust", kind: "trust", settings: [setting, setting] }),
+  card({
+    id: "write",
+    kind: "write",
+    input: { command: COMMAND },
+    findings: [{ category: "config", rule: "config.by-command", message: WORDS }],
+    files: [{ path: NAME, before: `${WORDS}\n`, after: `${COMMAND}\n`, remark: "Made executable" }, { path: `${NAME}/${NAME}`, remark: "Not shown" }],
+  }),
   card({ id: "network", kind: "network", input: { host: `${NAME}.example.org`, port: 443, command: COMMAND } }),
   card({
     id: "form",

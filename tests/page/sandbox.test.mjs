@@ -14,7 +14,7 @@ test("the sandbox is turned on from the first command's card, and opened from a 
     "migrate.cjs": `require("fs").writeFileSync(".envrc", ""); require("net").connect(${database.port}, "127.0.0.1").pipe(process.stdout);`,
   };
   const script = [bash("./start.sh"), "It cannot start.", bash("./start.sh"), bash("node migrate.cjs"), "It runs."];
-  const { page, scratch, model } = await live(t, await sharedBrowser(), { files, script });
+  const { page, scratch, model } = await live(t, await sharedBrowser(), { files, script, mode: "acceptEdits" });
   const toggle = page.getByRole("switch", { name: "Sandbox" });
   assert.equal(await toggle.getAttribute("aria-checked"), "false");
   await prompt(page, "Start it.");

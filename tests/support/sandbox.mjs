@@ -16,8 +16,8 @@ export const skip =
   spawnSync("bwrap", ["--unshare-user", "--unshare-pid", "--dev-bind", "/", "/", "--proc", "/proc", "true"]).status !== 0 &&
   "bubblewrap is absent, or cannot make namespaces here";
 
-/** A conversation with the sandbox on, in which every card is refused unless the fixture says otherwise. */
-export const confined = (t, fixture) => converse(t, { flags: ["--sandbox"], cards: "deny", ...fixture });
+/** A conversation with the sandbox on. Edits are accepted and every card is refused, unless the fixture says otherwise. */
+export const confined = (t, fixture) => converse(t, { flags: ["--sandbox"], mode: "acceptEdits", cards: "deny", ...fixture });
 
 export const texts = (model) => model.results().map(({ text }) => text);
 

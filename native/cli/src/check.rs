@@ -194,12 +194,6 @@ fn explain(
     if placement == Some(&Placement::Outside) {
         writeln!(out, "  runs outside the sandbox")?;
     }
-    if placement.is_some_and(Placement::stops_git) {
-        writeln!(
-            out,
-            "  git cannot change the repository, since other code runs too"
-        )?;
-    }
     for finding in &verdict.grounds().findings {
         let (category, message) = (finding.category, visible(&finding.message));
         writeln!(

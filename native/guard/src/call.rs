@@ -27,6 +27,8 @@ pub struct Terms<'a> {
     pub asked_by: Option<&'a str>,
     /// Shell commands can be confined.
     pub sandbox: bool,
+    /// The sandbox cannot hear of their writes, and so can neither hold one nor act for git.
+    pub lacks_journal: bool,
     /// The files that `claude` reads for a skill, because the skill or its arguments mention them.
     pub mentioned: &'a [PathBuf],
     pub conversation: Option<&'a dyn Conversation>,

@@ -23,7 +23,7 @@ pub use call::{Call, Conversation, Terms};
 pub use catalog::{caller, rules};
 pub use facts::{Facts, Kind, SystemFacts};
 pub use guard::Guard;
-pub use judge::{Confinement, GitAccess, Grounds, Permit, Placement, Question, Verdict};
+pub use judge::{Confinement, Edits, GitAccess, Grounds, Permit, Placement, Question, Verdict};
 pub use outline::{Command, Outline};
 pub use plain::Plain;
 pub use policy::{Policy, PolicyError, PolicyWatch, grant};

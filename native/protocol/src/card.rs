@@ -64,6 +64,24 @@ pub enum CardKind {
     },
     /// A command in the sandbox would connect: `input` holds `host`, `port` and, if it is known, `command`.
     Network,
+    /// A command in the sandbox waits to change files: `input` holds `command`. With a finding, they are settings.
+    Write {
+        files: Vec<HeldFile>,
+    },
+}
+
+/// A file that a command waits to change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct HeldFile {
+    pub path: PathBuf,
+    /// Both or neither, where the change is known. Of git's configuration, only the settings that differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+    /// What the texts do not show, such as "Deleted".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
 }
 
 impl Default for CardKind {

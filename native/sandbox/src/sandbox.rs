@@ -102,6 +102,13 @@ impl Sandbox {
         self.shared.has_journal()
     }
 
+    /// The command of a call, also long after it has ended.
+    pub fn command(&self, call: &str) -> Option<String> {
+        let entries = locked(&self.shared.entries);
+        let entry = entries.iter().rfind(|entry| entry.order.call == call);
+        entry.map(|entry| entry.order.command.clone())
+    }
+
     /// Whether any process of a confined call is left. Only a journal can tell.
     pub fn is_running(&self, call: &str) -> bool {
         let processes = self.shared.processes(call);
@@ -238,6 +245,9 @@ impl Shared {
             )
         });
         match redeemed {
+            Some((_, Some(terms), _)) if terms.holds_edits && !self.has_journal() => {
+                Err("its changes cannot be held for the user. Run it again".to_owned())
+            }
             Some((ticket, Some(terms), _)) => {
                 let plan = Arc::new(self.layout.plan(&terms, &self.overseer.standing(), cwd)?);
                 self.with_entry(&ticket, |entry| entry.plan = Some(Arc::clone(&plan)));

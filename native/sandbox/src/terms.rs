@@ -21,6 +21,8 @@ pub struct Order {
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
     pub writes_project: bool,
+    /// Before its first change to the user's source it waits for [`Overseer::permits`].
+    pub holds_edits: bool,
     pub git: GitUse,
     /// The project's paths in its text. It writes a worktree or an extra root only if it names it or starts in it.
     pub named: Vec<PathBuf>,
@@ -100,11 +102,6 @@ pub trait Overseer: Send + Sync {
     /// Asked as a confined command starts, where the sandbox [has a journal](crate::Sandbox::has_journal).
     fn journal(&self, _call: &str) -> Option<Arc<dyn Journal>> {
         None
-    }
-
-    /// Whether this write must wait for the user. It is asked of each write, until one has.
-    fn holds(&self, _call: &str, _write: &Write) -> bool {
-        false
     }
 
     /// Waits for the user, once for the command. A refusal ends the command.

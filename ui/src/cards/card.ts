@@ -17,6 +17,7 @@ import { questionContent } from "./question";
 import { losesWork, stakeList } from "./stakes";
 import { toolContent } from "./tool";
 import { trustContent } from "./trust";
+import { writeContent } from "./write";
 
 export type Action = "allow" | "grant" | "deny";
 
@@ -28,6 +29,7 @@ const CONTENTS: Record<Card["kind"], (card: Card, context: CardContext) => CardC
   elicitation: elicitationContent,
   trust: trustContent,
   network: networkContent,
+  write: writeContent,
 };
 
 const DRAFT_MS = 150;

@@ -391,6 +391,10 @@ export type Card1 =
     }
   | {
       kind: "network";
+    }
+  | {
+      files: HeldFile[];
+      kind: "write";
     };
 /**
  * How a card ended.
@@ -1088,6 +1092,21 @@ export interface ProjectSetting {
    * The file that holds it.
    */
   path: string;
+}
+/**
+ * A file that a command waits to change.
+ */
+export interface HeldFile {
+  after?: string;
+  /**
+   * Both or neither, where the change is known. Of git's configuration, only the settings that differ.
+   */
+  before?: string;
+  path: string;
+  /**
+   * What the texts do not show, such as "Deleted".
+   */
+  remark?: string;
 }
 /**
  * What the user has entered on a card that still waits. It answers nothing.

@@ -1,5 +1,6 @@
 // The row of one tool call: what it was, what came of it, and what a subagent did inside it.
 
+import type { Send } from "../bridge";
 import { el, fill } from "../view/dom";
 import { icon, toolIcon } from "../view/icons";
 import { fieldsOf, textOf } from "../view/input";
@@ -17,6 +18,7 @@ const NAMES = new Map([
   ["EnterPlanMode", "Plan mode"],
   ["ExitPlanMode", "Plan"],
   ["NotebookEdit", "Edit"],
+  ["SandboxWrite", "Change"],
   ["TaskCreate", "To do"],
   ["TaskUpdate", "To do"],
   ["TodoWrite", "To do"],
@@ -36,11 +38,13 @@ export class CallRow {
   readonly #glimpse = el("div", "aside call-glimpse");
   readonly #details: HTMLDetailsElement;
   readonly #relative: (path: string) => string;
+  readonly #send: Send;
   #nested: Entries | undefined;
   #userToggled = false;
   #hasPatch = false;
 
-  constructor(tool: string, summary: string, relative: (path: string) => string) {
+  constructor(tool: string, summary: string, relative: (path: string) => string, send: Send) {
+    this.#send = send;
     this.record = { tool, summary, nestedCalls: 0 };
     this.#relative = relative;
     this.#what = el("span", WORDED.test(tool) ? "what worded" : "what");
@@ -101,7 +105,7 @@ export class CallRow {
     const followed = this.#body.querySelector(".output");
     const isAtEnd = !followed || followed.scrollHeight - followed.scrollTop <= followed.clientHeight + 1;
     const top = followed?.scrollTop ?? 0;
-    fill(this.#body, ...callDetails(this.record, this.#relative));
+    fill(this.#body, ...callDetails(this.record, this.#relative, this.#send));
     const output = this.#body.querySelector(".output");
     if (output && this.record.output !== undefined) output.scrollTop = isAtEnd ? output.scrollHeight : top;
   }

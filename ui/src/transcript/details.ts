@@ -10,9 +10,10 @@ import { count, portioned, revealed, withinProject } from "../view/text";
 import { DECIDERS } from "./outcome";
 import { plainOutput } from "./output";
 import { editedCommand, isCommand, outputOf, standingOf, type CallRecord } from "./record";
+import { runAgainOutside } from "./sandbox";
 import { checklist } from "./todos";
 
-export function callDetails(record: CallRecord, relative: (path: string) => string): Child[] {
+export function callDetails(record: CallRecord, relative: (path: string) => string, send: Send): Child[] {
   const { input, decided, result, todos } = record;
   if (todos) return [checklist(todos)];
   const fields = fieldsOf(input);
@@ -23,6 +24,7 @@ export function callDetails(record: CallRecord, relative: (path: string) => stri
   // The diff and the answers say more than the arguments, and than the words that went to the model.
   const isShownBetter = result?.patch !== undefined || result?.answers !== undefined;
   const text = standingOf(record) !== "refused" && !isShownBetter && outputOf(record);
+  const hasEnded = ["done", "failed"].includes(standingOf(record));
   return [
     path !== undefined && fileLink(path, relative(path)),
     command !== undefined && el("pre", "call-command", portioned(command, revealed)),
@@ -32,6 +34,7 @@ export function callDetails(record: CallRecord, relative: (path: string) => stri
     !!result?.omitted && el("p", "muted", `This is shortened by ${count(result.omitted, "byte")}.`),
     decided && el("p", "muted", revealed(withinProject(decidedWords(decided), relative))),
     decided?.by === "user" && findingList(decided.findings),
+    decided?.sandboxed === true && decided.call !== undefined && hasEnded && runAgainOutside(decided.call, send),
   ];
 }
 

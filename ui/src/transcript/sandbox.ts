@@ -2,7 +2,7 @@
 
 import type { Send } from "../bridge";
 import type { Closed, MessageOf } from "../protocol";
-import { el, fill, textButton, type Child } from "../view/dom";
+import { confirmButton, el, fill, textButton, type Child } from "../view/dom";
 import { icon } from "../view/icons";
 import { rulesInWords } from "../view/rules";
 import { revealed } from "../view/text";
@@ -42,6 +42,18 @@ export function closedEntry({ call, closed = [], rules = [], words: covered }: R
   const causes = closed.map(({ message }) => message).join(" ");
   const words = el("p", {}, el("strong", {}, "The sandbox may have stopped this."), " ", revealed(causes));
   return el("div", "callout info sandbox-report", icon("box"), el("div", {}, words, ways));
+}
+
+/** In the opened row of any command that ran inside: not every obstacle can be named. */
+export function runAgainOutside(call: string, send: Send): HTMLElement {
+  const line = el("p");
+  const run = () => {
+    send({ type: "open_sandbox", call, rerun: true });
+    fill(line, el("span", { class: "muted", tabindex: -1 }, "It may run outside the sandbox once."));
+    line.querySelector("span")?.focus();
+  };
+  line.append(confirmButton("Run again outside the sandbox", "Run it once with all of your rights?", run));
+  return line;
 }
 
 /** New settings files. Undo is offered once the change that holds them is on record. */

@@ -185,7 +185,7 @@ export class Transcript {
   /** A decision may come before its call, or have none. */
   #row(id: string | undefined, tool: string, summary: string, parent?: string): CallRow {
     const known = this.#known(id);
-    const row = known ?? new CallRow(tool, summary, this.#relative);
+    const row = known ?? new CallRow(tool, summary, this.#relative, this.#send);
     if (id !== undefined) this.#calls.set(id, row);
     if (!known || parent !== undefined) {
       this.#place(row.element, parent);

@@ -146,6 +146,14 @@ impl<'a> Disk<'a> {
         self.new_repositories.push(real);
     }
 
+    pub fn is_in_new_repository(&self, folder: &Path) -> bool {
+        let is_new = |top: &&PathBuf| self.top_of(top) != Some(top);
+        self.new_repositories
+            .iter()
+            .filter(is_new)
+            .any(|top| folder.starts_with(top))
+    }
+
     /// Whether git would work here on a repository that the command has made in the temp directory.
     pub fn is_scratch_repository(&self, folder: &Path) -> bool {
         let holds = |top: &PathBuf| folder.starts_with(top) && !self.is_temp_root(top);

@@ -27,7 +27,7 @@ use crate::{
     policy::{Policy, rulebook::Rulebook},
 };
 
-pub use sandbox::{Confinement, GitAccess, Placement};
+pub use sandbox::{Confinement, Edits, GitAccess, Placement};
 pub(crate) use verdict::Draft;
 pub use verdict::{Grounds, Permit, Question, Verdict};
 
@@ -62,6 +62,7 @@ impl Case<'_> {
         }
         let mut permit = Permit {
             placement: Placement::Unplaced,
+            confines_hooks: false,
             may_write: tally.may_write(),
             reads: tally.reads.iter().cloned().collect(),
             writes: tally.writes.iter().cloned().collect(),

@@ -56,6 +56,8 @@ pub struct Question {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Permit {
     pub placement: Placement,
+    /// It runs outside the sandbox, but the hooks of its git do not.
+    pub confines_hooks: bool,
     /// The call is not provably read-only.
     pub may_write: bool,
     /// The real paths whose content its text reads, or hands to a program. Sorted.

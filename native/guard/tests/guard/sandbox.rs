@@ -1,6 +1,6 @@
 //! With the sandbox on: what asks, and where each command runs.
 
-use countersign_guard::{Confinement, GitAccess, Placement, Terms};
+use countersign_guard::{Confinement, Edits, GitAccess, Placement, Terms};
 use countersign_protocol::{
     Decision::{self, Allow, Ask, Deny},
     Mode::{self, AcceptEdits, BypassPermissions, Default as AskFirst, DontAsk, Plan},
@@ -233,39 +233,6 @@ fn the_repository_opens_only_to_plain_git_and_the_project_only_to_what_may_write
             true,
             GitAccess::Writes,
         ),
-        (
-            "GIT_EDITOR=./script.sh git rebase --continue",
-            true,
-            GitAccess::Other,
-        ),
-        (
-            "GIT_EDITOR=$A git rebase --continue",
-            true,
-            GitAccess::Other,
-        ),
-        (
-            "export GIT_EDITOR=./script.sh; git commit",
-            true,
-            GitAccess::Other,
-        ),
-        (
-            "export GIT_EDITOR=true; GIT_EDITOR=./script.sh; git commit",
-            true,
-            GitAccess::Other,
-        ),
-        (
-            "git -c core.hooksPath=hooks commit -m a",
-            true,
-            GitAccess::Other,
-        ),
-        ("git add -A && ./script.sh", true, GitAccess::Other),
-        ("git rebase --exec ./script.sh main", true, GitAccess::Other),
-        (
-            "git -c core.pager=./script.sh add -A",
-            true,
-            GitAccess::Other,
-        ),
-        ("git add -A; echo a > .git/HEAD", true, GitAccess::Other),
         ("./git add -A", true, GitAccess::Other),
     ] {
         let found = confinement(&scene, call);
@@ -275,13 +242,142 @@ fn the_repository_opens_only_to_plain_git_and_the_project_only_to_what_may_write
             "{call}"
         );
     }
-    for (call, stops_git) in [
-        ("npm test && git commit -m a", true),
-        ("git stash; npm test; git stash pop", true),
-        ("npm test && git status && git log --ext-diff", false),
-        ("git stash && ls", false),
+}
+
+#[test]
+fn git_that_cannot_work_inside_goes_back_unrun_and_without_a_card() {
+    let scene = Scene::new();
+    for call in [
+        "npm test && git commit -m a",
+        "git stash -q; npm test; git stash pop -q",
+        "git reset --hard && npm test",
+        "git commit -m \"$(./script.sh)\"",
+        "git add -A && ./script.sh",
+        "cd src && git -C .. switch -c a; make",
+        "GIT_EDITOR=./script.sh git rebase --continue",
+        "GIT_EDITOR=$A git rebase --continue",
+        "export GIT_EDITOR=./script.sh; git commit",
+        "export GIT_EDITOR=true; GIT_EDITOR=./script.sh; git commit",
+        "git -c core.hooksPath=hooks commit -m a",
+        "git rebase --exec ./script.sh main",
+        "git -c core.pager=./script.sh add -A",
+        "git add -A; echo a > .git/HEAD",
     ] {
-        assert_eq!(confinement(&scene, call).stops_git, stops_git, "{call}");
+        for mode in [AskFirst, BypassPermissions] {
+            let verdict = judge(&scene, mode, &["Bash(git *)"], call);
+            assert_eq!(verdict.decision, Deny, "{call}");
+            assert!(verdict.reason.contains("command of its own"), "{call}");
+        }
+    }
+    let whole = leaving("npm test && git commit -m a");
+    let cases = [
+        (
+            AcceptEdits,
+            "npm test && git status && git log --ext-diff",
+            Allow,
+            INSIDE,
+        ),
+        (AcceptEdits, "git stash && ls", Allow, INSIDE),
+        (
+            AcceptEdits,
+            "git init -q demo && cd demo && git add -A && npm test",
+            Allow,
+            INSIDE,
+        ),
+        (AcceptEdits, &whole, Ask, OUTSIDE),
+    ];
+    check(&scene, &[], &cases);
+}
+
+#[test]
+fn no_grant_is_offered_that_lets_git_and_its_hooks_out() {
+    let scene = Scene::new();
+    for command in ["git commit -m a", "npm test && git commit -m a"] {
+        let verdict = judge(&scene, AskFirst, &[], &leaving(command));
+        assert_eq!((verdict.decision, verdict.offer), (Ask, None), "{command}");
+    }
+    for (rule, is_retired) in [
+        ("Unconfined(git commit *)", true),
+        ("Unconfined(git tag -s v1)", true),
+        ("Unconfined(git:*)", true),
+        ("Unconfined(gitleaks detect *)", false),
+        ("Bash(git commit *)", false),
+    ] {
+        assert_eq!(
+            countersign_guard::grant::is_retired(rule),
+            is_retired,
+            "{rule}"
+        );
+    }
+}
+
+#[test]
+fn hooks_stay_inside_unless_the_user_lets_unknown_code_out() {
+    let scene = Scene::new();
+    for (call, confines_hooks) in [
+        ("git push", true),
+        ("git fetch", true),
+        (
+            "git add -A && git commit -m a && git push | tail -n 1",
+            true,
+        ),
+        ("gh pr create", true),
+        ("git lfs track '*.bin' && git commit -am a", true),
+        ("git lfs install", false),
+        ("npm test && git push", false),
+        (&leaving("git push"), false),
+    ] {
+        let verdict = judge(&scene, AcceptEdits, &[], call);
+        assert_eq!(
+            (verdict.placement, verdict.confines_hooks),
+            (Placement::Outside, confines_hooks),
+            "{call}"
+        );
+    }
+}
+
+#[test]
+fn where_edits_are_reviewed_first_only_what_the_sandbox_lets_pass_waits_to_write() {
+    let scene = Scene::new();
+    for (mode, call, waits) in [
+        (AskFirst, "npm test", true),
+        (DontAsk, "npm test", true),
+        (AskFirst, "git switch main", true),
+        (AskFirst, "npm run format", false),
+        (AskFirst, "sed -i s/a/b/ README.md; npm test", false),
+        (AskFirst, "ls", false),
+        (AcceptEdits, "npm test", false),
+        (BypassPermissions, "npm test", false),
+    ] {
+        let Placement::Inside(found) =
+            judge(&scene, mode, &["Bash(npm run format *)"], call).placement
+        else {
+            panic!("{call}");
+        };
+        assert_eq!(found.edits != Edits::Pass, waits, "{mode} {call}");
+    }
+}
+
+#[test]
+fn without_a_journal_what_needs_one_is_judged_as_without_the_sandbox() {
+    for (mode, call, decision, place) in [
+        (AskFirst, "npm test", Ask, INSIDE),
+        (AcceptEdits, "npm test", Allow, INSIDE),
+        (AcceptEdits, "git status", Allow, INSIDE),
+        (AcceptEdits, "git switch main", Ask, OUTSIDE),
+    ] {
+        let terms = Terms {
+            mode,
+            sandbox: true,
+            lacks_journal: true,
+            ..Terms::default()
+        };
+        let verdict = Scene::new().judge(call, &terms);
+        assert_eq!(
+            (verdict.decision, verdict.placement.is_inside()),
+            (decision, place),
+            "{mode} {call}"
+        );
     }
 }
 

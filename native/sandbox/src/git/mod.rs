@@ -6,8 +6,13 @@ pub mod history;
 pub mod hooks;
 pub mod identity;
 pub mod signer;
+#[cfg(unix)]
+pub mod sources;
 
 use std::path::PathBuf;
+
+/// Husky writes its hooks here at each `npm install`.
+pub const INSTALLED_HOOKS: &str = ".husky/_";
 
 /// A change to settings, from which code can later run outside. It waits for the user.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +24,14 @@ pub enum SettingsChange {
         added: Vec<String>,
     },
     Files(Vec<FileChange>),
+}
+
+impl SettingsChange {
+    /// Whether it points git at the folder that husky then fills.
+    pub fn installs_hooks(&self) -> bool {
+        let setting = format!("core.hookspath = {INSTALLED_HOOKS}");
+        matches!(self, Self::Git { added, .. } if added.contains(&setting))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -132,6 +132,7 @@ impl Layout {
                 && terms.reads.is_empty()
                 && terms.writes.is_empty(),
             given: terms.writes.clone(),
+            holds_edits: terms.holds_edits,
             git: terms.git,
             ..Plan::default()
         };

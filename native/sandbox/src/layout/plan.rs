@@ -61,6 +61,8 @@ pub struct Plan {
     #[serde(skip)]
     pub given: Vec<PathBuf>,
     #[serde(skip)]
+    pub holds_edits: bool,
+    #[serde(skip)]
     pub git: GitUse,
     /// Settings for its git, each as `name=value`, that beat the repository's own.
     #[serde(skip)]

@@ -332,7 +332,7 @@ fn a_refusal_leaves_no_lock_of_gits_behind() {
     let Some(scene) = repository("") else { return };
     scene
         .core
-        .with(|notes| (notes.holds, notes.answer) = (Some(scene.path(".idea")), Some(false)));
+        .with(|notes| (notes.holds, notes.answer) = (true, Some(false)));
     assert!(!scene.git("git switch team").succeeded);
     assert_eq!(
         scene.user("git status --short --branch; ls .git/*.lock 2> /dev/null || true"),

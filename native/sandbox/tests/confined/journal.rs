@@ -143,11 +143,13 @@ fn ending_a_call_ends_its_daemons() {
 #[test]
 fn a_held_write_waits_for_one_answer() {
     for allows in [true, false] {
-        let Some(scene) = Scene::new(FILES) else {
+        let Some(scene) = Scene::new(
+            "git init -q; mkdir src; echo one > src/a; echo two > src/b; echo free > .gitignore",
+        ) else {
             return;
         };
         let core = &scene.core;
-        core.with(|notes| notes.holds = Some(scene.path("src")));
+        core.with(|notes| notes.holds = true);
         let meanwhile = "(read line < go; : > free) &";
         scene.user("mkfifo go");
         let command = scene.start(&format!(
@@ -166,6 +168,65 @@ fn a_held_write_waits_for_one_answer() {
         assert_eq!(scene.user("cat src/a"), if allows { "new" } else { "one" });
         assert_eq!(scene.path("src/b").exists(), !allows);
         assert_eq!(scene.path("after").exists(), allows);
+    }
+}
+
+#[test]
+fn only_a_change_to_what_git_does_not_ignore_is_held() {
+    let files = "mkdir -p src out vendor/node_modules; printf 'out/\\n*.log\\n' > .gitignore; echo a > src/a; echo a > kept.log
+        echo a > vendor/node_modules/a; ln src/a out/same; ln -s ../src/a out/soft";
+    let tracked = "git init -q; git add -A; git add -f kept.log";
+    let free = "echo > a.log; echo > src/b.log; mkdir -p out/x/y new; echo > out/x/y/z; mv out/x out/w; rm -r out/w new
+        mkdir -p src/__pycache__ node_modules; echo > src/__pycache__/a; echo > node_modules/a; ln src/a out/more; echo > /tmp/$$; rm /tmp/$$";
+    let how = "struct.pack(\"QQQ\", os.O_WRONLY | os.O_TRUNC, 0, 0)";
+    let held = [
+        ("echo >> src/a".to_owned(), "src/a"),
+        ("echo > src/new".to_owned(), "src/new"),
+        ("chmod +x src/a".to_owned(), "src/a"),
+        ("mv src out/src".to_owned(), "src"),
+        ("mv a.log src/a".to_owned(), "src/a"),
+        ("ln -s a src/link".to_owned(), "src/link"),
+        ("echo >> out/soft".to_owned(), "src/a"),
+        ("echo >> out/same".to_owned(), "src/a"),
+        ("echo >> out/more".to_owned(), "src/a"),
+        ("echo src >> .gitignore".to_owned(), ".gitignore"),
+        (
+            python(&format!("c.syscall(437, -100, b\"src/a\", {how}, 24)")),
+            "src/a",
+        ),
+        ("echo >> kept.log".to_owned(), "kept.log"),
+        (
+            "rm vendor/node_modules/a".to_owned(),
+            "vendor/node_modules/a",
+        ),
+    ];
+    for (script, held) in [
+        (format!("{files}; {tracked}"), &held[..]),
+        (files.to_owned(), &held[..2]),
+    ] {
+        let Some(scene) = Scene::new(&script) else {
+            return;
+        };
+        scene
+            .core
+            .with(|notes| (notes.holds, notes.answer) = (true, Some(false)));
+        let ran = scene.run(free);
+        assert!(
+            ran.succeeded,
+            "{:?}",
+            scene.core.with(|notes| notes.asked.clone())
+        );
+        for (command, file) in held {
+            assert!(!scene.run(command).succeeded, "{command}");
+            let asked = scene
+                .core
+                .with(|notes| notes.asked.pop().map(|write| write.path));
+            assert_eq!(asked, Some(scene.path(file)), "{command}");
+        }
+        assert_eq!(
+            scene.user("cat src/* kept.log vendor/node_modules/a"),
+            "a\na\na"
+        );
     }
 }
 

@@ -25,8 +25,8 @@ pub struct Notes {
     pub writes: Vec<(Write, Option<String>)>,
     /// Whether each journal was whole.
     pub ends: Vec<bool>,
-    /// Writes below this are held.
-    pub holds: Option<PathBuf>,
+    /// Changes to the source wait for `answer`.
+    pub holds: bool,
     pub asked: Vec<Write>,
     pub answer: Option<bool>,
     pub proposed: Vec<SettingsChange>,
@@ -96,11 +96,6 @@ impl Overseer for Core {
 
     fn made(&self, _: &str, files: Vec<PathBuf>) {
         self.with(|notes| notes.made.extend(files));
-    }
-
-    fn holds(&self, _: &str, write: &Write) -> bool {
-        let holds = self.with(|notes| notes.holds.clone());
-        holds.is_some_and(|held| write.path.starts_with(held))
     }
 
     fn permits(&self, _: &str, write: &Write) -> bool {
@@ -206,6 +201,7 @@ impl Scene {
     pub fn launch(&self, command: &str, terms: Terms) -> Child {
         let terms = Terms {
             writes_project: true,
+            holds_edits: self.core.with(|notes| notes.holds),
             ..terms
         };
         self.order(command, Some(terms))

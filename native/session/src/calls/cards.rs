@@ -54,7 +54,7 @@ impl Consent {
             _ if command.is_some() => {
                 return Err("has no command to edit, so the answer cannot have `command`");
             }
-            CardKind::Tool(_) | CardKind::Network => Self::Tool {
+            CardKind::Tool(_) | CardKind::Network | CardKind::Write { .. } => Self::Tool {
                 is_rewritten: false,
                 grant,
             },
@@ -77,7 +77,7 @@ impl Consent {
 impl Calls {
     /// A faulty answer changes nothing: the card, if it is open, stays open.
     pub fn answered(&mut self, mut answer: Answer, mode: Mode, now: Instant) -> Result<(), String> {
-        if self.answer_question(&answer, mode) {
+        if self.answer_question(&answer, mode) || self.answer_hold(&answer, mode) {
             return Ok(());
         }
         let (id, name) = (answer.card.clone(), brief::shortened(&answer.card, 40));

@@ -4,6 +4,7 @@ mod approval;
 mod asker;
 mod cards;
 mod details;
+mod held;
 mod network;
 mod openings;
 mod record;
@@ -24,6 +25,7 @@ pub use cards::Consent;
 use countersign_paths::Places;
 use countersign_protocol::{Tool, claude::ToolHook};
 pub use details::Details;
+pub use held::{Held, Holding};
 pub use network::Connecting;
 use record::{Call, Frames, Stage};
 use serde_json::Value;
@@ -49,6 +51,8 @@ pub struct Calls {
     records: BTreeMap<Key, Call>,
     agents: BTreeMap<String, Agent>,
     openings: openings::Openings,
+    /// A command that waits to write may be a daemon, whose call is long over.
+    holds: Vec<held::Hold>,
     /// For a file whose proposal went stale: its `after`, and the user's version of that.
     pub stale_edits: StaleEdits,
     runaway: Runaway,
@@ -69,6 +73,7 @@ impl Calls {
             records: BTreeMap::new(),
             agents: BTreeMap::new(),
             openings: Default::default(),
+            holds: Vec::new(),
             stale_edits: Arc::default(),
             runaway: Runaway::default(),
             actions: VecDeque::new(),
@@ -176,6 +181,7 @@ impl Calls {
             self.abandon(key, call, reason, now);
         }
         self.expire_questions(true);
+        self.expire_holds(None);
     }
 
     pub fn reopen(&mut self) {
@@ -203,6 +209,7 @@ impl Calls {
     /// The child is ending. What its calls have changed is recorded at [`Self::child_ended`].
     pub fn child_gone(&mut self, reason: &str, now: Instant) {
         self.expire_questions(true);
+        self.expire_holds(None);
         self.agents.clear();
         self.in_command = false;
         for (key, mut call) in self.take_where(|call| !call.gate.is_own()) {

@@ -127,8 +127,11 @@ impl Call {
         self.command.as_ref().is_some_and(|it| it.name == name)
     }
 
+    /// Also one of which only the hooks are confined.
     pub fn confined(&self) -> Option<Command> {
-        let is_inside = |command: &Command| command.permit.placement.is_inside() == Some(true);
+        let is_inside = |Command { permit, .. }: &Command| {
+            permit.placement.is_inside() == Some(true) || permit.confines_hooks
+        };
         self.command.clone().filter(is_inside)
     }
 

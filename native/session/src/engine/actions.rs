@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Engine, Message, now};
 use crate::{
-    calls::{self, Command, Connecting, Gate, Key, ToolUse, Waiter},
+    calls::{self, Command, Connecting, Gate, Holding, Key, ToolUse, Waiter},
     child::{self, Unanswered, accepted, launch},
     compose::Composed,
     jobs::{self, Basis, Workspace, store_fault},
@@ -297,7 +297,27 @@ impl Engine {
                 made,
                 ..SandboxReport::default()
             })),
-            Done::Ended(name, failed) => self.calls.command_ended(&name, failed),
+            Done::Holds(name, held, answer) => {
+                let command = self
+                    .sandbox
+                    .sandbox
+                    .as_ref()
+                    .and_then(|it| it.command(&name));
+                let holding = Holding {
+                    name,
+                    command: command.unwrap_or_default(),
+                    held,
+                    answer,
+                };
+                let may_ask = self.settings.unplanned != Mode::DontAsk;
+                self.calls.holds(holding, self.view.state.mode, may_ask);
+            }
+            Done::Ended(name, failed) => {
+                if !(self.sandbox.sandbox.as_ref()).is_some_and(|it| it.is_running(&name)) {
+                    self.calls.expire_holds(Some(&name));
+                }
+                self.calls.command_ended(&name, failed);
+            }
         }
     }
 

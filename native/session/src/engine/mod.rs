@@ -256,6 +256,7 @@ impl Engine {
             mode: self.view.state.mode,
             may_ask: self.settings.unplanned != Mode::DontAsk,
             is_sandboxed: self.view.state.sandbox,
+            lacks_journal: (self.sandbox.sandbox.as_ref()).is_some_and(|it| !it.has_journal()),
             serves_host_tool: (self.child.run.as_ref()).is_some_and(|run| run.serves_host_tool),
             grants: self.settings.grants.clone(),
             trust: self.settings.trust.clone(),

@@ -23,6 +23,7 @@ pub struct Basis {
     /// False under `dontAsk`, which also holds while the model plans.
     pub may_ask: bool,
     pub is_sandboxed: bool,
+    pub lacks_journal: bool,
     /// The child has been given the tool that asks the editor.
     pub serves_host_tool: bool,
     /// Those that last for this conversation.

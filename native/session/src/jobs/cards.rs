@@ -17,8 +17,6 @@ use crate::{
 const MENTIONED: &str = "Your prompt mentions this file. If you refuse, the model does not get it.";
 const INLINE: &str = "A skill runs this as it loads.";
 const OUTSIDE: &str = "It runs outside the sandbox, with all of your rights.";
-const STOPS_GIT: &str = "Its git part will fail: in the sandbox, git changes the repository only in a command \
-                         that runs no other code. Claude is then told to run that part by itself.";
 
 impl Workspace {
     /// That of a file tool is a diff.
@@ -29,7 +27,6 @@ impl Workspace {
             (details.gate == Gate::Mention, MENTIONED),
             (details.gate == Gate::SkillShell, INLINE),
             (*placement == Placement::Outside, OUTSIDE),
-            (placement.stops_git(), STOPS_GIT),
         ];
         let notes = notes.into_iter().filter(|(holds, _)| *holds);
         let mut card = Card {

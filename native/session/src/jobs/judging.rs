@@ -141,6 +141,7 @@ impl Basis {
             repeated: call.repeated,
             asked_by: call.asked_by.as_deref(),
             sandbox: self.is_sandboxed,
+            lacks_journal: self.lacks_journal,
             mentioned: &self.read_by_skill(call),
             conversation: Some(self),
         };

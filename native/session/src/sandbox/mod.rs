@@ -5,7 +5,7 @@ mod reports;
 
 use std::{path::PathBuf, sync::Arc};
 
-use countersign_guard::{GitAccess, Placement};
+use countersign_guard::{Edits, GitAccess, Placement, grant};
 use countersign_paths::{Project, canonical};
 use countersign_protocol::NoticeCode;
 use countersign_review::Retention;
@@ -16,7 +16,7 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use crate::{
-    calls::{Command, Connecting, Key},
+    calls::{Command, Connecting, Held, Key},
     child::Child,
     engine::Message,
     jobs::{Handle, Jobs, Workspace},
@@ -52,6 +52,8 @@ pub enum Done {
     Switched(Result<Option<Arc<Sandbox>>, String>),
     Connects(Connection, oneshot::Sender<bool>),
     Ruled(Connecting),
+    /// A change that waits, with what the sandbox calls its command.
+    Holds(String, Held, oneshot::Sender<bool>),
     Made(String, Vec<PathBuf>),
     /// A call's command has ended, and whether it failed.
     Ended(String, bool),
@@ -86,9 +88,28 @@ fn switched(
     (started.map(|sandbox| Some(sandbox.into()))).map_err(|cause| cause.to_string())
 }
 
+/// Revokes the saved grants that let git and its hooks out, and gives them.
+fn retire_grants(workspace: &Workspace) -> Vec<String> {
+    let mut saved = workspace.saved_grants();
+    let revoke = |rule: &str| {
+        (workspace.store().ok()).and_then(|store| store.revoke_grant(&workspace.project, rule).ok())
+    };
+    saved.retain(|rule| grant::is_retired(rule) && revoke(rule) == Some(true));
+    saved
+}
+
 impl Sandboxing {
     /// The flag counts first, then the switch as the user left it, then the policy.
     pub async fn begin(&mut self, view: &mut View, jobs: &mut Jobs) {
+        let retired = jobs.handle.work(retire_grants).await.unwrap_or_default();
+        if !retired.is_empty() {
+            let why = "Git now works in the sandbox, signing included, and outside it would run hooks that Claude can change.";
+            let message = format!(
+                "These saved approvals were revoked: {}. {why}",
+                retired.join(", ")
+            );
+            view.show(notice(NoticeCode::Settings, message));
+        }
         let handle = jobs.handle.clone();
         let start = move |workspace: &Workspace| {
             let choice = sandbox_choice(workspace.store().ok(), &workspace.project);
@@ -194,7 +215,7 @@ impl Sandboxing {
             return terms.map_or(Ok(None), |_| Err("the sandbox has ended".to_owned()));
         };
         let order = Order {
-            call: command.name,
+            call: command.name.clone(),
             command: command.call.command().unwrap_or_default().to_owned(),
             terms,
         };
@@ -203,6 +224,9 @@ impl Sandboxing {
             Some(_) => sandbox.issue(order).map(Some),
             None => sandbox.expect(order).map(|()| None),
         };
+        if command.permit.confines_hooks {
+            sandbox.confine_hooks(&command.name);
+        }
         script.map_err(|error| error.to_string())
     }
 }
@@ -223,6 +247,7 @@ fn terms(command: &Command) -> Option<Terms> {
     let opened = command.openings.iter().filter_map(|it| it.read.clone());
     Some(Terms {
         writes_project: confinement.writes_project,
+        holds_edits: confinement.edits != Edits::Pass,
         git: match confinement.git {
             GitAccess::Other => GitUse::Other,
             GitAccess::Reads => GitUse::Reads,

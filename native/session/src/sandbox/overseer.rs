@@ -6,16 +6,26 @@ use std::{
 };
 
 use countersign_guard::{Policy, address};
-use countersign_sandbox::{Connection, Overseer, Reach, Sensitivity, Standing};
+use countersign_sandbox::{
+    Connection, Overseer, Reach, Sensitivity, SettingsChange, Standing, Write,
+};
 use tokio::sync::oneshot;
 
 use super::Done;
-use crate::jobs::Handle;
+use crate::{calls::Held, jobs::Handle};
 
 pub struct Core {
     pub handle: Handle,
     /// The policy by which the sandbox has taken names for sensitive.
     pub surveyed_by: Mutex<Arc<Policy>>,
+}
+
+impl Core {
+    fn hold(&self, call: &str, held: Held) -> bool {
+        let (answer, answered) = oneshot::channel();
+        self.handle.post(Done::Holds(call.to_owned(), held, answer));
+        answered.blocking_recv().unwrap_or(false)
+    }
 }
 
 impl Overseer for Core {
@@ -55,6 +65,14 @@ impl Overseer for Core {
         let (answer, answered) = oneshot::channel();
         (self.handle).post(Done::Connects(connection.clone(), answer));
         answered.blocking_recv().unwrap_or(false)
+    }
+
+    fn permits(&self, call: &str, write: &Write) -> bool {
+        self.hold(call, Held::Source(write.path.clone()))
+    }
+
+    fn approves(&self, call: &str, change: &SettingsChange) -> bool {
+        self.hold(call, Held::Settings(change.clone()))
     }
 
     fn made(&self, call: &str, files: Vec<PathBuf>) {

@@ -25,10 +25,6 @@ use crate::{
 const TAIL: u64 = 64 << 10;
 const REPOSITORY: &str =
     "The repository can be changed only by a command that runs git and no other code.";
-/// Git does not always say why it fails: `git stash` just exits.
-const SPLIT_GIT: &str = "In Countersign's sandbox, git cannot change the repository in a command that also \
-runs other code, so no such git step of that command has taken effect. Run each as a command of its own, \
-which works in the sandbox. The other steps need not be repeated.";
 
 /// Searches what a confined command has printed.
 pub fn report(
@@ -51,14 +47,9 @@ pub fn report(
         Report::Inside(all) => all.into_iter().map(|it| described(it, workspace)).collect(),
         _ => Vec::new(),
     };
-    let (stops_git, mut told) = (command.permit.placement.stops_git(), Aftermath::default());
-    (told.for_model).extend(stops_git.then(|| SPLIT_GIT.to_owned()));
-    if closed.is_empty() {
-        return told;
-    }
-    // Git works by itself, so that is no reason to let the other code out for good.
-    let mut rules = Vec::new();
-    if !stops_git || closed.iter().any(|closed| closed.message != REPOSITORY) {
+    // Any confined command can be run again outside, so it is kept even with nothing to report.
+    let (mut told, mut rules) = (Aftermath::default(), Vec::new());
+    if !closed.is_empty() {
         rules = rules_to_leave(workspace, &command.call);
         told.for_model.push(format!(
             "Countersign's sandbox may have stopped `{}`. {} Do not try to get around it. The user \

@@ -4,6 +4,7 @@ mod survey;
 
 use std::path::PathBuf;
 
+use countersign_paths::git_call::{GitCall, GitPlan};
 use countersign_protocol::{By, Category, Decision, Finding, Mode, Offer, Scope};
 use serde_json::Value;
 use survey::{Kind, Survey};
@@ -25,6 +26,10 @@ const UNCONFINED: &str = "Unconfined";
 /// Findings about what only exists outside, by how their rules' ids start.
 const OF_THE_HOST: [&str; 5] = ["host.", "cluster.", "cloud.", "container.", "publish."];
 
+const SPLIT: &str = "Nothing was run. In the sandbox, git changes the repository only in a command that runs \
+no other code. Run each git step as a command of its own, without options that name a program, and the other \
+steps between them. If it cannot be split, set `dangerouslyDisableSandbox`, which asks the user.";
+
 /// Where a command runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Placement {
@@ -40,13 +45,21 @@ pub enum Placement {
 pub struct Confinement {
     pub writes_project: bool,
     pub git: GitAccess,
-    /// Its git part would change the repository, and cannot, since other code runs with it.
-    pub stops_git: bool,
+    pub edits: Edits,
     /// The places in the project's trees that it enters or names, and does not just read.
     pub named: Vec<PathBuf>,
     /// What its findings name, and what `claude` has saved for it to read.
     pub reads: Vec<PathBuf>,
     pub writes: Vec<PathBuf>,
+}
+
+/// What happens when a confined command is about to change a file of the project that git does not ignore.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Edits {
+    #[default]
+    Pass,
+    /// The mode has edits reviewed first, and only the sandbox has spared this command its card.
+    Wait { offer: Option<Offer> },
 }
 
 /// What a command does with the repository, if it runs no code but git's and what is proved.
@@ -66,10 +79,6 @@ impl Placement {
             Self::Outside => Some(false),
             Self::Inside(_) => Some(true),
         }
-    }
-
-    pub fn stops_git(&self) -> bool {
-        matches!(self, Self::Inside(confinement) if confinement.stops_git)
     }
 
     /// For a call of which nothing is known.
@@ -98,12 +107,43 @@ pub(super) fn verdict(case: &Case<'_>, tally: Tally, plain: Draft, permit: &mut 
     };
     if placer.leaves(&tally, &plain.findings) {
         permit.placement = Placement::Outside;
+        permit.confines_hooks = placer.confines_hooks(&tally, &permit.git);
         return placer.outside(tally);
     }
-    permit.placement = Placement::Inside(placer.confinement(&tally, &plain));
+    let mut confinement = placer.confinement(&tally, &plain);
+    let stops_git = placer.survey.changes_by_git && confinement.git != GitAccess::Writes;
+    let mode = case.terms.mode;
+    let reviews_edits = matches!(mode, Mode::Default | Mode::DontAsk);
     // Only a stamp makes sure that a command runs confined, and a skill's inline shell can carry none.
-    let as_ever = case.terms.mode == Mode::Plan || case.call.skill_shell;
-    if as_ever { plain } else { placer.inside(tally) }
+    let as_ever = mode == Mode::Plan || case.call.skill_shell;
+    let verdict = if as_ever {
+        plain
+    } else {
+        let verdict = placer.inside(tally);
+        if reviews_edits
+            && verdict.decision == Decision::Allow
+            && plain.decision != Decision::Allow
+            && confinement.writes_project
+        {
+            confinement.edits = Edits::Wait {
+                offer: plain.offer.clone().ok(),
+            };
+        }
+        // Without a journal, nothing could make it wait.
+        match confinement.edits != Edits::Pass && case.terms.lacks_journal {
+            true => {
+                confinement.edits = Edits::Pass;
+                plain
+            }
+            false => verdict,
+        }
+    };
+    permit.placement = Placement::Inside(confinement);
+    // No card asks for what is known to fail, and half of a chain is worse than none.
+    match stops_git && verdict.decision != Decision::Deny {
+        true => Draft::new(Decision::Deny, By::Guard, SPLIT),
+        false => verdict,
+    }
 }
 
 struct Placer<'a> {
@@ -132,9 +172,32 @@ impl Placer<'_> {
         self.has_leave(None) || tally.parts.iter().any(has_leave) && unknown.all(has_leave)
     }
 
+    /// It needs the user's sign-in, or is a git for which no journal could sign or write settings.
+    fn belongs_outside(&self, tally: &Tally) -> bool {
+        self.survey.needs_identity
+            || self.case.terms.lacks_journal
+                && self.survey.changes_by_git
+                && self.git(tally) == GitAccess::Writes
+    }
+
+    /// Not where the user lets unknown code out anyway, nor where LFS must find the real hooks to install its own.
+    fn confines_hooks(&self, tally: &Tally, git: &GitPlan) -> bool {
+        let is_of_lfs = |call: &GitCall| {
+            let word = |index: usize| call.words.get(index).and_then(Option::as_deref);
+            word(0) == Some("lfs")
+                && matches!(word(1), Some("install" | "uninstall" | "update" | "track"))
+        };
+        let only_sets_up_lfs = !git.calls.is_empty() && git.calls.iter().all(is_of_lfs);
+        let has_code = tally
+            .parts
+            .iter()
+            .any(|part| self.survey.kind(part) == Kind::Code);
+        !(self.is_asked_for() || self.is_granted(tally) || has_code || only_sets_up_lfs)
+    }
+
     fn leaves(&self, tally: &Tally, findings: &[Finding]) -> bool {
         self.is_asked_for()
-            || self.survey.needs_identity
+            || self.belongs_outside(tally)
             || self.is_granted(tally)
             || findings
                 .iter()
@@ -155,7 +218,9 @@ impl Placer<'_> {
             Category::Credential => self.survey.has_unseen_credential,
             // A number of a process means another one outside.
             _ if rule == rules::HOST_KILL.id => false,
-            _ if rule.starts_with("git.") => self.git(tally) != GitAccess::Writes,
+            _ if rule.starts_with("git.") => {
+                !self.survey.changes_by_git && self.git(tally) != GitAccess::Writes
+            }
             _ => OF_THE_HOST.iter().any(|start| rule.starts_with(start)),
         }
     }
@@ -181,7 +246,7 @@ impl Placer<'_> {
         let mut confinement = Confinement {
             writes_project: tally.may_write(),
             git,
-            stops_git: self.survey.changes_by_git && git != GitAccess::Writes,
+            edits: Edits::Pass,
             named: self.survey.named.clone(),
             reads: self.survey.notes.clone(),
             writes: Vec::new(),
@@ -230,7 +295,7 @@ impl Placer<'_> {
                 ..Draft::new(Decision::Deny, By::Rule, reason)
             };
         }
-        let is_expected = self.survey.needs_identity || self.is_granted(&tally);
+        let is_expected = self.belongs_outside(&tally) || self.is_granted(&tally);
         let before = tally.parts.len();
         tally.parts.retain(|part| !self.has_leave(Some(part)));
         let is_granted = tally.parts.len() < before || self.has_leave(None);
@@ -287,7 +352,7 @@ impl Placer<'_> {
             offer::for_command(UNCONFINED, part.command.as_ref().ok_or(NoOffer::NotKnown)?)
         };
         let mut rules: Vec<_> = lacking.iter().map(rule_for).collect::<Result<_, _>>()?;
-        if rules.is_empty() {
+        if rules.is_empty() || rules.iter().any(|rule| grant::is_retired(rule)) {
             return Err(NoOffer::Risk);
         }
         if rest.decision == Decision::Ask {

@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use countersign_paths::git::is_internal;
+
 use crate::judge::Case;
 use crate::judge::files::{is_config, is_guarded};
 use crate::judge::fold::{Part, Unknown, words_of};
@@ -52,7 +54,7 @@ pub struct Survey {
     programs: HashMap<Vec<String>, Doings>,
     pub needs_identity: bool,
     pub runs_git: bool,
-    /// One of its git commands changes the repository.
+    /// One of its git commands changes the project's own repository.
     pub changes_by_git: bool,
     /// The places in the project's trees that it enters, changes or hands to a program.
     pub named: Vec<PathBuf>,
@@ -133,19 +135,18 @@ impl Survey {
         } else {
             stacker::maybe_grow(64 << 10, 1 << 20, || self.steps(case, &invocation.steps))
         };
-        if invocation.requires == Requires::Repository {
-            let touches = |step: &Step| {
-                matches!(
-                    step.effect,
-                    Effect::File {
-                        access: Access::Touch,
-                        ..
-                    }
-                )
-            };
-            self.runs_git = true;
-            self.changes_by_git |= invocation.steps.iter().any(touches);
-        }
+        self.runs_git |= invocation.requires == Requires::Repository;
+        let is_local_git = matches!(
+            invocation.requires,
+            Requires::Repository | Requires::Nothing
+        ) && invocation.words.first().is_some_and(|program| {
+            program.text == "git" || program.text.starts_with('/') && program.text.ends_with("/git")
+        });
+        self.changes_by_git |= is_local_git
+            && invocation
+                .steps
+                .iter()
+                .any(|step| touches_repository(case, step));
         if matches!(invocation.standing, Standing::Own(_)) {
             self.needs_identity |= matches!(
                 invocation.requires,
@@ -177,7 +178,7 @@ impl Survey {
             if is_guarded && access != Access::Touch || is_read_only {
                 self.writes.push(real.clone());
             }
-            self.writes_repository |= real.iter().any(|name| name == ".git");
+            self.writes_repository |= is_internal(real);
         } else if is_guarded {
             // The kernel makes these files for each process.
             if access != Access::List && !real.starts_with("/proc") {
@@ -190,6 +191,24 @@ impl Survey {
         }
         access.changes() && access != Access::Touch && zone == Zone::Project
     }
+}
+
+/// A repository that the command makes, or that lies in temp, is open to any code.
+fn touches_repository(case: &Case<'_>, step: &Step) -> bool {
+    let Effect::File {
+        access: Access::Touch,
+        place: Place::Local(local),
+        ..
+    } = &step.effect
+    else {
+        return false;
+    };
+    let project = case.disk.project;
+    let is_own = |top: &Path| {
+        project.top() == Some(top) || project.worktrees().iter().any(|tree| tree == top)
+    };
+    case.disk.top_of(&local.real).is_some_and(is_own)
+        && !case.disk.is_in_new_repository(&local.real)
 }
 
 fn guards(case: &Case<'_>, path: &Path) -> bool {

@@ -37,7 +37,10 @@ use super::{
     passing,
     ports::Ports,
 };
-use crate::{Act, Journal, Setup, Write, explain, layout::Plan, locked, sandbox::Shared};
+use crate::{
+    Act, Journal, Setup, Write, explain, git::sources::Sources, layout::Plan, locked,
+    sandbox::Shared,
+};
 
 /// Set to `off`, it has commands run as on a system that gives no listener.
 pub const SWITCH: &str = "COUNTERSIGN_SANDBOX_JOURNAL";
@@ -156,6 +159,7 @@ impl Following {
                 .then(|| shared.overseer.journal(&call))
                 .flatten(),
             git: git::Service::default(),
+            sources: Mutex::default(),
             connector: Arc::new(Connector {
                 shared: Arc::clone(shared),
                 ports: Arc::clone(ports),
@@ -238,6 +242,7 @@ struct Listening {
     journal: Option<Arc<dyn Journal>>,
     connector: Arc<Connector>,
     git: git::Service,
+    sources: Mutex<Sources>,
     processes: Arc<Processes>,
     is_whole: AtomicBool,
     /// The answer to the command's one card about changing the project.
@@ -344,16 +349,26 @@ impl Listening {
     fn pass(
         self: &Arc<Self>,
         trap: Trap,
-        writes: Vec<Write>,
+        mut writes: Vec<Write>,
         make: impl FnOnce(Trap) + Send + 'static,
     ) {
-        let overseer = &self.shared.overseer;
+        let (project, mut sources) = (&self.setup().project, locked(&self.sources));
+        let changed = writes
+            .iter()
+            .filter(|it| matches!(it.act, Act::Change | Act::ChangeMode));
+        let aliases = changed.flat_map(|Write { path, act }| {
+            let names = sources.other_names(project, path).into_iter();
+            names.map(|path| Write { path, act: *act })
+        });
+        writes.extend(Vec::from_iter(aliases));
         let is_held = |write: &&Write| {
-            !self.plan.is_hook
-                && self.may_edit.get() != Some(&true)
-                && overseer.holds(&self.call, write)
+            let mut trees = self.plan.trees.iter();
+            let tree = trees.find(|tree| write.path.starts_with(tree));
+            tree.is_some_and(|tree| sources.are_changed(project, tree, write))
         };
-        let held = writes.iter().find(is_held).cloned();
+        let must_ask = self.plan.holds_edits && self.may_edit.get() != Some(&true);
+        let held = writes.iter().filter(|_| must_ask).find(is_held).cloned();
+        drop(sources);
         let listening = Arc::clone(self);
         let go_on = move |held: Option<Write>| {
             let Self {

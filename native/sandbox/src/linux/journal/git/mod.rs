@@ -31,7 +31,10 @@ use super::{
 };
 use crate::{
     Act, Content, FileChange, GitUse, Obstacle, Sensitivity, SettingsChange, Write,
-    git::signer::{self, Reply, Request, Task},
+    git::{
+        INSTALLED_HOOKS,
+        signer::{self, Reply, Request, Task},
+    },
     layout::Closure,
     locked,
     platform::{
@@ -40,9 +43,6 @@ use crate::{
         signer::door,
     },
 };
-
-/// Husky writes its hooks here at each `npm install`.
-const INSTALLED_HOOKS: &str = ".husky/_";
 
 /// What a command that may sign is trapped for besides: each new program, and each way to reach
 /// into another process.
@@ -214,9 +214,7 @@ impl Listening {
                     .meets(&self.ticket, Obstacle::Write(rewrite.file));
                 return Err(Errno::ACCESS.into());
             }
-            let installs = format!("core.hookspath = {INSTALLED_HOOKS}");
-            *locked(&self.git.may_install) |=
-                matches!(change, SettingsChange::Git { added, .. } if added.contains(&installs));
+            *locked(&self.git.may_install) |= change.installs_hooks();
         }
         self.tell(&rewrite.file, Act::Change);
         locked(&self.git.configuring).apply(&self.plan, rewrite)
