@@ -78,7 +78,7 @@ describe("faults", { concurrency: 3 }, () => {
     const calls = { type: "assistant", message: { content: ["c1", "c2"].map((id) => ({ type: "tool_use", id, name: "Bash" })) } };
     const { host } = await converse(t, fakeClaude({ steps: [...prompted, calls, touch, { exit: 3 }] }));
     await host.turn();
-    assert.match(host.all("error", { code: "child_exited" })[0].message, /3\).*out of cheese/);
+    assert.match(host.all("error", { code: "child_exited" })[0].message, /exit code 3\. It said: .*out of cheese/);
     assert.deepEqual(host.all("decision").map(({ call, outcome }) => `${call} ${outcome}`), ["c1 deny", "c2 deny"]);
   });
 

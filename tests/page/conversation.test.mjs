@@ -52,7 +52,7 @@ test("a link goes to the core by click or Enter, shows its host, and says why it
     [{ target: "src/a.rs:10-20" }, { target: "https://b.example/" }],
   );
   await emit({ type: "link_refused", reason: "src/a.rs does not exist" });
-  assert.equal(await page.getByRole("alert").innerText(), "src/a.rs does not exist");
+  assert.equal(await page.getByRole("alert").innerText(), "src/a.rs does not exist.");
 });
 
 test("each call has one row, which says who decided only if that is news", async (t) => {
