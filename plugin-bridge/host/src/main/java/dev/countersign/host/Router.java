@@ -36,7 +36,7 @@ final class Router {
     /** The open file and its selection; null if there is none. */
     private Location inView;
     private boolean connected;
-    private boolean titled;
+    private String title = "";
 
     Router(Conversation core, ProjectFolder folder, Editor editor, Tab tab, Supplier<Page> page, Executor thread) {
         this.core = core;
@@ -74,7 +74,8 @@ final class Router {
         }
         switch (type) {
             case "reset" -> reset(Message.parse(line));
-            case "state", "error", "turn_end" -> outcomes.heard(Message.parse(line));
+            case "state" -> state(Message.parse(line));
+            case "error", "turn_end" -> outcomes.heard(Message.parse(line));
             case "user" -> prompted(Message.parse(line));
             case "card" -> cards.opened(Message.parse(line));
             case "card_closed" -> cards.closed(Message.parse(line).text("id"));
@@ -173,7 +174,6 @@ final class Router {
     private void reset(Message reset) {
         cards.closeAllBut(reset.texts("cards"));
         connected = true;
-        titled = false;
         toPage(Message.of("host").with("diff_viewer", true).with("off_screen", page.get().isOffScreen()));
         if (theme != null) {
             toPage(theme.message());
@@ -185,13 +185,17 @@ final class Router {
         }
     }
 
-    private void prompted(Message prompt) {
-        outcomes.heard(prompt);
-        String title = titled ? "" : Label.line(prompt.text("text"), TITLE_LENGTH);
-        if (!title.isEmpty()) {
-            titled = true;
+    private void state(Message state) {
+        outcomes.heard(state);
+        String now = Label.line(Objects.requireNonNullElse(state.text("title"), ""), TITLE_LENGTH);
+        if (!now.equals(title)) {
+            title = now;
             tab.title(title);
         }
+    }
+
+    private void prompted(Message prompt) {
+        outcomes.heard(prompt);
         // A reload brings the earlier prompts again, and a resume those of another day.
         if (turnsSeen.add(prompt.number("turn")) && outcomes.isWorking()) {
             editor.label("Before Claude's turn: " + Label.line(prompt.text("text"), LABEL_LENGTH));

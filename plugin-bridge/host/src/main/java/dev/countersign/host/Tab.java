@@ -5,7 +5,7 @@ import java.util.Optional;
 
 /** The frame around a panel. Calls come from the panel's threads, and each string is plain text. */
 public interface Tab {
-    /** The start of the conversation's first prompt, on one line. */
+    /** The conversation's name, or the start of its first prompt, on one line. Empty if it has neither. */
     void title(String title);
 
     /** The cards that wait, oldest first, each on one short line. Called when they change. */

@@ -296,12 +296,14 @@ class PanelTest {
     }
 
     @Test
-    void theTabIsNamedByTheFirstPromptAsPlainText() {
-        around.coreSays("{'type':'user','text':' <HTML>a\\nb\\u202e and a good deal more than fits'}");
-        around.coreSays("{'type':'user','text':'second'}");
-        around.toPage.skipTo("{'type':'user','text':'second'}");
+    void theTabFollowsTheConversationsTitleAsPlainText() {
+        around.coreSays("{'type':'state','status':'idle','title':' <HTML>a\\nb\\u202e and a good deal more than fits'}");
+        around.coreSays("{'type':'state','status':'idle','title':'Renamed'}");
+        around.coreSays("{'type':'state','status':'idle','title':'Renamed'}");
+        around.coreSays("{'type':'state','status':'idle'}");
+        around.toPage.skipTo("{'type':'state','status':'idle'}");
         around.pageSays("{'type':'new_conversation'}");
-        around.toTab.expect("title ‹HTML>a b\ufffd and a good deal mo…", "new");
+        around.toTab.expect("title ‹HTML>a b\ufffd and a good deal mo…", "title Renamed", "title ", "new");
     }
 
     @Test

@@ -107,7 +107,7 @@ final class ConversationTab implements Tab, PageFrame.Actions, Disposable {
 
     @Override
     public void title(String text) {
-        update(() -> title = text);
+        update(() -> title = text.isEmpty() ? UNTITLED : text);
     }
 
     @Override
