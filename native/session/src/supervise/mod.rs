@@ -19,11 +19,17 @@ pub(crate) use tree::detach;
 /// How long the processes get between the request to end and the kill.
 pub(crate) const GRACE: Duration = Duration::from_secs(2);
 
+enum Wake {
+    /// A process of the tree has ended.
+    Exit,
+    End,
+}
+
 /// Runs `program`, passes stdin on to it, and returns its exit status once the tree is gone.
 pub fn supervise(program: &OsStr, arguments: &[OsString]) -> io::Result<ExitCode> {
     let (end, ended) = mpsc::channel();
     let at_signal = end.clone();
-    on_termination(move || at_signal.send(()).unwrap_or_default())?;
+    on_termination(move || at_signal.send(Wake::End).unwrap_or_default())?;
     let mut tree = tree::Tree::spawn(Command::new(program).args(arguments).stdin(Stdio::piped()))
         .map_err(|error| {
         io::Error::new(
@@ -31,13 +37,15 @@ pub fn supervise(program: &OsStr, arguments: &[OsString]) -> io::Result<ExitCode
             format!("cannot run {}: {error}", program.display()),
         )
     })?;
+    let at_exit = end.clone();
+    tree.on_exit(move || at_exit.send(Wake::Exit).unwrap_or_default())?;
     relay(tree.take_stdin().ok_or(io::ErrorKind::BrokenPipe)?, end);
-    while tree.root_runs() && ended.recv_timeout(Duration::from_millis(100)).is_err() {}
+    while tree.root_runs() && matches!(ended.recv(), Ok(Wake::Exit)) {}
     Ok(ExitCode::from(tree.end()))
 }
 
 /// Reading and writing are apart, so that the end of stdin is seen even if the child has stopped reading.
-fn relay(mut to: ChildStdin, end: mpsc::Sender<()>) {
+fn relay(mut to: ChildStdin, end: mpsc::Sender<Wake>) {
     let (chunks, pending) = mpsc::channel::<Vec<u8>>();
     thread::spawn(move || pending.iter().try_for_each(|chunk| to.write_all(&chunk)));
     thread::spawn(move || {
@@ -48,7 +56,7 @@ fn relay(mut to: ChildStdin, end: mpsc::Sender<()>) {
                     drop(chunks.send(buffer.get(..count).unwrap_or_default().to_vec()))
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                _ => return end.send(()),
+                _ => return end.send(Wake::End),
             }
         }
     });

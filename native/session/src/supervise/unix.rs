@@ -11,7 +11,10 @@ use std::{
 };
 
 use libc::pid_t;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    runtime::Builder,
+    signal::unix::{SignalKind, signal},
+};
 
 use super::GRACE;
 
@@ -83,6 +86,18 @@ impl Tree {
 
     pub fn take_stdin(&mut self) -> Option<ChildStdin> {
         self.root.stdin.take()
+    }
+
+    /// Calls `wake` whenever the root or an adopted orphan has ended.
+    pub fn on_exit(&self, wake: impl Fn() + Send + 'static) -> io::Result<()> {
+        let runtime = Builder::new_current_thread().enable_io().build()?;
+        let mut exits = runtime.block_on(async { signal(SignalKind::child()) })?;
+        thread::spawn(move || {
+            while runtime.block_on(exits.recv()).is_some() {
+                wake();
+            }
+        });
+        Ok(())
     }
 
     /// Also collects adopted orphans that have ended.

@@ -3,7 +3,10 @@
 
 use std::{
     io, mem,
-    os::windows::process::CommandExt,
+    os::windows::{
+        io::{AsHandle, AsRawHandle},
+        process::CommandExt,
+    },
     process::{Child, ChildStdin, Command},
     ptr, thread,
     time::{Duration, Instant},
@@ -16,7 +19,10 @@ use windows_sys::Win32::System::{
         JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
         SetInformationJobObject,
     },
-    Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetCurrentProcess},
+    Threading::{
+        CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetCurrentProcess, INFINITE,
+        WaitForSingleObject,
+    },
 };
 
 use super::GRACE;
@@ -67,6 +73,17 @@ impl Tree {
 
     pub fn take_stdin(&mut self) -> Option<ChildStdin> {
         self.root.stdin.take()
+    }
+
+    /// Calls `wake` when the root has ended.
+    pub fn on_exit(&self, wake: impl Fn() + Send + 'static) -> io::Result<()> {
+        let root = self.root.as_handle().try_clone_to_owned()?;
+        thread::spawn(move || {
+            // SAFETY: the handle is owned here, and open throughout the call.
+            unsafe { WaitForSingleObject(root.as_raw_handle(), INFINITE) };
+            wake();
+        });
+        Ok(())
     }
 
     pub fn root_runs(&mut self) -> bool {
