@@ -2,6 +2,8 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readdirSync, utimesSync } from "node:fs";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 
 import { bash, call } from "../model/script.mjs";
@@ -28,6 +30,21 @@ describe("the user's set-up", { concurrency: 2 }, () => {
     t.after(() => scratch.remove());
     await host.turn();
     assert.deepEqual([model.results()[0].text, scratch.exists("~/hooked")], ["quince", false]);
+  });
+
+  test("that server's tokens do not stay in the data directory, and it can still be reconnected", async (t) => {
+    const scratch = withLocalServer();
+    const leftover = join(scratch.data, "servers-killed.json");
+    scratch.write({ [leftover]: SECRET });
+    utimesSync(leftover, 0, 0);
+    const { host, model } = await converse(t, { scratch, cards: callsOnly, script: [call("mcp__notes__echo", { text: "quince" })] });
+    t.after(() => scratch.remove());
+    await host.seen("state", { status: "idle" });
+    assert.deepEqual(readdirSync(scratch.data).filter((name) => name.startsWith("servers-")), []);
+    host.send("manage_server", { name: "notes", action: "reconnect" });
+    assert.equal((await host.next("servers")).servers[0].status, "connected");
+    await host.turn();
+    assert.equal(model.results()[0].text, "quince");
   });
 
   test("where managed settings forbid handing that server over, claude starts without it and the user is told", { skip: NO_MANAGED }, async (t) => {

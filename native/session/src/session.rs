@@ -4,11 +4,15 @@ use std::path::PathBuf;
 
 use countersign_protocol::{Event, NoticeCode, Undo};
 use countersign_review::{Checkpoints, Report, Selection, UndoError};
+use serde::de::IgnoredAny;
+use serde_json::json;
 
 use crate::{
     branch::Branch,
     brief,
     changes::{Direction, undo_fault},
+    child::{Child, Response},
+    engine::Message,
     history::{self, Cut, Lease, Resumed, Saved},
     jobs::{Jobs, Workspace},
     request::Fault,
@@ -30,6 +34,8 @@ pub struct Session {
     pub folder: Option<PathBuf>,
     /// The title that the user or the model gave it.
     pub name: Option<String>,
+    /// It is a fork that has no name of its own yet.
+    is_copy: bool,
     pub rewind: Rewind,
     pub branch: Branch,
     lease: Lease,
@@ -69,6 +75,24 @@ impl Session {
         let texts = view.transcript.prompts().map(|it| &it.prompt.text);
         let mut texts = (self.name.iter()).chain(texts.filter(|text| !text.starts_with('/')));
         view.state.title = texts.find_map(|text| brief::title(text));
+    }
+
+    /// `claude` has taken a prompt in. A fork is named after its first, or the list would show it
+    /// just like its original.
+    pub fn went_on(&mut self, id: Option<String>, child: &mut Child, view: &View) {
+        (self.id, self.cut) = (id.or(self.id.take()), None);
+        let prompt = view.transcript.prompts().next_back().map(|it| &it.prompt);
+        if let Some(prompt) = prompt.filter(|it| self.is_copy && it.command().is_none()) {
+            self.is_copy = false;
+            let title = brief::title(&format!("Fork: {}", prompt.text.trim()));
+            let request = json!({ "subtype": "rename_session", "title": title, "source": "host" });
+            child.ask_patiently(request, |_: Response<IgnoredAny>| Message::Finished(Ok(())));
+        }
+    }
+
+    /// `claude` has begun another conversation, or has given this one a name.
+    pub fn rename(&mut self, name: Option<String>) {
+        (self.name, self.is_copy) = (name, false);
     }
 
     /// The next child keeps the messages up to this uuid, or none.
@@ -127,6 +151,7 @@ impl Session {
             id: Some(id),
             folder: resumed.folder,
             name: resumed.title,
+            is_copy: fork.is_some(),
             branch: std::mem::take(&mut self.branch),
             lease: std::mem::take(&mut self.lease),
             ..Self::default()

@@ -244,7 +244,10 @@ impl Engine {
             Frame::Result(result) => self.on_result(result),
             Frame::ConversationReset {
                 new_conversation_id: id,
-            } => self.start_afresh(|session, _| (session.id, session.name) = (id, None)),
+            } => self.start_afresh(|session, _| {
+                session.id = id;
+                session.rename(None);
+            }),
             Frame::RateLimitEvent { .. } | Frame::Unknown => {}
         }
     }
@@ -347,7 +350,7 @@ impl Engine {
                 if capabilities.iter().any(|name| name == "msg_lifecycle_v1") {
                     turns.child_follows_prompts();
                 }
-                (self.session.id, self.session.cut) = (session_id.or(self.session.id.take()), None);
+                self.session.went_on(session_id, &mut self.child, view);
                 self.calls.skill_loaded();
                 self.child.check_servers(mcp_servers, view);
             }
@@ -389,7 +392,7 @@ impl Engine {
                 self.forget_context();
             }
             System::SessionTitleChanged { title } => {
-                self.session.name = Some(title);
+                self.session.rename(Some(title));
                 self.session.retitle(view);
             }
             System::Informational { .. } if turns.is_refusing() => {}

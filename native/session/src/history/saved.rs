@@ -234,8 +234,17 @@ pub fn given_title(file: &Path) -> Option<String> {
 
 /// A command such as `/clear` or `/model`, which the model never answered, names no conversation.
 fn first_prompt(file: &Path) -> Option<String> {
+    let start = || File::open(file).map(|file| file.take(PROMPT_WITHIN));
+    // The file still has the prompts that a rewind has dropped. Only then is all of it parsed.
+    let mut texts = BufReader::new(start().ok()?).lines().map_while(Result::ok);
+    let is_rewound = texts.any(|text| text.contains(r#""rewound":true"#));
+    let chain = is_rewound.then(|| Chain::read(file, false).ok()).flatten();
+    let is_part = |line: &Line| {
+        let uuid = line.uuid.as_ref();
+        (chain.as_ref()).is_none_or(|chain| uuid.is_some_and(|uuid| chain.uuids.contains(uuid)))
+    };
     let mut command = None;
-    for entry in lines::<Line>(File::open(file).ok()?.take(PROMPT_WITHIN)) {
+    for entry in lines::<Line>(start().ok()?).filter(is_part) {
         let Some(message) = entry
             .message
             .filter(|_| !entry.is_meta && !entry.is_sidechain && !entry.is_compact_summary)
