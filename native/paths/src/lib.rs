@@ -14,4 +14,4 @@ pub use canonical::{canonical, canonical_from, normalize};
 pub use fold::{fold, may_lie_in};
 pub use lock::Lock;
 pub use places::{Environment, Places, PlacesError, process_environment, variable};
-pub use project::{GateError, Project, ProjectError, git_directory};
+pub use project::{GateError, Project, ProjectError};

@@ -94,8 +94,3 @@ impl Project {
         })
     }
 }
-
-/// Where git keeps the `HEAD` of the working tree at `tree`.
-pub fn git_directory(tree: &Path) -> Option<PathBuf> {
-    git::Repository::at(tree).map(|found| found.private)
-}

@@ -1,14 +1,11 @@
 //! The git branch where Claude works. The user switches it elsewhere too.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use countersign_paths::git_directory;
+use countersign_paths::git::{Head, Repository};
 
 use crate::{
-    jobs::Handle,
+    jobs::{Handle, Workspace},
     view::View,
     watch::{Watch, watch},
 };
@@ -37,14 +34,21 @@ impl Branch {
         (self.folder, self.is_current, self.is_looking) = (folder.to_owned(), true, true);
         let (folder, watcher) = (self.folder.clone(), handle.clone());
         let watched = self.watched.as_ref().map(|(place, _)| place.clone());
-        let look = move |_: &_| {
-            let place = folder.ancestors().find_map(git_directory);
-            let place = place.unwrap_or_else(|| folder.clone());
+        let look = move |workspace: &Workspace| {
+            let repository = Repository::around(&folder);
+            let place = repository.as_ref().map_or(folder, Repository::head_folder);
             let new = (watched.as_ref() != Some(&place)).then(|| {
-                let watch = watch(&place, &["HEAD", ".git"], &watcher, || Done::Stale.into());
+                let watch = watch(&place, &Repository::HEAD_FILES, &watcher, || {
+                    Done::Stale.into()
+                });
                 (place, watch)
             });
-            Done::Looked(branch(&folder), new)
+            let branch = match repository.and_then(|it| it.head(&workspace.project)) {
+                Some(Head::Branch(name)) => Some(name),
+                Some(Head::Detached(id)) => id.get(..7).map(str::to_owned),
+                None => None,
+            };
+            Done::Looked(branch, new)
         };
         handle.spawn(|it| async move { it.work(look).await.unwrap_or(Done::Looked(None, None)) });
     }
@@ -57,23 +61,5 @@ impl Branch {
                 self.watched = watched.or(self.watched.take());
             }
         }
-    }
-}
-
-fn branch(folder: &Path) -> Option<String> {
-    let file = folder.ancestors().find_map(git_directory)?.join("HEAD");
-    // Reading a pipe would never end.
-    fs::metadata(&file)
-        .ok()
-        .filter(|found| found.is_file() && found.len() < 1000)?;
-    let head = fs::read_to_string(file).ok()?;
-    match head.trim().strip_prefix("ref: refs/heads/") {
-        // The branch is in a reftable.
-        Some(".invalid") => None,
-        Some(name) => Some(name.to_owned()),
-        None => head
-            .get(..7)
-            .filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()))
-            .map(str::to_owned),
     }
 }

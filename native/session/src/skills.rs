@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use countersign_guard::mentions;
-use countersign_paths::{Places, Project};
+use countersign_paths::{Places, Project, git::DOT_GIT};
 use ignore::WalkBuilder;
 
 use crate::trust::text_of;
@@ -53,7 +53,7 @@ fn definitions(name: &str, folders: &[PathBuf], places: &Places) -> Vec<PathBuf>
             .follow_links(true)
             .max_depth(Some(10));
         walk.filter_entry(|entry| {
-            entry.file_name() != ".git" && entry.file_name() != "node_modules"
+            entry.file_name() != DOT_GIT && entry.file_name() != "node_modules"
         });
         walk.build().flatten().map(ignore::DirEntry::into_path)
     };

@@ -132,6 +132,16 @@ impl Repository {
         self.common.join("info/exclude")
     }
 
+    /// What changes in [`Self::head_folder`] as the head moves, or in a folder as it becomes a tree's top.
+    pub const HEAD_FILES: [&str; 3] = ["HEAD", "tables.list", DOT_GIT];
+
+    pub fn head_folder(&self) -> PathBuf {
+        match self.has_reftable() {
+            true => self.private.join("reftable"),
+            false => self.private.clone(),
+        }
+    }
+
     /// It starts git only for a reftable.
     pub fn head(&self, project: &Project) -> Option<Head> {
         let head = if self.has_reftable() {

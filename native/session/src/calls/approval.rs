@@ -232,8 +232,21 @@ impl Calls {
     /// The only place that allows.
     fn allow(&mut self, key: Key, mut call: Call, now: Instant) {
         let is_wanted = call.proposed.is_some() || call.gate == Gate::Permission;
-        let input = (call.stamped.clone().or(call.input.clone()))
+        let mut input = (call.stamped.clone().or(call.input.clone()))
             .or_else(|| is_wanted.then(|| call.tool_use.input.clone()));
+        // Only the last answer has the mark, so the user's hooks can still rewrite the command.
+        let plain = call
+            .details
+            .as_ref()
+            .and_then(|it| it.permit.plain.as_ref());
+        if let Some(plain) =
+            plain.filter(|_| matches!(call.gate, Gate::Permission | Gate::SoleHook))
+        {
+            let unmarked = input.as_ref().unwrap_or(&call.tool_use.input);
+            let command = unmarked.get("command").and_then(Value::as_str);
+            input = command.map(|command| stamped(&call.tool_use, plain.marked(command)));
+            call.stamped.clone_from(&input);
+        }
         if call.gate != Gate::Hook {
             self.started(&mut call, now);
         }

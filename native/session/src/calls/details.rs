@@ -75,5 +75,6 @@ impl Details {
         {
             self.permit = permit.clone();
         }
+        self.permit.plain = verdict.permit().and_then(|it| it.plain.clone());
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc, time::Instant};
 
+use countersign_guard::Plain;
 use countersign_protocol::{By, Card, CardEnd, CardKind, Opening, Outcome};
 use countersign_sandbox::ticket;
 use serde_json::Value;
@@ -70,7 +71,7 @@ pub struct Call {
 
     pub openings: Vec<Opening>,
     pub command: Option<Command>,
-    /// Its input with the launcher's ticket.
+    /// Its input with the launcher's ticket, or the mark of a proved command.
     pub stamped: Option<Value>,
     /// The connections of its command, those that are answered too.
     pub questions: Vec<Question>,
@@ -144,7 +145,8 @@ impl Call {
             return self.tool_use.input.clone();
         }
         let command = input.get("command").and_then(Value::as_str);
-        let plain = command.and_then(ticket::unstamped).map(Value::from);
+        let command = command.map(|it| Plain::unmarked(it).unwrap_or(it));
+        let plain = command.map(|it| ticket::unstamped(it).unwrap_or(it).into());
         wire::with(input, "command", plain)
     }
 

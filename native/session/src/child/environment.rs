@@ -1,9 +1,9 @@
 //! The variables that `claude` gets. Every command that it runs inherits them, so secrets are withheld.
 
-use std::{fs, io, path::Path};
+use std::{fs, io};
 
-use countersign_guard::Policy;
-use countersign_paths::Environment;
+use countersign_guard::{Plain, Policy};
+use countersign_paths::{Environment, Project};
 use countersign_secrets::is_secret_variable;
 use serde_json::Value;
 
@@ -56,7 +56,7 @@ const DROPPED: [&str; 3] = [
 ];
 
 /// Names a script that `claude` runs in each command's shell, before the command.
-const PROLOGUE: &str = "CLAUDE_ENV_FILE";
+pub(super) const PROLOGUE: &str = "CLAUDE_ENV_FILE";
 
 pub struct Filtered {
     pub kept: Environment,
@@ -65,23 +65,27 @@ pub struct Filtered {
     /// The secrets that no command may have: `claude` signs in by some, and a shell's start-up file
     /// may set the others again.
     unset: Vec<String>,
+    /// The file that the user has named in [`PROLOGUE`].
+    own_prologue: Option<String>,
 }
 
 impl Filtered {
-    /// Has each command's shell drop those secrets. The file must last as long as the child.
-    pub fn hide_from_commands(&mut self, folder: &Path) -> io::Result<Option<NamedTempFile>> {
-        if self.unset.is_empty() {
-            return Ok(None);
-        }
-        let mut script = format!("unset {}\n", self.unset.join(" ")).into_bytes();
+    /// Has each command's shell drop those secrets, and a proved command's the user's aliases. The file
+    /// must last as long as the child.
+    pub fn write_prologue(&mut self, project: &Project) -> io::Result<NamedTempFile> {
+        let names = self.unset.join(" ");
+        let mut script = Vec::from_iter((!names.is_empty()).then(|| format!("unset {names}; ")));
         // For `claude` too, a file of the user's that cannot be read says nothing.
-        let own = self.kept.get(PROLOGUE).and_then(|file| fs::read(file).ok());
-        script.extend(own.unwrap_or_default());
-        let file = NamedTempFile::with_prefix_in("prologue-", folder)?;
+        let own =
+            (self.own_prologue.as_ref()).and_then(|file| fs::read(project.root.join(file)).ok());
+        script.extend(own.map(|own| format!("{}\n\n", String::from_utf8_lossy(&own))));
+        let script = script.concat() + &Plain::prologue();
+        let file = NamedTempFile::with_prefix_in("prologue-", &project.places.data)
+            .or_else(|_| NamedTempFile::with_prefix_in("prologue-", &project.places.temp))?;
         fs::write(&file, script)?;
         let path = file.path().to_string_lossy().into_owned();
         self.kept.insert(PROLOGUE.to_owned(), path);
-        Ok(Some(file))
+        Ok(file)
     }
 }
 
@@ -129,7 +133,13 @@ pub fn filter(environment: &Environment, policy: &Policy) -> Filtered {
         })
         .map(|(name, _)| name.clone())
         .collect();
+    let in_settings = policy
+        .setting(&format!("/env/{PROLOGUE}"))
+        .and_then(Value::as_str);
     Filtered {
+        own_prologue: in_settings
+            .map(str::to_owned)
+            .or(kept.get(PROLOGUE).cloned()),
         kept,
         unset,
         withheld: withheld.into_keys().collect(),

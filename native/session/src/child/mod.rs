@@ -54,7 +54,7 @@ pub struct Run {
     /// The user's local MCP servers, with their tokens, until it has read them.
     handed_servers: Option<NamedTempFile>,
     /// What its commands run first.
-    _prologue: Option<NamedTempFile>,
+    _prologue: NamedTempFile,
     /// It has been given the tool that asks the editor.
     pub serves_host_tool: bool,
     requests: control::Requests,

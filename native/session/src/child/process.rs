@@ -13,6 +13,7 @@ use tokio::{
     time::timeout,
 };
 
+use super::environment::PROLOGUE;
 use super::frames;
 use crate::{history::Cut, supervise, trust::Sources, wire};
 
@@ -28,12 +29,9 @@ const STREAMING: [&str; 8] = [
     "--permission-prompt-tool",
     "stdio",
 ];
-/// This flag outranks the user's settings, where the variable would silently drop our hooks.
 /// Of a failed command `claude` shows both ends, but only of as much as it reads back: by default the first 30,000
 /// characters, without the verdict. This is the most that it takes, and makes no result longer for the model.
 const WHOLE_OUTPUT: (&str, &str) = ("BASH_MAX_OUTPUT_LENGTH", "150000");
-
-const PINNED: [&str; 2] = ["--settings", r#"{"env":{"CLAUDE_CODE_SIMPLE":"0"}}"#];
 const STDERR_KEPT: usize = 2000;
 const LAST_REQUEST: Duration = Duration::from_secs(5);
 
@@ -76,12 +74,15 @@ pub fn permission_mode(plan: bool) -> &'static str {
 
 impl Process {
     pub fn spawn(how: Invocation<'_>) -> io::Result<Self> {
+        // The flag outranks the user's settings, where these would silently drop our hooks and our prologue.
+        let prologue = how.environment.get(PROLOGUE);
+        let pinned = json!({ "env": { "CLAUDE_CODE_SIMPLE": "0", PROLOGUE: prologue } });
         let mut command = Command::new(std::path::absolute(how.supervisor)?);
         command
             .args(["supervise", "--"])
             .arg(how.claude)
             .args(STREAMING)
-            .args(PINNED);
+            .args(["--settings", &pinned.to_string()]);
         command.args(["--permission-mode", permission_mode(how.plan)]);
         command.args(how.model.map(|model| format!("--model={model}")));
         command.args(how.resume.map(|session| format!("--resume={session}")));

@@ -61,11 +61,11 @@ impl Servers {
             &places.home
         };
         let state = json_of(&folder.join(".claude.json"));
-        let repository = project
-            .key
-            .parent()
-            .filter(|_| project.key.ends_with(".git"));
-        let own = (repository.into_iter().chain([project.root.as_path()])).find_map(|root| {
+        let own = (project
+            .main_tree()
+            .into_iter()
+            .chain([project.root.as_path()]))
+        .find_map(|root| {
             let key = root
                 .to_string_lossy()
                 .replace(std::path::MAIN_SEPARATOR, "/");

@@ -95,11 +95,13 @@ impl Child {
         serves_host_tool: bool,
     ) -> Result<(), Fault> {
         let (workspace, sources) = (&self.handle.workspace, start.setup.loading.sources);
-        let prologue = (start.filtered).hide_from_commands(&workspace.project.places.data);
-        let prologue = prologue.unwrap_or_else(|error| {
-            tracing::warn!(%error, "commands get the variables that claude signs in by");
-            None
-        });
+        let prologue = (start.filtered.write_prologue(&workspace.project)).map_err(|cause| {
+            let message = format!(
+                "Cannot write in {}: {cause}.",
+                workspace.project.places.data.display()
+            );
+            Fault::new(ErrorCode::ChildExited, message)
+        })?;
         let supervisor = &workspace.options.supervisor;
         let process = Process::spawn(Invocation {
             supervisor,
