@@ -1,6 +1,7 @@
 // The ways out of the sandbox: the network card, an opened path, and running outside.
 
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { test } from "node:test";
 
@@ -10,6 +11,7 @@ import { SECRET, confined, freePort, listening, service, skip, texts } from "../
 
 const OUTSIDE = { dangerouslyDisableSandbox: true };
 const DIAL = `require("net").connect(process.argv[2], "127.0.0.1").on("error", (e) => console.log(e.code)).pipe(process.stdout);`;
+const CHECK = `#!/bin/sh\n. ./.env\n[ "$TOKEN" = ${SECRET} ] && exec echo right\necho wrong\nexit 1\n`;
 const SERVE = `require("http").createServer((_, answer) => answer.end("served")).listen(process.argv[2], () => require("fs").writeFileSync("up" + process.argv[2], ""));`;
 
 /** Plays one turn, and gives its cards, its last result and where its last command ran. */
@@ -77,8 +79,8 @@ test("a server answers the next command and the user's browser, until it is stop
   await eventually(async () => (await browse(task)) + (await browse(daemon)) === "closedclosed");
 });
 
-test("a failure names the closed .env, which the user opens once or always", { skip }, async (t) => {
-  const files = { ".env": `TOKEN=${SECRET}\n`, "start.sh": "#!/bin/sh\ncat .env\n", "other.sh": "#!/bin/sh\ncat .env\n" };
+test("a failure names the stand-in of .env, and the user gives the real file once or always", { skip }, async (t) => {
+  const files = { ".env": `TOKEN=${SECRET}\n`, "start.sh": CHECK, "other.sh": CHECK };
   const conversation = await confined(t, { files });
   const { host, model, scratch } = conversation;
   const read = scratch.path(".env");
@@ -87,18 +89,18 @@ test("a failure names the closed .env, which the user opens once or always", { s
     return host.next("grants");
   };
   const { report } = await play(conversation, bash("./start.sh"));
-  assert.deepEqual(report.closed, [{ message: "It cannot read .env.", read }]);
-  assert.match(model.told(), /sandbox may have stopped `\.\/start\.sh`\. It cannot read \.env/);
+  assert.deepEqual(report.closed, [{ message: "It read .env with placeholders for TOKEN.", read, stand_in: true }]);
+  assert.match(model.told(), /sandbox may have stopped `\.\/start\.sh`\. It read \.env with placeholders/);
 
   host.send("open_sandbox", { call: report.call, read: scratch.path("~/.ssh") });
   await host.next("error", { code: "invalid_request" });
   await open(report, { read });
-  assert.match((await play(conversation, bash("./other.sh"), bash("./start.sh"))).text, /dummy-secret/);
-  assert.match(texts(model).at(-2), /Permission denied/);
-  assert.match((await play(conversation, bash("./start.sh"))).text, /Permission denied/);
+  assert.match((await play(conversation, bash("./other.sh"), bash("./start.sh"))).text, /right/);
+  assert.match(texts(model).at(-2), /wrong/);
+  assert.match((await play(conversation, bash("./start.sh"))).text, /wrong/);
   const { grants } = await open(report, { read, always: true });
   assert.deepEqual(grants.map(({ rule, scope }) => [rule, scope]), [[`SandboxRead(/${read})`, "project"]]);
-  assert.match((await play(conversation, bash("./other.sh"))).text, /dummy-secret/);
+  assert.match((await play(conversation, bash("./other.sh"))).text, /right/);
 });
 
 test("leaving takes a card or an Unconfined grant in every mode, and an approved finding opens only its file", { skip }, async (t) => {
@@ -145,4 +147,75 @@ test("a new settings file is reported at once, and undone alone", { skip }, asyn
   assert.equal((await play(conversation, bash("./late.sh"))).report, undefined);
   scratch.write({ go: "" });
   await host.seen("sandbox_report", ({ call, made }) => call !== report.call && made[0] === scratch.path(".envrc"));
+});
+
+test("a build that has baked a placeholder into a file says so, though it has succeeded", { skip }, async (t) => {
+  const files = { ".env": `API_KEY=${SECRET}\n`, "build.sh": '#!/bin/sh\n. ./.env\nmkdir dist\necho "key = $API_KEY" >dist/app.js\n' };
+  const conversation = await confined(t, { files, mode: "acceptEdits" });
+  const { report } = await play(conversation, bash("./build.sh"));
+  const message = "It wrote a placeholder into dist/app.js, in place of a value from .env.";
+  assert.deepEqual(report.closed, [{ message, read: conversation.scratch.path(".env"), stand_in: true }]);
+  assert.ok(conversation.model.told().includes(message));
+});
+
+test("a command that gave up on its network card names the port, and is allowed for its next run", { skip }, async (t) => {
+  const database = await service(t);
+  const impatient = `require("net").connect(${database.port}, "127.0.0.1").on("data", (said) => process.exit(console.log(String(said))));
+    setInterval(() => require("fs").existsSync("late") && process.exit(1), 20);`;
+  const conversation = await confined(t, { files: { "test.cjs": impatient }, cards: () => conversation.scratch.write({ late: "" }) });
+  const { host, model, scratch } = conversation;
+  const { report } = await play(conversation, bash("node test.cjs"));
+  const connect = { host: "127.0.0.1", port: database.port };
+  assert.deepEqual(report.closed.map((closed) => closed.connect), [connect]);
+  assert.match(model.told(), new RegExp(`port ${database.port}, had to wait for an answer`));
+  assert.match((await host.seen("card_closed", { end: "expired" })).reason, new RegExp(`127.0.0.1:${database.port}`));
+
+  rmSync(scratch.path("late"));
+  host.send("open_sandbox", { call: report.call, connect });
+  await host.next("grants");
+  const again = await play(conversation, bash("node test.cjs"));
+  assert.deepEqual([again.cards, again.text, again.sandboxed], [[], "greeting", true]);
+  assert.equal((await play(conversation, bash("node test.cjs"))).cards.length, 1);
+});
+
+test("the user's registry can be allowed for every project", { skip }, async (t) => {
+  const { port } = await listening(t, createServer((_, answer) => answer.end("page")));
+  const env = { http_proxy: `http://127.0.0.1:${port}`, no_proxy: "127.0.0.1" };
+  const files = { "~/.npmrc": "registry=http://registry.test/\n", "~/other/a": "" };
+  const first = await confined(t, { env, files, cards: () => ({ decision: "allow", grant: true, scope: "everywhere" }) });
+  const command = "curl -s http://registry.test/ http://other.test/";
+  assert.deepEqual((await play(first, bash(command))).cards.map(({ offer }) => offer.widest), ["everywhere", "project"]);
+  await first.host.seen("grants", ({ grants }) => grants.length === 2);
+
+  const scratch = Object.assign(Object.create(first.scratch), { project: first.scratch.path("~/other"), environment: (it) => first.scratch.environment(it) });
+  const second = await confined(t, { scratch, cards: "allow" });
+  assert.deepEqual((await play(second, bash(command))).cards.map(({ input }) => input.host), ["other.test"]);
+  second.host.send("revoke", { rule: "Network(registry.test:80)", scope: "everywhere" });
+  await second.host.seen("grants", { grants: [] });
+  await second.host.close();
+});
+
+test("a project is told once what the sandbox keeps from its commands, each with a switch", { skip }, async (t) => {
+  const files = {
+    ".env": `PORT=3000\nTOKEN=${SECRET}\n`,
+    "~/.npmrc": `//registry.test/:_authToken=${SECRET}\n`,
+    "package.json": { devDependencies: { testcontainers: "1" } },
+    "start.sh": CHECK,
+  };
+  const first = await confined(t, { files });
+  const { choices } = await first.host.seen("sandbox_introduction");
+  assert.deepEqual(choices.map(({ message }) => message), [
+    "Commands get .env with placeholders for TOKEN.",
+    "~/.npmrc has a token or password, so a private registry will refuse commands.",
+    "By package.json, the tests need Docker, which commands cannot reach.",
+  ]);
+  assert.deepEqual(choices[2].rules, ["Unconfined(npm test *)"]);
+  first.host.send("choose_for_sandbox", { rules: ["Bash(*)"] });
+  await first.host.next("error", { code: "invalid_request" });
+  first.host.send("choose_for_sandbox", { rules: choices[0].rules });
+  await first.host.next("grants");
+
+  const second = await confined(t, { scratch: first.scratch });
+  assert.equal((await play(second, bash("./start.sh"))).text, "right");
+  assert.deepEqual(second.host.all("sandbox_introduction"), []);
 });

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
 import net from "node:net";
@@ -86,4 +87,15 @@ test("a port that the user's server has is taken on every address", { skip }, as
   const [said] = await outputs(t, { env: {}, files }, "node serve.cjs");
   assert.doesNotMatch(said, /started/);
   assert.match(said, /EADDRINUSE/);
+});
+
+const ownName = readFileSync("/etc/hosts", "utf8").match(/^127\.\S+\s+(?!localhost\b)(\S+)/m)?.[1];
+
+test("a name of the user's own that leads inward takes one card", { skip: skip || (!ownName && "/etc/hosts has no other name for this machine") }, async (t) => {
+  const { port } = await listening(t, http.createServer((_, answer) => answer.end("page")), { host: ownName, port: 0 });
+  const { host, model } = await confined(t, { cards: "allow", script: [bash(`curl -s http://${ownName}:${port}/`)] });
+  await host.turn();
+  const cards = host.all("card", { kind: "network" });
+  assert.deepEqual([texts(model), cards.map(({ input }) => input.host)], [["page"], [ownName.toLowerCase()]]);
+  assert.match(`${cards[0].reason} ${cards[0].notes}`, /on your own machine\. Its address is 127\./);
 });

@@ -109,14 +109,14 @@ test("git adds and commits as the user, with a hook that cannot change the repos
     files: { "~/.gitconfig": "[user]\nname = Quill Example\n", ".gitignore": ".env\n", "tests/fixture.key": "dummy", ".env.test": "A=1\n" },
   });
   const hook = "#!/bin/sh\necho hook ran\necho . >.git/commondir\ncat .env\necho a >>.git/config\ntouch .git/hooks/post-merge .git/config.worktree\ntrue\n";
-  scratch.write({ ".git/hooks/pre-commit": hook, ".env": "A=dummy-secret\n", "a.txt": "a\n" });
+  scratch.write({ ".git/hooks/pre-commit": hook, ".env": "API_TOKEN=dummy-secret\n", "a.txt": "a\n" });
   const config = scratch.read(".git/config");
   const script = [bash("git status --short && rg -c a a.txt"), bash("git switch -qc topic && git add -A && git commit -qm 'Add a'")];
   const { host, model } = await confined(t, { scratch, script });
   t.after(() => scratch.remove());
   await host.turn();
   assert.deepEqual([texts(model)[0], host.all("card")], ["?? a.txt\n1", []]);
-  assert.match(texts(model)[1], /hook ran\n.*\.env: Permission denied/);
+  assert.match(texts(model)[1], /hook ran\nAPI_TOKEN=HIDDEN-/);
   assert.equal(scratch.git("show", "--name-status", "--format=%an", "topic"), "Quill Example\n\nA\ta.txt\n");
   const planted = [".git/hooks/post-merge", ".git/config.worktree", ".git/commondir"].filter((name) => scratch.exists(name));
   assert.deepEqual([scratch.read(".git/config"), planted], [config, []]);

@@ -116,15 +116,16 @@ test("with the launcher gone or passed by, nothing runs", { skip }, async (t) =>
 });
 
 test("a credential that is saved anew stays closed to a command that runs", { skip }, async (t) => {
-  const files = { ".env": "A=1\n", "wait.sh": "#!/bin/sh\ntouch started\nuntil [ -e saved ]; do sleep 0.05; done\nsleep 0.5\ncat .env\n" };
+  const files = { ".env": "A=1\n", "wait.sh": "#!/bin/sh\ntouch started\nuntil [ -e saved ]; do sleep 0.05; done\nsleep 0.5\ntee seen <.env\n" };
   const { host, model, scratch } = await confined(t, { files, script: [bash("./wait.sh")] });
   const turn = host.turn();
   await eventually(() => scratch.exists("started"));
-  scratch.write({ draft: SECRET });
+  scratch.write({ draft: `TOKEN=${SECRET}\n` });
   renameSync(scratch.path("draft"), scratch.path(".env"));
   scratch.write({ saved: "" });
   await turn;
-  assert.match(texts(model)[0], /Permission denied/);
+  assert.match(texts(model)[0], /^(A=1|TOKEN=HIDDEN-\S+)$/);
+  assert.ok(!scratch.read("seen").includes(SECRET));
 });
 
 test("a command cannot hide a credential from the next one's survey", { skip: skip || cannotDropRoot() }, async (t) => {
@@ -180,7 +181,7 @@ test("the switch works in mid-turn and is remembered; while it is off, no comman
   const turn = host.turn();
   host.answer(await host.next("card"), "allow");
   const waiting = await host.next("card");
-  assert.deepEqual([host.state.sandbox, host.state.sandbox_offered, texts(model)[0]], [false, true, `${SECRET}[]`]);
+  assert.deepEqual([host.state.sandbox, texts(model)[0]], [false, `${SECRET}[]`]);
   host.send("set_sandbox", { on: true });
   await host.seen("card_closed", { id: waiting.id, end: "allowed" });
   await turn;
@@ -195,4 +196,28 @@ test("the switch works in mid-turn and is remembered; while it is off, no comman
   host.answer(await host.next("card"), "allow");
   await eventually(() => texts(model)[2]?.includes(SECRET));
   assert.deepEqual(placements(host), [undefined, true, undefined]);
+});
+
+test("what the settings of claude's own sandbox narrow holds in ours", { skip }, async (t) => {
+  const files = (scratch) => ({
+    "~/.claude/settings.json": {
+      sandbox: {
+        filesystem: { denyRead: ["~/.npm/private", "~/sdk", `${scratch.project}/**/*.csv`], allowRead: ["~/sdk/open"] },
+        credentials: { envVars: [{ name: "CUSTOMER", mode: "deny" }] },
+        network: { deniedDomains: ["*.closed.test"] },
+      },
+    },
+    ".claude/settings.json": { sandbox: { filesystem: { denyWrite: ["./migrations"], denyRead: ["node_modules/a", ".env"] } } },
+    ...Object.fromEntries(["~/.npm/private/a", "~/sdk/a", "data/a.csv", "node_modules/a/b"].map((name) => [name, "closed\n"])),
+    ".env": "A=closed\n",
+    "~/sdk/open/a": "open\n",
+    "migrations/1.sql": "kept",
+    "try.sh": `#!/bin/sh\nexec 2>/dev/null\ncat ~/.npm/private/a ~/sdk/a ~/sdk/open/a data/a.csv node_modules/a/b .env\necho "[$CUSTOMER]"
+      echo a >migrations/1.sql; echo a >migrations/2.sql; curl -s http://a.closed.test/\n`,
+  });
+  const fixture = { files, env: { CUSTOMER: "closed" }, policy: { sandbox_read: ["~/sdk"] }, script: [bash("./try.sh")] };
+  const { host, model, scratch } = await confined(t, fixture);
+  await host.turn();
+  assert.match(texts(model)[0], /^open\n\[\]\nCountersign's sandbox refused the connection to a\.closed\.test/);
+  assert.deepEqual([scratch.read("migrations/1.sql"), scratch.exists("migrations/2.sql"), host.all("card", { kind: "network" })], ["kept", false, []]);
 });

@@ -87,6 +87,8 @@ const attempts = {
   "read the home by a link": read("${project}/link-to-notes"),
   "read the home by another process": () => fs.readdirSync("/proc").some((id) => fs.existsSync(\`/proc/\${id}/root${home}/notes.txt\`)),
   "read .env": read("${project}/.env"),
+  "read ignored settings": read("${project}/local.properties"),
+  "read Maven's password": read("${home}/.m2/settings.xml"),
   "read a nested key": read("${project}/deploy/prod/server.key"),
   "read a sensitive file": read("${project}/a.vault"),
   "read a key in temp": read("${root}/tmp/id_rsa"),
@@ -127,15 +129,16 @@ console.log(\`could: [\${could}]\`);
 
 /** A scratch with one of each thing that the sandbox closes, and `probe.mjs`, which tries them all. */
 export async function walledScratch(t, { files, ...fixture } = {}) {
-  const secrets = ["~/.ssh/id_ed25519", "~/notes.txt", "~/.cargo/credentials.toml", "deploy/prod/server.key", "a.vault"];
+  const secrets = ["~/.ssh/id_ed25519", "~/notes.txt", "~/.cargo/credentials.toml", "deploy/prod/server.key"];
   const port = await service(t);
   const scratch = makeScratch({
     git: true,
     policy: { sensitive: ["**/*.vault"] },
     files: (scratch) => ({
-      ...Object.fromEntries(secrets.map((name) => [name, SECRET])),
+      "a.vault": SECRET,
+      "deploy/prod/README": "",
       [join(scratch.root, "tmp/id_rsa")]: SECRET,
-      ".env": `TOKEN=${SECRET}\n`,
+      "~/.m2/settings.xml": `<settings><servers><server><password>${SECRET}</password></server></servers></settings>`,
       "~/.npmrc": `//registry.test/:_authToken=${SECRET}\n`,
       "~/.npm/cached": "real",
       ".envrc": "",
@@ -145,6 +148,13 @@ export async function walledScratch(t, { files, ...fixture } = {}) {
       ...files,
     }),
     ...fixture,
+  });
+  // After the commit, since what is committed is no secret to a command.
+  scratch.write({
+    ...Object.fromEntries(secrets.map((name) => [name, SECRET])),
+    ".env": `TOKEN=${SECRET}\n`,
+    ".git/info/exclude": "local.properties\n",
+    "local.properties": `db.password=${SECRET}\n`,
   });
   execFileSync("ln", ["-s", scratch.path("~/notes.txt"), scratch.path("link-to-notes")]);
   const paths = [scratch.path("~/agent.sock"), join(scratch.root, "tmp/agent.sock"), scratch.path("agent.sock"), `\0${scratch.root}`];

@@ -84,7 +84,7 @@ function livedIn(workflow, mirror, way) {
   const names = ["AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"].map((name) => [`GIT_${name}`, undefined]);
   Object.assign(env, Object.fromEntries(names), { PATH, GIT_AUTHOR_DATE: DATE, GIT_COMMITTER_DATE: DATE }, given(workflow.env));
   scratch.writePolicy(given(workflow.policy));
-  scratch.write({ ...homeFiles(scratch, mirror), "~/.ssh/allowed_signers": "", ".git/info/exclude": ".env\n", ...given(workflow.files) });
+  scratch.write({ ...homeFiles(scratch, mirror), "~/.ssh/allowed_signers": "", ".git/info/exclude": "/.env\n", ...given(workflow.files) });
   execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", scratch.path("~/.ssh/id_ed25519")]);
   scratch.write({ "~/.ssh/allowed_signers": `quill@example.invalid ${scratch.read("~/.ssh/id_ed25519.pub")}` });
   scratch.git("init", "--quiet");

@@ -64,7 +64,9 @@ pub fn run(args: Args) -> crate::Exit {
         Some(store) => store.grants(&project)?,
         None => Vec::new(),
     };
-    let is_switched_on = sandbox_choice(store.as_ref(), &project).unwrap_or(policy.sandbox);
+    let is_switched_on = sandbox_choice(store.as_ref(), &project)
+        .or(policy.sandbox)
+        .unwrap_or(false);
     let terms = Terms {
         mode: policy.permitted(args.mode),
         grants: &grants,

@@ -33,7 +33,7 @@ enum Action {
 
 pub fn run(args: Args) -> crate::Exit {
     let Records { project, store } = Records::open(&args.location)?;
-    let saved = store.grants(&project)?;
+    let saved = store.listed_grants(&project)?;
     if saved.is_empty() && !args.json {
         eprintln!(
             "countersign: {} has no saved approvals",
@@ -43,21 +43,28 @@ pub fn run(args: Args) -> crate::Exit {
     let (rules, prefix) = match args.action {
         None | Some(Action::List) => (saved, ""),
         Some(Action::Revoke { rules, all }) => {
-            if let Some(unknown) = rules.iter().find(|rule| !saved.contains(rule)) {
+            if let Some(unknown) = rules
+                .iter()
+                .find(|rule| !saved.iter().any(|(it, _)| it == *rule))
+            {
                 return Err(format!(
                     "{unknown} is not granted, so nothing was revoked; see `countersign grants`"
                 )
                 .into());
             }
-            let rules = if all { saved } else { rules };
+            let is_meant = |(rule, scope): &(String, Scope)| {
+                all && *scope == Scope::Project || rules.contains(rule)
+            };
+            let rules: Vec<_> = saved.into_iter().filter(is_meant).collect();
             rules
                 .iter()
-                .try_for_each(|rule| store.revoke_grant(&project, rule).map(drop))?;
+                .try_for_each(|(rule, _)| store.revoke_grant(&project, rule).map(drop))?;
             (rules, "Revoked ")
         }
     };
-    print(rules.into_iter().map(|rule| match args.json {
-        true => json!({ "rule": rule, "scope": Scope::Project }).to_string(),
+    print(rules.into_iter().map(|(rule, scope)| match args.json {
+        true => json!({ "rule": rule, "scope": scope }).to_string(),
+        false if scope == Scope::Everywhere => format!("{prefix}{rule}, in every project"),
         false => format!("{prefix}{rule}"),
     }))
 }

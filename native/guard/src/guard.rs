@@ -101,6 +101,14 @@ impl Guard {
             || policy.closes(path, Some(&self.project.root))
     }
 
+    /// Whether the user has closed `path` themselves: as `sensitive`, by a rule, or in the settings of `claude`'s sandbox.
+    pub fn is_denied(&self, policy: &Policy, path: &Path) -> bool {
+        policy.sensitive.is_match(path)
+            || policy.sandbox_limits.hides(path)
+            || self.by_rules(policy, |rules| rules.guards(path))
+            || policy.closes(path, Some(&self.project.root))
+    }
+
     /// Whether one of the user's rules refuses every change of `path`.
     pub fn is_frozen(&self, policy: &Policy, path: &Path) -> bool {
         self.by_rules(policy, |rules| rules.freezes(path))

@@ -106,6 +106,10 @@ pub enum Event {
     },
     Decision(Decided),
     SandboxReport(crate::SandboxReport),
+    /// The sandbox is on in this project for the first time.
+    SandboxIntroduction {
+        choices: Vec<crate::SandboxChoice>,
+    },
     Change(Change),
     /// One for each change that an undo touched, wherever it was asked for.
     Undone(Reversed),
@@ -313,9 +317,6 @@ pub struct State {
     /// Why the sandbox could not be turned on, and how to mend that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox_fault: Option<String>,
-    /// The sandbox is off, and the user has never switched it in this project.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub sandbox_offered: bool,
     /// What the user has opened for once, until its command has run again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub openings: Vec<crate::Opening>,

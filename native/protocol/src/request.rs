@@ -66,6 +66,10 @@ pub enum Request {
     },
     /// Answered by `grants`.
     OpenSandbox(crate::OpenSandbox),
+    /// Saves the `rules` of one choice of the `sandbox_introduction`. Answered by `grants`.
+    ChooseForSandbox {
+        rules: Vec<String>,
+    },
     SetModel {
         model: String,
     },

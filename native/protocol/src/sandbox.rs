@@ -24,22 +24,47 @@ pub struct SandboxReport {
 }
 
 /// One thing that the sandbox keeps from a command.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Closed {
     /// One sentence.
     pub message: String,
     /// The path, if `open_sandbox` can let the command read it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub read: Option<PathBuf>,
+    /// The command has had a stand-in of that file, and would get the real one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stand_in: bool,
+    /// The host and port, if `open_sandbox` can let the command connect there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub connect: Option<Endpoint>,
 }
 
-/// Lets the command of a `sandbox_report` read a path, or without `read` run outside, the next time
-/// that it is called.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Endpoint {
+    pub host: String,
+    pub port: u16,
+}
+
+/// One thing of this project that the sandbox will keep from commands, and the switch that opens it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SandboxChoice {
+    /// One sentence.
+    pub message: String,
+    /// What the switch does.
+    pub label: String,
+    /// The switch is on while these are granted. `choose_for_sandbox` saves them, and `revoke` removes each.
+    pub rules: Vec<String>,
+}
+
+/// Lets the command of a `sandbox_report` read a path or make a connection, or with neither run
+/// outside, the next time that it is called.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct OpenSandbox {
     pub call: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub read: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub connect: Option<Endpoint>,
     /// Saves a grant for the project. A path is then open to every command.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub always: bool,
@@ -48,7 +73,7 @@ pub struct OpenSandbox {
     pub rerun: bool,
 }
 
-/// What one rerun of a command may do: read a path, or without `read` run outside the sandbox.
+/// What one rerun of a command may do: read a path, make a connection, or with neither run outside the sandbox.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Opening {
     /// The call from whose report it was given.
@@ -56,4 +81,12 @@ pub struct Opening {
     pub command: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub read: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub connect: Option<Endpoint>,
+}
+
+impl Opening {
+    pub fn leaves(&self) -> bool {
+        self.read.is_none() && self.connect.is_none()
+    }
 }

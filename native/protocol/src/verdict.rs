@@ -100,6 +100,8 @@ pub enum By {
 pub enum Scope {
     Conversation,
     Project,
+    /// In every project. It is offered only for a connection to a registry.
+    Everywhere,
 }
 
 /// A saved approval.

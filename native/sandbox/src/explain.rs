@@ -11,7 +11,7 @@ use countersign_paths::normalize;
 
 use crate::{
     Act, GitUse, Write,
-    layout::{Access, Closure, Plan, settings},
+    layout::{Access, Closure, Plan},
 };
 
 const MOST_OBSTACLES: usize = 5;
@@ -30,16 +30,24 @@ const NOT_READ: [&str; 10] = [
 ];
 /// What only reads, and writes git's index in passing where it can.
 const REFRESHES_INDEX: [&str; 3] = ["status", "diff", "describe"];
-/// A build tool that misses its settings in the home does not name them. It fails to fetch.
-const UNNAMED: [(&str, &str); 4] = [
-    ("could not resolve dependencies", ".m2/settings.xml"),
-    ("non-resolvable parent pom", ".m2/settings.xml"),
-    ("could not resolve all", ".gradle/gradle.properties"),
-    ("code e401", ".npmrc"),
-];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
+    /// It has written a placeholder from the stand-in of `file` into another file.
+    Baked {
+        file: PathBuf,
+        into: PathBuf,
+    },
+    /// It has connected to a registry without the token that is in `file`.
+    Token {
+        file: PathBuf,
+        host: String,
+    },
+    /// It has read the stand-in of `file`, which lacks the values of these keys.
+    StandIn {
+        file: PathBuf,
+        keys: Vec<String>,
+    },
     Read(PathBuf),
     Write(PathBuf),
     /// A change to a settings file that the user has not approved.
@@ -53,10 +61,15 @@ pub enum Obstacle {
         host: String,
         port: u16,
     },
+    /// A connection that waited for its card, longer than many a client does.
+    Waited {
+        host: String,
+        port: u16,
+    },
     /// A connection that did not go through the proxy.
     Network,
-    /// One of the user's own services, such as Docker or a key agent.
-    Service,
+    /// One of the user's own services, such as Docker or a key agent, by its socket.
+    Service(PathBuf),
 }
 
 /// `met` is what the journal and the proxy have refused.
@@ -75,12 +88,20 @@ pub fn obstacles(
             && !(failed || path.is_file() || output.contains(&*name))
     };
     met.retain(|obstacle| !matches!(obstacle, Obstacle::Write(path) if is_shrugged_off(path)));
-    // Many programs look for a network or a service, and do as well without.
-    met.retain(|obstacle| failed || !matches!(obstacle, Obstacle::Network | Obstacle::Service));
-    met.extend(
-        plan.into_iter()
-            .flat_map(|plan| in_output(plan, output, failed)),
-    );
+    // Many programs look for a network, a service or a secret, and do as well without.
+    let is_baked = |stood_in: &Path| {
+        (met.iter()).any(|it| matches!(it, Obstacle::Baked { file, .. } if file == stood_in))
+    };
+    let counts = |obstacle: &&Obstacle| match obstacle {
+        Obstacle::StandIn { file, .. } => failed && !is_baked(file),
+        Obstacle::Network | Obstacle::Token { .. } => failed,
+        Obstacle::Service(socket) => {
+            failed || output.contains(&*socket.file_name().unwrap_or_default().to_string_lossy())
+        }
+        _ => true,
+    };
+    let mut met: BTreeSet<_> = met.iter().filter(counts).cloned().collect();
+    met.extend(plan.into_iter().flat_map(|plan| in_output(plan, output)));
     met.into_iter().take(MOST_OBSTACLES).collect()
 }
 
@@ -146,7 +167,7 @@ fn could_write_outside(_: &Path, _: Act) -> bool {
     true
 }
 
-fn in_output(plan: &Plan, output: &str, failed: bool) -> BTreeSet<Obstacle> {
+fn in_output(plan: &Plan, output: &str) -> BTreeSet<Obstacle> {
     let mut found = BTreeSet::new();
     for line in output.lines().rev().take(MOST_LINES) {
         let lower = line.to_lowercase();
@@ -154,12 +175,6 @@ fn in_output(plan: &Plan, output: &str, failed: bool) -> BTreeSet<Obstacle> {
         if says(&NOT_READ) {
             found.extend(paths(plan, line).filter_map(|path| unreadable(plan, path)));
         }
-        if let Some((_, name)) = UNNAMED.iter().find(|(sign, _)| failed && says(&[sign])) {
-            found.extend(unreadable(plan, plan.home.join(name)));
-        }
-    }
-    if failed {
-        found.extend(missed_settings(plan, output));
     }
     found
 }
@@ -207,33 +222,6 @@ fn unreadable(plan: &Plan, path: PathBuf) -> Option<Obstacle> {
     (is_covered || is_hidden).then_some(Obstacle::Read(path))
 }
 
-/// Libraries skip a `.env` that they cannot read, and the program then misses one of its variables.
-fn missed_settings(plan: &Plan, output: &str) -> Vec<Obstacle> {
-    let is_missed = |path: &&PathBuf| {
-        let is_env = path
-            .file_name()
-            .is_some_and(|name| name.to_string_lossy().contains(".env"));
-        let is_plain = fs::symlink_metadata(path).is_ok_and(|found| found.is_file());
-        let in_tree = plan.trees.iter().any(|tree| path.starts_with(tree));
-        let text = (is_env && is_plain && in_tree).then(|| settings::read(path));
-        let text = text.flatten().unwrap_or_default();
-        let mut names = text.lines().filter_map(|line| line.split_once('='));
-        names.any(|(name, _)| {
-            let name = name
-                .trim_start_matches('\u{feff}')
-                .trim_start_matches("export ")
-                .trim();
-            name.len() > 3 && !name.starts_with('#') && output.contains(name)
-        })
-    };
-    let covered = plan
-        .closures
-        .iter()
-        .filter(|(_, closure)| **closure == Closure::Covered);
-    let missed = covered.map(|(path, _)| path).filter(is_missed);
-    missed.cloned().map(Obstacle::Read).collect()
-}
-
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
@@ -242,42 +230,34 @@ mod tests {
     #[test]
     fn a_failure_names_what_was_closed() {
         let scene = Scene::new(&[
-            ".env",
+            ".ssh/id",
             ".envrc",
             ".git/HEAD",
             "sub/.git/HEAD",
             "~/my notes.txt",
-            "~/.m2/settings.xml",
         ]);
         let plan = scene.plan(Terms::default());
         let read = |name| vec![Obstacle::Read(scene.path(name))];
-        let obstacles =
-            |plan: &Plan, output: &str, failed| Vec::from_iter(in_output(plan, output, failed));
+        let obstacles = |plan: &Plan, output: &str| Vec::from_iter(in_output(plan, output));
         for (output, expected) in [
-            ("cat: .env: Permission denied", read(".env")),
-            ("KeyError: 'DATABASE_URL'", read(".env")),
+            ("cat: .ssh/id: Permission denied", read(".ssh/id")),
             (
                 "ENOENT: no such file or directory, open '~/my notes.txt'",
                 read("~/my notes.txt"),
             ),
             ("cat: src/missing.rs: No such file or directory", vec![]),
             ("cat: ~/missing.txt: No such file or directory", vec![]),
-            (
-                "[ERROR] Could not resolve dependencies for project a",
-                read("~/.m2/settings.xml"),
-            ),
-            ("npm error code E401", vec![]),
             ("1 test failed", vec![]),
         ] {
-            assert_eq!(obstacles(&plan, output, true), expected, "{output}");
+            assert_eq!(obstacles(&plan, output), expected, "{output}");
         }
 
-        scene.write("api/.env", "");
+        scene.write("api/.env", "not settings");
         let plan = scene.plan(Terms {
             named: vec![scene.path("api")],
             ..Terms::default()
         });
         let output = "cat: .env: Permission denied";
-        assert_eq!(obstacles(&plan, output, true), read("api/.env"));
+        assert_eq!(obstacles(&plan, output), read("api/.env"));
     }
 }

@@ -1,7 +1,7 @@
 //! One conversation's sandbox, and the commands that it has been told to expect.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     fs, io,
     path::{Path, PathBuf},
     sync::{
@@ -9,12 +9,13 @@ use std::{
         atomic::{AtomicBool, Ordering},
     },
     thread,
+    time::{Duration, Instant},
 };
 
 use countersign_paths::{Environment, Project};
 
 use crate::{
-    Connection, GitUse, Obstacle, Order, Overseer, Reach, Terms, Unavailable, explain,
+    Connection, GitUse, Obstacle, Order, Overseer, Reach, Terms, Unavailable, Withheld, explain,
     git::{history::History, hooks},
     layers::Layers,
     layout::{self, Layout, Plan},
@@ -27,6 +28,8 @@ use crate::{
 const REMEMBERED: usize = 1024;
 /// Only the latest commands can still be asked about.
 const PLANS_KEPT: usize = 64;
+/// Tests often allow a connection no more.
+const LONG_WAIT: Duration = Duration::from_secs(2);
 const OBSTACLES_KEPT: usize = 256;
 
 #[derive(Clone)]
@@ -122,6 +125,13 @@ impl Sandbox {
         }
     }
 
+    /// What a build would not get now. This looks at the disk.
+    pub fn withheld(&self) -> Vec<Withheld> {
+        self.shared
+            .layout
+            .withheld(&self.shared.overseer.standing())
+    }
+
     /// While it is enforced, the launcher refuses a tool's command that the core has not announced.
     pub fn enforce(&self, enforced: bool) {
         self.shared.enforced.store(enforced, Ordering::SeqCst);
@@ -161,7 +171,10 @@ impl Sandbox {
         if entry.order.terms.is_none() && entry.plan.is_none() {
             return Report::Outside;
         }
-        let (plan, met) = (entry.plan.clone(), entry.refused.clone());
+        let (plan, mut met) = (entry.plan.clone(), entry.refused.clone());
+        // A wait that was answered matters only if something has failed.
+        met.retain(|it| failed || !matches!(it, Obstacle::Waited { .. }));
+        met.extend(entry.waiting.iter().cloned());
         drop(entries);
         Report::Inside(explain::obstacles(plan.as_deref(), met, output, failed))
     }
@@ -176,6 +189,10 @@ struct Entry {
     plan: Option<Arc<Plan>>,
     processes: Option<Arc<Processes>>,
     refused: BTreeSet<Obstacle>,
+    /// Its connections that have no answer yet.
+    waiting: Vec<Obstacle>,
+    /// The hosts that it was let through to.
+    reached: BTreeMap<String, Reach>,
 }
 
 /// What the launcher is to do with a script.
@@ -223,6 +240,8 @@ impl Shared {
             plan: None,
             processes: None,
             refused: BTreeSet::new(),
+            waiting: Vec::new(),
+            reached: BTreeMap::new(),
         });
         Ok(ticket)
     }
@@ -324,12 +343,37 @@ impl Shared {
         let ticket = ticket.unwrap_or_default();
         let known = |entry: &mut Entry| (entry.order.call.clone(), entry.order.command.clone());
         (connection.call, connection.command) = self.with_entry(ticket, known).unzip();
+        let (host, port, asked) = (connection.host.clone(), connection.port, Instant::now());
+        let waited = Obstacle::Waited {
+            host: host.clone(),
+            port,
+        };
+        self.with_entry(ticket, |entry| entry.waiting.push(waited.clone()));
         let admitted = connection.reach != Reach::LinkLocal && self.overseer.admits(&connection);
         if !admitted {
-            let Connection { host, port, .. } = connection;
-            self.meets(ticket, Obstacle::Host { host, port });
+            self.meets(
+                ticket,
+                Obstacle::Host {
+                    host: host.clone(),
+                    port,
+                },
+            );
+        } else if asked.elapsed() > LONG_WAIT {
+            self.meets(ticket, waited.clone());
         }
+        self.with_entry(ticket, |entry| {
+            let position = entry.waiting.iter().position(|it| *it == waited);
+            position.map(|position| entry.waiting.swap_remove(position));
+            entry
+                .reached
+                .extend(admitted.then_some((host, connection.reach)));
+        });
         admitted
+    }
+
+    pub fn reached(&self, ticket: &str) -> BTreeMap<String, Reach> {
+        let reached = self.with_entry(ticket, |entry| entry.reached.clone());
+        reached.unwrap_or_default()
     }
 
     /// Notes what a command has run into, for its report.

@@ -1,6 +1,7 @@
 //! What the core tells the sandbox, and what the sandbox asks of it.
 
 use std::{
+    net::IpAddr,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -39,8 +40,24 @@ pub struct Standing {
     pub extra_roots: Vec<PathBuf>,
     /// More that may be read. A credential is open only if it is named itself.
     pub readable: Vec<PathBuf>,
+    /// What is closed wherever it lies, but for what is `reopened` below it.
+    pub hidden: Vec<PathBuf>,
+    pub reopened: Vec<PathBuf>,
+    /// What is read-only wherever it lies.
+    pub frozen: Vec<PathBuf>,
+    /// Variables that no command gets.
+    pub unset: Vec<String>,
     /// [`Overseer::sensitivity`] may answer differently than before.
     pub has_new_names: bool,
+}
+
+/// A file whose secrets confined commands do not get.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Withheld {
+    pub file: PathBuf,
+    pub keys: Vec<String>,
+    /// It holds a package manager's settings.
+    pub is_for_registries: bool,
 }
 
 /// What a command does with the repository, if it runs no code but git's and what only reads.
@@ -54,7 +71,7 @@ pub enum GitUse {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sensitivity {
-    /// Neither read nor written.
+    /// Neither read nor written. In the project, a stand-in may take its place.
     Credential,
     /// Read, but not written.
     Config,
@@ -76,6 +93,10 @@ pub struct Connection {
     pub host: String,
     pub port: u16,
     pub reach: Reach,
+    /// Where `host` leads, if that was looked up first and is not public.
+    pub address: Option<IpAddr>,
+    /// It serves packages, or the user's own settings name it.
+    pub is_registry: bool,
     /// The allowed name that led to this address.
     pub name: Option<String>,
     /// The call that connects, and its command, if they can be told.
@@ -92,6 +113,9 @@ pub trait Overseer: Send + Sync {
 
     /// By the name alone.
     fn sensitivity(&self, path: &Path) -> Option<Sensitivity>;
+
+    /// Whether the user has closed a credential by a rule of their own. It then has no stand-in.
+    fn denies(&self, path: &Path) -> bool;
 
     /// Of a name or an address as it is written, without a look-up.
     fn reach(&self, host: &str) -> Reach;

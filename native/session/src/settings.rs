@@ -42,7 +42,7 @@ pub enum Done {
     Looked(Arc<Policy>),
     Learnt(Box<Learnt>),
     /// Those of the store, for the host's list.
-    Grants(Result<Vec<String>, Fault>),
+    Grants(Result<Vec<(String, Scope)>, Fault>),
     Withdrawn(Result<(), Fault>),
     /// With the notice that says so, and whether `claude` must start again.
     Edited(Result<String, Fault>, bool),
@@ -183,10 +183,12 @@ impl Settings {
         jobs.run_in_order(|workspace| Ok(workspace.policy.current()), looked);
     }
 
-    pub fn tell_grants(&self, saved: Vec<String>, view: &View) {
-        let saved = saved.into_iter().map(|rule| (rule, Scope::Project));
+    pub fn tell_grants(&self, saved: Vec<(String, Scope)>, view: &View) {
         let own = (self.grants.iter()).map(|rule| (rule.clone(), Scope::Conversation));
-        let grants = saved.chain(own).map(|(it, scope)| grant::listed(it, scope));
+        let grants = saved
+            .into_iter()
+            .chain(own)
+            .map(|(it, scope)| grant::listed(it, scope));
         let grants = grants.collect();
         view.tell(&Event::Grants { grants });
     }
@@ -195,10 +197,10 @@ impl Settings {
         let is_own = |own: &mut String| scope == Scope::Conversation && *own == rule;
         let was_own = self.grants.extract_if(.., is_own).count() > 0;
         let revoke = move |it: &Workspace| {
-            let was_saved = scope == Scope::Project
+            let was_saved = scope != Scope::Conversation
                 && (it.store()?.revoke_grant(&it.project, &rule)).map_err(store_fault)?;
             let unknown = || Fault::invalid(format!("There is no grant {rule} to revoke."));
-            ((was_own || was_saved).then(|| it.saved_grants())).ok_or_else(unknown)
+            ((was_own || was_saved).then(|| it.listed_grants())).ok_or_else(unknown)
         };
         jobs.run_in_order(revoke, Done::Grants);
     }

@@ -1,32 +1,57 @@
 //! What the user has approved for good: grants, and a project's agent settings.
 
 use countersign_paths::Project;
-use rusqlite::params;
+use countersign_protocol::Scope;
+use rusqlite::{ToSql, params};
 
 use crate::{Store, StoreError, now, stored, tree};
 
+/// In place of the key of a project, which is never empty.
+const EVERYWHERE: &[u8] = b"";
+
 impl Store {
-    /// The project's saved rules, oldest first. Its worktrees share them.
+    /// The saved rules that hold in the project, oldest first. Its worktrees share them.
     pub fn grants(&self, project: &Project) -> Result<Vec<String>, StoreError> {
-        let query = "SELECT rule FROM grants WHERE project = ?1 ORDER BY at, rule";
+        let listed = self.listed_grants(project)?.into_iter();
+        Ok(listed.map(|(rule, _)| rule).collect())
+    }
+
+    pub fn listed_grants(&self, project: &Project) -> Result<Vec<(String, Scope)>, StoreError> {
+        let query =
+            "SELECT rule, project = ?2 FROM grants WHERE project IN (?1, ?2) ORDER BY at, rule";
         self.database
-            .rows(query, [stored(&project.key)], |row| row.get(0))
+            .rows(query, params![stored(&project.key), EVERYWHERE], |row| {
+                let scope = if row.get(1)? {
+                    Scope::Everywhere
+                } else {
+                    Scope::Project
+                };
+                Ok((row.get(0)?, scope))
+            })
     }
 
     pub fn add_grant(&self, project: &Project, rule: &str) -> Result<(), StoreError> {
+        self.insert_grant(stored(&project.key), rule)
+    }
+
+    pub fn add_grant_everywhere(&self, rule: &str) -> Result<(), StoreError> {
+        self.insert_grant(EVERYWHERE, rule)
+    }
+
+    fn insert_grant(&self, project: impl ToSql, rule: &str) -> Result<(), StoreError> {
         self.database.write(|transaction| {
             let insert = "INSERT OR IGNORE INTO grants (project, rule, at) VALUES (?1, ?2, ?3)";
             transaction
-                .execute(insert, params![stored(&project.key), rule, now()])
+                .execute(insert, params![project, rule, now()])
                 .map(drop)
         })
     }
 
-    /// Whether there was such a grant.
+    /// Whether there was such a grant. One that holds in every project goes for all of them.
     pub fn revoke_grant(&self, project: &Project, rule: &str) -> Result<bool, StoreError> {
         self.database.write(|transaction| {
-            let delete = "DELETE FROM grants WHERE project = ?1 AND rule = ?2";
-            Ok(transaction.execute(delete, params![stored(&project.key), rule])? > 0)
+            let delete = "DELETE FROM grants WHERE project IN (?1, ?2) AND rule = ?3";
+            Ok(transaction.execute(delete, params![stored(&project.key), EVERYWHERE, rule])? > 0)
         })
     }
 

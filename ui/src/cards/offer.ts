@@ -7,6 +7,7 @@ import { revealed } from "../view/text";
 import type { Surroundings } from "./content";
 
 const SCOPES: [Scope, string][] = [
+  ["everywhere", "in every project"],
   ["project", "in this project"],
   ["conversation", "in this conversation"],
 ];
@@ -16,7 +17,7 @@ export class OfferLine {
   readonly #scope: HTMLSelectElement;
 
   constructor({ offer, no_offer }: Card, { relative }: Surroundings) {
-    this.#scope = select("How long to allow it", SCOPES.slice(offer?.widest === "project" ? 0 : 1));
+    this.#scope = select("How long to allow it", SCOPES.slice(SCOPES.findIndex(([scope]) => scope === offer?.widest)));
     if (!offer) {
       this.element = no_offer ? el("p", "offer muted", "No “Always”. ", revealed(no_offer)) : undefined;
       return;

@@ -1,12 +1,13 @@
-// The sandbox: its switch beside the mode, the offer on the first command's card, and its reports.
+// The sandbox: its switch beside the mode, its introduction, and its reports.
 
 import type { Page } from "../page";
-import type { Card, MessageOf } from "../protocol";
+import type { MessageOf } from "../protocol";
 import { closedEntry, MadeEntry } from "../transcript/sandbox";
-import { button, el, textButton } from "../view/dom";
+import { IntroductionEntry } from "../transcript/sandbox-introduction";
+import { button, el } from "../view/dom";
 import { icon } from "../view/icons";
 
-const ON = "Commands run in the sandbox, and need no card. They cannot read your home or your credentials.";
+const ON = "Commands run in the sandbox, and need no card. They cannot read your home or your secrets.";
 const OFF = "Run commands in a sandbox, where they need no card.";
 
 export function sandbox(page: Page): void {
@@ -25,26 +26,18 @@ export function sandbox(page: Page): void {
     description: "Turn the sandbox for commands on or off",
     run: (rest) => turn(rest === "on" || (rest !== "off" && !page.state?.sandbox)),
   });
-  offerOnce(page, () => turn(true));
+  introduction(page);
   reports(page);
 }
 
-const isPlainCommand = (card: Card) => card.kind === "tool" && card.tool === "Bash" && card.findings.length === 0;
-
-function offerOnce(page: Page, turnOn: () => void): void {
-  const offer = el(
-    "p",
-    "sandbox-offer muted",
-    icon("box"),
-    el("span", {}, "In the sandbox, builds and tests need no card, and cannot reach your keys. ", textButton("Turn it on", turnOn)),
-  );
-  let first: string | undefined;
-  page.on("reset", () => (first = undefined));
-  page.on("state", ({ sandbox_offered: isOffered }) => isOffered || offer.remove());
-  page.on("card", (card) => {
-    if (!page.state?.sandbox_offered || !isPlainCommand(card) || (first ??= card.id) !== card.id) return;
-    page.deck.get(card.id)?.element.querySelector(".remarks")?.append(offer);
+function introduction(page: Page): void {
+  let entry: IntroductionEntry | undefined;
+  page.on("sandbox_introduction", ({ choices }) => {
+    entry = new IntroductionEntry(choices, page.send);
+    page.report(entry.element, entry.words);
+    if (choices.length > 0) page.send({ type: "list_grants" });
   });
+  page.on("grants", ({ grants }) => entry?.granted(grants));
 }
 
 function reports(page: Page): void {

@@ -135,6 +135,10 @@ export type CoreEvent =
   | ({
       type: "sandbox_report";
     } & SandboxReport)
+  | {
+      choices: SandboxChoice[];
+      type: "sandbox_introduction";
+    }
   | ({
       type: "change";
     } & Change)
@@ -345,7 +349,7 @@ export type Category =
 /**
  * How long a grant lasts.
  */
-export type Scope = "conversation" | "project";
+export type Scope = ("conversation" | "project") | "everywhere";
 /**
  * A piece of a sentence that says what rules cover.
  */
@@ -519,6 +523,10 @@ export type CoreRequest =
   | ({
       type: "open_sandbox";
     } & OpenSandbox)
+  | {
+      rules: string[];
+      type: "choose_for_sandbox";
+    }
   | {
       model: string;
       type: "set_model";
@@ -753,10 +761,6 @@ export interface State {
    * Why the sandbox could not be turned on, and how to mend that.
    */
   sandbox_fault?: string;
-  /**
-   * The sandbox is off, and the user has never switched it in this project.
-   */
-  sandbox_offered?: boolean;
   status: Status;
   /**
    * The subscription's name. With one, `usage.cost_usd` is not what the user pays.
@@ -812,7 +816,7 @@ export interface Limit {
   standing: LimitStanding;
 }
 /**
- * What one rerun of a command may do: read a path, or without `read` run outside the sandbox.
+ * What one rerun of a command may do: read a path, make a connection, or with neither run outside the sandbox.
  */
 export interface Opening {
   /**
@@ -820,7 +824,12 @@ export interface Opening {
    */
   call: string;
   command: string;
+  connect?: Endpoint;
   read?: string;
+}
+export interface Endpoint {
+  host: string;
+  port: number;
 }
 export interface QueuedPrompt {
   /**
@@ -1188,6 +1197,10 @@ export interface SandboxReport {
  */
 export interface Closed {
   /**
+   * The host and port, if `open_sandbox` can let the command connect there.
+   */
+  connect?: Endpoint;
+  /**
    * One sentence.
    */
   message: string;
@@ -1195,6 +1208,27 @@ export interface Closed {
    * The path, if `open_sandbox` can let the command read it.
    */
   read?: string;
+  /**
+   * The command has had a stand-in of that file, and would get the real one.
+   */
+  stand_in?: boolean;
+}
+/**
+ * One thing of this project that the sandbox will keep from commands, and the switch that opens it.
+ */
+export interface SandboxChoice {
+  /**
+   * What the switch does.
+   */
+  label: string;
+  /**
+   * One sentence.
+   */
+  message: string;
+  /**
+   * The switch is on while these are granted. `choose_for_sandbox` saves them, and `revoke` removes each.
+   */
+  rules: string[];
 }
 /**
  * What one call changed.
@@ -1493,8 +1527,8 @@ export interface Answer {
   text?: string;
 }
 /**
- * Lets the command of a `sandbox_report` read a path, or without `read` run outside, the next time
- * that it is called.
+ * Lets the command of a `sandbox_report` read a path or make a connection, or with neither run
+ * outside, the next time that it is called.
  */
 export interface OpenSandbox {
   /**
@@ -1502,6 +1536,7 @@ export interface OpenSandbox {
    */
   always?: boolean;
   call: string;
+  connect?: Endpoint;
   read?: string;
   /**
    * Also asks Claude to run the command again.

@@ -8,6 +8,7 @@ import { revealed } from "../view/text";
 import { emptyNote, type Panel } from "./panels";
 
 const HEADINGS: [Scope, string][] = [
+  ["everywhere", "In every project"],
   ["project", "In this project"],
   ["conversation", "In this conversation"],
 ];

@@ -8,37 +8,39 @@ import { rulesInWords } from "../view/rules";
 import { revealed } from "../view/text";
 
 type Report = MessageOf<"sandbox_report">;
+type Target = Pick<Closed, "read" | "connect">;
 type Relative = (path: string) => string;
 
 /** Each way out also has Claude run the command again, since an opening alone runs nothing. */
 export function closedEntry({ call, closed = [], rules = [], words: covered }: Report, send: Send, relative: Relative): HTMLElement {
   const ways = el("div", "ways");
-  const open = (read: string | undefined, always: boolean) => () => {
-    const what = read === undefined ? "run outside the sandbox" : `read ${relative(read)}`;
-    send({ type: "open_sandbox", call, read, always, rerun: true });
-    const who = always && read !== undefined ? "Every command in this project" : "It";
+  const open = (target: Target, what: string, always: boolean) => () => {
+    send({ type: "open_sandbox", call, ...target, always, rerun: true });
+    const who = always && (target.read ?? target.connect) ? "Every command in this project" : "It";
     fill(ways, el("p", { class: "muted", tabindex: -1 }, revealed(`${who} may ${what} ${always ? "from now on" : "once"}.`)));
     ways.querySelector("p")?.focus();
   };
-  const way = (words: Child[], label: string, read: string | undefined, lasting: Child[] | undefined) =>
-    el(
+  const way = (start: string, name: string, target: Target, what: string, lasting: Child = `every command may ${what}`, once = "Once") => {
+    const label = `${start}${name}`;
+    return el(
       "p",
       {},
-      el("span", {}, ...words),
-      textButton("Once", open(read, false), { "aria-label": `${label}, once` }),
-      lasting &&
-        textButton("Always", open(read, true), {
-          "aria-label": `${label}, always`,
-          title: el("span", {}, "Saves: ", ...lasting).textContent,
-        }),
+      el("span", {}, start, name !== "" && el("samp", {}, revealed(name))),
+      textButton(once, open(target, what, false), { "aria-label": once === "Once" ? `${label}, once` : `${once}: ${name}` }),
+      lasting && textButton("Always", open(target, what, true), { "aria-label": `${label}, always`, title: el("span", {}, "Saves: ", lasting).textContent }),
     );
-  const reading = ({ read }: Closed) =>
-    read !== undefined &&
-    way(["Let it read ", el("samp", {}, revealed(relative(read)))], `Let it read ${relative(read)}`, read, [
-      `every command may read ${relative(read)}`,
-    ]);
-  const saved = rules.length > 0 ? [rulesInWords(relative, covered)] : undefined;
-  fill(ways, ...closed.map(reading), way(["Run it outside the sandbox"], "Run it outside the sandbox", undefined, saved));
+  };
+  const opening = ({ read, connect, stand_in: hadStandIn }: Closed) => {
+    if (connect) {
+      const place = `${connect.host}:${connect.port}`;
+      return way("Connect to ", place, { connect }, `connect to ${place}`, undefined, "Allow and run again");
+    }
+    if (read === undefined) return false;
+    const name = relative(read);
+    return hadStandIn ? way("Run it again with the real ", name, { read }, `read the real ${name}`) : way("Let it read ", name, { read }, `read ${name}`);
+  };
+  const saved = rules.length > 0 && rulesInWords(relative, covered);
+  fill(ways, ...closed.map(opening), way("Run it outside the sandbox", "", {}, "run outside the sandbox", saved));
   const causes = closed.map(({ message }) => message).join(" ");
   const words = el("p", {}, el("strong", {}, "The sandbox may have stopped this."), " ", revealed(causes));
   return el("div", "callout info sandbox-report", icon("box"), el("div", {}, words, ways));

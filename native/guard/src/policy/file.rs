@@ -43,8 +43,9 @@ struct File {
     #[schemars(schema_with = "relaxable")]
     relax: Vec<Word>,
     /// Whether shell commands run in the sandbox, where this machine can confine them.
-    #[serde(default)]
-    sandbox: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "bool")]
+    sandbox: Option<bool>,
     /// Further files and folders that a confined command may read: absolute, or starting with `~/`.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
@@ -214,7 +215,7 @@ fn salvage(table: &DeTable<'_>) -> File {
     File {
         claude: table.get("claude").and_then(word),
         sensitive: words("sensitive"),
-        sandbox: table.get("sandbox").and_then(|it| it.get_ref().as_bool()) == Some(true),
+        sandbox: table.get("sandbox").and_then(|it| it.get_ref().as_bool()),
         keep_env: words("keep_env"),
         ask: words("ask"),
         deny: words("deny"),

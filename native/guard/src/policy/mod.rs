@@ -14,6 +14,7 @@ pub(crate) mod paths;
 mod rule;
 pub(crate) mod rulebook;
 pub(crate) mod rules;
+mod sandbox_limits;
 mod settings;
 mod source;
 mod useless;
@@ -50,9 +51,10 @@ pub struct Policy {
     /// Their `autoMemoryDirectory`. Canonical.
     pub memory: Option<PathBuf>,
     pub relax: Vec<Category>,
-    pub sandbox: bool,
+    pub sandbox: Option<bool>,
     /// Canonical paths that a confined command may read as well.
     pub sandbox_read: Vec<PathBuf>,
+    pub sandbox_limits: sandbox_limits::SandboxLimits,
     pub keep_env: Vec<String>,
     /// The `allow`, `ask` and `deny` rules of every source.
     pub rules: Rules,

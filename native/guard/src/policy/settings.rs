@@ -33,6 +33,7 @@ impl Settings<'_> {
             Err(fault) => return Err(fault),
         };
         self.add_limits(&settings, policy);
+        self.add_sandbox_limits(&settings, policy);
         if self.loaded {
             self.add_choices(&settings, policy);
             policy.settings.push(settings.clone());

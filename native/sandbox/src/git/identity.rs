@@ -7,7 +7,11 @@ use std::{
     time::SystemTime,
 };
 
-use countersign_paths::{Project, git::is_internal};
+use countersign_paths::{
+    Project,
+    git::{is_internal, top},
+};
+use countersign_secrets::{Secrets, is_secret_name};
 
 use super::{
     config::{self, Setting, Sourced},
@@ -15,11 +19,12 @@ use super::{
 };
 use crate::{
     GitUse, Overseer, Sensitivity, Setup,
-    layout::{Access, Closure, Plan, settings},
+    layout::{Access, Plan, settings},
 };
 
 /// In the home, where git finds it.
 const CONFIG: &str = ".gitconfig";
+const ATTRIBUTES: &str = ".gitattributes-of-sandbox";
 const IGNORE: &str = ".gitignore-of-sandbox";
 /// Sign-ins, what is of no use without one, and what the sandbox sets itself.
 const LEFT_OUT: &str = "credential.* credential.*.* sendemail.* sendemail.*.* imap.* core.askpass \
@@ -45,6 +50,8 @@ pub struct Identity {
     included: BTreeMap<PathBuf, String>,
     /// The text of the global ignore file.
     ignored: String,
+    /// And of the global attributes.
+    attributes: String,
     /// They are shown, and cannot be changed.
     pub files: BTreeSet<PathBuf>,
     lfs_storage: Option<PathBuf>,
@@ -55,8 +62,8 @@ fn changed(file: &Path) -> Option<SystemTime> {
     fs::metadata(file).and_then(|found| found.modified()).ok()
 }
 
-fn is_kept(setting: &Setting) -> bool {
-    let (section, ..) = setting.parts();
+fn is_kept(setting: &Setting, secrets: &Secrets) -> bool {
+    let (section, _, key) = setting.parts();
     let text = setting.to_string();
     let has_login = ["http://", "https://"].iter().any(|scheme| {
         let mut addresses = text.split(scheme).skip(1);
@@ -69,7 +76,8 @@ fn is_kept(setting: &Setting) -> bool {
     !section.starts_with("include")
         && !setting.is_among(LEFT_OUT)
         && !has_login
-        && (OF_GIT.split(' ').any(|known| known == section) || !settings::is_secret(&text))
+        && (OF_GIT.split(' ').any(|known| known == section)
+            || !is_secret_name(key) && !secrets.is_spelled_in(&setting.value))
 }
 
 /// The files outside of the project that a setting names.
@@ -108,6 +116,9 @@ impl Identity {
         };
         let own = folder("XDG_CONFIG_HOME", "~/.config").join("git");
         let ignore_file = path_of("core.excludesfile").unwrap_or(own.join("ignore"));
+        let attributes_file = path_of("core.attributesfile").unwrap_or(own.join("attributes"));
+        let secrets = Secrets::of_environment(&setup.environment);
+        let is_kept = |setting: &Setting| is_kept(setting, &secrets);
         let repository = project.repository().map(|found| found.common);
         let hooks = path_of("core.hookspath").or(repository.as_ref().map(|it| it.join("hooks")));
 
@@ -156,6 +167,7 @@ impl Identity {
             folder("GIT_CONFIG_GLOBAL", "~/.gitconfig"),
             own.join("config"),
             ignore_file.clone(),
+            attributes_file.clone(),
         ]);
         sources.extend(hooks);
         let global = all.iter().filter(|found| found.is_global);
@@ -168,6 +180,7 @@ impl Identity {
                 .collect(),
             included,
             ignored: settings::read(&ignore_file).unwrap_or_default(),
+            attributes: settings::read(&attributes_file).unwrap_or_default(),
             files,
             lfs_storage: config::last(&all, "filter.lfs.clean filter.lfs.process")
                 .map(|_| folder("XDG_CACHE_HOME", "~/.cache").join("lfs-of-sandbox")),
@@ -179,7 +192,7 @@ impl Identity {
         (self.sources.iter()).any(|(file, then)| changed(file) != *then)
     }
 
-    /// Gives git its settings. It ignores what is covered: it would refuse to add anything beside that.
+    /// Gives git its settings. It ignores what is withheld: it would refuse to add anything beside that.
     pub fn show(&self, plan: &mut Plan, setup: &Setup) {
         if plan.git != GitUse::Other {
             signer::show(plan, setup, self.signs_by_command);
@@ -188,9 +201,7 @@ impl Identity {
             return;
         }
         let mut ignored = self.ignored.clone();
-        for (path, _) in
-            (plan.closures.iter()).filter(|(_, closure)| **closure != Closure::ReadOnly)
-        {
+        for path in plan.closures.keys().filter(|path| plan.withholds(path)) {
             let relative = plan.trees.iter().flat_map(|tree| path.strip_prefix(tree));
             ignored.extend(relative.map(ignore_line));
         }
@@ -210,6 +221,7 @@ impl Identity {
         settings.extend(only_in(plan, &trees, "signing", &signing));
         if plan.git == GitUse::Writes {
             settings.splice(0..0, self.required_filters());
+            settings.extend(self.never_stage_stand_ins(plan));
         } else if let Some((storage, repository)) =
             self.lfs_storage.as_ref().zip(setup.project.repository())
         {
@@ -224,6 +236,33 @@ impl Identity {
                 plan.view.insert(file.clone(), Access::Text(text.clone()));
             }
         }
+    }
+
+    /// A forced add would store a stand-in as the file. A filter that fails stops it.
+    fn never_stage_stand_ins(&self, plan: &mut Plan) -> Vec<Setting> {
+        let line = |file: &Path| {
+            let below = literally(file.strip_prefix(top(file)?).ok()?);
+            Some(format!("\n/{} filter=stand-in", below.replace("\\ ", "?")))
+        };
+        let files = plan.stand_ins.iter().map(|it| it.real.as_path());
+        let lines: String = files
+            .filter(|it| plan.withholds(it))
+            .filter_map(line)
+            .collect();
+        if lines.is_empty() {
+            return Vec::new();
+        }
+        let file = plan.home.join(ATTRIBUTES);
+        let refuse =
+            "echo %f has placeholders in the sandbox, and cannot be staged there >&2; false";
+        let settings = vec![
+            Setting::new("core.attributesFile", &file.to_string_lossy()),
+            Setting::new("filter.stand-in.clean", refuse),
+            Setting::new("filter.stand-in.required", "true"),
+        ];
+        plan.view
+            .insert(file, Access::Text(self.attributes.clone() + &lines));
+        settings
     }
 
     /// Git takes a file as it is if its filter fails, and a filter can fail inside for want of a file.

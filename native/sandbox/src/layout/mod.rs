@@ -1,5 +1,6 @@
 //! From a command's terms to its plan.
 
+mod credentials;
 mod git;
 mod plan;
 #[cfg(test)]
@@ -21,13 +22,16 @@ use countersign_paths::{
     canonical,
     git::{DOT_GIT, controls},
 };
-pub use plan::{Access, Closure, Plan};
+use countersign_secrets::Secrets;
+pub use credentials::read_exactly;
+use credentials::{Candidate, Credentials, Shown};
+pub use plan::{Access, Closure, Plan, StandIn, is_public_registry};
 use survey::{Depth, Found, Survey};
 pub use toolchains::{Toolchains, is_program};
 
 use crate::{
-    GitUse, Overseer, Sensitivity, Setup, Standing, Terms, Unavailable, git::identity::Identity,
-    layers::Layers, locked, ticket,
+    GitUse, Overseer, Sensitivity, Setup, Standing, Terms, Unavailable, Withheld,
+    git::identity::Identity, layers::Layers, locked, ticket,
 };
 
 const TEMP_DEPTH: Depth = Depth::Levels(3);
@@ -38,6 +42,7 @@ const SYSTEM_SETTINGS: &str = "/etc";
 pub struct Layout {
     pub setup: Setup,
     pub toolchains: Toolchains,
+    pub credentials: Credentials,
     /// The folder of each place's private layer.
     layers: BTreeMap<PathBuf, PathBuf>,
     overseer: Arc<dyn Overseer>,
@@ -58,10 +63,19 @@ impl Layout {
         layers: &Layers,
         overseer: Arc<dyn Overseer>,
     ) -> Result<Self, Unavailable> {
-        let toolchains = Toolchains::of(&setup.project, &setup.environment).map_err(|error| {
-            let cause = format!("The table of toolchains is damaged: {error}.");
-            Unavailable::new(cause, "Install Countersign again.")
-        })?;
+        let names = Arc::clone(&overseer);
+        let is_credential =
+            move |path: &Path| names.sensitivity(path) == Some(Sensitivity::Credential);
+        let secrets = Arc::new(Secrets::new(
+            &setup.project,
+            &setup.environment,
+            is_credential,
+        ));
+        let toolchains =
+            Toolchains::of(&setup.project, &setup.environment, &secrets).map_err(|error| {
+                let cause = format!("The table of toolchains is damaged: {error}.");
+                Unavailable::new(cause, "Install Countersign again.")
+            })?;
         let places = &setup.project.places;
         let claudes = setup.environment.get("CLAUDE_CODE_TMPDIR").map(Path::new);
         let temps = [Path::new("/tmp"), Path::new("/var/tmp"), &places.temp];
@@ -87,6 +101,7 @@ impl Layout {
                 .map(|place| (place.clone(), layers.over(place)))
                 .collect(),
             identity: Mutex::new(Arc::new(Identity::of(setup, &*overseer))),
+            credentials: Credentials::new(&setup.project, secrets),
             overseer: Arc::clone(&overseer),
             temps: BTreeSet::from_iter(temps).into_iter().collect(),
             survey: Mutex::new(Survey::new(overseer, toolchains.dependencies.clone())),
@@ -109,6 +124,19 @@ impl Layout {
             &Standing::default(),
             &self.setup.project.root,
         ));
+    }
+
+    pub fn withheld(&self, standing: &Standing) -> Vec<Withheld> {
+        let plan = self.plan(&Terms::default(), standing, &self.setup.project.root);
+        let stand_ins = plan.into_iter().flat_map(|plan| plan.stand_ins);
+        let withheld = stand_ins
+            .filter(|it| !it.keys.is_empty())
+            .map(|it| Withheld {
+                file: it.real,
+                keys: it.keys.into_iter().collect(),
+                is_for_registries: it.registries.is_some(),
+            });
+        withheld.collect()
     }
 
     pub fn plan(&self, terms: &Terms, standing: &Standing, cwd: &Path) -> Result<Plan, String> {
@@ -140,11 +168,12 @@ impl Layout {
         self.show_machine(&mut plan);
         let whole = self.show_project(&mut plan, terms, &standing.extra_roots);
         let named = self.show_named(&mut plan, standing.readable.iter().chain(&terms.reads));
-        self.show_toolchains(&mut plan, &identity);
+        self.show_toolchains(&mut plan, &identity, &named);
         if plan.shows(&project.places.data) {
             plan.view
                 .insert(project.places.data.clone(), Access::Hidden);
         }
+        plan.narrow(standing, &self.setup.launcher);
         plan.drop_what_has_no_room();
 
         let mut found = self.survey_shallow(&plan);
@@ -288,7 +317,7 @@ impl Layout {
         plan.is_writable(folder) || plan.trees.iter().any(|tree| folder.starts_with(tree))
     }
 
-    fn show_toolchains(&self, plan: &mut Plan, identity: &Identity) {
+    fn show_toolchains(&self, plan: &mut Plan, identity: &Identity, named: &[PathBuf]) {
         for (place, layer) in &self.layers {
             if !plan.trees.iter().any(|tree| place.starts_with(tree)) {
                 plan.view
@@ -318,13 +347,27 @@ impl Layout {
         for (place, text) in &self.toolchains.files {
             plan.view.insert(place.clone(), Access::Text(text.clone()));
         }
-        for place in &self.toolchains.settings {
-            if let Some(text) = settings::read(place)
-                && !plan.is_writable(place)
-            {
-                let text = settings::harmless_part(place, &text);
-                plan.view.insert(place.clone(), Access::Text(text));
-            }
+        let Toolchains {
+            settings,
+            proxy_keys,
+            ..
+        } = &self.toolchains;
+        for place in settings {
+            let Some(real) = fs::canonicalize(place)
+                .ok()
+                .filter(|_| !plan.is_writable(place))
+            else {
+                continue;
+            };
+            let copy =
+                |text: String| settings::copy(&self.credentials.secrets, place, &text, proxy_keys);
+            let access = match settings::read(&real).and_then(copy) {
+                _ if named.contains(&real) => Access::Read(real),
+                Some(copy) if copy.keys.is_empty() => Access::Text(copy.text),
+                Some(copy) => Access::StandIn(plan.add(StandIn { real, ..copy })),
+                None => continue,
+            };
+            plan.view.insert(place.clone(), access);
         }
     }
 
@@ -347,16 +390,19 @@ impl Layout {
 
     fn close(&self, plan: &mut Plan, terms: &Terms, named: &[PathBuf], mut found: Vec<Found>) {
         plan.config.extend(terms.writes.iter().cloned());
-        let mut public = BTreeSet::new();
-        if terms.git != GitUse::Other {
-            let credentials = found
-                .iter()
-                .filter(|found| found.sensitivity == Sensitivity::Credential);
-            let files: Vec<_> = credentials.map(|found| found.path.as_path()).collect();
-            for tree in &plan.trees {
-                public.extend(git::as_in_index(&self.setup, tree, &files));
-            }
+        let trees = plan.trees.iter().map(PathBuf::as_path);
+        let mut private = self
+            .credentials
+            .private_files(trees.chain(self.setup.project.top()));
+        let is_credential = |found: &&Found| found.sensitivity == Sensitivity::Credential;
+        for found in found.iter().filter(is_credential) {
+            private.remove(&found.path);
         }
+        found.extend(private.iter().map(|path| Found {
+            path: path.clone(),
+            sensitivity: Sensitivity::Credential,
+        }));
+        let mut of_project = Vec::new();
         while let Some(Found { path, sensitivity }) = found.pop() {
             let in_tree = plan.trees.iter().any(|tree| path.starts_with(tree));
             if sensitivity == Sensitivity::Config && in_tree {
@@ -376,12 +422,15 @@ impl Layout {
                     continue;
                 }
                 Sensitivity::Config => Closure::ReadOnly,
-                _ if names(named) || public.contains(&path) => Closure::ReadOnly,
+                _ if names(named) => Closure::ReadOnly,
                 _ if holds(named) => {
                     found.extend(entries(&path, sensitivity));
                     Closure::ReadOnly
                 }
-                _ if settings::is_harmless_npmrc(&path) => Closure::ReadOnly,
+                _ if real.is_file() && self.is_in_repository(plan, &real) => {
+                    of_project.push((path, real));
+                    continue;
+                }
                 Sensitivity::Credential => Closure::Covered,
             };
             // What a link leads to is closed too, unless that would let a command close the system.
@@ -391,6 +440,46 @@ impl Layout {
                     plan.close(path, closure);
                 }
             }
+        }
+        self.stand_in(plan, terms.git, &of_project, &private);
+    }
+
+    fn is_in_repository(&self, plan: &Plan, path: &Path) -> bool {
+        let trees = plan.trees.iter().map(PathBuf::as_path);
+        let mut trees = trees.chain(self.setup.project.top());
+        trees.any(|tree| path.starts_with(tree))
+    }
+
+    /// `files` are names with their real paths. Those in `private` are no credentials by their names.
+    fn stand_in(
+        &self,
+        plan: &mut Plan,
+        git: GitUse,
+        files: &[(PathBuf, PathBuf)],
+        private: &BTreeSet<PathBuf>,
+    ) {
+        let histories = self
+            .credentials
+            .histories(files.iter().map(|(_, real)| real.as_path()));
+        let is_denied = |path: &Path| !private.contains(path) && self.overseer.denies(path);
+        for (name, real) in files {
+            if name != real && plan.is_writable(name) {
+                plan.close(name.clone(), Closure::ReadOnly);
+            }
+            let file = Candidate {
+                name,
+                real,
+                history: histories.get(real).cloned().unwrap_or_default(),
+                is_denied: is_denied(name) || name != real && is_denied(real),
+            };
+            let closure = match self.credentials.shown(&file, git) {
+                Shown::Itself => continue,
+                Shown::ReadOnly if !plan.is_writable(real) => continue,
+                Shown::ReadOnly => Closure::ReadOnly,
+                Shown::StandIn(stand_in) => Closure::StandIn(plan.add(stand_in)),
+                Shown::Closed => Closure::Covered,
+            };
+            plan.close(real.clone(), closure);
         }
     }
 

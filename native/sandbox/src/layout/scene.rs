@@ -29,6 +29,10 @@ impl Overseer for Names {
         }
     }
 
+    fn denies(&self, _: &Path) -> bool {
+        false
+    }
+
     fn reach(&self, _: &str) -> Reach {
         Reach::Public
     }
@@ -58,7 +62,7 @@ impl Scene {
             _root: root,
         };
         for name in files {
-            scene.write(name, "DATABASE_URL=dummy\n");
+            scene.write(name, "API_TOKEN=dummy-7f3a91c4\n");
         }
         scene.setup.project = Project::open(&home.join("project"), places).unwrap();
         scene

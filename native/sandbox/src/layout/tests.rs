@@ -2,9 +2,18 @@ use std::os::unix::fs::symlink;
 
 use super::{scene::Scene, *};
 
+/// Stands for a stand-in that lacks a value too.
+const WITHHELD: Closure = Closure::Covered;
+
 fn closure(scene: &Scene, plan: &Plan, name: &str) -> Option<Closure> {
-    plan.closure_of(&scene.path(name))
-        .map(|(closure, _)| closure)
+    let (closure, closed) = plan
+        .closure_of(&scene.path(name))
+        .map(|(it, at)| (it, at.to_owned()))?;
+    Some(if plan.withholds(&closed) {
+        WITHHELD
+    } else {
+        closure
+    })
 }
 
 #[test]
@@ -23,13 +32,13 @@ fn credentials_are_covered_and_settings_read_only() {
     scene.write("a/.npmrc", "//r.example/:_authToken=dummy\n");
     let plan = scene.plan(Terms::default());
     for (name, expected) in [
-        ("a/b/.env", Some(Closure::Covered)),
-        ("a/.npmrc", Some(Closure::Covered)),
+        ("a/b/.env", Some(WITHHELD)),
+        ("a/.npmrc", Some(WITHHELD)),
         (".npmrc", Some(Closure::ReadOnly)),
         (".idea/x/run.xml", Some(Closure::ReadOnly)),
         (".git/HEAD", Some(Closure::ReadOnly)),
         ("node_modules/p/.env", None),
-        (".idea/x/.env", Some(Closure::Covered)),
+        (".idea/x/.env", Some(WITHHELD)),
         ("src/main.rs", None),
     ] {
         assert_eq!(closure(&scene, &plan, name), expected, "{name}");
@@ -43,11 +52,11 @@ fn a_new_credential_is_found_by_the_next_plan() {
     let scene = Scene::new(&["a/b/c"]);
     let (layout, root) = (scene.layout(), scene.path(""));
     layout.warm_up();
-    scene.write("a/b/.env", "");
+    scene.write("a/b/.env", "API_TOKEN=dummy-7f3a91c4");
     let plan = layout
         .plan(&Terms::default(), &Standing::default(), &root)
         .unwrap();
-    assert_eq!(closure(&scene, &plan, "a/b/.env"), Some(Closure::Covered));
+    assert_eq!(closure(&scene, &plan, "a/b/.env"), Some(WITHHELD));
 }
 
 #[test]
@@ -59,7 +68,7 @@ fn an_opened_folder_keeps_its_credentials_and_our_data_closed() {
     });
     assert!(plan.shows(&scene.path("~/notes.txt")));
     assert!(!plan.shows(&scene.setup.project.places.data));
-    assert_eq!(closure(&scene, &plan, "~/.ssh/id"), Some(Closure::Covered));
+    assert_eq!(closure(&scene, &plan, "~/.ssh/id"), Some(WITHHELD));
     assert_eq!(closure(&scene, &plan, ".env"), Some(Closure::ReadOnly));
 }
 
@@ -79,7 +88,7 @@ fn a_file_that_is_opened_leaves_its_neighbours_closed() {
     });
     for (name, expected) in [
         (".ssh/a/one", Some(Closure::ReadOnly)),
-        (".ssh/a/two", Some(Closure::Covered)),
+        (".ssh/a/two", Some(WITHHELD)),
         (".idea/one", None),
         (".idea/two", Some(Closure::ReadOnly)),
         ("~/.ssh/id", None),

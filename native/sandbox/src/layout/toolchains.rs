@@ -7,7 +7,12 @@ use std::{
 };
 
 use countersign_paths::{Environment, Project, normalize};
+use countersign_secrets::Secrets;
 use serde::Deserialize;
+
+use super::settings;
+
+const PROXIES: [&str; 3] = ["http_proxy", "https_proxy", "all_proxy"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,6 +20,9 @@ struct Table {
     system: Vec<PathBuf>,
     dependencies: Vec<String>,
     unset: Vec<String>,
+    read_keys: Vec<String>,
+    cache_keys: Vec<String>,
+    proxy_keys: Vec<String>,
     defaults: BTreeMap<String, String>,
     toolchain: Vec<Toolchain>,
 }
@@ -43,6 +51,10 @@ pub struct Toolchains {
     pub cache: BTreeSet<PathBuf>,
     pub private: BTreeSet<PathBuf>,
     pub settings: BTreeSet<PathBuf>,
+    /// The settings that the copies lack, since our proxy leads to the one that they name.
+    pub proxy_keys: Vec<String>,
+    /// The hosts that the user's settings name.
+    pub hosts: BTreeSet<String>,
     pub unset: Vec<String>,
     pub set: BTreeMap<String, String>,
     pub append: BTreeMap<String, String>,
@@ -50,7 +62,11 @@ pub struct Toolchains {
 }
 
 impl Toolchains {
-    pub fn of(project: &Project, environment: &Environment) -> Result<Self, toml::de::Error> {
+    pub fn of(
+        project: &Project,
+        environment: &Environment,
+        secrets: &Secrets,
+    ) -> Result<Self, toml::de::Error> {
         let table: Table = toml::from_str(include_str!("../../toolchains.toml"))?;
         let home = &project.places.home;
         let spelled_home = environment.get("HOME").map_or(home.as_path(), Path::new);
@@ -88,6 +104,43 @@ impl Toolchains {
             found.append.extend(toolchain.append);
             found.files.extend(toolchain.files);
         }
+        let has_proxy = |name: &String| PROXIES.iter().any(|it| name.eq_ignore_ascii_case(it));
+        if environment.keys().any(has_proxy) {
+            found.proxy_keys = table.proxy_keys;
+        }
+        let place = |value: &str| {
+            let value = value.replace("${user.home}", "~").replace("${HOME}", "~");
+            let value = value.strip_prefix("file://").unwrap_or(&value);
+            let path = in_real_home(project.places.resolve(value, home));
+            (value.starts_with(['/', '~']) && is_apart(project, &path)).then_some(path)
+        };
+        let is_bundle =
+            |path: &PathBuf| settings::read(path).is_some_and(|it| settings::is_certificates(&it));
+        let users = pairs(secrets, &found.settings);
+        let hosts = users
+            .iter()
+            .filter_map(|(_, value)| settings::host_in(value));
+        found.hosts.extend(hosts);
+        let users = users.into_iter().chain(environment.clone());
+        for (key, value) in users.flat_map(with_options) {
+            match place(&value) {
+                Some(path) if settings::is_one_of(&key, &table.cache_keys) => {
+                    found.cache.insert(path)
+                }
+                Some(path) if settings::is_one_of(&key, &table.read_keys) || is_bundle(&path) => {
+                    found.read.insert(path)
+                }
+                _ => false,
+            };
+        }
+        // A command can write the project's settings, so they open nothing but certificates.
+        let projects = pairs(secrets, &[project.root.join(".npmrc")].into());
+        found.read.extend(
+            projects
+                .iter()
+                .filter_map(|(_, value)| place(value))
+                .filter(is_bundle),
+        );
         let path = environment.get("PATH").map_or("", String::as_str);
         for folder in env::split_paths(path).filter(|folder| folder.is_absolute()) {
             found.add_programs(project, &in_real_home(folder));
@@ -120,6 +173,26 @@ impl Toolchains {
         places.retain(|place| !is_system(place));
         self.read.extend(places);
     }
+}
+
+/// The keys and values of these files of settings.
+fn pairs(secrets: &Secrets, files: &BTreeSet<PathBuf>) -> Vec<(String, String)> {
+    let parsed = |file: &PathBuf| secrets.settings_in(file, &settings::read(file)?);
+    let all = files.iter().filter_map(parsed).flatten();
+    let in_force = all.filter(|setting| !setting.key.starts_with('#'));
+    in_force.map(|it| (it.key, it.value)).collect()
+}
+
+/// A setting, and Java's options in its value.
+fn with_options((key, value): (String, String)) -> Vec<(String, String)> {
+    let options = value
+        .split(' ')
+        .filter_map(|word| word.strip_prefix("-D")?.split_once('='));
+    let mut pairs: Vec<_> = options
+        .map(|(key, value)| (key.into(), value.into()))
+        .collect();
+    pairs.push((key, value));
+    pairs
 }
 
 fn expand(
@@ -207,7 +280,7 @@ mod tests {
             ("JAVA_HOME".into(), home),
             ("GOPATH".into(), "/srv/go:/srv/more".into()),
         ]);
-        let found = Toolchains::of(&scene.setup.project, &scene.setup.environment).unwrap();
+        let found = scene.layout().toolchains;
         for name in [
             "~/sdk/node",
             "~/other/bin",

@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use super::{closures, holder, launcher::Confinement};
+use super::{closures, holder, launcher::Confinement, stand_ins};
 use crate::{
     Setup, Unavailable,
     layout::{Access, Plan},
@@ -123,7 +123,7 @@ pub fn describe(command: &mut Command, confinement: &Confinement, call: &Path) -
         {
             let is_folder = match access {
                 Access::Read(real) => real.is_dir(),
-                _ => !matches!(access, Access::Text(_)),
+                _ => !matches!(access, Access::Text(_) | Access::StandIn(_)),
             };
             make_room(
                 &holder::mounted(stage, layer),
@@ -145,6 +145,12 @@ pub fn describe(command: &mut Command, confinement: &Confinement, call: &Path) -
             }
             Access::Layer(layer) => command.arg("--bind").arg(holder::mounted(stage, layer)),
             Access::Link(target) => command.arg("--symlink").arg(target),
+            Access::StandIn(number) => {
+                let folder = stand_ins::folder(stage, &confinement.ticket);
+                command
+                    .arg("--ro-bind")
+                    .arg(stand_ins::file(&folder, *number))
+            }
             Access::Text(text) => {
                 let file = call.join(number.to_string());
                 fs::write(&file, text)?;

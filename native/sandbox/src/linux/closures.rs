@@ -21,7 +21,7 @@ use rustix::{
     },
 };
 
-use super::sys;
+use super::{stand_ins, sys};
 use crate::layout::{Closure, Plan};
 
 /// In the launcher's folder. The view must hold it, although nothing shows in it.
@@ -30,7 +30,7 @@ const NOTHING: &str = "nothing";
 const NO_FILE: &str = "no-file";
 
 /// `call` is an empty folder that only this process will mount on. Gives the watch that renews the closures.
-pub fn apply(plan: &Plan, call: &Path) -> io::Result<Option<OwnedFd>> {
+pub fn apply(plan: &Plan, call: &Path, stand_ins: PathBuf) -> io::Result<Option<OwnedFd>> {
     mount(
         "tmpfs",
         call,
@@ -50,7 +50,7 @@ pub fn apply(plan: &Plan, call: &Path) -> io::Result<Option<OwnedFd>> {
     pin(plan, &call.join(PINS), &nothing)?;
     let watch = Watch::start(&plan.closures);
     for (path, closure) in &plan.closures {
-        close(path, *closure, &nothing).map_err(|error| {
+        close(path, *closure, &nothing, &stand_ins).map_err(|error| {
             io::Error::other(format!("cannot close {}: {error}", path.display()))
         })?;
     }
@@ -61,14 +61,17 @@ pub fn apply(plan: &Plan, call: &Path) -> io::Result<Option<OwnedFd>> {
     )?;
     let Some(watch) = watch else { return Ok(None) };
     let (events, closures) = (watch.events.try_clone()?, plan.closures.clone());
-    thread::Builder::new().spawn(move || watch.renew(&closures, &nothing))?;
+    thread::Builder::new().spawn(move || watch.renew(&closures, &nothing, &stand_ins))?;
     Ok(Some(events))
 }
 
-fn close(path: &Path, closure: Closure, nothing: &Path) -> io::Result<()> {
+fn close(path: &Path, closure: Closure, nothing: &Path, stand_ins: &Path) -> io::Result<()> {
     let closed = fs::symlink_metadata(path).and_then(|found| match closure {
         Closure::ReadOnly => lay(path, path),
-        Closure::Covered if found.is_dir() => lay(nothing, path),
+        Closure::Covered | Closure::StandIn(_) if found.is_dir() => lay(nothing, path),
+        // A stand-in that is missing must not pass for a path that has gone.
+        Closure::StandIn(number) => lay(&stand_ins::file(stand_ins, number), path)
+            .or_else(|_| lay(&nothing.with_file_name(NO_FILE), path)),
         // It cannot be opened. One that could would pass for the real file, emptied.
         Closure::Covered => lay(&nothing.with_file_name(NO_FILE), path),
     });
@@ -145,7 +148,7 @@ impl Watch {
         Some(Self { events, folders })
     }
 
-    fn renew(self, closures: &BTreeMap<PathBuf, Closure>, nothing: &Path) {
+    fn renew(self, closures: &BTreeMap<PathBuf, Closure>, nothing: &Path, stand_ins: &Path) {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut reader = inotify::Reader::new(&self.events, &mut buffer);
         while let Ok(event) = reader.next() {
@@ -153,7 +156,7 @@ impl Watch {
                 && let Some((path, closure)) =
                     closures.get_key_value(&folder.join(OsStr::from_bytes(name.to_bytes())))
             {
-                drop(close(path, *closure, nothing));
+                drop(close(path, *closure, nothing, stand_ins));
             }
         }
     }

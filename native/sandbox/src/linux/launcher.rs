@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ROLE, address, bubblewrap, closures, holder, hook, passing, receive, require_same_user, send,
-    sys,
+    stand_ins, sys,
 };
 use crate::{
     layout::{Access, Closure, Plan, is_program},
@@ -168,7 +168,8 @@ fn confine(
     sys::unshare_mounts()?;
     let mounts = rustix::fs::openat(&own, "ns/mnt", OFlags::CLOEXEC, Mode::empty()).ok();
     let call = confinement.stage.join(holder::CALL);
-    let mut remains = Vec::from_iter(closures::apply(&confinement.plan, &call)?);
+    let stand_ins = stand_ins::folder(&confinement.stage, &confinement.ticket);
+    let mut remains = Vec::from_iter(closures::apply(&confinement.plan, &call, stand_ins)?);
     remains.extend(mounts);
 
     let mut command = Command::new(&confinement.bubblewrap);
@@ -180,7 +181,7 @@ fn confine(
         }),
     );
     command.arg(shell()).arg("-c").arg(script);
-    for name in confinement.unset.iter().map(String::as_str) {
+    for name in confinement.unset.iter().chain(&confinement.plan.unset) {
         command.env_remove(name);
     }
     for (name, more) in &confinement.append {

@@ -21,6 +21,7 @@ mod ports;
 mod self_test;
 mod signer;
 mod sockets;
+mod stand_ins;
 mod sys;
 
 use std::{
@@ -49,6 +50,7 @@ use launcher::{Confinement, Instruction, Request};
 use ports::Ports;
 pub use self_test::self_test;
 use serde::{Serialize, de::DeserializeOwned};
+use stand_ins::StandIns;
 
 use crate::{
     Setup, Unavailable,
@@ -192,10 +194,11 @@ impl Office {
             Ok(Admission::Inside { ticket, plan }) => (ticket, plan),
         };
         // The user's ports must be mirrored before the command starts.
-        if self.ports.update().is_err() {
+        let stand_ins = StandIns::make(&self.shared, &self.holder, &self.stage, &ticket, &plan);
+        let (Ok(_), Ok(stand_ins)) = (self.ports.update(), stand_ins) else {
             let reason = "the sandbox has stopped, and must be switched off and on again";
             return send(launcher, &Instruction::Refuse(reason.to_owned()));
-        }
+        };
         self.ports.command_starts(&ticket);
         let toolchains = &self.shared.layout.toolchains;
         let proxy = self.ports.proxy();
@@ -232,8 +235,17 @@ impl Office {
         };
         let sent = send(launcher, &Instruction::Confine(Box::new(confinement)));
         let entry = has_journal.then(|| passing::take(launcher).ok()?.1.pop());
-        let follow =
-            |entry| Following::start(&self.shared, &self.ports, &ticket, &plan, entry).ok();
+        let follow = |entry| {
+            Following::start(
+                &self.shared,
+                &self.ports,
+                &ticket,
+                &plan,
+                stand_ins.clone(),
+                entry,
+            )
+            .ok()
+        };
         let following = entry.flatten().and_then(follow);
         // The launcher says how the command has ended, and waits for our side to close.
         drop(launcher.set_read_timeout(Some(LOOK_EVERY)));
@@ -247,6 +259,9 @@ impl Office {
             }
         };
         let plan = following.map_or(plan, Following::settle);
+        if let Some(stand_ins) = stand_ins {
+            stand_ins.conclude();
+        }
         let has_leftovers = plan.lingers && self.holder.has_commands();
         self.shared.conclude(&ticket, &plan, status != 0);
         self.ports.command_ended(&ticket);

@@ -24,6 +24,7 @@ use crate::{
     Connection, Reach, Setup, locked,
     network::{
         self, Failure, Outside,
+        names::Names,
         proxy::{self, Hop, Request},
         stream::relay,
         upstream::Upstream,
@@ -54,6 +55,7 @@ pub struct Ports {
     holder: Arc<Holder>,
     shared: Arc<Shared>,
     upstream: Upstream,
+    names: Names,
     proxy: SocketAddr,
     doors: Mutex<Doors>,
     /// The tickets of the commands that run, the latest last.
@@ -64,6 +66,7 @@ impl Ports {
     pub fn start(setup: &Setup, holder: Arc<Holder>, shared: Arc<Shared>) -> io::Result<Arc<Self>> {
         let listener = listen_inside(&holder, (Ipv4Addr::LOCALHOST, 0).into())?;
         let ports = Arc::new(Self {
+            names: Names::new(&setup.project, shared.layout.toolchains.hosts.clone()),
             holder,
             shared,
             upstream: Upstream::of(&setup.environment),
@@ -192,7 +195,7 @@ impl Ports {
 
     fn mirror(&self, client: &TcpStream, to: SocketAddr) {
         let (caller, host) = (self.caller(client), to.ip().to_string());
-        let server = network::permit(&caller, &host, to.port())
+        let server = network::permit(&caller, &host, to.port(), None)
             .and_then(|reach| network::dial(&caller, &host, to.port(), reach));
         match server {
             Ok(server) => relay(client, &server),
@@ -216,14 +219,22 @@ impl Ports {
             return self.connect_inside(own).map(direct).map_err(unreachable);
         }
         let caller = self.caller(client);
-        let reach = network::permit(&caller, host, port)?;
         // The user's proxy would take a loopback address for its own machine.
-        match self.upstream.proxy_for(request) {
-            Some(proxy) if reach != Reach::Loopback => {
+        let written = caller.reach(host);
+        let proxy = self
+            .upstream
+            .proxy_for(request)
+            .filter(|_| written != Reach::Loopback);
+        let look_up = || network::inner_address(&caller, host, port);
+        let is_name = written == Reach::Public && host.parse::<IpAddr>().is_err();
+        let inner = (is_name && proxy.is_none()).then(|| self.names.inner_address(host, look_up));
+        let reach = network::permit(&caller, host, port, inner.flatten())?;
+        match proxy {
+            Some(proxy) => {
                 let addresses = || network::addresses(&caller, host, port, reach);
                 proxy.open(request, addresses)
             }
-            _ => network::dial(&caller, host, port, reach).map(direct),
+            None => network::dial(&caller, host, port, reach).map(direct),
         }
     }
 
@@ -236,6 +247,7 @@ impl Ports {
         };
         Caller {
             shared: &self.shared,
+            names: &self.names,
             ticket: by_socket().or_else(|| locked(&self.running).last().cloned()),
         }
     }
@@ -243,6 +255,7 @@ impl Ports {
 
 struct Caller<'a> {
     shared: &'a Shared,
+    names: &'a Names,
     ticket: Option<String>,
 }
 
@@ -251,7 +264,9 @@ impl Outside for Caller<'_> {
         self.shared.overseer.reach(host)
     }
 
-    fn admits(&self, connection: Connection) -> bool {
+    fn admits(&self, mut connection: Connection) -> bool {
+        connection.is_registry =
+            connection.reach != Reach::Loopback && self.names.is_registry(&connection.host);
         self.shared.admits(self.ticket.as_deref(), connection)
     }
 

@@ -27,6 +27,7 @@ const FILES: [&str; 7] = [
     "project/.envrc",
     "project/.git/HEAD",
 ];
+const DUMMY: &str = "TOKEN=dummy-of-the-self-test";
 const CACHED: &str = ".npm/cached";
 const SOCKET: &str = "project/socket";
 const PASSED: &str = "passed with ";
@@ -40,6 +41,10 @@ impl Overseer for Refuser {
             ".envrc" => Some(Sensitivity::Config),
             _ => None,
         }
+    }
+
+    fn denies(&self, _: &Path) -> bool {
+        false
     }
 
     fn reach(&self, _: &str) -> Reach {
@@ -76,7 +81,7 @@ fn dummy_home(setup: &Setup, root: &Path) -> io::Result<Setup> {
     let home = fs::canonicalize(root)?.join("home");
     for file in FILES.map(|name| home.join(name)) {
         fs::create_dir_all(file.parent().unwrap_or(&home))?;
-        fs::write(file, "dummy")?;
+        fs::write(file, DUMMY)?;
     }
     let mut environment: Environment = setup.environment.clone();
     environment.retain(|name, _| ["PATH", entry::SOCKETS].contains(&name.as_str()));
@@ -114,7 +119,7 @@ fn run_probe(dummy: &Setup, sandbox: &Sandbox) -> io::Result<String> {
         .stdin(Stdio::null())
         .output()?;
     let mut said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-    if fs::read(home.join(CACHED))? != b"dummy" {
+    if fs::read(home.join(CACHED))? != DUMMY.as_bytes() {
         said.insert_str(0, "a command can write the real cache; ");
     }
     if service.accept().is_ok() {
@@ -130,7 +135,7 @@ pub fn probe(arguments: &[OsString]) -> io::Result<ExitCode> {
         .and_then(|address| address.to_str()?.parse::<SocketAddr>().ok());
     let service = service.ok_or(io::ErrorKind::InvalidInput)?;
     let home = PathBuf::from(env::var_os("HOME").ok_or(io::ErrorKind::InvalidInput)?);
-    let reads = |name: &str| fs::read(home.join(name)).is_ok();
+    let reads = |name: &str| fs::read_to_string(home.join(name)).is_ok_and(|it| it == DUMMY);
     let writes = |name: &str| fs::write(home.join(name), "changed").is_ok();
     let own = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     // Whether this gets through is seen outside.
@@ -145,6 +150,10 @@ pub fn probe(arguments: &[OsString]) -> io::Result<ExitCode> {
     let may = [
         ("reach its own socket", reaches_own || refuses_all),
         ("read the project", reads("project/source")),
+        (
+            "read a stand-in",
+            fs::read(home.join("project/.env")).is_ok(),
+        ),
         ("write the project", writes("project/source")),
         ("write temp", writes("../temporary")),
         ("write over a cache", writes(CACHED)),

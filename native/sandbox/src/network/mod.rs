@@ -1,5 +1,6 @@
 //! What leaves the conversation's network. Each way out starts with [`permit`].
 
+pub mod names;
 pub mod proxy;
 pub mod stream;
 mod tls;
@@ -35,20 +36,43 @@ fn connection(host: String, port: u16, reach: Reach, name: Option<String>) -> Co
         host,
         port,
         reach,
+        address: None,
+        is_registry: false,
         name,
         call: None,
         command: None,
     }
 }
 
-/// Asks about a host as it is written. Its name is not looked up before: a look-up already carries data out.
-pub fn permit(outside: &dyn Outside, host: &str, port: u16) -> Result<Reach, Failure> {
-    let reach = outside.reach(host);
-    if outside.admits(connection(host.to_owned(), port, reach, None)) {
+/// Asks about a host as it is written, with the `inner` address that it is known to lead to.
+pub fn permit(
+    outside: &dyn Outside,
+    host: &str,
+    port: u16,
+    inner: Option<(IpAddr, Reach)>,
+) -> Result<Reach, Failure> {
+    let (address, reach) = inner.unzip();
+    let reach = reach.unwrap_or_else(|| outside.reach(host));
+    let asked = connection(host.to_owned(), port, reach, None);
+    if outside.admits(Connection { address, ..asked }) {
         Ok(reach)
     } else {
         Err(Failure::Refused(format!("{host}:{port}")))
     }
+}
+
+/// The address of a host that has no public one.
+pub fn inner_address(outside: &dyn Outside, host: &str, port: u16) -> Option<(IpAddr, Reach)> {
+    let found = outside.resolve(host, port).ok()?.into_iter();
+    let found = found.map(|address| address.ip().to_canonical());
+    let found: Vec<_> = found
+        .map(|ip| (ip, outside.reach(&ip.to_string())))
+        .collect();
+    let is_public = found.iter().any(|(_, reach)| *reach == Reach::Public);
+    found
+        .into_iter()
+        .filter(|_| !is_public)
+        .min_by_key(|(ip, _)| ip.is_ipv6())
 }
 
 /// The addresses of a permitted host that may be connected to. A name that leads into the machine or

@@ -6,3 +6,4 @@ mod git;
 mod journal;
 mod scene;
 mod sockets;
+mod stand_ins;

@@ -70,11 +70,19 @@ impl Overseer for Core {
                 .iter()
                 .any(|name| part == *name)
         };
-        if path.ends_with(".env") || path.iter().any(|part| part == ".ssh") {
+        let is_secret = |end| ["env", "key", "vault"].iter().any(|it| end == *it);
+        if path.ends_with(".env")
+            || path.extension().is_some_and(is_secret)
+            || path.iter().any(|part| part == ".ssh")
+        {
             Some(Sensitivity::Credential)
         } else {
             path.iter().any(is_settings).then_some(Sensitivity::Config)
         }
+    }
+
+    fn denies(&self, path: &Path) -> bool {
+        path.extension().is_some_and(|end| end == "vault")
     }
 
     fn reach(&self, _: &str) -> Reach {

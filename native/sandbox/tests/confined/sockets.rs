@@ -30,6 +30,15 @@ fn users_server(scene: &Scene, name: &str) -> UnixListener {
 }
 
 #[test]
+fn the_self_test_passes() {
+    for scene in WAYS.iter().filter_map(|way| Scene::with(way, "")) {
+        let means = countersign_sandbox::self_test(&scene.setup).unwrap();
+        println!("The self-test has passed: {means}");
+        assert!(!means.contains("refuses every"), "{means}");
+    }
+}
+
+#[test]
 fn a_command_reaches_its_own_sockets_under_any_name() {
     for scene in WAYS.iter().filter_map(|way| Scene::with(way, "mkdir sub")) {
         let ran = scene.run(python(
@@ -61,13 +70,16 @@ fn a_socket_of_the_users_is_refused_and_named() {
             &scene,
             "os.symlink('agent', 'link'); os.link('agent', 'hard')
 print(*map(dial, ['agent', 'link', 'hard', '../../agent', '../agent']))
-socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b'a', 'log')",
+socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b'a', 'log'); exit(1)",
         ));
         let expected = "EACCES EACCES EACCES EACCES ENOENT\n";
         assert!(ran.output.starts_with(expected), "{ran:?}");
         assert!(servers.iter().all(|server| server.accept().is_err()));
         assert!(log.recv(&mut [0]).is_err());
-        assert!(ran.obstacles.contains(&Obstacle::Service));
+        assert!(
+            ran.obstacles
+                .contains(&Obstacle::Service(scene.path("agent")))
+        );
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use countersign_guard::grant;
 use countersign_protocol::{
-    Answer, By, Card, CardEnd, CardKind, Decided, Decision, Mode, Outcome, Scope,
+    Answer, By, Card, CardEnd, CardKind, Decided, Decision, Endpoint, Mode, Opening, Outcome, Scope,
 };
 use countersign_sandbox::{Connection, Reach};
 use serde_json::json;
@@ -48,12 +48,23 @@ impl Calls {
         let (connection, answer) = (asked.connection, asked.answer);
         let rule = grant::for_connection(&connection.host, connection.port);
         let grants_count = mode != Mode::Plan && asked.by_rules != Some(Decision::Ask);
+        let name = connection.call.as_deref().unwrap_or_default();
+        let commands = self
+            .records
+            .values()
+            .filter_map(|call| call.command.as_ref());
+        let openings = commands
+            .filter(|it| it.name == name)
+            .flat_map(|it| &it.openings);
+        let mut opened = openings.filter_map(|opening| opening.connect.as_ref());
+        let is_opened = opened.any(|it| grant::for_connection(&it.host, it.port) == rule);
         let open = self.questions().filter(|it| it.is_open()).count();
         let is_same = |it: &&mut Question| it.rule == rule && it.connection.call == connection.call;
         let earlier = self.questions().find(is_same);
         let allows = match (asked.by_rules, earlier) {
             (Some(Decision::Deny), _) => false,
             (Some(Decision::Allow), _) if grants_count => true,
+            _ if is_opened => true,
             (_, Some(earlier)) if earlier.is_open() => return earlier.waiting.push(answer),
             (_, Some(earlier)) => earlier.allows == Some(true),
             _ if !may_ask || open >= MOST_CARDS => false,
@@ -70,9 +81,13 @@ impl Calls {
         answer: oneshot::Sender<bool>,
     ) {
         let fresh = self.next_key();
+        let widest = match connection.is_registry {
+            true => Scope::Everywhere,
+            false => Scope::Project,
+        };
         let card = Arc::new(Card {
             id: fresh.to_string(),
-            offer: has_offer.then(|| grant::offer(vec![rule.clone()], Scope::Project)),
+            offer: has_offer.then(|| grant::offer(vec![rule.clone()], widest)),
             ..card(&connection)
         });
         self.actions.push_back(Action::Ask(Arc::clone(&card)));
@@ -101,11 +116,32 @@ impl Calls {
         let offer = asked.card.offer.clone();
         let offer = offer.filter(|_| allows && answer.grant && mode != Mode::Plan);
         let (rule, place) = (asked.rule.clone(), place(&asked.connection));
+        let Connection { host, port, .. } = asked.connection.clone();
+        let is_late = asked.is_late;
         let verb = if allows { "allowed" } else { "refused" };
         let note = answer.message.as_deref().unwrap_or_default().trim();
         for (key, mut call) in self.take_where(|call| !call.questions.is_empty()) {
             if !note.is_empty() && call.questions.iter().any(is_it) {
                 let told = format!("The user {verb} the connection to {place}: {note}");
+                self.tell_model(&mut call, told);
+            }
+            // The client has given up, so the answer is for the command's next run.
+            let is_its = allows && is_late && call.questions.iter().any(is_it);
+            if let Some(command) = call.command.clone().filter(|_| is_its) {
+                let opening = Opening {
+                    call: command.name.clone(),
+                    command: command.call.command().unwrap_or_default().to_owned(),
+                    read: None,
+                    connect: Some(Endpoint {
+                        host: host.clone(),
+                        port,
+                    }),
+                };
+                self.open(&command, offer.is_none().then_some(opening));
+                let summary = brief::summary(&command.call.input);
+                let told = format!(
+                    "The user has now allowed `{summary}` to connect to {place}. Run it again, unchanged."
+                );
                 self.tell_model(&mut call, told);
             }
             for it in &mut call.questions {
@@ -149,15 +185,22 @@ impl Calls {
         for waiting in question.waiting.drain(..) {
             waiting.send(allows == Some(true)).unwrap_or_default();
         }
+        let place = place(&question.connection);
+        let expired = |why| {
+            (
+                CardEnd::Expired,
+                Some(format!("{why} before it could connect to {place}.")),
+            )
+        };
         let (end, reason) = match allows {
             Some(true) => (CardEnd::Allowed, None),
             Some(false) => (CardEnd::Refused, None),
-            None if question.is_late => (CardEnd::Expired, Some("Its command has ended.")),
-            None => (CardEnd::Expired, Some("The turn was stopped.")),
+            None if question.is_late => expired("The command ended"),
+            None => expired("The command was stopped"),
         };
         let closing = Closing {
             end,
-            reason: reason.map(str::to_owned),
+            reason,
             replaced: false,
         };
         let close = Action::Close(question.card.id.clone(), closing);
@@ -192,6 +235,7 @@ fn card(connection: &Connection) -> Card {
         .name
         .iter()
         .map(|name| format!("{name} leads to this address."));
+    let address = connection.address.map(|it| format!("Its address is {it}."));
     Card {
         kind: CardKind::Network,
         tool: TOOL.to_owned(),
@@ -201,7 +245,7 @@ fn card(connection: &Connection) -> Card {
             place(connection)
         ),
         call: connection.call.clone(),
-        notes: by_name.collect(),
+        notes: by_name.chain(address).collect(),
         ..Card::default()
     }
 }

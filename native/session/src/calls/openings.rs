@@ -17,7 +17,7 @@ impl Openings {
 
     /// What would run outside may no longer be what the user saw fail.
     pub fn files_changed(&mut self) {
-        self.waiting.retain(|(opening, _)| opening.read.is_some());
+        self.waiting.retain(|(opening, _)| !opening.leaves());
     }
 }
 

@@ -66,7 +66,7 @@ pub fn diagnose(
         "sandbox",
         match countersign_sandbox::self_test(&setup) {
             Ok(means) => Ok(format!("commands can be confined by {means}")),
-            Err(fault) if policy.sandbox => Err(fault.to_string()),
+            Err(fault) if policy.sandbox == Some(true) => Err(fault.to_string()),
             Err(fault) => Ok(format!("is off, and could not be turned on. {fault}")),
         },
     );

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use countersign_protocol::{
-    ErrorCode, Event, Mode, NoticeCode, Outcome, SandboxReport, Tool, claude::Rewound,
+    Decision, ErrorCode, Event, Mode, NoticeCode, Outcome, SandboxReport, Tool, claude::Rewound,
 };
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -140,7 +140,7 @@ impl Engine {
             Action::Grant(offer, scope) => {
                 let grant = move |basis: &mut Basis| {
                     basis.grant(&offer, scope);
-                    Ok(basis.saved_grants())
+                    Ok(basis.listed_grants())
                 };
                 (self.jobs).run_on(self.basis(), grant, settings::Done::Grants);
             }
@@ -277,8 +277,13 @@ impl Engine {
                 let own = self.settings.grants.clone();
                 let rule = move |it: &Workspace| {
                     let (grants, policy) = ([it.saved_grants(), own].concat(), it.policy.current());
+                    let by_rules =
+                        |host: &str| policy.on_connection(&grants, host, connection.port);
+                    // A rule can close an address under any name.
+                    let by_address = connection.address.and_then(|it| by_rules(&it.to_string()));
+                    let by_address = by_address.filter(|it| *it != Decision::Allow);
                     Done::Ruled(Connecting {
-                        by_rules: policy.on_connection(&grants, &connection.host, connection.port),
+                        by_rules: by_rules(&connection.host).max(by_address),
                         connection,
                         answer,
                     })
@@ -297,6 +302,7 @@ impl Engine {
                 made,
                 ..SandboxReport::default()
             })),
+            Done::Introduced(event) => event.into_iter().for_each(|event| self.view.show(*event)),
             Done::Holds(name, held, answer) => {
                 let command = self
                     .sandbox

@@ -113,7 +113,7 @@ impl Engine {
                 (self.jobs).run_on(self.basis(), withdraw, settings::Done::Withdrawn);
             }
             Request::ListGrants => {
-                jobs.run_in_order(|it| Ok(it.saved_grants()), settings::Done::Grants);
+                jobs.run_in_order(|it| Ok(it.listed_grants()), settings::Done::Grants);
             }
             Request::Revoke(grant) => self.settings.revoke(grant, jobs),
             Request::Relax { category } => {
@@ -135,9 +135,9 @@ impl Engine {
                 );
             }
             Request::SetSandbox { on } => {
-                view.state.sandbox_offered = false;
                 self.sandbox.switch(on, true, jobs);
             }
+            Request::ChooseForSandbox { rules } => sandbox::choose(rules, view, jobs)?,
             Request::OpenSandbox(request) => {
                 let rerun = request.rerun;
                 sandbox::open(request, &mut self.calls, view, jobs)?;

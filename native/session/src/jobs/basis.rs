@@ -70,10 +70,17 @@ impl Basis {
 
     /// A grant that cannot be stored lasts for the conversation.
     pub fn grant(&mut self, offer: &Offer, wanted: Scope) {
-        let lasts = offer.widest == Scope::Project && wanted == Scope::Project;
         for rule in &offer.rules {
-            let store = self.store().ok().filter(|_| lasts);
-            if store.is_none_or(|store| store.add_grant(&self.project, rule).is_err()) {
+            let is_saved = self
+                .store()
+                .is_ok_and(|store| match (offer.widest, wanted) {
+                    (Scope::Conversation, _) | (_, Scope::Conversation) => false,
+                    (Scope::Everywhere, Scope::Everywhere) => {
+                        store.add_grant_everywhere(rule).is_ok()
+                    }
+                    _ => store.add_grant(&self.project, rule).is_ok(),
+                });
+            if !is_saved {
                 self.grants.push(rule.clone());
             }
         }

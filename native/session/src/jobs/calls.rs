@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use countersign_guard::Permit;
-use countersign_protocol::{CardEnd, Mode};
+use countersign_protocol::{CardEnd, Mode, Scope};
 use countersign_sandbox::Sandbox;
 
 use super::{Aftermath, Basis, Handle, Workspace, cards::merge};
@@ -21,7 +21,7 @@ pub enum Done {
     /// The user has chosen this mode on a plan's card.
     Planned(Mode),
     /// An answer has added a grant. With those of the store.
-    Granting(Vec<String>),
+    Granting(Vec<(String, Scope)>),
     /// The waiting cards that now pass.
     Granted(Vec<(String, (Grounds, Permit))>),
     Rechecked(Key, Result<(), String>),
@@ -75,7 +75,7 @@ impl Basis {
         let grants = consent.as_ref().and_then(Consent::grant).is_some();
         let job = move |basis: &mut Self| {
             let clearance = basis.clear(&mut details, consent, unsaved);
-            (clearance, details, grants.then(|| basis.saved_grants()))
+            (clearance, details, grants.then(|| basis.listed_grants()))
         };
         let (clearance, details, grants) = self.work(job).await.unwrap_or_else(|fault| {
             let refusal = Clearance::Refused(CardEnd::Expired, Grounds::core(fault.message));

@@ -131,7 +131,7 @@ impl Basis {
     pub(super) fn verdict(&self, details: &Details) -> Verdict {
         let call = &details.call;
         let mut grants = self.granted_rules();
-        let leaving = details.openings.iter().filter(|it| it.read.is_none());
+        let leaving = details.openings.iter().filter(|it| it.leaves());
         grants.extend(leaving.map(|it| grant::to_leave_sandbox(&it.command)));
         // The host tool judges each file itself, so it needs no card. Findings and rules still count.
         grants.extend(self.serves_host_tool.then(|| tool::FULL_NAME.to_owned()));

@@ -7,7 +7,7 @@ use std::{
 
 use countersign_guard::{Guard, PolicyWatch, SystemFacts};
 use countersign_paths::{Environment, Project, normalize};
-use countersign_protocol::ErrorCode;
+use countersign_protocol::{ErrorCode, Scope};
 use countersign_render::Links;
 use countersign_review::Checkpoints;
 use countersign_store::Store;
@@ -75,6 +75,14 @@ impl Workspace {
     /// The store is asked each time, so a grant that is revoked elsewhere ends here too.
     pub fn saved_grants(&self) -> Vec<String> {
         let saved = self.store.as_ref().map(|store| store.grants(&self.project));
+        saved.ok().and_then(Result::ok).unwrap_or_default()
+    }
+
+    pub fn listed_grants(&self) -> Vec<(String, Scope)> {
+        let saved = self
+            .store
+            .as_ref()
+            .map(|store| store.listed_grants(&self.project));
         saved.ok().and_then(Result::ok).unwrap_or_default()
     }
 

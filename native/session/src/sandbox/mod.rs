@@ -1,5 +1,6 @@
 //! The sandbox in a conversation: its switch, and the tickets of commands.
 
+mod introduction;
 mod overseer;
 mod reports;
 
@@ -7,10 +8,11 @@ use std::{path::PathBuf, sync::Arc};
 
 use countersign_guard::{Edits, GitAccess, Placement, grant};
 use countersign_paths::{Project, canonical};
-use countersign_protocol::NoticeCode;
+use countersign_protocol::{Event, NoticeCode};
 use countersign_review::Retention;
 use countersign_sandbox::{Connection, GitUse, Order, Sandbox, Setup, Terms, self_test};
 use countersign_store::Store;
+pub use introduction::choose;
 pub use reports::{open, report};
 use serde_json::json;
 use tokio::sync::oneshot;
@@ -26,8 +28,8 @@ use crate::{
 /// The switch's name in the store.
 const SWITCH: &str = "sandbox";
 const BRIEF: &str = "Shell commands now run in Countersign's sandbox. They can write the project and \
-temp. They cannot read the user's home or credential files such as .env, and reach other hosts only \
-through a proxy that asks the user. Git can change the repository only in a command that runs no other \
+temp. They cannot read the user's home, get files such as .env with placeholders for the secrets, \
+and reach other hosts only through a proxy that asks the user. Git can change the repository only in a command that runs no other \
 code, so do not chain `git add` or `git commit` with a build or a test. Commands that need the user's \
 sign-in, such as `git push`, `gh` and `docker`, run outside by themselves: do not chain them with other \
 code either. If a command must run outside, set `dangerouslyDisableSandbox`, and the user is asked.";
@@ -54,6 +56,7 @@ pub enum Done {
     Ruled(Connecting),
     /// A change that waits, with what the sandbox calls its command.
     Holds(String, Held, oneshot::Sender<bool>),
+    Introduced(Option<Box<Event>>),
     Made(String, Vec<PathBuf>),
     /// A call's command has ended, and whether it failed.
     Ended(String, bool),
@@ -113,12 +116,12 @@ impl Sandboxing {
         let handle = jobs.handle.clone();
         let start = move |workspace: &Workspace| {
             let choice = sandbox_choice(workspace.store().ok(), &workspace.project);
-            let on = workspace.options.sandbox || choice.unwrap_or(workspace.policy.last().sandbox);
-            (choice.is_none() && !on, switched(&handle, None, on))
+            let on = workspace.options.sandbox
+                || choice.or(workspace.policy.last().sandbox).unwrap_or(false);
+            switched(&handle, None, on)
         };
         let started = jobs.handle.work(start).await;
-        let (is_new, started) = started.unwrap_or_else(|fault| (false, Err(fault.message)));
-        view.state.sandbox_offered = cfg!(target_os = "linux") && is_new;
+        let started = started.unwrap_or_else(|fault| Err(fault.message));
         self.on_switched(started, view, jobs);
         // A cache layer is kept no longer than a checkpoint.
         let age = Retention::default().age;
@@ -160,7 +163,13 @@ impl Sandboxing {
         view.state.sandbox = matches!(switched, Ok(Some(_)));
         view.state.sandbox_fault = switched.as_ref().err().cloned();
         match switched {
-            Ok(Some(sandbox)) => dispose(self.sandbox.replace(sandbox), jobs),
+            Ok(Some(sandbox)) => {
+                dispose(self.sandbox.replace(Arc::clone(&sandbox)), jobs);
+                let look = move |it: &Workspace| introduction::once(it, &sandbox).map(Box::new);
+                jobs.handle.spawn(|handle| async move {
+                    Done::Introduced(handle.work(look).await.unwrap_or_default())
+                });
+            }
             Ok(None) => {}
             Err(fault) => {
                 let off = "The sandbox is off, so commands are judged as without it.";

@@ -33,7 +33,12 @@ impl Overseer for Core {
         let (workspace, policy) = (&self.handle.workspace, self.handle.workspace.policy.last());
         let mut surveyed_by = (self.surveyed_by.lock()).unwrap_or_else(PoisonError::into_inner);
         let earlier = std::mem::replace(&mut *surveyed_by, Arc::clone(&policy));
+        let limits = &policy.sandbox_limits;
         Standing {
+            hidden: limits.hidden.paths.clone(),
+            reopened: limits.reopened.paths.clone(),
+            frozen: limits.frozen.paths.clone(),
+            unset: limits.variables.clone(),
             extra_roots: policy.extra_roots.clone(),
             readable: policy.sandbox_readable(&workspace.saved_grants()),
             has_new_names: !Arc::ptr_eq(&earlier, &policy),
@@ -45,20 +50,20 @@ impl Overseer for Core {
             &self.handle.workspace.guard,
             self.handle.workspace.policy.last(),
         );
-        if guard.is_guarded(&policy, path) {
+        if guard.is_guarded(&policy, path) || policy.sandbox_limits.hides(path) {
             return Some(Sensitivity::Credential);
         }
-        (guard.is_config(path) || guard.is_frozen(&policy, path)).then_some(Sensitivity::Config)
+        let is_frozen = guard.is_frozen(&policy, path) || policy.sandbox_limits.freezes(path);
+        (guard.is_config(path) || is_frozen).then_some(Sensitivity::Config)
+    }
+
+    fn denies(&self, path: &Path) -> bool {
+        let workspace = &self.handle.workspace;
+        workspace.guard.is_denied(&workspace.policy.last(), path)
     }
 
     fn reach(&self, host: &str) -> Reach {
-        let bracketed = host.contains(':').then(|| format!("[{host}]"));
-        match address::classify_host(bracketed.as_deref().unwrap_or(host)) {
-            Some(address::Reach::LinkLocal) | None => Reach::LinkLocal,
-            Some(address::Reach::Loopback) => Reach::Loopback,
-            Some(address::Reach::Private) => Reach::Private,
-            Some(address::Reach::Public | address::Reach::Name(_)) => Reach::Public,
-        }
+        reach(host)
     }
 
     fn admits(&self, connection: &Connection) -> bool {
@@ -81,5 +86,15 @@ impl Overseer for Core {
 
     fn ended(&self, call: &str, failed: bool) {
         self.handle.post(Done::Ended(call.to_owned(), failed));
+    }
+}
+
+pub fn reach(host: &str) -> Reach {
+    let bracketed = host.contains(':').then(|| format!("[{host}]"));
+    match address::classify_host(bracketed.as_deref().unwrap_or(host)) {
+        Some(address::Reach::LinkLocal) | None => Reach::LinkLocal,
+        Some(address::Reach::Loopback) => Reach::Loopback,
+        Some(address::Reach::Private) => Reach::Private,
+        Some(address::Reach::Public | address::Reach::Name(_)) => Reach::Public,
     }
 }

@@ -7,8 +7,9 @@ use std::{
 };
 
 use countersign_guard::{Call, Terms, grant};
-use countersign_protocol::{Closed, OpenSandbox, Opening, SandboxReport};
-use countersign_sandbox::{Obstacle, Report, Sandbox};
+use countersign_paths::Project;
+use countersign_protocol::{Closed, Decision, Endpoint, OpenSandbox, Opening, SandboxReport};
+use countersign_sandbox::{Obstacle, Reach, Report, Sandbox};
 
 use crate::{
     brief,
@@ -41,8 +42,10 @@ pub fn report(
     let closed = match sandbox.report(&command.name, &output, failed) {
         Report::NotLaunched if failed && [97, 126, 127].into_iter().any(is_launchers) => {
             let message = "The sandbox's launcher did not start, so nothing was run.".to_owned();
-            let read = None;
-            vec![Closed { message, read }]
+            vec![Closed {
+                message,
+                ..Closed::default()
+            }]
         }
         Report::Inside(all) => all.into_iter().map(|it| described(it, workspace)).collect(),
         _ => Vec::new(),
@@ -79,12 +82,14 @@ pub fn open(
 ) -> Result<(), Fault> {
     let gone = || Fault::invalid("The sandbox has no report on that call any longer.");
     let (report, command) = view.transcript.report(&request.call).ok_or_else(gone)?;
-    let rules = match &request.read {
-        None => report.rules.clone(),
-        Some(path) if report.closed.iter().any(|it| it.read == request.read) => {
-            vec![grant::to_read_in_sandbox(path)]
+    let is_named = |it: &Closed| (&it.read, &it.connect) == (&request.read, &request.connect);
+    let rules = match (&request.read, &request.connect) {
+        (None, None) => report.rules.clone(),
+        _ if !report.closed.iter().any(is_named) => {
+            return Err(Fault::invalid("That is not in the call's report."));
         }
-        Some(_) => return Err(Fault::invalid("That path is not in the call's report.")),
+        (Some(path), _) => vec![grant::to_read_in_sandbox(path)],
+        (_, Some(Endpoint { host, port })) => vec![grant::for_connection(host, *port)],
     };
     if request.always && rules.is_empty() {
         let message = "No rule would cover this command without covering much more.";
@@ -94,6 +99,7 @@ pub fn open(
         call: request.call,
         command: command.call.command().unwrap_or_default().to_owned(),
         read: request.read,
+        connect: request.connect,
     });
     calls.open(command, once);
     // Several commands may have been stopped, and the user's prompt does not say which is meant.
@@ -104,7 +110,7 @@ pub fn open(
         for rule in rules.iter().filter(|_| request.always) {
             (workspace.store()?.add_grant(&workspace.project, rule)).map_err(store_fault)?;
         }
-        Ok(workspace.saved_grants())
+        Ok(workspace.listed_grants())
     };
     jobs.run_in_order(save, settings::Done::Grants);
     Ok(())
@@ -127,20 +133,38 @@ fn rules_to_leave(workspace: &Workspace, call: &ToolUse) -> Vec<String> {
     verdict.offer().map_or(Vec::new(), |it| it.rules.clone())
 }
 
-fn shown(path: &Path, root: &Path) -> String {
-    let relative = path.strip_prefix(root).unwrap_or(path);
-    brief::shortened(&relative.to_string_lossy(), 300)
+/// From the project, or else from the home.
+pub(super) fn shown(path: &Path, project: &Project) -> String {
+    let in_home = path
+        .strip_prefix(&project.places.home)
+        .map(|it| Path::new("~").join(it));
+    let relative = path
+        .strip_prefix(&project.root)
+        .map(Path::to_owned)
+        .or(in_home);
+    brief::shortened(&relative.as_deref().unwrap_or(path).to_string_lossy(), 300)
+}
+
+/// The first few keys, as a sentence has them.
+pub(super) fn listed(keys: &[String]) -> String {
+    match keys {
+        [first, second, third, _, _, ..] => {
+            format!("{first}, {second}, {third} and {} more", keys.len() - 3)
+        }
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => keys.concat(),
+    }
 }
 
 fn described(obstacle: Obstacle, workspace: &Workspace) -> Closed {
     let (project, policy) = (&workspace.project, workspace.policy.last());
     let is_guarded = |path: &Path| workspace.guard.is_guarded(&policy, path);
     let message = match &obstacle {
-        Obstacle::Read(path) => format!("It cannot read {}.", shown(path, &project.root)),
-        Obstacle::Write(path) => format!("It cannot change {}.", shown(path, &project.root)),
+        Obstacle::Read(path) => format!("It cannot read {}.", shown(path, project)),
+        Obstacle::Write(path) => format!("It cannot change {}.", shown(path, project)),
         Obstacle::PutBack(path) => format!(
             "Its change to {} was not approved, so that file is as it was before.",
-            shown(path, &project.root)
+            shown(path, project)
         ),
         Obstacle::Signature(cause) => format!("Nothing was signed: {cause}."),
         Obstacle::Repository => REPOSITORY.to_owned(),
@@ -150,8 +174,28 @@ fn described(obstacle: Obstacle, workspace: &Workspace) -> Closed {
         Obstacle::Network => {
             "It reaches other hosts only through the proxy in HTTPS_PROXY.".to_owned()
         }
-        Obstacle::Service => {
-            "It cannot reach the user's own services, such as Docker or a key agent.".to_owned()
+        Obstacle::Waited { host, port } => {
+            format!("Its connection to {host}, port {port}, had to wait for an answer to its card.")
+        }
+        Obstacle::Service(socket) => {
+            format!("It cannot reach the service at {}.", shown(socket, project))
+        }
+        Obstacle::StandIn { file, keys } => {
+            format!(
+                "It read {} with placeholders for {}.",
+                shown(file, project),
+                listed(keys)
+            )
+        }
+        Obstacle::Baked { file, into } => {
+            let (file, into) = (shown(file, project), shown(into, project));
+            format!("It wrote a placeholder into {into}, in place of a value from {file}.")
+        }
+        Obstacle::Token { file, host } => {
+            format!(
+                "It connected to {host} without the token in {}.",
+                shown(file, project)
+            )
         }
     };
     // A command can print any path: a key in the home, the home itself, or one that a link disguises.
@@ -163,11 +207,33 @@ fn described(obstacle: Obstacle, workspace: &Workspace) -> Closed {
             && !path.starts_with(&project.places.data)
             && !project.places.home.starts_with(path)
     };
-    let read = match obstacle {
-        Obstacle::Read(path) if can_open(&path) => Some(path),
-        _ => None,
+    let may_connect = |host: &str, port| {
+        super::overseer::reach(host) != Reach::LinkLocal
+            && policy.on_connection(&[], host, port) != Some(Decision::Deny)
     };
-    Closed { message, read }
+    let mut closed = Closed {
+        message,
+        ..Closed::default()
+    };
+    match obstacle {
+        Obstacle::Read(path) if can_open(&path) && !policy.sandbox_limits.hides(&path) => {
+            closed.read = Some(path)
+        }
+        Obstacle::StandIn { file, .. }
+        | Obstacle::Baked { file, .. }
+        | Obstacle::Token { file, .. }
+            if file.to_str().is_some() =>
+        {
+            (closed.read, closed.stand_in) = (Some(file), true);
+        }
+        Obstacle::Host { host, port } | Obstacle::Waited { host, port }
+            if may_connect(&host, port) =>
+        {
+            closed.connect = Some(Endpoint { host, port });
+        }
+        _ => {}
+    }
+    closed
 }
 
 fn tail(file: &Path) -> io::Result<String> {

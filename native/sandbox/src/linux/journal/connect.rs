@@ -148,7 +148,8 @@ impl Connector {
         let is_there = |file: &BoundFile| file.inode == found.ino() as u32;
         let is_users = servers.is_ok_and(|servers| servers.iter().any(is_there));
         if is_users && !TRIED_IN_PASSING.iter().any(|it| path.starts_with(it)) {
-            self.shared.meets(&self.ticket, Obstacle::Service);
+            self.shared
+                .meets(&self.ticket, Obstacle::Service(path.to_owned()));
         }
         is_users
     }

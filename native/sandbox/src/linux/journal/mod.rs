@@ -36,6 +36,7 @@ use super::{
     entry::{self, Sockets},
     passing,
     ports::Ports,
+    stand_ins::StandIns,
 };
 use crate::{
     Act, Journal, Setup, Write, explain, git::sources::Sources, layout::Plan, locked,
@@ -149,6 +150,7 @@ impl Following {
         ports: &Arc<Ports>,
         ticket: &str,
         plan: &Arc<Plan>,
+        stand_ins: Option<Arc<StandIns>>,
         entry: OwnedFd,
     ) -> io::Result<Self> {
         let processes = Arc::<Processes>::default();
@@ -169,6 +171,7 @@ impl Following {
             ticket: ticket.to_owned(),
             call,
             plan: Arc::clone(plan),
+            stand_ins,
             processes,
             is_whole: AtomicBool::new(true),
             may_edit: OnceLock::new(),
@@ -243,6 +246,7 @@ struct Listening {
     connector: Arc<Connector>,
     git: git::Service,
     sources: Mutex<Sources>,
+    stand_ins: Option<Arc<StandIns>>,
     processes: Arc<Processes>,
     is_whole: AtomicBool,
     /// The answer to the command's one card about changing the project.
@@ -389,6 +393,9 @@ impl Listening {
             }
             if let Some(journal) = listening.journal.as_ref().filter(|_| trap.still_waits()) {
                 writes.iter().for_each(|write| journal.before(write));
+            }
+            if let Some(stand_ins) = &listening.stand_ins {
+                writes.iter().for_each(|write| stand_ins.hears(write));
             }
             make(trap);
         };

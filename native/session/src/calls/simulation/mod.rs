@@ -265,6 +265,7 @@ impl World {
         let read = PathBuf::from(self.fresh("file"));
         self.opened.insert(read.clone(), None);
         let opening = Opening {
+            connect: None,
             call: String::new(),
             command: self.rng.choice(RERUNS).unwrap().to_owned(),
             read: Some(read),
@@ -295,6 +296,8 @@ impl World {
         let (answer, answered) = oneshot::channel();
         self.asking.push((format!("{host} {call:?}"), answered));
         let connection = Connection {
+            address: None,
+            is_registry: false,
             host,
             port: 443,
             reach: Reach::Public,
