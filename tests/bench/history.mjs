@@ -20,11 +20,12 @@ async function formatted(count) {
   const fixture = { files: { ...files, format: "#!/bin/sh\nsed -i 's/  / /' src/*\n" }, script: [bash("./format")], cards: "allow", executable: COUNTERSIGN };
   const { host, scratch } = await converse({ after: (cleanup) => cleanups.push(cleanup) }, fixture);
   const { turn } = (await host.turn()).at(-1);
+  const shown = host.all("change").map(({ id }) => id);
   host.send("review", { turn, outline: true });
   assert.equal((await host.next("review")).files.length, count);
   return async (index) => {
     const start = performance.now();
-    host.send("mark_reviewed", { turn, path: scratch.path(`src/${index}.rs`), reviewed: true, brief: true });
+    host.send("mark_reviewed", { turn, path: scratch.path(`src/${index}.rs`), reviewed: true, shown });
     const { files } = await host.next("review");
     assert.ok(files.length === 1 && files[0].reviewed);
     return performance.now() - start;

@@ -59,7 +59,7 @@ test("what another conversation writes during a slow command stays, and a mark i
   scratch.write({ "~/go": "" });
   await host.seen("turn_end");
 
-  host.send("mark_reviewed", { turn, path: scratch.path("a.txt"), reviewed: true, shown, brief: true });
+  host.send("mark_reviewed", { turn, path: scratch.path("a.txt"), reviewed: true, shown });
   assert.deepEqual((await host.next("review")).files.map(({ reviewed }) => reviewed), [false]);
   await reverse(host, "undo", { turn });
   assert.deepEqual([scratch.exists("a.txt"), scratch.exists("b.txt")], [false, true]);

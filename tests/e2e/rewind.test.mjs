@@ -90,7 +90,7 @@ test("a rewind that cannot be done changes nothing, and one to a steering prompt
   assert.match((await host.next("error")).message, /no prompt nonsense/);
   scratch.write({ "a.txt": "mine\n" });
   host.send("rewind", { prompt: idOf(host, "JOB-1"), files: true });
-  assert.match((await host.next("error", { code: "conflict" })).message, /a\.txt/);
+  assert.deepEqual((await host.next("conflict")).clashes.map(({ path }) => path), [scratch.path("a.txt")]);
   assert.deepEqual([scratch.read("a.txt"), scratch.read("b.txt")], ["mine\n", "two\n"]);
   assert.deepEqual(await prompts(host), ["JOB-1", "STEER-1"]);
 

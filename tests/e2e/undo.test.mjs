@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { appendFileSync, chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
+import { appendFileSync, chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync, truncateSync } from "node:fs";
 import { join, relative } from "node:path";
 import { test } from "node:test";
 
@@ -159,15 +159,16 @@ test("a background command's change comes when it exits, without the user's save
 test("a destructive card names what could not be brought back, and a commit's what nobody reviewed", async (t) => {
   const { host, scratch } = await converse(t, {
     git: true,
-    files: { ".gitignore": "*.db\n.env\n", "data/rows.db": "rows", "data/.env": "A=1", "data/kept": "", carded: "a\n" },
+    files: { ".gitignore": "*.db\n.env\n", "data/rows.db": "rows", "data/.env": "A=1", "data/huge.db": "", "data/kept": "", carded: "a\n" },
     script: [edit("carded", "a", "b"), bash("touch one two"), "Done.", bash("rm -r data"), bash("git add . && git commit -m x")],
     cards: ({ input }) => (/^(rm|git)/.test(input.command) ? "deny" : "allow"),
   });
+  truncateSync(scratch.path("data/huge.db"), 257 << 20);
   const { turn } = (await host.turn()).at(-1);
-  host.send("mark_reviewed", { turn, path: scratch.path("one"), reviewed: true });
+  host.send("mark_reviewed", { turn, path: scratch.path("one"), reviewed: true, shown: [host.all("change").at(-1).id] });
   await host.turn();
   const [removal, commit] = host.all("card").slice(-2);
-  assert.deepEqual(names(scratch, removal.unrecoverable), ["data/.env"]);
+  assert.deepEqual(names(scratch, removal.unrecoverable), ["data/huge.db"]);
   assert.deepEqual(names(scratch, commit.unreviewed), ["two"]);
 });
 

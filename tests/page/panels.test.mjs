@@ -20,6 +20,7 @@ const review = (fields, turn = 3) => {
     kind: "modified",
     reviewed: false,
     undone: false,
+    extent: "nothing",
     changes: [7],
     hunks: [hunk(0), hunk(1)],
     ...fields,
@@ -71,7 +72,7 @@ test("the review shows hunks at their lines, undoes by hunk and file, and marks 
   assert.equal(await page.getByRole("alert").innerText(), "a.rs was changed again.");
 
   await page.getByLabel("Reviewed").check();
-  assert.deepEqual(await next("mark_reviewed"), { turn: 3, path, reviewed: true, shown: [7], brief: true });
+  assert.deepEqual(await next("mark_reviewed"), { turn: 3, path, reviewed: true, shown: [7] });
   await emit(review({ reviewed: true }));
   assert.ok(await page.isVisible("text=1 of 1 file reviewed"));
 });
@@ -79,6 +80,8 @@ test("the review shows hunks at their lines, undoes by hunk and file, and marks 
 test("a change that comes after its turn ended is still summed up, and earlier turns can be reviewed", async (t) => {
   const { page, emit, next } = await stage(t);
   await emit(TURN, { type: "turn_end", turn: 4 }, { type: "change", id: 8, turn: 4, paths: [path, `${PROJECT}/b`] });
+  assert.deepEqual((await next("tally")).turns, [3, 4]);
+  await emit({ type: "tally", turn: 4, tally: { files: 2, ignored: 0, extent: "nothing", standing: 2, names: [] } });
   assert.match(await page.innerText("[data-turn='4']"), /2 files changed/);
   await page.getByRole("button", { name: "Review changes" }).click();
   await page.getByRole("combobox", { name: "Changes of" }).selectOption("turn 3");

@@ -86,3 +86,105 @@ test("the commit card opens the review and follows it, and a conflict shows its 
   assert.deepEqual(["a", "b", "db.sqlite3"].map((name) => scratch.read(name)), ["mine\n", "b\n", "rows\n"]);
   assert.match(await page.locator(".entries [data-notice]").last().textContent(), /a is left as it is, since the same lines/);
 });
+
+const turns = async (page, host, ...texts) => {
+  for (const text of texts) {
+    await prompt(page, text);
+    await host.next("turn_end");
+  }
+};
+
+test("Redo brings back just the file, the call or the hunk that it stands beside", async (t) => {
+  const script = [edit("a.txt", "one", "ONE"), bash("touch made"), "Done.", edit("a.txt", "two", "TWO"), "Done."];
+  const { page, host, scratch } = await live(t, await sharedBrowser(), { script, files: { "a.txt": TEXT }, mode: "acceptEdits" });
+  const holds = async (words, made) => {
+    await host.next("redone");
+    assert.deepEqual([scratch.read("a.txt").match(/ONE|TWO/g) ?? [], scratch.exists("made")], [words, made]);
+  };
+  await turns(page, host, "First.", "Second.");
+  const [first, second] = [0, 1].map((index) => page.locator("[data-turn]").nth(index));
+  for (const turn of [first, second]) {
+    await confirm(turn, "Undo turn");
+    await turn.getByText("Undone").waitFor();
+  }
+  await page.locator("[data-change]:has-text('made')").getByRole("button", { name: "Redo" }).click();
+  await holds([], true);
+
+  await first.getByRole("button", { name: "Review" }).click();
+  const file = page.locator("[data-file='a.txt']");
+  await file.locator(".review-head").getByRole("button", { name: "Redo" }).click();
+  await holds(["ONE"], true);
+
+  await page.getByLabel("Changes of", { exact: true }).selectOption("conversation");
+  await file.getByRole("button", { name: "Redo hunk" }).click();
+  await holds(["ONE", "TWO"], true);
+});
+
+test("a turn's row, its review, the commit card and Rewind count alike, and the user's code comes first", async (t) => {
+  const work = [edit("old.txt", "one", "ONE"), bash("git mv old.txt new.txt"), bash("echo 1 > Cargo.lock; touch brief"), bash("rm brief")];
+  const script = [...work, "Done.", bash("git add -A && git commit -m Change")];
+  const cards = ({ input }) => (/commit/.test(input.command) ? undefined : "allow");
+  const { page, host } = await live(t, await sharedBrowser(), { script, files: { "old.txt": TEXT }, mode: "acceptEdits", cards, git: true });
+  await turns(page, host, "Work.");
+  await page.locator("[data-turn]").getByText(/2 files changed\s*\+2\s*−1/).waitFor();
+  await page.click("[data-turn] >> text=Review");
+  await page.getByText("0 of 2 files reviewed").waitFor();
+  assert.deepEqual(await page.locator(".review-name").allInnerTexts().then((all) => all.map((text) => text.replace(/\s|[+−]\d/g, ""))), [
+    "old.txt→new.txtMoved",
+    "Cargo.lockNewGenerated",
+  ]);
+  assert.deepEqual(await page.locator(".review-head [aria-expanded]").evaluateAll((all) => all.map((it) => it.ariaExpanded)), ["true", "false"]);
+  await prompt(page, "/rewind");
+  await page.getByRole("button", { name: "Rewind with 2 files" }).waitFor();
+
+  await prompt(page, "Commit.");
+  await page.locator("[data-stakes=unreviewed]").getByText("in 2 files").waitFor();
+});
+
+test("a row says what its undo will do in git, and the commit card what git still holds of an undone file", async (t) => {
+  const script = [bash("echo new > a; git add a"), "Done.", bash("git commit -qm Change"), "Done."];
+  const cards = ({ input }) => (/commit/.test(input.command) ? undefined : "allow");
+  const { page, host, scratch } = await live(t, await sharedBrowser(), { script, files: { a: "a\n" }, cards, git: true });
+  await turns(page, host, "Stage.");
+  await page.click("[data-turn] >> text=Review");
+  await page.locator("[data-file=a]").getByLabel("Reviewed").check();
+  await confirm(page.locator("[data-file=a]"), "Undo file");
+  await host.next("undone");
+  await prompt(page, "Commit.");
+  await page.getByText("Git still holds what you undid in a").waitFor();
+  host.answer(host.all("card").at(-1), "allow");
+  await host.next("turn_end");
+
+  const row = page.locator("[data-change]").last();
+  await row.getByText(/^Undo will take back the commit \w{7}\.$/).waitFor();
+  scratch.git("update-ref", "refs/remotes/origin/main", "HEAD");
+  await page.evaluate(() => window.dispatchEvent(new Event("focus")));
+  await row.getByText(/which a remote already has/).waitFor();
+});
+
+test("a rewind counts ignored files, shows its conflict, leaves the review, and what a redo brings back has a row", async (t) => {
+  const script = ["Ready.", bash("echo new > db.sqlite3"), bash("echo theirs > a"), "Done."];
+  const files = { a: "a\n", ".gitignore": "*.sqlite3\n", "db.sqlite3": "rows\n" };
+  const { page, host, scratch } = await live(t, await sharedBrowser(), { script, files, cards: "allow", git: true });
+  const rewind = async (label) => {
+    await prompt(page, "/rewind");
+    await page.getByRole("button", { name: label }).click();
+  };
+  await turns(page, host, "Get ready.", "Change.");
+  scratch.write({ a: "mine\n" });
+  await rewind("Rewind with 2 files");
+  await page.locator(".entries [data-clash=a] .cm-content >> text=mine").waitFor();
+  await page.getByRole("button", { name: "Rewind the rest (1 file)" }).click();
+  await host.next("returned");
+  assert.deepEqual([scratch.read("a"), scratch.read("db.sqlite3")], ["mine\n", "rows\n"]);
+  host.send("review");
+  const { files: reviewable, ignored = [] } = await host.next("review");
+  assert.deepEqual([reviewable.map(({ path }) => path), ignored], [[scratch.path("a")], []], "only what the rewind had to leave");
+
+  execFileSync(COUNTERSIGN, ["redo"], { cwd: scratch.project, env: scratch.environment() });
+  await page.locator("[data-change]").getByText("1 ignored file").waitFor();
+  scratch.write({ a: "theirs\n" });
+  await rewind("Rewind with 2 files");
+  await host.next("returned");
+  assert.deepEqual([scratch.read("a"), scratch.read("db.sqlite3")], ["a\n", "rows\n"]);
+});

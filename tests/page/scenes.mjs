@@ -86,6 +86,9 @@ const edited = [
   { type: "change", id: 1, turn: 1, call: "edit", paths: [RETRY] },
 ];
 
+const IN_GIT = { deeds: ["take back the commit 3f9c2ab", "switch to the branch main", "delete the branch retry-backoff"], stays: [] };
+const TALLY = { files: 1, ignored: 0, lines: { added: 2, removed: 1 }, extent: "nothing", standing: 1, names: [RETRY], git: IN_GIT };
+
 const hunk = (id, at, before, after) => ({ id, before_line: at, after_line: at, before, after, undone: false });
 const lines = (source, from, to) =>
   `${source
@@ -93,7 +96,7 @@ const lines = (source, from, to) =>
     .slice(from - 1, to)
     .join("\n")}\n`;
 const reviewed = (name, kind, fields) => {
-  return { path: `${PROJECT}/${name}`, kind, reviewed: false, undone: false, changes: [1], hunks: [], ...fields };
+  return { path: `${PROJECT}/${name}`, kind, reviewed: false, undone: false, extent: "nothing", changes: [1], hunks: [], ...fields };
 };
 
 const RESET = "git fetch origin && git reset --hard origin/main";
@@ -313,6 +316,30 @@ export const SCENES = {
     ],
   },
 
+  "undo in git": {
+    events: [
+      state({ usage }),
+      ...opening,
+      ...edited,
+      ...finishedCall("commit", "Bash", "git switch -c retry-backoff && git commit -am 'Back off'", "user", ""),
+      { type: "change", id: 2, turn: 1, call: "commit", paths: [], git: IN_GIT },
+      { type: "change", id: 3, turn: 1, paths: [`${PROJECT}/notes.md`], unattributed: "overlap" },
+      { type: "turn_end", turn: 1 },
+      { type: "tally", turn: 1, tally: TALLY },
+      { type: "conflict", rewind: "p1", others: 2, clashes: [{ path: RETRY, reason: "the same lines were edited afterwards", hunks: [] }] },
+    ],
+  },
+
+  rewind: {
+    events: [state({ usage }), ...opening, ...edited, { type: "turn_end", turn: 1 }],
+    async act({ page, emit, next }) {
+      await page.getByRole("button", { name: "Rewind or fork from here" }).first().dispatchEvent("click");
+      let asked;
+      while (!asked?.prompt) asked = await next("tally");
+      await emit({ type: "tally", prompt: asked.prompt, tally: TALLY });
+    },
+  },
+
   review: {
     events: [state({ usage }), ...opening, ...edited, { type: "turn_end", turn: 1 }],
     async act({ page, emit }) {
@@ -320,7 +347,7 @@ export const SCENES = {
       const files = [
         reviewed("src/retry.rs", "modified", { hunks: [hunk(0, 11, lines(BEFORE, 11, 17), lines(AFTER, 11, 18))] }),
         reviewed("retry.toml", "created", { hunks: [hunk(0, 1, "", '[retry]\nattempts = 5\ngrowth = "double"\n')] }),
-        reviewed("Cargo.lock", "modified", { reviewed: true }),
+        reviewed("Cargo.lock", "modified", { generated: true }),
         reviewed("docs/timing.png", "deleted", { summary: "A binary file of 18 KiB." }),
       ];
       await emit({ type: "review", turn: 1, files });

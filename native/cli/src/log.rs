@@ -7,7 +7,7 @@ use std::{
 };
 
 use countersign_protocol::{By, Category, Decided, Extent, Outcome};
-use countersign_review::listed;
+use countersign_review::{extent_of, listed};
 use countersign_store::{Entry, Filter, Happening, Selection, Store, now};
 use serde_json::json;
 
@@ -156,12 +156,9 @@ fn extent(
     change: u64,
 ) -> Result<(Vec<PathBuf>, bool), Box<dyn Error>> {
     let steps = store.steps(&entry.root, &Selection::Change(change))?;
-    Ok((
-        listed(steps.iter().map(|recorded| &recorded.step)),
-        steps
-            .iter()
-            .all(|recorded| recorded.extent() == Extent::All),
-    ))
+    let git = store.git_steps(&entry.root, &Selection::Change(change))?;
+    let paths = listed(steps.iter().map(|recorded| &recorded.step));
+    Ok((paths, extent_of(&steps, &git) == Extent::All))
 }
 
 fn as_json(store: &Store, entry: &Entry) -> Result<String, Box<dyn Error>> {
@@ -228,7 +225,7 @@ fn as_text(store: &Store, entry: &Entry) -> Result<Vec<String>, Box<dyn Error>> 
                 }
                 let turn = turn
                     .map(|turn| format!(" of turn {turn}"))
-                    .unwrap_or(" in no turn".to_owned());
+                    .unwrap_or(" of unknown origin".to_owned());
                 (
                     format!(
                         "change {id}{turn}{}  {summary}",

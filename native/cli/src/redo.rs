@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf, process::ExitCode};
 
-use countersign_protocol::Redo;
+use countersign_protocol::{Redo, Undo};
 use countersign_store::Reversal;
 use serde_json::json;
 
@@ -15,6 +15,12 @@ use crate::{
 pub struct Args {
     /// The id that --list shows [default: the project's latest undo]
     undo: Option<u64>,
+    /// Redo what is undone of this change, whichever undos took it
+    #[arg(long, value_name = "ID", conflicts_with_all = ["undo", "turn", "list", "print"])]
+    change: Option<u64>,
+    /// Redo what is undone of this turn
+    #[arg(long, value_name = "ID", conflicts_with_all = ["undo", "list", "print"])]
+    turn: Option<u64>,
     /// Redo only this file or folder
     #[arg(long, value_hint = clap::ValueHint::AnyPath)]
     path: Option<PathBuf>,
@@ -48,15 +54,21 @@ pub fn run(args: Args) -> crate::Exit {
                 .map(|undo| listed(undo, args.json)),
         );
     }
-    let request = Redo {
-        undo: args.undo,
-        path: args.path.map(|path| records.locate(&path)).transpose()?,
-        rest: args.rest,
-    };
-    if args.print {
-        checkpoints.replaced_content(&request, io::stdout().lock())?;
+    let path = args.path.map(|path| records.locate(&path)).transpose()?;
+    if let Some(path) = path.as_ref().filter(|_| args.print) {
+        checkpoints.replaced_content(args.undo, path, io::stdout().lock())?;
         return Ok(ExitCode::SUCCESS);
     }
+    let request = Redo {
+        undo: args.undo,
+        scope: Undo {
+            change: args.change,
+            turn: args.turn,
+            path,
+            rest: args.rest,
+            ..Undo::default()
+        },
+    };
     let (verb, result) = if args.dry_run {
         ("Would redo", checkpoints.rehearse_redo(&request))
     } else {

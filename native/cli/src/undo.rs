@@ -66,7 +66,7 @@ pub fn tell(
         if as_json {
             let (left, reasons): (Vec<_>, Vec<_>) =
                 left.iter().map(|left| (&left.path, &left.reason)).unzip();
-            let fields = json!({ "change": change, "paths": paths, "left": left, "reasons": reasons, "notes": report.notes });
+            let fields = json!({ "change": change, "paths": paths, "left": left, "reasons": reasons, "notes": report.notes, "git": report.git });
             lines.push(fields.to_string());
             continue;
         }
@@ -84,6 +84,7 @@ pub fn tell(
         if report.changes.is_empty() {
             lines.push(format!("{verb} what an unfinished undo had written."));
         }
+        lines.extend(report.git.iter().map(|deed| format!("In git: {deed}.")));
         lines.extend(report.notes);
     }
     print(lines)?;

@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf, process::Command, sync::Arc};
 
 use countersign_paths::{Places, Project};
 use countersign_protocol::{By, Decided, Outcome};
-use countersign_review::Checkpoints;
+use countersign_review::{Checkpoints, Origin};
 use countersign_store::Store;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -69,9 +69,18 @@ impl Scene {
             self.store
                 .record_decision(&self.project, "talk", &decided)
                 .unwrap();
-            let bracket = checkpoints.before_command("").unwrap();
+            let bracket = checkpoints.before_command(Default::default()).unwrap();
             fs::write(self.path(name), "new\n").unwrap();
-            checkpoints.finish(bracket, turn, None, &summary).unwrap();
+            checkpoints
+                .finish(
+                    bracket,
+                    Origin {
+                        turn,
+                        call: None,
+                        summary: &summary,
+                    },
+                )
+                .unwrap();
         }
     }
 
@@ -204,7 +213,12 @@ fn undo_goes_back_by_change_file_or_turn() {
 fn an_interrupted_call_is_undone_only_by_its_id() {
     let scene = Scene::new();
     scene.turn(&["a"]);
-    drop(scene.checkpoints().before_command("").unwrap());
+    drop(
+        scene
+            .checkpoints()
+            .before_command(Default::default())
+            .unwrap(),
+    );
     fs::remove_file(scene.path("a")).unwrap();
     assert!(
         scene
@@ -229,7 +243,12 @@ fn a_checkpoint_runs_no_git_that_the_project_supplies() {
     )
     .unwrap();
     for folder in [".", scene.project.root.to_str().unwrap()] {
-        drop(scene.checkpoints().before_command("").unwrap());
+        drop(
+            scene
+                .checkpoints()
+                .before_command(Default::default())
+                .unwrap(),
+        );
         let mut log = Command::new(env!("CARGO_BIN_EXE_countersign"));
         log.arg("log")
             .current_dir(&scene.project.root)

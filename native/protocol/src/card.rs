@@ -145,6 +145,9 @@ pub struct Stakes {
     /// The changes in whose `review` those are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<u64>,
+    /// Those of the unreviewed files that were undone, while git still holds what was undone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undone: Vec<PathBuf>,
     /// Present if one of those three lists was cut.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unlisted: Option<Unlisted>,

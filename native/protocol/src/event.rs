@@ -110,6 +110,7 @@ pub enum Event {
     SandboxIntroduction {
         choices: Vec<crate::SandboxChoice>,
     },
+    /// It comes again, with the same id, if its call's hooks or processes add to it.
     Change(Change),
     /// One for each change that an undo touched, wherever it was asked for.
     Undone(Reversed),
@@ -117,12 +118,27 @@ pub enum Event {
     Redone(Reversed),
     Conflict(Conflict),
     Review(Review),
+    /// Of one `turn`, or of all that a rewind to `prompt` would undo.
+    Tally {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        turn: Option<u64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        prompt: Option<String>,
+        tally: crate::Tally,
+    },
+    /// Takes the place of a change's `git`.
+    GitOutlook {
+        change: u64,
+        git: crate::GitOutlook,
+    },
     /// What the waiting card of this call lists as `unreviewed` now.
     Unreviewed {
         call: String,
         paths: Vec<PathBuf>,
         /// How many more there are.
         unlisted: usize,
+        changes: Vec<u64>,
+        undone: Vec<PathBuf>,
     },
     Open {
         path: PathBuf,

@@ -40,6 +40,9 @@ pub enum Request {
         /// Undoes the changes that were made since, too.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         files: bool,
+        /// Leaves the files that are in conflict.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        rest: bool,
     },
     /// Goes on in a copy of the conversation, from before the `user` message with this id.
     Fork {
@@ -128,6 +131,7 @@ pub enum Request {
         name: String,
     },
     Review(ReviewQuery),
+    Tally(crate::TallyQuery),
     MarkReviewed(Mark),
     /// Asks for `conversations`.
     ListConversations {

@@ -26,12 +26,42 @@ pub struct Change {
     /// Left out for a large change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lines: Option<Lines>,
-    /// The diff, if the change is a small one to one file.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub hunks: Vec<Hunk>,
+    /// Present if it moved something in git.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitOutlook>,
 }
 
-/// A file that went to another path with the same content.
+/// What an undo would do in git. Once that is undone, what a redo would.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct GitOutlook {
+    /// Each such as "take back the commit 3f9c2ab" or "switch to the branch main".
+    pub deeds: Vec<String>,
+    /// Sentences about what would stay, and why.
+    pub stays: Vec<String>,
+}
+
+/// What some changes amount to. A file counts once, however often it was changed or moved, and not at all
+/// if it ends as it began.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Tally {
+    /// The files to review.
+    pub files: usize,
+    /// The files that git ignores.
+    pub ignored: usize,
+    /// Of what is not undone in the files to review. Left out where very much has changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Lines>,
+    /// How much is undone.
+    pub extent: Extent,
+    /// How many files of both kinds an undo would still take.
+    pub standing: usize,
+    /// The first few of those.
+    pub names: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitOutlook>,
+}
+
+/// A file that went to another path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Moved {
     pub from: PathBuf,
@@ -69,22 +99,19 @@ pub struct Undo {
     /// The `id` of a hunk in the `review` of the same turn or changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hunk: Option<usize>,
-    /// Leave the files that are in conflict, and undo the rest.
+    /// Leave the files that are in conflict, and take the rest.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub rest: bool,
 }
 
-/// Takes back an undo: by default the conversation's latest, or its latest of `path`.
+/// Brings back what is undone of a change, a turn, a file or a hunk, named as for an undo. Or it takes back
+/// one `undo`: by default the conversation's latest, or its latest of `path`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Redo {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo: Option<u64>,
-    /// Only this file or folder.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub path: Option<PathBuf>,
-    /// Leave the files that are in conflict, and redo the rest.
-    #[serde(default, skip_serializing_if = "Not::not")]
-    pub rest: bool,
+    #[serde(flatten)]
+    pub scope: Undo,
 }
 
 /// What an undo or a redo did to one change.
@@ -130,6 +157,9 @@ pub struct Conflict {
     pub undo: Option<Undo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub redo: Option<Redo>,
+    /// The prompt, if it was a rewind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewind: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -155,7 +185,20 @@ pub struct ReviewQuery {
     pub outline: bool,
 }
 
-/// Marks one file of a review, which `turn` and `changes` name as they do in `review`.
+/// Asks for a `tally` of each turn and of a rewind, and for a `git_outlook` of each change that has one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TallyQuery {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<u64>,
+    /// The id of the `user` message to rewind to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+}
+
+/// Marks one file of a review, which `turn` and `changes` name as they do in `review`. The answer is about
+/// that file alone.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Mark {
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -164,12 +207,8 @@ pub struct Mark {
     pub changes: Vec<u64>,
     pub path: PathBuf,
     pub reviewed: bool,
-    /// The file's `changes` as the user saw them; by default, as they were last sent. Later ones stay unreviewed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shown: Option<Vec<u64>>,
-    /// Answer about this file alone.
-    #[serde(default, skip_serializing_if = "Not::not")]
-    pub brief: bool,
+    /// The file's `changes` as the user saw them. Later ones stay unreviewed.
+    pub shown: Vec<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -196,16 +235,18 @@ pub struct Review {
 pub struct ReviewFile {
     pub path: PathBuf,
     pub kind: ChangeKind,
-    /// For a created file: the deleted one whose content it has. Marks and undos of one hold for both.
+    /// The name that it had at first. That is listed too, with `moved_to`. Marks and undos of one hold for both.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_to: Option<PathBuf>,
     pub reviewed: bool,
     pub undone: bool,
-    /// Some of it is undone, and not all.
+    /// How much of it is undone.
+    pub extent: Extent,
+    /// A tool writes it, as it does a lock file. Such files come last.
     #[serde(default, skip_serializing_if = "Not::not")]
-    pub partly_undone: bool,
+    pub generated: bool,
     /// The changes that touched it.
     pub changes: Vec<u64>,
     /// Of the hunks that are not undone.

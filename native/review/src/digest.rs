@@ -45,7 +45,14 @@ impl<W: Write> Write for Hashing<W> {
     }
 }
 
-fn hexadecimal(bytes: &[u8]) -> String {
+pub(crate) fn from_hexadecimal(digits: &str) -> Option<Vec<u8>> {
+    let byte = |[high, low]: &[u8; 2]| {
+        Some((char::from(*high).to_digit(16)? << 4 | char::from(*low).to_digit(16)?) as u8)
+    };
+    digits.as_bytes().as_chunks().0.iter().map(byte).collect()
+}
+
+pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     digits
         .filter_map(|digit| char::from_digit(digit.into(), 16))

@@ -11,6 +11,10 @@ use countersign_store::{Content, Stamp, State, timestamp};
 
 /// The name under which an undo prepares a file beside its place.
 pub(crate) const STAGED: &str = ".countersign-undo";
+/// How far the times of files can lag behind the clock, in nanoseconds: on a file system that keeps
+/// fractions of a second, and on one that does not.
+pub(crate) const FINE_TICK: i64 = 30_000_000;
+const COARSE_TICK: i64 = 2_000_000_000;
 
 /// The canonical path of the entry itself: a link is not followed, since it may be what changed.
 pub fn located(path: &Path) -> io::Result<PathBuf> {
@@ -58,14 +62,23 @@ pub(crate) fn state<E>(
     })
 }
 
+pub(crate) fn full_stamp(found: &Metadata) -> Stamp {
+    Stamp {
+        size: found.len(),
+        modified: found.modified().map_or(0, timestamp),
+        ..system::stamp(found)
+    }
+}
+
+/// Whether a write after `time` could still leave this stamp as it is.
+pub(crate) fn is_recent(stamp: Stamp, time: i64) -> bool {
+    let is_coarse = stamp.changed % 1_000_000_000 == 0;
+    time - stamp.changed < if is_coarse { COARSE_TICK } else { FINE_TICK }
+}
+
 /// A folder's stamp leaves out what changes with its entries.
 pub(crate) fn stamp(found: &Metadata) -> Stamp {
-    let modified = found.modified().map_or(0, timestamp);
-    let stamp = Stamp {
-        size: found.len(),
-        modified,
-        ..system::stamp(found)
-    };
+    let stamp = full_stamp(found);
     if found.is_dir() {
         Stamp {
             inode: stamp.inode,

@@ -7,17 +7,21 @@
 mod checkpoint;
 mod digest;
 mod disk;
+mod git;
 mod history;
 mod lines;
+mod open_files;
 mod preview;
-mod repository;
 mod shelf;
 
-pub use checkpoint::{Bracket, CheckpointError, Checkpoints, IsCredential, Retention};
+pub use checkpoint::{
+    Bracket, CheckpointError, Checkpoints, CommandTerms, IsCredential, Journal, Origin, Reach,
+    Retention,
+};
 pub use countersign_paths::copies::MAX_KEPT;
-pub use countersign_store::{Report, Selection};
+pub use countersign_store::{Direction, Report, Selection};
 pub use disk::located;
-pub use history::{Commit, GitCall, UndoError, Unreviewed, listed};
+pub use history::{UndoError, Unreviewed, extent_of, listed};
 pub use preview::{Approval, ApprovalError, Proposal, ProposalError};
 
 /// The largest file that is shown or merged as text, in bytes.

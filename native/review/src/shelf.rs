@@ -9,16 +9,17 @@ use std::{
     fs::{self, File},
     io::{self, Read, Seek, Write},
     path::{Path, PathBuf},
-    sync::atomic::{AtomicU64, Ordering},
+    sync::atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
 use countersign_paths::{Lock, Places, Project};
 use countersign_store::{Content, Stamp};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::{
     MAX_KEPT,
     digest::{self, Hashing},
+    disk,
 };
 
 /// A file up to this size is read once, into memory; a larger one is streamed twice.
@@ -28,8 +29,9 @@ const LARGEST_WHOLE: u64 = 1 << 20;
 const PART: u64 = 64 << 10;
 /// The extension of such a list, which has one hash a line.
 const LIST: &str = "parts";
-const LIST_LINE: u64 = 65;
 const BASELINE: &str = "baseline-";
+/// Copies that are made ahead leave the disk a twentieth of its size, or this much if that is less.
+const RESERVE: u64 = 2 << 30;
 
 pub(crate) struct Shelf {
     pub folder: PathBuf,
@@ -37,6 +39,8 @@ pub(crate) struct Shelf {
     prefix: String,
     /// Bytes added since this was last reset.
     pub added: AtomicU64,
+    /// No attempt to clone a file has failed yet.
+    may_clone: AtomicBool,
 }
 
 impl Shelf {
@@ -46,10 +50,7 @@ impl Shelf {
             name.truncate(16);
             name
         };
-        let main_tree = match project.key.parent() {
-            Some(parent) if project.key.ends_with(".git") => parent,
-            _ => &project.key,
-        };
+        let main_tree = project.main_tree().unwrap_or(&project.key);
         let home = Self::home(&project.places);
         let mut shelf = Self::at(home.join(named(main_tree)));
         if main_tree != project.root {
@@ -104,6 +105,7 @@ impl Shelf {
             folder,
             prefix: BASELINE.to_owned(),
             added: AtomicU64::new(0),
+            may_clone: AtomicBool::new(true),
         }
     }
 
@@ -133,6 +135,11 @@ impl Shelf {
         self.folder.join(name).with_extension("sqlite")
     }
 
+    /// Where a baseline has git's objects under second names.
+    pub fn vault(&self, name: &str) -> PathBuf {
+        self.folder.join(name).with_extension("objects")
+    }
+
     pub fn baseline_names(&self) -> Vec<String> {
         let name = |file: PathBuf| {
             Some(
@@ -156,6 +163,13 @@ impl Shelf {
         names
     }
 
+    /// Whether a copy of this size leaves the disk its reserve.
+    pub fn has_room(&self, size: u64) -> bool {
+        fs4::statvfs(&self.folder).map_or(true, |disk| {
+            disk.available_space() >= size.saturating_add(RESERVE.min(disk.total_space() / 20))
+        })
+    }
+
     /// Keeps a copy of a project's file. Only a failure to write the copy is an error.
     pub fn keep_file(&self, path: &Path, stamp: Stamp) -> io::Result<Content> {
         let unkept = Ok(Content::Unkept(stamp.modified));
@@ -174,6 +188,9 @@ impl Shelf {
                 unkept
             };
         }
+        if let Some(hash) = self.clone_file(path) {
+            return Ok(Content::Kept(hash));
+        }
         match digest::copy(Read::take(&file, MAX_KEPT), io::sink()) {
             Ok((hash, size)) if self.has(&hash, size) => Ok(Content::Kept(hash)),
             // The file may change meanwhile, so the copy is named by what was copied.
@@ -182,6 +199,39 @@ impl Shelf {
                 .and_then(|()| self.add_in_parts(file.take(MAX_KEPT))),
             Ok(_) => file.rewind().and_then(|()| self.add(file.take(MAX_KEPT))),
             Err(_) => unkept,
+        }
+    }
+
+    /// Keeps a file by sharing its blocks, where the file system can.
+    fn clone_file(&self, path: &Path) -> Option<String> {
+        if !self.may_clone.load(Ordering::Relaxed) {
+            return None;
+        }
+        let unnamed = self.unnamed();
+        let clone = || {
+            tempfile::Builder::new().make_in(&unnamed, |clone| reflink_copy::reflink(path, clone))
+        };
+        let Ok(clone) = in_folder(&unnamed, clone) else {
+            self.may_clone.store(false, Ordering::Relaxed);
+            return None;
+        };
+        let clone = clone.into_temp_path();
+        disk::set_mode(&clone, 0o600).ok()?;
+        let (hash, size) = digest::copy(File::open(&clone).ok()?, io::sink()).ok()?;
+        if !self.has(&hash, size) {
+            self.name(clone, &self.path(&hash), size).ok()?;
+            // A damaged list would go before the whole.
+            drop(fs::remove_file(self.path(&hash).with_extension(LIST)));
+        }
+        Some(hash)
+    }
+
+    /// Keeps `size` bytes that can be read only once.
+    pub fn keep_stream(&self, source: impl Read, size: u64) -> io::Result<Content> {
+        if size > LARGEST_WHOLE {
+            self.add_in_parts(source)
+        } else {
+            self.add(source)
         }
     }
 
@@ -280,7 +330,7 @@ impl Shelf {
         ))
     }
 
-    fn path(&self, hash: &str) -> PathBuf {
+    pub fn path(&self, hash: &str) -> PathBuf {
         self.folder
             .join("content")
             .join(hash.get(..2).unwrap_or_default())
@@ -288,12 +338,22 @@ impl Shelf {
     }
 
     /// The size tells a copy from the empty file that a power cut can leave of it.
-    fn has(&self, hash: &str, size: u64) -> bool {
+    pub fn has(&self, hash: &str, size: u64) -> bool {
         let has_size =
-            |file: PathBuf, size| fs::metadata(file).is_ok_and(|found| found.len() == size);
-        let list = || self.path(hash).with_extension(LIST);
-        has_size(self.path(hash), size)
-            || (size > LARGEST_WHOLE && has_size(list(), size.div_ceil(PART) * LIST_LINE))
+            |hash: &str, size| fs::metadata(self.path(hash)).is_ok_and(|found| found.len() == size);
+        match (size > LARGEST_WHOLE).then(|| self.parts(hash)).flatten() {
+            None => has_size(hash, size),
+            Some(parts) => {
+                let sizes = (0..size)
+                    .step_by(PART as usize)
+                    .map(|start| PART.min(size - start));
+                parts.len() as u64 == size.div_ceil(PART)
+                    && parts
+                        .iter()
+                        .zip(sizes)
+                        .all(|(part, size)| has_size(part, size))
+            }
+        }
     }
 
     fn add(&self, source: impl Read) -> io::Result<Content> {
@@ -318,16 +378,24 @@ impl Shelf {
 
     /// Writes a file whole or not at all, at the `place` for its hash. Gives that hash.
     fn write(&self, source: impl Read, place: impl FnOnce(&str) -> PathBuf) -> io::Result<String> {
-        let unnamed = self.folder.join("content").join("new");
+        let unnamed = self.unnamed();
         let mut copy = in_folder(&unnamed, || NamedTempFile::new_in(&unnamed))?;
         let (hash, size) = digest::copy(source, copy.as_file_mut())?;
-        let (path, mut copy) = (place(&hash), copy.into_temp_path());
-        in_folder(path.parent().unwrap_or(&unnamed), || {
-            fs::rename(&copy, &path)
+        self.name(copy.into_temp_path(), &place(&hash), size)?;
+        Ok(hash)
+    }
+
+    fn unnamed(&self) -> PathBuf {
+        self.folder.join("content").join("new")
+    }
+
+    fn name(&self, mut copy: TempPath, path: &Path, size: u64) -> io::Result<()> {
+        in_folder(path.parent().unwrap_or(&self.folder), || {
+            fs::rename(&copy, path)
         })?;
         copy.disable_cleanup(true);
         self.added.fetch_add(size, Ordering::Relaxed);
-        Ok(hash)
+        Ok(())
     }
 }
 

@@ -37,6 +37,9 @@ pub trait Journal: Send + Sync {
     /// times, and the write may still fail.
     fn before(&self, write: &Write);
 
+    /// The command is about to connect to a server in the sandbox, which may then write for it.
+    fn calls_a_server(&self) {}
+
     /// The command's last process has ended, a daemon too. Unless the journal `is_whole`, some write
     /// went by unheard.
     fn end(&self, is_whole: bool);

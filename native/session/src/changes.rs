@@ -9,9 +9,10 @@ use std::{
 };
 
 use countersign_protocol::{
-    ErrorCode, Event, Left, Mark, NoticeCode, Redo, Review, ReviewQuery, Undo,
+    Change, Doubt, ErrorCode, Event, Extent, Left, Mark, NoticeCode, Redo, Reversed, Review,
+    ReviewQuery, TallyQuery, Undo,
 };
-use countersign_review::{Report, Selection, UndoError};
+use countersign_review::{Direction, Report, Selection, UndoError};
 use countersign_store::Store;
 
 use crate::{
@@ -29,6 +30,10 @@ const NAMED: usize = 50;
 pub struct Changes {
     /// Each with whether it is part of a turn.
     known: BTreeMap<u64, bool>,
+    /// Those that a rewind took out of the transcript. A redo brings their rows back.
+    rewound: BTreeMap<u64, Change>,
+    /// Held while changes are counted, so that the answers come in order.
+    counting: Arc<tokio::sync::Mutex<()>>,
     /// Undos and redos up to this end have been told.
     heard: i64,
     _watch: Watch,
@@ -36,16 +41,12 @@ pub struct Changes {
     closing: Arc<AtomicBool>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    Undo,
-    Redo,
-}
-
 pub enum Done {
     Reversed(Result<Result<Vec<Entry>, UndoError>, Fault>),
     /// Another tab or a terminal may have undone or redone something.
     Stale,
+    /// Something that a call has left running has written.
+    Unsettled,
     /// What was recorded on the side, and the reversals from elsewhere.
     News(Vec<Entry>, Vec<Reversal>),
 }
@@ -58,10 +59,14 @@ pub struct Reversal {
 
 pub fn undo_fault(error: &UndoError) -> Fault {
     let code = match error {
-        UndoError::Conflict(_) | UndoError::Irreversible(_) => ErrorCode::Conflict,
+        UndoError::Conflict(_) | UndoError::Irreversible(_) | UndoError::Git(_) => {
+            ErrorCode::Conflict
+        }
         UndoError::NotFound(_)
         | UndoError::AlreadyUndone
         | UndoError::NothingToRedo
+        | UndoError::NotUndone
+        | UndoError::Secret { .. }
         | UndoError::Invalid => ErrorCode::InvalidRequest,
         UndoError::Unreadable { .. } | UndoError::Unwritable { .. } | UndoError::Checkpoint(_) => {
             ErrorCode::Store
@@ -75,6 +80,8 @@ impl Changes {
         let file = handle.workspace.store().ok().map(Store::news_file);
         Self {
             known: BTreeMap::new(),
+            rewound: BTreeMap::new(),
+            counting: Arc::default(),
             heard: countersign_store::now(),
             _watch: file
                 .and_then(|file| watch(&file, &[Store::NEWS], handle, || Done::Stale.into())),
@@ -105,24 +112,105 @@ impl Changes {
         });
     }
 
-    pub fn close(&self) {
+    pub fn close(&self, jobs: &mut Jobs) {
         self.closing.store(true, Ordering::Relaxed);
+        let end = |workspace: &Workspace| {
+            workspace.commands.end_all();
+            Ok(())
+        };
+        jobs.run(end, Message::Finished);
     }
 
     /// For another conversation, which begins with these entries.
     pub fn know_only<'a>(&mut self, entries: impl Iterator<Item = &'a Entry>) {
         let changes = entries.filter_map(Entry::change);
+        self.rewound.clear();
         self.known = (changes.map(|it| (it.id, it.unattributed.is_none()))).collect();
     }
 
-    /// A resumed conversation may have brought a change along that is only now reported.
+    /// `earlier` are the changes that the transcript had before a rewind.
+    pub fn rewound(&mut self, earlier: Vec<Change>, view: &View) {
+        let staying: BTreeSet<_> = view
+            .transcript
+            .entries()
+            .filter_map(Entry::change)
+            .map(|it| it.id)
+            .collect();
+        for change in earlier.into_iter().filter(|it| !staying.contains(&it.id)) {
+            self.known.remove(&change.id);
+            self.rewound.insert(change.id, change);
+        }
+    }
+
     pub fn show(&mut self, entries: Vec<Entry>, view: &mut View) {
         for entry in entries {
-            let change = entry.change().map(|it| (it.id, it.unattributed.is_none()));
-            if change.is_none_or(|(id, is_of_turn)| self.known.insert(id, is_of_turn).is_none()) {
-                view.show(entry);
+            let is_back = match &entry {
+                Entry::Shown(Event::Redone(it)) => Some(it.change),
+                _ => entry.change().map(|it| it.id),
+            };
+            if let Some(change) = is_back.and_then(|id| self.rewound.remove(&id)) {
+                self.known.insert(change.id, true);
+                view.show(Entry::Kept(change));
+            }
+            match entry.change() {
+                Some(change)
+                    if self
+                        .known
+                        .insert(change.id, change.unattributed.is_none())
+                        .is_some() =>
+                {
+                    // A resumed conversation may have brought a killed call's change along. Any other has grown.
+                    if change.unattributed != Some(Doubt::Interrupted) {
+                        view.transcript.replace_change(change);
+                        view.tell(&Event::Change(change.clone()));
+                    }
+                }
+                _ => view.show(entry),
             }
         }
+    }
+
+    /// The user's hooks on one call have ended. At a turn's end, those on all have.
+    pub fn hooks_have_ended(&self, call: Option<&str>, jobs: &mut Jobs) {
+        let checkpoints = jobs.handle.workspace.checkpoints();
+        if checkpoints.is_ok_and(|it| it.hooks_have_ended(call)) || call.is_none() {
+            settle(call.is_none(), jobs);
+        }
+    }
+
+    /// Nothing waits for this, since a resumed conversation may ask about many turns.
+    pub fn tally(&self, query: TallyQuery, view: &View, jobs: &mut Jobs) {
+        let since =
+            (query.prompt.clone()).map(|prompt| (view.transcript.changes_from(&prompt), prompt));
+        let (counting, to) = (Arc::clone(&self.counting), jobs.handle.clone());
+        let count = move |workspace: &Workspace| {
+            let checkpoints = workspace.checkpoints()?;
+            let tell = |selection, turn, prompt| {
+                let tally = checkpoints.tally(&selection).map_err(store_fault)?;
+                to.post(Message::Tell(vec![Event::Tally {
+                    turn,
+                    prompt,
+                    tally,
+                }]));
+                Ok(())
+            };
+            since.map_or(Ok(()), |(changes, prompt)| {
+                tell(Selection::Changes(changes), None, Some(prompt))
+            })?;
+            let outlooks = checkpoints
+                .git_outlooks(&query.changes)
+                .map_err(store_fault)?;
+            let outlooks = outlooks
+                .into_iter()
+                .map(|(change, git)| Event::GitOutlook { change, git });
+            to.post(Message::Tell(outlooks.collect()));
+            (query.turns.iter().rev())
+                .try_for_each(|turn| tell(Selection::Turn(*turn), Some(*turn), None))
+        };
+        jobs.handle.spawn(|handle| async move {
+            let _in_order = counting.lock().await;
+            Message::Finished(handle.work(count).await.flatten())
+        });
     }
 
     pub fn review(&self, query: ReviewQuery, jobs: &mut Jobs) -> Result<(), Fault> {
@@ -135,12 +223,12 @@ impl Changes {
         let selection = self.selection(mark.turn, &mark.changes)?;
         let job = move |workspace: &Workspace| {
             (workspace.checkpoints()?)
-                .mark_reviewed(&selection, &mark.path, mark.shown.as_deref(), mark.reviewed)
+                .mark_reviewed(&Selection::Changes(mark.shown), &mark.path, mark.reviewed)
                 .map_err(store_fault)?;
             let query = ReviewQuery {
                 turn: mark.turn,
                 changes: mark.changes,
-                paths: Vec::from_iter(mark.brief.then_some(mark.path)),
+                paths: vec![mark.path],
                 outline: false,
             };
             workspace.review(&selection, query)
@@ -168,7 +256,12 @@ impl Changes {
 
     /// The conversation's undos are those that it asked for, and those of its changes.
     pub fn redo(&self, request: Redo, jobs: &mut Jobs) {
-        let known: BTreeSet<_> = self.known.keys().copied().collect();
+        let known: BTreeSet<_> = self
+            .known
+            .keys()
+            .chain(self.rewound.keys())
+            .copied()
+            .collect();
         let write = move |workspace: &Workspace| {
             Ok(workspace.checkpoints()?.redo(&request, |undo| {
                 undo.conversation == workspace.conversation
@@ -194,12 +287,16 @@ impl Changes {
                 self.fetch_news(jobs);
                 Vec::new()
             }
+            Done::Unsettled => {
+                settle(true, jobs);
+                Vec::new()
+            }
             Done::News(mut entries, reversals) => {
                 for reversal in reversals {
                     let is_ours = reversal
                         .changes
                         .iter()
-                        .any(|id| self.known.contains_key(id));
+                        .any(|id| self.known.contains_key(id) || self.rewound.contains_key(id));
                     if is_ours && reversal.finished > self.heard {
                         entries.extend(reversal.entries);
                     }
@@ -231,13 +328,39 @@ impl Changes {
     }
 }
 
+/// Records what the user's hooks have written, and with `daemons` what calls have left running has too.
+fn settle(daemons: bool, jobs: &mut Jobs) {
+    let record = move |workspace: &Workspace| {
+        let checkpoints = workspace.checkpoints()?;
+        if let Err(error) = if daemons {
+            checkpoints.settle()
+        } else {
+            checkpoints.record_hooks()
+        } {
+            tracing::warn!(%error, "what was written after a call is not on record");
+        }
+        Ok(workspace.unseen_changes())
+    };
+    jobs.run(record, |entries| {
+        Done::News(entries.unwrap_or_default(), Vec::new())
+    });
+}
+
 fn reverse(
     direction: Direction,
     write: impl FnOnce(&Workspace) -> Result<Result<Report, UndoError>, Fault> + Send + 'static,
     jobs: &mut Jobs,
 ) {
     let work = move |workspace: &Workspace| {
-        Ok(write(workspace)?.map(|report| workspace.told(report, direction)))
+        let told = |report| {
+            Vec::from_iter(
+                workspace
+                    .unseen_changes()
+                    .into_iter()
+                    .chain(workspace.told(report, direction)),
+            )
+        };
+        Ok(write(workspace)?.map(told))
     };
     jobs.start_in_order(|handle| async move {
         Done::Reversed(match handle.save_all("taken back").await {
@@ -267,17 +390,45 @@ impl Workspace {
             for reversed in &mut reversal.report.changes {
                 (self.checkpoints()?.bring_up_to_date(reversed)).map_err(store_fault)?;
             }
-            let direction = match reversal.is_redo {
-                true => Direction::Redo,
-                false => Direction::Undo,
-            };
             others.push(Reversal {
                 finished: reversal.finished.unwrap_or_default(),
                 changes: reversal.report.changes.iter().map(|it| it.change).collect(),
-                entries: self.told(reversal.report, direction),
+                entries: self.told(reversal.report, reversal.direction),
             });
         }
         Ok(others)
+    }
+
+    /// Undoes what it can of a rewind's changes. Any that is not undone as a whole keeps its row.
+    pub fn rewind_files(&self, undo: &Undo) -> Result<Vec<Entry>, Fault> {
+        if undo.changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let checkpoints = self.checkpoints()?;
+        let (report, has_written) = match checkpoints.undo(undo) {
+            Ok(report) => (report, true),
+            Err(UndoError::Irreversible(report)) => (report, false),
+            Err(UndoError::AlreadyUndone) => return Ok(Vec::new()),
+            Err(error) => return Err(undo_fault(&error)),
+        };
+        let mut staying = Vec::new();
+        for change in &undo.changes {
+            let mut now = Reversed {
+                change: *change,
+                paths: Vec::new(),
+                extent: Extent::Nothing,
+                undo: None,
+                left: Vec::new(),
+            };
+            checkpoints
+                .bring_up_to_date(&mut now)
+                .map_err(store_fault)?;
+            staying.extend((now.extent != Extent::All).then_some(*change));
+        }
+        let rows = checkpoints.changes(&staying).map_err(store_fault)?;
+        let mut told = self.told(report, Direction::Undo);
+        told.retain(|entry| has_written || !matches!(entry, Entry::Shown(Event::Undone(_))));
+        Ok(rows.into_iter().map(Entry::Kept).chain(told).collect())
     }
 
     pub fn unseen_changes(&self) -> Vec<Entry> {
@@ -306,6 +457,12 @@ impl Workspace {
             Direction::Redo => ("redone", Event::Redone),
         };
         let mut entries = Vec::new();
+        if !report.git.is_empty() {
+            let deeds = report.git.join(", ");
+            entries.push(Entry::Note(format!(
+                "The user had this done in git as your work was {done}: {deeds}."
+            )));
+        }
         if !remains.is_empty() {
             let message = format!("Not everything was {done}.\n{}", remains.join("\n"));
             entries.push(notice(NoticeCode::Info, &message).into());

@@ -5,6 +5,7 @@
 mod account;
 mod branch;
 mod brief;
+mod call_end;
 mod calls;
 mod changes;
 mod child;

@@ -4,6 +4,8 @@
 //! next child resumes the conversation from before the prompt. The files are tried first and written
 //! last, so that a conflict changes nothing.
 
+use countersign_protocol::Undo;
+
 use crate::{
     request::Fault,
     transcript::{Entry, Transcript},
@@ -14,6 +16,8 @@ pub struct Rewind {
     stage: Stage,
     prompt: String,
     files: bool,
+    /// Files that are in conflict may be left.
+    rest: bool,
 }
 
 #[derive(Default)]
@@ -37,15 +41,15 @@ pub struct Target {
 }
 
 pub enum Action {
-    /// Try the undo of these changes, if there is to be one, and look for the prompts with these
+    /// Try the undo, if there is to be one, and look for the prompts with these
     /// uuids in `claude`'s file. Answer with `Rewind::checked`.
-    Check(Option<Vec<u64>>, Vec<String>),
+    Check(Option<Undo>, Vec<String>),
     /// Have the child drop all from the first uuid to the second. Answer with `Rewind::dropped`.
     Drop(String, String),
     /// End the child. The next one keeps the messages up to this uuid, or none.
     Restart(Option<String>),
     /// Answer with `Rewind::undone`.
-    Undo(Vec<u64>),
+    Undo(Undo),
     Finish(Rewound),
     Refuse(Fault),
 }
@@ -62,15 +66,22 @@ impl Rewind {
         !matches!(self.stage, Stage::Idle)
     }
 
-    pub fn begin(&mut self, prompt: String, files: bool, all: &Transcript) -> Vec<Action> {
+    pub fn begin(
+        &mut self,
+        prompt: String,
+        files: bool,
+        rest: bool,
+        all: &Transcript,
+    ) -> Vec<Action> {
         let uuids = match all.uuids_from(&prompt) {
             _ if self.is_under_way() => Err(Fault::invalid("A rewind is under way already.")),
             uuids => uuids,
         };
         vec![uuids.map_or_else(Action::Refuse, |uuids| {
-            let changes = files.then(|| all.changes_from(&prompt));
+            self.rest = rest;
+            let undo = files.then(|| self.undo_from(&prompt, all));
             (self.stage, self.prompt, self.files) = (Stage::Checking, prompt, files);
-            Action::Check(changes, uuids)
+            Action::Check(undo, uuids)
         })]
     }
 
@@ -113,14 +124,28 @@ impl Rewind {
         }
     }
 
+    /// The files are in conflict. Gives the prompt.
+    pub fn give_up(&mut self) -> String {
+        self.stage = Stage::Idle;
+        self.prompt.clone()
+    }
+
+    fn undo_from(&self, prompt: &str, all: &Transcript) -> Undo {
+        Undo {
+            changes: all.changes_from(prompt),
+            rest: self.rest,
+            ..Undo::default()
+        }
+    }
+
     fn go_on(&mut self, removed: &[String], all: &Transcript) -> Vec<Action> {
         let first = all.joined_with(&self.prompt, removed);
         if !self.files {
             return self.finish(first, None);
         }
-        let changes = all.changes_from(&first);
+        let undo = self.undo_from(&first, all);
         self.stage = Stage::Undoing(first);
-        vec![Action::Undo(changes)]
+        vec![Action::Undo(undo)]
     }
 
     fn finish(&mut self, first: String, undone: Option<Result<Vec<Entry>, Fault>>) -> Vec<Action> {

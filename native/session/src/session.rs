@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use countersign_protocol::{Event, NoticeCode, Undo};
-use countersign_review::{Checkpoints, Report, Selection, UndoError};
+use countersign_protocol::{Conflict, Event, Extent, NoticeCode, Undo};
+use countersign_review::UndoError;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
 use crate::{
     branch::Branch,
     brief,
-    changes::{Direction, undo_fault},
+    changes::undo_fault,
     child::{Child, Response},
     engine::Message,
     history::{self, Cut, Lease, Resumed, Saved},
@@ -42,6 +42,8 @@ pub struct Session {
 }
 
 pub enum Done {
+    /// The undo of a rewind would overwrite later work.
+    Clashed(Box<Conflict>),
     Checked(Result<Option<Target>, Fault>),
     Dropped(Option<Vec<String>>),
     Undone(Result<Vec<Entry>, Fault>),
@@ -183,35 +185,40 @@ impl Session {
     }
 
     /// The work of [`crate::rewind::Action::Check`].
-    pub fn check(&self, changes: Option<Vec<u64>>, uuids: Vec<String>, jobs: &mut Jobs) {
-        let (id, writes) = (self.id.clone(), changes.is_some());
+    pub fn check(&self, undo: Option<Undo>, uuids: Vec<String>, jobs: &mut Jobs) {
+        let (id, writes) = (self.id.clone(), undo.is_some());
         let check = move |workspace: &Workspace| {
-            let changes = changes.unwrap_or_default();
-            undo(workspace, changes, Checkpoints::rehearse_undo_in)?;
+            if let Some(undo) = undo.filter(|undo| !undo.changes.is_empty()) {
+                match workspace.checkpoints()?.rehearse_undo(&undo) {
+                    Ok(_) | Err(UndoError::AlreadyUndone | UndoError::Irreversible(_)) => {}
+                    Err(UndoError::Conflict(conflict)) => return Ok(Done::Clashed(conflict)),
+                    Err(error) => return Err(undo_fault(&error)),
+                }
+            }
             let saved = saved(workspace, id.as_deref())?;
             // A hook of the user's may have kept a prompt out, and the latest may not be written yet.
             let first_saved = uuids.iter().find(|uuid| saved.has(uuid));
             let ends = first_saved.or(uuids.first()).zip(uuids.last());
-            Ok(ends.map(|(first, last)| Target {
+            Ok(Done::Checked(Ok(ends.map(|(first, last)| Target {
                 first: first.clone(),
                 last: last.clone(),
                 before: first_saved.map(|first| saved.message_before(first)),
-            }))
+            }))))
         };
         jobs.start_in_order(|handle| async move {
             if writes && let Err(fault) = handle.save_all("rewound").await {
                 return Done::Checked(Err(fault));
             }
-            Done::Checked(handle.work(check).await.flatten())
+            handle
+                .work(check)
+                .await
+                .flatten()
+                .unwrap_or_else(|fault| Done::Checked(Err(fault)))
         });
     }
 
-    pub fn undo(changes: Vec<u64>, jobs: &mut Jobs) {
-        let write = move |workspace: &Workspace| {
-            let report = undo(workspace, changes, Checkpoints::undo_in)?;
-            Ok(report.map_or(Vec::new(), |it| workspace.told(it, Direction::Undo)))
-        };
-        jobs.run_in_order(write, Done::Undone);
+    pub fn undo(undo: Undo, jobs: &mut Jobs) {
+        jobs.run_in_order(move |workspace| workspace.rewind_files(&undo), Done::Undone);
     }
 
     /// Cuts the transcript, and sends it anew. `unfinished` is what is not in it yet.
@@ -231,11 +238,17 @@ impl Session {
         view.tell(&Event::Returned { id, text, images });
         match rewound.undone {
             Some(Ok(entries)) if !entries.is_empty() => {
-                view.inform("Rewound, with the files. To get them back, run: countersign redo");
+                let is_undo = |entry: &Entry| matches!(entry, Entry::Shown(Event::Undone(_)));
+                view.inform(match entries.iter().any(is_undo) {
+                    true => "Rewound, with the files. To get them back, run: countersign redo",
+                    false => KEPT,
+                });
                 for entry in entries {
                     match &entry {
                         // Neither the transcript nor the model has these changes any more.
-                        Entry::Shown(undone @ Event::Undone(_)) => view.tell(undone),
+                        Entry::Shown(event @ Event::Undone(it)) if it.extent == Extent::All => {
+                            view.tell(event)
+                        }
                         _ => view.show(entry),
                     }
                 }
@@ -249,21 +262,4 @@ impl Session {
 pub fn saved(workspace: &Workspace, id: Option<&str>) -> Result<Saved, Fault> {
     let file = id.and_then(|id| history::file(&workspace.project, id));
     file.map_or(Ok(Saved::default()), |file| Saved::read(&file))
-}
-
-/// `None` if there is nothing to undo.
-fn undo(
-    workspace: &Workspace,
-    changes: Vec<u64>,
-    how: fn(&Checkpoints, Selection, &Undo) -> Result<Report, UndoError>,
-) -> Result<Option<Report>, Fault> {
-    if changes.is_empty() {
-        return Ok(None);
-    }
-    let selection = Selection::Changes(changes);
-    match how(workspace.checkpoints()?, selection, &Undo::default()) {
-        Ok(report) => Ok(Some(report)),
-        Err(UndoError::AlreadyUndone) => Ok(None),
-        Err(error) => Err(undo_fault(&error)),
-    }
 }

@@ -5,17 +5,17 @@
 //! shared store small enough to check on every opening.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
-use rusqlite::{Transaction, params};
-use serde::{Deserialize, Serialize};
+use rusqlite::{Transaction, params, types::FromSqlError};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    State, Step, StoreError,
+    Content, State, Step, StoreError,
     database::{Database, Schema},
-    state::{Json, StoredPath, hashes_of},
+    state::{HASHES, Json, StoredPath},
     stored,
 };
 
@@ -24,6 +24,7 @@ const SCHEMA: Schema = Schema {
     migrations: &[
         include_str!("schema/baseline-1.sql"),
         include_str!("schema/baseline-2.sql"),
+        include_str!("schema/baseline-3.sql"),
     ],
     unbounded: None,
 };
@@ -47,6 +48,9 @@ pub struct Node {
     /// Git ignores the path.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ignored: bool,
+    /// It is build output or a dependency, whose loss is none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rebuilt: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +58,46 @@ pub struct OpenBracket {
     pub began: i64,
     /// It watches the whole project, not one file.
     pub command: bool,
+}
+
+/// The node of a file whose content is in git, in few bytes: a checkout may have very many.
+#[derive(Serialize, Deserialize)]
+struct HeldFile<'a> {
+    name: &'a [u8],
+    blob: &'a [u8],
+    stamp: Stamp,
+}
+
+impl<'a> HeldFile<'a> {
+    fn of(path: &'a Path, node: &'a Node) -> Option<Self> {
+        let State::File {
+            content: Content::InGit(blob),
+            ..
+        } = &node.state
+        else {
+            return None;
+        };
+        Some(Self {
+            name: path.file_name()?.as_encoded_bytes(),
+            blob,
+            stamp: node.stamp,
+        })
+    }
+
+    fn node_in(self, folder: &Path) -> (PathBuf, Option<Node>) {
+        let node = Node {
+            state: State::File {
+                mode: self.stamp.mode & 0o7777,
+                size: self.stamp.size,
+                content: Content::InGit(self.blob.to_owned()),
+            },
+            stamp: self.stamp,
+            racy: false,
+            ignored: false,
+            rebuilt: false,
+        };
+        (folder.join(StoredPath::of_bytes(self.name).0), Some(node))
+    }
 }
 
 pub struct Baseline {
@@ -65,31 +109,74 @@ impl Baseline {
         Database::open(file, &SCHEMA).map(|database| Self { database })
     }
 
-    pub fn nodes(&self) -> Result<Vec<(PathBuf, Node)>, StoreError> {
-        self.database
+    /// A later entry for a path replaces an earlier one. Without a node, nothing is there.
+    pub fn nodes(&self) -> Result<Vec<(PathBuf, Option<Node>)>, StoreError> {
+        let held: Vec<Vec<_>> =
+            self.database
+                .rows("SELECT folder, files FROM held", [], |row| {
+                    let StoredPath(folder) = row.get(0)?;
+                    let files: Vec<HeldFile> = postcard::from_bytes(row.get_ref(1)?.as_blob()?)
+                        .map_err(|error| FromSqlError::Other(error.to_string().into()))?;
+                    Ok(files
+                        .into_iter()
+                        .map(|file| file.node_in(&folder))
+                        .collect())
+                })?;
+        let others: Vec<_> = self
+            .database
             .rows("SELECT path, node FROM nodes", [], |row| {
                 Ok((row.get::<_, StoredPath>(0)?.0, row.get::<_, Json<_>>(1)?.0))
-            })
+            })?;
+        Ok(held.into_iter().flatten().chain(others).collect())
     }
 
-    /// Sets or removes nodes, and gives `steps` to a bracket, or to nobody.
+    /// Sets or removes nodes, and gives steps to their brackets. A folder's files can be said to be in git only once.
     pub fn advance(
         &self,
         nodes: &[(PathBuf, Option<Node>)],
-        bracket: Option<i64>,
-        steps: &[Step],
+        steps: &[(i64, Vec<Step>)],
     ) -> Result<(), StoreError> {
         self.database.write(|transaction| {
             let mut set =
                 transaction.prepare("INSERT OR REPLACE INTO nodes (path, node) VALUES (?1, ?2)")?;
-            let mut remove = transaction.prepare("DELETE FROM nodes WHERE path = ?1")?;
+            let mut remove = transaction.prepare(
+                "DELETE FROM nodes WHERE path = ?1 AND NOT EXISTS (SELECT 1 FROM held WHERE folder = ?2)",
+            )?;
+            let mut held: HashMap<&Path, Vec<HeldFile>> = HashMap::new();
             for (path, node) in nodes {
-                match node {
-                    Some(node) => set.execute(params![stored(path), Json(node)])?,
-                    None => remove.execute([stored(path)])?,
-                };
+                let folder = path.parent().unwrap_or(path);
+                if let Some(file) = node.as_ref().and_then(|node| HeldFile::of(path, node)) {
+                    held.entry(folder).or_default().push(file);
+                } else if node.is_some() || remove.execute([stored(path), stored(folder)])? == 0 {
+                    set.execute(params![stored(path), Json(node)])?;
+                }
             }
-            bracket.map_or(Ok(()), |bracket| add_steps(transaction, bracket, steps))
+            let mut hold = transaction.prepare("INSERT INTO held (folder, files) VALUES (?1, ?2)")?;
+            for (folder, files) in held {
+                let packed = postcard::to_allocvec(&files)
+                    .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.to_string().into()))?;
+                hold.execute(params![stored(folder), packed])?;
+            }
+            steps
+                .iter()
+                .try_for_each(|(bracket, steps)| add_steps(transaction, *bracket, steps))
+        })
+    }
+
+    /// Git's state in each working tree, as it was last set.
+    pub fn repositories<T: DeserializeOwned>(&self) -> Result<Vec<(PathBuf, T)>, StoreError> {
+        self.database
+            .rows("SELECT top, state FROM repositories", [], |row| {
+                Ok((row.get::<_, StoredPath>(0)?.0, row.get::<_, Json<_>>(1)?.0))
+            })
+    }
+
+    pub fn set_repository(&self, top: &Path, state: &impl Serialize) -> Result<(), StoreError> {
+        self.database.write(|transaction| {
+            let set = "INSERT OR REPLACE INTO repositories (top, state) VALUES (?1, ?2)";
+            transaction
+                .execute(set, params![stored(top), Json(state)])
+                .map(drop)
         })
     }
 
@@ -150,14 +237,13 @@ impl Baseline {
     /// The content that a node or an open bracket refers to.
     pub fn hashes(&self) -> Result<HashSet<String>, StoreError> {
         let query = format!(
-            "SELECT hash FROM ({} UNION ALL SELECT node ->> '$.state.file.content.kept' FROM nodes)
-             WHERE hash NOT NULL",
-            hashes_of("steps")
+            "SELECT hash FROM ({HASHES} UNION ALL SELECT node ->> '$.state.file.content.kept' FROM nodes)
+             WHERE hash NOT NULL"
         );
         self.database.rows(&query, [], |row| row.get(0))
     }
 }
 
 fn add_steps(transaction: &Transaction, bracket: i64, steps: &[Step]) -> rusqlite::Result<()> {
-    Step::insert(transaction, "steps", "bracket", bracket, steps)
+    Step::insert(transaction, "bracket", bracket, steps)
 }

@@ -6,7 +6,9 @@
 mod baseline;
 mod changes;
 mod database;
+mod git;
 mod log;
+mod marks;
 mod news;
 mod permissions;
 mod preferences;
@@ -14,6 +16,7 @@ mod redact;
 mod retention;
 mod reversals;
 mod state;
+mod steps;
 
 use std::{
     path::{Path, PathBuf},
@@ -25,13 +28,16 @@ use countersign_paths::{Environment, Places, Project, process_environment};
 use rusqlite::Transaction;
 
 pub use baseline::{Baseline, Node, OpenBracket, Stamp};
-pub use changes::{ForeignStep, Label, Recorded, Selection, unstored_turn};
+pub use changes::{Label, Work, unstored_turn};
 pub use database::StoreError;
+pub use git::{GitChange, GitItem, GitMove, GitStep};
 pub use log::{Entry, Filter, Happening};
+pub use marks::{Effect, Part, Recorded, Taken};
 pub use redact::HIDDEN;
 pub use retention::Weighed;
-pub use reversals::{Intent, Report, Reversal, Taken, UndoneHunk};
-pub use state::{Content, State, Step};
+pub use reversals::{Direction, Intent, Report, Reversal};
+pub use state::{Content, State, Step, path_of};
+pub use steps::{ForeignStep, FormerHunk, Selection};
 
 use database::{Database, Schema};
 use redact::Redactor;
@@ -40,7 +46,11 @@ use state::StoredPath;
 /// A later version appends a migration here and never edits an earlier one.
 const SCHEMA: Schema = Schema {
     application: 0x4353_474e,
-    migrations: &[include_str!("schema/1.sql"), include_str!("schema/2.sql")],
+    migrations: &[
+        include_str!("schema/1.sql"),
+        include_str!("schema/2.sql"),
+        include_str!("schema/3.sql"),
+    ],
     unbounded: Some("decisions"),
 };
 

@@ -91,7 +91,8 @@ fn query(filter: &Filter, order: &str) -> String {
                      SELECT 1 FROM json_each(decided, '$.findings') WHERE value ->> 'category' = :category))
              UNION ALL
              SELECT at, id, tree, conversation, NULL, summary, turn, call, doubt
-             FROM changes
+             FROM (SELECT at, number AS id, tree, conversation, summary, iif(doubt IS NULL, turn, NULL) AS turn, call, doubt
+                 FROM operations WHERE kind = 'call' AND number NOT NULL)
              WHERE :changes AND {common}
                  AND (:text IS NULL OR instr(lower(summary), lower(:text)))
                  AND (:turn IS NULL OR turn = :turn)

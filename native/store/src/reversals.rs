@@ -1,19 +1,37 @@
-//! Undos and redos: what each replaced, and what it marks as undone.
+//! The operations that undo and redo: what each replaced, and how it marks the steps of calls.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use countersign_paths::Project;
 use countersign_protocol::Reversed;
-use rusqlite::{OptionalExtension, Row, Transaction, params};
+use rusqlite::{OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    State, Step, Store, StoreError,
-    changes::{id_in, signed},
+    Effect, GitStep, Step, Store, StoreError, Work,
+    changes::{id_in, next_number, signed},
     now,
-    state::Json,
+    state::{Json, StoredPath},
     stored, tree,
 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Undo,
+    Redo,
+}
+
+impl Direction {
+    fn kind(self) -> &'static str {
+        match self {
+            Self::Undo => "undo",
+            Self::Redo => "redo",
+        }
+    }
+}
 
 /// What an undo or a redo amounted to. Its JSON is part of the store's schema.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +40,9 @@ pub struct Report {
     pub changes: Vec<Reversed>,
     /// What else stays as it is, in sentences.
     pub notes: Vec<String>,
+    /// What it did to git, in words such as "switch back to main".
+    #[serde(default)]
+    pub git: Vec<String>,
 }
 
 /// An undo or a redo in the store.
@@ -29,7 +50,7 @@ pub struct Report {
 pub struct Reversal {
     pub id: u64,
     pub conversation: String,
-    pub is_redo: bool,
+    pub direction: Direction,
     /// To the second, in this machine's zone.
     pub local_time: String,
     /// None if it was cut short. A later one has a greater value.
@@ -37,135 +58,99 @@ pub struct Reversal {
     pub report: Report,
 }
 
-/// An undo or a redo that is about to write.
+/// What an undo or a redo was asked to do.
 pub struct Intent<'a> {
     pub conversation: &'a str,
+    pub direction: Direction,
     /// Equal for the same request.
     pub request: &'a str,
+    /// The undo that a redo takes back, if it was asked for by that.
     pub redoes: Option<u64>,
-    pub steps: &'a [Step],
-}
-
-/// What an undo has taken back, by the ids of steps.
-#[derive(Debug, Default)]
-pub struct Taken {
-    pub steps: Vec<i64>,
-    /// Those that it had to leave.
-    pub passed: Vec<i64>,
-    /// One hunk of the diff from before the first step to after the second.
-    pub hunk: Option<(i64, i64, usize)>,
-    /// The steps whose work was in that hunk, and whether nothing of it is left.
-    pub cut: Vec<(i64, bool)>,
-}
-
-/// A hunk that was undone in the diff from before the step `first` to after the step `last`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct UndoneHunk {
-    pub first: i64,
-    pub last: i64,
-    pub before: State,
-    pub after: State,
-    pub hunk: usize,
 }
 
 const REVERSALS: &str =
-    "SELECT reversals.*, datetime(at / 1000000000, 'unixepoch', 'localtime') AS local_time
-     FROM reversals JOIN trees ON trees.id = tree WHERE root = ?1";
+    "SELECT operations.*, datetime(at / 1000000000, 'unixepoch', 'localtime') AS local_time
+     FROM operations JOIN trees ON trees.id = tree WHERE root = ?1";
+const UNFINISHED: &str = "tree = (SELECT id FROM trees WHERE root = ?1)
+     AND kind = ?2 AND request = ?3 AND redoes IS ?4 AND finished IS NULL
+     AND NOT EXISTS (SELECT 1 FROM operations AS redo WHERE redo.redoes = operations.number AND redo.finished NOT NULL)";
 
 impl Store {
-    /// Keeps what a reversal is about to replace, and gives its id.
-    pub fn begin_reversal(&self, project: &Project, intent: &Intent) -> Result<u64, StoreError> {
+    /// Keeps what a reversal is about to replace, and gives its number.
+    pub fn begin_reversal(
+        &self,
+        project: &Project,
+        intent: &Intent,
+        work: &Work,
+    ) -> Result<u64, StoreError> {
+        let (root, kind) = (stored(&project.root), intent.direction.kind());
+        let redoes = intent.redoes.map(signed);
         self.database.write(|transaction| {
             let tree = tree(transaction, project)?;
-            let values = params![tree, intent.request, intent.conversation, now(), intent.redoes.map(signed)];
-            let resume = "UPDATE reversals SET conversation = ?3, at = ?4
-                 WHERE tree = ?1 AND request = ?2 AND redoes IS ?5 AND finished IS NULL RETURNING id";
-            let insert = "INSERT INTO reversals (tree, request, conversation, at, redoes)
-                 VALUES (?1, ?2, ?3, ?4, ?5) RETURNING id";
-            let id: i64 = match transaction.query_one(resume, values, |row| row.get(0)).optional()? {
-                Some(id) => id,
-                None => transaction.query_one(insert, values, |row| row.get(0))?,
+            let read = |row: &Row| <(i64, i64)>::try_from(row);
+            let resume = format!(
+                "UPDATE operations SET conversation = ?5, at = ?6 WHERE {UNFINISHED} RETURNING id, number"
+            );
+            let values = params![root, kind, intent.request, redoes, intent.conversation, now()];
+            let (id, number) = match transaction.query_one(&resume, values, read).optional()? {
+                Some(resumed) => resumed,
+                None => {
+                    let insert = "INSERT INTO operations (tree, kind, request, redoes, conversation, began, at, number)
+                         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7) RETURNING id, number";
+                    let number = next_number(transaction, "reversal")?;
+                    let values = params![tree, kind, intent.request, redoes, intent.conversation, now(), number];
+                    transaction.query_one(insert, values, read)?
+                }
             };
-            Step::insert(transaction, "reversal_steps", "reversal", id, intent.steps)?;
-            Ok(id.cast_unsigned())
+            Step::insert(transaction, "operation", id, &work.steps)?;
+            GitStep::insert(transaction, id, &work.git)?;
+            Ok(number.cast_unsigned())
         })
     }
 
-    pub fn finish_undo(&self, undo: u64, taken: &Taken, report: &Report) -> Result<(), StoreError> {
-        let undo = signed(undo);
-        self.database.write(|transaction| {
-            transaction.execute(
-                "UPDATE steps SET undone = 1, undo = ?2 WHERE id IN (SELECT value FROM json_each(?1))",
-                params![Json(&taken.steps), undo],
-            )?;
-            transaction.execute(
-                "UPDATE steps SET passed = 1 WHERE id IN (SELECT value FROM json_each(?1))",
-                [Json(&taken.passed)],
-            )?;
-            if let Some((first, last, hunk)) = taken.hunk {
-                transaction.execute(
-                    "INSERT OR REPLACE INTO undone_hunks (first, last, hunk, undo) VALUES (?1, ?2, ?3, ?4)",
-                    [first, last, signed(hunk as u64), undo],
-                )?;
-            }
-            for (step, wholly) in &taken.cut {
-                transaction.execute(
-                    "INSERT INTO cut_steps (step, undo, wholly) VALUES (?1, ?2, ?3)",
-                    params![step, undo, wholly],
-                )?;
-            }
-            finish(transaction, undo, report)
-        })?;
-        self.announce();
-        Ok(())
+    /// The earlier attempt at the same request, if that was cut short.
+    pub fn unfinished(&self, root: &Path, intent: &Intent) -> Result<Option<u64>, StoreError> {
+        let query = format!("SELECT number FROM operations WHERE {UNFINISHED}");
+        let values = params![
+            stored(root),
+            intent.direction.kind(),
+            intent.request,
+            intent.redoes.map(signed)
+        ];
+        let mut found: Vec<_> = self
+            .database
+            .rows(&query, values, |row| id_in(row, "number"))?;
+        Ok(found.pop())
     }
 
-    /// Takes away what `undo` marked on these paths.
-    pub fn finish_redo(
+    /// `marks` are by the ids of steps.
+    pub fn finish_reversal(
         &self,
-        redo: u64,
-        undo: u64,
-        paths: &[PathBuf],
+        reversal: u64,
+        marks: &[(i64, Effect)],
         report: &Report,
     ) -> Result<(), StoreError> {
-        const AT_PATH: &str = "EXISTS (SELECT 1 FROM reversal_steps
-             WHERE reversal = ?1 AND reversal_steps.path = steps.path AND redone)";
-        let undo = signed(undo);
         self.database.write(|transaction| {
-            let mut mark = transaction.prepare(
-                "UPDATE reversal_steps SET redone = 1 WHERE reversal = ?1 AND path = ?2",
+            // The times of ends only grow, also if the clock is set back: they order the marks.
+            let update = "UPDATE operations SET report = ?2, finished = max(?3,
+                     (SELECT coalesce(max(finished), 0) + 1 FROM operations WHERE finished NOT NULL))
+                 WHERE kind != 'call' AND number = ?1 RETURNING id";
+            let values = params![signed(reversal), Json(report), now()];
+            let id: i64 = transaction.query_one(update, values, |row| row.get(0))?;
+            let mut insert = transaction.prepare(
+                "INSERT INTO marks (operation, step, effect) SELECT ?1, id, ?3 FROM steps WHERE id = ?2",
             )?;
-            for path in paths {
-                mark.execute(params![undo, stored(path)])?;
-            }
-            let of = |column| {
-                format!("EXISTS (SELECT 1 FROM steps WHERE steps.id = {column} AND {AT_PATH})")
-            };
-            let (of_step, of_first) = (of("step"), of("first"));
-            for statement in [
-                format!("UPDATE steps SET undone = 0, undo = NULL WHERE undo = ?1 AND {AT_PATH}"),
-                format!(
-                    "UPDATE cut_steps SET wholly = 0
-                     WHERE step IN (SELECT step FROM cut_steps WHERE undo = ?1 AND {of_step})"
-                ),
-                format!("DELETE FROM cut_steps WHERE undo = ?1 AND {of_step}"),
-                format!("DELETE FROM undone_hunks WHERE undo = ?1 AND {of_first}"),
-            ] {
-                transaction.execute(&statement, [undo])?;
-            }
-            finish(transaction, signed(redo), report)
+            marks.iter().try_for_each(|(step, effect)| {
+                insert.execute(params![id, step, Json(effect)]).map(drop)
+            })
         })?;
         self.announce();
         Ok(())
     }
 
-    /// The project's undos of which something can be redone, the latest first.
+    /// The project's undos, the latest first.
     pub fn undos(&self, root: &Path) -> Result<Vec<Reversal>, StoreError> {
-        let query = format!(
-            "{REVERSALS} AND redoes IS NULL
-                 AND EXISTS (SELECT 1 FROM reversal_steps WHERE reversal = reversals.id AND NOT redone)
-             ORDER BY at DESC"
-        );
+        let query = format!("{REVERSALS} AND kind = 'undo' ORDER BY at DESC");
         self.database.rows(&query, [stored(root)], Reversal::read)
     }
 
@@ -176,27 +161,30 @@ impl Store {
             .rows(&query, params![stored(root), finished], Reversal::read)
     }
 
-    /// What an undo wrote and no redo has taken back, in its order.
-    pub fn undo_steps(&self, undo: u64) -> Result<Vec<Step>, StoreError> {
-        let query = "SELECT * FROM reversal_steps WHERE reversal = ?1 AND NOT redone ORDER BY id";
-        self.database.rows(query, [signed(undo)], Step::read)
+    /// What an undo or a redo wrote, or was about to, in its order.
+    pub fn written_by(&self, reversal: u64) -> Result<Work, StoreError> {
+        let query = |which| {
+            format!(
+                "SELECT steps.* FROM operations JOIN steps ON operation = operations.id
+                 WHERE kind != 'call' AND number = ?1 AND git {which} ORDER BY steps.id"
+            )
+        };
+        let number = [signed(reversal)];
+        Ok(Work {
+            steps: self.database.rows(&query("IS NULL"), number, Step::read)?,
+            git: self
+                .database
+                .rows(&query("NOT NULL"), number, GitStep::read)?,
+            remarks: Vec::new(),
+        })
     }
 
-    /// The hunks that were undone in any diff which shares steps with that from `first` to `last`.
-    pub fn undone_hunks(&self, first: i64, last: i64) -> Result<Vec<UndoneHunk>, StoreError> {
-        let query = "SELECT first, last, opening.before, closing.after, hunk FROM undone_hunks
-             JOIN steps AS opening ON opening.id = first JOIN steps AS closing ON closing.id = last
-             WHERE opening.path = (SELECT path FROM steps WHERE id = ?1)
-                 AND min(first, last) <= max(?1, ?2) AND max(first, last) >= min(?1, ?2)
-             ORDER BY first, last";
-        self.database.rows(query, [first, last], |row| {
-            Ok(UndoneHunk {
-                first: row.get(0)?,
-                last: row.get(1)?,
-                before: row.get::<_, Json<_>>(2)?.0,
-                after: row.get::<_, Json<_>>(3)?.0,
-                hunk: row.get::<_, u32>(4)? as usize,
-            })
+    /// The paths, and the tops of repositories, at which a redo of this undo has taken it back.
+    pub fn redone_paths(&self, undo: u64) -> Result<BTreeSet<PathBuf>, StoreError> {
+        let query = "SELECT path FROM operations JOIN steps ON operation = operations.id
+             WHERE redoes = ?1 AND finished NOT NULL";
+        self.database.rows(query, [signed(undo)], |row| {
+            Ok(row.get::<_, StoredPath>(0)?.0)
         })
     }
 }
@@ -204,23 +192,18 @@ impl Store {
 impl Reversal {
     fn read(row: &Row) -> rusqlite::Result<Self> {
         let report: Option<Json<Report>> = row.get("report")?;
+        let is_undo = row.get_ref("kind")?.as_str()? == Direction::Undo.kind();
         Ok(Self {
-            id: id_in(row, "id")?,
+            id: id_in(row, "number")?,
             conversation: row.get("conversation")?,
-            is_redo: row.get::<_, Option<i64>>("redoes")?.is_some(),
+            direction: if is_undo {
+                Direction::Undo
+            } else {
+                Direction::Redo
+            },
             local_time: row.get("local_time")?,
             finished: row.get("finished")?,
             report: report.map(|report| report.0).unwrap_or_default(),
         })
     }
-}
-
-/// The times of ends only grow, also if the clock is set back, so that a reader misses none.
-fn finish(transaction: &Transaction, reversal: i64, report: &Report) -> rusqlite::Result<()> {
-    let update = "UPDATE reversals
-         SET report = ?2, finished = max(?3, (SELECT coalesce(max(finished), 0) + 1 FROM reversals))
-         WHERE id = ?1";
-    transaction
-        .execute(update, params![reversal, Json(report), now()])
-        .map(drop)
 }

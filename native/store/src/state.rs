@@ -35,8 +35,10 @@ pub enum State {
 pub enum Content {
     /// The SHA-256 under which a copy is kept, in hexadecimal.
     Kept(String),
-    /// A credential, too large or unreadable, and so known only by the time of its last write.
+    /// Too large or unreadable, and so known only by the time of its last write.
     Unkept(i64),
+    /// The id of git's blob. Only a baseline has this: a step gets a copy.
+    InGit(Vec<u8>),
 }
 
 impl State {
@@ -104,16 +106,15 @@ impl Step {
         }
     }
 
-    /// Adds rows to `table`, each with `owner` in the column `owner_column`.
+    /// Adds rows to the table `steps`, each with `owner` in the column `owner_column`.
     pub(crate) fn insert(
         transaction: &Transaction,
-        table: &str,
         owner_column: &str,
         owner: i64,
         steps: &[Self],
     ) -> rusqlite::Result<()> {
         let mut insert = transaction.prepare(&format!(
-            "INSERT INTO {table} ({owner_column}, path, before, after, seen, ignored, partner)
+            "INSERT INTO steps ({owner_column}, path, before, after, seen, ignored, partner)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
         ))?;
         for step in steps {
@@ -144,13 +145,9 @@ impl Step {
     }
 }
 
-/// A query for the hashes in the columns `before` and `after` of a table.
-pub(crate) fn hashes_of(table: &str) -> String {
-    format!(
-        "SELECT before ->> '$.file.content.kept' AS hash FROM {table}
-         UNION SELECT after ->> '$.file.content.kept' FROM {table}"
-    )
-}
+/// A query for the hashes in the columns `before` and `after` of the table `steps`.
+pub(crate) const HASHES: &str = "SELECT before ->> '$.file.content.kept' AS hash FROM steps
+     UNION SELECT after ->> '$.file.content.kept' FROM steps";
 
 pub(crate) struct Json<T>(pub T);
 
@@ -179,12 +176,23 @@ impl ToSql for StoredPath {
     }
 }
 
+impl StoredPath {
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        #[cfg(unix)]
+        let path = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes);
+        #[cfg(not(unix))]
+        let path = String::from_utf8_lossy(bytes).into_owned();
+        Self(path.into())
+    }
+}
+
 impl FromSql for StoredPath {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        #[cfg(unix)]
-        let path = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(value.as_blob()?);
-        #[cfg(not(unix))]
-        let path = String::from_utf8_lossy(value.as_blob()?).into_owned();
-        Ok(Self(path.into()))
+        value.as_blob().map(Self::of_bytes)
     }
+}
+
+/// The path that these bytes name, as git prints one.
+pub fn path_of(bytes: &[u8]) -> PathBuf {
+    StoredPath::of_bytes(bytes).0
 }

@@ -5,7 +5,8 @@ use std::{fs, thread};
 use countersign_paths::{Places, Project};
 use countersign_protocol::{By, Category, Decided, Finding, Outcome};
 use countersign_store::{
-    Entry, Filter, Happening, Label, Selection, State, Step, Store, StoreError, now, unstored_turn,
+    Entry, Filter, Happening, Label, Selection, State, Step, Store, StoreError, Work, now,
+    unstored_turn,
 };
 use rusqlite::Connection;
 use tempfile::TempDir;
@@ -74,7 +75,16 @@ fn record_change(store: &Store, project: &Project, began: i64, turn: u64, summar
         0,
     );
     store
-        .record_change(project, began, &label, &[step])
+        .record_call(
+            project,
+            began,
+            &label,
+            &Work {
+                steps: vec![step],
+                ..Work::default()
+            },
+        )
+        .unwrap()
         .unwrap()
 }
 

@@ -11,6 +11,7 @@ import { Changes, pathsOf } from "../transcript/changes";
 import { el, textButton } from "../view/dom";
 import { icon } from "../view/icons";
 import { baseName } from "../view/links";
+import { revealed } from "../view/text";
 
 export function review(page: Page): void {
   const { transcript, send, relative } = page;
@@ -18,6 +19,9 @@ export function review(page: Page): void {
   const endedTurns = new Set<number>();
   /** The files whose part of an open review is out of date. */
   const stale = new Set<string>();
+  /** The turns whose counts are, and whether what the rows say of git is. */
+  const uncounted = new Set<number>();
+  let isGitStale = false;
   let ofCommit: number[] = [];
 
   const open = (scope: string) => {
@@ -26,40 +30,62 @@ export function review(page: Page): void {
   };
   const changes = new Changes(send, relative, (change) => open(keyOf(change)));
   const tray = new ReviewComments(send, page.backToConversation);
-  const panel = new ReviewPanel(send, relative, () => scopesOf(changes.all, prompts, ofCommit), tray);
+  const panel = new ReviewPanel(send, relative, () => scopesOf(changes, prompts, ofCommit), tray);
 
   /** A change may come after its turn has ended. */
   const sumUp = (turn: number) => {
     const row = endedTurns.has(turn) && changes.summary(turn);
     if (row) transcript.feed.add(row);
+    uncounted.add(turn);
   };
   const reversed = (verb: string) => (message: Reversed) => {
-    changes.reversed(message);
+    const turn = changes.reversed(message);
+    if (turn !== undefined) uncounted.add(turn);
+    isGitStale = true;
     panel.showConflict(undefined);
     // An earlier conflict no longer says what the rest is.
     for (const offer of transcript.feed.element.querySelectorAll(".conflict .buttons")) offer.remove();
     for (const path of message.paths) stale.add(path);
-    page.announcer.say(`${verb} the change to ${message.paths.slice(0, 5).map(baseName).join(", ")}`);
+    page.announcer.say(`${verb} the change to ${message.paths.slice(0, 5).map(baseName).join(", ") || "git"}`);
+  };
+
+  const count = () => {
+    if (uncounted.size === 0 && !isGitStale) return;
+    const inGit = isGitStale ? changes.inGit : [];
+    for (const { id, turn } of changes.all) if (inGit.includes(id)) uncounted.add(turn);
+    const turns = [...uncounted].filter((turn) => changes.has(turn) && (endedTurns.has(turn) || page.panels.current === panel));
+    if (turns.length + inGit.length > 0) send({ type: "tally", turns, changes: inGit });
+    uncounted.clear();
+    isGitStale = false;
   };
 
   page.addTool(panel);
   page.on("reset", () => {
-    for (const collection of [changes, prompts, endedTurns, stale]) collection.clear();
+    for (const collection of [changes, prompts, endedTurns, stale, uncounted]) collection.clear();
     ofCommit = [];
   });
   page.on("user", ({ turn, text }) => prompts.set(turn, prompts.get(turn) ?? text));
   page.on("change", (message) => {
     // What a command did in the background is news when it ends, which may be far from its row.
-    transcript.attach(changes.add(message), message.unattributed === "background" ? undefined : message.call);
+    const row = changes.add(message);
+    if (row) transcript.attach(row, message.unattributed === "background" ? undefined : message.call);
+    isGitStale ||= !!message.git;
     for (const path of pathsOf(message)) stale.add(path);
     sumUp(message.turn);
   });
   page.on("turn_end", ({ turn }) => {
     endedTurns.add(turn);
+    isGitStale = true;
     sumUp(turn);
   });
   page.on("undone", reversed("Undid"));
   page.on("redone", reversed("Redid"));
+  page.on("tally", ({ turn, tally }) => {
+    if (turn === undefined || turn === null) return;
+    changes.tallied(turn, tally);
+    if (page.panels.current === panel) panel.showGit();
+  });
+  page.on("git_outlook", ({ change, git }) => changes.foresaw(change, git));
   page.on("review_draft", ({ comments }) => tray.restore(comments));
   page.on("review", (message) => panel.show(message));
   page.on("conflict", (message) => {
@@ -71,6 +97,12 @@ export function review(page: Page): void {
   page.afterBatch(() => {
     if (stale.size > 0 && page.panels.current === panel) panel.refresh([...stale]);
     stale.clear();
+    count();
+  });
+  // The user may have committed or pushed in another window.
+  window.addEventListener("focus", () => {
+    isGitStale = true;
+    count();
   });
   followCommitCards(page, (changes) => {
     ofCommit = changes;
@@ -80,22 +112,28 @@ export function review(page: Page): void {
 
 /** Keeps each commit card's list of unreviewed files up to date, with the way to their review. */
 function followCommitCards(page: Page, review: (changes: number[]) => void): void {
-  const byCall = new Map<string, Card>();
-  const draw = (card: Card) => {
+  type ToolCard = Extract<Card, { kind: "tool" }>;
+  const byCall = new Map<string, ToolCard>();
+  const draw = (card: ToolCard) => {
     const { changes = [] } = card;
     const list = stakeList(card, "unreviewed", page);
     if (changes.length > 0) list?.querySelector("p")?.append(". ", textButton("Review", () => review(changes)));
+    const names = (card.undone ?? []).map(page.relative).join(", ");
+    if (names) list?.append(el("p", "caution", "Git still holds what you undid in ", revealed(names), ", and that would go too."));
     const done = el("p", { class: "muted", "data-stakes": "unreviewed" }, "Every change in it has been reviewed.");
-    page.deck.get(card.id)?.element.querySelector("[data-stakes=unreviewed]")?.replaceWith(list ?? done);
+    const element = page.deck.get(card.id)?.element;
+    const shown = element?.querySelector("[data-stakes=unreviewed]");
+    if (shown) shown.replaceWith(list ?? done);
+    else if (list) element?.querySelector(".command")?.after(list);
   };
   page.on("card", (card) => {
-    if (!card.unreviewed?.length || card.call === undefined) return;
+    if (card.kind !== "tool" || card.call === undefined) return;
     byCall.set(card.call, card);
-    draw(card);
+    if (card.unreviewed?.length) draw(card);
   });
-  page.on("unreviewed", ({ call, paths, unlisted }) => {
+  page.on("unreviewed", ({ call, paths, unlisted, undone, changes }) => {
     const card = byCall.get(call);
-    if (card?.kind === "tool") draw({ ...card, unreviewed: paths, unlisted: { at_risk: 0, unrecoverable: 0, unreviewed: unlisted } });
+    if (card) draw({ ...card, unreviewed: paths, undone, changes, unlisted: { at_risk: 0, unrecoverable: 0, unreviewed: unlisted } });
   });
   page.on("tool_result", ({ id }) => byCall.delete(id));
 }

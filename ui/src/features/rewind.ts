@@ -23,10 +23,13 @@ export function rewind(page: Page): void {
 
   page.on("reset", () => panel.clear());
   page.on("user", (message) => !message.retry && panel.prompted(message));
-  page.on("change", (message) => panel.changed(message));
-  for (const type of ["undone", "redone"] as const) {
-    page.on(type, ({ change, extent }) => panel.undone(change, extent === "all"));
-  }
+  let isStale = false;
+  for (const type of ["change", "undone", "redone"] as const) page.on(type, () => (isStale = true));
+  page.afterBatch(() => {
+    if (isStale && page.panels.current === panel) panel.count();
+    isStale = false;
+  });
+  page.on("tally", ({ prompt, tally }) => prompt && panel.counted(prompt, tally));
   page.on("state", ({ status }) => {
     if (panel.setWorking(status === "working") && page.panels.current === panel) panel.load();
   });

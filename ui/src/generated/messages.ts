@@ -155,9 +155,22 @@ export type CoreEvent =
       type: "review";
     } & Review)
   | {
+      prompt?: string;
+      tally: Tally;
+      turn?: number;
+      type: "tally";
+    }
+  | {
+      change: number;
+      git: GitOutlook;
+      type: "git_outlook";
+    }
+  | {
       call: string;
+      changes: number[];
       paths: string[];
       type: "unreviewed";
+      undone: string[];
       /**
        * How many more there are.
        */
@@ -486,6 +499,10 @@ export type CoreRequest =
        */
       files?: boolean;
       prompt: string;
+      /**
+       * Leaves the files that are in conflict.
+       */
+      rest?: boolean;
       type: "rewind";
     }
   | {
@@ -593,6 +610,9 @@ export type CoreRequest =
   | ({
       type: "review";
     } & ReviewQuery)
+  | ({
+      type: "tally";
+    } & TallyQuery)
   | ({
       type: "mark_reviewed";
     } & Mark)
@@ -1004,6 +1024,10 @@ export interface ToolCard {
    */
   sandboxed?: boolean;
   /**
+   * Those of the unreviewed files that were undone, while git still holds what was undone.
+   */
+  undone?: string[];
+  /**
    * Present if one of those three lists was cut.
    */
   unlisted?: Unlisted;
@@ -1057,6 +1081,10 @@ export interface EditCard {
    */
   merged?: string;
   path: string;
+  /**
+   * Those of the unreviewed files that were undone, while git still holds what was undone.
+   */
+  undone?: string[];
   /**
    * Present if one of those three lists was cut.
    */
@@ -1236,9 +1264,9 @@ export interface SandboxChoice {
 export interface Change {
   call?: string;
   /**
-   * The diff, if the change is a small one to one file.
+   * Present if it moved something in git.
    */
-  hunks?: Hunk[];
+  git?: GitOutlook;
   id: number;
   /**
    * The changed files that git ignores. They need no review.
@@ -1263,25 +1291,24 @@ export interface Change {
   unattributed?: Doubt;
 }
 /**
- * A run of changed lines. `before` and `after` include the same lines of context, with LF endings.
+ * What an undo would do in git. Once that is undone, what a redo would.
  */
-export interface Hunk {
-  after: string;
-  after_line: number;
-  before: string;
+export interface GitOutlook {
   /**
-   * The number of the first line of `before`, from 1.
+   * Each such as "take back the commit 3f9c2ab" or "switch to the branch main".
    */
-  before_line: number;
-  id: number;
-  undone: boolean;
+  deeds: string[];
+  /**
+   * Sentences about what would stay, and why.
+   */
+  stays: string[];
 }
 export interface Lines {
   added: number;
   removed: number;
 }
 /**
- * A file that went to another path with the same content.
+ * A file that went to another path.
  */
 export interface Moved {
   from: string;
@@ -1321,6 +1348,10 @@ export interface Conflict {
   others: number;
   redo?: Redo;
   /**
+   * The prompt, if it was a rewind.
+   */
+  rewind?: string;
+  /**
    * The request, if it was an undo.
    */
   undo?: Undo;
@@ -1334,17 +1365,36 @@ export interface Clash {
   reason: string;
 }
 /**
- * Takes back an undo: by default the conversation's latest, or its latest of `path`.
+ * A run of changed lines. `before` and `after` include the same lines of context, with LF endings.
+ */
+export interface Hunk {
+  after: string;
+  after_line: number;
+  before: string;
+  /**
+   * The number of the first line of `before`, from 1.
+   */
+  before_line: number;
+  id: number;
+  undone: boolean;
+}
+/**
+ * Brings back what is undone of a change, a turn, a file or a hunk, named as for an undo. Or it takes back
+ * one `undo`: by default the conversation's latest, or its latest of `path`.
  */
 export interface Redo {
+  change?: number;
+  changes?: number[];
   /**
-   * Only this file or folder.
+   * The `id` of a hunk in the `review` of the same turn or changes.
    */
+  hunk?: number;
   path?: string;
   /**
-   * Leave the files that are in conflict, and redo the rest.
+   * Leave the files that are in conflict, and take the rest.
    */
   rest?: boolean;
+  turn?: number;
   undo?: number;
 }
 /**
@@ -1359,7 +1409,7 @@ export interface Undo {
   hunk?: number;
   path?: string;
   /**
-   * Leave the files that are in conflict, and undo the rest.
+   * Leave the files that are in conflict, and take the rest.
    */
   rest?: boolean;
   turn?: number;
@@ -1395,18 +1445,19 @@ export interface ReviewFile {
    * The changes that touched it.
    */
   changes: number[];
+  extent: Extent;
+  /**
+   * A tool writes it, as it does a lock file. Such files come last.
+   */
+  generated?: boolean;
   hunks: Hunk[];
   kind: ChangeKind;
   lines?: Lines;
   /**
-   * For a created file: the deleted one whose content it has. Marks and undos of one hold for both.
+   * The name that it had at first. That is listed too, with `moved_to`. Marks and undos of one hold for both.
    */
   moved_from?: string;
   moved_to?: string;
-  /**
-   * Some of it is undone, and not all.
-   */
-  partly_undone?: boolean;
   path: string;
   reviewed: boolean;
   /**
@@ -1414,6 +1465,34 @@ export interface ReviewFile {
    */
   summary?: string;
   undone: boolean;
+}
+/**
+ * What some changes amount to. A file counts once, however often it was changed or moved, and not at all
+ * if it ends as it began.
+ */
+export interface Tally {
+  extent: Extent;
+  /**
+   * The files to review.
+   */
+  files: number;
+  git?: GitOutlook;
+  /**
+   * The files that git ignores.
+   */
+  ignored: number;
+  /**
+   * Of what is not undone in the files to review. Left out where very much has changed.
+   */
+  lines?: Lines;
+  /**
+   * The first few of those.
+   */
+  names: string[];
+  /**
+   * How many files of both kinds an undo would still take.
+   */
+  standing: number;
 }
 /**
  * A saved approval.
@@ -1559,20 +1638,28 @@ export interface ReviewQuery {
   turn?: number;
 }
 /**
- * Marks one file of a review, which `turn` and `changes` name as they do in `review`.
+ * Asks for a `tally` of each turn and of a rewind, and for a `git_outlook` of each change that has one.
+ */
+export interface TallyQuery {
+  changes?: number[];
+  /**
+   * The id of the `user` message to rewind to.
+   */
+  prompt?: string;
+  turns?: number[];
+}
+/**
+ * Marks one file of a review, which `turn` and `changes` name as they do in `review`. The answer is about
+ * that file alone.
  */
 export interface Mark {
-  /**
-   * Answer about this file alone.
-   */
-  brief?: boolean;
   changes?: number[];
   path: string;
   reviewed: boolean;
   /**
-   * The file's `changes` as the user saw them; by default, as they were last sent. Later ones stay unreviewed.
+   * The file's `changes` as the user saw them. Later ones stay unreviewed.
    */
-  shown?: number[];
+  shown: number[];
   turn?: number;
 }
 /**

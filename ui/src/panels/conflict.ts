@@ -1,4 +1,4 @@
-// Why an undo or a redo wrote nothing: each file, the edits that are in the way, and the way on.
+// Why an undo, a redo or a rewind wrote nothing: each file, the edits that are in the way, and the way on.
 
 import type { Send } from "../bridge";
 import { hunkDiff } from "../code/hunk";
@@ -9,7 +9,10 @@ import { count } from "../view/text";
 
 const MOST_LISTED = 20;
 
-export const conflictTitle = ({ redo }: Conflict): string => `Nothing was ${redo ? "redone" : "undone"}`;
+export function conflictTitle({ redo, rewind }: Conflict): string {
+  if (rewind) return "Nothing was rewound";
+  return `Nothing was ${redo ? "redone" : "undone"}`;
+}
 
 function clashEntry({ path, reason, hunks }: Clash, name: string, isOpen: boolean): HTMLElement {
   const entry = el("li", { "data-clash": name }, fileLink(path, name), `: ${reason}.`);
@@ -21,18 +24,29 @@ function clashEntry({ path, reason, hunks }: Clash, name: string, isOpen: boolea
 }
 
 export function conflictView(conflict: Conflict, relative: (path: string) => string, send: Send): HTMLElement {
-  const { clashes, others, undo, redo } = conflict;
+  const { clashes, others, undo, redo, rewind } = conflict;
   const entries = clashes.slice(0, MOST_LISTED).map((clash, index) => clashEntry(clash, relative(clash.path), index === 0));
-  const rest = button(`${redo ? "Redo" : "Undo"} the rest (${count(others, "file")})`, () => {
-    rest.disabled = true;
-    send(redo ? { type: "redo", ...redo, rest: true } : { type: "undo", ...undo, rest: true });
-  });
+  const choice = (label: string, request: Parameters<Send>[0]) => {
+    const element = button(label, () => {
+      for (const each of element.parentElement?.querySelectorAll("button") ?? []) each.disabled = true;
+      send(request);
+    });
+    return element;
+  };
+  const rest = `the rest (${count(others, "file")})`;
+  const choices = [];
+  if (rewind) {
+    if (others > 0) choices.push(choice(`Rewind ${rest}`, { type: "rewind", prompt: rewind, files: true, rest: true }));
+    choices.push(choice("Rewind and keep the files", { type: "rewind", prompt: rewind, files: false }));
+  } else if (others > 0) {
+    choices.push(redo ? choice(`Redo ${rest}`, { type: "redo", ...redo, rest: true }) : choice(`Undo ${rest}`, { type: "undo", ...undo, rest: true }));
+  }
   return el(
     "div",
     "conflict",
     el("strong", {}, conflictTitle(conflict)),
     el("p", {}, "It would have overwritten later work."),
     el("ul", {}, ...entries, clashes.length > MOST_LISTED && el("li", "muted", `and ${clashes.length - MOST_LISTED} more`)),
-    others > 0 && el("div", "buttons", rest),
+    choices.length > 0 && el("div", "buttons", ...choices),
   );
 }

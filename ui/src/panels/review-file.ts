@@ -30,8 +30,7 @@ export interface FileActions {
   mark(file: ReviewFile, reviewed: boolean): void;
 }
 
-const contentOf = ({ changes, lines, undone, partly_undone }: ReviewFile) =>
-  JSON.stringify([changes, lines, undone, partly_undone]);
+const contentOf = ({ changes, lines, extent }: ReviewFile) => JSON.stringify([changes, lines, extent]);
 
 export class FileSection {
   readonly element = el("div", "review-file");
@@ -90,24 +89,24 @@ export class FileSection {
   }
 
   #drawHead(): void {
-    const { path, kind, moved_from, lines, changes, reviewed, undone, partly_undone } = this.#file;
+    const { path, kind, moved_from, lines, changes, reviewed, extent, generated } = this.#file;
     const { send, relative } = this.#actions;
-    const label = moved_from !== undefined && kind === "created" ? "Moved" : KINDS[kind];
+    const label = moved_from !== undefined && kind !== "deleted" ? "Moved" : KINDS[kind];
     fill(
       this.#name,
       moved_from !== undefined && el("span", "path muted", revealed(relative(moved_from)), " → "),
       kind === "deleted" ? el("span", "path", revealed(relative(path))) : fileLink(path, relative(path)),
       " ",
       label && el("span", `tag ${label === "Moved" ? "" : kind}`, label),
+      generated && el("span", "tag", "Generated"),
       this.#isUpdated && el("span", "tag warning", "Changed again"),
       this.#hasConflict && el("span", "tag warning", "Conflict"),
       lineCounts(lines),
     );
     this.#reviewed.checked = reviewed;
     const undo = confirmButton("Undo file", "Undo this file?", () => send({ type: "undo", changes, path }));
-    const extent = undone ? "all" : partly_undone ? "part" : "nothing";
     const hadFocus = this.#undo.contains(document.activeElement);
-    fill(this.#undo, ...undoActions(extent, undo, () => send({ type: "redo", path })));
+    fill(this.#undo, ...undoActions(extent, undo, () => send({ type: "redo", changes, path })));
     if (hadFocus) this.#toggle.focus();
   }
 
@@ -136,11 +135,11 @@ export class FileSection {
 
   #hunk(hunk: Hunk): HTMLElement {
     const { path, changes, undone } = this.#file;
-    const undo = () => {
-      this.#actions.send({ type: "undo", changes, path, hunk: hunk.id });
-    };
+    const reverse = (type: "undo" | "redo") => () => this.#actions.send({ type, changes, path, hunk: hunk.id });
     const isUndone = hunk.undone || undone;
-    const action = isUndone ? el("span", "tag", "Undone") : textButton("Undo hunk", undo);
+    const action = isUndone
+      ? el("span", "change-action", el("span", "tag", "Undone"), textButton("Redo hunk", reverse("redo")))
+      : textButton("Undo hunk", reverse("undo"));
     const head = el("p", "hunk-head", `Line ${Math.max(hunk.after_line, 1)}`, action);
     const element = el("div", { "data-hunk": hunk.id }, head);
     if (isUndone) return element;

@@ -1,6 +1,7 @@
-// What a review can be of: the conversation, a turn, a change that is in no turn, or what a commit would hold.
+// What a review can be of: the conversation, a turn, a change of unknown origin, or what a commit would hold.
 
-import type { Known } from "../transcript/changes";
+import type { GitOutlook } from "../protocol";
+import type { Changes, Known } from "../transcript/changes";
 import { shortened } from "../view/text";
 
 export interface Scope {
@@ -12,16 +13,23 @@ export interface Scope {
   changes: Known[];
   /** The button that undoes all of it, if there is one. */
   undoLabel?: string;
+  /** What that would do in git. */
+  git?: GitOutlook | null;
 }
 
-const NAMES = { background: "In the background", overlap: "Beside another writer", interrupted: "Interrupted" };
+const NAMES = {
+  background: "Changed in the background",
+  overlap: "Changed while something else was at work",
+  interrupted: "Changed around a call that was cut short",
+};
 
 export const keyOf = ({ id, turn, unattributed }: Known): string => (unattributed ? `change ${id}` : `turn ${turn}`);
 
 export const COMMIT = "commit";
 
 /** `prompts` are by turn. `ofCommit` has the changes that a commit's card is about. */
-export function scopesOf(all: Known[], prompts: Map<number, string>, ofCommit: number[]): Scope[] {
+export function scopesOf(known: Changes, prompts: Map<number, string>, ofCommit: number[]): Scope[] {
+  const { all } = known;
   const scopes = new Map<string, Scope>();
   for (const change of all) {
     const { id, turn, unattributed } = change;
@@ -29,10 +37,11 @@ export function scopesOf(all: Known[], prompts: Map<number, string>, ofCommit: n
     const prompt = shortened(prompts.get(turn)?.trim().replace(/\s+/g, " ") || "Work that Claude went on with", 60);
     const scope: Scope = scopes.get(key) ?? {
       key,
-      label: unattributed ? `${NAMES[unattributed]}, in no turn` : prompt,
+      label: unattributed ? NAMES[unattributed] : prompt,
       query: unattributed ? { changes: [id] } : { turn },
       changes: [],
       undoLabel: unattributed ? "Undo all" : "Undo turn",
+      git: unattributed ? change.git : known.tallyOf(turn)?.git,
     };
     scope.changes.push(change);
     scopes.set(key, scope);

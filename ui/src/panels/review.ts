@@ -2,7 +2,8 @@
 
 import type { Send } from "../bridge";
 import type { Conflict, Review, ReviewFile } from "../protocol";
-import { extentOf, latestUndo, pathsOf, undoActions } from "../transcript/changes";
+import { actionOn, extentOf, pathsOf, undoActions } from "../transcript/changes";
+import { gitOutlook } from "../transcript/git-outlook";
 import { confirmButton, el, fill, select, textButton } from "../view/dom";
 import { icon } from "../view/icons";
 import { lineCounts, sum } from "../view/lines";
@@ -25,11 +26,12 @@ export class ReviewPanel implements Panel {
   readonly #tally = el("span", "what muted");
   readonly #undoAll = el("span", "change-action");
   readonly #bar = el("div", "review-bar", this.#tally, this.#undoAll);
+  readonly #git = el("div");
   readonly #conflict = el("div");
   readonly #list = el("div");
   readonly #ignoredHeading = el("h3", "muted", "Ignored by git, so they need no review");
   readonly #end = el("div");
-  readonly element = el("div", {}, this.#picker, this.#bar, this.#conflict, this.#list, this.#end);
+  readonly element = el("div", {}, this.#picker, this.#bar, this.#git, this.#conflict, this.#list, this.#end);
   readonly #files = new Map<string, Listed>();
   readonly #sections = new Map<string, FileSection>();
   readonly #actions: FileActions;
@@ -49,7 +51,7 @@ export class ReviewPanel implements Panel {
       comment: (path, lines) => tray.comments.beginOnLines(relative(path), lines),
       fetchHunks: (path) => send({ type: "review", ...this.#scope?.query, paths: [path] }),
       mark: ({ path, changes }, reviewed) =>
-        send({ type: "mark_reviewed", ...this.#scope?.query, path, reviewed, shown: changes, brief: true }),
+        send({ type: "mark_reviewed", ...this.#scope?.query, path, reviewed, shown: changes }),
     };
   }
 
@@ -70,6 +72,11 @@ export class ReviewPanel implements Panel {
     this.#actions.send({ type: "review", ...scope.query, paths, ...(paths.length > FEW_FILES && { outline: true }) });
   }
 
+  showGit(): void {
+    const scope = this.#scopes().find(({ key }) => key === this.#scope?.key);
+    fill(this.#git, scope && gitOutlook(actionOn(extentOf(scope.changes)), scope.git));
+  }
+
   showConflict(conflict: Conflict | undefined): void {
     const { send, relative } = this.#actions;
     const view = conflict && el("div", "callout error", icon("error"), conflictView(conflict, relative, send));
@@ -88,7 +95,7 @@ export class ReviewPanel implements Panel {
     let isReordered = this.#files.size === 0;
     for (const file of sent) {
       const known = this.#files.get(file.path);
-      isReordered ||= known?.isIgnored !== file.isIgnored || known.moved_to !== file.moved_to;
+      isReordered ||= known?.isIgnored !== file.isIgnored || known.moved_to !== file.moved_to || known.generated !== file.generated;
       gone.delete(file.path);
       this.#files.set(file.path, file);
       this.#sections.get(file.path)?.update(file);
@@ -119,6 +126,7 @@ export class ReviewPanel implements Panel {
 
   #drawBar(): void {
     const scope = this.#scope;
+    this.showGit();
     this.#bar.hidden = this.#picker.hidden = !scope;
     if (!scope) return;
     const scopes = this.#scopes();
@@ -132,15 +140,13 @@ export class ReviewPanel implements Panel {
     const { send } = this.#actions;
     const { undoLabel, query, changes } = scope;
     if (undoLabel === undefined) return fill(this.#undoAll);
-    const undo = latestUndo(changes);
     const button = confirmButton(undoLabel, "Undo every file?", () => send({ type: "undo", ...query }));
-    fill(this.#undoAll, ...undoActions(extentOf(changes), button, undo ? () => send({ type: "redo", undo }) : undefined));
+    fill(this.#undoAll, ...undoActions(extentOf(changes), button, () => send({ type: "redo", ...query })));
   }
 
   /** The old path of a move is shown with the new one. */
   #shownFiles(): Listed[] {
-    const isShown = ({ path, moved_to }: Listed) => !moved_to || this.#files.get(moved_to)?.moved_from !== path;
-    return [...this.#files.values()].filter(isShown);
+    return [...this.#files.values()].filter(({ moved_to }) => !moved_to);
   }
 
   #drawTally(): void {
@@ -151,7 +157,8 @@ export class ReviewPanel implements Panel {
   }
 
   #drawList(): void {
-    const all = this.#shownFiles().sort((a, b) => +a.isIgnored - +b.isIgnored || (a.path < b.path ? -1 : 1));
+    const rank = ({ isIgnored, generated }: Listed) => (isIgnored ? 2 : generated ? 1 : 0);
+    const all = this.#shownFiles().sort((a, b) => rank(a) - rank(b) || (a.path < b.path ? -1 : 1));
     const shown = new Map(all.slice(0, this.#limit).map((file) => [file.path, file]));
     for (const [path, section] of this.#sections) {
       if (shown.has(path)) continue;
@@ -164,7 +171,7 @@ export class ReviewPanel implements Panel {
     let mayOpen = all.length <= FEW_FILES ? OPEN_AT_FIRST : 0;
     const elements: HTMLElement[] = [];
     for (const file of shown.values()) {
-      const isOpen = (!file.reviewed || isAllReviewed) && !file.undone && !file.isIgnored && !isPlainMove(file);
+      const isOpen = (!file.reviewed || isAllReviewed) && !file.undone && rank(file) === 0 && !isPlainMove(file);
       const section = this.#sections.get(file.path) ?? new FileSection(file, isOpen && mayOpen-- > 0, this.#actions);
       section.hasConflict = this.#clashes.has(file.path);
       this.#sections.set(file.path, section);

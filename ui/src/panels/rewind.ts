@@ -1,18 +1,15 @@
 // The conversation's prompts, to go back to one: with its files, without them, or in a copy.
 
 import type { Send } from "../bridge";
-import type { MessageOf } from "../protocol";
+import type { MessageOf, Tally } from "../protocol";
+import { gitOutlook } from "../transcript/git-outlook";
 import { button, el, fill } from "../view/dom";
 import { count, revealed, shortened } from "../view/text";
 import { emptyNote, type Panel } from "./panels";
 
-const NAMED_FILES = 5;
-
 interface Prompt {
   id: string;
   text: string;
-  /** The paths of each change that was made before the next prompt. */
-  changes: Map<number, string[]>;
 }
 
 export class RewindPanel implements Panel {
@@ -23,7 +20,8 @@ export class RewindPanel implements Panel {
   readonly #relative: (path: string) => string;
   readonly #close: () => void;
   #prompts: Prompt[] = [];
-  readonly #undone = new Set<number>();
+  /** The choices of the prompt that is open. */
+  #open: { prompt: Prompt; element: HTMLElement } | undefined;
   #chosen: string | undefined;
   #isWorking = false;
 
@@ -35,20 +33,23 @@ export class RewindPanel implements Panel {
 
   clear(): void {
     this.#prompts = [];
-    this.#undone.clear();
   }
 
   prompted({ id, text, images }: MessageOf<"user">): void {
-    this.#prompts.push({ id, text: text || count(images, "image"), changes: new Map() });
+    this.#prompts.push({ id, text: text || count(images, "image") });
   }
 
-  changed({ id, paths, unattributed }: MessageOf<"change">): void {
-    if (!unattributed) this.#prompts.at(-1)?.changes.set(id, paths);
+  /** Asks the core what has changed since the prompt that is open. */
+  count(): void {
+    if (this.#open) this.#send({ type: "tally", prompt: this.#open.prompt.id });
   }
 
-  undone(change: number, isUndone: boolean): void {
-    if (isUndone) this.#undone.add(change);
-    else this.#undone.delete(change);
+  counted(prompt: string, tally: Tally): void {
+    if (this.#open?.prompt.id !== prompt) return;
+    const { element } = this.#open;
+    const hadFocus = element.contains(document.activeElement);
+    this.#drawChoices(element, this.#open.prompt, tally);
+    if (hadFocus) element.querySelector("button")?.focus();
   }
 
   /** Says whether that is news. */
@@ -64,6 +65,7 @@ export class RewindPanel implements Panel {
   }
 
   load(): void {
+    this.#open = undefined;
     if (this.#prompts.length === 0) return fill(this.element, emptyNote("There is no prompt to go back to yet."));
     const index = this.#prompts.findIndex(({ id }) => id === this.#chosen);
     const chosen = this.#prompts.at(index);
@@ -87,32 +89,41 @@ export class RewindPanel implements Panel {
   }
 
   #choices(prompt: Prompt): HTMLElement {
-    const later = this.#prompts.slice(this.#prompts.indexOf(prompt)).flatMap(({ changes }) => [...changes]);
-    const paths = [...new Set(later.flatMap(([id, paths]) => (this.#undone.has(id) ? [] : paths)))];
-    const names = paths.slice(0, NAMED_FILES).map(this.#relative).join(", ");
-    const more = paths.length > NAMED_FILES && ` and ${paths.length - NAMED_FILES} more`;
+    const element = el("div", "rewind-choices");
+    this.#open = { prompt, element };
+    this.#drawChoices(element, prompt, undefined);
+    this.count();
+    return element;
+  }
+
+  #drawChoices(element: HTMLElement, prompt: Prompt, tally: Tally | undefined): void {
     const rewind = (label: string, files: boolean, isPrimary: boolean) => {
       const act = () => {
         this.#send({ type: "rewind", prompt: prompt.id, files });
         this.#close();
       };
-      return button(label, act, { class: isPrimary ? "button primary" : "button", disabled: this.#isWorking });
+      return button(label, act, { class: isPrimary ? "button primary" : "button", disabled: this.#isWorking || !tally });
     };
     const fork = () => {
       this.#send({ type: "fork", prompt: prompt.id });
       this.#close();
     };
-    const hasFiles = paths.length > 0;
-    return el(
-      "div",
-      "rewind-choices",
-      el("p", "muted", ...(hasFiles ? ["Changed since: ", revealed(names), more] : ["No file has changed since."])),
+    const { standing = 0, names = [], extent } = tally ?? {};
+    const git = extent === "all" ? undefined : tally?.git;
+    const hasChanges = standing > 0 || !!git?.deeds.length;
+    const more = standing > names.length && ` and ${standing - names.length} more`;
+    const since = standing > 0 ? ["Changed since: ", revealed(names.map(this.#relative).join(", ")), more] : ["No file has changed since."];
+    const label = standing > 0 ? `Rewind with ${count(standing, "file")}` : "Rewind";
+    fill(
+      element,
+      el("p", "muted", ...(tally ? since : ["Looking for changes…"])),
+      gitOutlook("Rewind", git),
       this.#isWorking && el("p", "caution", "Stop Claude before you rewind."),
       el(
         "div",
         "buttons",
-        rewind(hasFiles ? `Rewind with ${count(paths.length, "file")}` : "Rewind", hasFiles, true),
-        hasFiles && rewind("Keep the files", false, false),
+        rewind(label, hasChanges || !!git, true),
+        hasChanges && rewind(standing > 0 ? "Keep the files" : "Keep git as it is", false, false),
         button("Fork", fork, { title: "Go on from here in a copy. This conversation and the files stay as they are." }),
       ),
     );

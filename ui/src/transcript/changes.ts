@@ -1,28 +1,37 @@
-// What calls and turns changed on disk, with the way to review, undo and redo it. The core says what is undone.
+// What calls and turns changed on disk, with the way to review, undo and redo it. The core counts, and says what is undone.
 
 import type { Send } from "../bridge";
-import type { Change, Doubt, Extent, Reversed } from "../protocol";
+import type { Change, Doubt, Extent, GitOutlook, Reversed, Tally } from "../protocol";
 import { confirmButton, el, fill, textButton, type Child } from "../view/dom";
 import { icon } from "../view/icons";
-import { lineCounts, sum } from "../view/lines";
+import { lineCounts } from "../view/lines";
 import { fileList } from "../view/links";
 import { count } from "../view/text";
+import { gitOutlook } from "./git-outlook";
 
-export const DOUBTS: Record<Doubt, string> = {
+const DOUBTS: Record<Doubt, string> = {
   background: "Changed while a command ran in the background",
-  overlap: "Changed while something else was writing too",
-  interrupted: "Changed during or after an interrupted call",
+  overlap: "Changed while another program or conversation was at work too",
+  interrupted: "Changed during or after a call that was cut short",
 };
+/** Git is asked anew about this many of the latest rows that moved something in it. */
+const FOLLOWED_IN_GIT = 20;
 
 export interface Known extends Change {
   extent: Extent;
-  /** The undo that a redo would take back. */
-  undo: number | undefined;
 }
 
 interface Row {
   change: Known;
+  element: HTMLElement;
   action: HTMLElement;
+  git: HTMLElement;
+}
+
+interface Turn {
+  changes: Known[];
+  row?: HTMLElement;
+  tally?: Tally;
 }
 
 export const pathsOf = ({ paths, ignored = [] }: Change): string[] => [...paths, ...ignored];
@@ -38,22 +47,26 @@ export function extentOf(changes: Known[]): Extent {
   return others.length > 0 ? "part" : first;
 }
 
-export function latestUndo(changes: Known[]): number | undefined {
-  return Math.max(0, ...changes.map(({ undo = 0 }) => undo)) || undefined;
-}
-
 /** How much is undone, and the ways on from there. */
-export function undoActions(extent: Extent, undo: HTMLElement, redo: (() => void) | undefined): Child[] {
+export function undoActions(extent: Extent, undo: HTMLElement, redo: () => void): Child[] {
   return [
     extent !== "nothing" && el("span", "tag", extent === "all" ? "Undone" : "Partly undone"),
-    extent !== "nothing" && redo && textButton("Redo", redo),
+    extent !== "nothing" && textButton("Redo", redo),
     extent !== "all" && undo,
   ];
 }
 
+export const actionOn = (extent: Extent): string => (extent === "all" ? "Redo" : "Undo");
+
+/** "3 files", or nothing if only git changed. */
+function filesOf({ files, ignored }: Tally): string | undefined {
+  if (files > 0) return count(files, "file");
+  return ignored > 0 ? count(ignored, "ignored file") : undefined;
+}
+
 export class Changes {
   readonly #rows = new Map<number, Row>();
-  readonly #turns = new Map<number, { changes: Known[]; row?: HTMLElement }>();
+  readonly #turns = new Map<number, Turn>();
   readonly #send: Send;
   readonly #relative: (path: string) => string;
   readonly #review: (change: Known) => void;
@@ -70,38 +83,35 @@ export class Changes {
     return [...this.#rows.values()].map(({ change }) => change);
   }
 
-  /** Gives the row of one change. */
-  add(message: Change): HTMLElement {
-    const change: Known = { ...message, extent: "nothing", undo: undefined };
-    const row = { change, action: el("span", "change-action") };
-    const { id, turn, moves = [], lines, unattributed } = change;
-    const [paths, ignored] = [filesAmong(change.paths, change), filesAmong(change.ignored ?? [], change)];
-    const origins = new Map(moves.map(({ from, to }) => [to, `${this.#relative(from)} → `]));
-    const label = (path: string) => (origins.get(path) ?? "") + this.#relative(path);
+  /** The latest changes that moved something in git. */
+  get inGit(): number[] {
+    return this.all.flatMap(({ id, git }) => (git ? [id] : [])).slice(-FOLLOWED_IN_GIT);
+  }
+
+  /** Gives the row of a change, unless it is one that has grown and has its row already. */
+  add(message: Change): HTMLElement | undefined {
+    const known = this.#rows.get(message.id);
+    if (known) {
+      const { change } = known;
+      Object.assign(change, { ignored: [], moves: [], lines: undefined }, message);
+      if (change.extent === "all") change.extent = "part";
+      this.#drawRow(known);
+      return undefined;
+    }
+    const change: Known = { ...message, extent: "nothing" };
+    const { id, turn, unattributed } = change;
+    const element = unattributed
+      ? el("div", { class: "aside unattributed", "data-change": id, "data-unattributed": unattributed })
+      : el("div", { class: "aside change", "data-change": id });
+    const row = { change, element, action: el("span", "change-action"), git: el("div", "change-git") };
     this.#rows.set(id, row);
     if (!unattributed) {
       const ofTurn = this.#turns.get(turn) ?? { changes: [] };
       ofTurn.changes.push(change);
       this.#turns.set(turn, ofTurn);
     }
-    this.#draw(row);
-    const files = el(
-      "div",
-      "change-files",
-      paths.length > 0 && fileList(paths, label),
-      ignored.length > 0 && this.#ignored(ignored, label),
-    );
-    if (!unattributed) {
-      const verb = el("span", "muted", moves.length === paths.length + ignored.length ? "Moved" : "Changed");
-      return el("div", { class: "aside change", "data-change": id }, verb, files, lineCounts(lines), row.action);
-    }
-    const review = textButton("Review", () => this.#review(change));
-    return el(
-      "div",
-      { class: "aside unattributed", "data-change": id, "data-unattributed": unattributed },
-      el("p", "muted", `${DOUBTS[unattributed]}. It may hold your own edits, so no turn's undo takes it.`),
-      el("div", "change", files, review, row.action),
-    );
+    this.#drawRow(row);
+    return element;
   }
 
   /** Gives the row that sums up a turn, once, if the turn changed something. */
@@ -113,11 +123,36 @@ export class Changes {
     return ofTurn.row;
   }
 
-  reversed({ change, extent = "all", undo }: Reversed): void {
+  /** Gives the turn of the change, if it is known. */
+  reversed({ change, extent = "all" }: Reversed): number | undefined {
+    const row = this.#rows.get(change);
+    if (!row) return undefined;
+    // What git would do is out of date until the core has looked again.
+    if (row.change.git && actionOn(extent) !== actionOn(row.change.extent)) row.change.git = { deeds: [], stays: [] };
+    row.change.extent = extent;
+    this.#drawActions(row);
+    return row.change.turn;
+  }
+
+  has(turn: number): boolean {
+    return this.#turns.has(turn);
+  }
+
+  tallyOf(turn: number): Tally | undefined {
+    return this.#turns.get(turn)?.tally;
+  }
+
+  tallied(turn: number, tally: Tally): void {
+    const ofTurn = this.#turns.get(turn);
+    if (ofTurn) ofTurn.tally = tally;
+    this.#drawTurn(turn);
+  }
+
+  foresaw(change: number, git: GitOutlook): void {
     const row = this.#rows.get(change);
     if (!row) return;
-    Object.assign(row.change, { extent, undo });
-    this.#draw(row);
+    row.change.git = git;
+    fill(row.git, gitOutlook(actionOn(row.change.extent), git));
   }
 
   clear(): void {
@@ -130,33 +165,58 @@ export class Changes {
     return el("details", "ignored", summary, fileList(paths, label));
   }
 
-  #redo(undo: number | undefined): (() => void) | undefined {
-    return undo === undefined ? undefined : () => this.#send({ type: "redo", undo });
+  #drawRow(row: Row): void {
+    const { change, element, action, git } = row;
+    const { moves = [], lines, unattributed } = change;
+    const [paths, ignored] = [filesAmong(change.paths, change), filesAmong(change.ignored ?? [], change)];
+    const origins = new Map(moves.map(({ from, to }) => [to, `${this.#relative(from)} → `]));
+    const label = (path: string) => (origins.get(path) ?? "") + this.#relative(path);
+    const total = paths.length + ignored.length;
+    const files = el(
+      "div",
+      "change-files",
+      paths.length > 0 && fileList(paths, label),
+      ignored.length > 0 && this.#ignored(ignored, label),
+      total === 0 && "the git repository",
+    );
+    this.#drawActions(row);
+    if (unattributed) {
+      const review = total > 0 && textButton("Review", () => this.#review(change));
+      const doubt = `${DOUBTS[unattributed]}. Your own work may be among it, so Undo turn and Rewind leave it alone.`;
+      return fill(element, el("p", "muted", doubt), el("div", "change", files, review, action, git));
+    }
+    const verb = el("span", "muted", total > 0 && moves.length === total ? "Moved" : "Changed");
+    fill(element, verb, files, lineCounts(lines), action, git);
   }
 
-  #draw({ change, action }: Row): void {
-    const question = change.unattributed ? "Undo all of this?" : "Undo this call?";
-    const undo = confirmButton("Undo", question, () => this.#send({ type: "undo", change: change.id }));
-    fill(action, ...undoActions(change.extent, undo, this.#redo(change.undo)));
-    this.#drawTurn(change.turn);
+  #drawActions({ change, action, git }: Row): void {
+    const { id, extent, unattributed, turn } = change;
+    const question = unattributed ? "Undo all of this?" : "Undo this call?";
+    const undo = confirmButton("Undo", question, () => this.#send({ type: "undo", change: id }));
+    fill(action, ...undoActions(extent, undo, () => this.#send({ type: "redo", change: id })));
+    fill(git, gitOutlook(actionOn(extent), change.git));
+    this.#drawTurn(turn);
   }
 
   #drawTurn(turn: number): void {
-    const { changes = [], row } = this.#turns.get(turn) ?? {};
+    const { changes = [], row, tally } = this.#turns.get(turn) ?? {};
     const [first] = changes;
     if (!row || !first) return;
-    const total = (of: (change: Change) => string[]) => new Set(changes.flatMap((each) => filesAmong(of(each), each))).size;
-    const reviewable = total(({ paths }) => paths);
-    const files = reviewable > 0 ? count(reviewable, "file") : count(total(pathsOf), "ignored file");
     const extent = extentOf(changes);
-    const lines = changes.map((change) => change.lines);
-    const undo = confirmButton("Undo turn", `Undo ${files}?`, () => this.#send({ type: "undo", turn }));
-    fill(
-      row,
-      icon("diff"),
-      el("span", "what", `${files} changed `, extent === "nothing" && lines.every((each) => !!each) && lineCounts(sum(lines))),
-      textButton("Review", () => this.#review(first)),
-      ...undoActions(extent, undo, this.#redo(latestUndo(changes))),
-    );
+    const files = tally && filesOf(tally);
+    let what = files ? `${files} changed ` : "Files changed";
+    if (tally && !files) what = changes.some(({ git }) => git) ? "Git changed" : "Every file is as it was";
+    const outlook = tally?.extent === extent && gitOutlook(actionOn(extent), tally.git);
+    const words = el("span", "what", what, extent === "nothing" && !!files && lineCounts(tally.lines));
+    const git = el("div", "change-git", outlook);
+    // A question that waits for its second click stays as it is.
+    if (row.dataset.extent === extent) {
+      row.querySelector(".what")?.replaceWith(words);
+      return row.querySelector(".change-git")?.replaceWith(git);
+    }
+    row.dataset.extent = extent;
+    const undo = confirmButton("Undo turn", "Undo all of it?", () => this.#send({ type: "undo", turn }));
+    const actions = undoActions(extent, undo, () => this.#send({ type: "redo", turn }));
+    fill(row, icon("diff"), words, textButton("Review", () => this.#review(first)), ...actions, git);
   }
 }

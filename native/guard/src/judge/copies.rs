@@ -14,7 +14,7 @@ use crate::{
 };
 
 impl Fold<'_> {
-    /// `local` is in the project. A credential has no copy either, and a finding of its own.
+    /// `local` is in the project.
     pub fn guard_uncopied(&mut self, local: &Local, text: &str, access: Access) {
         let (real, name) = (&local.real, local.real.file_name().unwrap_or_default());
         let replaces = matches!(access, Access::Write | Access::Edit) || access.deletes();
@@ -36,17 +36,16 @@ impl Fold<'_> {
             return false;
         };
         if !disk.facts.fits_a_copy(file) {
-            return !(is_regenerated(relative) && disk.is_ignored(file));
+            return !(is_regenerated(&disk.project.root, file) && disk.is_ignored(file));
         }
         // A file tool's own checkpoint keeps its file, wherever that is.
-        if self.case.trace.caller == Caller::FileTool || is_regenerated(relative) {
+        if self.case.trace.caller == Caller::FileTool || is_regenerated(&disk.project.root, file) {
             return false;
         }
         if relative.iter().any(|name| name == ".git") {
             return rules::naming(file, |category| category == Category::Config).is_empty();
         }
         if let Some(conversation) = self.case.terms.conversation
-            && disk.is_ignored(file)
             && conversation.lacks_copy(file)
         {
             return true;

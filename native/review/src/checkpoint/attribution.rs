@@ -1,20 +1,24 @@
 //! Whose work the steps are that a command's bracket has seen.
 //!
 //! A checkpoint sees what changed, not who changed it. What another conversation has on record is
-//! taken out. What somebody else may just as well have written is set apart, unless the command names it.
+//! taken out. What somebody else may just as well have written is set apart. A journal leaves no such doubt.
 
 use std::{
     collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
-use countersign_paths::copies::is_regenerated;
-use countersign_store::{ForeignStep, State, Step, timestamp};
+use countersign_paths::Project;
+use countersign_store::{ForeignStep, Step, Work, timestamp};
 
 use super::{
-    running::{Names, Running, Work},
-    tree::FINE_TICK,
+    recorder::Running,
+    running::{Announced, Kind},
     walk::Index,
+};
+use crate::{
+    disk::FINE_TICK,
+    git::{self, Checkout},
 };
 
 /// The most folders without copies that are named for one command.
@@ -22,13 +26,11 @@ const MOST_FOLDERS: usize = 5;
 
 /// What is known of a command as it ends.
 pub(super) struct Evidence<'a> {
+    pub project: &'a Project,
     pub conversation: &'a str,
-    pub root: &'a Path,
     pub began: i64,
-    pub names: &'a Names,
-    /// Files that something else was writing as the command began.
-    pub restless: &'a BTreeSet<PathBuf>,
-    pub running: &'a [Running],
+    pub command: &'a Running,
+    pub running: &'a [Announced],
     pub index: &'a Index,
 }
 
@@ -37,7 +39,7 @@ impl Evidence<'_> {
     pub fn without_foreign(&self, steps: Vec<Step>, foreign: &[ForeignStep]) -> Vec<Step> {
         let mut by_path: HashMap<&Path, Vec<&ForeignStep>> = HashMap::new();
         for theirs in foreign {
-            if theirs.attributed || !self.is_named(&theirs.step.path) {
+            if theirs.attributed || !self.is_known_write(&theirs.step.path) {
                 by_path.entry(&theirs.step.path).or_default().push(theirs);
             }
         }
@@ -95,8 +97,36 @@ impl Evidence<'_> {
         parts
     }
 
-    /// The command's own steps, and those that nobody can be sure of.
-    pub fn divide(&self, steps: Vec<Step>) -> (Vec<Step>, Vec<Step>) {
+    /// The command's own work, and that of which nobody can be sure.
+    pub fn divide(
+        &self,
+        Work {
+            steps,
+            git,
+            remarks,
+        }: Work,
+    ) -> (Work, Work) {
+        let is_own_git = self.command.journal.is_some() || self.command.terms.runs_git;
+        let (own_git, doubtful_git) = if is_own_git {
+            (git, Vec::new())
+        } else {
+            (Vec::new(), git)
+        };
+        // The files that a switch of branches wrote go with that switch.
+        let checked_out: BTreeSet<_> = doubtful_git
+            .iter()
+            .filter_map(|step| {
+                Some(git::changed_files(
+                    &Checkout::at(self.project, &step.top)?,
+                    &step.change,
+                ))
+            })
+            .flatten()
+            .collect();
+        let is_doubtful = |step: &Step| {
+            self.is_contested(step)
+                || (checked_out.contains(&step.path) && !self.is_known_write(&step.path))
+        };
         let filled: BTreeSet<PathBuf> = steps
             .iter()
             .filter_map(|step| step.path.parent().map(Path::to_owned))
@@ -104,8 +134,7 @@ impl Evidence<'_> {
         let (folders, files): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| {
             crate::history::adds_or_removes_folder(step) && filled.contains(&step.path)
         });
-        let (mut doubtful, mut own): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|step| self.is_doubtful(step));
+        let (mut doubtful, mut own): (Vec<_>, Vec<_>) = files.into_iter().partition(is_doubtful);
         // A folder goes with its files.
         let holding: BTreeSet<PathBuf> = own
             .iter()
@@ -120,40 +149,65 @@ impl Evidence<'_> {
                 doubtful.push(folder);
             }
         }
-        (own, doubtful)
+        (
+            Work {
+                steps: own,
+                git: own_git,
+                remarks,
+            },
+            Work {
+                steps: doubtful,
+                git: doubtful_git,
+                remarks: Vec::new(),
+            },
+        )
     }
 
-    /// The folders without copies that the command names, or whose entries changed. Paths start at the root.
-    pub fn unseen_work(&self, steps: &[Step]) -> BTreeSet<PathBuf> {
-        let concerned = |folder: PathBuf| {
-            let relative = folder.strip_prefix(self.root).ok()?;
-            if relative.ends_with(".git") || is_regenerated(relative) {
-                return None;
-            }
+    /// What the command may have done that is in no step.
+    pub fn remarks(&self, steps: &[Step]) -> Vec<String> {
+        if let Some(heard) = &self.command.journal {
+            return heard.remarks.iter().take(MOST_FOLDERS).cloned().collect();
+        }
+        let is_concerned = |folder: &PathBuf| {
             let modified = folder.metadata().and_then(|found| found.modified());
-            let is_touched = self.names.has_file(&folder)
+            let is_touched = self
+                .command
+                .terms
+                .writes
+                .iter()
+                .any(|path| path.starts_with(folder))
                 || modified.is_ok_and(|time| timestamp(time) >= self.began - FINE_TICK);
-            (is_touched && steps.iter().all(|step| step.path != folder))
-                .then(|| relative.to_owned())
+            is_touched && steps.iter().all(|step| step.path != *folder)
         };
-        let folders = self.index.uncovered_folders();
-        folders.filter_map(concerned).take(MOST_FOLDERS).collect()
+        let folders: BTreeSet<_> = self
+            .index
+            .uncovered_folders()
+            .filter(is_concerned)
+            .collect();
+        let remark = |folder: &PathBuf| {
+            let name = folder
+                .strip_prefix(&self.project.root)
+                .unwrap_or(folder)
+                .display();
+            format!("The folder {name} holds too much to have copies, so any change in it stays.")
+        };
+        folders.iter().take(MOST_FOLDERS).map(remark).collect()
     }
 
-    fn is_doubtful(&self, step: &Step) -> bool {
-        let is_contested = |call: &Running| {
+    fn is_contested(&self, step: &Step) -> bool {
+        self.running.iter().any(|call| {
             let is_foreign = call.conversation != self.conversation;
-            match &call.work {
-                Work::FileTool(file) => is_foreign && step.path == *file,
-                _ if !step.path.starts_with(&call.root) || self.is_named(&step.path) => false,
-                Work::Command(_) => is_foreign && !self.was_written_before(step, call.began),
-                Work::Background(names) => {
-                    step.before == State::Absent && names.has_file(&step.path)
-                }
+            let may_have_written = || {
+                step.path.starts_with(&call.root)
+                    && !self.is_known_write(&step.path)
+                    && !self.was_written_before(step, call.began)
+            };
+            match &call.kind {
+                Kind::FileTool(file) => is_foreign && step.path == *file,
+                Kind::Command | Kind::Journaled => is_foreign && may_have_written(),
+                Kind::Background => call.began != self.began && may_have_written(),
             }
-        };
-        let is_restless = step.after != State::Absent && self.restless.contains(&step.path);
-        (is_restless && !self.is_named(&step.path)) || self.running.iter().any(is_contested)
+        })
     }
 
     fn was_written_before(&self, step: &Step, time: i64) -> bool {
@@ -164,8 +218,9 @@ impl Evidence<'_> {
         step.seen < time || node.is_some_and(|node| node.stamp.changed < time - FINE_TICK)
     }
 
-    fn is_named(&self, path: &Path) -> bool {
-        path.strip_prefix(self.root)
-            .is_ok_and(|relative| self.names.has_part_of(relative))
+    /// A command with a journal has no other steps.
+    fn is_known_write(&self, path: &Path) -> bool {
+        let Running { journal, terms, .. } = self.command;
+        journal.is_some() || terms.writes.iter().any(|written| path.starts_with(written))
     }
 }

@@ -8,7 +8,10 @@ use std::{
     rc::Rc,
 };
 
-use countersign_paths::{Project, copies};
+use countersign_paths::{
+    Project, copies,
+    git::{self, DOT_GIT, Repository},
+};
 use ignore::{
     Match,
     gitignore::{Gitignore, GitignoreBuilder},
@@ -26,6 +29,8 @@ pub(super) enum Cover {
     Plain,
     /// Covered, although git ignores it.
     Ignored,
+    /// Not covered, since a tool would make it again.
+    Rebuilt,
     None,
 }
 
@@ -39,6 +44,8 @@ struct Rules {
     repository: Option<PathBuf>,
     /// Whether the ignored files here are few enough to have copies.
     fits: OnceCell<bool>,
+    /// Whether this is, or lies in, an ignored folder that a tool has made.
+    is_rebuilt: OnceCell<bool>,
 }
 
 impl Rules {
@@ -73,7 +80,11 @@ impl<'a> Coverage<'a> {
             return Cover::None;
         };
         let is_special = !(kind.is_file() || kind.is_dir() || kind.is_symlink());
-        if is_special || name == ".git" || name == STAGED || path == self.project.places.data {
+        // The file that ties a submodule or a worktree to its repository is needed to bring that back.
+        if name == DOT_GIT && kind.is_file() {
+            return Cover::Ignored;
+        }
+        if is_special || name == DOT_GIT || name == STAGED || path == self.project.places.data {
             return Cover::None;
         }
         let rules = self.rules(folder);
@@ -85,25 +96,24 @@ impl<'a> Coverage<'a> {
         }
         if self.exempt.contains(path) {
             Cover::Plain
-        } else if !self.is_regenerated(path) && self.fits(if kind.is_dir() { path } else { folder })
-        {
+        } else if self.is_rebuilt(folder) || copies::is_made_by_tool(path, kind.is_dir()) {
+            Cover::Rebuilt
+        } else if self.fits(if kind.is_dir() { path } else { folder }) {
             Cover::Ignored
         } else {
             Cover::None
         }
     }
 
-    /// `path` is ignored. A source folder such as `src/bin` makes no build output of what is ignored in it.
-    fn is_regenerated(&mut self, path: &Path) -> bool {
-        let project = self.project;
-        let mut parts = path.ancestors().take_while(|part| *part != project.root);
-        parts.any(|part| {
-            let name = part.file_name().unwrap_or_default();
-            if part != path && copies::is_build_name(&name.to_string_lossy()) {
-                self.ignores_all_in(part)
-            } else {
-                copies::is_regenerated(name.as_ref())
-            }
+    /// A source folder such as `src/bin` makes no build output of what is ignored in it.
+    fn is_rebuilt(&mut self, folder: &Path) -> bool {
+        let (rules, is_ignored) = (self.rules(folder), self.ignores_all_in(folder));
+        *rules.is_rebuilt.get_or_init(|| {
+            is_ignored
+                && (copies::is_made_by_tool(folder, true)
+                    || folder
+                        .parent()
+                        .is_some_and(|parent| self.is_rebuilt(parent)))
         })
     }
 
@@ -126,7 +136,7 @@ impl<'a> Coverage<'a> {
         }
         let project = self.project;
         let is_inside = !project.root.starts_with(folder);
-        let has_git = folder.join(".git").exists();
+        let has_git = git::is_top(folder);
         let is_top = has_git || (folder == project.root && !project.has_git());
         let above = folder
             .parent()
@@ -145,12 +155,9 @@ impl<'a> Coverage<'a> {
                 above.repository.clone()
             }
             None => {
-                let (git, asked) = if is_inside {
-                    (folder.join(".git"), folder)
-                } else {
-                    (project.key.clone(), project.root.as_path())
-                };
-                files.extend(read(folder, &git.join("info/exclude")));
+                let asked = if is_inside { folder } else { &project.root };
+                let exclude = Repository::at(folder).map(|found| found.exclude_file());
+                files.extend(exclude.and_then(|exclude| read(folder, &exclude)));
                 files.push(Rc::new(GitignoreBuilder::new(folder).build_global().0));
                 (has_git && !ignored).then(|| asked.to_owned())
             }
@@ -160,6 +167,7 @@ impl<'a> Coverage<'a> {
             ignored,
             repository,
             fits: OnceCell::new(),
+            is_rebuilt: OnceCell::new(),
         });
         self.rules.insert(folder.to_owned(), rules.clone());
         rules

@@ -3,9 +3,13 @@
 mod attribution;
 mod closing;
 mod coverage;
+mod held;
+mod hooks;
+mod journal;
 mod moves;
 mod prune;
 mod recorder;
+mod repositories;
 mod running;
 mod steps;
 mod tracked;
@@ -17,14 +21,15 @@ use std::{
     collections::BTreeSet,
     io, mem,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak},
     time::{Duration, Instant},
 };
 
 use countersign_paths::{Lock, Project, canonical};
-use countersign_protocol::Change;
+use countersign_protocol::{Change, Doubt};
 use countersign_store::{Label, Store, StoreError};
 
+pub use journal::{Journal, Reach};
 pub use prune::Retention;
 
 use crate::{
@@ -32,6 +37,8 @@ use crate::{
     history::displayable,
     shelf::Shelf,
 };
+use closing::Then;
+use hooks::AwaitingHooks;
 use recorder::{Look, Recorder};
 use tree::Tree;
 use walk::Index;
@@ -58,8 +65,36 @@ pub enum CheckpointError {
 #[derive(Debug)]
 #[must_use]
 pub struct Bracket {
-    began: i64,
+    serial: i64,
+    recorder: Weak<Recorder>,
     _holder: Arc<()>,
+}
+
+impl Bracket {
+    /// It counts once it is [begun](Journal::begin).
+    pub fn journal(&self) -> Journal {
+        Journal {
+            recorder: self.recorder.clone(),
+            serial: self.serial,
+        }
+    }
+}
+
+/// What the guard has read in a command. It settles doubts where there is no journal.
+#[derive(Clone, Debug, Default)]
+pub struct CommandTerms {
+    /// The canonical files and folders that it is known to write.
+    pub writes: Vec<PathBuf>,
+    pub runs_git: bool,
+}
+
+/// The call that a bracket is for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Origin<'a> {
+    /// The turn in which it began.
+    pub turn: u64,
+    pub call: Option<&'a str>,
+    pub summary: &'a str,
 }
 
 pub(crate) struct Context {
@@ -71,6 +106,8 @@ pub(crate) struct Context {
     pub conversation: String,
     /// Changes that were recorded, and that no `finish` has given.
     unseen: Mutex<Vec<Change>>,
+    /// Set once the hunks that an earlier format undid have become marks.
+    pub migrated: OnceLock<()>,
 }
 
 impl Context {
@@ -79,6 +116,10 @@ impl Context {
             folder: self.shelf.folder.clone(),
             source,
         }
+    }
+
+    pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.project.root).unwrap_or(path)
     }
 
     pub fn hold(&self) -> Result<Lock, CheckpointError> {
@@ -90,6 +131,8 @@ impl Context {
 pub struct Checkpoints {
     pub(crate) context: Arc<Context>,
     recorder: Mutex<Option<Arc<Recorder>>>,
+    awaiting_hooks: Mutex<Vec<AwaitingHooks>>,
+    recording_hooks: Mutex<()>,
 }
 
 impl Checkpoints {
@@ -107,10 +150,13 @@ impl Checkpoints {
             is_credential,
             conversation,
             unseen: Mutex::default(),
+            migrated: OnceLock::new(),
         });
         Self {
             context,
             recorder: Mutex::new(None),
+            awaiting_hooks: Mutex::default(),
+            recording_hooks: Mutex::default(),
         }
     }
 
@@ -138,6 +184,7 @@ impl Checkpoints {
 
     /// Records the calls that were running when their conversation was killed.
     pub fn recover(&self) -> Result<(), CheckpointError> {
+        self.context.migrate_hunks()?;
         for name in self.context.shelf.own_baseline_names() {
             Recorder::claim(&self.context, &name)?
                 .map_or(Ok(()), |recorder| recorder.close_orphans())?;
@@ -153,22 +200,48 @@ impl Checkpoints {
                 path: path.into(),
                 source,
             })?;
+        self.record_hooks()?;
         self.recorder()?.before_write(&real)
     }
 
-    /// `text` is the command, or a tool's input. The files that it names are taken for its own work.
-    pub fn before_command(&self, text: &str) -> Result<Bracket, CheckpointError> {
-        self.recorder()?.before_command(text)
+    pub fn before_command(&self, terms: CommandTerms) -> Result<Bracket, CheckpointError> {
+        self.record_hooks()?;
+        self.recorder()?.before_command(terms)
     }
 
-    /// The command goes on after its call has returned, so its change will be in no turn.
-    pub fn to_background(&self, bracket: &Bracket) {
+    /// The command goes on after its call has returned. Without a journal, its change will be in no turn.
+    pub fn to_background(&self, bracket: &Bracket, origin: Origin) {
         if let Some(recorder) = self.recorder_in_use() {
-            recorder.to_background(bracket);
+            recorder.update(bracket.serial, |open| {
+                open.lingers = true;
+                open.label = Label {
+                    doubt: Some(Doubt::Background),
+                    ..self.label(origin)
+                };
+            });
         }
     }
 
-    /// The unattributed changes that were recorded on the side since this was last asked.
+    /// As [`Self::finish`], for a call that leaves processes behind. The bracket goes on for them.
+    pub fn record_so_far(
+        &self,
+        bracket: &Bracket,
+        origin: Origin,
+    ) -> Result<Option<Change>, CheckpointError> {
+        let finish = |recorder: Arc<Recorder>| {
+            recorder.finish(bracket.serial, self.label(origin), Then::GoOn)
+        };
+        self.recorder_in_use().map_or(Ok(None), finish)
+    }
+
+    /// Records what the processes that calls have left behind are known to have written so far.
+    pub fn settle(&self) -> Result<(), CheckpointError> {
+        self.record_hooks()?;
+        self.recorder_in_use()
+            .map_or(Ok(()), |recorder| recorder.settle())
+    }
+
+    /// The changes that were recorded, or have grown, on the side since this was last asked.
     pub fn take_unseen(&self) -> Vec<Change> {
         mem::take(&mut lock(&self.context.unseen))
     }
@@ -178,29 +251,23 @@ impl Checkpoints {
     pub fn finish(
         &self,
         bracket: Bracket,
-        turn: u64,
-        call: Option<&str>,
-        summary: &str,
+        origin: Origin,
     ) -> Result<Option<Change>, CheckpointError> {
-        let label = Label {
-            turn: Some(turn),
-            call: call.map(str::to_owned),
-            summary: summary.to_owned(),
-            conversation: self.context.conversation.clone(),
-            doubt: None,
+        let finish = |recorder: Arc<Recorder>| {
+            recorder.finish(bracket.serial, self.label(origin), Then::End)
         };
-        let change = self
-            .recorder_in_use()
-            .map_or(Ok(None), |recorder| recorder.finish(&bracket, label))?;
+        let change = self.recorder_in_use().map_or(Ok(None), finish)?;
         self.prune_if_due();
         Ok(change)
     }
 
     /// Keeps the user's own save out of the changes of the commands that are running.
     pub fn user_saved(&self, path: &Path) {
-        if let (Some(recorder), Ok(real)) = (self.recorder_in_use(), self.resolved(path))
-            && let Err(error) = recorder.user_saved(&real)
-        {
+        let (Some(recorder), Ok(real)) = (self.recorder_in_use(), self.resolved(path)) else {
+            return;
+        };
+        self.keep_from_hooks(&real);
+        if let Err(error) = recorder.user_saved(&real) {
             tracing::warn!("a save could not be told from a command's change: {error}");
         }
     }
@@ -231,13 +298,12 @@ impl Checkpoints {
             .collect()
     }
 
-    /// Whether the latest checkpoint passed over a file that is no credential, or over its folder.
+    /// Whether the latest checkpoint passed over a file, or over its folder.
     pub fn passed_over(&self, file: &Path) -> Result<bool, CheckpointError> {
-        let lacks_copy = self.recorder()?.last_seen(|index| {
+        self.recorder()?.last_seen(|index| {
             let nearest = file.ancestors().find_map(|path| index.get(path));
             nearest.is_some_and(|node| !node.state.is_restorable())
-        })?;
-        Ok(lacks_copy && !(self.context.is_credential)(file))
+        })
     }
 
     /// Keeps the changes of `paths` from the commands that are running; their other changes so far
@@ -245,6 +311,16 @@ impl Checkpoints {
     pub(crate) fn set_aside(&self, paths: &BTreeSet<PathBuf>) -> Result<(), CheckpointError> {
         self.recorder_in_use()
             .map_or(Ok(()), |recorder| recorder.set_aside(paths))
+    }
+
+    fn label(&self, origin: Origin) -> Label {
+        Label {
+            turn: Some(origin.turn),
+            call: origin.call.map(str::to_owned),
+            summary: origin.summary.to_owned(),
+            conversation: self.context.conversation.clone(),
+            doubt: None,
+        }
     }
 
     fn resolved(&self, path: &Path) -> io::Result<PathBuf> {
@@ -265,7 +341,6 @@ impl Checkpoints {
                 None => {
                     *claimed =
                         Recorder::claim(&self.context, &self.context.shelf.baseline_name(number))?
-                            .map(Arc::new)
                 }
             }
             number += 1;

@@ -12,9 +12,14 @@ use std::{
 use countersign_store::{Baseline, StoreError, timestamp};
 
 use super::{CheckpointError, Checkpoints, Context};
-use crate::shelf::Shelf;
+use crate::{
+    disk,
+    shelf::{Shelf, entries},
+};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// A baseline that alone keeps more than this of git's objects is made anew.
+const MOST_UNSHARED: u64 = 64 << 20;
 
 /// How much history is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,17 +136,35 @@ fn sweep(context: &Context, shelf: &Shelf, age: Duration) -> Result<(), Checkpoi
     };
     for name in shelf.baseline_names() {
         let file = shelf.baseline_file(&name);
-        if is_older(&file.with_extension("lock"), age)
+        let is_old = is_older(&file.with_extension("lock"), age);
+        let has_no_bracket = || {
+            Baseline::open(&file)
+                .and_then(|found| found.brackets())
+                .is_ok_and(|open| open.is_empty())
+        };
+        if (is_old || unshared_bytes(&shelf.vault(&name)) > MOST_UNSHARED)
             && let Some(_unused) = shelf.try_lock(&name).map_err(unwritable)?
+            && (is_old || has_no_bracket())
         {
             for extension in ["sqlite-wal", "sqlite-shm", "sqlite"] {
                 let _ = fs::remove_file(file.with_extension(extension));
             }
+            let _ = fs::remove_dir_all(shelf.vault(&name));
         }
     }
     let mut wanted = context.store.hashes()?;
     wanted.extend(in_baselines(shelf)?);
     shelf.sweep(&shelf.with_parts(wanted)).map_err(unwritable)
+}
+
+/// How much of a vault git has dropped since, as by a `gc`.
+fn unshared_bytes(vault: &Path) -> u64 {
+    let files = entries(&vault.join("objects")).flat_map(|group| entries(&group));
+    let found = files.filter_map(|file| file.metadata().ok());
+    found
+        .filter(|found| !disk::has_other_names(found))
+        .map(|found| found.len())
+        .sum()
 }
 
 fn in_baselines(shelf: &Shelf) -> Result<HashSet<String>, StoreError> {

@@ -1,58 +1,77 @@
 //! One conversation's baseline and its open brackets.
 //!
-//! Brackets may overlap, and each step belongs to exactly one. A file tool's bracket claims its file.
-//! Any other step goes to the command that is ending, or else to the one that began last, of those in
-//! the foreground if there are any.
+//! Brackets may overlap, and each step belongs to at most one. A file tool's bracket claims its file, and
+//! a journal the paths of which it has told. Any other step goes to a command without a journal: the one
+//! that is ending, or else the one that began last, of those in the foreground if there are any.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    mem,
+    io,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, Weak},
+    thread,
     time::SystemTime,
 };
 
 use countersign_paths::Lock;
 use countersign_protocol::Doubt;
-use countersign_store::{Baseline, Label, OpenBracket, State, Step, StoreError, now};
+use countersign_store::{
+    Baseline, Content, Label, OpenBracket, Stamp, State, Step, StoreError, now,
+};
 
 use super::{
-    Bracket, CheckpointError, Context, lock,
-    running::{self, Announcement, Names, Work},
+    Bracket, CheckpointError, CommandTerms, Context,
+    journal::{Heard, Writers},
+    lock,
+    repositories::{GitStates, LastRead},
+    running::{self, Announcement, Kind},
     tree::{Occasion, Tree},
     walk::Index,
 };
-use crate::{disk, repository::Heads};
+use crate::{disk, git::GitState};
 
 const INTERRUPTED: &str = "An interrupted call, and whatever else changed until it was noticed";
 
 #[derive(Clone)]
 pub(super) enum Call {
     FileTool(PathBuf),
-    Command(Command),
+    Command(Running),
 }
 
-/// What was known as a command began. After a crash, nothing.
+/// What is known of a command. After a crash, only git's state.
 #[derive(Clone, Default)]
-pub(super) struct Command {
-    pub names: Names,
-    pub restless: BTreeSet<PathBuf>,
-    pub heads: Heads,
+pub(super) struct Running {
+    pub terms: CommandTerms,
+    /// As its bracket began.
+    pub git: GitStates,
+    pub journal: Option<Heard>,
 }
 
 pub(super) struct Open {
+    /// Names the call, whose bracket may be followed by another.
+    pub serial: i64,
     pub call: Call,
     pub label: Label,
+    /// Its call has returned, and its processes go on.
+    pub lingers: bool,
+    /// It has been recorded once, and goes on only for the processes that it left behind.
+    is_left_over: bool,
+    /// The change that its earlier brackets have made.
+    pub change: Option<u64>,
     /// Dead once its [`Bracket`] is gone: after a crash, or a `finish` that failed.
     holder: Weak<()>,
     pub announcement: Option<Announcement>,
 }
 
 impl Open {
-    fn new(context: &Context, call: Call, holder: Weak<()>) -> Self {
+    fn new(context: &Context, serial: i64, call: Call, holder: Weak<()>) -> Self {
         Self {
+            serial,
             call,
             holder,
+            lingers: false,
+            is_left_over: false,
+            change: None,
             label: Label {
                 conversation: context.conversation.clone(),
                 summary: INTERRUPTED.to_owned(),
@@ -63,8 +82,17 @@ impl Open {
         }
     }
 
-    fn is_in_background(&self) -> bool {
-        self.label.doubt == Some(Doubt::Background)
+    fn has_journal(&self) -> bool {
+        matches!(&self.call, Call::Command(command) if command.journal.is_some())
+    }
+
+    fn kind(&self) -> Kind {
+        match &self.call {
+            Call::FileTool(file) => Kind::FileTool(file.into()),
+            Call::Command(_) if self.has_journal() => Kind::Journaled,
+            Call::Command(_) if self.lingers && !self.is_left_over => Kind::Background,
+            Call::Command(_) => Kind::Command,
+        }
     }
 }
 
@@ -77,20 +105,24 @@ pub(super) enum Look {
 }
 
 pub(super) struct Recorder {
+    itself: Weak<Self>,
     pub context: Arc<Context>,
     pub baseline: Baseline,
     tree: Mutex<Option<Tree>>,
     /// By the time at which each began.
     pub open: Mutex<BTreeMap<i64, Open>>,
-    /// What file tools and undos have written since the last command began.
-    written: Mutex<BTreeSet<PathBuf>>,
+    pub writers: Mutex<Writers>,
+    pub last_read: Mutex<LastRead>,
+    /// What the baseline has of git's state.
+    pub stored_states: Mutex<GitStates>,
+    vault: PathBuf,
     /// Declared last, so that it is released after the baseline is closed.
     lease: Lock,
 }
 
 impl Recorder {
     /// None if another conversation has this baseline, or if it cannot be read.
-    pub fn claim(context: &Arc<Context>, name: &str) -> Result<Option<Self>, CheckpointError> {
+    pub fn claim(context: &Arc<Context>, name: &str) -> Result<Option<Arc<Self>>, CheckpointError> {
         let Some(lease) = context
             .shelf
             .try_lock(name)
@@ -102,6 +134,10 @@ impl Recorder {
             Err(StoreError::Damaged { .. } | StoreError::Newer { .. }) => return Ok(None),
             opened => opened?,
         };
+        let stored = baseline.repositories::<Option<GitState>>()?.into_iter();
+        let git: GitStates = stored
+            .map(|(top, state)| (top, state.map(Arc::new)))
+            .collect();
         let mut open = BTreeMap::new();
         for OpenBracket { began, command } in baseline.brackets()? {
             let file = || {
@@ -109,20 +145,27 @@ impl Recorder {
                 Ok::<_, StoreError>(paths.max().unwrap_or_default())
             };
             let call = if command {
-                Call::Command(Command::default())
+                Call::Command(Running {
+                    git: git.clone(),
+                    ..Running::default()
+                })
             } else {
                 Call::FileTool(file()?)
             };
-            open.insert(began, Open::new(context, call, Weak::new()));
+            open.insert(began, Open::new(context, began, call, Weak::new()));
         }
-        Ok(Some(Self {
+        Ok(Some(Arc::new_cyclic(|itself| Self {
+            itself: itself.clone(),
             context: context.clone(),
             baseline,
             tree: Mutex::new(None),
             open: Mutex::new(open),
-            written: Mutex::default(),
+            writers: Mutex::default(),
+            last_read: Mutex::default(),
+            stored_states: Mutex::new(git),
+            vault: context.shelf.vault(name),
             lease,
-        }))
+        })))
     }
 
     /// Pruning goes by this date.
@@ -139,24 +182,26 @@ impl Recorder {
             cancelled,
             ..Occasion::new(Look::Whole, progress)
         };
-        self.checkpoint_with(occasion, |_| Ok(()))
+        thread::scope(|scope| {
+            scope.spawn(|| self.context.project.top().map(|top| self.git_state(top)));
+            self.checkpoint_with(occasion, None, |_| Ok(()))
+        })
     }
 
-    /// Takes a checkpoint, and calls `then` before any other can be taken.
+    /// Takes a checkpoint, and calls `then` before any other can be taken. `ending` is a serial number.
     pub fn checkpoint<T>(
         &self,
         look: Look,
-        owner: Option<i64>,
+        ending: Option<i64>,
         claimed: &BTreeSet<PathBuf>,
         then: impl FnOnce(&mut Tree) -> Result<T, CheckpointError>,
     ) -> Result<T, CheckpointError> {
         let mut progress = |_, _| {};
         let occasion = Occasion {
-            owner,
             claimed: claimed.clone(),
             ..Occasion::new(look, &mut progress)
         };
-        self.checkpoint_with(occasion, then)
+        self.checkpoint_with(occasion, ending, then)
     }
 
     /// Reads what the latest checkpoint saw. It takes one only if there is none yet.
@@ -172,39 +217,48 @@ impl Recorder {
     fn checkpoint_with<T>(
         &self,
         mut occasion: Occasion,
+        ending: Option<i64>,
         then: impl FnOnce(&mut Tree) -> Result<T, CheckpointError>,
     ) -> Result<T, CheckpointError> {
         let mut loaded = lock(&self.tree);
         let _hold = self.context.hold()?;
-        let mut tree = loaded
-            .take()
-            .map_or_else(|| Tree::load(&self.baseline), Ok)?;
+        let mut tree = loaded.take().map_or_else(
+            || Tree::load(&self.context, &self.baseline, &self.vault),
+            Ok,
+        )?;
         let mut commands = self.baseline.brackets()?;
         commands.retain(|bracket| bracket.command);
         let open = lock(&self.open);
-        let is_in_front = |began: &i64| !open.get(began).is_some_and(Open::is_in_background);
-        // The one that is ending comes last, and so is chosen first.
-        let mut owners = commands
+        let mut guessing = Vec::new();
+        for (began, open) in commands
             .iter()
-            .map(|command| command.began)
-            .chain(occasion.owner);
-        let in_front = owners.clone().rfind(is_in_front);
-        occasion.in_gap = in_front.is_none();
-        occasion.owner = in_front.or(owners.next_back());
+            .filter_map(|command| open.get_key_value(&command.began))
+        {
+            if open.has_journal() {
+                occasion.journals.insert(open.serial, *began);
+                occasion
+                    .lingering
+                    .extend(open.lingers.then_some(open.serial));
+            } else {
+                let is_ending = ending == Some(open.serial);
+                let is_in_front = !open.lingers || (is_ending && open.label.doubt.is_none());
+                guessing.push((is_in_front, is_ending, *began));
+            }
+        }
+        occasion.owner = guessing.into_iter().max().map(|(_, _, began)| began);
         for open in open.values() {
             if let Call::FileTool(file) = &open.call {
                 occasion.claimed.insert(file.clone());
             }
         }
         drop(open);
-        tree.checkpoint(&self.context, &self.baseline, &mut occasion)?;
+        tree.checkpoint(&self.context, &self.baseline, &self.writers, &mut occasion)?;
         then(loaded.insert(tree))
     }
 
     /// Keeps the changes of `paths` from the commands that are running. With none, there is nothing to
     /// do: the next command's first checkpoint gives them to nobody.
     pub fn set_aside(&self, paths: &BTreeSet<PathBuf>) -> Result<(), CheckpointError> {
-        lock(&self.written).extend(paths.iter().cloned());
         if self.has_command() {
             self.checkpoint(Look::Light, None, paths, |_| Ok(()))
         } else {
@@ -214,7 +268,6 @@ impl Recorder {
 
     /// `path` may be a folder, and may be gone.
     pub fn user_saved(&self, path: &Path) -> Result<(), CheckpointError> {
-        lock(&self.written).insert(path.to_owned());
         if !self.has_command() {
             return Ok(());
         }
@@ -237,46 +290,87 @@ impl Recorder {
         )
     }
 
-    pub fn before_command(&self, text: &str) -> Result<Bracket, CheckpointError> {
-        let names = Names::of(text);
-        let bracket = self.register(
-            Call::Command(Command::default()),
-            Work::Command(names.clone()),
-        );
-        let began = bracket.began;
+    pub fn before_command(&self, terms: CommandTerms) -> Result<Bracket, CheckpointError> {
+        let bracket = self.register(Call::Command(Running {
+            terms,
+            ..Running::default()
+        }));
+        let began = bracket.serial;
         let open = |tree: &mut Tree| {
-            let running = running::since(&self.context, began);
-            let has_background = running
-                .iter()
-                .any(|call| matches!(call.work, Work::Background(_)));
-            let written = mem::take(&mut *lock(&self.written));
-            let command = Command {
-                names,
-                restless: tree.stirring.restless(has_background, &written),
-                heads: Heads::of(&self.context.project),
-            };
-            if let Some(open) = lock(&self.open).get_mut(&began) {
-                open.call = Call::Command(command);
-            }
-            let bracket = OpenBracket {
-                began,
-                command: true,
-            };
-            Ok(self.baseline.open_bracket(bracket, &[])?)
+            let git = self.git_states(&tree.index);
+            self.store_git_states(&git)?;
+            self.with_command(began, |command| command.git = git);
+            Ok(self.baseline.open_bracket(
+                OpenBracket {
+                    began,
+                    command: true,
+                },
+                &[],
+            )?)
         };
         self.checkpoint(Look::Whole, None, &BTreeSet::new(), open)
             .inspect_err(|_| self.forget(began))?;
         Ok(bracket)
     }
 
-    pub fn to_background(&self, bracket: &Bracket) {
-        if let Some(open) = lock(&self.open).get_mut(&bracket.began)
-            && let Call::Command(command) = &open.call
-        {
-            let work = Work::Background(command.names.clone());
-            open.announcement = running::announce(&self.context, bracket.began, work);
+    /// Puts a new bracket in the place of one whose steps are on record.
+    pub fn go_on(&self, began: i64, index: &Index) -> Result<(), CheckpointError> {
+        let git = self.git_states(index);
+        self.store_git_states(&git)?;
+        let mut brackets = lock(&self.open);
+        let next = next_beginning(&brackets);
+        self.baseline.close_bracket(began)?;
+        let Some(mut open) = brackets.remove(&began) else {
+            return Ok(());
+        };
+        self.baseline.open_bracket(
+            OpenBracket {
+                began: next,
+                command: true,
+            },
+            &[],
+        )?;
+        if let Call::Command(command) = &mut open.call {
             open.label.doubt = Some(Doubt::Background);
+            command.git = git;
+            command.terms = CommandTerms::default();
+            command.journal = command.journal.take().map(|_| Heard::default());
         }
+        open.is_left_over = true;
+        open.announcement = running::announce(&self.context, next, open.kind());
+        brackets.insert(next, open);
+        Ok(())
+    }
+
+    /// Changes how a call runs, and tells the other conversations.
+    pub fn update(&self, serial: i64, change: impl FnOnce(&mut Open)) {
+        let mut brackets = lock(&self.open);
+        if let Some((began, open)) = brackets.iter_mut().find(|(_, open)| open.serial == serial) {
+            change(open);
+            open.announcement = running::announce(&self.context, *began, open.kind());
+        }
+    }
+
+    /// When the call's present bracket began.
+    pub fn began(&self, serial: i64) -> Option<i64> {
+        let brackets = lock(&self.open);
+        brackets
+            .iter()
+            .find_map(|(began, open)| (open.serial == serial).then_some(*began))
+    }
+
+    pub fn with_open<T>(&self, serial: i64, work: impl FnOnce(&mut Open) -> T) -> Option<T> {
+        lock(&self.open)
+            .values_mut()
+            .find(|open| open.serial == serial)
+            .map(work)
+    }
+
+    pub fn with_command<T>(&self, serial: i64, work: impl FnOnce(&mut Running) -> T) -> Option<T> {
+        self.with_open(serial, |open| match &mut open.call {
+            Call::Command(command) => Some(work(command)),
+            Call::FileTool(_) => None,
+        })?
     }
 
     /// `path` is canonical.
@@ -287,7 +381,6 @@ impl Recorder {
                 self.checkpoint(Look::Whole, None, &BTreeSet::new(), |_| Ok(()))?;
             }
         }
-        lock(&self.written).insert(path.to_owned());
         let _hold = self.context.hold()?;
         let missing_folders = path
             .ancestors()
@@ -298,8 +391,8 @@ impl Recorder {
             let state = self.observe(path)?;
             steps.push(Step::new(path.to_owned(), state.clone(), state, now()));
         }
-        let bracket = self.register(Call::FileTool(path.to_owned()), Work::FileTool(path.into()));
-        let began = bracket.began;
+        let bracket = self.register(Call::FileTool(path.to_owned()));
+        let began = bracket.serial;
         self.baseline
             .open_bracket(
                 OpenBracket {
@@ -316,24 +409,29 @@ impl Recorder {
     pub fn adopt_orphans(&self) -> (Arc<()>, Vec<i64>) {
         let holder = Arc::new(());
         let mut orphans = Vec::new();
-        for (began, open) in lock(&self.open).iter_mut() {
+        for open in lock(&self.open).values_mut() {
             if open.holder.strong_count() == 0 {
                 open.holder = Arc::downgrade(&holder);
-                orphans.push(*began);
+                orphans.push(open.serial);
             }
         }
         (holder, orphans)
     }
 
     pub fn observe(&self, path: &Path) -> Result<State, CheckpointError> {
+        self.observe_with(path, |stamp| self.context.shelf.keep_file(path, stamp))
+    }
+
+    pub fn observe_with(
+        &self,
+        path: &Path,
+        keep: impl FnOnce(Stamp) -> io::Result<Content>,
+    ) -> Result<State, CheckpointError> {
         let found = disk::metadata(path).map_err(|source| CheckpointError::Unreadable {
             path: path.into(),
             source,
         })?;
-        disk::state(path, found.as_ref(), |stamp| {
-            self.context.shelf.keep_file(path, stamp)
-        })
-        .map_err(|error| self.context.unwritable(error))
+        disk::state(path, found.as_ref(), keep).map_err(|error| self.context.unwritable(error))
     }
 
     fn has_command(&self) -> bool {
@@ -342,22 +440,31 @@ impl Recorder {
             .any(|open| matches!(open.call, Call::Command(_)))
     }
 
-    fn register(&self, call: Call, work: Work) -> Bracket {
-        let mut open = lock(&self.open);
-        let began = now().max(open.last_key_value().map_or(0, |(latest, _)| latest + 1));
-        let holder = Arc::new(());
-        let opened = Open {
-            announcement: running::announce(&self.context, began, work),
-            ..Open::new(&self.context, call, Arc::downgrade(&holder))
-        };
-        open.insert(began, opened);
+    fn register(&self, call: Call) -> Bracket {
+        let mut brackets = lock(&self.open);
+        let (began, holder) = (next_beginning(&brackets), Arc::new(()));
+        let mut open = Open::new(&self.context, began, call, Arc::downgrade(&holder));
+        open.announcement = running::announce(&self.context, began, open.kind());
+        brackets.insert(began, open);
         Bracket {
-            began,
+            serial: began,
+            recorder: self.itself.clone(),
             _holder: holder,
         }
     }
 
     pub fn forget(&self, began: i64) {
-        lock(&self.open).remove(&began);
+        let open = lock(&self.open).remove(&began);
+        if let Some(open) = open {
+            lock(&self.writers).forget(open.serial);
+        }
     }
+}
+
+fn next_beginning(brackets: &BTreeMap<i64, Open>) -> i64 {
+    now().max(
+        brackets
+            .last_key_value()
+            .map_or(0, |(latest, _)| latest + 1),
+    )
 }

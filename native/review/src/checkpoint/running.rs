@@ -2,10 +2,8 @@
 //! crash leaves nothing behind that counts.
 
 use std::{
-    collections::BTreeSet,
     ffi::OsString,
     fs::{self, File},
-    hash::{DefaultHasher, Hash, Hasher},
     io::{self, Write},
     path::{Path, PathBuf},
     time::{Duration, SystemTime, UNIX_EPOCH},
@@ -22,52 +20,21 @@ use crate::shelf::entries;
 /// A file that nobody has locked may just have been made, until it is this old.
 const ABANDONED: Duration = Duration::from_secs(60);
 
-/// The names of files that occur in a command. They are short hashes, since a command may hold a secret.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Names(BTreeSet<u32>);
-
-impl Names {
-    pub fn of(command: &str) -> Self {
-        let is_break = |letter: char| letter.is_whitespace() || "\"'`;&|<>(){},=:".contains(letter);
-        let quoted = command.split(['"', '\'']);
-        let names = command
-            .split(is_break)
-            .chain(quoted)
-            .filter_map(|word| Path::new(word).file_name()?.to_str());
-        Self(names.map(short_hash).collect())
-    }
-
-    pub fn has_file(&self, path: &Path) -> bool {
-        path.file_name()
-            .is_some_and(|name| self.has_part_of(Path::new(name)))
-    }
-
-    /// Whether the file or one of its folders is named.
-    pub fn has_part_of(&self, relative: &Path) -> bool {
-        let mut names = relative.iter().filter_map(|name| name.to_str());
-        names.any(|name| self.0.contains(&short_hash(name)))
-    }
-}
-
-fn short_hash(name: &str) -> u32 {
-    let mut hasher = DefaultHasher::new();
-    name.hash(&mut hasher);
-    hasher.finish() as u32
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Work {
+pub(super) enum Kind {
     FileTool(OsString),
-    Command(Names),
-    Background(Names),
+    Command,
+    Background,
+    /// A command with a journal, whose own conversation knows what it writes.
+    Journaled,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Running {
+pub(super) struct Announced {
     pub conversation: String,
     pub root: OsString,
     pub began: i64,
-    pub work: Work,
+    pub kind: Kind,
 }
 
 /// Tells of a call until it is dropped.
@@ -82,12 +49,12 @@ impl Announcement {
     }
 }
 
-pub(super) fn announce(context: &Context, began: i64, work: Work) -> Option<Announcement> {
-    let running = Running {
+pub(super) fn announce(context: &Context, began: i64, kind: Kind) -> Option<Announcement> {
+    let running = Announced {
         conversation: context.conversation.clone(),
         root: context.project.root.clone().into(),
         began,
-        work,
+        kind,
     };
     let write = || {
         fs::create_dir_all(folder(context))?;
@@ -103,7 +70,7 @@ pub(super) fn announce(context: &Context, began: i64, work: Work) -> Option<Anno
 }
 
 /// The calls that may have written in this project after `time` and are not on record, this conversation's too.
-pub(super) fn since(context: &Context, time: i64) -> Vec<Running> {
+pub(super) fn since(context: &Context, time: i64) -> Vec<Announced> {
     let read = |file: PathBuf| {
         if let Ok(Some(_unowned)) = Lock::try_exclusive(File::open(&file).ok()?) {
             if is_older(&file, ABANDONED) {
@@ -115,7 +82,7 @@ pub(super) fn since(context: &Context, time: i64) -> Vec<Running> {
         if (1..time).contains(&ended) {
             return None;
         }
-        serde_json::from_slice::<Running>(&fs::read(file).ok()?).ok()
+        serde_json::from_slice::<Announced>(&fs::read(file).ok()?).ok()
     };
     let root = &context.project.root;
     entries(&folder(context))

@@ -1,22 +1,16 @@
 //! From the nodes that a checkpoint replaces to the steps of a command.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     ffi::OsStr,
     fs::Metadata,
-    mem,
     path::{Path, PathBuf},
 };
 
-use countersign_paths::copies::is_regenerated;
 use countersign_store::{Node, State, Step, timestamp};
 
-use super::{
-    moves::pairs,
-    tree::{FINE_TICK, Occasion},
-    walk::Difference,
-};
-use crate::disk;
+use super::{journal::Writers, moves::pairs, tree::Occasion, walk::Difference};
+use crate::disk::{self, FINE_TICK};
 
 pub(super) struct Update {
     pub difference: Difference,
@@ -42,25 +36,30 @@ impl Update {
     }
 
     /// Something that has no node of its content is gone, and no tool would make it again.
-    fn loses_uncovered(&self, root: &Path) -> bool {
-        let path = &self.difference.path;
+    fn loses_uncovered(&self) -> bool {
+        let is_loss = |old: &Node| disk::is_file_or_folder(old.stamp) && !old.rebuilt;
         self.new.is_none()
-            && self
-                .old
-                .as_ref()
-                .is_some_and(|old| disk::is_file_or_folder(old.stamp))
-            && !path.ends_with(disk::STAGED)
-            && path
-                .strip_prefix(root)
-                .is_ok_and(|relative| !is_regenerated(relative))
+            && self.old.as_ref().is_some_and(is_loss)
+            && !self.difference.path.ends_with(disk::STAGED)
+    }
+
+    /// The file is as it was, and has only got the copy that it lacked.
+    fn only_gains_copy(&self) -> bool {
+        let nodes = self.old.as_ref().zip(self.new.as_ref());
+        nodes.is_some_and(|(old, new)| old.stamp == new.stamp && !old.state.is_restorable())
     }
 }
 
-/// The steps that belong to the occasion's owner.
-pub(super) fn steps(root: &Path, updates: &[Update], occasion: &Occasion, seen: i64) -> Vec<Step> {
-    let Some(began) = occasion.owner else {
+/// The steps that belong to some command, by the time at which its bracket began.
+pub(super) fn steps(
+    updates: &[Update],
+    occasion: &Occasion,
+    writers: &Writers,
+    seen: i64,
+) -> Vec<(i64, Vec<Step>)> {
+    if !occasion.has_commands() {
         return Vec::new();
-    };
+    }
     let kept_inodes: HashSet<_> = updates
         .iter()
         .filter_map(|update| update.old.as_ref())
@@ -68,15 +67,25 @@ pub(super) fn steps(root: &Path, updates: &[Update], occasion: &Occasion, seen: 
         .map(|node| node.stamp.inode)
         .collect();
     let mut partners = uncopied_moves(updates);
-    let mut steps = Vec::new();
+    let mut steps: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for update in updates {
         let mut step = update.step(seen);
         step.partner = partners.remove(&step.path);
         let counts =
-            !update.difference.silent || step.partner.is_some() || update.loses_uncovered(root);
-        if !counts || step.before == step.after || is_claimed(occasion, &step) {
+            !update.difference.silent || step.partner.is_some() || update.loses_uncovered();
+        if !counts
+            || step.before == step.after
+            || update.only_gains_copy()
+            || is_claimed(occasion, &step)
+        {
             continue;
         }
+        let writer = writers
+            .of(&step.path)
+            .and_then(|serial| occasion.journals.get(&serial));
+        let Some(began) = writer.copied().or(occasion.owner) else {
+            continue;
+        };
         let found = update.difference.found.as_ref();
         if step.before == State::Absent
             && step.partner.is_none()
@@ -84,9 +93,9 @@ pub(super) fn steps(root: &Path, updates: &[Update], occasion: &Occasion, seen: 
         {
             step.before = State::Uncovered;
         }
-        steps.push(step);
+        steps.entry(began).or_default().push(step);
     }
-    steps
+    steps.into_iter().collect()
 }
 
 /// A claim on a file extends to the folders made for it.
@@ -132,57 +141,4 @@ fn moved_in(found: &Metadata, began: i64, kept_inodes: &HashSet<u64>) -> bool {
         && found
             .created()
             .is_ok_and(|born| timestamp(born) < began - FINE_TICK)
-}
-
-/// The files that were written while no command ran in the foreground, as by a server.
-#[derive(Default)]
-pub(super) struct Stirring {
-    /// Since the last command began, each with whether git ignores it.
-    recent: HashMap<PathBuf, bool>,
-    /// Before that command.
-    earlier: HashMap<PathBuf, bool>,
-}
-
-impl Stirring {
-    pub fn note(&mut self, updates: &[Update], occasion: &Occasion) {
-        for Update {
-            difference,
-            old,
-            new,
-        } in updates
-        {
-            let (old, new) = (
-                old.as_ref().map(|node| &node.state),
-                new.as_ref().map(|node| &node.state),
-            );
-            if matches!(new, Some(State::File { .. }))
-                && old != new
-                && !difference.silent
-                && !occasion.claims(&difference.path)
-            {
-                self.recent
-                    .insert(difference.path.clone(), difference.ignored);
-            }
-        }
-    }
-
-    /// Those that may well be written again during the command that begins. Beside a background command
-    /// one write is enough for that; otherwise it takes an ignored file that was written twice in a row.
-    pub fn restless(
-        &mut self,
-        has_background: bool,
-        explained: &BTreeSet<PathBuf>,
-    ) -> BTreeSet<PathBuf> {
-        self.recent.retain(|path, _| !explained.contains(path));
-        let restless = self
-            .recent
-            .iter()
-            .filter(|(path, ignored)| {
-                has_background || (**ignored && self.earlier.contains_key(*path))
-            })
-            .map(|(path, _)| path.clone())
-            .collect();
-        self.earlier = mem::take(&mut self.recent);
-        restless
-    }
 }

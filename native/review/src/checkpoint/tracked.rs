@@ -5,9 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use countersign_paths::Project;
-
-use crate::repository;
+use countersign_paths::{Project, git::Git};
 
 const QUERY: [&str; 5] = [
     "ls-files",
@@ -39,7 +37,7 @@ impl Exempt {
         if !self.asked.insert(folder.to_owned()) {
             return;
         }
-        let Some(names) = repository::query(project, folder, &QUERY) else {
+        let Some(names) = Git::new(project, folder).query(&QUERY) else {
             return tracing::warn!("git did not list the ignored files that it tracks");
         };
         let paths = names

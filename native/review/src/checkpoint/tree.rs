@@ -1,9 +1,11 @@
 //! One checkpoint: bringing the baseline up to date with the disk, and telling the steps between.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     io, mem,
     path::{Path, PathBuf},
+    sync::Mutex,
+    thread,
     time::{Duration, Instant},
 };
 
@@ -12,13 +14,16 @@ use countersign_store::{Baseline, Content, Node, Stamp, State, now};
 use super::{
     CheckpointError, Context,
     coverage::Coverage,
+    held::{Held, Vault},
+    journal::Writers,
+    lock,
     recorder::Look,
-    steps::{Stirring, Update, steps},
+    steps::{Update, steps},
     tracked::Exempt,
     walk::{Difference, Findings, Index, Manner, Walk},
     watch::Watch,
 };
-use crate::disk;
+use crate::{MAX_KEPT, disk, open_files::open_for_writing};
 
 /// Once a baseline holds this much, only small files are added to it.
 const MOST_KEPT: u64 = 4 << 30;
@@ -27,19 +32,17 @@ const ALWAYS_KEPT: u64 = 1 << 20;
 const MOST_IGNORED_BYTES: u64 = 2 << 30;
 const ALWAYS_KEPT_IGNORED: u64 = 64 << 10;
 const MOST_IGNORED_FILES: usize = 50_000;
-/// How far the times of files can lag behind the clock, in nanoseconds: on a file system that keeps
-/// fractions of a second, and on one that does not.
-pub(super) const FINE_TICK: i64 = 30_000_000;
-const COARSE_TICK: i64 = 2_000_000_000;
 /// After this long, a checkpoint between commands looks at everything whatever the events say.
 const TRUST_IN_EVENTS: Duration = Duration::from_secs(30);
 
 /// The terms of one checkpoint.
 pub(super) struct Occasion<'a> {
-    /// The bracket that gets the steps.
+    /// The brackets of the commands that have a journal, by their serial numbers.
+    pub journals: HashMap<i64, i64>,
+    /// The serial numbers of those among them that have outlived their calls.
+    pub lingering: Vec<i64>,
+    /// The bracket that gets the steps of which no journal has told.
     pub owner: Option<i64>,
-    /// No command runs in the foreground.
-    pub in_gap: bool,
     /// Files and folders whose change is not the owner's.
     pub claimed: BTreeSet<PathBuf>,
     pub look: Look,
@@ -51,12 +54,17 @@ impl<'a> Occasion<'a> {
     pub fn new(look: Look, progress: &'a mut dyn FnMut(u64, u64)) -> Self {
         Self {
             owner: None,
-            in_gap: true,
+            journals: HashMap::new(),
+            lingering: Vec::new(),
             claimed: BTreeSet::new(),
             look,
             progress,
             cancelled: &|| false,
         }
+    }
+
+    pub fn has_commands(&self) -> bool {
+        self.owner.is_some() || !self.journals.is_empty()
     }
 
     pub fn claims(&self, path: &Path) -> bool {
@@ -110,7 +118,9 @@ impl Totals {
 /// The baseline in memory. After an error it may be behind its events, and must be loaded anew.
 pub(super) struct Tree {
     pub index: Index,
-    pub stirring: Stirring,
+    vault: PathBuf,
+    /// During the first checkpoint, the files that git holds.
+    held: HashMap<PathBuf, Held>,
     totals: Totals,
     watch: Option<Watch>,
     linked: BTreeSet<PathBuf>,
@@ -125,15 +135,34 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn load(baseline: &Baseline) -> Result<Self, CheckpointError> {
+    pub fn load(
+        context: &Context,
+        baseline: &Baseline,
+        vault: &Path,
+    ) -> Result<Self, CheckpointError> {
         let (mut index, mut totals) = (Index::default(), Totals::default());
-        for (path, node) in baseline.nodes()? {
-            totals = totals.replacing(None, Some(&node));
-            index.set(&path, Some(node));
+        let has_vault = vault.exists();
+        for (path, mut node) in baseline.nodes()? {
+            // A power cut may have emptied its copy, or there may be room for one now.
+            if let Some(Node {
+                state: State::File { size, content, .. },
+                racy,
+                ..
+            }) = &mut node
+            {
+                *racy |= match content {
+                    Content::Kept(hash) => !context.shelf.has(hash, *size),
+                    Content::Unkept(_) => *size <= MAX_KEPT,
+                    Content::InGit(_) => !has_vault,
+                };
+            }
+            totals = totals.replacing(index.get(&path), node.as_ref());
+            index.set(&path, node);
         }
         Ok(Self {
             index,
-            stirring: Stirring::default(),
+            vault: vault.to_owned(),
+            held: HashMap::new(),
             totals,
             watch: None,
             linked: BTreeSet::new(),
@@ -153,13 +182,34 @@ impl Tree {
         &mut self,
         context: &Context,
         baseline: &Baseline,
+        writers: &Mutex<Writers>,
         occasion: &mut Occasion,
     ) -> Result<(), CheckpointError> {
-        let is_first = self.walked.is_none();
-        let (waiting, mut differences): (Vec<_>, Vec<_>) = self
-            .differences(context, occasion)
+        let (started, root) = (now(), &context.project.root);
+        let has_lingering = occasion
+            .lingering
+            .iter()
+            .any(|serial| lock(writers).has(*serial));
+        let open = has_lingering.then(|| open_for_writing(|file| file.starts_with(root)));
+        let vault = self.vault.clone();
+        let vault = Vault {
+            project: &context.project,
+            folder: &vault,
+        };
+        let differences = thread::scope(|scope| {
+            let held = (self.index.is_empty() && !occasion.has_commands())
+                .then(|| scope.spawn(|| vault.fill()));
+            let differences = self.differences(context, occasion);
+            self.held = held.and_then(|held| held.join().ok()?).unwrap_or_default();
+            differences
+        });
+        let (waiting, mut differences): (Vec<_>, Vec<_>) = differences
             .into_iter()
             .partition(|difference| occasion.can_wait(difference));
+        if occasion.has_commands() {
+            self.copy_from_git(context, &vault, &differences)
+                .map_err(|error| context.unwritable(error))?;
+        }
         self.waiting = waiting
             .into_iter()
             .map(|difference| difference.path)
@@ -180,7 +230,7 @@ impl Tree {
             }
             (occasion.progress)(done, total);
             let new = self
-                .node(context, &difference)
+                .node(context, &difference, occasion.has_commands())
                 .map_err(|error| context.unwritable(error))?;
             let old = self.index.get(&difference.path).cloned();
             self.totals = self.totals.replacing(old.as_ref(), new.as_ref());
@@ -193,16 +243,21 @@ impl Tree {
         if (occasion.cancelled)() {
             return Err(CheckpointError::Cancelled);
         }
-        if occasion.in_gap && !is_first {
-            self.stirring.note(&updates, occasion);
-        }
-        let steps = steps(&context.project.root, &updates, occasion, seen);
+        self.held = HashMap::new();
+        let steps = steps(&updates, occasion, &lock(writers), seen);
         let nodes: Vec<_> = updates
             .into_iter()
             .map(|update| (update.difference.path, update.new))
             .collect();
         if !nodes.is_empty() {
-            baseline.advance(&nodes, occasion.owner, &steps)?;
+            baseline.advance(&nodes, &steps)?;
+        }
+        if let Some(open) = open {
+            let seen: BTreeSet<_> = nodes.iter().map(|(path, _)| path.as_path()).collect();
+            let is_busy = |path: &Path| open.contains_key(path) || self.waiting.contains(path);
+            lock(writers).release(&occasion.lingering, started, is_busy, |path| {
+                seen.contains(path)
+            });
         }
         for (path, node) in nodes {
             self.index.set(&path, node);
@@ -210,8 +265,53 @@ impl Tree {
         Ok(())
     }
 
+    /// Gives a copy to each file that is about to be replaced in the baseline, and whose content was in git.
+    fn copy_from_git(
+        &mut self,
+        context: &Context,
+        vault: &Vault,
+        differences: &[Difference],
+    ) -> io::Result<()> {
+        let in_git = |path: &Path| {
+            let node = self.index.get(path)?;
+            match &node.state {
+                State::File {
+                    content: Content::InGit(blob),
+                    ..
+                } => Some((path.to_owned(), node.clone(), blob.clone())),
+                _ => None,
+            }
+        };
+        let files: Vec<_> = differences
+            .iter()
+            .filter_map(|one| in_git(&one.path))
+            .collect();
+        let blobs = Vec::from_iter(
+            files
+                .iter()
+                .map(|(_, node, blob)| (&blob[..], node.stamp.size)),
+        );
+        let copies = if self.vault.exists() {
+            vault.copy_out(context, &blobs)?
+        } else {
+            HashMap::new()
+        };
+        for (path, old, blob) in &files {
+            let mut node = old.clone();
+            if let State::File { content, .. } = &mut node.state {
+                *content = copies
+                    .get(&blob[..])
+                    .cloned()
+                    .unwrap_or(Content::Unkept(old.stamp.modified));
+            }
+            self.totals = self.totals.replacing(Some(old), Some(&node));
+            self.index.set(path, Some(node));
+        }
+        Ok(())
+    }
+
     fn differences(&mut self, context: &Context, occasion: &Occasion) -> Vec<Difference> {
-        let between_commands = occasion.owner.is_none();
+        let between_commands = !occasion.has_commands();
         let heard = self
             .watch
             .as_mut()
@@ -269,12 +369,11 @@ impl Tree {
         if manner.rejudge {
             self.exempt = Exempt::with_worktrees(&self.worktrees);
         }
-        let sticky = occasion.owner.is_some();
+        let sticky = occasion.has_commands();
         let mut walk = Walk {
             index: &self.index,
             touched,
             coverage: Coverage::new(&context.project, &mut self.exempt),
-            is_credential: &context.is_credential,
             root: &context.project.root,
             room: MOST_IGNORED_FILES.saturating_sub(self.totals.ignored),
             watch: &mut self.watch,
@@ -292,12 +391,18 @@ impl Tree {
         findings
     }
 
-    fn node(&self, context: &Context, difference: &Difference) -> io::Result<Option<Node>> {
+    fn node(
+        &self,
+        context: &Context,
+        difference: &Difference,
+        is_needed: bool,
+    ) -> io::Result<Option<Node>> {
         let Difference {
             path,
             found: Some(found),
             covered,
             ignored,
+            rebuilt,
             ..
         } = difference
         else {
@@ -310,41 +415,45 @@ impl Tree {
                 stamp,
                 racy: false,
                 ignored: *ignored,
+                rebuilt: *rebuilt,
             }));
         }
-        let tick = if stamp.changed % 1_000_000_000 == 0 {
-            COARSE_TICK
-        } else {
-            FINE_TICK
-        };
-        let recent = now() - stamp.changed < tick;
+        let recent = disk::is_recent(stamp, now());
         let state = disk::state(path, Some(found), |stamp| {
-            self.content(context, difference, stamp)
+            match self
+                .held
+                .get(path)
+                .filter(|held| held.is(stamp) && !ignored && !recent)
+            {
+                Some(held) => Ok(Content::InGit(held.blob.clone())),
+                None => self.content(context, difference, stamp, is_needed),
+            }
         })?;
         Ok(Some(Node {
             racy: recent && state.is_restorable(),
             state,
             stamp,
             ignored: *ignored,
+            rebuilt: false,
         }))
     }
 
+    /// A small file that `is_needed` for a step may take from the disk's reserve.
     fn content(
         &self,
         context: &Context,
         difference: &Difference,
         stamp: Stamp,
+        is_needed: bool,
     ) -> io::Result<Content> {
         let path = &difference.path;
-        if (context.is_credential)(path) {
-            return Ok(Content::Unkept(stamp.modified));
-        }
         let known = self.index.get(path);
-        let content = if self
+        let has_room = self
             .totals
             .replacing(known, None)
             .has_room(stamp.size, difference.ignored)
-        {
+            && ((is_needed && stamp.size <= ALWAYS_KEPT) || context.shelf.has_room(stamp.size));
+        let content = if has_room {
             context.shelf.keep_file(path, stamp)?
         } else {
             Content::Unkept(stamp.modified)
@@ -354,7 +463,11 @@ impl Tree {
             (
                 Content::Unkept(_),
                 Some(Node {
-                    state: State::File { content, .. },
+                    state:
+                        State::File {
+                            content: content @ Content::Kept(_),
+                            ..
+                        },
                     stamp: old,
                     ..
                 }),

@@ -8,10 +8,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use countersign_paths::git::DOT_GIT;
 use countersign_store::{Node, State};
 
 use super::{
-    IsCredential,
     coverage::{Cover, Coverage, IGNORE_FILE},
     watch::Watch,
 };
@@ -20,23 +20,38 @@ use crate::disk;
 /// Each covered folder's entries. What is not covered has a node too, so that it is not taken for
 /// new, and deleted by an undo, when a pattern stops hiding it.
 #[derive(Default)]
-pub(super) struct Index(HashMap<PathBuf, BTreeMap<OsString, Node>>);
+pub(super) struct Index {
+    folders: HashMap<PathBuf, BTreeMap<OsString, Node>>,
+    /// The folders that have a `.git`.
+    tops: BTreeSet<PathBuf>,
+}
 
 impl Index {
     pub fn get(&self, path: &Path) -> Option<&Node> {
-        self.0.get(path.parent()?)?.get(path.file_name()?)
+        self.folders.get(path.parent()?)?.get(path.file_name()?)
     }
 
     pub fn entries(&self, folder: &Path) -> impl Iterator<Item = (&OsString, &Node)> + use<'_> {
-        self.0.get(folder).into_iter().flatten()
+        self.folders.get(folder).into_iter().flatten()
     }
 
-    /// The folders that no checkpoint looks into.
+    pub fn is_empty(&self) -> bool {
+        self.folders.is_empty()
+    }
+
+    pub fn tops(&self) -> impl Iterator<Item = &Path> {
+        self.tops.iter().map(PathBuf::as_path)
+    }
+
+    /// The folders that no checkpoint looks into, and no tool would make again.
     pub fn uncovered_folders(&self) -> impl Iterator<Item = PathBuf> {
-        self.0.iter().flat_map(|(folder, entries)| {
-            let uncovered = entries
-                .iter()
-                .filter(|(_, node)| node.state == State::Uncovered && disk::is_folder(node.stamp));
+        self.folders.iter().flat_map(|(folder, entries)| {
+            let uncovered = entries.iter().filter(|(name, node)| {
+                node.state == State::Uncovered
+                    && !node.rebuilt
+                    && disk::is_folder(node.stamp)
+                    && *name != DOT_GIT
+            });
             uncovered.map(|(name, _)| folder.join(name))
         })
     }
@@ -45,13 +60,19 @@ impl Index {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
             return;
         };
-        let entries = self.0.entry(folder.to_owned()).or_default();
+        if name == DOT_GIT {
+            match node {
+                Some(_) => self.tops.insert(folder.to_owned()),
+                None => self.tops.remove(folder),
+            };
+        }
+        let entries = self.folders.entry(folder.to_owned()).or_default();
         match node {
             Some(node) => entries.insert(name.to_owned(), node),
             None => entries.remove(name),
         };
         if entries.is_empty() {
-            self.0.remove(folder);
+            self.folders.remove(folder);
         }
     }
 }
@@ -62,6 +83,7 @@ pub(super) struct Difference {
     pub found: Option<Metadata>,
     pub covered: bool,
     pub ignored: bool,
+    pub rebuilt: bool,
     /// It only came into view, so it is nobody's change.
     pub silent: bool,
 }
@@ -90,7 +112,6 @@ pub(super) struct Walk<'a> {
     pub index: &'a Index,
     pub touched: &'a BTreeSet<PathBuf>,
     pub coverage: Coverage<'a>,
-    pub is_credential: &'a IsCredential,
     pub root: &'a Path,
     /// How many more ignored files may be covered, apart from those directly in the root.
     pub room: usize,
@@ -206,14 +227,17 @@ impl Walk<'_> {
         }
         let path = folder.join(name);
         let settled = was_covered && (self.sticky || (same && !manner.rejudge));
-        let (covered, ignored) = match known.filter(|_| settled) {
-            Some(node) => (true, node.ignored),
-            None => match self.coverage.of(&path, found.file_type()) {
-                Cover::Plain => (true, false),
-                Cover::Ignored => (was_covered || folder == self.root || self.take_room(), true),
-                Cover::None => (false, true),
-            },
+        let cover = match known.filter(|_| settled) {
+            Some(node) if node.ignored => Cover::Ignored,
+            Some(_) => Cover::Plain,
+            None => self.coverage.of(&path, found.file_type()),
         };
+        let covered = match cover {
+            Cover::Plain => true,
+            Cover::Ignored => was_covered || folder == self.root || self.take_room(),
+            Cover::Rebuilt | Cover::None => false,
+        };
+        let (ignored, rebuilt) = (cover != Cover::Plain, cover == Cover::Rebuilt);
         let was_folder = known.is_some_and(|node| node.state.is_folder());
         let mut silent = manner.silent || (known.is_some() && !was_covered) || !covered;
         if covered && found.is_dir() {
@@ -240,11 +264,7 @@ impl Walk<'_> {
         }
         let is_judged_anew = covered != was_covered
             || known.is_some_and(|node| {
-                (covered && node.ignored != ignored)
-                    || (same
-                        && manner.rejudge
-                        && node.state.hash().is_some()
-                        && (self.is_credential)(&path))
+                (covered && node.ignored != ignored) || node.rebuilt != rebuilt
             });
         if !same || is_judged_anew {
             self.findings.differences.push(Difference {
@@ -252,6 +272,7 @@ impl Walk<'_> {
                 found: Some(found),
                 covered,
                 ignored,
+                rebuilt,
                 silent: silent || same,
             });
         }
@@ -274,6 +295,7 @@ impl Walk<'_> {
             found: None,
             covered,
             ignored,
+            rebuilt: false,
             silent: !covered,
         });
     }

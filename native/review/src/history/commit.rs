@@ -5,90 +5,102 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use countersign_paths::Project;
+use countersign_paths::{
+    Project,
+    git::Git,
+    git_call::{GitAction, GitPlan, Pushed, Takes},
+};
 use countersign_protocol::Extent;
-use countersign_store::{Selection, State};
+use countersign_store::{Recorded, Selection, State};
 
-use super::{by_path, displayable, joined};
-use crate::{CheckpointError, Checkpoints, repository};
+use super::{displayable, joined, run::by_file};
+use crate::{CheckpointError, Checkpoints, git};
 
-/// The options of `git commit` whose value is the next word.
-const SHORT_WITH_VALUE: &str = "mFCct";
-const LONG_WITH_VALUE: [&str; 11] = [
-    "--message",
-    "--file",
-    "--reuse-message",
-    "--reedit-message",
-    "--template",
-    "--author",
-    "--date",
-    "--cleanup",
-    "--fixup",
-    "--squash",
-    "--trailer",
-];
 /// Git is asked about each of this many written files whether it would leave it out.
 const MOST_ASKED: usize = 20;
 const SECOND: i64 = 1_000_000_000;
-
-/// A command that commits or pushes.
-#[derive(Clone, Debug, Default)]
-pub struct Commit {
-    /// In their order.
-    pub calls: Vec<GitCall>,
-    /// The files and folders that the command itself changes first.
-    pub written: Vec<PathBuf>,
-}
-
-#[derive(Clone, Debug)]
-pub struct GitCall {
-    pub folder: PathBuf,
-    /// From the subcommand on. None for a word that is worked out as the command runs.
-    pub words: Vec<Option<String>>,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unreviewed {
     pub paths: BTreeSet<PathBuf>,
     /// The changes in whose review they can be marked.
     pub changes: BTreeSet<u64>,
+    /// Those of the `paths` that were undone on disk, while git still holds what was undone.
+    pub undone: BTreeSet<PathBuf>,
 }
 
 impl Checkpoints {
+    /// For a command that has succeeded, so that no undo takes back what it has pushed.
+    pub fn record_pushes(&self, plan: &GitPlan) -> Result<(), CheckpointError> {
+        for call in &plan.calls {
+            if let GitAction::Push { refs, .. } = &call.action
+                && let Some(git) = Repository::around(&self.context.project, &call.folder)
+            {
+                let revisions = [&sources(refs)[..], &["--not", "--remotes", "--"]].concat();
+                let untracked = git.query(
+                    &["rev-list", "--ignore-missing", "--max-count=100"],
+                    &revisions,
+                );
+                let tips = Vec::from_iter(untracked.iter().flat_map(|ids| ids.lines()));
+                self.context.store.record_pushes(&tips)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Where git cannot tell what the command would hold, every file that is still changed counts.
-    pub fn unreviewed(&self, commit: &Commit) -> Result<Unreviewed, CheckpointError> {
+    pub fn unreviewed(&self, plan: &GitPlan) -> Result<Unreviewed, CheckpointError> {
         let project = &self.context.project;
-        let mut steps = self.context.steps(&Selection::Unreviewed)?;
-        steps.retain(|one| one.extent() != Extent::All && project.contains(&one.step.path));
-        let held = Held::by(project, commit);
-        if let Some((held, oldest)) = held.as_ref().zip(steps.first()) {
-            let committed = last_committed(project, commit, oldest.step.seen);
-            steps.retain(|one| {
-                let path = displayable(&one.step.path);
-                let time = committed.get(&path);
-                // Git's times are whole seconds, so in the second of a commit a step counts both ways.
-                let is_committed = time.is_some_and(|time| one.step.seen < *time);
-                let is_pending = held.dirty.contains(&path)
-                    && time.is_none_or(|time| one.step.seen > time + SECOND);
-                (held.pushed.contains(&path) && !is_pending)
-                    || (held.committed.contains(&path) && !is_committed)
-            });
+        let mut steps = self.context.steps(&Selection::Unapproved)?;
+        steps.retain(|one| project.contains(&one.step.path));
+        let held = Held::by(project, plan);
+        let (mut going, mut stale) = (BTreeSet::new(), BTreeSet::new());
+        let since = steps.first().filter(|_| held.is_some());
+        let committed = since
+            .map(|oldest| last_committed(project, plan, oldest.step.seen))
+            .unwrap_or_default();
+        for one in &steps {
+            let is_unseen = !one.reviewed && one.extent() != Extent::All;
+            let Some(held) = &held else {
+                going.extend((is_unseen && !one.step.ignored).then_some(one.id));
+                continue;
+            };
+            let path = displayable(&one.step.path);
+            let time = committed.get(&path);
+            // Git's times are whole seconds, so in the second of a commit a step counts both ways.
+            let is_committed = time.is_some_and(|time| one.step.seen < *time);
+            let is_dirty = held.dirty.contains(&path);
+            let is_pending = is_dirty && time.is_none_or(|time| one.step.seen > time + SECOND);
+            let is_pushed = held.pushed.contains(&path) && !is_pending;
+            if is_unseen && (is_pushed || (held.committed.contains(&path) && !is_committed)) {
+                going.insert(one.id);
+            }
+            if one.extent() != Extent::Nothing
+                && ((is_pushed && is_dirty) || (held.outdated.contains(&path) && !is_committed))
+            {
+                stale.insert(one.id);
+            }
         }
         let mut unreviewed = Unreviewed::default();
         let is_file = |state: &State| !matches!(state, State::Absent | State::Folder { .. });
-        for (path, steps) in by_path(&steps) {
+        for (path, mut steps) in by_file(&steps) {
+            steps.retain(|one: &&Recorded| going.contains(&one.id) || stale.contains(&one.id));
             let net = joined(steps.iter().map(|one| one.step.clone()).collect());
-            if net.iter().any(|step| {
-                (is_file(&step.before) || is_file(&step.after)) && (held.is_some() || !step.ignored)
-            }) {
+            if net
+                .iter()
+                .any(|step| is_file(&step.before) || is_file(&step.after))
+            {
                 unreviewed.paths.insert(displayable(path));
                 unreviewed
                     .changes
                     .extend(steps.iter().map(|one| one.change));
+                if steps.iter().any(|one| stale.contains(&one.id)) {
+                    unreviewed.undone.insert(displayable(path));
+                }
             }
         }
         unreviewed.paths.extend(held.map_or_else(
-            || commit.written.iter().cloned().collect(),
+            || plan.written.iter().cloned().collect(),
             |held| held.written,
         ));
         Ok(unreviewed)
@@ -100,110 +112,127 @@ impl Checkpoints {
 struct Held {
     /// Those that differ from the latest commit now.
     committed: BTreeSet<PathBuf>,
+    /// Those among them that it takes from the index, where they are not as on disk.
+    outdated: BTreeSet<PathBuf>,
     /// Those that it changes itself.
     written: BTreeSet<PathBuf>,
     /// Those of the commits that no remote has.
     pushed: BTreeSet<PathBuf>,
-    /// For a push: those that have changed since their last commit.
+    /// For a push: those that have changed since their last commit, and that it does not commit first.
     dirty: BTreeSet<PathBuf>,
 }
 
 impl Held {
-    fn by(project: &Project, commit: &Commit) -> Option<Self> {
+    fn by(project: &Project, plan: &GitPlan) -> Option<Self> {
         let (mut held, mut staged) = (Self::default(), Self::default());
-        for call in &commit.calls {
+        for call in &plan.calls {
             let git = Repository::around(project, &call.folder)?;
-            let (verb, words) = call.words.split_first()?;
-            let arguments = Arguments::of(words, verb.as_deref() == Some("commit"));
-            let named = arguments.pathspecs.as_deref().unwrap_or_default();
-            match verb.as_deref()? {
-                "add" | "stage" | "rm" | "mv" => {
-                    let untracked = !arguments.has('u', "--update");
-                    git.add_changed(named, untracked, &commit.written, &mut staged)?;
+            match &call.action {
+                GitAction::Stage {
+                    pathspecs,
+                    untracked,
+                    ignored,
+                } => {
+                    git.add_changed(
+                        pathspecs,
+                        Untracked::of(*untracked, *ignored),
+                        &plan.written,
+                        &mut staged,
+                    )?;
                 }
-                "commit" => {
-                    if !named.is_empty()
-                        || arguments.pathspecs.is_none()
-                        || arguments.has('a', "--all")
-                    {
-                        git.add_changed(named, false, &commit.written, &mut held)?;
+                GitAction::Commit { takes, .. } => {
+                    let (named, only) = match takes {
+                        Takes::Index => (None, None),
+                        Takes::All => (Some(&[][..]), None),
+                        Takes::Include(named) => (Some(&named[..]), None),
+                        Takes::Only(named) => (Some(&named[..]), Some(named)),
+                    };
+                    if let Some(named) = named {
+                        git.add_changed(named, Untracked::No, &plan.written, &mut held)?;
                     }
-                    let index_too = named.is_empty() || arguments.has('i', "--include");
-                    let is_taken = |path: &&PathBuf| index_too || git.is_named(named, path);
+                    let is_taken =
+                        |path: &&PathBuf| only.is_none_or(|named| git.is_named(named, path));
                     held.committed
                         .extend(staged.committed.iter().filter(is_taken).cloned());
                     held.written
                         .extend(staged.written.iter().filter(is_taken).cloned());
-                    if index_too {
-                        held.committed
-                            .extend(git.names(&["diff", "--cached"], &[])?);
-                    }
-                }
-                "push" => {
-                    let mut changed = Self::default();
-                    git.add_changed(&[], false, &[], &mut changed)?;
-                    held.dirty.extend(changed.committed);
-                    let mut revisions = vec!["HEAD"];
-                    if named.len() > 1
-                        || arguments.pathspecs.is_none()
-                        || arguments.has('\0', "--all")
+                    let in_index = git.status(&[], Untracked::Yes)?;
+                    let is_untracked = |path: &PathBuf| {
+                        in_index
+                            .iter()
+                            .any(|(state, other)| state == "??" && other == path)
+                    };
+                    for (state, path) in in_index
+                        .iter()
+                        .filter(|(state, _)| only.is_none() && !state.starts_with([' ', '?']))
                     {
-                        revisions.push("--branches");
+                        let differs =
+                            !state.ends_with(' ') || (state.starts_with('D') && is_untracked(path));
+                        if held.committed.insert(path.clone()) && differs {
+                            held.outdated.insert(path.clone());
+                        }
                     }
-                    revisions.extend(["--not", "--remotes"]);
-                    held.pushed
-                        .extend(git.names(&["log", "--format="], &revisions)?);
                 }
-                _ => {}
+                GitAction::Push { refs, .. } => {
+                    let changed = git
+                        .status(&[], Untracked::Yes)?
+                        .into_iter()
+                        .map(|(_, path)| path);
+                    held.dirty
+                        .extend(changed.filter(|path| !held.committed.contains(path)));
+                    let sources = sources(refs);
+                    if !sources.is_empty() {
+                        let revisions = [
+                            &["--ignore-missing"],
+                            &sources[..],
+                            &["--not", "--remotes", "--"],
+                        ]
+                        .concat();
+                        held.pushed
+                            .extend(git.names(&["log", "--format="], &revisions)?);
+                    }
+                }
+                GitAction::Other(_) => {}
+                GitAction::Unknown => return None,
             }
         }
-        (!commit.calls.is_empty()).then_some(held)
+        (!plan.calls.is_empty()).then_some(held)
     }
 }
 
-struct Arguments<'a> {
-    options: Vec<&'a str>,
-    /// None if they cannot all be known.
-    pathspecs: Option<Vec<&'a str>>,
+fn sources(refs: &Pushed) -> Vec<&str> {
+    match refs {
+        Pushed::Current => vec!["HEAD"],
+        Pushed::Any => vec!["HEAD", "--branches", "--tags"],
+        Pushed::Refspecs(refspecs) => refspecs
+            .iter()
+            .filter_map(|refspec| source(refspec))
+            .collect(),
+    }
 }
 
-impl<'a> Arguments<'a> {
-    fn of(words: &'a [Option<String>], takes_values: bool) -> Self {
-        let (mut options, mut pathspecs) = (Vec::new(), Vec::new());
-        let mut words = words.iter().map(Option::as_deref);
-        while let Some(word) = words.next() {
-            match word {
-                Some("--") => pathspecs.extend(words.by_ref()),
-                Some(long) if long.starts_with("--") => {
-                    options.push(long);
-                    if long.starts_with("--pathspec-from-file") {
-                        pathspecs.push(None);
-                    } else if takes_values && LONG_WITH_VALUE.contains(&long) {
-                        words.next();
-                    }
-                }
-                Some(short) if short.starts_with('-') => {
-                    let valued = short
-                        .split_once(|letter| takes_values && SHORT_WITH_VALUE.contains(letter));
-                    options.push(valued.map_or(short, |(flags, _)| flags));
-                    if valued.is_some_and(|(_, value)| value.is_empty()) {
-                        words.next();
-                    }
-                }
-                other => pathspecs.push(other),
-            }
-        }
-        Self {
-            options,
-            pathspecs: pathspecs.into_iter().collect(),
-        }
+/// What a refspec sends, as an argument of `log`. None if it deletes.
+fn source(refspec: &str) -> Option<&str> {
+    match refspec.trim_start_matches('+').split(':').next()? {
+        _ if refspec == ":" || refspec.contains('*') => Some("--branches"),
+        name => Some(name).filter(|name| !name.is_empty() && !name.starts_with('-')),
     }
+}
 
-    fn has(&self, short: char, long: &str) -> bool {
-        let is_it = |option: &&str| {
-            *option == long || (!option.starts_with("--") && option.contains(short))
-        };
-        self.options.iter().any(is_it)
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Untracked {
+    No,
+    Yes,
+    AlsoIgnored,
+}
+
+impl Untracked {
+    fn of(untracked: bool, ignored: bool) -> Self {
+        match (untracked, ignored) {
+            (false, _) => Self::No,
+            (true, false) => Self::Yes,
+            (true, true) => Self::AlsoIgnored,
+        }
     }
 }
 
@@ -215,7 +244,7 @@ struct Repository<'a> {
 
 impl<'a> Repository<'a> {
     fn around(project: &'a Project, folder: &'a Path) -> Option<Self> {
-        let top = repository::top(project, folder).filter(|_| project.contains(folder))?;
+        let top = git::top(project, folder).filter(|_| project.contains(folder))?;
         Some(Self {
             project,
             folder,
@@ -224,37 +253,54 @@ impl<'a> Repository<'a> {
     }
 
     fn query(&self, command: &[&str], rest: &[&str]) -> Option<String> {
-        repository::query(self.project, self.folder, &[command, rest].concat())
+        Git::new(self.project, self.folder).query(&[command, rest].concat())
     }
 
     /// The files that a `diff` or a `log` names.
     fn names(&self, command: &[&str], revisions: &[&str]) -> Option<Vec<PathBuf>> {
-        let listing = self.query(&[command, &repository::ONLY_NAMES].concat(), revisions)?;
+        let listing = self.query(&[command, &git::ONLY_NAMES].concat(), revisions)?;
         let names = listing.split('\0').filter(|name| !name.is_empty());
         Some(names.map(|name| self.top.join(name)).collect())
+    }
+
+    /// Each changed file among those named, or else among all, with its two letters of state.
+    fn status(&self, named: &[String], untracked: Untracked) -> Option<Vec<(String, PathBuf)>> {
+        let which: &[&str] = match untracked {
+            Untracked::No => &["-uno"],
+            Untracked::Yes => &["-uall"],
+            Untracked::AlsoIgnored => &["-uall", "--ignored"],
+        };
+        let status = [
+            &[
+                "status",
+                "--porcelain",
+                "-z",
+                "--no-renames",
+                "--ignore-submodules=all",
+            ],
+            which,
+            &["--"],
+        ]
+        .concat();
+        let listing = self.query(&status, &Vec::from_iter(named.iter().map(String::as_str)))?;
+        let entry =
+            |entry: &str| Some((entry.get(..2)?.to_owned(), self.top.join(entry.get(3..)?)));
+        Some(listing.split('\0').filter_map(entry).collect())
     }
 
     /// Adds the files that differ from the latest commit, or will, among those named or else among all.
     fn add_changed(
         &self,
-        named: &[&str],
-        untracked: bool,
+        named: &[String],
+        untracked: Untracked,
         written: &[PathBuf],
         held: &mut Held,
     ) -> Option<()> {
-        let which = if untracked { "-uall" } else { "-uno" };
-        let status = [
-            "status",
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "--ignore-submodules=all",
-            which,
-            "--",
-        ];
-        let listing = self.query(&status, named)?;
-        let names = listing.split('\0').filter_map(|entry| entry.get(3..));
-        held.committed.extend(names.map(|name| self.top.join(name)));
+        held.committed.extend(
+            self.status(named, untracked)?
+                .into_iter()
+                .map(|(_, path)| path),
+        );
         let written = written.iter().filter(|path| {
             path.starts_with(self.top) && (named.is_empty() || self.is_named(named, path))
         });
@@ -263,7 +309,8 @@ impl<'a> Repository<'a> {
                 |command: &[&str]| self.query(command, &[&path.to_string_lossy()]).is_some();
             if index >= MOST_ASKED
                 || succeeds(&["ls-files", "--error-unmatch", "--"])
-                || (untracked && !succeeds(&["check-ignore", "-q", "--"]))
+                || untracked == Untracked::AlsoIgnored
+                || (untracked == Untracked::Yes && !succeeds(&["check-ignore", "-q", "--"]))
             {
                 held.written.insert(path.clone());
             }
@@ -272,7 +319,7 @@ impl<'a> Repository<'a> {
     }
 
     /// A pattern is taken to match.
-    fn is_named(&self, named: &[&str], path: &Path) -> bool {
+    fn is_named(&self, named: &[String], path: &Path) -> bool {
         named.iter().any(|name| {
             name.contains(['*', '?', '[', ':'])
                 || path.starts_with(countersign_paths::normalize(&self.folder.join(name)))
@@ -281,18 +328,15 @@ impl<'a> Repository<'a> {
 }
 
 /// When each file was last committed, if that was after `since`. Times are the store's.
-fn last_committed(project: &Project, commit: &Commit, since: i64) -> HashMap<PathBuf, i64> {
+fn last_committed(project: &Project, plan: &GitPlan, since: i64) -> HashMap<PathBuf, i64> {
     let since = format!("--since=@{}", since / SECOND);
     let mut times = HashMap::new();
-    let folders: BTreeSet<_> = commit.calls.iter().map(|call| &call.folder).collect();
+    let folders: BTreeSet<_> = plan.calls.iter().map(|call| &call.folder).collect();
     for git in folders
         .into_iter()
         .filter_map(|folder| Repository::around(project, folder))
     {
-        let log = git.query(
-            &["log", "--format=%x01%ct", &since],
-            &repository::ONLY_NAMES,
-        );
+        let log = git.query(&["log", "--format=%x01%ct", &since], &git::ONLY_NAMES);
         for entry in log.unwrap_or_default().split('\u{1}') {
             let mut fields = entry
                 .split('\0')

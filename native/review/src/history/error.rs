@@ -22,6 +22,12 @@ pub enum UndoError {
     NotFound(String),
     #[error("that has been undone already")]
     AlreadyUndone,
+    #[error("none of that is undone")]
+    NotUndone,
+    #[error("{} holds secrets, so it is not printed; its copy is {}", path.display(), copy.display())]
+    Secret { path: PathBuf, copy: PathBuf },
+    #[error("nothing was taken back: {0}")]
+    Git(io::Error),
     #[error(
         "there is no undo to redo; one that is over 30 days old, or older than the redo command, has kept nothing"
     )]
@@ -29,7 +35,9 @@ pub enum UndoError {
     /// The report has only what stays.
     #[error("nothing was taken back: {}", reasons(.0))]
     Irreversible(Report),
-    #[error("an undo names either a change or a turn, and a hunk only together with its path")]
+    #[error(
+        "an undo or a redo names either a change or a turn, and a hunk only together with its path"
+    )]
     Invalid,
     #[error("nothing was taken back: cannot work out {}: {source}", path.display())]
     Unreadable { path: PathBuf, source: io::Error },
@@ -64,7 +72,7 @@ fn reasons(report: &Report) -> String {
         |Left { path, reason }: &Left| format!("{} is left, since {reason}", path.display());
     let left = Vec::from_iter(report.changes.iter().flat_map(|change| &change.left));
     let files = if left.is_empty() {
-        "the turn has no change of its own".to_owned()
+        "there is no file to take back".to_owned()
     } else {
         some_of(left.into_iter().map(reason), "; ")
     };
@@ -75,7 +83,7 @@ fn reasons(report: &Report) -> String {
     }
 }
 
-fn some_of(items: impl ExactSizeIterator<Item = String>, separator: &str) -> String {
+pub(crate) fn some_of(items: impl ExactSizeIterator<Item = String>, separator: &str) -> String {
     let more = items.len().saturating_sub(SHOWN);
     let shown = items.take(SHOWN).collect::<Vec<_>>().join(separator);
     if more == 0 {

@@ -6,9 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use countersign_protocol::Extent;
 use countersign_store::{Content, Selection, State};
 
-use super::Run;
+use super::run::Run;
 use crate::{Checkpoints, digest, disk};
 
 impl Checkpoints {
@@ -26,7 +27,7 @@ impl Checkpoints {
             Run::all(&steps).next_back().is_some_and(|run| {
                 *run.before() == State::Absent
                     && run.first.step.partner.is_none()
-                    && !run.first.undone
+                    && run.first.extent() != Extent::All
                     && holds(file, run.after())
             })
         })

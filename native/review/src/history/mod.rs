@@ -1,86 +1,35 @@
 //! Recorded changes: reading them as a review, and taking them back.
 
 mod commit;
+mod databases;
+mod draft;
 mod error;
-mod hunks;
+mod generated;
 mod made;
+mod migration;
 mod plan;
 mod redo;
+mod repositories;
 mod restore;
 mod reversal;
 mod review;
-mod undo;
+mod run;
+mod scope;
+mod tally;
+mod weave;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     iter,
     path::{Path, PathBuf},
 };
 
-use countersign_protocol::Extent;
-use countersign_store::{Recorded, State, Step};
+use countersign_store::{State, Step};
 
-pub use commit::{Commit, GitCall, Unreviewed};
+pub use commit::Unreviewed;
 pub use error::UndoError;
-
-/// Steps on one path, each starting where the last ended. Between two runs, somebody else wrote.
-struct Run<'a> {
-    first: &'a Recorded,
-    last: &'a Recorded,
-    steps: &'a [&'a Recorded],
-}
-
-impl<'a> Run<'a> {
-    /// A run's steps are all undone, or none is. Each half of a move is a run of its own.
-    fn all(steps: &'a [&'a Recorded]) -> impl DoubleEndedIterator<Item = Self> {
-        let runs = steps.chunk_by(|one, next| {
-            let has_move = one.step.partner.is_some() || next.step.partner.is_some();
-            one.step.after == next.step.before && one.undone == next.undone && !has_move
-        });
-        runs.filter_map(|steps| {
-            Some(Self {
-                first: steps.first()?,
-                last: steps.last()?,
-                steps,
-            })
-        })
-    }
-
-    fn before(&self) -> &'a State {
-        &self.first.step.before
-    }
-
-    fn after(&self) -> &'a State {
-        &self.last.step.after
-    }
-
-    /// Whether a hunk of it may have been undone.
-    fn is_cut(&self) -> bool {
-        self.steps.iter().any(|one| one.cut != Extent::Nothing)
-    }
-
-    /// Whether there are copies of all that it replaced, and of all that it made.
-    fn is_reversible(&self) -> bool {
-        match (self.before(), self.after()) {
-            (State::File { content: old, .. }, State::File { content: new, .. }) if old == new => {
-                true
-            }
-            (before, after) => before.is_restorable() && after.is_restorable(),
-        }
-    }
-}
-
-/// Each path's steps, in their order.
-fn by_path(steps: &[Recorded]) -> BTreeMap<&Path, Vec<&Recorded>> {
-    let mut paths: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for recorded in steps {
-        paths
-            .entry(recorded.step.path.as_path())
-            .or_default()
-            .push(recorded);
-    }
-    paths
-}
+pub(crate) use error::some_of;
+pub use tally::extent_of;
 
 /// One step for each run, and none for a run that ends as it began.
 pub(crate) fn joined(mut steps: Vec<Step>) -> Vec<Step> {
@@ -108,12 +57,15 @@ fn is_shown(step: &Step, filled: &BTreeSet<&Path>) -> bool {
     !(adds_or_removes_folder(step) && filled.contains(&*step.path))
 }
 
-/// Picks from `steps` those at or below `path`, the other halves of their moves, and the folders of both.
+/// Picks from `steps` those at or below `path`, the other halves of their moves, a database's other
+/// files, and the folders of all those.
 fn at_or_below(path: &Path, steps: Vec<&Step>) -> impl Fn(&Step) -> bool + use<> {
-    let path = path.to_owned();
+    let (path, database) = (path.to_owned(), databases::main_file(path));
     let is_named = move |step: &Step| {
         let mut halves = [&step.path].into_iter().chain(&step.partner);
-        halves.any(|half| displayable(half).starts_with(&path))
+        halves.any(|half| {
+            displayable(half).starts_with(&path) || databases::main_file(half) == database
+        })
     };
     let folders: BTreeSet<PathBuf> = steps
         .into_iter()

@@ -11,11 +11,10 @@ use countersign_protocol::Clash;
 use countersign_store::{Content, State};
 
 use super::{
-    UndoError, displayable,
-    hunks::{Diff, text},
-    originals,
+    UndoError, displayable, originals,
+    weave::{Weave, text},
 };
-use crate::{disk, lines, shelf::Shelf};
+use crate::{checkpoint::Context, disk, lines, shelf::Shelf};
 
 /// The mode of a folder that has to be made again, although no change removed it.
 const NEW_FOLDER: u32 = 0o755;
@@ -51,7 +50,7 @@ impl Move {
 }
 
 pub(super) struct Plan<'a> {
-    shelf: &'a Shelf,
+    context: &'a Context,
     /// In the order of paths, a folder comes before what is in it. Once settled, none is in conflict.
     pub moves: BTreeMap<PathBuf, Move>,
     pub clashes: BTreeMap<PathBuf, Clash>,
@@ -59,12 +58,15 @@ pub(super) struct Plan<'a> {
     pub staying: BTreeMap<PathBuf, Vec<PathBuf>>,
     /// By its hash, the content that a clash keeps from coming back, and where it would have gone.
     withheld: HashMap<String, PathBuf>,
+    /// Pairs of paths of which neither is written without the other.
+    ties: Vec<[PathBuf; 2]>,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(shelf: &'a Shelf) -> Self {
+    pub fn new(context: &'a Context) -> Self {
         Self {
-            shelf,
+            context,
+            ties: Vec::new(),
             moves: BTreeMap::new(),
             clashes: BTreeMap::new(),
             staying: BTreeMap::new(),
@@ -103,6 +105,26 @@ impl<'a> Plan<'a> {
             }
             None => self.clash_with(path, &planned.target, before, after),
         }
+        Ok(())
+    }
+
+    /// Moves whatever text is at `from` to `to`. It was `state` when it came there.
+    pub fn move_as_it_is(
+        &mut self,
+        from: &Path,
+        to: &Path,
+        state: &State,
+    ) -> Result<(), UndoError> {
+        let now = match self.moves.get(from) {
+            Some(planned) => planned.target.clone(),
+            None => self.observe(from, true).map_err(unreadable(from))?.target,
+        };
+        let state = if now.hash().is_some() { &now } else { state };
+        self.revert(from, &State::Absent, state)?;
+        self.revert(to, state, &State::Absent)?;
+        self.pair(from, Some(to));
+        self.pair(to, Some(from));
+        self.ties.push([from.to_owned(), to.to_owned()]);
         Ok(())
     }
 
@@ -155,8 +177,20 @@ impl<'a> Plan<'a> {
         self.moves.insert(path.to_owned(), Move::nothing());
     }
 
-    /// Checks the moves against each other and against the copies that they need.
-    pub fn settle(&mut self) -> Result<(), UndoError> {
+    /// Checks the moves against each other and against the copies that they need. `seen` tells when the
+    /// log last saw a path.
+    pub fn settle(&mut self, seen: impl Fn(&Path) -> Option<i64>) -> Result<(), UndoError> {
+        self.protect_open_files_and_databases(seen);
+        while let Some(tie) = self.ties.pop() {
+            if let Some(reason) = tie
+                .iter()
+                .find_map(|path| Some(self.clashes.get(path)?.reason.clone()))
+            {
+                let free =
+                    Vec::from_iter(tie.iter().filter(|path| !self.clashes.contains_key(*path)));
+                free.into_iter().for_each(|path| self.clash(path, &reason));
+            }
+        }
         self.spare_backups();
         // A rename that cannot happen leaves a file in a folder, so those come first.
         let (mut paths, others): (Vec<_>, Vec<_>) = self
@@ -188,7 +222,8 @@ impl<'a> Plan<'a> {
                     self.clash(path, "a file or a link has taken its folder's place");
                 }
             } else if let Some(hash) = target.hash().filter(|hash| current.hash() != Some(hash)) {
-                self.shelf
+                self.context
+                    .shelf
                     .copy_to(hash, io::sink())
                     .map_err(unreadable(&path))?;
             }
@@ -235,8 +270,15 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn clash(&mut self, path: &Path, reason: &str) {
-        self.moves.remove(path);
+    pub fn clash(&mut self, path: &Path, reason: &str) {
+        let target = self.moves.remove(path).map(|planned| planned.target);
+        if let Some(hash) = target
+            .as_ref()
+            .filter(|state| state.kept_bytes() > 0)
+            .and_then(State::hash)
+        {
+            self.withheld.insert(hash.to_owned(), path.to_owned());
+        }
         let clash = Clash {
             path: displayable(path),
             reason: reason.to_owned(),
@@ -246,7 +288,11 @@ impl<'a> Plan<'a> {
     }
 
     fn clash_with(&mut self, path: &Path, current: &State, before: &State, after: &State) {
-        let diff = |other| Diff::between(self.shelf, after, other).ok().flatten();
+        let diff = |other| {
+            Weave::of(&self.context.shelf, [after, other].into_iter())
+                .ok()
+                .flatten()
+        };
         let diffs = (self.clashes.len() < MOST_WITH_HUNKS && *current != State::Absent)
             .then(|| diff(current).zip(diff(before)))
             .flatten();
@@ -259,6 +305,7 @@ impl<'a> Plan<'a> {
             _ => "it was changed afterwards",
         };
         self.clash(path, reason);
+        let diffs = diffs.filter(|_| !(self.context.is_credential)(path));
         if let Some(((later, undo), clash)) = diffs.zip(self.clashes.get_mut(path)) {
             let mut size = 0;
             clash.hunks = later.clashing_with(&undo);
@@ -270,12 +317,12 @@ impl<'a> Plan<'a> {
     }
 
     /// Keeps a copy of what is there, which a redo will need. A file that had no copy gets none now:
-    /// it may be a credential, and no more than its mode can be taken back.
+    /// no more than its mode can be taken back.
     fn observe(&self, path: &Path, had_copy: bool) -> io::Result<Move> {
         let found = found(path)?;
         let current = disk::state(path, found.as_ref(), |stamp| {
             if had_copy {
-                self.shelf.keep_last_copy(path, stamp)
+                self.context.shelf.keep_last_copy(path, stamp)
             } else {
                 Ok(Content::Unkept(stamp.modified))
             }
@@ -348,12 +395,12 @@ impl<'a> Plan<'a> {
         mode: u32,
     ) -> io::Result<Option<State>> {
         let [current, before, after] =
-            [current, before, after].map(|state| text(self.shelf, state));
+            [current, before, after].map(|state| text(&self.context.shelf, state));
         let (Some(current), Some(before), Some(after)) = (current?, before?, after?) else {
             return Ok(None);
         };
         lines::merge(&after, &current, &before)
-            .map(|bytes| file_of(self.shelf, &bytes, mode))
+            .map(|bytes| file_of(&self.context.shelf, &bytes, mode))
             .transpose()
     }
 

@@ -5,20 +5,31 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use countersign_protocol::{Change, ChangeKind, Extent, Lines, Moved, Review, ReviewFile};
-use countersign_store::{Label, Recorded, Selection, State};
+use countersign_protocol::{ChangeKind, Extent, Lines, Review, ReviewFile};
+use countersign_store::{GitStep, Recorded, Selection, State};
 
-use super::{Run, by_path, displayable, hunks::Diff, is_shown, reversal::extent};
+use super::{
+    displayable,
+    generated::is_generated,
+    is_shown,
+    run::{Run, by_file, ends_of_move, is_reversible},
+    tally::extent,
+    weave::Weave,
+};
 use crate::{CheckpointError, Checkpoints, checkpoint::Context};
 
 /// The most bytes of hunks in one review, which has to fit in a host message.
 const MOST_SHOWN: usize = 12 << 20;
-/// The most that a change may have, to be told with its line counts and with its hunks.
-const MOST_COUNTED_FILES: usize = 50;
-const MOST_COUNTED_BYTES: u64 = 1 << 20;
-const MOST_INLINE: usize = 8 << 10;
 /// For more paths than this, all steps are read at once.
 const FEW_PATHS: usize = 100;
+
+/// How much is worked out of each file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Detail {
+    Names,
+    Lines,
+    Hunks,
+}
 
 impl Checkpoints {
     /// Each file that was changed, or those of `paths` if there are any. What others wrote between the
@@ -35,41 +46,43 @@ impl Checkpoints {
         } else {
             context.steps_at(selection, paths)?
         };
-        let (files, ignored) = context.review_files(&steps, (!outline).then_some(MOST_SHOWN))?;
+        let detail = if outline {
+            Detail::Lines
+        } else {
+            Detail::Hunks
+        };
+        let (files, ignored) = context.review_files(&steps, detail)?;
+        let mut paths: BTreeSet<_> = paths
+            .iter()
+            .map(|path| displayable(&context.project.root.join(path)))
+            .collect();
+        if !paths.is_empty() {
+            paths.extend(steps.iter().map(|one| displayable(&one.step.path)));
+        }
         Ok(Review {
             files,
             ignored,
-            paths: paths
-                .iter()
-                .map(|path| displayable(&context.project.root.join(path)))
-                .collect(),
+            paths: paths.into_iter().collect(),
             outline,
             ..Review::default()
         })
     }
 
-    /// Marks what the changes `shown` did to a file, or without them what all of the selection did.
+    /// Marks what these changes did to a file, under any of its names.
     pub fn mark_reviewed(
         &self,
         selection: &Selection,
         path: &Path,
-        shown: Option<&[u64]>,
         reviewed: bool,
     ) -> Result<(), CheckpointError> {
         let context = &self.context;
-        let mut steps = context.steps_at(selection, &[path.to_owned()])?;
-        steps.retain(|one| !reviewed || shown.is_none_or(|shown| shown.contains(&one.change)));
-        let mut ids: Vec<_> = steps.iter().map(|one| one.id).collect();
-        for one in &steps {
-            if let Some(partner) = &one.step.partner {
-                let halves = context.store.steps_at(
-                    &context.project.root,
-                    &Selection::Change(one.change),
-                    partner,
-                )?;
-                ids.extend(halves.iter().map(|half| half.id));
-            }
-        }
+        let steps = context.steps_at(selection, &[path.to_owned()])?;
+        let (files, path) = (by_file(&steps), context.project.root.join(path));
+        let by_latest_name = files.iter().find(|(name, _)| displayable(name) == path);
+        let ids: Vec<_> = match by_latest_name {
+            Some((_, steps)) => steps.iter().map(|one| one.id).collect(),
+            None => steps.iter().map(|one| one.id).collect(),
+        };
         Ok(context.store.mark_reviewed(&ids, reviewed)?)
     }
 
@@ -79,174 +92,178 @@ impl Checkpoints {
         let ids: Vec<_> = steps.iter().map(|recorded| recorded.id).collect();
         Ok(self.context.store.mark_reviewed(&ids, true)?)
     }
-
-    /// The changes of these calls, as they were told when they were made, and those of the calls that
-    /// were killed within `span`, whose ids nobody knows. Oldest first.
-    pub fn changes_of_calls(
-        &self,
-        calls: &[&str],
-        span: (&str, &str),
-    ) -> Result<Vec<Change>, CheckpointError> {
-        let context = &self.context;
-        let found = context
-            .store
-            .changes_of_calls(&context.project.root, calls, span)?;
-        found
-            .iter()
-            .map(|(id, label)| context.change(*id, label))
-            .collect()
-    }
 }
 
 impl Context {
-    pub fn change(&self, id: u64, label: &Label) -> Result<Change, CheckpointError> {
-        let mut steps = self.steps(&Selection::Change(id))?;
-        let filled = steps
-            .iter()
-            .filter_map(|one| one.step.path.parent())
-            .collect();
-        let paths = |ignored| {
-            let steps = steps.iter().map(|one| &one.step);
-            let shown = steps.filter(|step| step.ignored == ignored && is_shown(step, &filled));
-            let paths: BTreeSet<_> = shown.map(|step| displayable(&step.path)).collect();
-            paths.into_iter().collect()
-        };
-        let mut change = Change {
-            id,
-            paths: paths(false),
-            ignored: paths(true),
-            moves: steps.iter().filter_map(moved).collect(),
-            turn: label.turn.unwrap_or_default(),
-            call: label.call.clone(),
-            unattributed: label.doubt,
-            ..Change::default()
-        };
-        steps.retain(|one| !one.step.ignored);
-        let bytes = steps
-            .iter()
-            .map(|one| one.step.before.kept_bytes() + one.step.after.kept_bytes());
-        if steps.len() <= MOST_COUNTED_FILES && bytes.sum::<u64>() <= MOST_COUNTED_BYTES {
-            for one in &mut steps {
-                (one.undone, one.cut) = (false, Extent::Nothing);
-            }
-            let (files, _) = self.review_files(&steps, Some(MOST_INLINE))?;
-            change.lines = Some(Lines {
-                added: files.iter().map(|file| file.lines.added).sum(),
-                removed: files.iter().map(|file| file.lines.removed).sum(),
-            });
-            if let (Ok([file]), [path]) = (<[_; 1]>::try_from(files), &change.paths[..])
-                && !(self.is_credential)(path)
-            {
-                change.hunks = file.hunks;
-            }
-        }
-        Ok(change)
-    }
-
     pub(super) fn steps(&self, selection: &Selection) -> Result<Vec<Recorded>, CheckpointError> {
+        self.migrate_hunks()?;
         Ok(self.store.steps(&self.project.root, selection)?)
     }
 
-    /// `paths` are as a message has them.
+    pub(super) fn git_steps(
+        &self,
+        selection: &Selection,
+    ) -> Result<Vec<Recorded<GitStep>>, CheckpointError> {
+        Ok(self.store.git_steps(&self.project.root, selection)?)
+    }
+
+    /// `paths` are as a message has them. The steps under the other names of those files come along.
     fn steps_at(
         &self,
         selection: &Selection,
         paths: &[PathBuf],
     ) -> Result<Vec<Recorded>, CheckpointError> {
         let root = &self.project.root;
-        let paths: BTreeSet<_> = paths.iter().map(|path| root.join(path)).collect();
+        let mut paths: BTreeSet<_> = paths.iter().map(|path| root.join(path)).collect();
         let is_lossy =
             |path: &PathBuf| path.to_string_lossy().contains(char::REPLACEMENT_CHARACTER);
         if paths.len() > FEW_PATHS || paths.iter().any(is_lossy) {
             let mut steps = self.steps(selection)?;
-            steps.retain(|one| paths.contains(&displayable(&one.step.path)));
+            let is_named = |one: &&Recorded| paths.contains(&displayable(&one.step.path));
+            let files = by_file(&steps)
+                .into_values()
+                .filter(|steps| steps.iter().any(is_named));
+            let ids: BTreeSet<_> = files.flatten().map(|one| one.id).collect();
+            steps.retain(|one| ids.contains(&one.id));
             return Ok(steps);
         }
-        let mut steps = Vec::new();
-        for path in &paths {
-            steps.extend(self.store.steps_at(root, selection, path)?);
+        self.migrate_hunks()?;
+        let (mut steps, mut pending) = (Vec::new(), Vec::from_iter(paths.clone()));
+        while let Some(path) = pending.pop() {
+            let found = self.store.steps_at(root, selection, &path)?;
+            let partners = found.iter().filter_map(|one| one.step.partner.clone());
+            pending.extend(partners.filter(|partner| paths.insert(partner.clone())));
+            steps.extend(found);
         }
+        steps.sort_by_key(|one| (one.step.seen, one.id));
         Ok(steps)
     }
 
-    /// The files to review, and those that git ignores. `room` is for the hunks; without it there are none.
-    fn review_files(
+    /// The files to review, with the generated ones last, and those that git ignores.
+    pub(super) fn review_files(
         &self,
         steps: &[Recorded],
-        mut room: Option<usize>,
+        detail: Detail,
     ) -> Result<(Vec<ReviewFile>, Vec<ReviewFile>), CheckpointError> {
         let filled = steps
             .iter()
             .filter_map(|one| one.step.path.parent())
             .collect();
-        let (mut files, mut ignored) = (Vec::new(), Vec::new());
-        for (path, steps) in by_path(steps) {
-            if steps.iter().any(|one| is_shown(&one.step, &filled)) {
-                let is_ignored = steps.iter().all(|one| one.step.ignored);
-                let list = if is_ignored { &mut ignored } else { &mut files };
-                list.extend(self.review_file(path, &steps, room.as_mut())?);
+        let (mut files, mut ignored, all) = (Vec::new(), Vec::new(), by_file(steps));
+        for (path, steps) in &all {
+            let is_listed = steps.iter().any(|one| is_shown(&one.step, &filled));
+            let Some(file) = is_listed
+                .then(|| self.review_file(path, steps, detail))
+                .flatten()
+            else {
+                continue;
+            };
+            let list = if steps.iter().all(|one| one.step.ignored) {
+                &mut ignored
+            } else {
+                &mut files
+            };
+            let former = file
+                .moved_from
+                .clone()
+                .filter(|former| !all.contains_key(former.as_path()));
+            list.extend(former.map(|path| ReviewFile {
+                path,
+                kind: ChangeKind::Deleted,
+                moved_from: None,
+                moved_to: Some(file.path.clone()),
+                changes: file.changes.clone(),
+                lines: Lines::default(),
+                hunks: Vec::new(),
+                summary: Some(format!("Moved to {}.", self.relative(&file.path).display())),
+                ..file
+            }));
+            list.push(file);
+        }
+        for list in [&mut files, &mut ignored] {
+            list.sort_by(|one, other| {
+                (one.generated, &one.path).cmp(&(other.generated, &other.path))
+            });
+        }
+        let mut room = MOST_SHOWN;
+        for file in files.iter_mut().chain(&mut ignored) {
+            let size = file
+                .hunks
+                .iter()
+                .map(|hunk| hunk.before.len() + hunk.after.len())
+                .sum();
+            match room.checked_sub(size) {
+                Some(rest) => room = rest,
+                None => {
+                    (file.hunks, file.summary) = (
+                        Vec::new(),
+                        Some("Too much changed to show this diff.".to_owned()),
+                    )
+                }
             }
         }
         Ok((files, ignored))
     }
 
-    fn review_file(
-        &self,
-        path: &Path,
-        steps: &[&Recorded],
-        room: Option<&mut usize>,
-    ) -> Result<Option<ReviewFile>, CheckpointError> {
-        let runs: Vec<_> = Run::all(steps)
-            .filter(|run| run.before() != run.after())
-            .collect();
-        let (Some(first), Some(last)) = (runs.first(), runs.last()) else {
-            return Ok(None);
+    /// None if the steps leave the file as it was.
+    fn review_file(&self, path: &Path, steps: &[&Recorded], detail: Detail) -> Option<ReviewFile> {
+        let shows = |run: &Run| {
+            run.before() != run.after()
+                || extent(run.steps.iter().map(|one| one.extent())) == Extent::Part
         };
-        let partner = first.first.step.partner.as_deref().map(displayable);
-        let moved_from = partner.clone().filter(|_| *first.before() == State::Absent);
-        let moved_to = partner.filter(|_| runs.len() == 1 && *first.after() == State::Absent);
-        let (mut hunks, mut remarks, mut lines) = (Vec::new(), Vec::new(), Lines::default());
-        for run in &runs {
-            if let Some(partner) = &run.first.step.partner {
-                let way = if *run.after() == State::Absent {
-                    "to"
-                } else {
-                    "from"
-                };
-                let name = partner.strip_prefix(&self.project.root).unwrap_or(partner);
-                remarks.push(format!("Moved {way} {}.", name.display()));
-                continue;
-            }
-            let diff = Diff::of(&self.shelf, run);
-            if let Ok(Some(diff)) = &diff {
-                let undone = if run.first.undone {
-                    (0..diff.count()).collect()
-                } else {
-                    diff.undone(self, run)?
-                };
-                let Lines { added, removed } = diff.lines(&undone);
+        let runs = Vec::from_iter(Run::all(steps));
+        let (first, last) = (
+            runs.iter().find(|run| shows(run))?,
+            runs.iter().rfind(|run| shows(run))?,
+        );
+        let first_move = steps.iter().find_map(|one| ends_of_move(&one.step));
+        let former = first_move
+            .map(|(from, _)| from)
+            .filter(|from| *from != path);
+        let began_as = former.and_then(|former| steps.iter().find(|one| one.step.path == former));
+        let is_new = *began_as.map_or(first.before(), |one| &one.step.before) == State::Absent;
+        let is_only_moved = runs
+            .iter()
+            .filter(|run| shows(run))
+            .all(|run| run.first.step.partner.is_some());
+        if first_move.is_some()
+            && ((is_new && *last.after() == State::Absent) || (is_only_moved && former.is_none()))
+        {
+            return None;
+        }
+        let moved_from = former.filter(|_| !is_new);
+        let is_secret = detail == Detail::Hunks
+            && [path]
+                .into_iter()
+                .chain(former)
+                .any(|name| (self.is_credential)(name));
+        let mut remarks = Vec::from_iter(
+            moved_from.map(|from| format!("Moved from {}.", self.relative(from).display())),
+        );
+        let (mut hunks, mut lines, mut first_id) = (Vec::new(), Lines::default(), 0);
+        let mut generated = is_generated(path, &[]);
+        for run in runs
+            .iter()
+            .filter(|run| run.first.step.partner.is_none() && detail != Detail::Names)
+        {
+            let weave = run.weave(&self.shelf);
+            if let Ok(Some(weave)) = &weave {
+                let Lines { added, removed } = weave.count(&run.undone());
                 (lines.added, lines.removed) = (lines.added + added, lines.removed + removed);
-                if room.is_some() {
-                    hunks.extend(diff.shown(hunks.len(), |index| undone.contains(&index)));
+                if detail == Detail::Hunks && !is_secret {
+                    hunks.extend(weave.hunks(first_id, &run.undone()));
                 }
+                first_id += weave.regions.len();
+                generated |= is_generated(path, &weave.beginning());
             }
-            match diff {
-                Ok(diff) => remarks.extend(remark(run, diff.as_ref())),
+            match weave {
+                _ if !shows(run) => {}
+                Ok(weave) => remarks.extend(remark(run, weave.as_ref())),
                 Err(error) => remarks.push(format!("There is no diff: {error}.")),
             }
         }
-        if let Some(room) = room {
-            let size = hunks
-                .iter()
-                .map(|hunk| hunk.before.len() + hunk.after.len())
-                .sum();
-            match room.checked_sub(size) {
-                Some(rest) => *room = rest,
-                None => {
-                    hunks.clear();
-                    remarks.push("Too much changed to show this diff.".to_owned());
-                }
-            }
+        if is_secret {
+            remarks.push("It holds secrets, so its lines are not shown.".to_owned());
         }
         if hunks.iter().any(|hunk| hunk.before == hunk.after) {
             remarks.push("The line endings or the encoding changed.".to_owned());
@@ -255,38 +272,40 @@ impl Context {
             remarks.push("It is outside the project, so it cannot be undone.".to_owned());
         }
         remarks.dedup();
-        let extent = extent(runs.iter().flat_map(|run| run.steps).copied());
+        let shown = runs
+            .iter()
+            .filter(|run| shows(run))
+            .flat_map(|run| run.steps);
+        let extent = extent(shown.map(|one| one.extent()));
         let changes: BTreeSet<_> = steps.iter().map(|recorded| recorded.change).collect();
-        Ok(Some(ReviewFile {
+        Some(ReviewFile {
             path: displayable(path),
             kind: match (first.before(), last.after()) {
                 (_, State::Absent) => ChangeKind::Deleted,
+                _ if moved_from.is_some()
+                    && steps.first().is_some_and(|one| one.step.path != path) =>
+                {
+                    ChangeKind::Created
+                }
                 (State::Absent | State::Uncovered, _) => ChangeKind::Created,
                 _ => ChangeKind::Modified,
             },
-            moved_from,
-            moved_to,
+            moved_from: moved_from.map(displayable),
+            moved_to: None,
+            generated,
             reviewed: steps.iter().all(|recorded| recorded.reviewed),
             undone: extent == Extent::All,
-            partly_undone: extent == Extent::Part,
+            extent,
             changes: changes.into_iter().collect(),
             lines,
             hunks,
             summary: (!remarks.is_empty()).then(|| remarks.join(" ")),
-        }))
+        })
     }
 }
 
-fn moved(Recorded { step, .. }: &Recorded) -> Option<Moved> {
-    let from = step.partner.as_ref()?;
-    (step.before == State::Absent).then(|| Moved {
-        from: displayable(from),
-        to: displayable(&step.path),
-    })
-}
-
 /// What the run did that its hunks do not show.
-fn remark(run: &Run, diff: Option<&Diff>) -> Vec<String> {
+fn remark(run: &Run, weave: Option<&Weave>) -> Vec<String> {
     let mut remarks = Vec::new();
     let mut same_content = false;
     match (run.before(), run.after()) {
@@ -295,8 +314,7 @@ fn remark(run: &Run, diff: Option<&Diff>) -> Vec<String> {
         }
         (State::Uncovered, _) => {
             return vec![
-                "It was moved here from a place that checkpoints do not cover, so undo leaves it."
-                    .to_owned(),
+                "It was moved here from a place that has no copies, so undo leaves it.".to_owned(),
             ];
         }
         (
@@ -320,7 +338,7 @@ fn remark(run: &Run, diff: Option<&Diff>) -> Vec<String> {
         }
         _ => {}
     }
-    if !same_content && diff.is_none_or(|diff| diff.count() == 0) {
+    if !same_content && weave.is_none_or(|weave| weave.regions.is_empty()) {
         remarks.push(match (described(run.before()), described(run.after())) {
             (Some(before), Some(after)) => format!("Was {before}; is now {after}."),
             (before, after) => format!(
@@ -329,7 +347,7 @@ fn remark(run: &Run, diff: Option<&Diff>) -> Vec<String> {
             ),
         });
     }
-    if !run.is_reversible() {
+    if !is_reversible(run.before(), run.after()) {
         remarks.push("No copy was kept, so it cannot be undone.".to_owned());
     }
     remarks

@@ -8,6 +8,7 @@ use std::{
 };
 
 use countersign_protocol::Doubt;
+use countersign_review::Origin;
 
 use crate::scene::{Scene, of_change};
 
@@ -19,11 +20,11 @@ fn what_is_written_beside_a_background_command_is_in_no_turn() {
     scene.sh("echo chapter > thesis.md");
     scene.next_turn();
     scene.command("echo 2 > a");
-    let began_in = started.turn.unwrap();
-    let change = scene
-        .checkpoints
-        .finish(server, began_in, None, "")
-        .unwrap();
+    let origin = Origin {
+        turn: started.turn.unwrap(),
+        ..Origin::default()
+    };
+    let change = scene.checkpoints.finish(server, origin).unwrap();
     assert_eq!(
         change.as_ref().unwrap().unattributed,
         Some(Doubt::Background)
@@ -41,11 +42,11 @@ fn what_is_written_beside_a_background_command_is_in_no_turn() {
 }
 
 #[test]
-fn a_file_that_a_server_keeps_writing_is_not_the_work_of_a_command_unless_it_names_it() {
+fn beside_a_background_command_only_known_writes_are_a_commands_own() {
     let scene = Scene::new("echo 1 > a; echo 0 > server.txt");
     let _server = scene.background("./serve > fresh.txt");
     scene.sh("echo 1 >> server.txt");
-    let bracket = scene.checkpoints.before_command("make format").unwrap();
+    let bracket = scene.begin("format > a").unwrap();
     scene.sh("echo 2 > a; echo 2 >> server.txt; echo up > fresh.txt");
     assert_eq!(scene.changed(scene.finish(bracket)), "a");
     assert_eq!(
@@ -58,10 +59,7 @@ fn a_file_that_a_server_keeps_writing_is_not_the_work_of_a_command_unless_it_nam
         (scene.read("a"), scene.read("server.txt")),
         ("1\n".into(), "0\n1\n2\n3\n".into())
     );
-    assert_eq!(
-        scene.changed(scene.command(": > ./server.txt")),
-        "server.txt"
-    );
+    assert_eq!(scene.changed(scene.command(": > server.txt")), "server.txt");
 }
 
 #[test]
@@ -69,7 +67,7 @@ fn what_another_conversation_wrote_or_undid_during_a_command_is_left() {
     let a = Scene::new("seq 30 > shared; echo 1 > c");
     let b = Scene::at(&a.project.places.home);
     let earlier = b.write("c", "2\n");
-    let slow = a.checkpoints.before_command("./slow").unwrap();
+    let slow = a.begin("./slow").unwrap();
     a.sh("touch a.txt; sed -i 's/^1$/one/' shared");
     b.write("b.txt", "b");
     b.command("mkdir new; echo b > new/b.txt; sed -i 's/^15$/by b/' shared");
@@ -87,17 +85,15 @@ fn what_another_conversation_wrote_or_undid_during_a_command_is_left() {
 }
 
 #[test]
-fn while_two_conversations_run_commands_only_what_one_names_or_wrote_earlier_is_its_own() {
+fn while_two_conversations_run_commands_only_what_one_is_known_to_write_or_wrote_earlier_is_its_own()
+ {
     let a = Scene::new("");
     let b = Scene::at(&a.project.places.home);
-    let first = a.checkpoints.before_command("./slow > named").unwrap();
+    let first = a.begin("./slow > named").unwrap();
     a.sh("echo a > early");
     // A write must be older than the clock's tick to be told from a later one.
     thread::sleep(Duration::from_millis(60));
-    let second = b
-        .checkpoints
-        .before_command("sleep 9; echo b > b.txt")
-        .unwrap();
+    let second = b.begin("sleep 9; echo b > b.txt").unwrap();
     a.sh("echo a > named; echo b > b.txt; echo who > unknown");
     assert_eq!(a.changed(a.finish(first)), "early named");
     assert_eq!(
@@ -110,7 +106,7 @@ fn while_two_conversations_run_commands_only_what_one_names_or_wrote_earlier_is_
 #[test]
 fn a_folder_that_the_user_moves_in_the_editor_is_not_a_running_commands() {
     let scene = Scene::new("mkdir -p old/deep; echo a > old/deep/a");
-    let running = scene.checkpoints.before_command("make").unwrap();
+    let running = scene.begin("make").unwrap();
     scene.sh("mv old new; touch built");
     scene.checkpoints.user_saved(&scene.path("old"));
     scene.checkpoints.user_saved(&scene.path("new"));
@@ -147,15 +143,16 @@ fn a_large_database_that_keeps_changing_adds_little_to_each_edit() {
     );
     for round in 4..=6 {
         write_a_page();
-        let bracket = scene.checkpoints.before_command("sed -i s/x/y/ a").unwrap();
+        let bracket = scene.begin("format > a").unwrap();
         write_a_page();
         scene.sh(&format!("echo {round} > a"));
         assert!(scene.finish(bracket).unwrap().ignored.is_empty());
     }
     assert!(scene.kept_bytes() - start < SIZE as u64 / 10);
 
+    drop(database);
     let before = scene.snapshot();
-    let change = scene.command("rm db");
+    let change = scene.command(": > db");
     scene.checkpoints.undo(&of_change(&change)).unwrap();
     assert!(scene.snapshot() == before);
 }

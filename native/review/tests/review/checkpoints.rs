@@ -51,9 +51,9 @@ fn sees_a_write_that_keeps_the_size_and_the_time() {
 }
 
 #[test]
-fn leaves_out_ignored_and_credential_files_and_keeps_no_copy_of_them() {
+fn lists_ignored_files_apart_and_keeps_no_copy_of_build_output() {
     let scene = Scene::new(
-        "printf 'out/\\n*.log\\n!keep.log\\n' > .gitignore; mkdir out; printf secret > .env",
+        "printf 'out/\\n*.log\\n!keep.log\\n' > .gitignore; mkdir out; touch tsconfig.json; printf secret > .env",
     );
     let change = scene.command(
         "printf built > out/a; printf other > .env; touch a.log keep.log; mkdir c; touch c/b.log",
@@ -63,7 +63,7 @@ fn leaves_out_ignored_and_credential_files_and_keeps_no_copy_of_them() {
         "a.log c/b.log"
     );
     assert_eq!(scene.changed(change), ".env keep.log");
-    assert!(!scene.has_copy("secret") && !scene.has_copy("other") && !scene.has_copy("built"));
+    assert!(scene.has_copy("secret") && !scene.has_copy("built"));
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn edits_between_calls_are_nobodys() {
 fn each_step_belongs_to_one_of_the_calls_that_overlap() {
     let scene = Scene::new("echo 0 > shared");
     let before = scene.snapshot();
-    let background = scene.checkpoints.before_command("").unwrap();
+    let background = scene.begin("").unwrap();
     scene.sh("echo 1 > early; echo 1 > shared");
     assert_eq!(
         scene.changed(scene.command("echo 2 > shared; touch second")),
@@ -160,7 +160,7 @@ fn each_step_belongs_to_one_of_the_calls_that_overlap() {
 fn the_users_saves_and_undos_are_not_a_running_commands() {
     let scene = Scene::new("echo a > a");
     let earlier = scene.write("a", "agent");
-    let running = scene.checkpoints.before_command("").unwrap();
+    let running = scene.begin("").unwrap();
     scene.sh("mkdir notes; echo mine > notes/saved; echo x > built");
     scene.checkpoints.user_saved(&scene.path("notes/saved"));
     scene.sh("echo mine > told-late");
@@ -172,7 +172,7 @@ fn the_users_saves_and_undos_are_not_a_running_commands() {
 #[test]
 fn stays_right_when_events_are_lost() {
     let scene = Scene::new("mkdir d; echo a > d/a");
-    let bracket = scene.checkpoints.before_command("").unwrap();
+    let bracket = scene.begin("").unwrap();
     // More events than either the kernel's queue or our list holds.
     fs::write(scene.path("0"), "").unwrap();
     (0..21_000).for_each(|n| {
@@ -205,7 +205,7 @@ fn keeps_watching_folders_that_were_moved_or_made_again() {
 #[test]
 fn names_what_could_not_be_brought_back() {
     let scene = Scene::new(
-        "echo out/ > .gitignore; mkdir -p src/out src/x/.git; touch src/a src/out/b src/.env ../far",
+        "echo out/ > .gitignore; mkdir -p src/out src/x/.git; touch src/out/CACHEDIR.TAG src/a src/out/b src/.env ../far",
     );
     fs::File::create(scene.path("src/huge"))
         .unwrap()
@@ -215,7 +215,7 @@ fn names_what_could_not_be_brought_back() {
         let paths: Vec<_> = names.iter().map(|name| scene.path(name)).collect();
         scene.names(&scene.checkpoints.unrecoverable(&paths))
     };
-    assert_eq!(named(&["src"]), "src/.env src/huge src/out src/x/.git");
+    assert_eq!(named(&["src"]), "src/huge src/out src/x/.git");
     assert_eq!(named(&["."]), named(&["src"]));
     assert_eq!(named(&["src/a", "missing", "src/out/b"]), "src/out/b");
     assert!(named(&["../far"]).ends_with("/far"));
@@ -223,7 +223,9 @@ fn names_what_could_not_be_brought_back() {
 
 #[test]
 fn undo_never_removes_the_only_copy_of_a_file() {
-    let scene = Scene::new("echo out > .gitignore; mkdir out; echo rows > out/data.db; echo a > a");
+    let scene = Scene::new(
+        "echo out > .gitignore; mkdir out; touch tsconfig.json; echo rows > out/data.db; echo a > a",
+    );
     fs::File::create(scene.path("huge"))
         .unwrap()
         .set_len(MAX_KEPT + 1)
@@ -255,7 +257,7 @@ fn a_call_that_was_killed_is_recorded_by_the_next_conversation() {
     let scene = Scene::new("mkdir src; echo a > src/a; echo A=1 > .env");
     let before = scene.snapshot();
     let _open = (
-        scene.checkpoints.before_command(""),
+        scene.begin(""),
         scene.checkpoints.before_write(&scene.path(".env")),
     );
     scene.sh("rm -r src; echo A=2 > .env");
@@ -293,12 +295,12 @@ fn the_first_checkpoint_tells_its_progress_and_can_be_cancelled() {
 #[test]
 fn a_checkpoint_that_cannot_be_written_fails_and_is_made_up_for() {
     let scene = Scene::new("echo a > a");
-    let bracket = scene.checkpoints.before_command("").unwrap();
+    let bracket = scene.begin("").unwrap();
     scene.fill(Full::Copies);
     scene.sh("echo b > a");
     let failure = scene
         .checkpoints
-        .finish(bracket, scene.turn, None, "a call")
+        .finish(bracket, scene.origin())
         .unwrap_err();
     assert!(
         failure
@@ -306,10 +308,7 @@ fn a_checkpoint_that_cannot_be_written_fails_and_is_made_up_for() {
             .starts_with("cannot write a checkpoint in"),
         "{failure}"
     );
-    assert!(
-        scene.checkpoints.before_command("").is_err()
-            && scene.checkpoints.before_write(&scene.path("a")).is_err()
-    );
+    assert!(scene.begin("").is_err() && scene.checkpoints.before_write(&scene.path("a")).is_err());
     scene.free();
     scene.sh("echo mine > thesis.md");
     assert_eq!(scene.changed(scene.command("touch later")), "later");

@@ -4,10 +4,7 @@ use std::fs;
 
 use countersign_review::{MAX_KEPT, Selection, UndoError};
 
-use crate::scene::{Scene, of_change};
-
-const GIT: &str =
-    "git init -q -b main; git config user.name n; git config user.email n@example.com";
+use crate::scene::{GIT, Scene, of_change};
 
 #[test]
 fn what_a_command_does_to_ignored_files_is_listed_apart_and_undone() {
@@ -136,14 +133,13 @@ fn what_has_no_copy_goes_back_with_its_folder_and_forward_again() {
     );
     scene.redo().unwrap();
     assert_eq!(scene.snapshot(), after);
-    assert!(!scene.has_copy("secret"));
 
-    scene.sh("mkdir api; printf mine > api/.env");
-    assert_eq!(scene.left(&scene.undo_turn()), "server/.env api/.env");
+    scene.sh("mkdir -p api/node_modules");
     assert_eq!(
-        (scene.read("api/.env"), scene.read("server/.env")),
-        ("mine".into(), "secret".into())
+        scene.left(&scene.undo_turn()),
+        "server/node_modules api/node_modules"
     );
+    assert_eq!(scene.read("server/node_modules/x/index.js"), "dependency\n");
 }
 
 #[test]
@@ -161,45 +157,98 @@ fn a_file_that_a_submodule_tracks_is_covered_although_it_is_ignored() {
 }
 
 #[test]
-fn an_undo_names_a_credential_the_index_a_commit_and_a_branch() {
-    let scene = Scene::new(&format!(
-        "{GIT}; echo a > a; echo b > b; echo A=1 > .env; git add .; git commit -qm first"
-    ));
-    let only_secret = scene.command("echo A=22 > .env");
-    let Err(error @ UndoError::Irreversible(_)) = scene.checkpoints.undo(&of_change(&only_secret))
-    else {
-        panic!()
-    };
-    assert!(
-        error
-            .to_string()
-            .contains(".env is left, since no copy is kept of a credential")
-    );
-    scene.command("git checkout -qb side");
-    scene.command("echo more >> b");
-    scene.command("git commit -qm second b");
-    scene.command("git mv a moved; mkdir new; touch new/a");
+fn a_new_folder_that_holds_the_users_files_is_named() {
+    let scene = Scene::new("");
+    scene.command("mkdir new; touch new/a");
     scene.sh("touch new/mine");
-
-    let report = scene.undo_turn();
-    assert_eq!(scene.left(&report), ".env");
-    let [staged, folder, branch, commit] = &report.notes[..] else {
-        panic!("{report:#?}")
-    };
-    assert_eq!(staged, "What is staged in git stays staged: a, moved.");
     assert_eq!(
-        folder.replace(std::path::MAIN_SEPARATOR, "/"),
+        scene.undo_turn().notes[0].replace(std::path::MAIN_SEPARATOR, "/"),
         "The folder new stays, since it also holds new/mine."
     );
-    assert_eq!(
-        branch,
-        "Git stays on the branch side; it was on the branch main."
+}
+
+#[test]
+fn a_credential_comes_back_and_is_never_shown() {
+    let scene = Scene::new("echo KEY=real-7f3a > .env; echo KEY= > .env.example");
+    scene.command("sh -c 'cp .env.example .env'");
+    assert!(!format!("{:?}", scene.review()).contains("real-7f3a"));
+    scene.undo_turn();
+    assert_eq!(scene.read(".env"), "KEY=real-7f3a\n");
+
+    scene.command("echo KEY=other-7f3a > .env");
+    scene.sh("echo KEY=mine-7f3a > .env");
+    let conflict = scene.checkpoints.undo(&scene.whole_turn()).unwrap_err();
+    assert!(
+        matches!(conflict, UndoError::Conflict(_)) && !format!("{conflict:?}").contains("7f3a")
     );
+    let mut printed = Vec::new();
+    let refusal = scene
+        .checkpoints
+        .replaced_content(None, ".env".as_ref(), &mut printed);
+    assert!(matches!(refusal, Err(UndoError::Secret { .. })) && printed.is_empty());
+}
+
+#[test]
+fn a_folder_is_build_output_only_by_evidence() {
+    for (folder, evidence) in [
+        ("exp/out", "exp/tsconfig.json"),
+        ("target", "Cargo.toml"),
+        ("app/build", "app/build.gradle.kts"),
+        ("bin", "App.csproj"),
+        ("vendor", "vendor/modules.txt"),
+        ("env", "env/pyvenv.cfg"),
+    ] {
+        for is_output in [false, true] {
+            let evidence = if is_output { evidence } else { "README" };
+            let scene = Scene::new(&format!(
+                "echo /{folder} > .gitignore; mkdir -p {folder}; printf scores > {folder}/scores.csv; touch {evidence}"
+            ));
+            let change = scene.command(&format!("sh -c 'printf lost >{folder}/scores.csv'"));
+            assert_eq!(
+                (change.is_none(), scene.has_copy("scores")),
+                (is_output, !is_output),
+                "{folder}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_submodule_that_was_emptied_comes_back_with_its_ignored_files() {
+    let scene = Scene::new(&format!(
+        "{GIT}; mkdir -p vendor/lib; cd vendor/lib; {GIT}; echo notes.md > .gitignore; git add .; git commit -qm first
+         echo mine > notes.md; cd ../..; git submodule -q add ./vendor/lib vendor/lib; git submodule -q absorbgitdirs; git commit -qm first"
+    ));
+    let before = scene.files();
+    scene.command("git submodule -q deinit vendor/lib");
+    assert_eq!(scene.left(&scene.undo_turn()), "");
     assert_eq!(
-        *commit,
-        format!(
-            "The commit {} stays.",
-            scene.read(".git/refs/heads/side").get(..7).unwrap()
-        )
+        (
+            scene.files(),
+            scene.output("git -C vendor/lib log --format=%s")
+        ),
+        (before, "first\n".into())
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn git_is_looked_for_on_the_conversations_path() {
+    let scene = Scene::new(&format!(
+        "{GIT}; echo dist > .gitignore; mkdir dist ../bin; touch package.json; echo 1 > dist/a.js; git add -f .
+         printf '#!/bin/sh\\n: > %s/asked\\nexec %s \"$@\"\\n' $(dirname $PWD) $(command -v git) > ../bin/git; chmod +x ../bin/git"
+    ));
+    let home = &scene.project.places.home;
+    let variables = [("HOME", home.clone()), ("PATH", home.join("bin"))];
+    let variables = variables.map(|(name, value)| (name.to_owned(), value.display().to_string()));
+    let mut project = scene.project.clone();
+    project.places = countersign_paths::Places::from_environment(&variables.into()).unwrap();
+    let checkpoints = crate::scene::checkpoints(&project, &scene.store);
+    let bracket = checkpoints.before_command(Default::default()).unwrap();
+    scene.sh("echo 2 > dist/a.js");
+    assert_eq!(
+        scene.changed(checkpoints.finish(bracket, scene.origin()).unwrap()),
+        "dist/a.js"
+    );
+    assert!(home.join("asked").exists());
 }

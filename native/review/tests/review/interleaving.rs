@@ -92,9 +92,7 @@ impl World {
 
     fn finish(&mut self, who: usize, bracket: Bracket) {
         let scene = &self.conversations[who].scene;
-        let change = scene
-            .checkpoints
-            .finish(bracket, scene.turn, None, "a call");
+        let change = scene.checkpoints.finish(bracket, scene.origin());
         let changes = change
             .ok()
             .flatten()
@@ -121,7 +119,7 @@ impl World {
                     self.disturb(name);
                     self.finish(who, bracket);
                 }
-                None => *command = scene.checkpoints.before_command("./script").ok(),
+                None => *command = scene.begin("./script").ok(),
             },
             6 | 7 => {
                 let file = self.name(name);
@@ -134,10 +132,10 @@ impl World {
             8 => match background.take() {
                 Some(bracket) => self.finish(who, bracket),
                 None => {
-                    *background = scene.checkpoints.before_command("./serve").ok();
-                    background
-                        .iter()
-                        .for_each(|bracket| scene.checkpoints.to_background(bracket));
+                    *background = scene.begin("./serve").ok();
+                    background.iter().for_each(|bracket| {
+                        scene.checkpoints.to_background(bracket, scene.origin())
+                    });
                 }
             },
             9 if background.is_some() && is_quiet => self.disturb("server"),
@@ -270,15 +268,10 @@ impl World {
             })
             .unwrap();
         for ((undo, path), content) in &self.replaced {
-            let request = Redo {
-                undo: Some(*undo),
-                path: Some(path.clone()),
-                rest: false,
-            };
             let mut found = Vec::new();
             scene
                 .checkpoints
-                .replaced_content(&request, &mut found)
+                .replaced_content(Some(*undo), path, &mut found)
                 .unwrap();
             assert_eq!(found, *content);
         }

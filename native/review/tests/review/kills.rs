@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     env, fs,
     io::{BufRead, BufReader},
-    os::unix::fs::symlink,
+    os::unix::{fs::symlink, process::CommandExt},
     path::Path,
     process::{Command, Stdio},
     thread,
@@ -14,10 +14,15 @@ use std::{
 use countersign_protocol::Undo;
 use countersign_review::Retention;
 
-use crate::scene::{Scene, Snapshot, of_change};
+use crate::scene::{GIT, Scene, Snapshot, of_change};
 
 const KILLS: usize = 200;
+const KILLS_IN_GIT: usize = 24;
 const HOME: &str = "COUNTERSIGN_VICTIM_HOME";
+/// Moves every kind of git's state.
+const IN_GIT: &str =
+    "git stash drop -q stash@{1}; git checkout -qb topic; echo 2 > a; git commit -qam second
+     git tag -d v1 > /dev/null; git merge -q --no-commit --no-ff side 2> /dev/null";
 /// Kills in these phases count. The victim also has the phases "command" and "end".
 const PHASES: [&str; 4] = ["before", "after", "undo", "redo"];
 
@@ -61,8 +66,19 @@ fn victim() {
         return;
     };
     let scene = Scene::at(Path::new(&home));
+    if scene.project.has_git() {
+        let undo = Undo {
+            change: Some(1),
+            ..Undo::default()
+        };
+        println!("\nphase undo");
+        scene.checkpoints.undo(&undo).unwrap();
+        println!("phase redo");
+        scene.redo().unwrap();
+        return println!("phase end");
+    }
     println!("\nphase before");
-    let bracket = scene.checkpoints.before_command("").unwrap();
+    let bracket = scene.begin("").unwrap();
     println!("phase command");
     command(&scene.project.root);
     println!("phase after");
@@ -80,6 +96,7 @@ fn kill_during(home: &Path, phase: &str, delay: Duration) -> String {
         .args(["--exact", "kills::victim", "--ignored", "--nocapture"])
         .env(HOME, home)
         .stdout(Stdio::piped())
+        .process_group(0)
         .spawn()
         .unwrap();
     let lines = BufReader::new(victim.stdout.take().unwrap())
@@ -96,7 +113,22 @@ fn kill_during(home: &Path, phase: &str, delay: Duration) -> String {
         victim.wait().unwrap().code().is_none_or(|code| code == 0),
         "the victim failed by itself"
     );
+    // A git that it had started ends by itself.
+    while home.join("project/.git").exists() && has_live_process(victim.id()) {
+        thread::yield_now();
+    }
     phases.last().unwrap_or(phase.to_owned())
+}
+
+fn has_live_process(group: u32) -> bool {
+    let listing = Command::new("ps")
+        .args(["-A", "-o", "pgid=,stat="])
+        .output()
+        .unwrap();
+    let is_live = |line: &str| matches!(Vec::from_iter(line.split_whitespace())[..], [id, state] if id == group.to_string() && !state.starts_with('Z'));
+    String::from_utf8_lossy(&listing.stdout)
+        .lines()
+        .any(is_live)
 }
 
 /// Each file is whole, as it was or as the command left it, and none that is in both is missing.
@@ -195,4 +227,41 @@ fn the_store_opens_and_no_file_is_lost_or_half_written() {
         }
     }
     println!("{kills:?} in {:?}", started.elapsed());
+}
+
+#[test]
+fn after_a_kill_the_same_request_or_its_opposite_brings_git_to_a_whole_state() {
+    let home = tempfile::tempdir().unwrap();
+    let scene = Scene::made_in(
+        home.path(),
+        &format!(
+            "{GIT}; echo 1 > a; git add a; git commit -qm first; git tag v1
+             git checkout -qb side; touch b; git add b; git commit -qm side; git checkout -q main
+             for n in 3 4 5; do echo $n > a; git stash -q; done"
+        ),
+    );
+    let state = || (scene.git_state(), scene.files());
+    let before = state();
+    let undo = of_change(&scene.command(IN_GIT));
+    let after = state();
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut lengths = [Duration::from_millis(100); 2];
+    let mut kills = 0;
+    while kills < KILLS_IN_GIT {
+        let which = kills % 2;
+        let phase = ["undo", "redo"][which];
+        let died = kill_during(home.path(), phase, lengths[which].mul_f64(random.f64()));
+        lengths[which] = lengths[which].mul_f64(if died == phase { 1.2 } else { 0.8 });
+        kills += usize::from(died == phase);
+        if died == "undo" && random.bool() {
+            let finished = scene.checkpoints.undo(&undo);
+            assert_eq!(state(), before, "{finished:?}");
+        }
+        let redone = scene.redo();
+        assert_eq!(
+            state(),
+            after,
+            "after a kill in the phase {died}: {redone:?}"
+        );
+    }
 }

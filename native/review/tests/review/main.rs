@@ -4,12 +4,17 @@
 mod attribution;
 mod checkpoints;
 mod commits;
+mod copies;
+mod databases;
 #[cfg(unix)]
 mod fixture;
+mod git;
 mod ignored;
 mod interleaving;
+mod journal;
 #[cfg(unix)]
 mod kills;
+mod model;
 mod preview;
 #[cfg(unix)]
 mod property;

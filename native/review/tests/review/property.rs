@@ -106,7 +106,7 @@ proptest! {
         for call in &calls {
             let before = scene.snapshot();
             let (bracket, actions) = match call.clone() {
-                Call::Command(actions) => (scene.checkpoints.before_command(""), actions),
+                Call::Command(actions) => (scene.begin(""), actions),
                 Call::FileTool(path, content) => {
                     (scene.checkpoints.before_write(&root.join(&path)), vec![Action::Write(path, content)])
                 }

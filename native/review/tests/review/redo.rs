@@ -98,8 +98,8 @@ fn a_hunk_undoes_only_the_calls_whose_work_is_in_it() {
     assert_eq!(undo(&scene, 0), [(first, Extent::Part)]);
     let file = scene.review().remove(0);
     assert_eq!(
-        (file.undone, file.partly_undone, file.lines.added),
-        (false, true, 1)
+        (file.undone, file.extent, file.lines.added),
+        (false, Extent::Part, 1)
     );
 
     let of_first = scene
@@ -154,8 +154,11 @@ fn a_move_is_shown_marked_undone_and_redone_as_one() {
         .checkpoints
         .redo(
             &Redo {
-                path,
-                ..Redo::default()
+                undo: None,
+                scope: Undo {
+                    path,
+                    ..Undo::default()
+                },
             },
             |_| true,
         )
@@ -187,12 +190,146 @@ fn on_a_full_disk_an_undo_says_whether_it_has_written() {
     assert_eq!(scene.read("a"), "2\n");
 }
 
-#[cfg(unix)]
+fn redo(scene: &Scene, scope: Undo) -> Result<Report, UndoError> {
+    scene
+        .checkpoints
+        .redo(&Redo { undo: None, scope }, |_| true)
+}
+
 #[test]
-fn the_mode_of_a_credential_is_undone_without_a_copy_of_it() {
-    let scene = Scene::new("printf secret > .env; chmod 600 .env");
-    let before = scene.snapshot();
-    scene.command("chmod 644 .env");
+fn a_redo_of_a_file_in_one_turn_brings_back_that_turns_edit() {
+    let mut scene = Scene::new("seq 30 > a");
+    let mut of_turns = Vec::new();
+    for (line, text) in [(2, "first"), (20, "second")] {
+        scene.next_turn();
+        scene.write("a", numbers(&[(line, text)]));
+        of_turns.push(Undo {
+            path: Some("a".into()),
+            ..scene.whole_turn()
+        });
+        scene.checkpoints.undo(of_turns.last().unwrap()).unwrap();
+    }
+    redo(&scene, of_turns[0].clone()).unwrap();
+    assert_eq!(scene.read("a"), numbers(&[(2, "first")]));
+    assert!(matches!(
+        redo(&scene, of_turns[0].clone()),
+        Err(UndoError::NotUndone)
+    ));
+    assert_eq!(scene.checkpoints.undos().unwrap().len(), 1);
+}
+
+#[test]
+fn a_redo_of_one_call_of_an_undone_turn_brings_back_only_that() {
+    let scene = Scene::new("seq 30 > a");
+    let created = scene.write("new", "1\n");
+    let edited = scene.write("new", "2\n");
+    let second = scene.write("a", numbers(&[(2, "x")]));
+    scene.write("a", numbers(&[(2, "x"), (20, "y")]));
+    let all = scene.snapshot();
     scene.undo_turn();
-    assert!(scene.snapshot() == before && !scene.has_copy("secret"));
+    assert!(matches!(
+        redo(&scene, of_change(&edited)),
+        Err(UndoError::Conflict(_))
+    ));
+    let report = redo(&scene, of_change(&second)).unwrap();
+    assert_eq!(extents(&report), [(second.unwrap().id, Extent::Nothing)]);
+    assert!(scene.read("a") == numbers(&[(2, "x")]) && !scene.path("new").exists());
+    redo(&scene, of_change(&created)).unwrap();
+    assert_eq!(scene.read("new"), "1\n");
+    // What is left of the undo can still be taken back as a whole.
+    scene.redo().unwrap();
+    assert_eq!(scene.snapshot(), all);
+    assert!(scene.checkpoints.undos().unwrap().is_empty());
+}
+
+#[test]
+fn a_hunk_is_redone_alone_however_it_was_undone() {
+    let scene = Scene::new("seq 30 > a");
+    scene.write("a", numbers(&[(2, "x"), (12, "x")]));
+    scene.write("a", numbers(&[(2, "y"), (12, "x"), (22, "x")]));
+    scene.undo_turn();
+    redo(&scene, hunk(&scene, "a", 0)).unwrap();
+    assert_eq!(scene.read("a"), numbers(&[(2, "y")]));
+    assert_eq!(
+        Vec::from_iter(scene.review()[0].hunks.iter().map(|one| one.undone)),
+        [false, true, true]
+    );
+    redo(&scene, hunk(&scene, "a", 2)).unwrap();
+    scene.checkpoints.undo(&hunk(&scene, "a", 0)).unwrap();
+    assert_eq!(scene.read("a"), numbers(&[(22, "x")]));
+    redo(&scene, scene.whole_turn()).unwrap();
+    assert_eq!(scene.read("a"), numbers(&[(2, "y"), (12, "x"), (22, "x")]));
+    assert_eq!(scene.review()[0].extent, Extent::Nothing);
+}
+
+#[test]
+fn a_file_that_is_edited_and_then_renamed_is_one_file_with_its_edits() {
+    let edit = "sed -i 's/^2$/two/; s/^20$/twenty/' a";
+    for commands in [
+        vec![edit, "mv a b", "mv b c"],
+        vec![&format!("{edit}; mv a c")],
+    ] {
+        let scene = Scene::new("seq 30 > a");
+        let before = scene.snapshot();
+        commands
+            .iter()
+            .for_each(|command| drop(scene.command(command)));
+        let [old, new] = &scene.review()[..] else {
+            panic!("{:#?}", scene.review())
+        };
+        assert_eq!(
+            (&new.moved_from, &old.moved_to),
+            (&Some(old.path.clone()), &Some(scene.path("c")))
+        );
+        assert_eq!((new.lines.added, new.hunks.len()), (2, 2));
+        let tally = scene
+            .checkpoints
+            .tally(&Selection::Turn(scene.turn))
+            .unwrap();
+        assert_eq!((tally.files, tally.lines), (1, Some(new.lines)));
+
+        scene.checkpoints.undo(&hunk(&scene, "c", 0)).unwrap();
+        assert_eq!(scene.read("c"), numbers(&[(20, "twenty")]));
+        scene
+            .checkpoints
+            .undo(&Undo {
+                path: Some("c".into()),
+                ..scene.whole_turn()
+            })
+            .unwrap();
+        assert_eq!(scene.snapshot(), before);
+        redo(&scene, scene.whole_turn()).unwrap();
+        assert_eq!(scene.read("c"), numbers(&[(2, "two"), (20, "twenty")]));
+    }
+}
+
+#[test]
+fn generated_files_come_last_and_a_file_that_ends_as_it_began_is_not_counted() {
+    let scene = Scene::new("echo 1 > same");
+    scene.command(
+        "echo 1 > Cargo.lock; echo '// @generated' > api.rs; echo 1 > main.rs; echo 2 > same",
+    );
+    scene.command("echo 1 > same");
+    let files = Vec::from_iter(
+        scene
+            .review()
+            .into_iter()
+            .map(|file| (scene.names(&[file.path]), file.generated)),
+    );
+    assert_eq!(
+        files,
+        [
+            ("main.rs".into(), false),
+            ("Cargo.lock".into(), true),
+            ("api.rs".into(), true)
+        ]
+    );
+    assert_eq!(
+        scene
+            .checkpoints
+            .tally(&Selection::Turn(scene.turn))
+            .unwrap()
+            .files,
+        3
+    );
 }

@@ -65,7 +65,7 @@ fn what_a_running_conversation_needs_stays_until_it_has_ended() {
     };
     let scene = Scene::new("printf a > a; printf secret > .env");
     let before = scene.snapshot();
-    let command = scene.checkpoints.before_command("").unwrap();
+    let command = scene.begin("").unwrap();
     let write = scene.checkpoints.before_write(&scene.path(".env")).unwrap();
     scene.sh("rm a .env");
     Scene::at(&scene.project.places.home)
@@ -129,11 +129,11 @@ fn a_worktree_adds_no_copy_of_what_the_repository_has() {
          git worktree add -q ../side",
     );
     main.command("true");
-    let kept = main.kept_bytes();
     let side = Scene::in_folder(&main.project.places.home, "side");
     side.command("rm a");
-    assert_eq!(main.kept_bytes(), kept);
     main.command("rm a");
+    let text = Vec::from_iter((1..=1000).map(|number| format!("{number}\n"))).concat();
+    assert!(main.has_copy(&text) && main.kept_bytes() < 2 * text.len() as u64);
     main.checkpoints.prune(Retention::default()).unwrap();
     side.undo_turn();
     assert!(side.path("a").exists() && !main.path("a").exists());

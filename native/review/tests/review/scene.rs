@@ -10,12 +10,18 @@ use std::{
 
 use countersign_paths::{Places, Project};
 use countersign_protocol::{Change, Redo, ReviewFile, Undo};
-use countersign_review::{Bracket, Checkpoints, Report, Selection, UndoError};
+use countersign_review::{
+    Bracket, CheckpointError, Checkpoints, CommandTerms, Origin, Reach, Report, Selection,
+    UndoError,
+};
 use countersign_store::Store;
 use tempfile::TempDir;
 
 /// Each path's mode with its type, and its content or target.
 pub type Snapshot = BTreeMap<PathBuf, (u32, Vec<u8>)>;
+
+pub const GIT: &str =
+    "git init -q -b main; git config user.name n; git config user.email n@example.com";
 
 /// What fails for want of space.
 #[derive(Clone, Copy)]
@@ -27,12 +33,11 @@ pub enum Full {
 }
 
 /// The writes to the store that fail when it is full. The last is [`Full::AfterWriting`].
-const WRITES: [&str; 5] = [
+const WRITES: [&str; 4] = [
     "INSERT ON turns",
-    "INSERT ON changes",
-    "INSERT ON reversals",
-    "INSERT ON reversal_steps",
-    "UPDATE OF finished ON reversals",
+    "INSERT ON operations",
+    "INSERT ON steps",
+    "UPDATE OF finished ON operations",
 ];
 
 pub struct Scene {
@@ -108,8 +113,70 @@ impl Scene {
         shell(&self.project.root, script);
     }
 
+    /// Opens a command's bracket with what the guard would have read in it: whether it runs git, and what
+    /// it redirects to.
+    pub fn begin(&self, script: &str) -> Result<Bracket, CheckpointError> {
+        let targets = script
+            .split("> ")
+            .skip(1)
+            .filter_map(|rest| rest.split([' ', ';', '\n']).next());
+        self.checkpoints.before_command(CommandTerms {
+            writes: targets.map(|name| self.path(name)).collect(),
+            runs_git: script.contains("git "),
+        })
+    }
+
+    /// Runs a command whose journal tells of these paths. One that ends in `/` is an end of a rename.
+    pub fn confined(&self, paths: &str, script: &str) -> Option<Change> {
+        let bracket = self.begin("").unwrap();
+        self.announce(&bracket, paths);
+        self.sh(script);
+        self.finish(bracket)
+    }
+
+    pub fn announce(&self, bracket: &Bracket, paths: &str) {
+        let journal = bracket.journal();
+        journal.begin();
+        for name in paths.split_whitespace() {
+            let reach = if name.ends_with('/') {
+                Reach::Tree
+            } else {
+                Reach::Entry
+            };
+            journal.before_write(&self.path(name.trim_end_matches('/')), reach);
+        }
+    }
+
+    pub fn origin(&self) -> Origin<'static> {
+        Origin {
+            turn: self.turn,
+            call: Some("call"),
+            summary: "a call",
+        }
+    }
+
+    /// What a script prints.
+    pub fn output(&self, script: &str) -> String {
+        shell(&self.project.root, script)
+    }
+
+    /// All of git's state that an undo takes back, as git prints it.
+    pub fn git_state(&self) -> String {
+        self.output(
+            "git symbolic-ref -q HEAD || git rev-parse HEAD; git for-each-ref refs/heads refs/tags; git ls-files --stage
+             git stash list --format='%H %gs'; git config --get-regexp '^branch' | sort
+             git rev-parse -q --verify CHERRY_PICK_HEAD || true
+             cd $(git rev-parse --git-dir); cat MERGE_HEAD MERGE_MSG rebase-merge/* 2> /dev/null || true",
+        )
+    }
+
+    /// The files, without git's own.
+    pub fn files(&self) -> Snapshot {
+        self.snapshot_without(".git")
+    }
+
     pub fn command(&self, script: &str) -> Option<Change> {
-        let bracket = self.checkpoints.before_command(script).unwrap();
+        let bracket = self.begin(script).unwrap();
         self.sh(script);
         self.finish(bracket)
     }
@@ -124,9 +191,7 @@ impl Scene {
     }
 
     pub fn finish(&self, bracket: Bracket) -> Option<Change> {
-        self.checkpoints
-            .finish(bracket, self.turn, Some("call"), "a call")
-            .unwrap()
+        self.checkpoints.finish(bracket, self.origin()).unwrap()
     }
 
     pub fn names(&self, paths: &[PathBuf]) -> String {
@@ -147,8 +212,8 @@ impl Scene {
 
     /// Starts a command that goes on in the background. Its writes are played with `sh`.
     pub fn background(&self, command: &str) -> Bracket {
-        let bracket = self.checkpoints.before_command(command).unwrap();
-        self.checkpoints.to_background(&bracket);
+        let bracket = self.begin(command).unwrap();
+        self.checkpoints.to_background(&bracket, self.origin());
         bracket
     }
 
@@ -162,7 +227,7 @@ impl Scene {
     pub fn mark(&self, name: &str) {
         let turn = Selection::Turn(self.turn);
         self.checkpoints
-            .mark_reviewed(&turn, Path::new(name), None, true)
+            .mark_reviewed(&turn, Path::new(name), true)
             .unwrap();
     }
 
@@ -189,12 +254,17 @@ impl Scene {
     }
 
     pub fn snapshot(&self) -> Snapshot {
+        self.snapshot_without("..")
+    }
+
+    fn snapshot_without(&self, name: &str) -> Snapshot {
         let mut found = Snapshot::new();
         let mut folders = vec![self.project.root.clone()];
         while let Some(folder) = folders.pop() {
             for path in fs::read_dir(folder)
                 .unwrap()
                 .map(|entry| entry.unwrap().path())
+                .filter(|path| !path.ends_with(name))
             {
                 let metadata = fs::symlink_metadata(&path).unwrap();
                 let content = match fs::read_link(&path) {
@@ -287,9 +357,9 @@ fn mode(metadata: &fs::Metadata) -> u32 {
 }
 
 pub fn places(home: &Path) -> Places {
-    let variables =
-        ["HOME", "USERPROFILE"].map(|name| (name.to_owned(), home.display().to_string()));
-    Places::from_environment(&variables.into()).unwrap()
+    let homes = ["HOME", "USERPROFILE"].map(|name| (name.to_owned(), home.display().to_string()));
+    let path = ("PATH".to_owned(), std::env::var("PATH").unwrap());
+    Places::from_environment(&homes.into_iter().chain([path]).collect()).unwrap()
 }
 
 pub fn checkpoints(project: &Project, store: &Store) -> Checkpoints {
@@ -308,13 +378,19 @@ pub fn of_change(change: &Option<Change>) -> Undo {
     }
 }
 
-fn shell(folder: &Path, script: &str) {
-    let status = Command::new("sh")
+fn shell(folder: &Path, script: &str) -> String {
+    let output = Command::new("sh")
         .args(["-ec", script])
         .current_dir(folder)
         .env_clear()
         .env("PATH", std::env::var_os("PATH").unwrap())
         .env("GIT_CONFIG_NOSYSTEM", "1")
-        .status();
-    assert!(status.unwrap().success(), "{script}");
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{script}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8_lossy(&output.stdout).into_owned()
 }

@@ -7,7 +7,7 @@ use countersign_protocol::{Card, Opening};
 use countersign_review::{Approval, Bracket, Proposal};
 
 use super::{Gate, ToolUse};
-use crate::{editor::diagnostics::Analysis, jobs::Stakes, trust::Item};
+use crate::{call_end, editor::diagnostics::Analysis, jobs::Stakes, trust::Item};
 
 #[derive(Default)]
 pub struct Details {
@@ -34,6 +34,8 @@ pub struct Details {
     /// The call may change files that are not known beforehand.
     pub may_write: bool,
     pub bracket: Option<Bracket>,
+    /// Follows the processes of a command that has a bracket.
+    pub processes: Option<Arc<call_end::Command>>,
     /// Its card has said that the call could not be undone.
     pub warned: bool,
 }

@@ -60,6 +60,14 @@ impl Calls {
         }
     }
 
+    /// The turn that a call's change belongs to.
+    pub fn turn_of(&self, key: Key) -> u64 {
+        self.records
+            .get(&key)
+            .and_then(|call| call.turn)
+            .unwrap_or(self.turn)
+    }
+
     /// Its records are made. `words` are for the model.
     pub fn concluded(&mut self, key: Key, words: Vec<String>) {
         if let Some(call) = self.records.get_mut(&key)
@@ -196,6 +204,7 @@ impl Calls {
                 key,
                 turn: call.turn.unwrap_or(self.turn),
                 succeeded,
+                has_hooks: call.hook.is_some() && call.frames == Frames::Made,
                 details,
                 confined,
             })
@@ -214,6 +223,7 @@ impl Calls {
                 key,
                 turn: self.turn,
                 succeeded: !failed,
+                has_hooks: false,
                 details: None,
                 confined: Some((command, Printed::File(file))),
             }));

@@ -205,6 +205,8 @@ pub struct Conclusion {
     pub turn: u64,
     /// Whether `claude` says that the call was carried out.
     pub succeeded: bool,
+    /// Its hook has come and its result will, so the user's own hooks may still run.
+    pub has_hooks: bool,
     /// If it may have changed files.
     pub details: Option<Box<Details>>,
     /// A confined command, whose output may show what the sandbox kept from it.

@@ -104,6 +104,11 @@ impl Child {
         self.run.as_ref().filter(|_| self.launch.is_ready())
     }
 
+    /// The id of the process above `claude`.
+    pub fn supervisor(&self) -> Option<u32> {
+        self.run.as_ref()?.process.id
+    }
+
     /// Where its shell stands, or else the project.
     pub fn cwd(&self) -> &PathBuf {
         let cwd = self.run.as_ref().and_then(|run| run.cwd.as_ref());

@@ -63,6 +63,8 @@ pub enum Output {
 
 /// Each run has its own channels, so nothing of an old one can reach its successor.
 pub struct Process {
+    /// The id of the supervisor.
+    pub id: Option<u32>,
     input: mpsc::UnboundedSender<Value>,
     output: mpsc::Receiver<Output>,
     ended: JoinHandle<()>,
@@ -121,6 +123,7 @@ impl Process {
             pending,
         ));
         Ok(Self {
+            id: process.id(),
             input,
             output,
             ended: tokio::spawn(follow(process, read)),

@@ -3,13 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use countersign_protocol::{
-    Decision, ErrorCode, Event, Mode, NoticeCode, Outcome, SandboxReport, Tool, claude::Rewound,
+    Conflict, Decision, ErrorCode, Event, Mode, NoticeCode, Outcome, SandboxReport, Tool,
+    claude::Rewound,
 };
 use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{Engine, Message, now};
 use crate::{
+    call_end::{Author, Ending},
     calls::{self, Command, Connecting, Gate, Holding, Key, ToolUse, Waiter},
     child::{self, Unanswered, accepted, launch},
     compose::Composed,
@@ -114,14 +116,25 @@ impl Engine {
             Action::Ticket(key, command) => self.issue_ticket(key, command),
             Action::Revoke(name) => (self.sandbox.sandbox.iter()).for_each(|it| it.revoke(&name)),
             Action::Background(key) => {
-                let bracket = self.calls.details(key).and_then(|it| it.bracket.as_ref());
-                if let (Some(bracket), Ok(all)) = (bracket, handle.workspace.checkpoints()) {
-                    all.to_background(bracket);
+                let (details, turn) = (self.calls.details(key), self.calls.turn_of(key));
+                if let (Some(details), Ok(all)) = (details, handle.workspace.checkpoints()) {
+                    let author = Author::new(&details.call, turn);
+                    details
+                        .bracket
+                        .iter()
+                        .for_each(|it| all.to_background(it, author.origin()));
+                    details.processes.iter().for_each(|it| it.has_returned());
                 }
             }
             Action::Conclude(call) => {
-                let sandbox = self.sandbox.sandbox.clone();
-                self.jobs.start(|handle| handle.conclude(call, sandbox));
+                let ending = Ending {
+                    succeeded: call.succeeded,
+                    is_stopped: !call.succeeded && self.prompts.turns.is_stopped(),
+                    has_hooks: call.has_hooks,
+                    sandbox: self.sandbox.sandbox.clone(),
+                    supervisor: self.child.supervisor(),
+                };
+                self.jobs.start(|handle| handle.conclude(call, ending));
             }
             Action::Inspect(key, cwd, edit) => {
                 handle.spawn(|_| self.basis().inspect(key, cwd, edit));
@@ -156,7 +169,12 @@ impl Engine {
                 }
                 self.jobs.log.add(decided, now());
             }
-            Action::Show(event) => self.view.show(event),
+            Action::Show(event) => {
+                if let Event::ToolResult { id, .. } = &event {
+                    self.changes.hooks_have_ended(Some(id), &mut self.jobs);
+                }
+                self.view.show(event);
+            }
             Action::Alarm(Alarm::Warn(count)) => {
                 let message = format!("{count} calls in a row have failed.");
                 self.view.show(notice(NoticeCode::Failures, message));
@@ -173,6 +191,10 @@ impl Engine {
 
     fn issue_ticket(&mut self, key: Key, command: Command) {
         if self.calls.awaits_ticket(key) {
+            if let Some(processes) = self.calls.details(key).and_then(|it| it.processes.as_ref()) {
+                let commands = &self.jobs.handle.workspace.commands;
+                commands.add(&command.name, processes);
+            }
             self.sandbox.tend(self.view.state.sandbox, &mut self.child);
             let script = self.sandbox.issue(command, &self.child);
             self.calls.ticketed(key, script, now());
@@ -391,6 +413,7 @@ impl Engine {
             }
             Action::End { stopped } => {
                 self.calls.turn_ended();
+                self.changes.hooks_have_ended(None, &mut self.jobs);
                 handle.workspace.links.refresh();
                 self.prompts.show_queue(view);
                 view.state.openings = self.calls.openings().cloned().collect();
@@ -519,7 +542,7 @@ impl Engine {
         use rewind::Action;
         for action in actions {
             match action {
-                Action::Check(changes, uuids) => self.session.check(changes, uuids, &mut self.jobs),
+                Action::Check(undo, uuids) => self.session.check(undo, uuids, &mut self.jobs),
                 // A child that was started from a cut would forget the second one at its next start.
                 Action::Drop(..) if self.session.cut.is_some() => {
                     self.jobs.handle.post(session::Done::Dropped(None));
@@ -539,12 +562,20 @@ impl Engine {
                     self.session.cut_after(after, false);
                     self.child.launch.restart();
                 }
-                Action::Undo(changes) => Session::undo(changes, &mut self.jobs),
+                Action::Undo(undo) => Session::undo(undo, &mut self.jobs),
                 Action::Finish(rewound) => {
                     self.forget_context();
                     self.calls.close_openings();
                     self.account.models.count_context(&mut self.child);
+                    let earlier = Vec::from_iter(
+                        self.view
+                            .transcript
+                            .entries()
+                            .filter_map(Entry::change)
+                            .cloned(),
+                    );
                     (self.session).show_rewind(rewound, self.unfinished(), &mut self.view);
+                    self.changes.rewound(earlier, &self.view);
                     self.editor.refresh(&self.view);
                 }
                 Action::Refuse(fault) => self.view.refuse(fault),
@@ -557,6 +588,14 @@ impl Engine {
         let (rewind, transcript) = (&mut self.session.rewind, &self.view.transcript);
         let actions = match done {
             Done::Checked(found) => rewind.checked(found, transcript),
+            Done::Clashed(conflict) => {
+                let rewind = Some(rewind.give_up());
+                return self.view.tell(&Event::Conflict(Conflict {
+                    rewind,
+                    undo: None,
+                    ..*conflict
+                }));
+            }
             Done::Dropped(removed) => rewind.dropped(removed, transcript),
             Done::Undone(undone) => rewind.undone(undone),
             Done::Forked(Ok((session, before))) if self.editor.abilities.is_some() => {

@@ -56,14 +56,21 @@ impl Engine {
             }
             Request::SendQueue => prompts.turns.release(),
             Request::Retry => prompts.retry(child, view)?,
-            Request::Rewind { prompt, files } => {
+            Request::Rewind {
+                prompt,
+                files,
+                rest,
+            } => {
                 idle(prompts.turns.is_working(), "rewind")?;
                 if files && (child.background_tasks()).any(|task| task.kind == TaskKind::Agent) {
                     return Err(Fault::invalid(
                         "A subagent is still working on the files. Stop it before you rewind them.",
                     ));
                 }
-                let actions = self.session.rewind.begin(prompt, files, &view.transcript);
+                let actions = self
+                    .session
+                    .rewind
+                    .begin(prompt, files, rest, &view.transcript);
                 self.step_rewind(actions);
             }
             // A host with an editor opens a tab for the copy. In any other, the copy takes this conversation's place.
@@ -87,6 +94,7 @@ impl Engine {
             Request::Interrupt => self.interrupt(),
             Request::Undo(undo) => self.changes.undo(undo, jobs),
             Request::Redo(redo) => self.changes.redo(redo, jobs),
+            Request::Tally(query) => self.changes.tally(query, view, jobs),
             Request::Review(query) => self.changes.review(query, jobs)?,
             Request::MarkReviewed(mark) => {
                 self.changes.mark_reviewed(mark, jobs)?;

@@ -231,7 +231,7 @@ impl Engine {
     }
 
     async fn close(&mut self, inbox: &mut Inbox) {
-        self.changes.close();
+        self.changes.close(&mut self.jobs);
         self.editor = Editor::default();
         self.child.launch.give_up(true);
         self.abandon_turn("The conversation was closed.");

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use countersign_protocol::{Change, Decided, Event, Extent, Reversed};
+use countersign_review::Direction;
 
 use crate::{
-    changes::Direction,
     jobs::{Workspace, store_fault},
     request::Fault,
     transcript::Entry,

@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use countersign_guard::Permit;
 use countersign_protocol::{CardEnd, Mode, Scope};
-use countersign_sandbox::Sandbox;
 
 use super::{Aftermath, Basis, Handle, Workspace, cards::merge};
 use crate::{
+    call_end::Ending,
     calls::{Clearance, Conclusion, Consent, Details, Gate, Grounds, Key, Ruling, ToolUse},
     editor::diagnostics::Analysis,
     request::Fault,
@@ -102,15 +102,15 @@ impl Basis {
 }
 
 impl Handle {
-    pub async fn conclude(self, call: Conclusion, sandbox: Option<Arc<Sandbox>>) -> Done {
+    pub async fn conclude(self, call: Conclusion, ending: Ending) -> Done {
         let (key, writes) = (call.key, call.details.is_some());
         let job = move |workspace: &Workspace| {
             let mut all = Aftermath::default();
-            if let Some((confined, sandbox)) = call.confined.zip(sandbox) {
+            if let Some((confined, sandbox)) = call.confined.zip(ending.sandbox.clone()) {
                 all = sandbox::report(workspace, &sandbox, confined, !call.succeeded);
             }
             if let Some(details) = call.details {
-                let changed = workspace.conclude(*details, call.turn, call.succeeded);
+                let changed = workspace.conclude(*details, call.turn, &ending);
                 all.entries.extend(changed.entries);
                 all.for_model.extend(changed.for_model);
             }

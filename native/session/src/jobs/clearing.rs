@@ -1,12 +1,12 @@
 //! From an approval to the end of its call: the user's answer, the checkpoint, and what changed.
 
 use countersign_protocol::{By, CardEnd, CardKind, ErrorCode, Event, NoticeCode};
-use countersign_review::{Approval, ApprovalError};
+use countersign_review::{Approval, ApprovalError, CommandTerms};
 use serde_json::json;
 
 use super::{Basis, Workspace, cards::fitted};
 use crate::{
-    brief,
+    call_end::{Author, Command, Ending},
     calls::{Clearance, Consent, Details, Grounds},
     outbox,
     transcript::Entry,
@@ -97,42 +97,62 @@ impl Basis {
     }
 
     fn take_checkpoint(&self, details: &mut Details) -> Result<(), String> {
-        let (call, file) = (&details.call, details.approval.as_ref().map(Approval::path));
+        let file = details.approval.as_ref().map(Approval::path);
         // Undo never writes outside the project, as it would for a plan.
         if file.map_or(!details.may_write, |file| !self.project.contains(file)) {
             return Ok(());
         }
         let checkpoints = self.checkpoints().map_err(|fault| fault.message)?;
-        let bracket = match (file, call.command()) {
-            (Some(file), _) => checkpoints.before_write(file),
-            (None, Some(command)) => checkpoints.before_command(command),
-            (None, None) => checkpoints.before_command(&call.input.to_string()),
+        let terms = || CommandTerms {
+            writes: details.permit.writes.clone(),
+            runs_git: !details.permit.git.calls.is_empty(),
         };
-        details.bracket = Some(bracket.map_err(|error| error.to_string())?);
+        let bracket = file.map_or_else(
+            || checkpoints.before_command(terms()),
+            |file| checkpoints.before_write(file),
+        );
+        let bracket = bracket.map_err(|error| error.to_string())?;
+        details.processes = details
+            .call
+            .command()
+            .filter(|_| file.is_none())
+            .map(|_| Command::new(&self.handle, &bracket));
+        details.bracket = Some(bracket);
         Ok(())
     }
 }
 
 impl Workspace {
-    /// Records what a call changed. `succeeded` is whether `claude` says that it was carried out.
-    pub fn conclude(&self, details: Details, turn: u64, succeeded: bool) -> Aftermath {
-        let approval = details.approval.filter(|_| succeeded);
+    /// Records what a call changed.
+    pub fn conclude(&self, details: Details, turn: u64, ending: &Ending) -> Aftermath {
+        let approval = details.approval.filter(|_| ending.succeeded);
         let difference = approval.as_ref().and_then(Approval::verify);
         let seen = details.reviewed && approval.is_some() && difference.is_none();
         let mismatch = difference.iter().map(|it| notice(NoticeCode::Mismatch, it));
         let mut events = Vec::from_iter(mismatch);
         if let Some((bracket, checkpoints)) = details.bracket.zip(self.checkpoints().ok()) {
-            let call = details.call;
-            let summary = format!("{} {}", call.tool, brief::summary(&call.input));
-            match checkpoints.finish(bracket, turn, call.id.as_deref(), summary.trim()) {
+            let author = Author::new(&details.call, turn);
+            if ending.succeeded
+                && let Err(error) = checkpoints.record_pushes(&details.permit.git)
+            {
+                tracing::warn!(%error, "a push is not on record");
+            }
+            let change = match details.processes {
+                Some(processes) => processes.finish(checkpoints, bracket, author, ending),
+                None => checkpoints.finish(bracket, author.origin()),
+            };
+            match change {
                 Ok(None) => {}
                 Ok(Some(change)) => {
                     drop(seen.then(|| checkpoints.mark_change_reviewed(change.id)));
+                    if ending.has_hooks {
+                        checkpoints.await_hooks(&change);
+                    }
                     events.push(Event::Change(change));
                 }
                 Err(cause) => {
                     let message = format!(
-                        "This change could not be recorded: {cause}. It will be shown, in no turn, once it can."
+                        "This change could not be recorded: {cause}. It will get a row of its own once it can."
                     );
                     events.push(outbox::error(ErrorCode::Store, message));
                 }

@@ -6,8 +6,9 @@ use std::{
 };
 
 use countersign_guard::Verdict;
+use countersign_paths::git_call::GitPlan;
 use countersign_protocol::{Card, CardKind, EditCard, Event, ToolCard, Unlisted};
-use countersign_review::{Commit, GitCall, Unreviewed};
+use countersign_review::Unreviewed;
 
 use super::{Workspace, store_fault};
 use crate::request::Fault;
@@ -24,9 +25,9 @@ pub struct Stakes {
     unreviewed: BTreeSet<PathBuf>,
     /// The changes in whose review those are.
     changes: BTreeSet<u64>,
-    pub commit: Option<Commit>,
-    /// A program whose writes are not known runs before the commit.
-    may_commit_more: bool,
+    /// Those of which git still holds what was undone.
+    undone: BTreeSet<PathBuf>,
+    pub commit: Option<GitPlan>,
     /// Why it is not known what the commit would hold unreviewed.
     unreviewed_unknown: Option<String>,
 }
@@ -44,9 +45,11 @@ impl Stakes {
         stakes.unrecoverable = listed(&self.unrecoverable);
         stakes.unreviewed = listed(&self.unreviewed);
         stakes.changes = self.changes.iter().copied().collect();
-        if self.may_commit_more {
+        stakes.undone = listed(&self.undone);
+        if self.commit.as_ref().is_some_and(|plan| plan.may_write_more) {
             card.notes.push(
-                "Another program runs before git. What it changes is in no list here.".to_owned(),
+                "Another program runs before git, and may change more files than are listed."
+                    .to_owned(),
             );
         }
         if let Some(cause) = &self.unreviewed_unknown {
@@ -101,37 +104,36 @@ impl Workspace {
             });
         }
         if let Some(permit) = verdict.permit().filter(|it| it.git.commits_or_pushes()) {
-            let read = permit.git.clone();
-            let calls = read.calls.into_iter().map(|call| GitCall {
-                folder: call.folder,
-                words: call.words,
-            });
-            let commit = Commit {
-                calls: calls.collect(),
-                written: read.written,
-            };
-            stakes.may_commit_more = read.may_write_more;
-            match self.unreviewed(&commit) {
-                Ok(found) => (stakes.unreviewed, stakes.changes) = (found.paths, found.changes),
+            match self.unreviewed(&permit.git) {
+                Ok(found) => {
+                    (stakes.unreviewed, stakes.changes, stakes.undone) =
+                        (found.paths, found.changes, found.undone)
+                }
                 Err(fault) => stakes.unreviewed_unknown = Some(fault.message),
             }
-            stakes.commit = Some(commit);
+            stakes.commit = Some(permit.git.clone());
         }
         stakes
     }
 
-    fn unreviewed(&self, commit: &Commit) -> Result<Unreviewed, Fault> {
+    fn unreviewed(&self, commit: &GitPlan) -> Result<Unreviewed, Fault> {
         self.checkpoints()?.unreviewed(commit).map_err(store_fault)
     }
 
     /// An `unreviewed` for each call that would commit or push. After an error, a card keeps its list.
-    pub fn unreviewed_on_cards(&self, commits: Vec<(String, Commit)>) -> Vec<Event> {
+    pub fn unreviewed_on_cards(&self, commits: Vec<(String, GitPlan)>) -> Vec<Event> {
         let event = |(call, commit)| {
-            let paths = self.unreviewed(&commit).ok()?.paths;
+            let Unreviewed {
+                paths,
+                changes,
+                undone,
+            } = self.unreviewed(&commit).ok()?;
             Some(Event::Unreviewed {
                 call,
                 unlisted: paths.len().saturating_sub(LISTED),
                 paths: paths.into_iter().take(LISTED).collect(),
+                changes: changes.into_iter().collect(),
+                undone: undone.into_iter().take(LISTED).collect(),
             })
         };
         commits.into_iter().filter_map(event).collect()

@@ -15,6 +15,7 @@ use countersign_store::Store;
 use crate::{Options, request::Fault};
 
 pub struct Workspace {
+    pub commands: crate::call_end::Commands,
     pub options: Options,
     pub project: Project,
     pub environment: Environment,
@@ -52,6 +53,7 @@ impl Workspace {
             Checkpoints::open(project.clone(), store, conversation.clone(), is_credential)
         });
         Self {
+            commands: Default::default(),
             links: Links::new(project.clone()),
             options,
             project,

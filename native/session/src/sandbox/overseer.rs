@@ -7,7 +7,7 @@ use std::{
 
 use countersign_guard::{Policy, address};
 use countersign_sandbox::{
-    Connection, Overseer, Reach, Sensitivity, SettingsChange, Standing, Write,
+    Connection, Journal, Overseer, Reach, Sensitivity, SettingsChange, Standing, Write,
 };
 use tokio::sync::oneshot;
 
@@ -78,6 +78,10 @@ impl Overseer for Core {
 
     fn approves(&self, call: &str, change: &SettingsChange) -> bool {
         self.hold(call, Held::Settings(change.clone()))
+    }
+
+    fn journal(&self, call: &str) -> Option<Arc<dyn Journal>> {
+        Some(self.handle.workspace.commands.journal(call)?)
     }
 
     fn made(&self, call: &str, files: Vec<PathBuf>) {

@@ -118,6 +118,17 @@ impl Transcript {
         }
     }
 
+    /// For a change that has grown.
+    pub fn replace_change(&mut self, change: &Change) {
+        for (entry, _) in &mut self.entries {
+            if let Entry::Shown(Event::Change(known)) | Entry::Kept(known) = entry
+                && known.id == change.id
+            {
+                known.clone_from(change);
+            }
+        }
+    }
+
     pub fn taken(&mut self, id: &str, uuid: String) {
         if let Some(shown) = self.latest_prompts().find(|it| it.prompt.id == id) {
             shown.uuid = Some(uuid);

@@ -25,7 +25,7 @@ use rustix::{
 
 use super::{Answer, Trap, process::View};
 use crate::{
-    Obstacle,
+    Journal, Obstacle,
     platform::{
         entry::Sockets,
         ports::Ports,
@@ -51,6 +51,7 @@ pub struct Connector {
     pub shared: Arc<Shared>,
     pub ports: Arc<Ports>,
     pub ticket: String,
+    pub journal: Option<Arc<dyn Journal>>,
 }
 
 enum Address {
@@ -110,6 +111,9 @@ impl Connector {
                 let target = view.resolve(trap.caller, start, &path, true);
                 let path = target.ok_or(Errno::NOENT)?.path;
                 let is_users = self.note_if_users(&path);
+                if !is_users && !TRIED_IN_PASSING.iter().any(|it| path.starts_with(it)) {
+                    self.calls_a_server();
+                }
                 if sockets == Sockets::Listener {
                     let file = view.open(&path)?;
                     return match self.is_own(&file, trap)? {
@@ -136,7 +140,16 @@ impl Connector {
             self.shared.meets(&self.ticket, Obstacle::Network);
         } else if is_stream {
             self.ports.expect(to.port());
+            if to.port() != self.ports.proxy().port() {
+                self.calls_a_server();
+            }
         }
+    }
+
+    fn calls_a_server(&self) {
+        self.journal
+            .iter()
+            .for_each(|journal| journal.calls_a_server());
     }
 
     /// Whether a server outside listens at `path`. This only explains.

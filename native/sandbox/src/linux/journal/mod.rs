@@ -155,17 +155,19 @@ impl Following {
     ) -> io::Result<Self> {
         let processes = Arc::<Processes>::default();
         let call = shared.follows(ticket, &processes);
+        // The rest of a hook's command runs outside, so its journal would not be whole.
+        let journal = (!plan.is_hook)
+            .then(|| shared.overseer.journal(&call))
+            .flatten();
         let listening = Arc::new(Listening {
-            // The rest of a hook's command runs outside, so its journal would not be whole.
-            journal: (!plan.is_hook)
-                .then(|| shared.overseer.journal(&call))
-                .flatten(),
+            journal: journal.clone(),
             git: git::Service::default(),
             sources: Mutex::default(),
             connector: Arc::new(Connector {
                 shared: Arc::clone(shared),
                 ports: Arc::clone(ports),
                 ticket: ticket.to_owned(),
+                journal,
             }),
             shared: Arc::clone(shared),
             ticket: ticket.to_owned(),

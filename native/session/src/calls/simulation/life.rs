@@ -91,7 +91,7 @@ impl World {
                 let Life {
                     rewind, transcript, ..
                 } = &mut self.life;
-                let actions = rewind.begin(prompt.unwrap_or_default(), files, transcript);
+                let actions = rewind.begin(prompt.unwrap_or_default(), files, false, transcript);
                 self.rewind(actions);
             }
             _ => self.finish_life(true),
@@ -229,8 +229,8 @@ impl World {
                 life.rewind.dropped(removed, &life.transcript)
             }
             rewind::Action::Undo(_) if fails => life.rewind.undone(Err(fault())),
-            rewind::Action::Undo(changes) => {
-                life.disk.retain(|change| !changes.contains(change));
+            rewind::Action::Undo(undo) => {
+                life.disk.retain(|change| !undo.changes.contains(change));
                 life.rewind.undone(Ok(Vec::new()))
             }
             _ => unreachable!(),
