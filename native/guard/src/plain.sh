@@ -13,7 +13,7 @@ function countersign_plain {
     fi;;
   esac;
   if [[ $drop == ,all, ]]; then
-    \builtin unset CDPATH IFS POSIXLY_CORRECT BASH_COMPAT TAR_OPTIONS UNZIP UNZIPOPT;
+    \builtin unset CDPATH IFS POSIXLY_CORRECT BASH_COMPAT BASH_ENV TAR_OPTIONS UNZIP UNZIPOPT;
     if [[ -n ${ZSH_VERSION-} ]]; then
       \builtin emulate -R zsh;
       \builtin setopt no_aliases no_bare_glob_qual no_equals;

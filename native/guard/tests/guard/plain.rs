@@ -46,6 +46,22 @@ fn a_variable_does_what_the_mark_does() {
 }
 
 #[test]
+fn a_shell_that_a_proved_command_starts_reads_no_start_up_file() {
+    let scene = Scene::new();
+    scene.write("~/start.sh", START_UP);
+    let command = "bash -c 'head cfg/*'";
+    let plain = scene.in_mode(Mode::Default, command).plain.unwrap();
+    for shell in shells::both() {
+        let mut started = shell.command(&scene, "", &plain.marked(command));
+        let output = started
+            .env("BASH_ENV", scene.path("~/start.sh"))
+            .output()
+            .unwrap();
+        assert_eq!(output.stdout, b"committed\n", "{}", shell.name);
+    }
+}
+
+#[test]
 fn no_variable_that_a_shell_evaluates_or_acts_on_can_be_assigned_with_a_proof() {
     let scene = Scene::without_secrets();
     let [bash, zsh] = shells::both();

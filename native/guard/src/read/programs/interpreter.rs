@@ -163,7 +163,7 @@ pub(super) fn only_starts_a_script(run: &Run<'_>) -> bool {
     let is_plain = own
         .options
         .iter()
-        .all(|flag| flag.cluster || flag.is("-c|-e|-u|-x|-l|-o=pipefail", false));
+        .all(|flag| flag.cluster || flag.is("-c|-e|-u|-x|-o=pipefail", false));
     matches!(run.name(), "sh" | "bash" | "dash")
         && own.words.iter().all(|word| !word.text.starts_with('+'))
         && own.has("-c")

@@ -57,6 +57,13 @@ pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
 /// BSD's sed takes the word after `-i` for a suffix, so that GNU's first file is its script. Mostly that
 /// is an error, and it does nothing.
 fn as_bsd(reader: &mut Reader<'_>, run: &Run<'_>, files: &[&Word]) {
+    // It takes no option after an operand, so that one is its script too.
+    let first = run.args.operand_words().find(|word| !word.text.is_empty());
+    let mut late =
+        (run.args.words.iter()).skip_while(|word| !first.is_some_and(|it| std::ptr::eq(it, *word)));
+    if run.args.has("-e|--expression") && late.any(|word| word.text.starts_with('-')) {
+        reader.opaque(Reason::Option);
+    }
     let mut words = run.args.from(1).iter();
     let is_option = |word: &&Word| {
         word.text.starts_with('-') && word.text.ends_with('i') && !word.text.starts_with("--")
