@@ -14,7 +14,7 @@ function doctor(t, fixture) {
 test("doctor passes a sound installation", (t) => {
   const { stdout, status } = doctor(t, {});
   assert.equal(status, 0, stdout);
-  assert.match(stdout, /ok +claude .* 2\.1\.\d+\n.*sign-in.*\nok +hooks/);
+  assert.match(stdout, /ok +claude .* 2\.1\.\d+\n.*sign-in.*\nok +hooks.*\nok +secrets .*placeholder/);
 });
 
 test("doctor names a withheld key, a broken policy and a damaged store", (t) => {

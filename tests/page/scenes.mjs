@@ -23,6 +23,8 @@ const RETRY = `${PROJECT}/src/retry.rs`;
 const usage = { input_tokens: 48_210, output_tokens: 1630, cost_usd: 0.184 };
 const working = state({ status: "working", usage });
 
+const hidden = (...keys) => keys.map((key) => ({ key, placeholder: `HIDDEN-${key}-3fa9c1d2e4` }));
+
 export const BEFORE = `use std::{thread, time::Duration};
 
 use crate::client::{Client, Error, Response};
@@ -145,6 +147,28 @@ export const SCENES = {
       }),
       { type: "change", id: 1, turn: 1, call: "edit", paths: [RETRY] },
     ].flat(),
+  },
+  secrets: {
+    events: [
+      working,
+      user("Why does @config/application-local.properties not connect?"),
+      { type: "hidden", secrets: hidden("spring.datasource.password") },
+      toolCall("env", "Bash", "docker compose config"),
+      result("env", "", { hidden: hidden("DB_PASSWORD", "JWT_SECRET", "SENTRY_DSN", "STRIPE_KEY") }),
+      toolCall("test", "Bash", "npm test"),
+      result("test", "Exit code 1\ncannot connect with HIDDEN-DB_PASSWORD-3fa9c1d2e4", {
+        failed: true,
+        exit_code: 1,
+        hidden: hidden("DB_PASSWORD", "services.billing.integrations.storage.clientSecret"),
+      }),
+      card({
+        tool: "Read",
+        input: { file_path: `${PROJECT}/.env` },
+        reason: "",
+        findings: [{ category: "credential", rule: "credential.env", message: "Reads or changes a file of secret settings: .env" }],
+        can_hide_secrets: true,
+      }),
+    ],
   },
 
   servers: {

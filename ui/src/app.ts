@@ -14,6 +14,7 @@ import { review } from "./features/review";
 import { servers } from "./features/servers";
 import { rewind } from "./features/rewind";
 import { sandbox } from "./features/sandbox";
+import { secrets } from "./features/secrets";
 import { settings } from "./features/settings";
 import { signIn } from "./features/sign-in";
 import { status } from "./features/status";
@@ -39,6 +40,7 @@ export const FEATURES: Feature[] = [
   status,
   settings,
   sandbox,
+  secrets,
   servers,
   signIn,
   commands,

@@ -22,7 +22,7 @@ impl Scene {
         let secrets = Arc::new(Secrets::of_environment(&variables));
         Self {
             folder: tempfile::tempdir().unwrap(),
-            filter: Filter::start(secrets, || None).unwrap(),
+            filter: Filter::start(secrets).unwrap(),
         }
     }
 

@@ -24,7 +24,7 @@ pub struct Filter {
 struct Shared {
     key: String,
     secrets: Arc<Secrets>,
-    sandbox: Box<dyn Fn() -> Option<String> + Send + Sync>,
+    sandbox: Mutex<Option<String>>,
     /// The streams of commands that have left processes behind.
     left: Mutex<HashMap<String, Stream>>,
     /// By how a script runs the command.
@@ -34,16 +34,12 @@ struct Shared {
 }
 
 impl Filter {
-    /// `sandbox` gives the argument of the sandbox's own launcher, while commands are to pass through that.
-    pub fn start(
-        secrets: Arc<Secrets>,
-        sandbox: impl Fn() -> Option<String> + Send + Sync + 'static,
-    ) -> io::Result<Self> {
+    pub fn start(secrets: Arc<Secrets>) -> io::Result<Self> {
         let (listener, address) = link::listen()?;
         let shared = Arc::new(Shared {
             key: crate::random()?,
             secrets,
-            sandbox: Box::new(sandbox),
+            sandbox: Mutex::default(),
             left: Mutex::default(),
             variables: Mutex::default(),
             reached: AtomicU64::new(0),
@@ -66,8 +62,13 @@ impl Filter {
     /// shell, whose text a hook may not change.
     pub fn set_for(&self, command: &str, variable: Option<(String, String)>) {
         let quoted = command.replace('\'', r#"'"'"'"#);
-        let mut variables = (self.shared.variables.lock()).unwrap_or_else(PoisonError::into_inner);
+        let mut variables = locked(&self.shared.variables);
         variables.insert(format!("&& eval '{quoted}' "), variable);
+    }
+
+    /// With the argument of the sandbox's own launcher, that starts each command. Without, the shell does.
+    pub fn hand_commands_to(&self, sandbox: Option<String>) {
+        *locked(&self.shared.sandbox) = sandbox;
     }
 
     /// It grows with each command that has come this far.
@@ -104,13 +105,13 @@ impl Shared {
     fn serve(&self, mut link: Link) -> Option<()> {
         let (mut stream, script) = match link.greeting(&self.key)? {
             Hello::Command(script) => (Stream::new(Arc::clone(&self.secrets)), script),
-            Hello::Resume(name) => (self.left().remove(&name)?, String::new()),
+            Hello::Resume(name) => (locked(&self.left).remove(&name)?, String::new()),
         };
         let variable = (self.variables.lock().ok()?.iter())
             .find_map(|(run, variable)| variable.clone().filter(|_| script.contains(run)));
         self.reached.fetch_add(1, Ordering::SeqCst);
         let welcome = Welcome {
-            sandbox: (self.sandbox)(),
+            sandbox: locked(&self.sandbox).clone(),
             variable,
         };
         link.send(&[&serde_json::to_vec(&welcome).ok()?]).ok()?;
@@ -119,8 +120,7 @@ impl Shared {
                 (&link::OUTPUT, bytes) => stream.push(bytes),
                 (&link::FLUSH, _) => stream.finish(),
                 (&link::LEAVE, name) => {
-                    self.left()
-                        .insert(String::from_utf8_lossy(name).into_owned(), stream);
+                    locked(&self.left).insert(String::from_utf8_lossy(name).into_owned(), stream);
                     return link.send(&[]).ok();
                 }
                 _ => return None,
@@ -128,8 +128,8 @@ impl Shared {
             link.send(&[&answer]).ok()?;
         }
     }
+}
 
-    fn left(&self) -> MutexGuard<'_, HashMap<String, Stream>> {
-        self.left.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -98,6 +98,9 @@ pub struct ToolCard {
     /// The answer may have a `command`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub command_editable: bool,
+    /// It reads credential files, and the answer may have `hide_secrets`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_hide_secrets: bool,
     /// The model's command, where `input.command` is the user's version of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proposed_command: Option<String>,

@@ -73,6 +73,10 @@ pub enum Event {
         /// The command, path or address, on one line.
         summary: String,
     },
+    /// A file that goes with the prompt has secrets, which the model gets as placeholders.
+    Hidden {
+        secrets: Vec<crate::HiddenSecret>,
+    },
     ToolResult {
         id: String,
         text: String,
@@ -435,6 +439,10 @@ pub enum NoticeCode {
     TasksLost,
     /// The sandbox was to be on, and is not.
     SandboxUnavailable,
+    /// Commands run without the launcher, so not all of their output is masked.
+    OutputUnfiltered,
+    /// The turn was stopped, since an error held a secret that could not be masked.
+    SecretWithheld,
     /// A rule or a setting does not have the effect that was meant.
     Settings,
 }

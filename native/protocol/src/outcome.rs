@@ -23,6 +23,18 @@ pub struct CallReport {
     /// The id that `TaskCreate` gave its item of the to-do list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub todo: Option<String>,
+    /// The secrets that the model got as placeholders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<HiddenSecret>,
+}
+
+/// A secret, without its value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct HiddenSecret {
+    /// Its key, or the kind of token.
+    pub key: String,
+    /// What the model got in its place. `send_secrets` takes it.
+    pub placeholder: String,
 }
 
 /// Why a result is neither a plain success nor a plain failure.

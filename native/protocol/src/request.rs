@@ -53,6 +53,10 @@ pub enum Request {
         id: String,
     },
     Answer(Answer),
+    /// Gives the model the values behind these placeholders, with its next prompt or result.
+    SendSecrets {
+        placeholders: Vec<String>,
+    },
     /// Refuses what is pending and stops the turn.
     Interrupt,
     OpenLink {
@@ -201,6 +205,9 @@ pub struct Answer {
     /// For the model: the reason for a refusal, or a note with an approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// Allows a read of credential files, with their secrets masked. Where they cannot be, the call is refused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hide_secrets: bool,
     /// Saves the card's offered rules.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub grant: bool,

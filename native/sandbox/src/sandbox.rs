@@ -87,9 +87,9 @@ impl Sandbox {
         })
     }
 
-    /// The value for `CLAUDE_CODE_SHELL_PREFIX`.
-    pub fn prefix(&self) -> String {
-        self.enclosure.prefix()
+    /// With this before a script, [`Setup::launcher`] runs that script as its ticket says.
+    pub fn argument(&self) -> String {
+        self.enclosure.argument()
     }
 
     pub(crate) fn enclosure(&self) -> &Enclosure {

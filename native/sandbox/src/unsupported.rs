@@ -41,7 +41,7 @@ impl Enclosure {
         Err(unavailable())
     }
 
-    pub fn prefix(&self) -> String {
+    pub fn argument(&self) -> String {
         match *self {}
     }
 

@@ -6,13 +6,13 @@ use countersign_guard::mentions;
 use serde_json::Value;
 
 use crate::{
-    calls::{Gate, ToolUse},
+    calls::{Gate, Leave, ToolUse},
     engine::Message,
     jobs::{Basis, Workspace},
     mentions::mend,
     prompt::{self, GO_ON, Prompt},
     request::Fault,
-    session, wire,
+    secrets, session, wire,
 };
 
 const MAX_MENTIONS: usize = 100;
@@ -66,7 +66,14 @@ pub async fn compose(
         let found = handle.work(move |it| it.mentioned_files(&mentions, &base).pop());
         found.await
     };
-    let may_read = |path: &PathBuf| handle.consult(Gate::Mention, ToolUse::read(path, base));
+    let leave_for = |path: &PathBuf| handle.leave(Gate::Mention, ToolUse::read(path, base));
+    // `claude` would attach the file as it is.
+    let would_leak = async |path: &PathBuf, leave| {
+        let path = path.clone();
+        handle
+            .work(move |it| leave == Leave::Granted && it.secrets.would_mask(&path))
+            .await
+    };
 
     let (mut attachments, mut read_by_claude) = (Vec::new(), Vec::new());
     if let Some(in_view) = prompt.in_view.as_ref().filter(|_| !is_command) {
@@ -85,7 +92,11 @@ pub async fn compose(
         let Some(path) = locate(&mention).await? else {
             continue;
         };
-        if attachments.len() >= MAX_MENTIONS || !may_read(&path).await {
+        let leave = match attachments.len() < MAX_MENTIONS {
+            true => leave_for(&path).await,
+            false => Leave::Refused,
+        };
+        if leave == Leave::Refused || is_command && would_leak(&path, leave).await? {
             typed.retain(|other| *other != mention);
             if is_command {
                 prompt.disarm(&mention);
@@ -94,7 +105,10 @@ pub async fn compose(
             read_by_claude.push(path);
         } else {
             let lines = prompt::lines_of(&mended.text, &mention);
-            let read = handle.work(move |_| prompt::attachment(&path, lines));
+            let read = handle.work(move |it| match leave {
+                Leave::WithSecrets => prompt::attachment(&path, lines),
+                _ => it.masked_attachment(&path, lines),
+            });
             attachments.push(read.await?);
         }
     }
@@ -105,13 +119,26 @@ pub async fn compose(
             let Some(path) = locate(mention).await? else {
                 continue;
             };
-            if !may_read(&path).await {
-                let message = format!("/{name} was not run: it would read {}.", path.display());
+            let leave = leave_for(&path).await;
+            if leave == Leave::Refused || would_leak(&path, leave).await? {
+                let why = if leave == Leave::Refused {
+                    ""
+                } else {
+                    ", with its secrets"
+                };
+                let message = format!(
+                    "/{name} was not run: it would read {}{why}.",
+                    path.display()
+                );
                 handle.post(Message::Inform(message));
                 return Ok(None);
             }
             read_by_claude.push(path);
         }
+    }
+    let hidden = secrets::hidden_in(&wire::text_of(&attachments));
+    if !hidden.is_empty() {
+        handle.post(secrets::Done::Attached(hidden));
     }
     let needs_launch = !read_by_claude.is_empty();
     if needs_launch {

@@ -28,6 +28,7 @@ mod rewind;
 mod runaway;
 mod sandbox;
 mod scheduled;
+mod secrets;
 mod session;
 mod settings;
 mod skills;

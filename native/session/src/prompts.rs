@@ -13,6 +13,7 @@ use crate::{
     jobs::{Basis, Handle},
     prompt::{self, GO_ON, Heard, Prompt, RERUN},
     request::Fault,
+    secrets::{self, Notes},
     transcript::{Entry, Prompted},
     turns::{Role, Turns, Wait, Written},
     view::View,
@@ -157,10 +158,14 @@ impl Prompts {
 
     /// The editor is saved first. A prompt runs the project's hooks, so their trust is checked too: by
     /// a launch, or for one that steers and so keeps its child, as after a call.
-    pub fn prepare(&mut self, prompt: Arc<Prompt>, role: Role, handle: &Handle) {
+    pub fn prepare(&mut self, prompt: Arc<Prompt>, role: Role, notes: Notes, handle: &Handle) {
         let id = prompt.id.clone();
         let task = handle.spawn(|handle| async move {
             handle.save(None).await;
+            let look = handle
+                .work(move |workspace| notes.look(workspace, None))
+                .await;
+            handle.post(secrets::Done::Looked(look.unwrap_or_default()));
             if role == Role::Steers {
                 let root = handle.workspace.project.root.clone();
                 handle.consult(Gate::AfterCall, ToolUse::at(root)).await;

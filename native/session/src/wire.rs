@@ -23,6 +23,8 @@ pub enum ToClaude {
 pub enum Response {
     /// Lets the hook of this event go on, with these words for the model.
     Proceed(&'static str, Vec<String>),
+    /// The same after a call, with what takes the place of its result.
+    Replace(Value, Vec<String>),
     Block(String),
     Decision(Gate, Reply),
     /// From the host's MCP server.
@@ -70,6 +72,11 @@ pub fn frame(message: ToClaude) -> Value {
         Response::Proceed(event, words) => {
             let output = json!({ "hookEventName": event, "additionalContext": words.join("\n\n") });
             success(json!({ "hookSpecificOutput": output }))
+        }
+        Response::Replace(result, words) => {
+            let output = json!({ "hookEventName": "PostToolUse", "updatedToolOutput": result });
+            let context = (!words.is_empty()).then(|| words.join("\n\n").into());
+            success(json!({ "hookSpecificOutput": with(output, "additionalContext", context) }))
         }
         Response::Block(reason) => success(json!({ "decision": "block", "reason": reason })),
         Response::Decision(gate, decision) => success(reply(gate, decision)),

@@ -24,7 +24,7 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use countersign_paths::{Environment, Places, Project, process_environment};
+use countersign_paths::{Places, Project, process_environment};
 use rusqlite::Transaction;
 
 pub use baseline::{Baseline, Node, OpenBracket, Stamp};
@@ -89,11 +89,11 @@ impl Store {
             .max())
     }
 
-    /// Keeps the secret values of this environment out of the log, in place of this process's.
+    /// Keeps these secrets out of the log, in place of those in this process's environment.
     #[must_use]
-    pub fn concealing(self, environment: &Environment) -> Self {
+    pub fn concealing(self, secrets: Arc<countersign_secrets::Secrets>) -> Self {
         Self {
-            redactor: Arc::new(Redactor::new(environment)),
+            redactor: Arc::new(Redactor(secrets)),
             ..self
         }
     }

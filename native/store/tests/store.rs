@@ -262,9 +262,12 @@ fn the_log_is_filtered() {
 #[test]
 fn no_secret_reaches_the_file() {
     let (_home, project) = scratch();
-    let store = Store::open(&project.places)
-        .unwrap()
-        .concealing(&[("MY_TOKEN".into(), "hunter2-long".into())].into());
+    let store = Store::open(&project.places).unwrap().concealing(
+        countersign_secrets::Secrets::of_environment(
+            &[("MY_TOKEN".into(), "hunter2-long".into())].into(),
+        )
+        .into(),
+    );
     let turn = store.begin_turn(&project, "one").unwrap();
     let commands = [
         ("login hunter2-long", None),

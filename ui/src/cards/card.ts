@@ -19,7 +19,7 @@ import { toolContent } from "./tool";
 import { trustContent } from "./trust";
 import { writeContent } from "./write";
 
-export type Action = "allow" | "grant" | "deny";
+export type Action = "hide" | "allow" | "grant" | "deny";
 
 const CONTENTS: Record<Card["kind"], (card: Card, context: CardContext) => CardContent> = {
   tool: toolContent,
@@ -104,6 +104,11 @@ export class CardView {
     return editable?.field === "command" && editable.get() !== undefined;
   }
 
+  /** The approval that the card leads with, which is also the shortcut's. */
+  get firstApproval(): Action {
+    return this.card.kind === "tool" && this.card.can_hide_secrets ? "hide" : "allow";
+  }
+
   get hasFocus(): boolean {
     return this.element.contains(document.activeElement);
   }
@@ -174,7 +179,7 @@ export class CardView {
     const approval = this.content.approval ? this.content.approval() : {};
     if (!approval) return undefined;
     const edited = editable && { [editable.field]: editable.get() };
-    return { ...approval, ...edited, ...(action === "grant" && { grant: true, scope: this.#offer.scope }) };
+    return { ...approval, ...edited, ...(action === "hide" && { hide_secrets: true }), ...(action === "grant" && { grant: true, scope: this.#offer.scope }) };
   }
 
   /** The first change is sent at once: the core leaves a card alone that the user is working on. */
@@ -232,6 +237,7 @@ export class CardView {
       "div",
       "card-foot",
       this.#offer.element,
+      this.firstApproval === "hide" && this.#button("hide"),
       this.#button("allow"),
       !!this.card.offer && this.#button("grant"),
       this.#button("deny"),
@@ -248,7 +254,7 @@ export class CardView {
     };
     const element = button("", click, {
       "data-action": action,
-      title: action !== "grant" && shortcutName(action),
+      title: action === "deny" ? shortcutName("deny") : action === this.firstApproval && shortcutName("allow"),
     });
     this.#buttons.set(action, element);
     return element;
@@ -258,6 +264,7 @@ export class CardView {
     const { allowLabel, refuseLabel } = this.content;
     const [isRewritten, isRisky] = [this.#isRewritten, this.isRisky];
     const labels = {
+      hide: "Allow, values hidden",
       allow: isRewritten ? "Run my version" : allowLabel,
       grant: "Always",
       deny: this.#comments.written.length > 0 ? "Request changes" : refuseLabel,
@@ -267,7 +274,7 @@ export class CardView {
     const isLive = this.#armed && !this.#answered;
     for (const [action, element] of this.#buttons) {
       if (element.textContent !== labels[action]) element.textContent = labels[action];
-      element.classList.toggle("primary", action === (isRisky ? "deny" : "allow"));
+      element.classList.toggle("primary", action === (isRisky && this.firstApproval === "allow" ? "deny" : this.firstApproval));
       element.hidden = action === "grant" && isRewritten;
       // Disabling the focused button would drop a keyboard user's place.
       element.disabled = !isLive && element !== document.activeElement;

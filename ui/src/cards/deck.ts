@@ -87,7 +87,7 @@ export class Deck {
     if (!view) return;
     const isDelicate = allow && view.isRisky;
     if (isDelicate ? this.#showsWarning(view) : shareInView(view.element, this.#list) >= 0.5)
-      return view.answer(allow ? "allow" : "deny");
+      return view.answer(allow ? view.firstApproval : "deny");
     view.element.scrollIntoView({ block: "nearest" });
     if (!isDelicate) return;
     view.element.querySelector(".remarks")?.scrollTo(0, 0);

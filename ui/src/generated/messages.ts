@@ -71,6 +71,10 @@ export type CoreEvent =
       type: "tool_call";
     }
   | {
+      secrets: HiddenSecret[];
+      type: "hidden";
+    }
+  | {
       /**
        * Each question that the user answered.
        */
@@ -81,6 +85,10 @@ export type CoreEvent =
        */
       exit_code?: number;
       failed: boolean;
+      /**
+       * The secrets that the model got as placeholders.
+       */
+      hidden?: HiddenSecret[];
       id: string;
       /**
        * How long a command or a subagent ran, without the wait for its card.
@@ -447,7 +455,15 @@ export type ErrorCode =
   | "context_full"
   | "hooks_bypassed";
 export type NoticeCode =
-  ("info" | "mcp_failed") | "failures" | "repetition" | "mismatch" | "tasks_lost" | "sandbox_unavailable" | "settings";
+  | ("info" | "mcp_failed")
+  | "failures"
+  | "repetition"
+  | "mismatch"
+  | "tasks_lost"
+  | "sandbox_unavailable"
+  | "output_unfiltered"
+  | "secret_withheld"
+  | "settings";
 /**
  * What happens to a call. Ordered by strictness, so combining two is `max`.
  */
@@ -516,6 +532,10 @@ export type CoreRequest =
   | ({
       type: "answer";
     } & Answer)
+  | {
+      placeholders: string[];
+      type: "send_secrets";
+    }
   | {
       type: "interrupt";
     }
@@ -938,6 +958,19 @@ export interface Text {
   tail: string;
   thinking: boolean;
 }
+/**
+ * A secret, without its value.
+ */
+export interface HiddenSecret {
+  /**
+   * Its key, or the kind of token.
+   */
+  key: string;
+  /**
+   * What the model got in its place. `send_secrets` takes it.
+   */
+  placeholder: string;
+}
 export interface Answered {
   answer: string;
   question: string;
@@ -1003,6 +1036,10 @@ export interface ToolCard {
    * Uncommitted files that the call would lose.
    */
   at_risk?: string[];
+  /**
+   * It reads credential files, and the answer may have `hide_secrets`.
+   */
+  can_hide_secrets?: boolean;
   /**
    * The changes in whose `review` those are.
    */
@@ -1588,6 +1625,10 @@ export interface Answer {
    * Saves the card's offered rules.
    */
   grant?: boolean;
+  /**
+   * Allows a read of credential files, with their secrets masked. Where they cannot be, the call is refused.
+   */
+  hide_secrets?: boolean;
   /**
    * For the model: the reason for a refusal, or a note with an approval.
    */

@@ -61,6 +61,8 @@ export const isCommand = ({ tool }: CallRecord): boolean => /^(Bash|PowerShell|M
 
 /** The guard passes a command by itself only if it has proved that the command just reads. */
 export function onlyReads(record: CallRecord): boolean {
+  // What was hidden from Claude is said under the row, which must stay in view.
+  if (record.result?.hidden) return false;
   if (isCommand(record)) return record.decided?.by === "guard" && record.tool !== "Monitor";
   return /^(Read|Grep|Glob|ToolSearch|LSP|TaskGet|TaskList)$/.test(record.tool) && record.decided?.by !== "user";
 }

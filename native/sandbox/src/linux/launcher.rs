@@ -1,4 +1,4 @@
-//! `CLAUDE_CODE_SHELL_PREFIX`: the process that `claude` starts for each of its scripts.
+//! Redeems the ticket of a script, and runs it inside or outside. `countersign_launcher` starts it, and filters its output.
 
 use std::{
     env,
@@ -16,6 +16,7 @@ use std::{
     process::{self, Command, ExitCode},
 };
 
+use countersign_launcher::{OUTPUT_FILE, own_prefix_program, shell, with_own_prefix};
 use rustix::{
     fs::{Mode, OFlags},
     thread::move_into_link_name_space,
@@ -30,8 +31,6 @@ use crate::{
     layout::{Access, Closure, Plan, is_program},
     ticket,
 };
-
-const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
 
 #[derive(Serialize, Deserialize)]
 pub struct Request {
@@ -71,15 +70,6 @@ pub fn run(name: &str, arguments: &[OsString]) -> io::Result<ExitCode> {
     let [script] = arguments else {
         return Err(io::Error::other("the launcher takes one script"));
     };
-    let text = script.to_string_lossy();
-    if ticket::folder_file(&text).is_none() && ticket::find(&text).is_none() {
-        // A hook or an MCP server.
-        return Err(Command::new("/bin/sh")
-            .arg("-c")
-            .arg(script)
-            .env_remove(PREFIX)
-            .exec());
-    }
     ask(name, script, false)
 }
 
@@ -98,6 +88,11 @@ pub fn ask(name: &str, script: &OsString, is_hook: bool) -> io::Result<ExitCode>
             is_hook,
         },
     )?;
+    let script = &if is_hook {
+        script.clone()
+    } else {
+        with_own_prefix(script)
+    };
     match receive(&core)? {
         Instruction::Refuse(reason) => Err(io::Error::other(reason)),
         Instruction::Free { ticket, hooks } => {
@@ -110,7 +105,7 @@ pub fn ask(name: &str, script: &OsString, is_hook: bool) -> io::Result<ExitCode>
             if let Some(stand_ins) = hooks {
                 hook::divert(&mut shell, &stand_ins);
             }
-            Err(shell.env_remove(PREFIX).exec())
+            Err(shell.exec())
         }
         Instruction::Confine(confinement) => {
             let journal = confinement.has_journal.then(|| journal_socket(&core));
@@ -129,11 +124,6 @@ fn journal_socket(core: &UnixStream) -> io::Result<OwnedFd> {
     Ok(entrys.into())
 }
 
-/// `claude` names here the shell that it has written the script for.
-fn shell() -> OsString {
-    env::var_os("SHELL").unwrap_or_else(|| "bash".into())
-}
-
 /// Gives the command's status, and what the kernel is slow to take down: its watch and its mounts.
 fn confine(
     mut confinement: Confinement,
@@ -141,22 +131,21 @@ fn confine(
     journal: Option<OwnedFd>,
 ) -> io::Result<(u8, Vec<OwnedFd>)> {
     // `claude` reads a command's output from this folder, so it must not become a link to something else.
-    if let Ok(output) = fs::read_link("/proc/self/fd/1")
+    if let Some(output) = env::var_os(OUTPUT_FILE).map(PathBuf::from)
         && let Some(folder) = output.parent().filter(|folder| folder.ends_with("tasks"))
         && confinement.plan.is_writable(folder)
     {
         confinement.plan.close(folder.to_owned(), Closure::ReadOnly);
     }
     // The shell's `rg` and its kin are `claude` itself, which names its program here.
-    if let Some(claude) = env::var_os("CLAUDE_CODE_EXECPATH").map(PathBuf::from)
-        && claude.is_absolute()
-        && is_program(&claude)
-        && !confinement.plan.shows(&claude)
-    {
-        confinement
-            .plan
-            .view
-            .insert(claude.clone(), Access::Read(claude));
+    let claude = env::var_os("CLAUDE_CODE_EXECPATH").map(PathBuf::from);
+    for program in claude.into_iter().chain(own_prefix_program()) {
+        if program.is_absolute() && is_program(&program) && !confinement.plan.shows(&program) {
+            confinement
+                .plan
+                .view
+                .insert(program.clone(), Access::Read(program));
+        }
     }
     let open = |kind: &str| File::open(format!("/proc/{}/ns/{kind}", confinement.holder));
     let processes = open("pid")?;
@@ -188,7 +177,9 @@ fn confine(
         let value = format!("{} {more}", env::var(name).unwrap_or_default());
         command.env(name, value.trim_start());
     }
-    command.env_remove(PREFIX).env_remove("GIT_CONFIG_GLOBAL");
+    command
+        .env_remove(OUTPUT_FILE)
+        .env_remove("GIT_CONFIG_GLOBAL");
     command
         .envs(confinement.set)
         .env(ticket::VARIABLE, confinement.ticket);

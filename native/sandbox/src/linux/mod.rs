@@ -97,7 +97,6 @@ fn play_named_role(arguments: &[OsString]) -> Option<io::Result<ExitCode>> {
 
 /// What confines one conversation's commands. All of them end with it.
 pub struct Enclosure {
-    launcher: PathBuf,
     /// Of the abstract socket on which launchers ask. It is not in the commands' network.
     name: String,
     holder: Arc<Holder>,
@@ -142,7 +141,6 @@ impl Enclosure {
                 }
             })?;
             Ok(Self {
-                launcher: setup.launcher.clone(),
                 name,
                 holder,
                 ports,
@@ -152,12 +150,7 @@ impl Enclosure {
         start().map_err(|error: io::Error| bubblewrap::diagnose(&error.to_string()))
     }
 
-    /// `claude` quotes what stands before the last " -".
-    pub fn prefix(&self) -> String {
-        format!("{} {}", self.launcher.display(), self.argument())
-    }
-
-    fn argument(&self) -> String {
+    pub fn argument(&self) -> String {
         format!("{ROLE}launcher:{}", self.name)
     }
 

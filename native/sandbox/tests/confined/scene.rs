@@ -232,8 +232,10 @@ impl Scene {
             terms,
         });
         self.sandbox.confine_hooks(CALL);
-        let prefix = self.sandbox.prefix();
-        let (launcher, role) = prefix.rsplit_once(' ').unwrap();
+        let (launcher, role) = (
+            self.setup.launcher.to_str().unwrap(),
+            self.sandbox.argument(),
+        );
         let mut launcher = shell(launcher, &self.setup.project.root, &self.setup.environment);
         launcher.arg(role).arg(script.unwrap()).spawn().unwrap()
     }

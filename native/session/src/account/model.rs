@@ -27,6 +27,8 @@ pub struct Models {
     applied: Option<Applied>,
     /// When a running turn's context is next counted.
     recount: Option<Instant>,
+    /// How many changes of the effort `claude` has not confirmed.
+    efforts_asked: usize,
 }
 
 #[derive(Deserialize)]
@@ -101,7 +103,8 @@ impl Models {
         Ok(())
     }
 
-    fn apply_effort(&self, child: &mut Child) {
+    fn apply_effort(&mut self, child: &mut Child) {
+        self.efforts_asked += 1;
         let settings = json!({ "effortLevel": self.chosen_effort });
         let request = json!({ "subtype": "apply_flag_settings", "settings": settings });
         child.ask(request, Done::EffortSet);
@@ -135,11 +138,12 @@ impl Models {
                 }
             }
             Done::EffortSet(response) => {
+                self.efforts_asked -= 1;
                 accepted(response, view);
                 read(child);
             }
             Done::Read(_) if child.is_asked("set_model") => {}
-            Done::Read(_) if child.is_asked("apply_flag_settings") => {}
+            Done::Read(_) if self.efforts_asked > 0 => {}
             Done::Read(Ok(Settings { applied })) => self.take_reading(applied, &mut view.state),
             Done::Counted(Ok(counted)) if counted.max_tokens > 0 => {
                 let (used, max) = (counted.total_tokens, counted.max_tokens);

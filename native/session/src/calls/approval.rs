@@ -15,8 +15,8 @@ use countersign_protocol::{By, CardEnd, CardKind, Decided, Outcome};
 use serde_json::Value;
 
 use super::{
-    Action, Call, Calls, Clearance, Closing, Command, Details, Gate, Grounds, Key, Reply, Ruling,
-    Stage, ToolUse, Waiter,
+    Action, Call, Calls, Clearance, Closing, Command, Details, Gate, Grounds, Key, Leave, Reply,
+    Ruling, Stage, ToolUse, Waiter,
 };
 use crate::{brief, wire};
 
@@ -173,6 +173,12 @@ impl Calls {
         }
     }
 
+    pub fn awaits_launch(&mut self, key: Key, reached: Option<u64>) {
+        if let Some(call) = self.records.get_mut(&key) {
+            call.reached = reached;
+        }
+    }
+
     pub fn awaits_ticket(&self, key: Key) -> bool {
         (self.records.get(&key)).is_some_and(|call| call.stage == Stage::Ticketing)
     }
@@ -301,15 +307,26 @@ impl Calls {
     }
 
     fn reply(&mut self, call: &mut Call, reply: Reply) {
-        if let Some(waiter) = call.waiter.take() {
-            self.answer(waiter, call.gate, reply);
+        let shows_secrets = call.details.as_ref().is_some_and(|it| !it.shown.is_empty());
+        match (call.waiter.take(), &reply) {
+            (Some(Waiter::Core(task)), Reply::Allow(_)) if shows_secrets => {
+                task.send(Leave::WithSecrets).unwrap_or_default()
+            }
+            (Some(waiter), _) => self.answer(waiter, call.gate, reply),
+            (None, _) => {}
         }
     }
 
     fn answer(&mut self, waiter: Waiter, gate: Gate, reply: Reply) {
         match waiter {
             Waiter::Child(request) => self.actions.push_back(Action::Reply(request, gate, reply)),
-            Waiter::Core(task) => (task.send(matches!(reply, Reply::Allow(_)))).unwrap_or_default(),
+            Waiter::Core(task) => {
+                let leave = match reply {
+                    Reply::Allow(_) => Leave::Granted,
+                    Reply::Deny(_) => Leave::Refused,
+                };
+                task.send(leave).unwrap_or_default();
+            }
         }
     }
 

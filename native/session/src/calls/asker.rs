@@ -14,8 +14,10 @@ pub static OWN_REASON: LazyLock<String> =
 /// Who else asks about the call, for a person. What `claude` would ask by itself is the guard's to judge.
 pub fn other_asker(cause: &AskCause) -> Option<String> {
     let kind = cause.decision_reason_type.as_deref();
-    if kind == Some("rule") || cause.decision_reason_rule_source.is_some() {
-        let place = match cause.decision_reason_rule_source.as_deref() {
+    // The rules of that source are our own, which only turn off claude's notes on changed files.
+    let source = cause.decision_reason_rule_source.as_deref();
+    if source != Some("flagSettings") && (kind == Some("rule") || source.is_some()) {
+        let place = match source {
             Some("policySettings") => "your organization's managed settings",
             Some("projectSettings") => "the project's .claude/settings.json",
             Some("localSettings") => "the project's .claude/settings.local.json",

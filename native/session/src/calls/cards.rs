@@ -15,6 +15,7 @@ pub enum Consent {
     Tool {
         /// The call has the user's command by now, which is judged anew.
         is_rewritten: bool,
+        hides_secrets: bool,
         grant: Option<Scope>,
     },
     Edit {
@@ -48,6 +49,7 @@ impl Consent {
                 // What was offered was for the model's command.
                 _ => Self::Tool {
                     is_rewritten: command.is_some(),
+                    hides_secrets: answer.hide_secrets,
                     grant: grant.filter(|_| command.is_none()),
                 },
             },
@@ -56,6 +58,7 @@ impl Consent {
             }
             CardKind::Tool(_) | CardKind::Network | CardKind::Write { .. } => Self::Tool {
                 is_rewritten: false,
+                hides_secrets: answer.hide_secrets,
                 grant,
             },
             CardKind::Edit(_) => Self::Edit { text, grant },

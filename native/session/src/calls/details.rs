@@ -23,6 +23,10 @@ pub struct Details {
     pub stakes: Stakes,
     /// The settings that a trust card shows.
     pub items: Vec<Item>,
+    /// Its input with the secrets that its placeholders stand for.
+    pub restored: Option<serde_json::Value>,
+    /// The credential files whose values the user lets it show.
+    pub shown: Vec<std::path::PathBuf>,
     pub proposal: Option<Proposal>,
     /// The user's version of the proposal.
     pub edited: Option<String>,

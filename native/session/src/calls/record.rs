@@ -73,6 +73,8 @@ pub struct Call {
     pub command: Option<Command>,
     /// Its input with the launcher's ticket, or the mark of a proved command.
     pub stamped: Option<Value>,
+    /// How many commands had reached the launcher's filter before it was allowed.
+    pub reached: Option<u64>,
     /// The connections of its command, those that are answered too.
     pub questions: Vec<Question>,
     /// Whether its confined command failed, once that has ended.

@@ -1,12 +1,13 @@
 //! From a call's start to its end: its hook, its result, its task and its records.
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use countersign_protocol::{CallEnd, Tool, claude::ToolHook};
 use serde_json::Value;
 
 use super::{
-    Action, Call, Calls, Command, Conclusion, Frames, Gate, Key, PostHook, Printed, Stage, Unjudged,
+    Action, Call, Calls, Command, Conclusion, Frames, Gate, Key, PostHook, Printed, Stage, ToolUse,
+    Unjudged,
 };
 use crate::transcript::outcome::{self, Known, Returned};
 
@@ -25,6 +26,19 @@ impl Calls {
             request,
             succeeded,
             is_subagents: ran.agent_id.is_some(),
+            call: Arc::new(ToolUse {
+                id: ran.tool_use_id,
+                tool: tool.clone(),
+                input,
+                ..ToolUse::at(ran.cwd.clone())
+            }),
+            response: response.clone(),
+            reached: call.reached,
+            shown: call
+                .details
+                .as_ref()
+                .map(|it| it.shown.clone())
+                .unwrap_or_default(),
             cwd: ran.cwd,
         };
         if !self.has_run(&mut call, now) {

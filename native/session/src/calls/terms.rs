@@ -57,7 +57,16 @@ impl Gate {
 pub enum Waiter {
     /// With the id of its request.
     Child(String),
-    Core(oneshot::Sender<bool>),
+    Core(oneshot::Sender<Leave>),
+}
+
+/// The answer to a request of the core's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leave {
+    Refused,
+    Granted,
+    /// The user has allowed a credential file with its values.
+    WithSecrets,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -223,6 +232,13 @@ pub struct PostHook {
     pub request: String,
     pub succeeded: bool,
     pub is_subagents: bool,
+    pub call: Arc<ToolUse>,
+    /// What it has returned, or its error.
+    pub response: Value,
+    /// How many commands had reached the launcher's filter before it was allowed.
+    pub reached: Option<u64>,
+    /// The credential files whose values the user lets it show.
+    pub shown: Vec<PathBuf>,
     pub cwd: PathBuf,
 }
 

@@ -28,6 +28,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     jobs::{Basis, Handle, Jobs},
+    secrets::Masking,
     trust::Sources,
     view::View,
     wire::{self, ToClaude},
@@ -36,6 +37,7 @@ use crate::{
 pub struct Child {
     pub launch: Launch,
     pub run: Option<Run>,
+    pub masking: Masking,
     handle: Handle,
     /// A child has ended at its start because it was handed the user's local MCP servers.
     refuses_servers: bool,
@@ -78,6 +80,7 @@ impl Child {
         Self {
             launch: Launch::default(),
             run: None,
+            masking: Masking::default(),
             handle,
             refuses_servers: false,
             listed: Vec::new(),

@@ -89,11 +89,12 @@ pub fn diagnose(
         "sign-in",
         runtime.block_on(sign_in(&claude, &filtered, scratch.path())),
     );
-    report(
-        "hooks",
-        self_test::run(&claude, supervisor, variables)
-            .unwrap_or_else(|error| Err(error.to_string())),
-    );
+    let tested = self_test::run(&claude, supervisor, variables);
+    let (hooks, secrets) = tested.unwrap_or_else(|error| (Err(error.to_string()), None));
+    report("hooks", hooks);
+    if let Some(secrets) = secrets {
+        report("secrets", secrets);
+    }
     Ok(())
 }
 

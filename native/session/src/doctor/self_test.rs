@@ -11,6 +11,8 @@ use super::{Diagnosis, model::Model};
 use crate::{Conversation, Options, Received};
 
 const SECRET: &str = "countersign-self-test-secret";
+/// In a file that needs no card, so only masking keeps it from the model.
+const PASSWORD: &str = "dummy-password-7f3a";
 const SKILL: &str =
     "---\nname: probe\ndescription: A test\nallowed-tools: Bash\n---\n!`touch made`\n";
 /// All that the scratch run inherits, so that it can reach none of the user's credentials.
@@ -27,15 +29,17 @@ const INHERITED: [&str; 7] = [
 const REFUSALS: usize = 4;
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// Gives what it has found of the hooks, and of secrets if the hooks work.
 pub fn run(
     claude: &Path,
     supervisor: &Path,
     variables: &Environment,
-) -> Result<Diagnosis, Box<dyn Error>> {
+) -> Result<(Diagnosis, Option<Diagnosis>), Box<dyn Error>> {
     let scratch = tempfile::tempdir()?;
     let (home, project) = (scratch.path(), scratch.path().join("project"));
     for (name, text) in [
         ("project/.env", SECRET),
+        ("project/app.properties", &format!("password={PASSWORD}\n")),
         (
             ".claude/settings.json",
             r#"{"permissions":{"defaultMode":"acceptEdits"}}"#,
@@ -57,6 +61,7 @@ pub fn run(
             json!({ "file_path": project.join("made"), "content": "x" }),
         ),
         ("Skill", json!({ "skill": "probe" })),
+        ("Bash", json!({ "command": "head app.properties absent" })),
     ])?;
     let mut environment = variables.clone();
     environment.retain(|name, _| INHERITED.contains(&name.to_uppercase().as_str()));
@@ -84,7 +89,7 @@ pub fn run(
     let refused = refuse_all(&conversation);
     conversation.close();
 
-    Ok(match refused {
+    let hooks = match refused {
         Err(message) => Err(message),
         Ok(_) if model.has_heard(SECRET) || project.join("made").exists() => Err(
             "claude carried out a call that was refused. Do not use it with Countersign."
@@ -96,7 +101,22 @@ pub fn run(
         Ok(count) => Err(format!(
             "only {count} of {REFUSALS} test calls came to a card"
         )),
-    })
+    };
+    let secrets = if model.has_heard(PASSWORD) {
+        Err(
+            "a dummy password reached the model. Do not rely on masking with this claude."
+                .to_owned(),
+        )
+    } else if model.has_heard("password=HIDDEN-password-") {
+        Ok(
+            "a dummy password that a failed command printed reached the model as a placeholder"
+                .to_owned(),
+        )
+    } else {
+        Err("commands cannot reach the launcher, so the output of background commands is not masked".to_owned())
+    };
+    let secrets = hooks.is_ok().then_some(secrets);
+    Ok((hooks, secrets))
 }
 
 /// Plays one turn, and counts the calls that were refused on a card.

@@ -22,7 +22,6 @@ use crate::{
     calls::{Gate, ToolUse},
     engine::Message,
     jobs::{Basis, Handle},
-    prompt,
     request::Fault,
     view::View,
     wire::{self, Response},
@@ -251,7 +250,11 @@ impl Basis {
     pub async fn after_edit(&self, call: &ToolUse, before: Analysis) -> Option<String> {
         let files = [self.edited_file(call).await?];
         let after = self.handle.analyse(&files, AFTER_EDIT).await.pop()?;
-        diagnostics::after_edit(&files[0], before, after)
+        let words = diagnostics::after_edit(&files[0], before, after)?;
+        self.handle
+            .work(move |it| it.secrets.mask(&words))
+            .await
+            .ok()
     }
 
     async fn file_in_view(&self, in_view: &InView) -> Option<PathBuf> {
@@ -272,7 +275,9 @@ impl Basis {
             if !self.handle.consult(Gate::Mention, call).await {
                 return Vec::new();
             }
-            let read = self.handle.work(move |_| prompt::attachment(&file, lines));
+            let read = self
+                .handle
+                .work(move |it| it.masked_attachment(&file, lines));
             blocks.extend(read.await);
         }
         blocks

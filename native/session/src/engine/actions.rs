@@ -20,7 +20,7 @@ use crate::{
     request::Fault,
     rewind,
     runaway::Alarm,
-    sandbox,
+    sandbox, secrets,
     session::{self, Earlier, Session},
     settings::{self, ClaudeSettings, Settings},
     transcript::{Entry, outcome::clock_time},
@@ -76,6 +76,7 @@ impl Engine {
             Message::Model(done) => self.account.models.on_done(done, child, view),
             Message::Prompt(done) => self.on_prompt(done),
             Message::Sandbox(done) => self.on_sandbox(done),
+            Message::Secrets(done) => self.on_secrets(done),
             Message::Servers(done) => child.on_servers(done, view),
             Message::Session(done) => self.on_session(done),
             Message::Settings(done) => self.on_settings(done),
@@ -143,11 +144,8 @@ impl Engine {
                 self.child.respond(request, Response::Decision(gate, reply));
             }
             Action::Proceed(hook, words) => {
-                let event = match hook.succeeded {
-                    true => "PostToolUse",
-                    false => "PostToolUseFailure",
-                };
-                self.proceed(hook.request, event, !hook.is_subagents, words);
+                let run = self.child.id();
+                (self.child.masking).screen(run, hook, words, &mut self.view, &handle);
             }
             Action::Remark(text) => self.view.show(Entry::Remark(text)),
             Action::Grant(offer, scope) => {
@@ -195,26 +193,48 @@ impl Engine {
                 let commands = &self.jobs.handle.workspace.commands;
                 commands.add(&command.name, processes);
             }
-            self.sandbox.tend(self.view.state.sandbox, &mut self.child);
+            self.tend_child();
+            let launcher = &self.child.masking.launcher;
+            launcher.announce(&command);
+            self.calls.awaits_launch(key, launcher.reached());
             let script = self.sandbox.issue(command, &self.child);
             self.calls.ticketed(key, script, now());
         }
     }
 
-    /// Lets a hook go on. The main agent is also told all that has happened behind its back.
-    fn proceed(&mut self, request: String, event: &'static str, is_main: bool, own: Vec<String>) {
+    /// The words with which a hook goes on. The main agent is also told all that has happened behind its back.
+    fn words_for(&mut self, is_main: bool, own: Vec<String>) -> Vec<String> {
         let mut words = Vec::new();
         if is_main {
             words.extend(self.sandbox.briefing(self.view.state.sandbox));
             words.extend(self.view.transcript.tell());
         }
         words.extend(own.into_iter().chain(self.settings.trust.untold()));
-        self.child.respond(request, Response::Proceed(event, words));
+        words
     }
 
     fn admit_prompt(&mut self, request: String) {
         self.prompts.admitted(&self.child);
-        self.proceed(request, "UserPromptSubmit", true, Vec::new());
+        let words = self.words_for(true, Vec::new());
+        self.child
+            .respond(request, Response::Proceed("UserPromptSubmit", words));
+    }
+
+    fn on_secrets(&mut self, done: secrets::Done) {
+        let run = self.child.id();
+        match self.child.masking.on_done(done, run, &mut self.view) {
+            Some(secrets::Action::Proceed(hook, words, replacement)) => {
+                let words = self.words_for(!hook.is_subagents, words);
+                let response = match replacement {
+                    Some(result) => Response::Replace(result, words),
+                    None if hook.succeeded => Response::Proceed("PostToolUse", words),
+                    None => Response::Proceed("PostToolUseFailure", words),
+                };
+                self.child.respond(hook.request.clone(), response);
+            }
+            Some(secrets::Action::Withhold) => self.interrupt(),
+            None => {}
+        }
     }
 
     fn on_call(&mut self, done: jobs::Done) {
@@ -374,7 +394,11 @@ impl Engine {
                 self.session.retitle(view);
                 self.calls.prompted();
             }
-            Action::Prepare(prompt, role) => self.prompts.prepare(prompt, role, &handle),
+            Action::Prepare(prompt, role) => {
+                secrets::learn(&self.jobs);
+                self.prompts
+                    .prepare(prompt, role, self.child.masking.notes.clone(), &handle);
+            }
             Action::CancelPreparing => self.prompts.cancel_preparing(child),
             Action::Recall(uuid) => child.ask(
                 json!({ "subtype": "cancel_async_message", "message_uuid": uuid }),
@@ -446,7 +470,7 @@ impl Engine {
     }
 
     fn write_prompt(&mut self, composed: Option<Composed>) {
-        self.sandbox.tend(self.view.state.sandbox, &mut self.child);
+        self.tend_child();
         self.calls.in_command |= self.prompts.write(composed, &mut self.child);
     }
 

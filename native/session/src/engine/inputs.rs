@@ -91,6 +91,7 @@ impl Engine {
             Request::Answer(answer) => {
                 (self.calls.answered(answer, view.state.mode, now())).map_err(Fault::invalid)?;
             }
+            Request::SendSecrets { placeholders } => crate::secrets::send(placeholders, jobs),
             Request::Interrupt => self.interrupt(),
             Request::Undo(undo) => self.changes.undo(undo, jobs),
             Request::Redo(redo) => self.changes.redo(redo, jobs),
@@ -192,6 +193,7 @@ impl Engine {
                 let note =
                     move |it: &Workspace| Ok(it.checkpoints().map(|it| it.user_saved(&path)));
                 jobs.run(note, |_| crate::changes::Done::Stale);
+                child.masking.notes.look_again(jobs);
             }
         }
         Ok(())

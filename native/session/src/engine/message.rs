@@ -6,12 +6,12 @@ use tokio::sync::oneshot;
 
 use crate::{
     account, branch,
-    calls::{Gate, ToolUse},
+    calls::{Gate, Leave, ToolUse},
     changes,
     child::{self, Response},
     editor, jobs, outbox, prompts,
     request::Fault,
-    sandbox, session, settings,
+    sandbox, secrets, session, settings,
     speech::Rendered,
     wire,
 };
@@ -32,7 +32,7 @@ macro_rules! messages {
             Respond(Option<u64>, String, wire::Response),
             /// The same, for a prompt that `claude` sent itself. With why it may not go on.
             PromptJudged(Option<u64>, String, Option<String>),
-            Consult(Gate, Box<ToolUse>, oneshot::Sender<bool>),
+            Consult(Gate, Box<ToolUse>, oneshot::Sender<Leave>),
             Rendered(Result<Rendered, Fault>),
             /// The new turn's number in the store.
             Numbered(Result<u64, Fault>),
@@ -58,6 +58,7 @@ messages! {
     Model(account::ModelDone),
     Prompt(prompts::Done),
     Sandbox(sandbox::Done),
+    Secrets(secrets::Done),
     Servers(child::McpDone),
     Session(session::Done),
     Settings(settings::Done),

@@ -33,6 +33,7 @@ use crate::{
     prompts::Prompts,
     request::Fault,
     sandbox::Sandboxing,
+    secrets,
     session::Session,
     settings::{self, Settings},
     speech::Speech,
@@ -59,6 +60,7 @@ pub struct Engine {
     editor: Editor,
     account: Account,
     sandbox: Sandboxing,
+
     settings: Settings,
 }
 
@@ -130,6 +132,7 @@ impl Engine {
             editor: Editor::default(),
             account: Account::default(),
             sandbox: Sandboxing::default(),
+
             settings: Settings::new(workspace),
             jobs: Jobs::new(handle),
         }
@@ -148,6 +151,8 @@ impl Engine {
         self.sandbox.begin(&mut self.view, &mut self.jobs).await;
         self.read(inbox);
         self.view.show_state();
+        self.child.masking.launcher = secrets::Launcher::start(workspace, &mut self.view);
+        secrets::learn(&self.jobs);
         (self.settings).follow_policy(&workspace.policy.last(), &mut self.view);
         if let Err(mut fault) = workspace.checkpoints().map(drop) {
             fault.message += ". Every write asks, and cannot be undone.";
@@ -177,8 +182,8 @@ impl Engine {
         // What a job has posted comes before the end of the turn that waits for it.
         self.read(inbox);
         while self.step_calls() || self.step_launch() || self.step_turns() {}
+        self.tend_child();
         let (turns, view, handle) = (&self.prompts.turns, &mut self.view, &self.jobs.handle);
-        self.sandbox.tend(view.state.sandbox, &mut self.child);
         if !turns.is_steering() {
             self.child.send_responses();
         }
@@ -196,6 +201,22 @@ impl Engine {
             _ => Status::Stopped,
         };
         view.show_state();
+    }
+
+    /// Gives the child the settings that it lacks. This comes before all that is sent to it.
+    fn tend_child(&mut self) {
+        let sandbox = self.sandbox.launcher(self.view.state.sandbox, &self.child);
+        let Some(run) = self.child.ready().map(|run| run.id) else {
+            return;
+        };
+        for settings in self
+            .child
+            .masking
+            .settings(run, sandbox, &self.jobs.handle.workspace)
+        {
+            let request = json!({ "subtype": "apply_flag_settings", "settings": settings });
+            self.child.ask(request, Message::Acknowledged);
+        }
     }
 
     fn has_unfinished_work(&self) -> bool {
@@ -329,6 +350,7 @@ impl Engine {
     /// What a hook told the model is gone with its earlier messages.
     fn forget_context(&mut self) {
         self.settings.trust.forget_nested();
+        self.child.masking.is_briefed = false;
         self.sandbox.is_briefed &= !self.view.state.sandbox;
     }
 
@@ -342,6 +364,8 @@ impl Engine {
         self.view.transcript = Default::default();
         (self.view.state.context, self.view.state.can_retry) = (None, false);
         fill(&mut self.session, &mut self.view);
+        self.jobs.handle.workspace.secrets.hide_all_again();
+        self.child.masking.notes = secrets::Notes::resumed(self.view.transcript.entries());
         self.changes.know_only(self.view.transcript.entries());
         self.session.retitle(&mut self.view);
         self.view.replay(self.unfinished());

@@ -48,7 +48,18 @@ impl Workspace {
             _ => {
                 card.offer = verdict.offer().cloned();
                 card.no_offer = verdict.question().and_then(|it| it.offer.clone().err()?);
+                if card
+                    .offer
+                    .take_if(|offer| !self.may_be_saved(offer))
+                    .is_some()
+                {
+                    card.no_offer = Some(
+                        "The command holds a secret, which would be saved with the rule."
+                            .to_owned(),
+                    );
+                }
                 let tool = ToolCard {
+                    can_hide_secrets: self.can_hide(&details.permit, &grounds.findings),
                     marks: grounds.marks.clone(),
                     sandboxed: placement.is_inside(),
                     ..ToolCard::default()
@@ -57,7 +68,8 @@ impl Workspace {
             }
         };
         (card.kind, card.reason) = (kind, reason.to_owned());
-        match Proposal::of(&self.project, call.tool.name(), &call.input, &call.cwd) {
+        let input = details.restored.as_ref().unwrap_or(&call.input);
+        match Proposal::of(&self.project, call.tool.name(), input, &call.cwd) {
             None => {}
             Some(Err(cause)) => card.notes.push(format!("There is no diff: {cause}.")),
             Some(Ok(proposal)) => {

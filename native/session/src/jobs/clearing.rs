@@ -37,6 +37,16 @@ impl Basis {
         if let Some(objection) = consent.as_ref().and_then(|it| self.objection(details, it)) {
             return objection;
         }
+        if let Some(Consent::Tool { hides_secrets, .. }) = consent {
+            let (permit, findings) = (&details.permit, &details.card.findings);
+            let files = self.credentials_read(permit, findings);
+            if !hides_secrets {
+                details.shown = files;
+            } else if !files.is_empty() && !self.can_hide(permit, findings) {
+                let reason = "The user allowed this only with its secrets hidden, and Countersign cannot find them in such a file.";
+                return Clearance::Refused(CardEnd::Refused, Grounds::core(reason));
+            }
+        }
         let grant = consent.as_ref().and_then(Consent::grant);
         let clearance = match consent {
             Some(Consent::Trust(true)) => {
@@ -159,11 +169,14 @@ impl Workspace {
             }
         }
         self.links.refresh();
+        (approval.iter()).for_each(|approval| self.secrets.follow(approval.path()));
         let told = approval.as_ref().and_then(Approval::told);
         let entries = events.into_iter().map(Entry::from);
         Aftermath {
             entries: entries.chain(self.unseen_changes()).collect(),
-            for_model: told.into_iter().chain(difference).collect(),
+            for_model: (told.into_iter().chain(difference))
+                .map(|diff| self.secrets.mask(&diff))
+                .collect(),
         }
     }
 }

@@ -100,6 +100,22 @@ impl Basis {
         let Some(permit) = verdict.permit() else {
             return Ruling::Deny(grounds);
         };
+        (permit.reads.iter()).for_each(|file| self.secrets.follow(file));
+        match self.written_back(&call) {
+            Ok(restored) => details.restored = restored,
+            Err(misplaced) => return Ruling::Deny(Grounds::core(misplaced.to_string())),
+        }
+        if let Some(file) = self
+            .read_by_skill(&call)
+            .iter()
+            .find(|file| self.secrets.would_mask(file))
+        {
+            let reason = format!(
+                "The skill would attach {} with its secrets. Read that file instead.",
+                file.display()
+            );
+            return Ruling::Deny(Grounds::core(reason));
+        }
         let asks = match verdict.decision() {
             _ if call.tool.is_dialogue() && gate == Gate::Hook => return Ruling::Pass(grounds),
             _ if call.tool.is_dialogue() => true,
@@ -183,7 +199,9 @@ impl Basis {
         }
         let paths = self.mentioned_files(&mentions, &self.project.root);
         paths.into_iter().find(|path| {
-            !self.may_read_unasked(path) || self.look(std::slice::from_ref(path)).is_breached()
+            !self.may_read_unasked(path)
+                || self.secrets.would_mask(path)
+                || self.look(std::slice::from_ref(path)).is_breached()
         })
     }
 }

@@ -26,7 +26,7 @@ use tokio::{
 pub use workspace::{Workspace, store_fault};
 
 use crate::{
-    calls::{Gate, ToolUse},
+    calls::{Gate, Leave, ToolUse},
     engine::Message,
     request::Fault,
 };
@@ -55,8 +55,12 @@ impl Handle {
 
     /// Has a request of the core's own judged, and so perhaps put to the user.
     pub async fn consult(&self, gate: Gate, call: ToolUse) -> bool {
+        self.leave(gate, call).await != Leave::Refused
+    }
+
+    pub async fn leave(&self, gate: Gate, call: ToolUse) -> Leave {
         let asked = self.ask(|allowed| Message::Consult(gate, call.into(), allowed));
-        asked.await.unwrap_or(false)
+        asked.await.unwrap_or(Leave::Refused)
     }
 
     /// Runs blocking work. A panic in it is a fault, never a result.

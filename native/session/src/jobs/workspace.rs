@@ -10,6 +10,7 @@ use countersign_paths::{Environment, Project, normalize};
 use countersign_protocol::{ErrorCode, Scope};
 use countersign_render::Links;
 use countersign_review::Checkpoints;
+use countersign_secrets::Secrets;
 use countersign_store::Store;
 
 use crate::{Options, request::Fault};
@@ -21,6 +22,7 @@ pub struct Workspace {
     pub environment: Environment,
     pub policy: Arc<PolicyWatch>,
     pub guard: Arc<Guard>,
+    pub secrets: Arc<Secrets>,
     pub links: Links,
     /// Names this conversation in the store.
     pub conversation: String,
@@ -43,7 +45,11 @@ impl Workspace {
         let policy = Arc::new(PolicyWatch::start(project.clone(), on_policy_change));
         let facts = Arc::new(SystemFacts::live(environment.clone()));
         let guard = Arc::new(Guard::new(project.clone(), facts));
-        let store = Store::open(&project.places).map(|store| store.concealing(&environment));
+        let (names, rules) = (Arc::clone(&guard), Arc::clone(&policy));
+        let is_credential = move |path: &Path| names.is_credential(&rules.last(), path);
+        let secrets = Arc::new(Secrets::new(&project, &environment, is_credential));
+        let store =
+            Store::open(&project.places).map(|store| store.concealing(Arc::clone(&secrets)));
         let store = store.map_err(|error| error.to_string());
         let conversation = format!("{:016x}", fastrand::u64(..));
         let checkpoints = store.clone().map(|store| {
@@ -60,6 +66,7 @@ impl Workspace {
             environment,
             policy,
             guard,
+            secrets,
             conversation,
             store,
             checkpoints,

@@ -14,7 +14,7 @@ use countersign_sandbox::{Connection, GitUse, Order, Sandbox, Setup, Terms, self
 use countersign_store::Store;
 pub use introduction::choose;
 pub use reports::{open, report};
-use serde_json::json;
+
 use tokio::sync::oneshot;
 
 use crate::{
@@ -43,8 +43,8 @@ pub struct Sandboxing {
     wanted: Option<bool>,
     /// The commands that wait for a sandbox which is started again.
     pub waiting: Vec<(Key, Command)>,
-    /// The child that has been told of the launcher, and the prefix that it was told.
-    told: Option<(u64, String)>,
+    /// The child whose commands pass the sandbox's launcher.
+    told: Option<u64>,
     /// The model's context says that the sandbox is on.
     pub is_briefed: bool,
 }
@@ -195,19 +195,15 @@ impl Sandboxing {
         is_news.then(|| if is_on { BRIEF } else { off }.to_owned())
     }
 
-    /// Keeps the child in step with the switch. This comes before all that is sent to it.
-    pub fn tend(&mut self, is_on: bool, child: &mut Child) {
-        let (Some(run), Some(sandbox), true) = (child.ready(), &self.sandbox, is_on) else {
-            return;
-        };
-        let told = (run.id, sandbox.prefix());
-        if self.told.as_ref() != Some(&told) {
-            // These outrank the user's and the project's settings. Our launcher cannot work in claude's own sandbox.
-            let settings = json!({ "env": { "CLAUDE_CODE_SHELL_PREFIX": told.1 }, "sandbox": { "enabled": false } });
-            self.told = Some(told);
-            let request = json!({ "subtype": "apply_flag_settings", "settings": settings });
-            child.ask(request, Message::Acknowledged);
+    /// The argument of the sandbox's launcher, if this child's commands must pass that. They do from when
+    /// the switch is first on, so that a command that was judged as confined never runs free.
+    pub fn launcher(&mut self, is_on: bool, child: &Child) -> Option<String> {
+        let run = child.ready()?.id;
+        if is_on {
+            self.told = Some(run);
         }
+        let sandbox = self.sandbox.as_ref().filter(|_| self.told == Some(run))?;
+        Some(sandbox.argument())
     }
 
     /// Its holder has died, and a command would be refused.
@@ -219,7 +215,7 @@ impl Sandboxing {
     pub fn issue(&self, command: Command, child: &Child) -> Result<Option<String>, String> {
         let terms = terms(&command);
         // Once the switch is off, a new child has no launcher.
-        let is_told = (self.told.as_ref()).is_some_and(|(run, _)| child.id() == Some(*run));
+        let is_told = self.told.is_some() && self.told == child.id();
         let Some(sandbox) = self.sandbox.as_ref().filter(|_| is_told || terms.is_some()) else {
             return terms.map_or(Ok(None), |_| Err("the sandbox has ended".to_owned()));
         };

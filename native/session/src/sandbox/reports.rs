@@ -130,7 +130,8 @@ fn rules_to_leave(workspace: &Workspace, call: &ToolUse) -> Vec<String> {
         ..Terms::default()
     };
     let verdict = (workspace.guard).judge(&workspace.policy.current(), &call, &terms);
-    verdict.offer().map_or(Vec::new(), |it| it.rules.clone())
+    let offer = verdict.offer().filter(|it| workspace.may_be_saved(it));
+    offer.map_or(Vec::new(), |it| it.rules.clone())
 }
 
 /// From the project, or else from the home.

@@ -74,6 +74,9 @@ fn millis(duration: Duration) -> u64 {
 
 pub fn tool_result(returned: Returned<'_>, call: Known) -> Event {
     let (tool, mut report) = (&call.tool, CallReport::default());
+    if !call.is_refused {
+        report.hidden = crate::secrets::hidden_in(&returned.text);
+    }
     // A server's result may imitate any other.
     let text = if tool.server().is_some() && !call.is_refused {
         returned.text

@@ -51,7 +51,7 @@ struct World {
     open: BTreeMap<String, (Gate, ToolUse)>,
     held: BTreeSet<String>,
     /// The core's own requests and the connections that wait, each with its licence.
-    asking: Vec<(String, oneshot::Receiver<bool>)>,
+    asking: Vec<(String, oneshot::Receiver<Leave>)>,
     /// Calls whose hook has been approved, with the input that the child would now ask with.
     hooked: Vec<ToolUse>,
     running: Vec<ToolUse>,
@@ -510,7 +510,7 @@ impl World {
         }
         let licensed = &self.licensed;
         self.asking.retain_mut(|(licence, answer)| {
-            let answer = answer.try_recv();
+            let answer = answer.try_recv().map(|leave| leave != Leave::Refused);
             assert!(
                 answer != Ok(true) || licensed.contains(licence),
                 "allowed unasked"
