@@ -424,3 +424,40 @@ fn a_turn_that_could_not_be_stored_has_a_number_of_its_own() {
         Happening::Change { turn, .. } if turn == Some(unstored)
     ));
 }
+
+#[test]
+fn a_backslash_in_an_old_grant_keeps_its_meaning() {
+    // Before format 3 a backslash stood for itself. Since then `\(`, `\)` and `\\` are escapes.
+    let grants = [
+        (r"Bash(grep a\(b\) *)", r"Bash(grep a\\(b\\) *)"),
+        (r"Bash(tool \\host)", r"Bash(tool \\\\host)"),
+        (r"PowerShell(.\build.cmd a\)", r"PowerShell(.\build.cmd a\)"),
+        ("Edit(//work/app/src/**)", "Edit(//work/app/src/**)"),
+    ];
+    let formats = [
+        include_str!("../src/schema/1.sql"),
+        include_str!("../src/schema/2.sql"),
+    ];
+    for format in [1, 2] {
+        let (_home, project) = scratch();
+        fs::create_dir_all(&project.places.data).unwrap();
+        let old = Connection::open(Store::file(&project.places)).unwrap();
+        let mark = format!("PRAGMA user_version = {format}; PRAGMA application_id = 1129531214");
+        old.execute_batch(&(formats[..format].concat() + &mark))
+            .unwrap();
+        let key = project.key.as_os_str().as_encoded_bytes();
+        for (at, (rule, _)) in (0..).zip(grants) {
+            old.execute("INSERT INTO grants VALUES (?1, ?2, ?3)", (key, rule, at))
+                .unwrap();
+        }
+        drop(old);
+        let mut found = Store::open(&project.places)
+            .unwrap()
+            .grants(&project)
+            .unwrap();
+        let mut expected = grants.map(|(_, rule)| rule);
+        found.sort();
+        expected.sort();
+        assert_eq!(found, expected);
+    }
+}
