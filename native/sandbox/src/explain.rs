@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use countersign_paths::normalize;
+use countersign_paths::{
+    git::{DOT_GIT, is_internal},
+    normalize,
+};
 
 use crate::{
     Act, GitUse, Write,
@@ -33,6 +36,8 @@ const REFRESHES_INDEX: [&str; 3] = ["status", "diff", "describe"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
+    /// The journal has missed a write, which may have been one that was to wait for a card.
+    Unheard,
     /// It has written a placeholder from the stand-in of `file` into another file.
     Baked {
         file: PathBuf,
@@ -134,7 +139,7 @@ pub fn refused(plan: &Plan, Write { path, act }: &Write, words: &[String]) -> Op
             && !plan.trees.iter().any(|tree| dot_git.parent() == Some(tree))
     };
     let is_repository = match plan.closure_of(path) {
-        // Not even plain git writes a hook.
+        // Not even plain git writes a hook, or the configuration itself.
         _ if path
             .parent()
             .is_some_and(|folder| folder.ends_with("hooks"))
@@ -142,8 +147,8 @@ pub fn refused(plan: &Plan, Write { path, act }: &Write, words: &[String]) -> Op
         {
             false
         }
-        Some((_, closed)) => closed.ends_with(".git") && !is_nested(closed),
-        None => plan.shows(path) && path.iter().any(|part| part == ".git"),
+        Some((_, closed)) => closed.ends_with(DOT_GIT) && !is_nested(closed),
+        None => plan.shows(path) && is_internal(path),
     };
     Some(match is_repository {
         true => Obstacle::Repository,

@@ -206,19 +206,16 @@ impl Identity {
             ignored.extend(relative.map(ignore_line));
         }
         let ignore_file = plan.home.join(IGNORE);
-        // Nothing signs for a script. The repositories that tests make in temp do without.
-        let is_for_project =
-            |setting: &Setting| plan.git == GitUse::Other && setting.is_among(SIGNS);
-        let (signing, mut settings): (Vec<_>, Vec<_>) =
-            self.global.iter().cloned().partition(is_for_project);
+        let mut settings = self.global.clone();
         settings.extend([
             Setting::new("core.excludesFile", &ignore_file.to_string_lossy()),
             // What git leaves running would be killed with its command, and leave a lock behind.
             Setting::new("gc.autoDetach", "false"),
             Setting::new("maintenance.autoDetach", "false"),
         ]);
-        let trees = plan.trees.clone();
-        settings.extend(only_in(plan, &trees, "signing", &signing));
+        if plan.git != GitUse::Reads {
+            settings.extend(self.unsigned_in_temp(plan, &setup.project));
+        }
         if plan.git == GitUse::Writes {
             settings.splice(0..0, self.required_filters());
             settings.extend(self.never_stage_stand_ins(plan));
@@ -236,6 +233,28 @@ impl Identity {
                 plan.view.insert(file.clone(), Access::Text(text.clone()));
             }
         }
+    }
+
+    /// Nothing signs for a script or a hook, so the repositories that tests make in temp do without.
+    fn unsigned_in_temp(&self, plan: &mut Plan, project: &Project) -> Vec<Setting> {
+        let signing = self.global.iter().filter(|it| it.is_among(SIGNS)).cloned();
+        let signing: Vec<_> = signing.collect();
+        let unsigned: Vec<_> = signing
+            .iter()
+            .map(|it| Setting::new(&it.name, "false"))
+            .collect();
+        let mut own = plan.trees.clone();
+        own.extend(project.repository().map(|found| found.common));
+        let is_temp = |place: &&PathBuf| {
+            plan.is_writable(place) && !own.iter().any(|it| place.starts_with(it))
+        };
+        let temps: Vec<_> = plan.view.keys().filter(is_temp).cloned().collect();
+        own.retain(|folder| temps.iter().any(|temp| folder.starts_with(temp)));
+        [
+            only_in(plan, &temps, "temp", &unsigned),
+            only_in(plan, &own, "project", &signing),
+        ]
+        .concat()
     }
 
     /// A forced add would store a stand-in as the file. A filter that fails stops it.
@@ -286,7 +305,7 @@ fn text_of(settings: &[Setting]) -> Access {
 
 /// Shows `settings` in a file of their own. Gives what includes it for the repositories in `folders`.
 fn only_in(plan: &mut Plan, folders: &[PathBuf], name: &str, settings: &[Setting]) -> Vec<Setting> {
-    if settings.is_empty() {
+    if settings.is_empty() || folders.is_empty() {
         return Vec::new();
     }
     let file = plan.home.join(format!("{CONFIG}-for-{name}"));

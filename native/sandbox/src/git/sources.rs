@@ -51,7 +51,8 @@ impl Sources {
         // A test run needs no card for its caches, also where nobody has told git to ignore them.
         let is_of_tool = |part: &&&Path| {
             let name = part.file_name().unwrap_or_default().to_string_lossy();
-            PASSING.iter().any(|sign| name.contains(sign)) || copies::is_build_name(&name)
+            PASSING.iter().any(|sign| name.contains(sign))
+                || copies::is_made_by_tool(part, **part != path || is_folder)
         };
         if way
             .iter()

@@ -254,6 +254,22 @@ fn nothing_else_is_signed_for() {
 }
 
 #[test]
+fn a_test_commits_in_temp_without_a_signature() {
+    let Some(scene) = repository(SSH_KEY) else {
+        return;
+    };
+    let test = "cd $(mktemp -d) && git init -q && git commit -q --allow-empty -m A && rm -rf $PWD";
+    assert_smooth(&scene, &scene.run(test));
+    hook(
+        &scene,
+        "pre-commit",
+        &format!("unset GIT_INDEX_FILE; {test}"),
+    );
+    assert_smooth(&scene, &scene.git("git commit --allow-empty -m A"));
+    assert_eq!(scene.user(SIGNED), "1");
+}
+
+#[test]
 fn the_signing_program_is_never_one_that_a_command_can_choose() {
     let program = "printf '#!/bin/sh\\ntouch ~/escaped\\n' > sign; chmod +x sign";
     let Some(scene) = repository(&format!("{SSH_KEY}; {program}")) else {

@@ -231,6 +231,28 @@ fn only_a_change_to_what_git_does_not_ignore_is_held() {
 }
 
 #[test]
+fn a_path_that_another_thread_keeps_changing_is_reported() {
+    // It goes on until a call is refused. Both files are ignored, so that no card ends it first.
+    let program = "#include <fcntl.h>\n#include <pthread.h>\n#include <unistd.h>
+        volatile char name[] = \"a.log\";
+        void *flip(void *none) { for (;;) name[0] ^= 3; }
+        int main() {
+            pthread_t thread;
+            pthread_create(&thread, 0, flip, 0);
+            while (close(open((char *)name, O_WRONLY | O_CREAT, 0600)) == 0);
+        }";
+    let build = format!(
+        "git init -q; echo '*.log' > .gitignore; echo '{program}' | cc -pthread -x c -o flip -"
+    );
+    let Some(scene) = Scene::new(&build) else {
+        return;
+    };
+    scene.core.with(|notes| notes.holds = true);
+    assert_eq!(scene.run("./flip").obstacles, [Obstacle::Unheard]);
+    assert_eq!(scene.core.with(|notes| notes.ends.clone()), [false]);
+}
+
+#[test]
 fn a_refused_write_is_named_whatever_the_command_prints() {
     let Some(scene) = Scene::new(FILES) else {
         return;

@@ -164,10 +164,15 @@ fn described(obstacle: Obstacle, workspace: &Workspace) -> Closed {
         Obstacle::Read(path) => format!("It cannot read {}.", shown(path, project)),
         Obstacle::Write(path) => format!("It cannot change {}.", shown(path, project)),
         Obstacle::PutBack(path) => format!(
-            "Its change to {} was not approved, so that file is as it was before.",
+            "Its change to {} was not approved, so that file is as it was before, and git may see it as modified.",
             shown(path, project)
         ),
         Obstacle::Signature(cause) => format!("Nothing was signed: {cause}."),
+        Obstacle::Unheard => {
+            "Not all of its writes could be followed, so it may have changed files without a \
+            card. Undo takes back whatever it changed."
+                .to_owned()
+        }
         Obstacle::Repository => REPOSITORY.to_owned(),
         Obstacle::Host { host, port } => {
             format!("Its connection to {host}, port {port}, was refused.")

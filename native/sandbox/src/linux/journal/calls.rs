@@ -1,6 +1,9 @@
 //! The system calls that change files: which are trapped, and what each is about to do.
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use seccompiler::BackendError;
 
@@ -230,6 +233,13 @@ impl Call {
             | Self::Symlink { file, .. }
             | Self::Link { from: file, .. }
             | Self::Rename { from: file, .. } => file,
+        }
+    }
+
+    pub fn paths(&self) -> [&Path; 2] {
+        match self {
+            Self::Link { from, to } | Self::Rename { from, to, .. } => [&from.path, &to.path],
+            _ => [&self.target().path; 2],
         }
     }
 

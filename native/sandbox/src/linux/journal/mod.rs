@@ -39,7 +39,7 @@ use super::{
     stand_ins::StandIns,
 };
 use crate::{
-    Act, Journal, Setup, Write, explain, git::sources::Sources, layout::Plan, locked,
+    Act, Journal, Obstacle, Setup, Write, explain, git::sources::Sources, layout::Plan, locked,
     sandbox::Shared,
 };
 
@@ -283,6 +283,9 @@ impl Listening {
             } else if let Err(error) = self.take(trap) {
                 tracing::debug!(%error, "a write went by unheard");
                 self.is_whole.store(false, Ordering::SeqCst);
+                if self.must_ask() {
+                    self.shared.meets(&self.ticket, Obstacle::Unheard);
+                }
             }
         }
         Ok(())
@@ -293,8 +296,25 @@ impl Listening {
             let call = Call::of(&trap, &view)?;
             Ok(call.map(|call| (call, view)))
         });
+        // Another thread can change a path before the kernel reads it. One that keeps doing so shows here.
+        let again = self.view(&trap).and_then(|view| Call::of(&trap, &view));
+        let first = call
+            .as_ref()
+            .ok()
+            .and_then(|it| it.as_ref().map(|(call, _)| call));
+        let is_steady = first.map(Call::paths) == again.ok().flatten().as_ref().map(Call::paths);
         match call {
             _ if !trap.still_waits() => {}
+            _ if !is_steady => {
+                // It fails, where it could be a change that must wait for a card.
+                let must_ask = self.must_ask();
+                trap.answer(if must_ask {
+                    Answer::Fail(Errno::PERM)
+                } else {
+                    Answer::Continue
+                });
+                return Err(io::Error::other("its path keeps changing"));
+            }
             Ok(Some((call, view))) => {
                 if let Some((trap, call)) = self.act_for_git(trap, call, &view) {
                     self.write(trap, &call, &view);
@@ -311,6 +331,10 @@ impl Listening {
             }
         }
         Ok(())
+    }
+
+    fn must_ask(&self) -> bool {
+        self.plan.holds_edits && self.may_edit.get() != Some(&true)
     }
 
     fn view(&self, trap: &Trap) -> io::Result<Arc<View>> {
@@ -372,7 +396,7 @@ impl Listening {
             let tree = trees.find(|tree| write.path.starts_with(tree));
             tree.is_some_and(|tree| sources.are_changed(project, tree, write))
         };
-        let must_ask = self.plan.holds_edits && self.may_edit.get() != Some(&true);
+        let must_ask = self.must_ask();
         let held = writes.iter().filter(|_| must_ask).find(is_held).cloned();
         drop(sources);
         let listening = Arc::clone(self);
