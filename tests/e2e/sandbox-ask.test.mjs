@@ -7,7 +7,7 @@ import { test } from "node:test";
 
 import { bash } from "../model/script.mjs";
 import { eventually } from "../support/journal.mjs";
-import { SECRET, confined, skip, texts } from "../support/sandbox.mjs";
+import { confined, skip, texts } from "../support/sandbox.mjs";
 import { COUNTERSIGN, makeScratch } from "../support/scratch.mjs";
 
 const files = {
@@ -26,7 +26,7 @@ test("tests need no card, and a formatter waits for one, which a refusal ends it
   model.play(bash("./test.sh"), bash("./format.sh"));
   await host.turn();
   const [card, ...more] = host.all("card");
-  assert.deepEqual([card.kind, card.input, card.files, more], ["write", { command: "./format.sh" }, [{ path: scratch.path("src/a.js") }], []]);
+  assert.deepEqual([card.kind, card.input, card.files.map(({ path }) => path), more], ["write", { command: "./format.sh" }, [scratch.path("src/a.js")], []]);
   assert.deepEqual([sources(scratch), scratch.exists("out/after"), model.results().map(({ failed }) => failed)], ["old\nold\n", false, [false, true]]);
   assert.match(model.told(), /was about to change .*a\.js\. The user refused this\. The command was ended.* Not now\./);
 
@@ -75,7 +75,7 @@ test("what would ask is refused in dontAsk, and asks before it runs without a jo
 });
 
 test("a command that met nothing known can still be run again outside, once", { skip }, async (t) => {
-  const look = { "~/notes.txt": SECRET, "look.sh": "#!/bin/sh\ntest -e ~/notes.txt && echo seen || echo unseen\n" };
+  const look = { "~/notes.txt": "", "look.sh": "#!/bin/sh\ntest -e ~/notes.txt && echo seen || echo unseen\n" };
   const { host, model } = await asking(t, { files: look, script: [bash("./look.sh")] });
   await host.turn();
   assert.deepEqual(host.all("sandbox_report"), []);

@@ -27,6 +27,13 @@ const quietly = ({ host }) => {
 const WORKFLOWS = [
   { name: "a switch brings a teammate's settings files, and the next commit keeps them", prepare: TEAM, commands: ["git switch team", "echo more >> a.txt && git commit -am More"] },
   { name: "a switch there and back leaves all as it was", prepare: TEAM, commands: ["git switch team", "git checkout main"] },
+  {
+    name: "a switch from one folder of a repository changes all of it",
+    files: { ...FILES, "api/a.txt": "a" },
+    project: "api",
+    prepare: TEAM,
+    commands: ["git switch team && git commit --allow-empty -m A"],
+  },
   { name: "a rebase passes a change to a settings file", prepare: `${TEAM}\n${MINE}`, commands: ["git rebase team"] },
   { name: "a merge and a revert are signed", prepare: `${TEAM}\n${MINE}`, commands: ["git merge --no-edit team && git revert --no-edit -m 1 HEAD"] },
   {

@@ -14,7 +14,9 @@ export function writeContent(card: Card, { relative }: CardContext): CardContent
   const files = (card.files ?? []).map(({ path, before, after, remark }) => {
     const name = el("p", "held-file", fileLink(path, relative(path)), remark !== undefined && el("span", "tag", remark));
     if (before === undefined || after === undefined || before === after) return name;
-    const diff = new DiffView({ path, before, after });
+    // A final line break would show as one more, empty line.
+    const cut = [before, after].every((text) => text === "" || text.endsWith("\n")) ? -1 : undefined;
+    const diff = new DiffView({ path, before: before.slice(0, cut), after: after.slice(0, cut) });
     diffs.push(diff);
     return el("div", {}, name, diff.element);
   });

@@ -52,7 +52,7 @@ export function icon(name: IconName): SVGElement {
 
 const TOOL_ICONS: [RegExp, IconName][] = [
   [/^(Bash|PowerShell|Monitor)$/, "terminal"],
-  [/^(Edit|Write|NotebookEdit)$/, "edit"],
+  [/^(Edit|Write|NotebookEdit|SandboxWrite)$/, "edit"],
   [/^Read$/, "file"],
   [/^(Grep|Glob|ToolSearch)$/, "search"],
   [/^Web(Fetch|Search)$/, "web"],

@@ -242,6 +242,10 @@ impl Layout {
         let top = project.top();
         if let Some(top) = top {
             plan.view.insert(top.to_owned(), access(top, false));
+            // A switch of branches changes all of it.
+            if terms.git == GitUse::Writes && top != project.root {
+                plan.trees.push(top.to_owned());
+            }
         }
         // Undo covers only the root, so a script does not get to change the other trees in passing.
         let is_written = |tree: &&PathBuf| {

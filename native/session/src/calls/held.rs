@@ -182,6 +182,7 @@ fn card(Holding { command, held, .. }: &Holding) -> Card {
         Held::Source(path) => {
             let file = HeldFile {
                 path: path.clone(),
+                remark: Some("Its first change".to_owned()),
                 ..HeldFile::default()
             };
             (

@@ -187,6 +187,10 @@ impl Listening {
             Call::Open { flags, .. } if flags & libc::O_EXCL != 0 => {
                 answer(trap, configuring.lock(&lock).map(Some))
             }
+            // A read-only mount would say so before it says that the lock is gone.
+            Call::Remove { file, .. } if file.presence != Presence::There => {
+                trap.answer(Answer::Fail(Errno::NOENT))
+            }
             _ if !configuring.holds(&lock) => return Some((trap, call)),
             Call::Chmod { .. } => answer(trap, Ok(None)),
             Call::Remove { .. } => answer(trap, configuring.unlock(&lock).map(|_| None)),
