@@ -224,7 +224,7 @@ fn only_a_change_to_what_git_does_not_ignore_is_held() {
             assert_eq!(asked, Some(scene.path(file)), "{command}");
         }
         assert_eq!(
-            scene.user("cat src/* kept.log vendor/node_modules/a"),
+            scene.user("test ! -e src/new; cat src/a kept.log vendor/node_modules/a"),
             "a\na\na"
         );
     }

@@ -48,7 +48,7 @@ pub const SWITCH: &str = "COUNTERSIGN_SANDBOX_JOURNAL";
 const YAMA: &str = "/proc/sys/kernel/yama/ptrace_scope";
 /// How long the kernel may take to end what a command has left behind.
 const LAST_WAIT: Duration = Duration::from_secs(2);
-/// How long a process that is ended may take to clean up, as git does its locks.
+/// How long a process that is ended may take to clean up.
 const GRACE: Duration = Duration::from_millis(500);
 
 /// A process can have only one listener, and some containers and WSL's mirrored network take it.
@@ -186,6 +186,7 @@ impl Following {
                 tracing::warn!(%error, "a command's journal has broken off");
                 ending.0.processes.end();
             }
+            ending.0.release_locks();
             ending.0.close_git();
         })?;
         Ok(Self { listening, done })
@@ -423,6 +424,7 @@ impl Listening {
             if let Some(stand_ins) = &listening.stand_ins {
                 writes.iter().for_each(|write| stand_ins.hears(write));
             }
+            listening.note_locks(&writes);
             make(trap);
         };
         match held {

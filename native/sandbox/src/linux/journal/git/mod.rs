@@ -9,6 +9,7 @@ mod settings;
 mod spot;
 
 use std::{
+    collections::BTreeSet,
     fs::File,
     io,
     os::{fd::OwnedFd, unix::net::UnixStream},
@@ -71,6 +72,8 @@ pub struct Service {
     files: Mutex<Option<SettingsFiles>>,
     /// The user has let the command point git at new hooks.
     may_install: Mutex<bool>,
+    /// The lock files that it has made in a repository, and not yet let go of.
+    locks: Mutex<BTreeSet<PathBuf>>,
     /// Held while the command's changes are checked for the last time.
     settling: Mutex<()>,
 }
@@ -91,6 +94,27 @@ impl Listening {
         *locked(&self.git.files) = Some(SettingsFiles::default());
         if self.plan.git == GitUse::Writes {
             locked(&self.shared.history).opens(&self.setup().project);
+        }
+    }
+
+    pub(super) fn note_locks(&self, writes: &[Write]) {
+        let is_lock = |write: &&Write| {
+            write.path.extension().is_some_and(|end| end == "lock") && is_internal(&write.path)
+        };
+        for Write { path, act } in writes.iter().filter(is_lock) {
+            match act {
+                Act::Create => locked(&self.git.locks).insert(path.clone()),
+                Act::Remove | Act::MoveAway => locked(&self.git.locks).remove(path),
+                _ => false,
+            };
+        }
+    }
+
+    /// No process is left. A git that was killed would else keep the user's own from working.
+    pub(super) fn release_locks(&self) {
+        let locks = std::mem::take(&mut *locked(&self.git.locks));
+        for lock in locks.iter().filter(|_| self.plan.git == GitUse::Writes) {
+            drop(spot::Spot::at(lock).and_then(|lock| lock.remove(false)));
         }
     }
 
