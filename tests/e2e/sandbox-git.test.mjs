@@ -125,7 +125,7 @@ const WORKFLOWS = [
     check: () => {},
   },
   { name: "a worktree is added, committed in and removed", prepare: TEAM, commands: ["git worktree add trees/team team", "cd trees/team && git commit --allow-empty -m A && cd ../..", "git worktree remove trees/team"] },
-  { name: "a sparse checkout keeps its settings", files: { ...FILES, "api/a.txt": "a", "web/a.txt": "a" }, commands: ["git update-index --refresh && git sparse-checkout set api .idea", "git status --short"] },
+  { name: "a sparse checkout keeps its settings", files: { ...FILES, "api/a.txt": "a", "web/a.txt": "a" }, commands: ["git update-index --refresh && git sparse-checkout set api .idea .vscode", "git status --short"] },
   { name: "a bisection crosses a change to a settings file", prepare: `${TEAM}\ngit merge -q team; ${MINE}; git commit -q --allow-empty -m Last`, commands: ["git bisect start HEAD HEAD~3 && git bisect bad", "git bisect reset"] },
   { name: "a patch is made and applied, and the repository is packed", prepare: `git switch -qc other; ${MINE}; git switch -q main`, commands: ["git format-patch -1 other --stdout | git am && git gc -q"] },
   {
