@@ -83,6 +83,9 @@ test("the selection, diagnostics and symbols reach the model and the page", { ti
     assert.doesNotMatch(model.told(), /FAILED scan/);
     await turn(prompt.trim());
     assert.match(model.told(), /missing_name\(\);/);
+
+    ide.act("add_console", { text: "Signing in with dummy-secret\n" });
+    await eventually(async () => /^```\nSigning in with HIDDEN-\S+\n```\n$/.test(await page.inputValue("[data-composer]")), "the mask");
   });
 
   await t.test("a turn that ends or fails out of sight gives a notice and marks the tab, until the user looks", async () => {

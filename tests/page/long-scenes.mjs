@@ -103,6 +103,7 @@ export const LONG_SCENES = {
       card({ input: { command: COMMAND } }),
       closed("c1", "expired"),
       { type: "notice", code: "mcp_failed", message: `${WORDS} ${PATH}`, withheld: [NAME] },
+      { type: "error", code: "context_full", message: WORDS },
       { type: "error", code: "claude_missing", message: `${WORDS} ${PATH}` },
     ].flat(),
   },
@@ -136,7 +137,7 @@ export const LONG_SCENES = {
   modes: { events: [busy()], act: ({ page }) => page.getByRole("combobox", { name: "Mode", exact: true }).click() },
   help: view("/help"),
   tasks: view("/tasks", { type: "output", call: "a", text: OUTPUT }),
-  history: view("/resume", { type: "conversations", conversations: several(3, (index) => ({ session: `s${index}`, title: WORDS, modified: 0, open_elsewhere: index === 1 })) }),
+  history: view("/resume", { type: "conversations", conversations: several(3, (index) => ({ session: `s${index}`, title: WORDS, excerpt: WORDS + NAME, modified: 0, open_elsewhere: index === 1 })), query: "wait" }),
   servers: view("/mcp", { type: "servers", servers: [{ name: NAME, status: "signed_out", scope: "user", tools: [], cause: WORDS, withheld: [NAME] }] }),
   trust: view("/trust", { type: "settings", settings: [setting], rules: [{ decision: "deny", rule: `Read(${PATH})`, source: PATH }], warnings: [WORDS] }),
 };

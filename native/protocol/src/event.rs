@@ -185,6 +185,10 @@ pub enum Event {
         total: u64,
         finished: bool,
     },
+    /// The text of a `quote`, with its secrets hidden.
+    Quoted {
+        text: String,
+    },
     Completions {
         query: String,
         paths: Vec<String>,

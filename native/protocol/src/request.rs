@@ -117,6 +117,10 @@ pub enum Request {
     Complete {
         query: String,
     },
+    /// Text for the composer that the user did not type, such as a console's output. It comes back as `quoted`.
+    Quote {
+        text: String,
+    },
     /// Asks for `grants`.
     ListGrants,
     Revoke(Grant),

@@ -17,6 +17,6 @@ export function composing(page: Page): void {
   for (const type of ["reset", "state", "card", "card_closed"] as const) page.on(type, show);
   page.on("user", ({ text, retry }) => !retry && composer.remember(text));
   page.on("returned", (message) => composer.restore(message));
-  page.on("insert", ({ text }) => composer.insert(text));
+  for (const type of ["insert", "quoted"] as const) page.on(type, ({ text }) => composer.insert(text));
   page.on("completions", (message) => composer.completion.offerFiles(message));
 }

@@ -167,6 +167,14 @@ impl Engine {
             Request::Draft { text } => view.draft = text,
             Request::CardDraft(draft) => view.keep_draft(draft),
             Request::ReviewDraft { comments } => view.comments = comments,
+            Request::Quote { text } => {
+                let hide = move |it: &Workspace| {
+                    it.secrets.refresh();
+                    let text = it.secrets.mask(&text);
+                    Ok(Event::Quoted { text })
+                };
+                jobs.run_in_order(hide, Message::reply);
+            }
             Request::Complete { query } => jobs.reply(move |workspace| Event::Completions {
                 paths: workspace.links.complete(&query),
                 query,

@@ -14,9 +14,11 @@ final class Excerpt {
     static String ofOutput(String output) {
         String text = output.replace("\r\n", "\n").replaceFirst("^\n+", "").stripTrailing();
         if (text.length() > MOST_CHARACTERS) {
-            int left = text.length() - MOST_CHARACTERS;
-            int head = MOST_CHARACTERS / 4;
-            text = text.substring(0, head) + "\n[" + left + " characters left out]\n" + text.substring(head + left);
+            // Whole lines only, since half of a secret would not be known for one.
+            int head = Math.max(0, text.lastIndexOf('\n', MOST_CHARACTERS / 4));
+            int tail = text.indexOf('\n', text.length() - MOST_CHARACTERS * 3 / 4);
+            tail = tail < 0 ? text.length() : tail;
+            text = text.substring(0, head) + "\n[" + (tail - head) + " characters left out]" + text.substring(tail);
         }
         String fence = "```";
         while (text.contains(fence)) {

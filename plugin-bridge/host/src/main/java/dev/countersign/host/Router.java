@@ -122,8 +122,9 @@ final class Router {
                 .ifPresent(first -> insertBlock(Excerpt.ofErrors(folder.mention(new Location(file, first.line(), 0, 0)), errors)));
     }
 
+    /** The user has not typed this, so it goes by the core, which hides the secrets in it. */
     private void insertBlock(String text) {
-        onceConnected(() -> toPage(Message.of("insert").with("text", text)));
+        onceConnected(() -> toCore(Message.of("quote").with("text", text)));
     }
 
     /** The fork's prompt goes to the composer, which must be there to take it. */

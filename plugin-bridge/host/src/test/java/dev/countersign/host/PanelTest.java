@@ -180,8 +180,8 @@ class PanelTest {
     @Test
     void outputCannotCloseItsBlockAndALongOneKeepsBothEnds() {
         assertEquals("``````\na\n```\nb\n``````\n", Excerpt.ofOutput("\na\r\n```\nb\n\n"));
-        String cut = Excerpt.ofOutput("first" + "x".repeat(1_000_000) + "last").replaceAll("x{2,}", "…");
-        assertEquals("```\nfirst…\n[980009 characters left out]\n…last\n```\n", cut);
+        String cut = Excerpt.ofOutput("first\n" + "x".repeat(1_000_000) + "\nlast");
+        assertEquals("```\nfirst\n[1000001 characters left out]\nlast\n```\n", cut);
     }
 
     @Test
