@@ -54,6 +54,7 @@ const CARDS = [
     findings: [{ category: "config", rule: "config.by-command", message: WORDS }],
     files: [{ path: NAME, before: `${WORDS}\n`, after: `${COMMAND}\n`, remark: "Made executable" }, { path: `${NAME}/${NAME}`, remark: "Not shown" }],
   }),
+  card({ id: "write", kind: "write", input: { command: COMMAND }, files: [{ path: PATH, before: WORDS, after: NAME }, { path: paths[0], remark: WORDS }] }),
   card({ id: "network", kind: "network", input: { host: `${NAME}.example.org`, port: 443, command: COMMAND } }),
   card({
     id: "form",
