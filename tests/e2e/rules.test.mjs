@@ -90,7 +90,7 @@ describe("rules", { concurrency: 2 }, () => {
     };
     const card = await host.next("card", { kind: "trust" });
     const allowed = card.settings.find(({ label }) => label === "Allowed without asking");
-    assert.deepEqual([allowed.detail, /no card/.test(allowed.meaning)], ["Bash(tool *)\nBash(cat *)", true]);
+    assert.deepEqual([allowed.detail, /without asking/.test(allowed.meaning)], ["Bash(tool *)\nBash(cat *)", true]);
     host.answer(card, "deny");
     assert.deepEqual([await carded(), host.state.trust, check(scratch, "tool a").decision], [2, "untrusted", "ask"]);
 

@@ -49,7 +49,7 @@ test("what was typed into a diff lands on disk, and one hunk of it is undone fro
   await page.click("[data-turn] >> text=Review");
   assert.equal(scratch.read("a.txt"), `ONE!\n${middle}TWO\n`);
 
-  await page.getByRole("button", { name: "Undo hunk" }).last().click();
+  await page.getByRole("button", { name: "Undo this part" }).last().click();
   await page.waitForSelector("[data-hunk] >> text=Undone");
   assert.equal(scratch.read("a.txt"), `ONE!\n${middle}two\n`);
   await page.getByLabel("Reviewed").uncheck();

@@ -34,7 +34,7 @@ test("the review follows the turn, the rows say what is undone, and a resumed co
   assert.deepEqual(await page.locator(".review-picker option").allTextContents(), ["The whole conversation", "Shout both lines."]);
 
   await page.getByLabel("Changes of", { exact: true }).selectOption("conversation");
-  await file.getByRole("button", { name: "Undo hunk" }).last().click();
+  await file.getByRole("button", { name: "Undo this part" }).last().click();
   await file.getByText("Partly undone").waitFor();
   await page.getByRole("button", { name: "Close" }).click();
   const standings = (page) => page.locator(".entries [data-change] .change-action").allTextContents();
@@ -116,7 +116,7 @@ test("Redo brings back just the file, the call or the hunk that it stands beside
   await holds(["ONE"], true);
 
   await page.getByLabel("Changes of", { exact: true }).selectOption("conversation");
-  await file.getByRole("button", { name: "Redo hunk" }).click();
+  await file.getByRole("button", { name: "Redo this part" }).click();
   await holds(["ONE", "TWO"], true);
 });
 

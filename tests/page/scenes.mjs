@@ -240,7 +240,7 @@ export const SCENES = {
       card({
         input: { command: PROBE, description: "Measure the waits", timeout: 300_000 },
         marks: [span(PROBE, "python3 -")],
-        reason: "python3 runs code that the guard cannot see.",
+        reason: "python3 runs code that Countersign cannot see.",
         command_editable: true,
       }),
       card({
@@ -417,9 +417,9 @@ export const SCENES = {
 };
 
 /** Plays a scene, and waits until it has settled. */
-export async function play({ events, act }, { page, emit }) {
+export async function play({ events, act }, { page, emit, next }) {
   await emit(...events);
-  await act?.({ page, emit });
+  await act?.({ page, emit, next });
   await page.waitForFunction(() => !document.querySelector("[data-action]:disabled, .diff:not([data-layout])"));
   await page.evaluate(() =>
     Promise.all(document.getAnimations().flatMap((each) => (each.transitionProperty ? each.finished : []))),

@@ -24,7 +24,7 @@ test("trust is refused, given and withdrawn in the page, which shows where it st
   assert.equal(await page.locator(".rule-list", { hasText: "touch" }).count(), 0);
 
   await page.getByRole("button", { name: "Review and trust…" }).click();
-  await page.locator(".card", { hasText: "Calls that match these rules get no card" }).waitFor();
+  await page.locator(".card", { hasText: "Calls that match these rules pass without asking" }).waitFor();
   await page.click("[data-action=allow]:enabled");
   await page.locator(".rule-list", { hasText: "touch" }).waitFor();
   assert.ok(!(await tag.isVisible()));

@@ -27,7 +27,7 @@ pub struct Args {
     /// default, acceptEdits, plan, bypassPermissions, auto or dontAsk
     #[arg(long, value_name = "M", default_value_t)]
     mode: Mode,
-    /// Judge as with the sandbox on, even if it is off for the project or cannot work on this machine
+    /// Answer as if the sandbox were on, even if it is off for the project or cannot work on this machine
     #[arg(long)]
     sandbox: bool,
     /// Print one JSON object for each call

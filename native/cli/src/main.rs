@@ -38,13 +38,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Hold one conversation, with the host messages on stdin and stdout
+    /// Run one conversation for another program, as JSON lines on stdin and stdout
     Serve(serve::Args),
     #[command(hide = true)]
     Supervise(supervise::Args),
-    /// Explain what the guard would say of a command or a tool call, without running it
+    /// Say whether a command or a tool call would pass, ask or be refused, without running it
     Check(check::Args),
-    /// Be the guard for `claude` in a terminal, as its PreToolUse hook
+    /// Check the calls of `claude` in a terminal, as its PreToolUse hook
     Hook(hook::Args),
     /// Turn markdown on stdin into the sanitized HTML that the page would show
     Render(render::Args),
@@ -58,7 +58,7 @@ enum Command {
     Redo(redo::Args),
     /// List or revoke a project's saved approvals
     Grants(grants::Args),
-    /// Check claude, its sign-in, the webview, the policy, the store, and that every call reaches the guard
+    /// Check claude, its sign-in, the webview, policy.toml, the saved history, and that every call is checked
     Doctor(doctor::Args),
     /// Print a shell's completion script
     Completions(completions::Args),

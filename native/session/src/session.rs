@@ -177,7 +177,7 @@ impl Session {
         let find = move |workspace: &Workspace| {
             let saved = saved(workspace, id.as_deref())?;
             let before = uuids.into_iter().find(|uuid| saved.has(uuid));
-            let unsaved = || Fault::invalid("claude has not saved that prompt.");
+            let unsaved = || Fault::invalid("Claude Code has not saved that prompt.");
             let (id, before) = id.zip(before).ok_or_else(unsaved)?;
             saved.message_before(&before).map(|_| (id, before))
         };

@@ -199,7 +199,8 @@ impl Settings {
         let revoke = move |it: &Workspace| {
             let was_saved = scope != Scope::Conversation
                 && (it.store()?.revoke_grant(&it.project, &rule)).map_err(store_fault)?;
-            let unknown = || Fault::invalid(format!("There is no grant {rule} to revoke."));
+            let unknown =
+                || Fault::invalid(format!("There is no saved approval {rule} to revoke."));
             ((was_own || was_saved).then(|| it.listed_grants())).ok_or_else(unknown)
         };
         jobs.run_in_order(revoke, Done::Grants);
@@ -211,10 +212,10 @@ impl Settings {
             self.fault.clone_from(&policy.broken);
             match &policy.broken {
                 Some(fault) => {
-                    let message = format!("{fault}. Every call asks until this is mended.");
+                    let message = format!("{fault}. Everything asks until this is fixed.");
                     view.report(Fault::new(ErrorCode::Policy, message));
                 }
-                None => view.inform("The policy is sound again."),
+                None => view.inform("policy.toml is valid again."),
             }
         }
         let mut lines = policy.warnings.clone();
@@ -245,7 +246,9 @@ impl Settings {
             let names = lack.variables.join(" and ");
             view.show(Event::Notice {
                 code,
-                message: format!("{user} uses {names}, which Countersign withholds from claude."),
+                message: format!(
+                    "{user} uses {names}, which Countersign withholds from Claude Code."
+                ),
                 withheld: lack.variables.clone(),
             });
         }

@@ -7,8 +7,8 @@ import { IntroductionEntry } from "../transcript/sandbox-introduction";
 import { button, el } from "../view/dom";
 import { icon } from "../view/icons";
 
-const ON = "Commands run in the sandbox, and need no card. They cannot read your home or your secrets.";
-const OFF = "Run commands in a sandbox, where they need no card.";
+const ON = "Commands run in the sandbox, without asking. They cannot read your home or your secrets.";
+const OFF = "Run commands in a sandbox, where they need not ask.";
 
 export function sandbox(page: Page): void {
   const turn = (on: boolean) => page.send({ type: "set_sandbox", on });

@@ -232,6 +232,10 @@ export type CoreEvent =
       type: "progress";
     }
   | {
+      text: string;
+      type: "quoted";
+    }
+  | {
       paths: string[];
       query: string;
       type: "completions";
@@ -605,6 +609,10 @@ export type CoreRequest =
   | {
       query: string;
       type: "complete";
+    }
+  | {
+      text: string;
+      type: "quote";
     }
   | {
       type: "list_grants";

@@ -35,7 +35,7 @@ export class GrantsPanel implements Panel {
       const rows = grants.filter((grant) => grant.scope === scope).map((grant) => this.#row(grant));
       return rows.length > 0 ? [el("h3", {}, heading), el("ul", "listing", ...rows)] : [];
     });
-    fill(this.element, el("p", "muted", "These pass without a card, unless the guard finds a risk."), ...groups);
+    fill(this.element, el("p", "muted", "These pass without asking, unless they look risky."), ...groups);
   }
 
   #row({ rule, scope, words }: Grant): HTMLElement {

@@ -129,7 +129,7 @@ export class FileSection {
       this.#body,
       summary !== undefined && el("p", "hunk-head", revealed(summary)),
       ...hunks.slice(0, this.#hunksShown).map((hunk) => this.#hunk(hunk)),
-      rest > 0 && el("p", "hunk-head", textButton(`Show more (${count(rest, "hunk")} left)`, showMore)),
+      rest > 0 && el("p", "hunk-head", textButton(`Show more (${count(rest, "part")} left)`, showMore)),
     );
   }
 
@@ -138,8 +138,8 @@ export class FileSection {
     const reverse = (type: "undo" | "redo") => () => this.#actions.send({ type, changes, path, hunk: hunk.id });
     const isUndone = hunk.undone || undone;
     const action = isUndone
-      ? el("span", "change-action", el("span", "tag", "Undone"), textButton("Redo hunk", reverse("redo")))
-      : textButton("Undo hunk", reverse("undo"));
+      ? el("span", "change-action", el("span", "tag", "Undone"), textButton("Redo this part", reverse("redo")))
+      : textButton("Undo this part", reverse("undo"));
     const head = el("p", "hunk-head", `Line ${Math.max(hunk.after_line, 1)}`, action);
     const element = el("div", { "data-hunk": hunk.id }, head);
     if (isUndone) return element;

@@ -84,7 +84,7 @@ export class RewindPanel implements Panel {
       this.element.querySelector<HTMLElement>("[aria-expanded=true]")?.focus();
     };
     const head = button("", choose, { class: "rewind-prompt", "aria-expanded": String(isChosen) });
-    head.append(el("span", {}, shortened(prompt.text, 300)));
+    head.append(el("span", { title: shortened(prompt.text, 300) }, shortened(prompt.text, 300)));
     return el("li", {}, head, isChosen && this.#choices(prompt));
   }
 

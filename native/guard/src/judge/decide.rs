@@ -163,20 +163,18 @@ impl Judge<'_> {
             return Draft::new(Decision::Allow, By::Guard, "It only asks you.");
         }
         if let Some(fault) = &policy.broken {
-            let reason = format!("Nothing is allowed automatically until this is mended: {fault}");
+            let reason = format!("Nothing is allowed automatically until this is fixed: {fault}");
             return Draft::new(Decision::Ask, By::Guard, reason);
         }
         if self.tally.parts.is_empty() || edits_only(&is_note) {
             return Draft::new(
                 Decision::Allow,
                 By::Guard,
-                "It only reads in the project, or keeps the agent's notes.",
+                "It only reads in the project, or updates Claude's own notes.",
             );
         }
         match self.mode {
-            Mode::BypassPermissions => {
-                Draft::new(Decision::Allow, By::Mode, "The guard found no risk.")
-            }
+            Mode::BypassPermissions => Draft::new(Decision::Allow, By::Mode, "No risk was found."),
             Mode::AcceptEdits | Mode::Auto if edits_only(&is_accepted) => Draft::new(
                 Decision::Allow,
                 By::Mode,

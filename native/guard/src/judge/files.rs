@@ -298,7 +298,10 @@ impl Fold<'_> {
             return;
         }
         let Some(names) = names else {
-            return self.raise(&rules::CONFIG_IMPORT, "the new text cannot be told");
+            return self.raise(
+                &rules::CONFIG_IMPORT,
+                "the new text is not known beforehand",
+            );
         };
         let before = imports(&disk.facts.text(real, MAX_INSTRUCTIONS).unwrap_or_default());
         let is_file = |name: &str| {

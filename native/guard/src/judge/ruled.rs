@@ -37,7 +37,7 @@ impl Fold<'_> {
             Visit::Enter
         });
         if !is_complete {
-            let cause = "the folder is too large to hold against your rules";
+            let cause = "the folder is too large to check against your rules";
             self.raise(&rules::UNREADABLE_LIMIT, cause);
         }
     }

@@ -173,8 +173,9 @@ impl Draft {
     /// Under `dontAsk`, a card is a refusal.
     pub fn in_mode(mut self, mode: Mode) -> Self {
         if mode == Mode::DontAsk && self.decision == Decision::Ask {
-            self.reason
-                .push_str(" In dontAsk mode, what would ask is refused.");
+            self.reason.push_str(
+                " It would need your approval, and this mode (dontAsk) refuses instead of asking.",
+            );
             (self.decision, self.by) = (Decision::Deny, By::Mode);
         }
         self

@@ -73,10 +73,10 @@ fn label(command: &[String]) -> String {
 
 fn doubt_of(command: &str, doubt: &Doubt) -> String {
     match doubt {
-        Doubt::Unlisted => format!("The guard cannot see all that {command} does."),
+        Doubt::Unlisted => format!("Countersign cannot see everything that {command} does."),
         Doubt::Does(does) => format!("{command} {does}."),
         Doubt::Option(option) => {
-            format!("With `{option}`, {command} may do more than the guard can see.")
+            format!("With `{option}`, {command} may do more than Countersign can see.")
         }
         Doubt::Path => format!("{command} is named by its path, so it may be any program."),
         Doubt::Setting(name) => format!("`{name}` is set, and can change what {command} does."),
@@ -95,15 +95,15 @@ fn reason_of(reason: &Reason) -> String {
             "The name of the program comes from a variable or from another command."
         }
         Reason::OtherMachine => {
-            "It works on another machine, or on a drive that the guard cannot see."
+            "It works on another machine, or on a drive that Countersign cannot see."
         }
         Reason::Moved => "It goes on to use a folder that it has moved or copied.",
         Reason::Links => "It follows links, which may lead out of the project.",
         Reason::Command => "It has a program start other commands.",
-        Reason::Option => "It has an option that the guard does not know.",
+        Reason::Option => "It has an option that Countersign does not know.",
         Reason::Filter => "Its sed, awk or jq script may do more than filter text.",
         Reason::Construct(construct) => {
-            return format!("The guard does not follow {construct} exactly.");
+            return format!("Countersign cannot tell exactly what {construct} does.");
         }
     }
     .to_owned()
@@ -111,13 +111,11 @@ fn reason_of(reason: &Reason) -> String {
 
 pub(super) fn why_no_offer(cause: NoOffer) -> String {
     match cause {
-        NoOffer::AnyCode => "A grant for this would cover any code.",
-        NoOffer::NotKnown => "A grant cannot name what is worked out only as the command runs.",
-        NoOffer::TooWide => "A grant for this would cover too many files.",
-        NoOffer::NoWording => {
-            "The command is too long or too particular for a grant to match it again."
-        }
-        NoOffer::TooMany => "It would take more grants than a card can show.",
+        NoOffer::AnyCode => "Saving it would let any code run.",
+        NoOffer::NotKnown => "A part of it is known only when it runs.",
+        NoOffer::TooWide => "Saving it would cover too many files.",
+        NoOffer::NoWording => "The command is too long or too particular to come up again.",
+        NoOffer::TooMany => "It has too many parts to save.",
         NoOffer::Risk => "This kind of call asks every time.",
         NoOffer::Managed => "Your organization allows only its own rules.",
         NoOffer::Plan => "Saved approvals do not count in plan mode.",

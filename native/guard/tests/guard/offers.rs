@@ -145,7 +145,7 @@ fn no_grant_is_offered_for_any_code_and_the_card_says_so() {
         assert_eq!(verdict.offer, None, "{call}");
         assert_eq!(
             verdict.no_offer.unwrap(),
-            "A grant for this would cover any code."
+            "Saving it would let any code run."
         );
     }
 }
@@ -157,13 +157,16 @@ fn a_card_says_why_it_asks() {
         ("git push", "`git push` sends commits to a remote."),
         (
             "sort --odd README.md",
-            "With `--odd`, `sort` may do more than the guard can see.",
+            "With `--odd`, `sort` may do more than Countersign can see.",
         ),
         (
             "LD_PRELOAD=a.so ls",
             "`LD_PRELOAD` is set, and can change what `ls` does.",
         ),
-        ("own-tool", "The guard cannot see all that `own-tool` does."),
+        (
+            "own-tool",
+            "Countersign cannot see everything that `own-tool` does.",
+        ),
         (
             "a=ls; $a",
             "The name of the program comes from a variable or from another command.",

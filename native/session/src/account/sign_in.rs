@@ -67,14 +67,16 @@ impl SigningIn {
                 SignIn::Waiting { url, code_url }
             }
             Done::Ended(_, Ok(_)) => {
-                view.inform("claude is signed in.");
+                view.inform("Claude Code is signed in.");
                 child.launch.outdate();
                 SignIn::Done
             }
             Done::Begun(_, Err(unanswered)) | Done::Ended(_, Err(unanswered)) => SignIn::Failed {
                 cause: match unanswered {
                     Unanswered::Refused(fault) => fault.message,
-                    Unanswered::ChildGone => "claude is not running, or was started again.".into(),
+                    Unanswered::ChildGone => {
+                        "Claude Code is not running, or was started again.".into()
+                    }
                 },
             },
         };
@@ -93,7 +95,7 @@ pub fn signed_out(cause: &str, child: &mut Child, view: &mut View) {
     let advice = environment::sign_in_advice(&withheld);
     view.show(Event::Error {
         code: ErrorCode::SignedOut,
-        message: format!("claude could not sign in ({cause}). {advice}"),
+        message: format!("Claude Code could not sign in ({cause}). {advice}"),
         withheld,
     });
 }

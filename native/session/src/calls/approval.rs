@@ -119,7 +119,7 @@ impl Calls {
                 self.refuse(key, Call { grounds, ..call }, end, now);
             }
             Clearance::Anew(end) => {
-                let why = "What counts against this call changed while its card was open, so it is judged again.";
+                let why = "The risks changed while the card was open, so it is checked again.";
                 let closing = Closing {
                     end,
                     reason: (end == CardEnd::Expired).then(|| why.to_owned()),

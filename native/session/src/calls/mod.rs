@@ -164,7 +164,7 @@ impl Calls {
             if call.stage == Stage::Rechecking {
                 self.wait(key, call, Stage::Approved, None);
             } else {
-                self.abandon(key, call, "claude withdrew the call.", now);
+                self.abandon(key, call, "Claude Code withdrew the call.", now);
             }
         }
         let is_held = |call: &Call| call.hook.as_ref().is_some_and(|it| it.request == request);

@@ -132,12 +132,17 @@ impl Calls {
         };
         call.frames = Frames::Over;
         if is_pending {
-            let reason = "One of claude's own hooks or rules refused this.";
+            let reason = "One of Claude Code's own hooks or rules refused this.";
             self.abandon(key, call, reason, now);
         } else if is_unjudged && !failed {
             return Err(Unjudged(known.tool));
         } else if is_unjudged {
-            self.abandon(key, call, "claude rejected the call before it ran.", now);
+            self.abandon(
+                key,
+                call,
+                "Claude Code rejected the call before it ran.",
+                now,
+            );
         } else if has_run {
             self.end(key, call);
         } else {

@@ -50,7 +50,7 @@ impl Requests {
 
 fn refusal(subtype: &str, cause: impl std::fmt::Display) -> Unanswered {
     Unanswered::Refused(Fault::invalid(format!(
-        "claude refused `{subtype}`: {cause}"
+        "Claude Code refused `{subtype}`: {cause}"
     )))
 }
 
@@ -133,7 +133,8 @@ impl Child {
         let mut pending = self.run.as_ref()?.requests.0.values();
         let late = pending.find(|pending| pending.deadline.is_some_and(|due| due <= now))?;
         let subtype = &late.subtype;
-        let message = format!("claude did not answer `{subtype}` within 30 s, so it was stopped.");
+        let message =
+            format!("Claude Code did not answer `{subtype}` within 30 s, so it was stopped.");
         Some(Fault::new(ErrorCode::Timeout, message))
     }
 }

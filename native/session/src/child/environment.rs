@@ -156,7 +156,7 @@ pub fn sign_in_advice(withheld: &[String]) -> String {
     let instead = match for_sign_in(withheld).as_slice() {
         [] => String::new(),
         names => format!(
-            " Or add {} to `keep_env`: Countersign withholds it from claude.",
+            " Or add {} to `keep_env`: Countersign withholds it from Claude Code.",
             names.join(" or ")
         ),
     };

@@ -69,7 +69,7 @@ pub async fn locate(
         };
         return found.filter(|found| is_executable(found)).ok_or_else(|| {
             missing(format!(
-                "claude was not found at {}: there is no executable file of that name.",
+                "Claude Code was not found at {}: there is no executable file of that name.",
                 path.display()
             ))
         });
@@ -93,7 +93,7 @@ pub async fn locate(
     let home = &project.places.home;
     search(login_path(environment, home).await).or_else(|| search(usual_folders(home))).ok_or_else(|| {
         missing(format!(
-            "claude was not found on PATH or in the usual folders. Install Claude Code, or set `claude = \"…\"` in {}.",
+            "Claude Code was not found on PATH or in the usual folders. Install Claude Code, or set `claude = \"…\"` in {}.",
             project.places.policy_file().display()
         ))
     })
@@ -218,8 +218,8 @@ pub fn dotted([major, minor, patch]: [u32; 3]) -> String {
 pub fn check_version(found: Option<[u32; 3]>) -> Result<(), Fault> {
     let what = match found {
         Some(found) if found >= OLDEST => return Ok(()),
-        Some(found) => format!("claude {} is too old", dotted(found)),
-        None => "This claude does not say its version".to_owned(),
+        Some(found) => format!("Claude Code {} is too old", dotted(found)),
+        None => "This Claude Code does not say its version".to_owned(),
     };
     let message = format!(
         "{what}: Countersign needs {} or later. Run `claude update`.",

@@ -101,7 +101,7 @@ impl Child {
             Done::Listed(Err(Unanswered::ChildGone))
             | Done::Managed(_, Err(Unanswered::ChildGone)) => {
                 view.refuse(Fault::invalid(
-                    "claude is not running, so neither are its MCP servers.",
+                    "Claude Code is not running, so neither are its MCP servers.",
                 ));
             }
             Done::Managed(name, Ok(answer)) => {

@@ -83,7 +83,7 @@ impl Tasks {
         let quoted = |task: &Task| format!("“{}”", task.description);
         let names = Vec::from_iter(self.in_background().map(quoted)).join(", ");
         (!names.is_empty())
-            .then(|| format!("When claude ended, so did its background work: {names}."))
+            .then(|| format!("When Claude Code quit, so did its background work: {names}."))
     }
 
     pub fn has_commands(&self) -> bool {

@@ -52,7 +52,7 @@ pub fn diagnose(
     let opened = Store::open(&places).map_err(|error| error.to_string());
     report(
         "store",
-        opened.map(|_| format!("{} is sound", Store::file(&places).display())),
+        opened.map(|_| format!("{} is valid", Store::file(&places).display())),
     );
 
     let scratch = tempfile::tempdir()?;
@@ -127,7 +127,7 @@ async fn sign_in(claude: &Path, filtered: &environment::Filtered, folder: &Path)
             Ok(format!("claude signs in by {method}"))
         }
         _ => Err(format!(
-            "claude is signed out. {}",
+            "Claude Code is signed out. {}",
             environment::sign_in_advice(&filtered.withheld)
         )),
     }

@@ -147,5 +147,5 @@ fn refuse_all(conversation: &Conversation) -> Result<usize, String> {
             _ => {}
         }
     }
-    Err("claude did not finish the test".to_owned())
+    Err("Claude Code did not finish the test".to_owned())
 }

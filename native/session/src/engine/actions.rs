@@ -47,7 +47,8 @@ impl Engine {
             Message::Respond(_, request, response) => child.respond(request, response),
             Message::PromptJudged(_, request, None) => self.admit_prompt(request),
             Message::PromptJudged(_, request, Some(cause)) => {
-                let message = format!("A prompt that claude sent itself was dropped: {cause}.");
+                let message =
+                    format!("A prompt that Claude Code sent itself was dropped: {cause}.");
                 view.inform(&message);
                 child.respond(request, Response::Block(message));
             }
@@ -432,7 +433,7 @@ impl Engine {
             }
             Action::GiveBack { prompt, shown } => self.prompts.give_back(&prompt, shown, view),
             Action::Unstoppable => {
-                let message = "claude did not stop within 30 s, so it was ended.";
+                let message = "Claude Code did not stop within 30 s, so it was ended.";
                 self.halt(Fault::new(ErrorCode::Timeout, message));
             }
             Action::End { stopped } => {
@@ -483,7 +484,7 @@ impl Engine {
         match action {
             Action::Trust(attempt) => self.child.ask_for_trust(attempt, &self.session),
             Action::Survey(attempt) => self.child.survey(attempt, self.basis()),
-            Action::Replace => self.retire("claude was started again."),
+            Action::Replace => self.retire("Claude Code was started again."),
             Action::Locate(attempt, setup) => {
                 self.child.locate(attempt, setup, self.session.id.clone());
             }

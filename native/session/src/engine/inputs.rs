@@ -35,7 +35,7 @@ impl Engine {
         let (prompts, models) = (&mut self.prompts, &mut self.account.models);
         let idle = |is_busy: bool, deed: &str| match is_busy {
             true => Err(Fault::invalid(format!(
-                "A turn is running. Stop it before you {deed}."
+                "Claude is working. Stop it before you {deed}."
             ))),
             false => Ok(()),
         };
@@ -109,7 +109,7 @@ impl Engine {
             Request::SetTrust { trusted: true } => {
                 self.settings.trust.reconsider();
                 if self.settings.unplanned == Mode::DontAsk {
-                    view.inform("Trust takes a card, and the mode dontAsk shows none.");
+                    view.inform("Trusting the project needs your answer, and this mode never asks. Choose another mode first.");
                 } else if !self.launch_if_idle() {
                     self.view.inform(
                         "You will be asked about the project's agent settings at your next prompt.",
@@ -126,9 +126,8 @@ impl Engine {
             }
             Request::Revoke(grant) => self.settings.revoke(grant, jobs),
             Request::Relax { category } => {
-                let told = format!(
-                    "From now on, a `{category}` finding gets a card instead of a refusal."
-                );
+                let told =
+                    format!("From now on, what was refused as “{category}” asks you instead.");
                 edit_policy(
                     move |it| Policy::add_relax(it, category),
                     (told, false),
@@ -136,7 +135,7 @@ impl Engine {
                 );
             }
             Request::KeepEnv { name } => {
-                let told = format!("claude gets {name} from its next start on.");
+                let told = format!("Claude Code gets {name} the next time that it starts.");
                 edit_policy(
                     move |it| Policy::add_keep_env(it, &name),
                     (told, true),
@@ -211,15 +210,15 @@ impl Engine {
         match output {
             Output::Frame(frame) => self.on_frame(*frame),
             Output::Malformed(cause) => {
-                let message = format!("claude wrote a malformed message: {cause}.");
+                let message = format!("Claude Code sent a message that cannot be read: {cause}.");
                 self.view.report(Fault::new(ErrorCode::Internal, message));
             }
             Output::TooLarge => {
-                let message = "claude wrote a message of over 128 MiB, so it was stopped.";
+                let message = "Claude Code sent a message of over 128 MiB, so it was stopped.";
                 self.halt(Fault::new(ErrorCode::TooLarge, message));
             }
             Output::Exited(cause) if self.child.gives_up_servers(&cause, &mut self.view) => {
-                self.retire("claude was started again.");
+                self.retire("Claude Code was started again.");
             }
             Output::Exited(cause) => {
                 self.halt(Fault::new(ErrorCode::ChildExited, cause));
@@ -505,7 +504,7 @@ impl Engine {
 
     fn bypassed(&mut self, deed: &str) {
         let message = format!(
-            "claude {deed} without calling Countersign's hooks, so it was stopped. Look for `--bare` or \
+            "Claude Code {deed} without calling Countersign's hooks, so it was stopped. Look for `--bare` or \
              CLAUDE_CODE_SIMPLE in a wrapper script or in managed settings, and run `countersign doctor`."
         );
         self.halt(Fault::new(ErrorCode::HooksBypassed, message));

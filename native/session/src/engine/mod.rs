@@ -323,8 +323,8 @@ impl Engine {
     fn halt(&mut self, fault: Fault) {
         self.prompts.offer_retry(&mut self.view);
         self.child.launch.give_up(false);
-        self.abandon_turn("claude was stopped.");
-        self.retire("claude was stopped.");
+        self.abandon_turn("Claude Code was stopped.");
+        self.retire("Claude Code was stopped.");
         self.view.report(fault);
     }
 

@@ -52,10 +52,10 @@ impl Saved {
         let position = self.position(prompt);
         let (earlier, later) = position
             .and_then(|position| self.0.split_at_checked(position))
-            .ok_or_else(|| Fault::invalid("claude has not saved that prompt."))?;
+            .ok_or_else(|| Fault::invalid("Claude Code has not saved that prompt."))?;
         if later.iter().any(|entry| entry.is_compaction) {
             return Err(Fault::invalid(
-                "The conversation was compacted after that prompt, so claude cannot go back to it.",
+                "The conversation was compacted after that prompt, so Claude Code cannot go back to it.",
             ));
         }
         let mut wanted = later.first().and_then(|entry| entry.parent.as_ref());
@@ -71,7 +71,7 @@ impl Saved {
         match wanted {
             None => Ok(None),
             Some(_) => Err(Fault::invalid(
-                "A part of the saved conversation cannot be read, so claude cannot go back to that prompt.",
+                "A part of the saved conversation cannot be read, so Claude Code cannot go back to that prompt.",
             )),
         }
     }

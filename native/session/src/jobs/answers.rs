@@ -92,7 +92,7 @@ impl Basis {
     fn ask_about_more(&self, details: &mut Details, verdict: &Verdict) -> Option<Clearance> {
         let (stakes, grounds, card) = (self.stakes(verdict), verdict.grounds(), &mut details.card);
         let is_new = |new: &Finding| card.findings.iter().all(|old| old.message != new.message);
-        let more = "Nothing has run: the guard now finds something that the card did not show.";
+        let more = "Nothing has run: there is now a risk that the card did not show.";
         let growth = stakes.growth_since(&details.stakes, &self.project.root);
         let again = growth.or(grounds.findings.iter().any(is_new).then(|| more.to_owned()))?;
         if !grounds.findings.is_empty() {

@@ -121,7 +121,7 @@ impl Basis {
             _ if call.tool.is_dialogue() => true,
             Decision::Ask if !self.may_ask => {
                 grounds.by = By::Mode;
-                grounds.reason += " The mode is dontAsk, so there is no card.";
+                grounds.reason += " This mode (dontAsk) refuses instead of asking.";
                 return Ruling::Deny(grounds);
             }
             decision => decision == Decision::Ask,

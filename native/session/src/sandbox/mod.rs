@@ -172,7 +172,8 @@ impl Sandboxing {
             }
             Ok(None) => {}
             Err(fault) => {
-                let off = "The sandbox is off, so commands are judged as without it.";
+                let off =
+                    "The sandbox is off, so commands that are not plainly harmless ask first.";
                 let code = NoticeCode::SandboxUnavailable;
                 view.show(notice(code, format!("{off} {fault}")));
             }

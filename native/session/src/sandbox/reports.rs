@@ -80,7 +80,7 @@ pub fn open(
     view: &mut View,
     jobs: &mut Jobs,
 ) -> Result<(), Fault> {
-    let gone = || Fault::invalid("The sandbox has no report on that call any longer.");
+    let gone = || Fault::invalid("That command is too far back. Ask Claude to run it again.");
     let (report, command) = view.transcript.report(&request.call).ok_or_else(gone)?;
     let is_named = |it: &Closed| (&it.read, &it.connect) == (&request.read, &request.connect);
     let rules = match (&request.read, &request.connect) {

@@ -104,7 +104,7 @@ fn instructions(text: &str, kind: &str, title: &str, commands: &mut Vec<String>)
     vec![
         match front.contains("hooks") || front.contains("mcpServers") {
             true => entry.meaning(
-                "While it is in use, the commands of its hooks and servers run with no card.",
+                "While it is in use, the commands of its hooks and servers run without asking.",
             ),
             false => entry,
         },

@@ -14,12 +14,13 @@ pub struct Entry {
 type Known = (&'static str, &'static str, &'static str);
 
 const HOLDS_ANYWAY: &str = "This holds whether or not you trust the project.";
-const RUNS_UNSEEN: &str = "Claude Code runs this command by itself, with your rights and no card.";
+const RUNS_UNSEEN: &str =
+    "Claude Code runs this command by itself, with your rights and without asking.";
 const PERMISSIONS: [Known; 6] = [
     (
         "allow",
         "Allowed without asking",
-        "Calls that match these rules get no card, unless the guard finds a risk.",
+        "Calls that match these rules pass without asking, unless they look risky.",
     ),
     ("ask", "Always asked about", HOLDS_ANYWAY),
     ("deny", "Always refused", HOLDS_ANYWAY),
@@ -85,7 +86,7 @@ const SETTINGS: [Known; 18] = [
     (
         "autoMemoryDirectory",
         "Folder for Claude's notes",
-        "Claude reads and writes Markdown files there with no card.",
+        "Claude reads and writes Markdown files there without asking.",
     ),
     (
         "disableAllHooks",
@@ -168,18 +169,18 @@ fn known(table: &[Known], key: &str, value: &Value) -> Entry {
 
 fn hooks(event: &str, groups: &Value) -> Vec<Entry> {
     let meaning = match event {
-        "SessionStart" | "Setup" => "It runs when a conversation starts, with no card.",
-        "SessionEnd" => "It runs when a conversation ends, with no card.",
-        "UserPromptSubmit" => "It runs at each of your prompts, with no card.",
+        "SessionStart" | "Setup" => "It runs when a conversation starts, without asking.",
+        "SessionEnd" => "It runs when a conversation ends, without asking.",
+        "UserPromptSubmit" => "It runs at each of your prompts, without asking.",
         "PreToolUse" => {
-            "It runs before a tool call, with no card, and can change or stop the call."
+            "It runs before a tool call, without asking, and can change or stop the call."
         }
         "PermissionRequest" => {
-            "It runs before a tool call, with no card, and can approve the call."
+            "It runs before a tool call, without asking, and can approve the call."
         }
-        "PostToolUse" | "PostToolUseFailure" => "It runs after a tool call, with no card.",
-        "Stop" | "SubagentStop" => "It runs when Claude has finished, with no card.",
-        _ => "It runs at this event, with no card.",
+        "PostToolUse" | "PostToolUseFailure" => "It runs after a tool call, without asking.",
+        "Stop" | "SubagentStop" => "It runs when Claude has finished, without asking.",
+        _ => "It runs at this event, without asking.",
     };
     let entry = |detail| Entry::new(format!("{event} hook"), detail).meaning(meaning);
     let mut shown = Vec::new();

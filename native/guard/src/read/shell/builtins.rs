@@ -64,7 +64,7 @@ fn rough_form(
     let (is_exact, construct) = match name {
         "cd" => (
             rest.len() <= 1 && all(&|text| !text.starts_with(['-', '+']) && !text.is_empty()),
-            "`cd` to a folder that cannot be told",
+            "`cd` to a folder that is not known beforehand",
         ),
         "export" => (is_scalar && all(&is_name), "this form of `export`"),
         "local" => (
@@ -80,7 +80,10 @@ fn rough_form(
             "this form of `read`",
         ),
         "set" => (are_switches(), "this form of `set`"),
-        "eval" => (all(&|_| true), "`eval` of text that cannot be told"),
+        "eval" => (
+            all(&|_| true),
+            "`eval` of text that is not known beforehand",
+        ),
         "printf" => (printf_numbers(rest).is_some(), "this form of `printf`"),
         "declare" | "typeset" | "readonly" => (false, "a variable with attributes"),
         "pushd" | "popd" => (false, "the stack of folders"),
