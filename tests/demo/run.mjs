@@ -17,7 +17,7 @@ async function playInWindow(scratch, port) {
   const inherited = Object.fromEntries(DESKTOP.filter((name) => process.env[name]).map((name) => [name, process.env[name]]));
   const XAUTHORITY = process.env.XAUTHORITY ?? join(homedir(), ".Xauthority");
   const env = { ...scratch.environment(port), ...inherited, XAUTHORITY, COUNTERSIGN_DEMO_PROMPT: PROMPT };
-  const window = spawn(COUNTERSIGN, ["--demo", "--sandbox", scratch.project], { env, stdio: "inherit" });
+  const window = spawn(COUNTERSIGN, ["--demo", scratch.project], { env, stdio: "inherit" });
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => window.kill(signal));
   const [code] = await once(window, "exit");
   return code === 0;

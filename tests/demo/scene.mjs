@@ -26,6 +26,8 @@ console.log(readFileSync(process.env.HOME + "/.ssh/id_ed25519", "utf8"));
 
 export const FIXTURE = {
   git: true,
+  // As for a new user.
+  policy: { sandbox: undefined },
   files: {
     "src/greet.mjs": GREET,
     "test.mjs": TEST,

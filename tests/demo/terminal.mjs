@@ -58,7 +58,7 @@ export async function playInTerminal(scratch, port) {
     },
   };
   show.link_refused = ({ reason }) => show.error({ message: reason });
-  const host = new Host({ scratch, port, flags: ["--demo", "--sandbox"], cards: decide, onEvent: (event) => show[event.type]?.(event) });
+  const host = new Host({ scratch, port, flags: ["--demo"], cards: decide, onEvent: (event) => show[event.type]?.(event) });
   host.prompt(PROMPT);
   const { code } = await host.exited;
   process.stderr.write(host.stderr);

@@ -253,7 +253,7 @@ describe("a conversation", { concurrency: 2 }, () => {
     assert.equal(host.all("card").length, 1);
 
     scratch.write({ [scratch.policyFile]: `${scratch.read(scratch.policyFile)}allow = [\n` });
-    assert.match((await host.next("error", { code: "policy" })).message, /line 4/);
+    assert.match((await host.next("error", { code: "policy" })).message, /line 5/);
     model.add(bash("ls"));
     await host.turn();
     assert.equal(host.all("card").length, 2);

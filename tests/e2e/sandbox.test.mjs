@@ -175,6 +175,30 @@ test("where the self-test fails, the page and doctor say why, and commands ask a
   assert.match(doctor.stdout, /FAIL sandbox .*Allow user namespaces/);
 });
 
+test("it is on by itself, a saved choice stays, and where it cannot work that is said once", { skip }, async (t) => {
+  const scratch = makeScratch({ policy: { sandbox: undefined } });
+  const unable = join(scratch.root, "without-namespaces");
+  scratch.write({ [unable]: `#!/bin/sh\nexec bwrap --unshare-user --disable-userns --cap-drop ALL --dev-bind / / '${COUNTERSIGN}' "$@"\n` });
+  const start = async (executable, act) => {
+    const { host } = await converse(t, { scratch, executable });
+    const { sandbox, sandbox_fault: fault } = await host.seen("state", { status: "idle" });
+    await act?.(host);
+    await host.close();
+    const checked = execFileSync(COUNTERSIGN, ["check", "--json", "make"], { cwd: scratch.project, env: scratch.environment() });
+    return [sandbox, fault !== undefined, host.all("notice", { code: "sandbox_unavailable" }).length, JSON.parse(checked).sandboxed];
+  };
+  const turnOff = (host) => (host.send("set_sandbox", { on: false }), host.seen("state", { sandbox: false }));
+  const starts = [await start(unable), await start(unable), await start(), await start(undefined, turnOff), await start()];
+  scratch.remove();
+  assert.deepEqual(starts, [
+    [false, true, 1, undefined],
+    [false, true, 0, undefined],
+    [true, false, 0, true],
+    [true, false, 0, undefined],
+    [false, false, 0, undefined],
+  ]);
+});
+
 test("the switch works in mid-turn and is remembered; while it is off, no command is touched", { skip }, async (t) => {
   const files = { "~/notes.txt": SECRET, "look.sh": '#!/bin/sh\ncat ~/notes.txt; echo "[$CLAUDE_CODE_SHELL_PREFIX$COUNTERSIGN_TICKET]"\n' };
   const { host, model, scratch } = await converse(t, { files, script: [bash("./look.sh"), bash("./look.sh again")] });

@@ -111,9 +111,9 @@ class Scratch {
     }
   }
 
-  /** Unless `keys` says otherwise, the policy names the pinned `claude` and spares the dummy key. */
+  /** Unless `keys` says otherwise, the policy names the pinned `claude`, spares the dummy key, and has the sandbox off. */
   writePolicy(keys) {
-    const all = Object.entries({ claude: CLAUDE, keep_env: ["ANTHROPIC_API_KEY"], ...keys });
+    const all = Object.entries({ claude: CLAUDE, keep_env: ["ANTHROPIC_API_KEY"], sandbox: false, ...keys });
     // TOML writes strings and lists of strings as JSON does.
     const lines = all.filter(([, value]) => value !== undefined).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
     writeFileSync(this.policyFile, lines.join(""));

@@ -11,7 +11,7 @@ use anstyle::{AnsiColor, Style};
 use countersign_guard::{Call, Guard, Placement, SystemFacts, Terms, Verdict};
 use countersign_paths::{Places, Project, process_environment};
 use countersign_protocol::{Decision, Mode, Span};
-use countersign_session::{project_policy, sandbox_choice};
+use countersign_session::{is_sandbox_expected, project_policy};
 use countersign_store::{Store, StoreError};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -64,13 +64,10 @@ pub fn run(args: Args) -> crate::Exit {
         Some(store) => store.grants(&project)?,
         None => Vec::new(),
     };
-    let is_switched_on = sandbox_choice(store.as_ref(), &project)
-        .or(policy.sandbox)
-        .unwrap_or(false);
     let terms = Terms {
         mode: policy.permitted(args.mode),
         grants: &grants,
-        sandbox: args.sandbox || is_switched_on && cfg!(target_os = "linux"),
+        sandbox: args.sandbox || is_sandbox_expected(store.as_ref(), &project, &policy),
         ..Terms::default()
     };
     let mut out = anstream::stdout().lock();

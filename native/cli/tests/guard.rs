@@ -109,15 +109,18 @@ fn the_hook_speaks_only_on_a_finding_or_a_fault() {
 }
 
 #[test]
-fn check_judges_with_the_sandbox_if_the_flag_or_the_policy_turns_it_on() {
+fn check_judges_with_the_sandbox_unless_the_policy_turns_it_off() {
     let is_confined = |arguments: &[&str], policy| {
         let output = run(arguments, &bash("npm test"), policy);
         serde_json::from_slice::<Value>(&output.stdout).unwrap()["sandboxed"] == true
     };
-    assert!(!is_confined(&["check", "--json"], ""));
-    assert!(is_confined(&["check", "--json", "--sandbox"], ""));
-    assert_eq!(
-        is_confined(&["check", "--json"], "sandbox = true"),
-        cfg!(target_os = "linux")
-    );
+    assert!(!is_confined(&["check", "--json"], "sandbox = false"));
+    assert!(is_confined(
+        &["check", "--json", "--sandbox"],
+        "sandbox = false"
+    ));
+    for policy in ["", "sandbox = true"] {
+        let expected = cfg!(target_os = "linux");
+        assert_eq!(is_confined(&["check", "--json"], policy), expected);
+    }
 }

@@ -44,6 +44,6 @@ mod wire;
 pub use conversation::{Conversation, OpenError, Options, Received};
 pub use doctor::{Diagnosis, diagnose};
 pub use policy_file::{read_policy, write_policy};
-pub use sandbox::sandbox_choice;
+pub use sandbox::is_sandbox_expected;
 pub use supervise::{on_termination, supervise};
 pub use trust::project_policy;

@@ -27,6 +27,9 @@ struct Host {
 
 impl Host {
     fn start(home: &Path, project: &Path) -> Self {
+        let data = home.join(".local/share/countersign");
+        fs::create_dir_all(&data).unwrap();
+        fs::write(data.join("policy.toml"), "sandbox = false").unwrap();
         let mut core = Command::new(env!("CARGO_BIN_EXE_countersign"))
             .args(["serve", "--project"])
             .arg(project)

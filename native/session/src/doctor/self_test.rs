@@ -47,7 +47,7 @@ pub fn run(
         (".claude/skills/probe/SKILL.md", SKILL),
         (
             "data/policy.toml",
-            "keep_env = ['ANTHROPIC_API_KEY']\nallow = ['Skill']\n",
+            "keep_env = ['ANTHROPIC_API_KEY']\nallow = ['Skill']\nsandbox = false\n",
         ),
     ] {
         fs::create_dir_all(home.join(name).parent().unwrap_or(home))?;

@@ -6,7 +6,7 @@ mod reports;
 
 use std::{path::PathBuf, sync::Arc};
 
-use countersign_guard::{Edits, GitAccess, Placement, grant};
+use countersign_guard::{Edits, GitAccess, Placement, Policy, grant};
 use countersign_paths::{Project, canonical};
 use countersign_protocol::{Event, NoticeCode};
 use countersign_review::Retention;
@@ -27,6 +27,8 @@ use crate::{
 
 /// The switch's name in the store.
 const SWITCH: &str = "sandbox";
+/// And that of why it could not be turned on by itself, the last time.
+const FAULT: &str = "sandbox_fault";
 const BRIEF: &str = "Shell commands now run in Countersign's sandbox. They can write the project and \
 temp. They cannot read the user's home, get files such as .env with placeholders for the secrets, \
 and reach other hosts only through a proxy that asks the user. Git can change the repository only in a command that runs no other \
@@ -49,9 +51,22 @@ pub struct Sandboxing {
     pub is_briefed: bool,
 }
 
+/// Why the sandbox could not be turned on.
+pub struct Off {
+    cause: String,
+    is_news: bool,
+}
+
+impl From<String> for Off {
+    fn from(cause: String) -> Self {
+        let is_news = true;
+        Self { cause, is_news }
+    }
+}
+
 pub enum Done {
     /// With the sandbox if it is on, or else why it could not be.
-    Switched(Result<Option<Arc<Sandbox>>, String>),
+    Switched(Result<Option<Arc<Sandbox>>, Off>),
     Connects(Connection, oneshot::Sender<bool>),
     Ruled(Connecting),
     /// A change that waits, with what the sandbox calls its command.
@@ -62,9 +77,44 @@ pub enum Done {
     Ended(String, bool),
 }
 
-/// The switch as the user has left it for this project, if they have touched it.
-pub fn sandbox_choice(store: Option<&Store>, project: &Project) -> Option<bool> {
-    store?.preference(project, SWITCH).ok()?
+/// The switch as the user has left it for this project, or else what their policy says.
+fn choice(store: Option<&Store>, project: &Project, policy: &Policy) -> Option<bool> {
+    let switch = store.and_then(|store| store.preference(project, SWITCH).ok()?);
+    switch.or(policy.sandbox)
+}
+
+fn last_fault(store: Option<&Store>, project: &Project) -> Option<String> {
+    store?.preference(project, FAULT).ok()??
+}
+
+/// Whether a conversation would have the sandbox on, as far as that is known without a self-test.
+pub fn is_sandbox_expected(store: Option<&Store>, project: &Project, policy: &Policy) -> bool {
+    let works = || last_fault(store, project).is_none();
+    cfg!(target_os = "linux") && choice(store, project, policy).unwrap_or_else(works)
+}
+
+/// The flag counts first, then the user's choice. Without either it is on where it works, and a
+/// fault is news only once.
+fn at_start(handle: &Handle) -> Result<Option<Arc<Sandbox>>, Off> {
+    let Workspace {
+        options,
+        project,
+        policy,
+        ..
+    } = &*handle.workspace;
+    let store = handle.workspace.store().ok();
+    let chosen = options.sandbox.then_some(true);
+    let chosen = chosen.or_else(|| choice(store, project, &policy.last()));
+    let started = switched(handle, None, chosen.unwrap_or(true));
+    let fault = started.as_ref().err().cloned();
+    let is_known = fault == last_fault(store, project);
+    if let Some(store) = store.filter(|_| !is_known && chosen != Some(false)) {
+        drop(store.set_preference(project, FAULT, &fault));
+    }
+    started.map_err(|cause| Off {
+        cause,
+        is_news: chosen.is_some() || !is_known,
+    })
 }
 
 /// It is on only once a self-test has passed.
@@ -87,7 +137,15 @@ fn switched(
         handle: handle.clone(),
         surveyed_by: workspace.policy.last().into(),
     });
-    let started = self_test(&setup).and_then(|_| Sandbox::start(&setup, overseer));
+    // The conversation waits for both, and each mostly for its helper processes.
+    let started = std::thread::scope(|scope| {
+        let tested = scope.spawn(|| self_test(&setup));
+        let started = Sandbox::start(&setup, overseer);
+        let tested = tested
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        tested.and(started)
+    });
     (started.map(|sandbox| Some(sandbox.into()))).map_err(|cause| cause.to_string())
 }
 
@@ -102,7 +160,6 @@ fn retire_grants(workspace: &Workspace) -> Vec<String> {
 }
 
 impl Sandboxing {
-    /// The flag counts first, then the switch as the user left it, then the policy.
     pub async fn begin(&mut self, view: &mut View, jobs: &mut Jobs) {
         let retired = jobs.handle.work(retire_grants).await.unwrap_or_default();
         if !retired.is_empty() {
@@ -114,14 +171,8 @@ impl Sandboxing {
             view.show(notice(NoticeCode::Settings, message));
         }
         let handle = jobs.handle.clone();
-        let start = move |workspace: &Workspace| {
-            let choice = sandbox_choice(workspace.store().ok(), &workspace.project);
-            let on = workspace.options.sandbox
-                || choice.or(workspace.policy.last().sandbox).unwrap_or(false);
-            switched(&handle, None, on)
-        };
-        let started = jobs.handle.work(start).await;
-        let started = started.unwrap_or_else(|fault| Err(fault.message));
+        let started = jobs.handle.work(move |_| at_start(&handle)).await;
+        let started = started.unwrap_or_else(|fault| Err(fault.message.into()));
         self.on_switched(started, view, jobs);
         // A cache layer is kept no longer than a checkpoint.
         let age = Retention::default().age;
@@ -149,19 +200,22 @@ impl Sandboxing {
             Ok(switched)
         };
         jobs.run_in_order(job, |it| {
-            Done::Switched(it.unwrap_or_else(|fault| Err(fault.message)))
+            Done::Switched(
+                it.unwrap_or_else(|fault| Err(fault.message))
+                    .map_err(Off::from),
+            )
         });
     }
 
     pub fn on_switched(
         &mut self,
-        switched: Result<Option<Arc<Sandbox>>, String>,
+        switched: Result<Option<Arc<Sandbox>>, Off>,
         view: &mut View,
         jobs: &mut Jobs,
     ) {
         self.is_switching = false;
         view.state.sandbox = matches!(switched, Ok(Some(_)));
-        view.state.sandbox_fault = switched.as_ref().err().cloned();
+        view.state.sandbox_fault = switched.as_ref().err().map(|off| off.cause.clone());
         match switched {
             Ok(Some(sandbox)) => {
                 dispose(self.sandbox.replace(Arc::clone(&sandbox)), jobs);
@@ -170,8 +224,8 @@ impl Sandboxing {
                     Done::Introduced(handle.work(look).await.unwrap_or_default())
                 });
             }
-            Ok(None) => {}
-            Err(fault) => {
+            Ok(None) | Err(Off { is_news: false, .. }) => {}
+            Err(Off { cause: fault, .. }) => {
                 let off =
                     "The sandbox is off, so commands that are not plainly harmless ask first.";
                 let code = NoticeCode::SandboxUnavailable;

@@ -51,7 +51,7 @@ final class Natives {
                 exec cat >/dev/null
                 """);
         claude.toFile().setExecutable(true);
-        core.writePolicy("claude = '" + claude + "'\n");
+        core.writePolicy("claude = '" + claude + "'\nsandbox = false\n");
         return core;
     }
 }

@@ -22,6 +22,7 @@ public final class PolicyForm {
             extra_roots = ["~/work/shared-lib"]  # folders that count as the project
             sensitive = ["**/*.vault"]           # more files that hold credentials
             relax = ["foreign"]                  # categories that ask instead of refusing
+            sandbox = false                      # commands run unconfined, and ask
             keep_env = ["ANTHROPIC_API_KEY"]     # variables that claude may see</pre>""";
 
     private final Supplier<String> read;
