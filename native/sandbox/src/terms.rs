@@ -111,6 +111,11 @@ pub trait Overseer: Send + Sync {
         Standing::default()
     }
 
+    /// What the conversation knows to be secret, so that the files are searched only once.
+    fn secrets(&self) -> Option<Arc<countersign_secrets::Secrets>> {
+        None
+    }
+
     /// By the name alone.
     fn sensitivity(&self, path: &Path) -> Option<Sensitivity>;
 

@@ -66,11 +66,8 @@ impl Layout {
         let names = Arc::clone(&overseer);
         let is_credential =
             move |path: &Path| names.sensitivity(path) == Some(Sensitivity::Credential);
-        let secrets = Arc::new(Secrets::new(
-            &setup.project,
-            &setup.environment,
-            is_credential,
-        ));
+        let own = || Secrets::new(&setup.project, &setup.environment, is_credential).into();
+        let secrets = overseer.secrets().unwrap_or_else(own);
         let toolchains =
             Toolchains::of(&setup.project, &setup.environment, &secrets).map_err(|error| {
                 let cause = format!("The table of toolchains is damaged: {error}.");

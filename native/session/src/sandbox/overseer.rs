@@ -45,6 +45,10 @@ impl Overseer for Core {
         }
     }
 
+    fn secrets(&self) -> Option<Arc<countersign_secrets::Secrets>> {
+        Some(Arc::clone(&self.handle.workspace.secrets))
+    }
+
     fn sensitivity(&self, path: &Path) -> Option<Sensitivity> {
         let (guard, policy) = (
             &self.handle.workspace.guard,
