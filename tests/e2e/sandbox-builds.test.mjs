@@ -109,7 +109,7 @@ const javaScript = [
 
 const PYTHON = { PYTHONDONTWRITEBYTECODE: "1" };
 const PYPROJECT = `[project]\nname = "shop"\nversion = "1"\ndependencies = ["python-dotenv"]\n[dependency-groups]\ndev = ["pytest", "pre-commit"]
-[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n`;
+[tool.uv]\nenvironments = ["sys_platform == 'linux'"]\n[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n`;
 
 const python = [
   {
@@ -137,7 +137,7 @@ if __name__ == "__main__":
     needs: ["uv"],
     env: ({ home }) => ({ ...PYTHON, SSL_CERT_FILE: `${home}/certs/company.pem`, UV_PYTHON: "/usr/bin/python3" }),
     files: {
-      ".gitignore": ".venv\ndist\n",
+      ".gitignore": ".env\n.venv\ndist\n",
       "pyproject.toml": PYPROJECT,
       "shop/__init__.py": "",
       "test_a.py": "import dotenv\ndef test_a():\n    assert dotenv.dotenv_values('.env')['API_URL'] == 'http://localhost:8080'\n",
