@@ -4,10 +4,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { agent, bash } from "../model/script.mjs";
+import { agent, bash, call } from "../model/script.mjs";
 import { converse } from "../support/host.mjs";
 import { skip, texts } from "../support/sandbox.mjs";
 import { locate } from "../support/scratch.mjs";
+import { skill } from "../support/settings.mjs";
 
 // Not under a key that names a secret, so that no mask hides a leak.
 const CANARY = "seen by the model";
@@ -70,22 +71,24 @@ for (const name of ["bash", "zsh"]) {
   }
 }
 
-test("so does one of a subagent, beside a CLAUDE_ENV_FILE in the user's settings", async (t) => {
+test("so does one of a subagent or a skill, beside a CLAUDE_ENV_FILE in the user's settings", async (t) => {
   const { host, model } = await converse(
     t,
     inShell("zsh", {
-      policy: { sandbox: false, allow: ["Bash(theirs)"] },
+      policy: { sandbox: false, allow: ["Skill", "Bash(theirs)"] },
       files: (scratch) => ({
         ...files,
+        ...Object.fromEntries(Object.entries(skill("look", "Saw !`head cfg/*`", "allowed-tools: Bash")).map(([path, text]) => [`~/${path}`, text])),
         "~/env.sh": "theirs() { echo theirs; }\nalias head='head .env'",
         "~/.claude/settings.json": { env: { CLAUDE_ENV_FILE: scratch.path("~/env.sh") } },
       }),
-      script: [bash("theirs"), bash("head cfg/*"), agent("Look around", [bash("head cfg/*")])],
+      script: [bash("theirs"), bash("head cfg/*"), call("Skill", { skill: "look" }), agent("Look around", [bash("head cfg/*")])],
     }),
   );
   await host.turn();
   assert.deepEqual(host.all("card"), []);
   assert.deepEqual(texts(model).slice(0, 2), ["theirs", "plain"]);
   const sent = JSON.stringify(model.requests);
+  assert.match(sent, /Saw plain/);
   assert.ok(!sent.includes(CANARY));
 });

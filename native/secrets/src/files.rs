@@ -139,12 +139,16 @@ impl Files {
             listings: HashMap::new(),
             swept: None,
         };
-        let Some(Project { places, key, root }) = project else {
+        let Some(project @ Project { places, root, .. }) = project else {
             return files;
         };
+        // The project may have no repository yet.
+        let repository = project
+            .repository()
+            .map_or_else(|| root.join(DOT_GIT), |it| it.common);
         files.excludes = vec![
             places.home.join(".config/git/ignore"),
-            key.join("info/exclude"),
+            repository.join("info/exclude"),
         ];
         for (names, privacy) in [
             (CREDENTIALS_IN_HOME, Privacy::Credential),
@@ -157,12 +161,6 @@ impl Files {
         files.add(places.claude.join(".credentials.json"), Privacy::Private);
         files.add(places.claude.join(".claude.json"), Privacy::Private);
         files.add(places.claude.join("settings.json"), Privacy::Private);
-        // The project may have no repository yet.
-        let repository = if key == root {
-            root.join(DOT_GIT)
-        } else {
-            key.clone()
-        };
         files.add(repository.join("config"), Privacy::Private);
         files
     }

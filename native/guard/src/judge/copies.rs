@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use countersign_paths::copies::is_regenerated;
+use countersign_paths::{copies::is_regenerated, git::is_internal};
 use countersign_protocol::Category;
 
 use super::fold::Fold;
@@ -42,7 +42,7 @@ impl Fold<'_> {
         if self.case.trace.caller == Caller::FileTool || is_regenerated(&disk.project.root, file) {
             return false;
         }
-        if relative.iter().any(|name| name == ".git") {
+        if is_internal(relative) {
             return rules::naming(file, |category| category == Category::Config).is_empty();
         }
         if let Some(conversation) = self.case.terms.conversation

@@ -12,6 +12,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use countersign_paths::git::DOT_GIT;
+
 use crate::{Overseer, Sensitivity};
 
 /// A folder that changed this recently could change again within the same tick of a coarse clock.
@@ -133,7 +135,7 @@ impl Survey {
             let key = (name.clone(), is_folder);
             let sensitivity = match earlier.names.get(&key) {
                 Some(known) => *known,
-                None if name == ".git" => Some(Sensitivity::Config),
+                None if name == DOT_GIT => Some(Sensitivity::Config),
                 None if is_folder => self.of_all_in(&path),
                 None => self.overseer.sensitivity(&path),
             };
@@ -142,13 +144,13 @@ impl Survey {
                 || name == "target" && path.join("CACHEDIR.TAG").exists();
             if is_folder
                 && sensitivity != Some(Sensitivity::Credential)
-                && name != ".git"
+                && name != DOT_GIT
                 && !is_generated
             {
                 listing.folders.push(path.clone());
             }
             match sensitivity {
-                Some(Sensitivity::Config) if is_settings && name != ".git" => {}
+                Some(Sensitivity::Config) if is_settings && name != DOT_GIT => {}
                 Some(sensitivity) => listing.found.push(Found { path, sensitivity }),
                 None => {}
             }

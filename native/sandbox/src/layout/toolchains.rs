@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use countersign_paths::{Environment, Project, normalize};
+use countersign_paths::{Environment, Project, git, normalize};
 use countersign_secrets::Secrets;
 use serde::Deserialize;
 
@@ -231,8 +231,11 @@ fn installation<'a>(project: &Project, folder: &'a Path) -> Option<&'a Path> {
     let prefix = folder.parent().filter(|_| folder.ends_with("bin"))?;
     let has = |name: &str| prefix.join(name).exists();
     let is_installed = ["lib", "lib64", "libexec", "pkg/tool"].into_iter().any(has);
-    (is_installed && !has(".git") && !prefix.ends_with(".local") && is_apart(project, prefix))
-        .then_some(prefix)
+    (is_installed
+        && !git::is_top(prefix)
+        && !prefix.ends_with(".local")
+        && is_apart(project, prefix))
+    .then_some(prefix)
 }
 
 pub fn is_program(path: &Path) -> bool {
