@@ -260,6 +260,9 @@ impl Shell<'_, '_> {
             let start = fields.open.as_ref().map_or("", |field| &field.word.text);
             let may_be_home =
                 rest.len() == atoms.len() || start.ends_with('=') && !start.starts_with('-');
+            if matches!(first, Atom::Letter('~')) && start.is_empty() && !may_be_home {
+                self.unmodelled("a `~` after empty text, which zsh expands");
+            }
             rest = after;
             match first {
                 Atom::Letter('~') if may_be_home => match self.tilde(after, world) {
