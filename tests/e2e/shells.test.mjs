@@ -78,7 +78,7 @@ test("so does one of a subagent or a skill, beside a CLAUDE_ENV_FILE in the user
       policy: { sandbox: false, allow: ["Skill", "Bash(theirs)"] },
       files: (scratch) => ({
         ...files,
-        ...Object.fromEntries(Object.entries(skill("look", "Saw !`head cfg/*`", "allowed-tools: Bash")).map(([path, text]) => [`~/${path}`, text])),
+        ...skill("look", "Saw !`head cfg/*`", "allowed-tools: Bash"),
         "~/env.sh": "theirs() { echo theirs; }\nalias head='head .env'",
         "~/.claude/settings.json": { env: { CLAUDE_ENV_FILE: scratch.path("~/env.sh") } },
       }),
