@@ -47,7 +47,8 @@ pub fn to_leave_sandbox(command: &str) -> String {
 /// Whether it lets git out of the sandbox, and with git the hooks, which the model can change. Such a
 /// grant is never offered, and one that was saved is revoked.
 pub fn is_retired(rule: &str) -> bool {
-    let starts_git = |subject: &Subject| matches!(subject, Subject::Unconfined(words) if words.start.split(' ').next() == Some("git"));
+    // The first word may be a proxy's.
+    let starts_git = |subject: &Subject| matches!(subject, Subject::Unconfined(words) if words.start.split(' ').take(2).any(|word| word == "git"));
     Rule::grant(rule).is_some_and(|rule| rule.subjects.iter().any(starts_git))
 }
 

@@ -233,6 +233,11 @@ fn the_repository_opens_only_to_plain_git_and_the_project_only_to_what_may_write
             true,
             GitAccess::Writes,
         ),
+        (
+            "rtk git add -A && rtk git commit -m a",
+            true,
+            GitAccess::Writes,
+        ),
         ("./git add -A", true, GitAccess::Other),
     ] {
         let found = confinement(&scene, call);
@@ -253,6 +258,8 @@ fn git_that_cannot_work_inside_goes_back_unrun_and_without_a_card() {
         "git reset --hard && npm test",
         "git commit -m \"$(./script.sh)\"",
         "git add -A && ./script.sh",
+        "rtk git add -A && rtk npm test",
+        "rtk git rebase --exec ./script.sh main",
         "cd src && git -C .. switch -c a; make",
         "GIT_EDITOR=./script.sh git rebase --continue",
         "GIT_EDITOR=$A git rebase --continue",
@@ -300,6 +307,7 @@ fn no_grant_is_offered_that_lets_git_and_its_hooks_out() {
         ("Unconfined(git commit *)", true),
         ("Unconfined(git tag -s v1)", true),
         ("Unconfined(git:*)", true),
+        ("Unconfined(rtk git commit *)", true),
         ("Unconfined(gitleaks detect *)", false),
         ("Bash(git commit *)", false),
     ] {

@@ -155,6 +155,7 @@ impl Survey {
             doings.kind = doings.kind.max(match invocation.requires {
                 Requires::Repository => Kind::Git,
                 Requires::Identity => Kind::Identity,
+                Requires::Nothing if passes_on_to_git(&arguments, invocation) => Kind::Proved,
                 Requires::Nothing | Requires::IdentityForCode => Kind::Code,
             });
             self.programs
@@ -191,6 +192,17 @@ impl Survey {
         }
         access.changes() && access != Access::Touch && zone == Zone::Project
     }
+}
+
+/// A proxy such as `rtk` only shortens what git prints.
+fn passes_on_to_git(arguments: &Arguments<'_>, invocation: &Invocation) -> bool {
+    let is_git = |step: &Step| matches!(&step.effect, Effect::SameAs(words) if words.first().is_some_and(|it| it.text == "git"));
+    arguments
+        .entry
+        .wraps
+        .iter()
+        .any(|(_, wrap)| *wrap == Wrap::Proxy)
+        && invocation.steps.iter().any(is_git)
 }
 
 /// A repository that the command makes, or that lies in temp, is open to any code.
