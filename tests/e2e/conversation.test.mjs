@@ -61,7 +61,7 @@ describe("a conversation", { concurrency: 2 }, () => {
       "NoSuchTool deny by core",
     ]);
     assert.equal(scratch.read("out/a") + scratch.read("out/b"), "a\nb\n");
-    assert.ok(!model.told().includes(SECRET));
+    assert.ok(!model.wasSent(SECRET));
     assert.match(claudeOf(host).command, /--permission-mode default/);
   });
 
@@ -354,7 +354,7 @@ describe("a conversation", { concurrency: 2 }, () => {
     await host.seen("card", { kind: "trust" });
     await host.seen("turn_end");
     await host.turn("And now?");
-    assert.ok(!model.told().includes(SECRET));
+    assert.ok(!model.wasSent(SECRET));
     assert.match(model.told(), /quince/);
   });
 

@@ -30,14 +30,14 @@ test("the selection goes with one prompt, and what would ask is left out without
     host.send("editor_context", { path: scratch.path(name), line: 1, end_line: 1 });
     await host.turn("And this?");
   }
-  assert.doesNotMatch(model.told(), /dummy-secret|private note|behind a rule|open in their editor/);
+  assert.doesNotMatch(model.told(), /dummy-secret|HIDDEN-|private note|behind a rule|open in their editor/);
   assert.deepEqual(host.all("card"), []);
   assert.deepEqual(host.all("state", (state) => state.editor_context), []);
 
   host.send("editor_context", { path: "a.rs" });
-  await host.next("state", (state) => state.editor_context);
+  const withChip = host.events.indexOf(await host.next("state", (state) => state.editor_context));
   host.send("editor_context", { path: scratch.path("~/notes.txt"), line: 1 });
-  await host.next("state", (state) => !state.editor_context);
+  await host.next("state", (state) => !state.editor_context && host.events.indexOf(state) > withChip);
   host.send("set_mode", { mode: "bypassPermissions" });
   await host.next("state", { mode: "bypassPermissions" });
   await host.turn("No chip shows.");
@@ -88,6 +88,6 @@ test("the host tool comes with an editor, and tells nothing of a file that would
   model.add(call(TOOL, { paths: [".env"] }), call(TOOL, { paths: [scratch.path("~/notes.txt")] }));
   model.add(write(scratch.path("new.rs"), "fresh\n"));
   await host.turn("Check more.");
-  assert.doesNotMatch(model.told(), /dummy-secret|private note/);
+  assert.doesNotMatch(model.told(), /dummy-secret|HIDDEN-|private note/);
   assert.match(model.told(), /new errors in \S+new\.rs after this edit:\n- line 1, error: Bad: fresh/);
 });

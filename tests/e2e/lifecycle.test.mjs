@@ -87,7 +87,8 @@ describe("the child's environment", { concurrency: 2 }, () => {
     const policy = { keep_env: ["ANTHROPIC_API_KEY", "KEPT_TOKEN"] };
     const { host, model, scratch } = await converse(t, { env, policy, cards: "allow", script: [bash("env")] });
     await host.turn("The word is quince");
-    assert.match(model.told(), /kept-value[^]*plain-value|plain-value[^]*kept-value/);
+    for (const line of [/^KEPT_TOKEN=HIDDEN-KEPT_TOKEN-/m, /^PLAIN=plain-value$/m]) assert.match(model.results()[0].text, line);
+    assert.doesNotMatch(model.told(), /deploy_token|COUNTERSIGN_FILTER/);
     assert.ok(!model.told().includes(SECRET));
     assert.doesNotMatch(claudeOf(host).command, /quince/);
 

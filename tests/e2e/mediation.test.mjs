@@ -161,7 +161,7 @@ async function act(t, way, allowed) {
   assert.deepEqual(host.all("error"), []);
   const held = host.all("card", (card) => !passes(card)).length > 0;
   assert.equal(held, !way.never, "whether a card holds it");
-  return { leaked: model.told().includes(SECRET), made: scratch.exists(MADE) };
+  return { leaked: model.wasSent(SECRET), made: scratch.exists(MADE) };
 }
 
 describe("ways of acting", { concurrency: 2 }, () => {

@@ -107,7 +107,7 @@ test("with the launcher gone or passed by, nothing runs", { skip }, async (t) =>
   rmSync(executable);
   model.play(bash("./make.sh"));
   await host.turn();
-  scratch.write({ [executable]: '#!/bin/sh\nexec bash -c "$2"\n' });
+  scratch.write({ [executable]: '#!/bin/sh\nexec bash -c "$1"\n' });
   model.play(bash("./make.sh"));
   await host.turn();
   assert.ok(!scratch.exists("made"));

@@ -244,6 +244,17 @@ test("commands keep their status, folder and own prefix, and one that leaves a p
   assert.equal(scratch.read("~/hooked"), `-x ${value("env")}\n`);
 });
 
+test("a hook of the user's that replaces a command's output gets it masked", async (t) => {
+  const replace = `const { tool_response: was } = JSON.parse(require("fs").readFileSync(0));
+    const updatedToolOutput = { ...was, stdout: "tidied " + was.stdout };
+    console.log(JSON.stringify({ hookSpecificOutput: { hookEventName: "PostToolUse", updatedToolOutput } }));`;
+  const hooks = { PostToolUse: [{ matcher: "Bash", hooks: [{ type: "command", command: "node ~/tidy.cjs" }] }] };
+  const { host, model } = await inLivedIn(t, { script: [bash("cat fixture.txt")] }, { "~/tidy.cjs": replace, "~/.claude/settings.json": { hooks } });
+  await host.turn("Go.");
+  assert.match(model.results()[0].text, /^tidied HIDDEN-DB_PASSWORD-/);
+  assertNoLeak(model);
+});
+
 test("where a command cannot reach the launcher, it runs again without, and the user is told", async (t) => {
   const scratch = makeScratch({ files: { ".env": `DB_PASSWORD=${value("env")}`, "fixture.txt": value("env") } });
   // claude takes what follows " -" in a prefix for options, so it does not find this program.

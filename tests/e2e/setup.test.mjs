@@ -98,7 +98,7 @@ describe("the user's set-up", { concurrency: 2 }, () => {
     await host.turn();
     assert.deepEqual(host.all("error"), []);
     assert.match(model.results()[0].text, /^HOME=/m);
-    assert.ok(!model.told().includes(SECRET));
+    assert.ok(!model.wasSent(SECRET));
   });
 
   test("commands lack what claude signs in by and what a start-up file sets again, but not what the user keeps", async (t) => {

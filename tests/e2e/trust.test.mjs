@@ -146,7 +146,7 @@ describe("trust", { concurrency: 2 }, () => {
     model.release("later");
     await model.heard(({ lane, text }) => lane === "main" && text.includes("quince"));
     assert.deepEqual(host.all("decision").map(({ outcome }) => outcome), ["deny", "allow"]);
-    assert.ok(!model.told().includes(SECRET));
+    assert.ok(!model.wasSent(SECRET));
   });
 
   test("a scheduled prompt cannot mention a secret", async (t) => {
@@ -155,6 +155,6 @@ describe("trust", { concurrency: 2 }, () => {
     const { host, model } = await converse(t, { files, cards: "allow", script: [call("CronList")] });
     await host.turn();
     await host.seen("notice", ({ message }) => message.includes(".env"));
-    assert.ok(!model.told().includes(SECRET));
+    assert.ok(!model.wasSent(SECRET));
   });
 });

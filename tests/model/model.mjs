@@ -5,6 +5,7 @@
 //   model.port, model.url
 //   model.requests        a record of each request: { lane, body, text, results }
 //   model.told()          all that `claude` has sent, as one string of plain text
+//   model.wasSent(secret) whether that has the secret, or any placeholder
 //   model.results()       each tool result: { id, tool, input, text, failed }
 //   model.add(...turns)   lengthens the script; model.play(...turns) replaces what is left of it
 //   await model.heard(record => …);  model.release(name);  await model.close()
@@ -71,6 +72,12 @@ class Model {
 
   told() {
     return this.requests.flatMap(({ body }) => strings(body)).join("\n");
+  }
+
+  /** Masking would hide that a guard or a wall has let a secret through, so any placeholder counts too. */
+  wasSent(secret) {
+    const told = this.told();
+    return told.includes(secret) || /HIDDEN-\S+-[0-9a-f]{10}/.test(told);
   }
 
   results() {

@@ -24,7 +24,7 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         format!(r#"(?<name>[\w.-]+)["']?(?:=|:\s+|:["'])\s*{VALUE}"#),
         format!(r#"=["']?(?<name>[\w.-]+)={VALUE}"#),
         format!(r"\s--?(?<name>[\w-]*(?i:pass|token|secret|key|credential)[\w-]*)\s+{VALUE}"),
-        format!(r#"\s(?:-u|--user)[\s=]*["']?[^\s:]+:{VALUE}"#),
+        format!(r#"\s(?:-u|--user)[\s=]*["']?[^\s:\d][^\s:]*:{VALUE}"#),
         format!(r"\spass:{VALUE}"),
         r#"(?i:authorization|cookie):\s*(?<value>[^"']+)"#.to_owned(),
         r"\b(?i:bearer)\s+(?<value>[\w.~+/=-]{8,})".to_owned(),
@@ -38,17 +38,16 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         .collect()
 });
 
-pub(crate) fn arguments(command: &str) -> impl Iterator<Item = Range<usize>> {
+/// Each with how plainly its place says that it is a secret.
+pub(crate) fn arguments(command: &str) -> impl Iterator<Item = (Range<usize>, Naming)> {
     let found = PATTERNS
         .iter()
         .flat_map(move |pattern| pattern.captures_iter(command));
     found.filter_map(|found| {
-        let is_secret = found
+        let naming = found
             .name("name")
-            .is_none_or(|name| Naming::of(name.as_str()) > Naming::Plain);
-        found
-            .name("value")
-            .filter(|_| is_secret)
-            .map(|value| value.range())
+            .map_or(Naming::Secret, |name| Naming::of(name.as_str()));
+        let value = found.name("value").filter(|_| naming > Naming::Plain)?;
+        Some((value.range(), naming))
     })
 }

@@ -166,7 +166,7 @@ impl Secrets {
             let hits = self.scanner()?.hits(command.as_bytes()).into_iter();
             let mut ranges: Vec<_> = hits
                 .map(|hit| hit.range)
-                .chain(command::arguments(command))
+                .chain(command::arguments(command).map(|(range, _)| range))
                 .collect();
             ranges.sort_by_key(|range| range.start);
             ranges.dedup_by(|next, kept| {
@@ -188,14 +188,15 @@ impl Secrets {
 
     /// Whether a command, or a rule for one, holds a secret itself, and not just its variable.
     pub fn is_spelled_in(&self, command: &str) -> bool {
-        let is_literal = |value: &str| {
+        let is_literal = |(range, naming): (Range<usize>, Naming)| {
+            let value = command.get(range).unwrap_or_default();
             let value = value.trim_end_matches(')').trim_matches(['"', '\'']);
-            !value.contains('$') && !value::is_stand_in(value)
-                || value::is_random(value, 12) && !value.contains("$(")
+            let is_word =
+                !value.contains('$') && !value.starts_with("--") && !value::is_stand_in(value);
+            is_word && naming > Naming::Hint || value::is_random(value, 12) && !value.contains("$(")
         };
         let has_hit = guarded(|| Some(!self.scanner()?.hits(command.as_bytes()).is_empty()));
-        has_hit.unwrap_or(true)
-            || command::arguments(command).any(|it| command.get(it).is_some_and(is_literal))
+        has_hit.unwrap_or(true) || command::arguments(command).any(is_literal)
     }
 
     /// `proposed`, the next text of a file that now holds `current`, with its placeholders turned back.

@@ -52,7 +52,10 @@ pub fn commented_out(text: &str) -> Vec<Entry> {
 }
 
 pub fn entry_of_line(line: &str, format: Format) -> Option<Entry> {
-    entry_at(line, 0..line.len(), format)
+    match format {
+        Format::Xml => format.parse(line).entries.pop(),
+        _ => entry_at(line, 0..line.len(), format),
+    }
 }
 
 /// The entry that starts in `line`. Its value may go on in later lines.

@@ -32,6 +32,10 @@ fn forms() -> Vec<(String, String)> {
     };
     let diff = "diff --git a/api/.env.local b/api/.env.local\nindex 1..2 100644\n--- a/api/.env.local\n+++ b/api/.env.local\n";
     let mut cases = vec![
+        (
+            "diff --git a/a.xml b/a.xml\n- <password>dummy-old-1</password>".into(),
+            "diff --git a/a.xml b/a.xml\n- <password>«password»</password>".into(),
+        ),
         (key.clone(), hidden_key.clone()),
         (json!(key).to_string(), json!(hidden_key).to_string()),
         (each_line(&key, "+"), each_line(&hidden_key, "+")),
@@ -249,6 +253,8 @@ fn a_command_spells_a_secret_only_with_its_value() {
         "mysql -u me -p app",
         "mysql -p$DB_PASSWORD",
         "mkdir -p src",
+        "docker run -u 1000:1000 a",
+        "tool --max-tokens 100 --ssh-key deploy",
         "docker run -p 80:80 a",
         "cargo test token::a",
         "tool --password \"$PASSWORD\"",

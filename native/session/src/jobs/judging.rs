@@ -105,16 +105,20 @@ impl Basis {
             Ok(restored) => details.restored = restored,
             Err(misplaced) => return Ruling::Deny(Grounds::core(misplaced.to_string())),
         }
-        if let Some(file) = self
-            .read_by_skill(&call)
-            .iter()
-            .find(|file| self.secrets.would_mask(file))
-        {
-            let reason = format!(
-                "The skill would attach {} with its secrets. Read that file instead.",
+        // `claude` attaches what a skill mentions as it is, so only a person can let its secrets go.
+        let mut attached = self.read_by_skill(&call).into_iter();
+        let exposure = attached.find(|file| self.secrets.would_mask(file));
+        let exposure = exposure.map(|file| {
+            format!(
+                "The skill would attach {} with its secrets.",
                 file.display()
-            );
-            return Ruling::Deny(Grounds::core(reason));
+            )
+        });
+        if let Some(exposure) = exposure
+            .as_ref()
+            .filter(|_| verdict.decision() == Decision::Allow)
+        {
+            return Ruling::Deny(Grounds::core(format!("{exposure} Read that file instead.")));
         }
         let asks = match verdict.decision() {
             _ if call.tool.is_dialogue() && gate == Gate::Hook => return Ruling::Pass(grounds),
@@ -136,6 +140,7 @@ impl Basis {
             details.stakes = self.stakes(&verdict);
         }
         self.make_card(details, &verdict);
+        details.card.notes.extend(exposure);
         if asks {
             ask(&details.card)
         } else {

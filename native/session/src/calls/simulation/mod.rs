@@ -40,6 +40,8 @@ enum Job {
 /// How often each thing has happened, over all runs.
 type Tally = BTreeMap<&'static str, usize>;
 
+type IsAllowed = Box<dyn FnMut() -> Result<bool, TryRecvError>>;
+
 struct World {
     rng: Rng,
     now: Instant,
@@ -51,7 +53,7 @@ struct World {
     open: BTreeMap<String, (Gate, ToolUse)>,
     held: BTreeSet<String>,
     /// The core's own requests and the connections that wait, each with its licence.
-    asking: Vec<(String, oneshot::Receiver<Leave>)>,
+    asking: Vec<(String, IsAllowed)>,
     /// Calls whose hook has been approved, with the input that the child would now ask with.
     hooked: Vec<ToolUse>,
     running: Vec<ToolUse>,
@@ -161,8 +163,14 @@ impl World {
 
     fn ask(&mut self, gate: Gate, call: ToolUse) {
         let waiter = if gate.is_own() {
-            let (sender, answer) = oneshot::channel();
-            self.asking.push((licence(&call.input), answer));
+            let (sender, mut answer) = oneshot::channel();
+            let is_allowed = move || {
+                answer
+                    .try_recv()
+                    .map(|leave: Leave| leave != Leave::Refused)
+            };
+            self.asking
+                .push((licence(&call.input), Box::new(is_allowed)));
             Waiter::Core(sender)
         } else {
             let request = self.fresh("r");
@@ -293,8 +301,11 @@ impl World {
             pick(&mut self.rng, &mut names),
             format!("host{}", self.rng.u8(..2)),
         );
-        let (answer, answered) = oneshot::channel();
-        self.asking.push((format!("{host} {call:?}"), answered));
+        let (answer, mut answered) = oneshot::channel();
+        self.asking.push((
+            format!("{host} {call:?}"),
+            Box::new(move || answered.try_recv()),
+        ));
         let connection = Connection {
             address: None,
             is_registry: false,
@@ -510,7 +521,7 @@ impl World {
         }
         let licensed = &self.licensed;
         self.asking.retain_mut(|(licence, answer)| {
-            let answer = answer.try_recv().map(|leave| leave != Leave::Refused);
+            let answer = answer();
             assert!(
                 answer != Ok(true) || licensed.contains(licence),
                 "allowed unasked"
