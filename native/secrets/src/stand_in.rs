@@ -90,7 +90,10 @@ fn is_harmless(text: &str, entry: &Entry, hits: &[Hit]) -> bool {
         .and_then(|(_, rest)| rest.split('/').next()?.rsplit_once('@'));
     let password = user.and_then(|(user, _)| user.split_once(':'));
     let has_password = password.is_some_and(|(user, it)| user != it && !value::is_stand_in(it));
-    naming < Naming::Secret && !has_password && value::is_plainly_harmless(&rest)
+    // Under a key such as `STRIPE_KEY`, a long word is no plain setting.
+    let is_long_word = rest.len() >= 16 && !rest.contains(['/', ' ', '.']);
+    let is_named = naming >= Naming::Secret || naming == Naming::Hint && is_long_word;
+    !is_named && !has_password && value::is_plainly_harmless(&rest)
 }
 
 /// An address stays one, since programs parse it at their start. `None` for another value.

@@ -12,6 +12,11 @@ fn a_stand_in_keeps_keys_and_plainly_harmless_values() {
             "PORT=3000\nAPI_URL=http://localhost:8080/v1\nDB=postgres://me:«DB»@db/a\nA_TOKEN='«A_TOKEN»'\nPIN_PASSWORD=«PIN_PASSWORD»\nODD=«ODD»\nHOST=https://«HOST».test/a\nDB_PASSWORD=postgres\n# was «comment»\n",
         ),
         (
+            ".env",
+            format!("SORT_KEY=name\nSTRIPE_KEY=four-words-in-a-row\nA_TOKEN={VALUE}\n"),
+            "SORT_KEY=name\nSTRIPE_KEY=«STRIPE_KEY»\nA_TOKEN=«A_TOKEN»\n",
+        ),
+        (
             "secrets.json",
             r#"{"debug": true, "password": 4711, "a": {"token": "otter"}}"#.into(),
             r#"{"debug": true, "password": "«password»", "a": {"token": "«a.token»"}}"#,
