@@ -71,7 +71,7 @@ async function timed(fixture, hosts, commands, rounds = ROUNDS) {
 
 async function perCommand(count) {
   const tree = Array.from({ length: count }, (_, index) => [`src/${index % 50}/${index % 2500}/${index}.txt`, `${index}\n`]);
-  const files = { ...Object.fromEntries(tree), ".env": "A=1\n", "noop.sh": "#!/bin/sh\n" };
+  const files = { ...Object.fromEntries(tree), ".gitignore": ".env\n", ".env": "API_TOKEN=dummy-7f3a91c4\n", "noop.sh": "#!/bin/sh\n" };
   const hosts = [bare, ours].flatMap((start) => [false, true].map((on) => [start, on]));
   const commands = (round) => Array.from({ length: COMMANDS }, (_, index) => `./noop.sh ${round} ${index}`);
   const [theirsOff, theirsOn, oursOff, oursOn] = await timed({ files, git: true }, hosts, commands);

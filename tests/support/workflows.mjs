@@ -141,8 +141,8 @@ async function compare(t, workflow, way) {
   const mirror = await startMirror(t, typeof workflow.served === "function" ? workflow.served() : workflow.served);
   const scratch = livedIn(workflow, mirror, way);
   const [project, env, saved] = [scratch.path(workflow.project ?? "."), scratch.environment(), join(scratch.root, "saved")];
-  let conversation;
-  t.after(() => Promise.resolve(conversation?.host.close()).finally(() => discard(scratch.root)));
+  const hosts = [];
+  t.after(() => Promise.all(hosts.map((host) => host.close())).finally(() => discard(scratch.root)));
   if (typeof prepare === "function") await prepare(scratch, mirror);
   if (typeof prepare === "string") {
     const prepared = await shell(`set -e\n${prepare}`, scratch.project, env);
@@ -167,8 +167,9 @@ async function compare(t, workflow, way) {
 
   const opened = Object.assign(Object.create(scratch), { project, environment: (port) => scratch.environment(port) });
   const { mode = "acceptEdits", cards = "allow" } = workflow;
-  conversation = await confined(t, { scratch: opened, mode, cards });
+  const conversation = await confined(t, { scratch: opened, mode, cards });
   const { host, model } = conversation;
+  hosts.push(host);
   // A turn for each, since the wait for a turn's end is limited.
   for (const command of commands) {
     model.play(bash(command, { timeout: LONGEST }));
