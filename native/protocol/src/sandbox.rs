@@ -21,6 +21,9 @@ pub struct SandboxReport {
     /// New settings files and folders, from which code can later run outside the sandbox.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub made: Vec<PathBuf>,
+    /// What the user has opened from it. Such a report takes the place of the call's earlier one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opened: Option<OpenSandbox>,
 }
 
 /// One thing that the sandbox keeps from a command.

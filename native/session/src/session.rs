@@ -158,9 +158,11 @@ impl Session {
             lease: std::mem::take(&mut self.lease),
             ..Self::default()
         };
+        let unsaved = view.unsaved.len();
         for entry in resumed.entries {
             view.remember(entry);
         }
+        view.unsaved.truncate(unsaved);
         if let Some((prompt, after)) = fork {
             self.cut_after(after, true);
             let kept = "The files hold these changes, from later in that conversation.";

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::{
     calls::Closing,
+    history::extras,
     outbox::{self, Line, Outbox},
     request::Fault,
     transcript::{Entry, Transcript},
@@ -27,6 +28,8 @@ pub struct View {
     pub state: State,
     shown: Option<State>,
     pub transcript: Transcript,
+    /// What a resumed conversation will need, each with its call.
+    pub unsaved: Vec<(String, Event)>,
     /// Those that wait, each with what the user has entered on it.
     cards: Vec<(Arc<Card>, Option<CardDraft>)>,
     pub draft: String,
@@ -62,7 +65,12 @@ impl View {
     /// For what has been told in steps, or will be at the next replay.
     pub fn remember(&mut self, entry: impl Into<Entry>) -> Option<Line> {
         let entry = entry.into();
-        let line = entry.event().map(|event| outbox::line(&event));
+        let line = entry.event().map(|event| {
+            if let Some(call) = extras::call_of(&event, &self.transcript) {
+                (self.unsaved).push((call.to_owned(), Event::clone(&event)));
+            }
+            outbox::line(&event)
+        });
         (self.transcript).push(entry, line.as_ref().map_or(0, |line| line.len()));
         line
     }

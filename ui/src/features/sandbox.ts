@@ -1,11 +1,12 @@
 // The sandbox: its switch beside the mode, its introduction, and its reports.
 
 import type { Page } from "../page";
-import type { MessageOf } from "../protocol";
-import { closedEntry, MadeEntry } from "../transcript/sandbox";
+import type { MessageOf, OpenSandbox } from "../protocol";
+import { closedEntry, MadeEntry, openedWords } from "../transcript/sandbox";
 import { IntroductionEntry } from "../transcript/sandbox-introduction";
-import { button, el } from "../view/dom";
+import { button, el, fill } from "../view/dom";
 import { icon } from "../view/icons";
+import { revealed } from "../view/text";
 
 const ON = "Commands run in the sandbox, without asking. They cannot read your home or your secrets.";
 const OFF = "Run commands in a sandbox, where they need not ask.";
@@ -44,12 +45,33 @@ function reports(page: Page): void {
   const { transcript, send, relative } = page;
   const made: MadeEntry[] = [];
   const changes = new Map<string | undefined, MessageOf<"change">>();
+  const shown = new Map<string, HTMLElement>();
+  const opened = new Map<string, OpenSandbox>();
+  const drawOpenings = () => {
+    for (const [call, opening] of opened) {
+      const waiting = page.state?.openings?.filter((one) => one.call === call) ?? [];
+      const line = shown.get(call)?.querySelector<HTMLElement>("[data-opened]");
+      const words = openedWords(opening, waiting, relative);
+      if (line && line.dataset.opened !== words) fill(line, revealed((line.dataset.opened = words)));
+    }
+  };
+  page.afterBatch(drawOpenings);
   page.on("reset", () => {
     made.length = 0;
+    shown.clear();
+    opened.clear();
     changes.clear();
   });
   page.on("sandbox_report", (report) => {
-    if (report.closed) transcript.attach(closedEntry(report, send, relative), report.call);
+    if (report.closed ?? report.opened) {
+      const [earlier, entry] = [shown.get(report.call), closedEntry(report, send, relative)];
+      const hadFocus = earlier?.contains(document.activeElement);
+      if (earlier) earlier.replaceWith(entry);
+      else transcript.attach(entry, report.call);
+      if (hadFocus) entry.querySelector<HTMLElement>("[data-opened]")?.focus();
+      shown.set(report.call, entry);
+      if (report.opened) opened.set(report.call, report.opened);
+    }
     if (!report.made) return;
     const entry = new MadeEntry(report.made, send, relative);
     const change = changes.get(report.call);

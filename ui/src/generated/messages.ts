@@ -1257,6 +1257,10 @@ export interface SandboxReport {
    */
   made?: string[];
   /**
+   * What the user has opened from it. Such a report takes the place of the call's earlier one.
+   */
+  opened?: OpenSandbox;
+  /**
    * The grants that `open_sandbox` would save to run it outside always.
    */
   rules?: string[];
@@ -1285,6 +1289,23 @@ export interface Closed {
    * The command has had a stand-in of that file, and would get the real one.
    */
   stand_in?: boolean;
+}
+/**
+ * Lets the command of a `sandbox_report` read a path or make a connection, or with neither run
+ * outside, the next time that it is called.
+ */
+export interface OpenSandbox {
+  /**
+   * Saves a grant for the project. A path is then open to every command.
+   */
+  always?: boolean;
+  call: string;
+  connect?: Endpoint;
+  read?: string;
+  /**
+   * Also asks Claude to run the command again.
+   */
+  rerun?: boolean;
 }
 /**
  * One thing of this project that the sandbox will keep from commands, and the switch that opens it.
@@ -1653,23 +1674,6 @@ export interface Answer {
    * The user's version of the card's `after`.
    */
   text?: string;
-}
-/**
- * Lets the command of a `sandbox_report` read a path or make a connection, or with neither run
- * outside, the next time that it is called.
- */
-export interface OpenSandbox {
-  /**
-   * Saves a grant for the project. A path is then open to every command.
-   */
-  always?: boolean;
-  call: string;
-  connect?: Endpoint;
-  read?: string;
-  /**
-   * Also asks Claude to run the command again.
-   */
-  rerun?: boolean;
 }
 /**
  * Asks for the review of a `turn`, of some `changes`, or with neither of the whole conversation.

@@ -44,8 +44,7 @@ export function standingOf({ decided, result, isWaiting, cut, taskEnd, input }: 
   const isDenied = decided?.outcome === "deny";
   if (isDenied && decided.by !== "core") return "refused";
   if (result?.end === "background") {
-    // A saved conversation does not say how such work ended.
-    return taskEnd ? TASK_ENDS[taskEnd] : cut ? "done" : "background";
+    return taskEnd ? TASK_ENDS[taskEnd] : (cut ?? "background");
   }
   if (result?.end) return result.end;
   if (isWaiting) return "waiting";

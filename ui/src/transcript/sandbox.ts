@@ -1,7 +1,7 @@
 // Under a command's row: what the sandbox kept from it, with the ways out, and the settings files that it made.
 
 import type { Send } from "../bridge";
-import type { Closed, MessageOf } from "../protocol";
+import type { Closed, MessageOf, OpenSandbox } from "../protocol";
 import { confirmButton, el, fill, textButton, type Child } from "../view/dom";
 import { icon } from "../view/icons";
 import { rulesInWords } from "../view/rules";
@@ -11,13 +11,25 @@ type Report = MessageOf<"sandbox_report">;
 type Target = Pick<Closed, "read" | "connect">;
 type Relative = (path: string) => string;
 
+const deed = ({ read, connect }: Target, relative: Relative): string =>
+  connect ? `connect to ${connect.host}:${connect.port}` : read === undefined ? "run outside the sandbox" : `read ${relative(read)}`;
+
+/** What has been opened from a report. `waiting` is all that the command's rerun may do, until that has started. */
+export function openedWords(opened: OpenSandbox, waiting: Target[], relative: Relative): string {
+  const who = (opened.read ?? opened.connect) ? "Every command in this project" : "It";
+  const always = opened.always ? [`${who} may ${deed(opened, relative)} from now on.`] : [];
+  const once = waiting.length > 0 ? [`Its next run may ${waiting.map((target) => deed(target, relative)).join(" and ")}.`] : [];
+  return [...always, ...once].join(" ") || `You let it ${deed(opened, relative)} once.`;
+}
+
 /** Each way out also has Claude run the command again, since an opening alone runs nothing. */
-export function closedEntry({ call, closed = [], rules = [], words: covered }: Report, send: Send, relative: Relative): HTMLElement {
+export function closedEntry(report: Report, send: Send, relative: Relative): HTMLElement {
+  const { call, closed = [], rules = [], words: covered, opened } = report;
   const ways = el("div", "ways");
-  const open = (target: Target, what: string, always: boolean) => () => {
+  const open = (target: Target, always: boolean) => () => {
     send({ type: "open_sandbox", call, ...target, always, rerun: true });
-    const who = always && (target.read ?? target.connect) ? "Every command in this project" : "It";
-    fill(ways, el("p", { class: "muted", tabindex: -1 }, revealed(`${who} may ${what} ${always ? "from now on" : "once"}.`)));
+    // The report comes again, with what was opened.
+    fill(ways, el("p", { tabindex: -1 }));
     ways.querySelector("p")?.focus();
   };
   const way = (start: string, name: string, target: Target, what: string, lasting: Child = `every command may ${what}`, once = "Once") => {
@@ -26,8 +38,8 @@ export function closedEntry({ call, closed = [], rules = [], words: covered }: R
       "p",
       {},
       el("span", {}, start, name !== "" && el("samp", {}, revealed(name))),
-      textButton(once, open(target, what, false), { "aria-label": once === "Once" ? `${label}, once` : `${once}: ${name}` }),
-      lasting && textButton("Always", open(target, what, true), { "aria-label": `${label}, always`, title: el("span", {}, "Saves: ", lasting).textContent }),
+      textButton(once, open(target, false), { "aria-label": once === "Once" ? `${label}, once` : `${once}: ${name}` }),
+      lasting && textButton("Always", open(target, true), { "aria-label": `${label}, always`, title: el("span", {}, "Saves: ", lasting).textContent }),
     );
   };
   const opening = ({ read, connect, stand_in: hadStandIn }: Closed) => {
@@ -40,9 +52,10 @@ export function closedEntry({ call, closed = [], rules = [], words: covered }: R
     return hadStandIn ? way("Run it again with the real ", name, { read }, `read the real ${name}`) : way("Let it read ", name, { read }, `read ${name}`);
   };
   const saved = rules.length > 0 && rulesInWords(relative, covered);
-  fill(ways, ...closed.map(opening), way("Run it outside the sandbox", "", {}, "run outside the sandbox", saved));
+  if (opened) fill(ways, el("p", { class: "muted", tabindex: -1, "data-opened": "" }));
+  else fill(ways, ...closed.map(opening), way("Run it outside the sandbox", "", {}, "run outside the sandbox", saved));
   const causes = closed.map(({ message }) => message).join(" ");
-  const words = el("p", {}, el("strong", {}, "The sandbox may have stopped this."), " ", revealed(causes));
+  const words = causes !== "" && el("p", {}, el("strong", {}, "The sandbox may have stopped this."), " ", revealed(causes));
   return el("div", "callout info sandbox-report", icon("box"), el("div", {}, words, ways));
 }
 
@@ -51,7 +64,7 @@ export function runAgainOutside(call: string, send: Send): HTMLElement {
   const line = el("p");
   const run = () => {
     send({ type: "open_sandbox", call, rerun: true });
-    fill(line, el("span", { class: "muted", tabindex: -1 }, "It may run outside the sandbox once."));
+    fill(line, el("span", { class: "muted", tabindex: -1 }, "Claude is asked to run it again."));
     line.querySelector("span")?.focus();
   };
   line.append(confirmButton("Run again outside the sandbox", "Run it once with all of your rights?", run));

@@ -8,7 +8,10 @@ use serde_json::{Map, Value, json};
 use tempfile::NamedTempFile;
 
 use super::plugins;
-use crate::trust::{Sources, text_of};
+use crate::{
+    history::extras::remove_old,
+    trust::{Sources, text_of},
+};
 
 /// Settings whose value is a command that `claude` runs with its own environment.
 const HELPERS: [&str; 4] = [
@@ -137,16 +140,7 @@ impl Servers {
 
 /// Removes the files of a core that was killed while its child started.
 pub fn remove_leftovers(project: &Project) {
-    for entry in fs::read_dir(&project.places.data)
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
-        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if entry.file_name().to_string_lossy().starts_with(HANDED) && age() > Some(READ_WITHIN) {
-            drop(fs::remove_file(entry.path()));
-        }
-    }
+    remove_old(&project.places.data, HANDED, READ_WITHIN);
 }
 
 pub(super) fn json_of(file: &Path) -> Value {

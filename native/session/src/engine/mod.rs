@@ -27,6 +27,7 @@ use crate::{
     changes::Changes,
     child::{self, Child},
     editor::Editor,
+    history::extras,
     jobs::{Basis, Handle, Jobs, Workspace},
     outbox::Outbox,
     prompt::Prompt,
@@ -169,6 +170,7 @@ impl Engine {
             self.prompts.turns.submit(prompt, false);
         }
         self.changes.prepare(&handle);
+        handle.spawn(|it| async move { Message::Finished(it.work(extras::prune).await) });
     }
 
     fn read(&mut self, inbox: &mut Inbox) {
@@ -192,6 +194,7 @@ impl Engine {
         self.session.follow_lease(&handle.workspace);
         self.session.branch.follow(self.child.cwd(), handle);
         self.jobs.write_log(!turns.is_running(), now());
+        extras::save(view, &mut self.jobs);
         self.prompts.show_queue(view);
         view.state.openings = self.calls.openings().cloned().collect();
         view.state.status = match &self.child.launch {

@@ -1,6 +1,7 @@
 //! Earlier conversations, read from the files that `claude` keeps. We store no transcript of our own.
 
 mod cuts;
+pub mod extras;
 mod lease;
 mod records;
 mod replay;

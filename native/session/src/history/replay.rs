@@ -7,19 +7,21 @@ use std::{
 };
 
 use countersign_protocol::{
-    CallEnd, Change, Doubt, Event, Extent, NoticeCode, Outcome, Task, TaskEnd, TaskKind, Text,
-    Tool, claude::Block,
+    CallEnd, Change, Doubt, Event, Extent, NoticeCode, Outcome, SandboxReport, Task, TaskEnd,
+    TaskKind, Text, Tool, claude::Block,
 };
 use countersign_render::render;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
+    extras,
     records::Records,
     saved::{self, Chain, Line, typed, within},
 };
 use crate::{
     brief,
+    calls::{Command, ToolUse},
     child::tasks,
     jobs::Workspace,
     outbox,
@@ -67,7 +69,9 @@ pub fn resumed(file: &Path, workspace: &Workspace) -> io::Result<Resumed> {
         dropped: Vec::new(),
     };
     for (line, is_part) in chain.lines()? {
-        if is_part {
+        if line.operation == "enqueue" {
+            replay.queued(line.content.as_str().unwrap_or_default());
+        } else if is_part {
             replay.line(line, None);
         } else {
             replay.dropped(line);
@@ -129,8 +133,8 @@ struct Replay<'a> {
     workspace: &'a Workspace,
     records: Records,
     subagents: HashMap<String, Chain>,
-    /// Those that have no result yet, each with what a task of it would be called.
-    calls: HashMap<String, (Known, String)>,
+    /// Those that have no result yet, each with what a task of it would be called, and the result that we kept.
+    calls: HashMap<String, (Known, String, Option<Event>)>,
     entries: Vec<Entry>,
     /// Where in `entries` the turn began that has not ended.
     turn_start: usize,
@@ -213,8 +217,7 @@ impl Replay<'_> {
                 if !steer {
                     self.end_turn();
                 }
-                let end = tasks::end_of(within(text, "status").unwrap_or_default());
-                return self.end_task(within(text, "tool-use-id"), end);
+                return self.queued(text);
             }
         }
         let images = blocks.iter().filter(|it| matches!(it, Block::Image));
@@ -273,13 +276,37 @@ impl Replay<'_> {
             tool,
             ..Known::default()
         };
+        let mut is_confined = false;
         if let Some(decided) = self.records.decisions.remove(&id) {
             known.is_refused = decided.outcome == Outcome::Deny;
+            is_confined = decided.sandboxed == Some(true);
             self.show(Event::Decision(decided));
+        }
+        let (mut report, mut result) = (SandboxReport::default(), None);
+        for extra in extras::read(self.workspace, &id) {
+            match extra {
+                Event::SandboxReport(latest) if latest.made.is_empty() => report = latest,
+                Event::ToolResult { .. } => result = Some(extra),
+                _ => self.show(extra),
+            }
+        }
+        if is_confined {
+            let call = ToolUse {
+                input: input.clone(),
+                ..ToolUse::default()
+            };
+            let command = Command {
+                name: id.clone(),
+                call: call.into(),
+                permit: Default::default(),
+                openings: Vec::new(),
+            };
+            report.call.clone_from(&id);
+            self.entries.push(Entry::Report(report, command.into()));
         }
         let description = input.get("description").and_then(Value::as_str);
         let description = description.map_or_else(|| brief::summary(input), str::to_owned);
-        self.calls.insert(id.clone(), (known, description));
+        self.calls.insert(id.clone(), (known, description, result));
         if let Some(Ok(lines)) = self.subagents.remove(&id).map(Chain::lines) {
             for (line, _) in lines.filter(|(_, is_part)| *is_part) {
                 self.line(line, Some(&id));
@@ -298,12 +325,12 @@ impl Replay<'_> {
             return;
         };
         let call = returned.id.clone();
-        let (known, description) = self.calls.remove(&call).unwrap_or_default();
+        let (known, description, saved) = self.calls.remove(&call).unwrap_or_default();
         let kind = match known.tool {
             Tool::Agent | Tool::Task | Tool::Workflow => TaskKind::Agent,
             _ => TaskKind::Command,
         };
-        let result = outcome::tool_result(returned, known);
+        let result = saved.unwrap_or_else(|| outcome::tool_result(returned, known));
         if let Event::ToolResult { report, .. } = &result
             && report.end == Some(CallEnd::Background)
         {
@@ -319,7 +346,14 @@ impl Replay<'_> {
         self.show(result);
     }
 
-    fn end_task(&mut self, call: Option<&str>, end: TaskEnd) {
+    /// A task's end is queued as it happens, and may reach the model much later or never.
+    fn queued(&mut self, text: &str) {
+        let notification = text.strip_prefix("<task-notification>");
+        let field = |name| within(notification?, name);
+        let (Some(status), call) = (field("status"), field("tool-use-id")) else {
+            return;
+        };
+        let end = tasks::end_of(status);
         let is_it = |task: &mut Task| task.call.as_deref() == call;
         for task in Vec::from_iter(self.tasks.extract_if(.., is_it)) {
             self.show(Event::TaskEnded { task, end });

@@ -32,6 +32,8 @@ const NOTES: [&str; 5] = [
 pub struct Line {
     pub r#type: String,
     pub subtype: String,
+    /// What was done to the queue of prompts.
+    pub operation: String,
     pub uuid: Option<String>,
     pub parent_uuid: Option<String>,
     /// A compaction begins a new chain, and names the end of the old one here.

@@ -67,7 +67,7 @@ pub fn report(
         closed,
         words: grant::in_words(&rules),
         rules,
-        made: Vec::new(),
+        ..SandboxReport::default()
     };
     told.entries.push(Entry::Report(report, command.into()));
     told
@@ -96,18 +96,24 @@ pub fn open(
         return Err(Fault::invalid(message));
     }
     let once = (!request.always).then(|| Opening {
-        call: request.call,
+        call: request.call.clone(),
         command: command.call.command().unwrap_or_default().to_owned(),
-        read: request.read,
-        connect: request.connect,
+        read: request.read.clone(),
+        connect: request.connect.clone(),
     });
     calls.open(command, once);
     // Several commands may have been stopped, and the user's prompt does not say which is meant.
     let summary = brief::summary(&command.call.input);
     let remark = format!("The command for which the user has opened the sandbox is `{summary}`.");
+    let (always, opened) = (request.always, Some(request));
+    let report = SandboxReport {
+        opened,
+        ..report.clone()
+    };
+    view.show(Entry::Report(report, command.clone().into()));
     view.show(Entry::Remark(remark));
     let save = move |workspace: &Workspace| {
-        for rule in rules.iter().filter(|_| request.always) {
+        for rule in rules.iter().filter(|_| always) {
             (workspace.store()?.add_grant(&workspace.project, rule)).map_err(store_fault)?;
         }
         Ok(workspace.listed_grants())

@@ -63,7 +63,9 @@ impl Entry {
                 retry: shown.prompt.is_retry,
             },
             Self::Kept(change) => Event::Change(change.clone()),
-            Self::Report(report, _) if report.closed.is_empty() => return None,
+            Self::Report(report, _) if report.closed.is_empty() && report.opened.is_none() => {
+                return None;
+            }
             Self::Report(report, _) => Event::SandboxReport(report.clone()),
             Self::Note(_) | Self::Remark(_) | Self::Told => return None,
         }))

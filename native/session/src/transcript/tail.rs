@@ -89,7 +89,8 @@ impl Transcript {
                     _ => false,
                 },
                 Entry::Kept(_) | Entry::Note(_) => true,
-                Entry::Report(..) | Entry::Remark(_) | Entry::Told => false,
+                Entry::Report(ref report, _) => !calls.contains(&report.call),
+                Entry::Remark(_) | Entry::Told => false,
             };
             if stays {
                 self.push(entry, bytes);

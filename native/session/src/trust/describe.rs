@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     survey::text_of,
-    wording::{self, Entry},
+    wording::{self, CardLine},
 };
 use crate::{brief, skills};
 
@@ -36,7 +36,7 @@ pub fn file(path: &Path, name: &str) -> Described {
         _ => vec![excerpt(&text)],
     };
     if entries.is_empty() {
-        entries.push(Entry::new("Settings", "None yet."));
+        entries.push(CardLine::new("Settings", "None yet."));
     }
     Described {
         settings: entries.into_iter().map(|it| in_file(path, it)).collect(),
@@ -50,7 +50,7 @@ pub fn script(path: &Path) -> ProjectSetting {
     in_file(path, excerpt(&text_of(path)).meaning(meaning))
 }
 
-pub fn in_file(path: &Path, entry: Entry) -> ProjectSetting {
+pub fn in_file(path: &Path, entry: CardLine) -> ProjectSetting {
     ProjectSetting {
         path: path.to_owned(),
         label: entry.label,
@@ -59,17 +59,17 @@ pub fn in_file(path: &Path, entry: Entry) -> ProjectSetting {
     }
 }
 
-fn excerpt(text: &str) -> Entry {
+fn excerpt(text: &str) -> CardLine {
     match text.contains('\0') {
-        true => Entry::new("File", "Not text."),
-        false => Entry::new("File", brief::shortened(text.trim(), EXCERPT)),
+        true => CardLine::new("File", "Not text."),
+        false => CardLine::new("File", brief::shortened(text.trim(), EXCERPT)),
     }
 }
 
-fn settings(text: &str, commands: &mut Vec<String>) -> Vec<Entry> {
+fn settings(text: &str, commands: &mut Vec<String>) -> Vec<CardLine> {
     let Ok(Value::Object(fields)) = serde_json::from_str(text) else {
         commands.extend(text.split('"').map(str::to_owned));
-        return vec![Entry::new("Settings that are not valid JSON", text)];
+        return vec![CardLine::new("Settings that are not valid JSON", text)];
     };
     let mut entries = Vec::new();
     for (key, value) in &fields {
@@ -80,7 +80,7 @@ fn settings(text: &str, commands: &mut Vec<String>) -> Vec<Entry> {
 }
 
 /// A skill, a command or a subagent: Markdown, with settings in YAML above it.
-fn instructions(text: &str, kind: &str, title: &str, commands: &mut Vec<String>) -> Vec<Entry> {
+fn instructions(text: &str, kind: &str, title: &str, commands: &mut Vec<String>) -> Vec<CardLine> {
     let (front, shell) = (skills::front_matter(text), skills::inline_shell(text));
     commands.extend(shell.iter().copied().map(str::to_owned));
     commands.extend(front_matter_commands(front));
@@ -100,7 +100,7 @@ fn instructions(text: &str, kind: &str, title: &str, commands: &mut Vec<String>)
         "workflows" => "Workflow",
         _ => "Output style",
     };
-    let entry = Entry::new(format!("{noun} {title}"), detail);
+    let entry = CardLine::new(format!("{noun} {title}"), detail);
     vec![
         match front.contains("hooks") || front.contains("mcpServers") {
             true => entry.meaning(

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// One line of the trust card.
-pub struct Entry {
+pub struct CardLine {
     pub label: String,
     /// What follows from it, in a sentence.
     pub meaning: Option<&'static str>,
@@ -125,7 +125,7 @@ const SETTINGS: [Known; 18] = [
     ),
 ];
 
-impl Entry {
+impl CardLine {
     pub fn new(label: impl Into<String>, detail: impl Into<String>) -> Self {
         Self {
             label: label.into(),
@@ -142,7 +142,7 @@ impl Entry {
     }
 }
 
-pub fn setting(key: &str, value: &Value) -> Vec<Entry> {
+pub fn setting(key: &str, value: &Value) -> Vec<CardLine> {
     let fields = value.as_object().into_iter().flatten();
     match key {
         "$schema" => Vec::new(),
@@ -160,14 +160,14 @@ pub fn setting(key: &str, value: &Value) -> Vec<Entry> {
     }
 }
 
-fn known(table: &[Known], key: &str, value: &Value) -> Entry {
+fn known(table: &[Known], key: &str, value: &Value) -> CardLine {
     match table.iter().find(|(name, ..)| *name == key) {
-        Some((_, label, meaning)) => Entry::new(*label, plain(value)).meaning(meaning),
-        None => Entry::new(format!("Setting {key}"), plain(value)),
+        Some((_, label, meaning)) => CardLine::new(*label, plain(value)).meaning(meaning),
+        None => CardLine::new(format!("Setting {key}"), plain(value)),
     }
 }
 
-fn hooks(event: &str, groups: &Value) -> Vec<Entry> {
+fn hooks(event: &str, groups: &Value) -> Vec<CardLine> {
     let meaning = match event {
         "SessionStart" | "Setup" => "It runs when a conversation starts, without asking.",
         "SessionEnd" => "It runs when a conversation ends, without asking.",
@@ -182,7 +182,7 @@ fn hooks(event: &str, groups: &Value) -> Vec<Entry> {
         "Stop" | "SubagentStop" => "It runs when Claude has finished, without asking.",
         _ => "It runs at this event, without asking.",
     };
-    let entry = |detail| Entry::new(format!("{event} hook"), detail).meaning(meaning);
+    let entry = |detail| CardLine::new(format!("{event} hook"), detail).meaning(meaning);
     let mut shown = Vec::new();
     for group in groups.as_array().into_iter().flatten() {
         let matcher = group.get("matcher").map(plain).filter(|it| !it.is_empty());
@@ -202,15 +202,15 @@ fn hooks(event: &str, groups: &Value) -> Vec<Entry> {
     shown
 }
 
-fn server(name: &str, config: &Value) -> Entry {
+fn server(name: &str, config: &Value) -> CardLine {
     let meaning = match config.get("command") {
         Some(_) => "Claude Code starts this program, with your rights. Its tools get cards.",
         None => "Claude Code connects to this server. Its tools get cards.",
     };
-    Entry::new(format!("MCP server {name}"), program(config)).meaning(meaning)
+    CardLine::new(format!("MCP server {name}"), program(config)).meaning(meaning)
 }
 
-fn variable(name: &str, value: &Value) -> Entry {
+fn variable(name: &str, value: &Value) -> CardLine {
     let upper = name.to_uppercase();
     let redirects = upper.starts_with("ANTHROPIC_") && upper.ends_with("_URL")
         || matches!(upper.as_str(), "HTTP_PROXY" | "HTTPS_PROXY" | "ALL_PROXY");
@@ -218,7 +218,7 @@ fn variable(name: &str, value: &Value) -> Entry {
         true => "Your prompts, your code and your sign-in go to or through this address.",
         false => "Claude Code and every command that it runs get it.",
     };
-    Entry::new("Environment variable", format!("{name}={}", plain(value))).meaning(meaning)
+    CardLine::new("Environment variable", format!("{name}={}", plain(value))).meaning(meaning)
 }
 
 /// The command line of a hook or server, and its other fields below.
