@@ -1,7 +1,7 @@
 //! One conversation's sandbox, and the commands that it has been told to expect.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, VecDeque},
+    collections::{BTreeMap, BTreeSet},
     fs, io,
     path::{Path, PathBuf},
     sync::{
@@ -24,10 +24,6 @@ use crate::{
     ticket,
 };
 
-/// A server can outlive many commands, and its connections should still name it.
-const REMEMBERED: usize = 1024;
-/// Only the latest commands can still be asked about.
-const PLANS_KEPT: usize = 64;
 /// Tests often allow a connection no more.
 const LONG_WAIT: Duration = Duration::from_secs(2);
 const OBSTACLES_KEPT: usize = 256;
@@ -105,7 +101,7 @@ impl Sandbox {
         self.shared.has_journal()
     }
 
-    /// The command of a call, also long after it has ended.
+    /// The command of a call, for as long as any process of it is left.
     pub fn command(&self, call: &str) -> Option<String> {
         let entries = locked(&self.shared.entries);
         let entry = entries.iter().rfind(|entry| entry.order.call == call);
@@ -161,10 +157,23 @@ impl Sandbox {
         locked(&self.shared.entries).retain(|entry| entry.launched || entry.order.call != call);
     }
 
+    /// Forgets the calls that the core is done with, and of which no process is left. Without a
+    /// journal that cannot be told, so a server's connections can still name its command.
+    pub fn forget_ended(&self, is_needed: impl Fn(&str) -> bool) {
+        locked(&self.shared.entries).retain_mut(|entry| match &entry.processes {
+            _ if is_needed(&entry.order.call) => true,
+            Some(processes) => processes.are_running(),
+            None => {
+                entry.plan = None;
+                entry.launched && entry.order.terms.is_some()
+            }
+        });
+    }
+
     /// `output` is what the call has printed. This looks at the disk.
     pub fn report(&self, call: &str, output: &str, failed: bool) -> Report {
         let entries = locked(&self.shared.entries);
-        let launched = |entry: &&Entry| entry.launched && entry.order.call == call;
+        let launched = |entry: &&Issued| entry.launched && entry.order.call == call;
         let Some(entry) = entries.iter().rfind(launched) else {
             return Report::NotLaunched;
         };
@@ -180,7 +189,7 @@ impl Sandbox {
     }
 }
 
-struct Entry {
+struct Issued {
     ticket: String,
     order: Order,
     stamped: bool,
@@ -213,7 +222,7 @@ pub(crate) struct Shared {
     pub layout: Layout,
     pub overseer: Arc<dyn Overseer>,
     pub history: Mutex<History>,
-    entries: Mutex<VecDeque<Entry>>,
+    entries: Mutex<Vec<Issued>>,
     /// The new settings files that the user knows of. Several commands may run while one appears.
     reported: Mutex<BTreeSet<PathBuf>>,
     enforced: AtomicBool,
@@ -225,13 +234,7 @@ impl Shared {
         let ticket = ticket::random()?;
         let mut entries = locked(&self.entries);
         entries.retain(|entry| entry.launched || entry.order.call != order.call);
-        if entries.len() >= REMEMBERED {
-            entries.pop_front();
-        }
-        for old in entries.iter_mut().rev().skip(PLANS_KEPT) {
-            old.plan = None;
-        }
-        entries.push_back(Entry {
+        entries.push(Issued {
             ticket: ticket.clone(),
             order,
             stamped,
@@ -250,7 +253,7 @@ impl Shared {
     pub fn admit(&self, script: &str, cwd: &Path) -> Result<Admission, String> {
         locked(&self.reported).retain(|file| file.symlink_metadata().is_ok());
         let stamp = ticket::find(script);
-        let fits = |entry: &&mut Entry| match stamp {
+        let fits = |entry: &&mut Issued| match stamp {
             _ if entry.launched => false,
             Some(ticket) => entry.stamped && entry.ticket == ticket,
             None => !entry.stamped && ticket::runs(script, &entry.order.command),
@@ -341,7 +344,7 @@ impl Shared {
     /// Whether the command with this ticket may connect. A link-local address is never asked about.
     pub fn admits(&self, ticket: Option<&str>, mut connection: Connection) -> bool {
         let ticket = ticket.unwrap_or_default();
-        let known = |entry: &mut Entry| (entry.order.call.clone(), entry.order.command.clone());
+        let known = |entry: &mut Issued| (entry.order.call.clone(), entry.order.command.clone());
         (connection.call, connection.command) = self.with_entry(ticket, known).unzip();
         let (host, port, asked) = (connection.host.clone(), connection.port, Instant::now());
         let waited = Obstacle::Waited {
@@ -408,7 +411,7 @@ impl Shared {
         its.filter_map(|entry| entry.processes.clone()).collect()
     }
 
-    fn with_entry<T>(&self, ticket: &str, act: impl FnOnce(&mut Entry) -> T) -> Option<T> {
+    fn with_entry<T>(&self, ticket: &str, act: impl FnOnce(&mut Issued) -> T) -> Option<T> {
         let mut entries = locked(&self.entries);
         let entry = entries.iter_mut().rfind(|entry| entry.ticket == ticket);
         entry.map(act)

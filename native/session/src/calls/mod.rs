@@ -100,6 +100,11 @@ impl Calls {
         }
     }
 
+    /// Whether a record still has the command that the sandbox knows by this name.
+    pub fn has_command(&self, name: &str) -> bool {
+        self.records.values().any(|call| call.is_launched_as(name))
+    }
+
     pub fn details(&self, key: Key) -> Option<&Details> {
         self.records.get(&key)?.details.as_deref()
     }

@@ -438,6 +438,9 @@ impl Engine {
             }
             Action::End { stopped } => {
                 self.calls.turn_ended();
+                if let Some(sandbox) = &self.sandbox.sandbox {
+                    sandbox.forget_ended(|name| self.calls.has_command(name));
+                }
                 self.changes.hooks_have_ended(None, &mut self.jobs);
                 handle.workspace.links.refresh();
                 self.prompts.show_queue(view);
