@@ -175,10 +175,13 @@ describe("a conversation", { concurrency: 2 }, () => {
       (text) => model.heard((request) => request.text.includes(text)),
     ];
     for (const [index, moment] of [...moments, ...moments].entries()) {
-      host.prompt(`Attempt ${index}`);
-      await moment(`Attempt ${index}`);
+      const [text, ended] = [`Attempt ${index}`, host.all("turn_end").length];
+      host.prompt(text);
+      await moment(text);
       host.send("interrupt");
-      await host.next("turn_end");
+      // While the last turn's records are finished, the prompt has opened no turn, and just comes back.
+      const cameBack = () => host.all("returned", { text }).length > 0 && host.all("user", { text }).length === 0;
+      await eventually(() => host.all("turn_end").length > ended || cameBack());
       await eventually(() => host.state.status === "idle");
     }
     model.play("At last.");

@@ -111,8 +111,14 @@ impl Transcript {
             self.bytes -= self.entries.pop_front().map_or(0, |(_, bytes)| bytes);
             self.is_trimmed = true;
         }
+        if has_images {
+            self.drop_old_images();
+        }
+    }
+
+    fn drop_old_images(&mut self) {
         let mut bytes = 0;
-        for Prompted { prompt, .. } in self.latest_prompts().take_while(|_| has_images) {
+        for Prompted { prompt, .. } in self.latest_prompts() {
             bytes += prompt.images.iter().map(|it| it.data.len()).sum::<usize>();
             if bytes > MAX_IMAGE_BYTES && !prompt.images.is_empty() {
                 Arc::make_mut(prompt).images.clear();
