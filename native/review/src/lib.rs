@@ -15,8 +15,8 @@ mod preview;
 mod shelf;
 
 pub use checkpoint::{
-    Bracket, CheckpointError, Checkpoints, CommandTerms, IsCredential, Journal, Origin, Reach,
-    Retention,
+    Bracket, CheckpointError, Checkpoints, CommandTerms, GitUse, IsCredential, Journal, Origin,
+    Reach, Retention,
 };
 pub use countersign_paths::copies::MAX_KEPT;
 pub use countersign_store::{Direction, Report, Selection};

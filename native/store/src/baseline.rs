@@ -130,7 +130,7 @@ impl Baseline {
         Ok(held.into_iter().flatten().chain(others).collect())
     }
 
-    /// Sets or removes nodes, and gives steps to their brackets. A folder's files can be said to be in git only once.
+    /// Sets or removes nodes, and gives steps to their brackets. Only the first nodes of an empty baseline can be in git.
     pub fn advance(
         &self,
         nodes: &[(PathBuf, Option<Node>)],
@@ -150,6 +150,9 @@ impl Baseline {
                 } else if node.is_some() || remove.execute([stored(path), stored(folder)])? == 0 {
                     set.execute(params![stored(path), Json(node)])?;
                 }
+            }
+            if !held.is_empty() {
+                transaction.execute_batch("DELETE FROM held; DELETE FROM nodes WHERE node = 'null'")?;
             }
             let mut hold = transaction.prepare("INSERT INTO held (folder, files) VALUES (?1, ?2)")?;
             for (folder, files) in held {

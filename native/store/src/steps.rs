@@ -30,10 +30,12 @@ impl Selection {
     pub(crate) fn condition(&self) -> (&'static str, Json<Vec<i64>>) {
         const OF_CHANGES: &str = "number IN (SELECT value FROM json_each(?2))";
         const OF_TURN: &str = "turn = ?2 ->> 0 AND doubt IS NULL";
-        const OF_UNDO: &str = "(operations.id, steps.id) IN (
-             SELECT marked.operation, step FROM operations AS undo
-             CROSS JOIN marks ON marks.operation = undo.id CROSS JOIN steps AS marked ON marked.id = step
-             WHERE undo.kind = 'undo' AND undo.number = ?2 ->> 0)";
+        const OF_UNDO: &str = "operations.id IN (
+                 SELECT marked.operation FROM operations AS undo
+                 CROSS JOIN marks ON marks.operation = undo.id CROSS JOIN steps AS marked ON marked.id = step
+                 WHERE undo.kind = 'undo' AND undo.number = ?2 ->> 0)
+             AND EXISTS (SELECT 1 FROM marks CROSS JOIN operations AS undo ON undo.id = marks.operation
+                 WHERE step = steps.id AND undo.kind = 'undo' AND undo.number = ?2 ->> 0)";
         const UNAPPROVED: &str = r#"?2 NOT NULL AND doubt IS NOT '"interrupted"'
              AND (NOT reviewed OR EXISTS (SELECT 1 FROM marks WHERE step = steps.id))"#;
         let (condition, ids) = match self {

@@ -81,7 +81,7 @@ export function review(page: Page): void {
   page.on("undone", reversed("Undid"));
   page.on("redone", reversed("Redid"));
   page.on("tally", ({ turn, tally }) => {
-    if (turn === undefined || turn === null) return;
+    if (turn === undefined) return;
     changes.tallied(turn, tally);
     if (page.panels.current === panel) panel.showGit();
   });
@@ -124,7 +124,7 @@ function followCommitCards(page: Page, review: (changes: number[]) => void): voi
     const element = page.deck.get(card.id)?.element;
     const shown = element?.querySelector("[data-stakes=unreviewed]");
     if (shown) shown.replaceWith(list ?? done);
-    else if (list) element?.querySelector(".command")?.after(list);
+    else if (list) element?.querySelector(".command-box")?.after(list);
   };
   page.on("card", (card) => {
     if (card.kind !== "tool" || card.call === undefined) return;

@@ -14,7 +14,7 @@ export interface Scope {
   /** The button that undoes all of it, if there is one. */
   undoLabel?: string;
   /** What that would do in git. */
-  git?: GitOutlook | null;
+  git?: GitOutlook | undefined;
 }
 
 const NAMES = {

@@ -4,14 +4,16 @@
 //! taken out. What somebody else may just as well have written is set apart. A journal leaves no such doubt.
 
 use std::{
+    cell::LazyCell,
     collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
 use countersign_paths::Project;
-use countersign_store::{ForeignStep, Step, Work, timestamp};
+use countersign_store::{ForeignStep, GitItem, GitMove, GitStep, Step, Work, timestamp};
 
 use super::{
+    GitUse,
     recorder::Running,
     running::{Announced, Kind},
     walk::Index,
@@ -106,26 +108,34 @@ impl Evidence<'_> {
             remarks,
         }: Work,
     ) -> (Work, Work) {
-        let is_own_git = self.command.journal.is_some() || self.command.terms.runs_git;
-        let (own_git, doubtful_git) = if is_own_git {
-            (git, Vec::new())
-        } else {
-            (Vec::new(), git)
+        let is_own = |step: &GitStep| {
+            let is_staging =
+                |one: &GitMove| one.before == one.after || matches!(one.item, GitItem::Index(_));
+            match self.command.terms.git {
+                _ if self.command.journal.is_some() => true,
+                GitUse::None => false,
+                GitUse::Stages => step.change.moves.iter().all(is_staging),
+                GitUse::Any => true,
+            }
         };
+        let (own_git, doubtful_git): (Vec<_>, Vec<_>) = git.into_iter().partition(is_own);
         // The files that a switch of branches wrote go with that switch.
-        let checked_out: BTreeSet<_> = doubtful_git
-            .iter()
-            .filter_map(|step| {
+        let checked_out = |git: &[GitStep]| -> BTreeSet<_> {
+            let files = |step: &GitStep| {
                 Some(git::changed_files(
                     &Checkout::at(self.project, &step.top)?,
                     &step.change,
                 ))
-            })
-            .flatten()
-            .collect();
+            };
+            git.iter().filter_map(files).flatten().collect()
+        };
+        let (by_own, by_doubtful) = (
+            LazyCell::new(|| checked_out(&own_git)),
+            checked_out(&doubtful_git),
+        );
         let is_doubtful = |step: &Step| {
-            self.is_contested(step)
-                || (checked_out.contains(&step.path) && !self.is_known_write(&step.path))
+            (self.is_contested(step) && !by_own.contains(&step.path))
+                || (by_doubtful.contains(&step.path) && !self.is_known_write(&step.path))
         };
         let filled: BTreeSet<PathBuf> = steps
             .iter()

@@ -6,7 +6,7 @@ use countersign_protocol::{Change, Doubt};
 use countersign_store::{Label, State, Step, Work, now};
 
 use super::{
-    CheckpointError, Context,
+    CheckpointError, Context, GitUse,
     attribution::Evidence,
     lock,
     moves::{pair_by_content, pair_by_likeness},
@@ -131,6 +131,7 @@ impl Recorder {
         for step in &mut kept {
             (step.after, step.seen) = (self.observe_for(serial, &step.path)?, now());
         }
+        kept.retain(|step| (&step.before, &step.after) != (&State::Absent, &State::Uncovered));
         if command.journal.is_some() {
             let copied: HashSet<_> = kept.iter().filter_map(|step| step.before.hash()).collect();
             for step in &mut steps {
@@ -176,8 +177,8 @@ impl Recorder {
             steps: git,
             mut remarks,
         } = match label.doubt {
-            Some(Doubt::Background) if !command.terms.runs_git => GitWork::default(),
-            _ => self.git_work(began, command)?,
+            Some(Doubt::Background) if command.terms.git == GitUse::None => GitWork::default(),
+            _ => self.git_work(began, command, index)?,
         };
         if label.doubt.is_some() {
             return self.record(

@@ -240,16 +240,20 @@ impl Recorder {
 
     /// For a path of which no checkpoint has a copy.
     fn keep(&self, serial: i64, path: &Path, reach: Reach) -> Result<(), CheckpointError> {
-        if reach == Reach::Tree && path.is_dir() {
-            // A checkpoint knows a folder without copies again after a move, but not those inside it.
+        let is_repository = path.ends_with(git::DOT_GIT);
+        if (reach == Reach::Tree || is_repository) && path.is_dir() {
+            // A checkpoint sees a folder without copies move or go, but not one inside it.
             if self.last_seen(|index| index.get(path).is_none())? {
                 let name = path
                     .strip_prefix(&self.context.project.root)
                     .unwrap_or(path);
-                let remark = format!(
-                    "The folder {} was moved, and is not moved back.",
-                    name.display()
-                );
+                let remark = match is_repository {
+                    true => format!("The repository {} has no copy.", name.display()),
+                    false => format!(
+                        "The folder {} was moved, and is not moved back.",
+                        name.display()
+                    ),
+                };
                 self.with_journal(serial, |heard| heard.remarks.insert(remark));
             }
             return Ok(());
@@ -262,6 +266,10 @@ impl Recorder {
         };
         let _hold = self.context.hold()?;
         let state = self.observe_for(serial, path)?;
+        // A socket or a pipe is no loss.
+        if state == State::Uncovered {
+            return Ok(());
+        }
         let step = Step {
             ignored: self.last_seen(|index| index.get(path).is_none_or(|node| node.ignored))?,
             ..Step::new(path.to_owned(), state.clone(), state, now())

@@ -25,7 +25,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use countersign_paths::{Lock, Project, canonical};
+use countersign_paths::{
+    Lock, Project, canonical,
+    git_call::{GitAction, GitCall, GitPlan},
+};
 use countersign_protocol::{Change, Doubt};
 use countersign_store::{Label, Store, StoreError};
 
@@ -85,7 +88,32 @@ impl Bracket {
 pub struct CommandTerms {
     /// The canonical files and folders that it is known to write.
     pub writes: Vec<PathBuf>,
-    pub runs_git: bool,
+    pub git: GitUse,
+}
+
+/// How much a command's own calls of git can move.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GitUse {
+    #[default]
+    None,
+    /// Only the index.
+    Stages,
+    Any,
+}
+
+impl GitUse {
+    pub fn of(plan: &GitPlan) -> Self {
+        const MOVE_NOTHING: &str = "status diff log show blame grep ls-files ls-tree ls-remote rev-parse rev-list cat-file \
+            describe shortlog for-each-ref show-ref merge-base check-ignore diff-tree diff-index version";
+        let of = |call: &GitCall| match &call.action {
+            GitAction::Other(verb) if MOVE_NOTHING.split(' ').any(|known| known == verb) => {
+                Self::None
+            }
+            GitAction::Stage { .. } => Self::Stages,
+            _ => Self::Any,
+        };
+        plan.calls.iter().map(of).max().unwrap_or_default()
+    }
 }
 
 /// The call that a bracket is for.
@@ -209,7 +237,7 @@ impl Checkpoints {
         self.recorder()?.before_command(terms)
     }
 
-    /// The command goes on after its call has returned. Without a journal, its change will be in no turn.
+    /// The command goes on after its call has returned. Without a journal, its change will be of unknown origin.
     pub fn to_background(&self, bracket: &Bracket, origin: Origin) {
         if let Some(recorder) = self.recorder_in_use() {
             recorder.update(bracket.serial, |open| {

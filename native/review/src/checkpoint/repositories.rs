@@ -6,10 +6,11 @@ use std::{
     sync::Arc,
 };
 
+use countersign_paths::git::DOT_GIT;
 use countersign_store::{GitStep, now};
 
 use super::{
-    CheckpointError, lock,
+    CheckpointError, GitUse, lock,
     recorder::{Recorder, Running},
     walk::Index,
 };
@@ -70,11 +71,26 @@ impl Recorder {
     }
 
     /// What has moved since the command began, and is not on record as another's.
-    pub fn git_work(&self, began: i64, command: &Running) -> Result<GitWork, CheckpointError> {
+    pub fn git_work(
+        &self,
+        began: i64,
+        command: &Running,
+        index: &Index,
+    ) -> Result<GitWork, CheckpointError> {
         let (context, mut work) = (&*self.context, GitWork::default());
         let written = command.journal.as_ref().map(|heard| &heard.in_git);
         if written.is_some_and(|written| written.is_empty()) {
             return Ok(work);
+        }
+        let may_be_own = command.terms.git != GitUse::None || written.is_some();
+        let tops = index.tops().take(MOST_NESTED);
+        let new = tops.filter(|top| {
+            may_be_own && !command.git.contains_key(*top) && top.join(DOT_GIT).is_dir()
+        });
+        for folder in new.map(|top| top.join(DOT_GIT)) {
+            let name = context.relative(&folder).display();
+            work.remarks
+                .push(format!("The new repository {name} stays."));
         }
         for (top, before) in &command.git {
             let (Some(checkout), Some(after)) =
@@ -88,7 +104,7 @@ impl Recorder {
                 None => None,
             };
             let Some(change) = difference else {
-                if command.terms.runs_git || written.is_some() {
+                if may_be_own {
                     work.remarks.push(
                         "Git's state could not be read, so whatever changed in git stays."
                             .to_owned(),
@@ -97,9 +113,9 @@ impl Recorder {
                 continue;
             };
             let foreign = context.store.git_steps_since(top, began)?;
-            let foreign = foreign.iter().filter(|(_, is_theirs)| {
-                *is_theirs || !(command.terms.runs_git || written.is_some())
-            });
+            let foreign = foreign
+                .iter()
+                .filter(|(_, is_theirs)| *is_theirs || !may_be_own);
             let mut change = change
                 .and_then(|change| git::without_foreign(change, foreign.map(|(step, _)| step)));
             if let Some(written) = written {

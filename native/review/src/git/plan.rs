@@ -151,7 +151,14 @@ impl<'a> GitPlan<'a> {
     /// Goes on as if a write that was cut short had not begun (`Undo`), or had ended (`Redo`).
     pub fn assume(&mut self, interrupted: &GitChange, direction: Direction) {
         for way in ways(interrupted, direction) {
-            if self.target.get(way.item) == way.from || *way.item == GitItem::Commit {
+            let now = self.target.get(way.item);
+            let is_written = match way.item {
+                GitItem::Commit => true,
+                // It may not have reached its place yet.
+                GitItem::Stash(_) => now.is_some() == way.from.is_some(),
+                _ => now == way.from,
+            };
+            if is_written {
                 set(&mut self.target, way.item, way.to);
             }
         }

@@ -210,7 +210,9 @@ fn stash(checkout: &Checkout, moves: &[Named]) -> Result<(), GitError> {
     }
     let present = state::stash(checkout)?;
     let mut wanted = present.clone();
-    wanted.retain(|(id, _)| moves.iter().all(|(moved, ..)| moved != id));
+    // An attempt that was killed may have left an entry twice.
+    let mut seen = BTreeSet::new();
+    wanted.retain(|(id, _)| moves.iter().all(|(moved, ..)| moved != id) && seen.insert(id.clone()));
     let added = moves.iter().filter_map(|(id, _, after)| {
         let (below, message) = after.as_ref()?.split_once(' ')?;
         Some((below.parse::<usize>().ok()?, *id, message))

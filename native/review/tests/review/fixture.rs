@@ -12,7 +12,7 @@ use crate::scene::{Scene, checkpoints, places};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 /// The name of the fixture that this version writes. Format 1's is `store-0.1.0`.
-const LATEST: &str = "store-format-2";
+const LATEST: &str = "store-format-3";
 /// Where each fixture was made. Its paths start with this, and opening it needs nothing to be there.
 const HOME: &str = "/tmp/countersign-fixture";
 

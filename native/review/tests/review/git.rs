@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use countersign_protocol::{Doubt, Extent, Redo};
-use countersign_review::{Selection, UndoError};
+use countersign_review::{CommandTerms, GitUse, Selection, UndoError};
 
 use crate::scene::{GIT, Scene, of_change};
 
@@ -300,7 +300,7 @@ fn another_worktrees_commit_and_another_conversations_are_not_the_calls() {
     let scene = repository(GIT);
     scene.sh("git worktree add -q ../side feature");
     let other = Scene::at(&scene.project.places.home);
-    let slow = scene.begin("git status; ./slow").unwrap();
+    let slow = scene.begin("git fetch; ./slow").unwrap();
     scene.sh("git -C ../side commit -q --allow-empty -m side");
     other.command("git commit -q --allow-empty -m other");
     assert_eq!(scene.finish(slow), None);
@@ -348,4 +348,40 @@ fn a_commit_of_a_call_that_was_killed_can_be_taken_back() {
         .undo(&of_change(&scene.checkpoints.take_unseen().pop()))
         .unwrap();
     assert_eq!((scene.git_state(), scene.read("b")), (before, "b\n".into()));
+}
+
+#[test]
+fn a_commit_beside_a_command_that_only_stages_is_in_doubt() {
+    let scene = repository(GIT);
+    let terms = CommandTerms {
+        git: GitUse::Stages,
+        ..CommandTerms::default()
+    };
+    let tests = scene.checkpoints.before_command(terms).unwrap();
+    scene.sh("git commit -q --allow-empty -m mine");
+    assert_eq!(scene.finish(tests), None);
+    assert!(scene.checkpoints.take_unseen()[0].git.is_some());
+}
+
+#[test]
+fn beside_a_background_command_a_checkout_still_takes_its_files_back() {
+    let scene = repository(GIT);
+    let _server = scene.background("./serve");
+    scene.command("git checkout -q feature");
+    scene.undo_turn();
+    assert_eq!(
+        scene.output("git status --porcelain; git branch --show-current"),
+        "main\n"
+    );
+}
+
+#[test]
+fn a_repository_that_was_made_or_deleted_is_named() {
+    let mut scene = Scene::new("");
+    scene.command(&format!("touch a; {GIT}"));
+    assert_eq!(scene.undo_turn().notes, ["The new repository .git stays."]);
+    scene.next_turn();
+    scene.confined(".git/HEAD .git made", "rm -rf .git; touch made");
+    assert_eq!(scene.left(&scene.undo_turn()), ".git");
+    assert!(!scene.path(".git").exists());
 }

@@ -14,7 +14,7 @@ use std::{
 use countersign_protocol::Undo;
 use countersign_review::Retention;
 
-use crate::scene::{GIT, Scene, Snapshot, of_change};
+use crate::scene::{Full, GIT, Scene, Snapshot, of_change};
 
 const KILLS: usize = 200;
 const KILLS_IN_GIT: usize = 24;
@@ -227,6 +227,22 @@ fn the_store_opens_and_no_file_is_lost_or_half_written() {
         }
     }
     println!("{kills:?} in {:?}", started.elapsed());
+}
+
+#[test]
+fn an_undo_that_stopped_amid_the_stash_puts_it_in_order() {
+    let scene = Scene::new(&format!(
+        "{GIT}; echo 1 > a; git add a; git commit -qm first; for n in 2 3 4; do echo $n > a; git stash push -qm $n; done"
+    ));
+    let before = scene.git_state();
+    let undo = of_change(&scene.command("git stash drop -q stash@{1}"));
+    scene.fill(Full::AfterWriting);
+    scene.checkpoints.undo(&undo).unwrap();
+    scene.free();
+    // As after its first write: the entry is back, but on top.
+    scene.sh("git stash store -m 'On main: 3' stash@{1}; git stash drop -q stash@{2}");
+    scene.checkpoints.undo(&undo).unwrap();
+    assert_eq!(scene.git_state(), before);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::{
 use countersign_paths::{Places, Project};
 use countersign_protocol::{Change, Redo, ReviewFile, Undo};
 use countersign_review::{
-    Bracket, CheckpointError, Checkpoints, CommandTerms, Origin, Reach, Report, Selection,
+    Bracket, CheckpointError, Checkpoints, CommandTerms, GitUse, Origin, Reach, Report, Selection,
     UndoError,
 };
 use countersign_store::Store;
@@ -122,7 +122,11 @@ impl Scene {
             .filter_map(|rest| rest.split([' ', ';', '\n']).next());
         self.checkpoints.before_command(CommandTerms {
             writes: targets.map(|name| self.path(name)).collect(),
-            runs_git: script.contains("git "),
+            git: if script.contains("git ") {
+                GitUse::Any
+            } else {
+                GitUse::None
+            },
         })
     }
 

@@ -1,7 +1,7 @@
 //! From an approval to the end of its call: the user's answer, the checkpoint, and what changed.
 
 use countersign_protocol::{By, CardEnd, CardKind, ErrorCode, Event, NoticeCode};
-use countersign_review::{Approval, ApprovalError, CommandTerms};
+use countersign_review::{Approval, ApprovalError, CommandTerms, GitUse};
 use serde_json::json;
 
 use super::{Basis, Workspace, cards::fitted};
@@ -115,7 +115,7 @@ impl Basis {
         let checkpoints = self.checkpoints().map_err(|fault| fault.message)?;
         let terms = || CommandTerms {
             writes: details.permit.writes.clone(),
-            runs_git: !details.permit.git.calls.is_empty(),
+            git: GitUse::of(&details.permit.git),
         };
         let bracket = file.map_or_else(
             || checkpoints.before_command(terms()),
