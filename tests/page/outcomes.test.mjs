@@ -78,7 +78,7 @@ test("a mention may have a line, a mistyped one says so, and earlier conversatio
   await prompt(page, "/resume");
   await page.locator(".conversation").nth(1).waitFor();
   await page.keyboard.type("quince race");
-  await page.locator(".conversation mark").nth(1).waitFor();
+  await page.waitForSelector(".conversation mark:text-is('race')");
   assert.match(await flat(page.locator(".conversation")), /^Explain .* It is a race between two Quinces\.$/);
   await page.keyboard.type(" third");
   await page.waitForSelector("text=No conversation has all of these words.");
