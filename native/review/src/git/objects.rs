@@ -134,7 +134,12 @@ pub(super) fn provide(
         "--not",
         "--all",
     ];
-    let is_whole = || needed.is_empty() || checkout.run(&check, &needed).is_ok();
+    // A newer git passes over a missing tip in that check.
+    let has_tips = || {
+        let found = checkout.run(&["cat-file", "--batch-check=%(objectname)"], &needed);
+        found.is_ok_and(|found| found.lines().all(is_id))
+    };
+    let is_whole = || needed.is_empty() || (has_tips() && checkout.run(&check, &needed).is_ok());
     if is_whole() {
         return true;
     }
