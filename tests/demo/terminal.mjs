@@ -1,8 +1,10 @@
 // Plays the demo as text. At a terminal the cards ask; elsewhere they are allowed.
 
+import { execFileSync } from "node:child_process";
 import { createInterface } from "node:readline/promises";
 
 import { Host } from "../support/host.mjs";
+import { COUNTERSIGN } from "../support/scratch.mjs";
 import { PROMPT } from "./scene.mjs";
 
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"' };
@@ -24,12 +26,19 @@ async function decide(card) {
   return /^n/i.test(answer) ? "deny" : "allow";
 }
 
+function undoTurn(scratch) {
+  const inProject = { cwd: scratch.project, env: scratch.environment(), encoding: "utf8" };
+  console.log(`\n$ countersign undo --turn\n${execFileSync(COUNTERSIGN, ["undo", "--turn"], inProject)}`);
+  console.log(`$ git log --format=%s\n${scratch.git("log", "--format=%s").trimEnd()}`);
+}
+
 /** Resolves to whether the demo ran to its end. */
 export async function playInTerminal(scratch, port) {
   let text = "";
   const commands = new Set();
   let link;
   let sound = true;
+  let hasChanged = false;
   const show = {
     user: (event) => console.log(`You: ${event.text}`),
     text: ({ replace, html, done }) => {
@@ -45,7 +54,10 @@ export async function playInTerminal(scratch, port) {
     tool_result: (event) => commands.has(event.id) && console.log(`    ${gist(event.text)}`),
     sandbox_report: ({ closed = [] }) => closed.forEach(({ message }) => console.log(`  Sandbox: ${message}`)),
     notice: ({ message }) => console.log(message),
-    change: ({ id, paths }) => console.log(`  Change ${id}, which can be undone: ${paths.join(", ")}`),
+    change: ({ id, paths }) => {
+      hasChanged = true;
+      console.log(`  Change ${id}, which can be undone: ${paths.join(", ") || "the git repository"}`);
+    },
     turn_end: () => (link ? host.send("open_link", { target: link }) : host.close()),
     open: ({ path, line }) => {
       console.log(`The link ${link} opens ${path} at line ${line}.`);
@@ -62,5 +74,6 @@ export async function playInTerminal(scratch, port) {
   host.prompt(PROMPT);
   const { code } = await host.exited;
   process.stderr.write(host.stderr);
+  if (hasChanged) undoTurn(scratch);
   return sound && code === 0;
 }
