@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, readdirSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 
+import { PAGES, textOf } from "./support/manual.mjs";
 import { REPOSITORY } from "./support/scratch.mjs";
 
 const read = (file) => readFileSync(file, "utf8");
@@ -15,8 +16,10 @@ function links(file, text = prose(file)) {
 }
 
 test("every link in the docs leads somewhere", () => {
-  const pages = readdirSync(join(REPOSITORY, "docs"), { recursive: true }).filter((name) => name.endsWith(".md"));
-  for (const page of ["README.md", "SECURITY.md", ...pages.map((name) => `docs/${name}`)]) {
+  for (const page of PAGES) {
+    for (const [, picture] of textOf(page).matchAll(/<img src="(.*?)"/g)) {
+      assert.ok(existsSync(join(REPOSITORY, dirname(page), picture)), `${page} shows ${picture}`);
+    }
     for (const { path, anchor } of links(join(REPOSITORY, page))) {
       assert.ok(existsSync(path), `${page} links to ${path}`);
       if (!anchor) continue;
