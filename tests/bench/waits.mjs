@@ -105,9 +105,11 @@ async function bareTurn(scratch, model, ...flags) {
 }
 
 /** Gives `work` a conversation that allows every card but that for trust, and when it started and had its first. */
-async function withHost(scratch, model, work) {
+async function withHost(project, model, work) {
+  const { scratch } = project;
   const times = { start: performance.now() };
   const cards = ({ kind }) => {
+    project.needsTrust ||= kind === "trust";
     if (kind === "trust") return "deny";
     times.asked ??= performance.now();
     return "allow";
@@ -183,10 +185,11 @@ async function floors({ scratch, files, history }) {
   };
 }
 
-function workAndUndo({ scratch, files }) {
+function workAndUndo(project) {
+  const { scratch, files } = project;
   const isUndone = () => assert.equal(scratch.git("status", "--porcelain"), "");
   return withModel(job(files), (model, requests) =>
-    withHost(scratch, model, async (host, times) => {
+    withHost(project, model, async (host, times) => {
       const { turn } = (await host.turn()).at(-1);
       const waits = ofJob(times, requests);
       const forBoth = async (type, answer) => {
@@ -208,9 +211,10 @@ function workAndUndo({ scratch, files }) {
   );
 }
 
-function findAndResume({ scratch, files, history }) {
+function findAndResume(project) {
+  const { files, history } = project;
   return withModel([], (model, requests) =>
-    withHost(scratch, model, async (host) => {
+    withHost(project, model, async (host) => {
       await host.seen("state", { status: "idle" });
       const listed = (count) => ({ conversations }) => conversations.length >= count;
       const waits = {
@@ -243,7 +247,8 @@ async function ours(project) {
   // Each round is the project's first, with no copies and no caches.
   const { scratch, display } = project;
   for (const name of readdirSync(scratch.data).filter((each) => each !== "policy.toml")) rmSync(join(scratch.data, name), { recursive: true });
-  return { ...(await workAndUndo(project)), ...(await findAndResume(project)), ...(display && (await openWindow(project))) };
+  const waits = { ...(await workAndUndo(project)), ...(await findAndResume(project)) };
+  return display && !project.needsTrust ? { ...waits, ...(await openWindow(project)) } : waits;
 }
 
 async function measure(source, display) {
@@ -261,6 +266,7 @@ async function measure(source, display) {
       }
     }
     console.log(`-- ${source}: ${run(scratch, "git", "ls-files").split("\n").length - 1} files`);
+    if (project.needsTrust) console.log("skipped: the window, which would wait at the card for this project's settings");
     for (const [name, [what, most]] of Object.entries(WAITS).filter(([each]) => each in above[0])) {
       report(what, [above, below].map((results) => median(results.map((result) => result[name]))), { most });
     }
