@@ -23,12 +23,16 @@ const SHOTS = [
 /** What a real conversation's state has, and the scenes leave out. */
 const REPORTED = {
   branch: "main",
+  sandbox: true,
   model_in_use: "claude-opus-5-6",
   effort: "medium",
   efforts: ["low", "medium", "high"],
   context: { used: 48_200, max: 400_000 },
 };
 const reported = (event) => (event.type === "state" ? { ...REPORTED, ...event } : event);
+
+/** A new user's policy, which leaves the sandbox on. */
+const DEFAULTS = { sandbox: undefined };
 
 const look = (colorScheme, width, height) => ({ colorScheme, viewport: { width, height }, deviceScaleFactor: 1.5 });
 
@@ -50,7 +54,7 @@ async function shootConversation(browser) {
       edit("src/retry.rs", "from_millis(100)", "from_millis(100 << attempt)"),
     ],
   ];
-  const fixture = { script, files: { "src/retry.rs": BEFORE }, git: true };
+  const fixture = { script, files: { "src/retry.rs": BEFORE }, git: true, policy: DEFAULTS };
   const { page } = await live(atEnd, browser, fixture, look("dark", 1100, 724));
   await prompt(page, "Uploads fail when the server is busy. Find out why, and fix it.");
   await page.waitForSelector("[data-kind=edit]");
@@ -61,7 +65,7 @@ async function shootConversation(browser) {
 /** The job in the dark while a card waits, and in the light at its end. */
 async function shootJob(browser) {
   const cards = (card) => (card.findings.length > 0 ? undefined : JOB.cards(card));
-  const { page } = await live(atEnd, browser, { ...JOB, cards }, look("dark", 450, 860));
+  const { page } = await live(atEnd, browser, { ...JOB, cards, policy: DEFAULTS }, look("dark", 450, 860));
   page.setDefaultTimeout(300_000);
   await prompt(page, PROMPT);
   await page.waitForSelector("[data-card]:has-text('git reset') [data-action=allow][aria-disabled=false]");

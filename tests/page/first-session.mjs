@@ -13,7 +13,7 @@ const PAGE = "docs/first-session.md";
 
 const script = [
   read("greet.sh"),
-  [say("“Helo” lacks an l."), edit("greet.sh", "Helo", "Hello")],
+  [say("“Helo” should be “Hello”."), edit("greet.sh", "Helo", "Hello")],
   "The typo is fixed, and it now greets the team, as you wrote.",
   bash("git reset --hard", { description: "Discard the local changes" }),
   "You refused that, so your edit is still there.",
