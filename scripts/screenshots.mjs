@@ -14,7 +14,6 @@ import { BEFORE, play, SCENES } from "../tests/page/scenes.mjs";
 import { launch, openPage } from "../tests/support/browser.mjs";
 
 const SHOTS = [
-  ["command", "dark", 480, 760],
   ["comments", "light", 480, 760],
   ["question", "light", 320, 760],
   ["review", "light", 1100, 720],
