@@ -61,6 +61,14 @@ const WORKFLOWS = [
     refused: /command of its own/,
     check: ({ host }) => assert.deepEqual(host.all("card"), []),
   },
+  {
+    name: "a script that stashes is ended there, with its cause",
+    files: { ...FILES, "test.sh": "git stash -q; cp a.txt tested.txt; git stash pop -q; true\n" },
+    prepare: "echo mine >> a.txt",
+    commands: ["sh test.sh"],
+    refused: /ended at `git stash`/,
+    check: ({ host }) => assert.deepEqual(host.all("card"), []),
+  },
   { name: "a reset and a restore bring settings files back", prepare: `${TEAM}\ngit merge -q team; echo more >> a.txt`, commands: ["git restore . && git reset --hard HEAD~"] },
   { name: "a commit, its amendment and a tag are signed", commands: ["git commit --allow-empty -m A && git commit --amend --allow-empty -m B && git tag -m One v1", "git verify-tag v1 && git log -1 --show-signature"], prints: /Good "git" signature/ },
   {

@@ -33,6 +33,11 @@ const NOT_READ: [&str; 10] = [
 ];
 /// What only reads, and writes git's index in passing where it can.
 const REFRESHES_INDEX: [&str; 3] = ["status", "diff", "describe"];
+/// What changes the files, the index or the history. A script's next steps build on that.
+const GIT_STEPS: &str = "add am apply bisect branch checkout cherry-pick commit merge mv pull rebase \
+    reset restore revert rm stash switch tag worktree";
+/// Git's own options whose value is the next word.
+const GIT_OPTIONS: [&str; 5] = ["-C", "-c", "--git-dir", "--work-tree", "--namespace"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
@@ -61,6 +66,8 @@ pub enum Obstacle {
     Signature(String),
     /// A change to the repository by more than plain git.
     Repository,
+    /// It was ended at this subcommand of git, which could not change the repository.
+    EndedAtGit(String),
     /// A connection that was refused.
     Host {
         host: String,
@@ -117,9 +124,7 @@ pub fn refused(plan: &Plan, Write { path, act }: &Write, words: &[String]) -> Op
     let is_in_passing = is_virtual(path)
         || path.iter().any(|part| part == "__pycache__")
         || path.ends_with("index.lock")
-            && words
-                .iter()
-                .any(|word| REFRESHES_INDEX.contains(&word.as_str()));
+            && subcommand(words).is_some_and(|it| REFRESHES_INDEX.contains(&it));
     // LFS installs its hooks whenever it runs, and can do so the next time.
     let is_by_lfs = plan.git != GitUse::Writes
         && words
@@ -154,6 +159,22 @@ pub fn refused(plan: &Plan, Write { path, act }: &Write, words: &[String]) -> Op
         true => Obstacle::Repository,
         false => Obstacle::Write(path.clone()),
     })
+}
+
+/// The subcommand in git's `words`, if a script must not go on after it has failed.
+pub fn git_step(words: &[String]) -> Option<&str> {
+    subcommand(words).filter(|it| GIT_STEPS.split(' ').any(|step| step == *it))
+}
+
+fn subcommand(words: &[String]) -> Option<&str> {
+    let mut words = words.iter().skip(1).map(String::as_str);
+    loop {
+        match words.next()? {
+            option if GIT_OPTIONS.contains(&option) => words.next()?,
+            option if option.starts_with('-') => option,
+            word => return Some(word),
+        };
+    }
 }
 
 #[cfg(target_os = "linux")]

@@ -112,6 +112,27 @@ fn neither_a_hook_nor_a_script_writes_a_settings_file() {
 }
 
 #[test]
+fn a_script_ends_where_its_git_cannot_change_the_repository() {
+    let Some(scene) = repository("echo a > a; git add a; git commit -qm A; echo mine > a") else {
+        return;
+    };
+    for (git, step) in [
+        ("stash -q", "stash"),
+        ("-C . -c a.b=c --no-pager checkout -q -- a", "checkout"),
+        ("commit -qam status", "commit"),
+        ("tag v1", "tag"),
+    ] {
+        let ran = scene.run(&format!("sh -c 'git {git}; touch later'; touch later"));
+        let ended = Obstacle::EndedAtGit(step.to_owned());
+        assert_eq!(ran.obstacles, [Obstacle::Repository, ended], "{ran:?}");
+        assert!(!ran.succeeded);
+        assert_eq!(scene.user("git status --short"), " M a");
+    }
+    let reads = "git status; git stash list; git tag; git update-index -q --refresh; true";
+    assert!(scene.run(reads).succeeded);
+}
+
+#[test]
 fn a_harmless_change_to_the_configuration_is_made_and_any_other_asks() {
     let Some(scene) = repository("") else { return };
     assert_smooth(

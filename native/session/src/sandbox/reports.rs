@@ -180,6 +180,9 @@ fn described(obstacle: Obstacle, workspace: &Workspace) -> Closed {
                 .to_owned()
         }
         Obstacle::Repository => REPOSITORY.to_owned(),
+        Obstacle::EndedAtGit(step) => {
+            format!("It was ended at `git {step}`, and its later steps did not run.")
+        }
         Obstacle::Host { host, port } => {
             format!("Its connection to {host}, port {port}, was refused.")
         }

@@ -120,6 +120,13 @@ impl Processes {
         self.kill_after_grace();
     }
 
+    /// The signal is there before the command can act on its failed call.
+    fn end_at(&self, trap: Trap, error: Errno) {
+        self.signal(Signal::TERM);
+        trap.answer(Answer::Fail(error));
+        self.kill_after_grace();
+    }
+
     fn signal(&self, signal: Signal) -> bool {
         let view = locked(&self.view).clone();
         view.is_some_and(|view| view.signal_all(signal))
@@ -367,6 +374,12 @@ impl Listening {
                 && let Some(obstacle) = explain::refused(&self.plan, &write, &trap.caller.words())
             {
                 self.shared.meets(&self.ticket, obstacle);
+                if let Some(step) = self.refused_step(trap.caller, &write.path) {
+                    self.shared.meets(&self.ticket, Obstacle::EndedAtGit(step));
+                    let processes = Arc::clone(&self.processes);
+                    let end = move || processes.end_at(trap, Errno::ROFS);
+                    return drop(thread::Builder::new().spawn(end));
+                }
             }
             if is_refused || target.presence == Presence::Unreachable {
                 return trap.answer(Answer::Continue);
@@ -413,10 +426,7 @@ impl Listening {
                 .as_ref()
                 .is_some_and(|write| !listening.may_edit.get_or_init(|| ask(write)))
             {
-                // The signal is there before the command can act on its failed write.
-                processes.signal(Signal::TERM);
-                trap.answer(Answer::Fail(Errno::PERM));
-                return processes.kill_after_grace();
+                return processes.end_at(trap, Errno::PERM);
             }
             if let Some(journal) = listening.journal.as_ref().filter(|_| trap.still_waits()) {
                 writes.iter().for_each(|write| journal.before(write));

@@ -28,10 +28,10 @@ use settings::SettingsFiles;
 use super::{
     Answer, Listening, Trap,
     calls::{self, Call},
-    process::{Presence, View},
+    process::{Presence, Process, View},
 };
 use crate::{
-    Act, Content, FileChange, GitUse, Obstacle, Sensitivity, SettingsChange, Write,
+    Act, Content, FileChange, GitUse, Obstacle, Sensitivity, SettingsChange, Write, explain,
     git::{
         INSTALLED_HOOKS,
         signer::{self, Reply, Request, Task},
@@ -167,6 +167,14 @@ impl Listening {
         } else {
             self.write_settings(trap, call, view)
         }
+    }
+
+    /// The step of a script's git that has just been refused `path`. Few scripts check that
+    /// `git stash` has worked, and the rest would then run on the wrong files.
+    pub(super) fn refused_step(&self, caller: Process, path: &Path) -> Option<String> {
+        let is_scripts = self.plan.git != GitUse::Writes && is_internal(path) && is_git(caller);
+        let words = is_scripts.then(|| caller.words())?;
+        explain::git_step(&words).map(str::to_owned)
     }
 
     fn is_in_tree(&self, path: &Path) -> bool {
