@@ -202,8 +202,11 @@ impl Identity {
         }
         let mut ignored = self.ignored.clone();
         for path in plan.closures.keys().filter(|path| plan.withholds(path)) {
-            let relative = plan.trees.iter().flat_map(|tree| path.strip_prefix(tree));
-            ignored.extend(relative.map(ignore_line));
+            // A tree without a repository can get one from the command.
+            let trees = plan.trees.iter().filter(|tree| path.starts_with(tree));
+            let tops = trees.flat_map(|tree| [Some(tree.as_path()), path.parent().and_then(top)]);
+            let relative = tops.flatten().flat_map(|top| path.strip_prefix(top));
+            ignored.extend(BTreeSet::from_iter(relative).into_iter().map(ignore_line));
         }
         let ignore_file = plan.home.join(IGNORE);
         let mut settings = self.global.clone();
@@ -319,13 +322,13 @@ fn only_in(plan: &mut Plan, folders: &[PathBuf], name: &str, settings: &[Setting
     folders.iter().flat_map(include).collect()
 }
 
-/// A line of an ignore file for a path below the top of some tree.
+/// A line of an ignore file for a path from the top of a tree. Files of that name elsewhere are not meant.
 fn ignore_line(relative: &Path) -> String {
-    format!("\n**/{}", literally(relative))
+    format!("\n/{}", literally(relative))
 }
 
 /// As one of git's patterns.
-fn literally(path: &Path) -> String {
+pub fn literally(path: &Path) -> String {
     let mut pattern = String::new();
     for letter in path.to_string_lossy().chars() {
         match letter {

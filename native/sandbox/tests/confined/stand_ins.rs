@@ -79,6 +79,19 @@ fn git_never_stages_a_stand_in() {
 }
 
 #[test]
+fn git_adds_a_file_that_only_has_the_name_of_a_stand_in() {
+    let files = "echo /app.properties > .gitignore; commit; mkdir lib api; env api/.env
+        echo db.password=dummy-secret-7f3a91c4 > app.properties; echo port=1 > lib/app.properties";
+    let Some(scene) = scene(files) else { return };
+    assert!(scene.run("grep HIDDEN- app.properties").succeeded);
+    assert!(git(&scene, "git add -A").succeeded);
+    assert_eq!(
+        scene.user("git diff --cached --name-only"),
+        "lib/app.properties"
+    );
+}
+
+#[test]
 fn what_is_committed_is_itself_and_a_new_secret_only_to_git() {
     let files = "mkdir same port new; for it in same port new; do env $it/.env committed-4be1d7a0; done; commit
         echo PORT=1 >> port/.env; env new/.env";
