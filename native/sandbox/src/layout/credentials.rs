@@ -16,7 +16,7 @@ use countersign_paths::{
 use countersign_secrets::{Secrets, placeholders};
 
 use super::{plan::StandIn, settings};
-use crate::{GitUse, locked};
+use crate::{GitUse, git::identity::literally, locked};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const LARGEST: u64 = 1 << 20;
@@ -30,10 +30,10 @@ pub enum Shown {
 }
 
 /// What git has of a file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub enum History {
-    #[default]
-    Untracked,
+    /// With the committed files of its name. It may be a build's copy of one.
+    Untracked(Vec<Arc<[u8]>>),
     /// It is only in the index.
     Staged,
     Committed(Arc<[u8]>),
@@ -47,6 +47,8 @@ pub struct Candidate<'a> {
     pub history: History,
     /// The user has closed it by a rule of their own.
     pub is_denied: bool,
+    /// It is no credential by its name, only by what it holds.
+    pub is_private: bool,
 }
 
 pub struct Credentials {
@@ -114,6 +116,13 @@ impl Credentials {
                 Shown::ReadOnly
             }
             _ if is_unchanged => Shown::Itself,
+            // The next build replaces or deletes its copies.
+            _ if !settings::is_for_registries(file.name)
+                && (self.is_copy_of_committed(file, &bytes) && is_ours()
+                    || !is_git && text.zip(stand_in.as_ref()).is_some_and(is_copy_of_stand_in)) =>
+            {
+                Shown::Itself
+            }
             (Some(_), _) if is_git && is_ours() => Shown::Itself,
             (Some(committed), Some(text))
                 if stand_in.is_some() && !self.has_new_secret(file.name, text, committed) =>
@@ -122,7 +131,7 @@ impl Credentials {
             }
             (_, Some(text)) if settings::is_certificates(text) => Shown::ReadOnly,
             // Git would take a stand-in for a change, and stage it.
-            _ if is_git && !hides_nothing && !matches!(file.history, History::Untracked) => {
+            _ if is_git && !hides_nothing && !matches!(file.history, History::Untracked(_)) => {
                 Shown::Closed
             }
             _ => stand_in.map_or(Shown::Closed, Shown::StandIn),
@@ -165,6 +174,21 @@ impl Credentials {
         found.iter().any(|it| !committed.contains(&it.value))
     }
 
+    /// A build may fill in a settings file as it copies it, as Maven does with the version.
+    fn is_copy_of_committed(&self, file: &Candidate, bytes: &[u8]) -> bool {
+        let History::Untracked(namesakes) = &file.history else {
+            return false;
+        };
+        let text = str::from_utf8(bytes).ok().filter(|_| file.is_private);
+        let secrets = text.map_or(Vec::new(), |it| self.secrets.secrets_in(file.name, it));
+        let has_all_secrets = |committed: &[u8]| {
+            let known = (self.secrets).secrets_in(file.name, &String::from_utf8_lossy(committed));
+            let is_known = |value| known.iter().any(|it| it.value == value);
+            !secrets.is_empty() && secrets.iter().all(|it| is_known(it.value.as_str()))
+        };
+        (namesakes.iter()).any(|it| lines(it).eq(lines(bytes)) || has_all_secrets(it))
+    }
+
     /// A command can make a repository of its own, and have it say anything.
     fn is_ours(&self, repository: &Repository) -> bool {
         let ours = self.project.repository();
@@ -199,7 +223,8 @@ impl Credentials {
                     histories.insert(file.to_owned(), History::Staged);
                     continue;
                 };
-                let history = asked.get(file).cloned().unwrap_or_default();
+                let history = asked.get(file).cloned();
+                let history = history.unwrap_or_else(|| History::Untracked(namesakes(asked, file)));
                 known.insert(file.to_owned(), (changed, history.clone()));
                 histories.insert(file.to_owned(), history);
             }
@@ -207,11 +232,11 @@ impl Credentials {
         histories
     }
 
-    /// The histories of those of `files` that are tracked.
+    /// The histories of the tracked files that have the name of one of `files`, in any folder.
     fn ask(&self, tree: &Path, files: &[&Path]) -> Option<HashMap<PathBuf, History>> {
         let git = Git::new(&self.project, tree).patience(PATIENCE);
-        let names = files.iter().filter_map(|it| it.strip_prefix(tree).ok());
-        let specs = names.map(|name| format!(":(literal){}", name.display()));
+        let names = BTreeSet::from_iter(files.iter().filter_map(|it| it.file_name()));
+        let specs = (names.iter()).map(|name| format!(":(glob)**/{}", literally(name.as_ref())));
         let words = ["ls-files", "-z", "--"].map(str::to_owned).into_iter();
         let listed = git.run(&Vec::from_iter(words.chain(specs)), &[]).ok()?;
         let listed = String::from_utf8_lossy(&listed);
@@ -241,6 +266,26 @@ impl Credentials {
         }
         Some(histories)
     }
+}
+
+fn namesakes(tracked: &HashMap<PathBuf, History>, file: &Path) -> Vec<Arc<[u8]>> {
+    let content = |(other, history): (&PathBuf, &History)| match history {
+        History::Committed(bytes) if other.file_name() == file.file_name() => Some(bytes.clone()),
+        _ => None,
+    };
+    tracked.iter().filter_map(content).collect()
+}
+
+/// Whether `text` has placeholders, and its stand-in would hide nothing else.
+fn is_copy_of_stand_in((text, stand_in): (&str, &StandIn)) -> bool {
+    let around_placeholders = |text: &str| {
+        let mut text = text.to_owned();
+        for found in Vec::from_iter(placeholders(text.as_bytes())).iter().rev() {
+            text.replace_range(found.range.clone(), "\0");
+        }
+        text
+    };
+    !stand_in.keys.is_empty() && around_placeholders(text) == around_placeholders(&stand_in.text)
 }
 
 /// Git may have converted their ends.

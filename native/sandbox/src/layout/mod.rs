@@ -24,7 +24,7 @@ use countersign_paths::{
 };
 use countersign_secrets::Secrets;
 pub use credentials::read_exactly;
-use credentials::{Candidate, Credentials, Shown};
+use credentials::{Candidate, Credentials, History, Shown};
 pub use plan::{Access, Closure, Plan, StandIn, is_public_registry};
 use survey::{Depth, Found, Survey};
 pub use toolchains::{Toolchains, is_program};
@@ -470,7 +470,8 @@ impl Layout {
             let file = Candidate {
                 name,
                 real,
-                history: histories.get(real).cloned().unwrap_or_default(),
+                history: (histories.get(real).cloned()).unwrap_or(History::Untracked(Vec::new())),
+                is_private: private.contains(name),
                 is_denied: is_denied(name) || name != real && is_denied(real),
             };
             let closure = match self.credentials.shown(&file, git) {

@@ -92,6 +92,23 @@ fn git_adds_a_file_that_only_has_the_name_of_a_stand_in() {
 }
 
 #[test]
+fn a_build_replaces_and_deletes_its_copies() {
+    let files = "mkdir src local; printf 'target\\nlocal\\n.env\\n' > .gitignore; printf '\\377\\1' > src/test.key
+        printf 'version=@v@\\ndb.password=committed-4be1d7a0\\n' > src/app.properties; commit; env .env
+        cp -r src target; sed -i s/@v@/1/ target/app.properties; echo dummy-secret-7f3a91c4 > local/test.key
+        (cat src/app.properties; echo api.token=dummy-secret-7f3a91c4) > local/app.properties";
+    let Some(scene) = scene(files) else { return };
+    let build = "grep committed-4be1d7a0 target/app.properties && cp .env src/* target";
+    for command in [build, build, "rm -r target"] {
+        let ran = scene.run(command);
+        assert!(ran.succeeded, "{ran:?}");
+    }
+    let ran = scene.run("cat local/*; rm local/*");
+    assert!(ran.output.contains("HIDDEN-") && !ran.output.contains(SECRET));
+    assert_eq!(scene.user("ls local"), "app.properties\ntest.key");
+}
+
+#[test]
 fn what_is_committed_is_itself_and_a_new_secret_only_to_git() {
     let files = "mkdir same port new; for it in same port new; do env $it/.env committed-4be1d7a0; done; commit
         echo PORT=1 >> port/.env; env new/.env";
