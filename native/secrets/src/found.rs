@@ -40,13 +40,14 @@ impl Found {
 pub(crate) fn privacy_by_name(path: &Path, is_ignored: bool) -> Privacy {
     let name = words(&path.file_name().unwrap_or_default().to_string_lossy());
     let named = |list| name.iter().any(|word| among(list, word));
-    let folders = words(&path.parent().unwrap_or(path).to_string_lossy());
+    // `translation-service` is no folder of translations.
+    let folders = path.parent().unwrap_or(path).iter();
+    let mut folders = folders.filter_map(|folder| words(&folder.to_string_lossy()).pop());
     let translations = "LOCALE LOCALES I18N L10N LANG LANGS LANGUAGES TRANSLATION TRANSLATIONS";
     let is_example =
         named("EXAMPLE EXAMPLES SAMPLE TEMPLATE SCHEMA OPENAPI SWAGGER") && !is_ignored;
-    let is_translation = named("MESSAGES")
-        || named(translations)
-        || folders.iter().any(|it| among(translations, it));
+    let is_translation =
+        named("MESSAGES") || named(translations) || folders.any(|it| among(translations, &it));
     if is_example || is_translation {
         Privacy::Published
     } else if is_ignored || named("LOCAL PRIVATE ENVRC") {
@@ -225,6 +226,14 @@ fn inside(key: &str, value: &str, naming: Naming, privacy: Privacy, forms: &Scan
             found.push(Found::new(if is_variable { name } else { key }, part));
         }
     }
+    let is_own = |part: &&str| value::is_secret(part, naming, Privacy::Shared);
+    let parts = (first_word(value).filter(is_own).into_iter())
+        .chain(
+            fallback(value)
+                .filter(|it| value::is_long_enough(it) && value::is_secret(it, naming, privacy)),
+        )
+        .chain(password_of_address(value));
+    found.extend(parts.map(|part| Found::new(key, part)));
     // A value can be a file of its own.
     let nested = match value.trim_start().as_bytes() {
         [b'{', ..] => Some(Format::Json),
@@ -260,6 +269,40 @@ fn inside(key: &str, value: &str, naming: Naming, privacy: Privacy, forms: &Scan
     });
     found.extend(plain.collect::<Vec<_>>());
     found
+}
+
+/// Programs disagree on where a value ends: at a `#` or a `;`, at a space, or at its closing quote.
+fn first_word(value: &str) -> Option<&str> {
+    if let Some(quote) = value.chars().next().filter(|it| "\"'`".contains(*it)) {
+        return Some(value.get(1..)?.split_once(quote)?.0);
+    }
+    let (word, rest) = value.split_at(value.find([' ', '\t', ';', '#'])?);
+    // A comment, a command or another variable follows, and not the rest of a sentence.
+    let is_end = rest.trim_start().starts_with([';', '#', '&']) || rest.contains('=');
+    let is_pair = word.trim_end_matches('=').contains('=');
+    (is_end && !is_pair && !word.contains(['(', '{'])).then_some(word)
+}
+
+/// What `${NAME:-VALUE}`, or Spring's `${NAME:VALUE}`, gives without the variable.
+fn fallback(value: &str) -> Option<&str> {
+    let reference = value.strip_prefix("${")?.strip_suffix('}')?;
+    let (name, rest) = reference.split_once(':')?;
+    // In `${env:NAME}` the first word names a source.
+    let is_variable = name == name.to_uppercase() || name.contains('.');
+    (rest.strip_prefix(['-', '=']))
+        .or((is_variable && !rest.starts_with(['?', '+'])).then_some(rest))
+}
+
+/// Go's MySQL driver and Oracle's take a password in an address that is no URL.
+fn password_of_address(value: &str) -> Option<&str> {
+    let (user, password) = match value.strip_prefix("jdbc:oracle:") {
+        Some(rest) => rest.split_once(':')?.1.rsplit_once('@')?.0.split_once('/'),
+        None => {
+            let (login, _) = (value.split_once("@tcp(")).or_else(|| value.split_once("@unix("))?;
+            login.rsplit("://").next()?.split_once(':')
+        }
+    }?;
+    (password != user && value::is_password(password)).then_some(password)
 }
 
 fn by_form(key: &str, text: &str, forms: &Scanner) -> Vec<Found> {

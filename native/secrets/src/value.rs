@@ -19,6 +19,7 @@ const WELL_KNOWN: &str = "password passwd pass pwd secret token apikey key postg
     testpassword testpass testsecret testtoken testkey testapikey rootpassword adminpassword dbpassword userpassword \
     newpassword accesstoken authtoken refreshtoken clientsecret bearer basic xoauthbasic xaccesstoken keyboardcat \
     yourstrong!passw0rd yourstrong@passw0rd yourstrong(!)password promoperator \
+    database application csrftoken sessiontoken \
     akiaiosfodnn7example wjalrxutnfemi/k7mdeng/bpxrficyexamplekey mf9b5f41jqm";
 
 /// Who can see the file that a value stands in. The less can, the less its look matters.
@@ -50,9 +51,13 @@ pub(crate) fn is_stand_in(value: &str) -> bool {
     let bare = small.replace(['-', '_', '.', ' '], "");
     let is_words = !bare.bytes().any(|byte| byte.is_ascii_digit());
     let closed = |open: &str, close| {
+        // A generated key has brackets by chance, among signs that no template has.
+        let is_chance = |before: &str| {
+            !before.is_empty() && value.contains(['!', '^', '*', '+']) && !value.contains(' ')
+        };
         value
             .split_once(open)
-            .is_some_and(|it| it.1.contains(close))
+            .is_some_and(|(before, after)| after.contains(close) && !is_chance(before))
     };
     [("${", '}'), ("{{", '}'), ("#{", '}'), ("$(", ')'), ("<%", '>'), ("%(", ')')]
         .into_iter()
@@ -81,7 +86,8 @@ fn is_path(value: &str) -> bool {
             extension,
         )
     });
-    has_extension || is_rooted && !is_random(value, 20)
+    let is_one_word = value.rfind('/') == Some(0);
+    has_extension || is_rooted && !is_random(value, if is_one_word { SHORTEST } else { 20 })
 }
 
 /// As `^4.0.0`, which follows a package whose name ends in "token".

@@ -12,6 +12,19 @@ fn a_value_is_learned_from_each_kind_of_file() {
         ),
         (".env", "\u{feff}A=1\r\nAPI_TOKEN=§\r\n", "API_TOKEN"),
         (".env", "# OLD_TOKEN=§", "OLD_TOKEN"),
+        (".env", "API_TOKEN=`§`", "API_TOKEN"),
+        (".env", "API_TOKEN=§#old", "API_TOKEN"),
+        (".env", "DBPASS=§", "DBPASS"),
+        (".env", "DSN=me:§@tcp(db:3306)/a", "DSN"),
+        (".env", "DB=jdbc:oracle:thin:me/§@db:1521/a", "DB"),
+        (".envrc", "export API_TOKEN=§;", "API_TOKEN"),
+        (".envrc", "export API_TOKEN=§ B=1", "API_TOKEN"),
+        (".envrc", "export API_TOKEN=\"§\" && true", "API_TOKEN"),
+        (".envrc", "export API_TOKEN=${API_TOKEN:-§}", "API_TOKEN"),
+        ("a.yaml", "password: ${DB_PASSWORD:§}", "password"),
+        ("a.ini", "password = § ; mine", "password"),
+        ("a.tfvars", "password = \"§\" // mine", "password"),
+        ("translation-service/a.yaml", "password: §", "password"),
         (".env", "A=\"open\nAPI_TOKEN=\"§\"\n", "API_TOKEN"),
         (
             ".env",
@@ -179,8 +192,25 @@ fn a_value_is_learned_as_programs_read_it() {
 }
 
 #[test]
+fn a_generated_key_is_no_template_or_path() {
+    for value in ["dummy-k$(x9^a)b#2=q!w", "dummy+7%(r)t_y*u", "/Dummy7x2Kq9w"] {
+        let scene = Scene::new();
+        scene.write(".env", format!("SECRET_KEY='{value}'"));
+        assert_eq!(scene.mask(value), "«SECRET_KEY»");
+    }
+}
+
+#[test]
 fn what_is_no_secret_stays() {
     for (file, text) in [
+        (
+            ".env",
+            "AUTH_DOMAIN=shop-dev1.auth.test\nAUTH_MODE=oauth2-proxy\nTOKEN_MODEL=cl100k_base\nDB_PASSWORD=database",
+        ),
+        (
+            "a.yaml",
+            "a_token: ${env:A_TOKEN_2}\nb_token: ${B:?missing-b2}\npassword: ${C:-postgres}\nc_token: v1-$(cat a1)\nd_password: 8-character minimum",
+        ),
         (
             ".env",
             "DB_PASSWORD=postgres\nA_TOKEN=changeme\nB_TOKEN=${OTHER_TOKEN}\nC_TOKEN=<your token>",
