@@ -139,6 +139,31 @@ test("nothing that the editor or the user's files add to a prompt holds a secret
   assertNoLeak(model);
 });
 
+for (const [name, settings] of [
+  ["without settings", {}],
+  ["with trusted settings", { ".claude/settings.json": { env: { A: "1" } } }],
+]) {
+  test(`the instructions of a project ${name} reach the model without their secrets`, async (t) => {
+    const files = {
+      "CLAUDE.md": `Sign in with ${value("env")}. @docs/style.md`,
+      "docs/style.md": "Prefer tabs.",
+      "CLAUDE.local.md": `Mine is postgres://me:${value("local")}@db.test/app`,
+      ".claude/rules/db (1).md": `The rule has ${value("spring")}.`,
+      "lib/CLAUDE.md": `Further down is ${value("envrc")}.`,
+      "lib/a.txt": "a",
+      ...settings,
+    };
+    const script = ({ project }) => [read(`${project}/lib/a.txt`), agent("Look around", [bash("true")])];
+    const { host, model } = await inLivedIn(t, { script }, files);
+    await host.turn("Go.");
+    assertNoLeak(model);
+    const sent = JSON.stringify(model.requests.at(-1).body);
+    for (const shown of [/Sign in with HIDDEN-/, /Prefer tabs/, /me:HIDDEN-/, /rule has HIDDEN-/, /down is HIDDEN-/, /edit around/]) assert.match(sent, shown);
+    for (const { body } of model.requests) assert.match(JSON.stringify(body), /Prefer tabs/);
+    assert.ok(host.all("hidden").some(({ secrets }) => secrets.some(({ key }) => key === "DB_PASSWORD")));
+  });
+}
+
 test("what the user fills into a file that claude wrote is not sent, also after a restart", async (t) => {
   const names = [".dev.vars", "app (1).toml", "settings.py"];
   const script = ({ project }) => names.map((name) => write(`${project}/${name}`, 'API_TOKEN=""\n'));

@@ -127,6 +127,8 @@ pub(crate) struct Files {
     listings: HashMap<PathBuf, Listing>,
     /// When the last sweep ended, and what it took.
     swept: Option<(Instant, Duration)>,
+    /// A sweep takes the folders level by level, and ends after this many.
+    pub most_folders: usize,
 }
 
 impl Files {
@@ -138,6 +140,7 @@ impl Files {
             files: BTreeMap::new(),
             listings: HashMap::new(),
             swept: None,
+            most_folders: MOST_FOLDERS,
         };
         let Some(project @ Project { places, root, .. }) = project else {
             return files;
@@ -259,7 +262,7 @@ impl Files {
             have_rules_changed: false,
             ignored: 0,
         }]);
-        for visited in 0..MOST_FOLDERS {
+        for visited in 0..self.most_folders {
             let Some(mut visit) = open.pop_front() else {
                 break;
             };

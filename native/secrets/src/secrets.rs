@@ -30,6 +30,8 @@ pub const WITHHELD: &str =
     "[Countersign withheld this text: it could not be searched for secrets.]";
 /// Of the values that only their form gave away, no more are kept for the user to send.
 const MOST_HIDDEN: usize = 100_000;
+/// How many folders are searched for a text that cannot wait for all.
+const NEAREST_FOLDERS: usize = 64;
 
 /// Values are kept in memory only, and until it is dropped: one that has left its file is still a secret.
 pub struct Secrets {
@@ -40,6 +42,10 @@ pub struct Secrets {
     salt: OnceLock<Option<Salt>>,
     forms: OnceLock<Option<Arc<Scanner>>>,
     learned: Mutex<Learned>,
+    /// Set once the whole project has been searched.
+    searched: OnceLock<()>,
+    /// What the top of the project holds, for the time until then.
+    nearest: OnceLock<Box<Self>>,
     conversation: Mutex<Conversation>,
 }
 
@@ -114,6 +120,8 @@ impl Secrets {
             salt: OnceLock::new(),
             forms: OnceLock::new(),
             learned: Mutex::new(learned),
+            searched: OnceLock::new(),
+            nearest: OnceLock::new(),
             conversation: Mutex::default(),
         }
     }
@@ -148,6 +156,24 @@ impl Secrets {
     /// `text` as the model may get it.
     pub fn mask(&self, text: &str) -> String {
         let masked = guarded(|| self.masked(&*self.scanner()?, text));
+        masked.unwrap_or_else(|| WITHHELD.to_owned())
+    }
+
+    /// As [`Self::mask`], for what the first prompt waits on. Until a large project has been searched, it knows
+    /// only the files of the top folders.
+    pub fn mask_at_once(&self, text: &str) -> String {
+        if self.searched.get().is_some() {
+            return self.mask(text);
+        }
+        let nearest = self.nearest.get_or_init(|| {
+            let is_credential = Arc::clone(&self.is_credential);
+            let mut nearest = Self::with(self.project.as_ref(), &self.environment, is_credential);
+            if let Ok(learned) = nearest.learned.get_mut() {
+                learned.files.most_folders = NEAREST_FOLDERS;
+            }
+            Box::new(nearest)
+        });
+        let masked = guarded(|| self.masked(&*nearest.scanner()?, text));
         masked.unwrap_or_else(|| WITHHELD.to_owned())
     }
 
@@ -421,6 +447,7 @@ impl Secrets {
                 secrets => Scanner::knowing(forms, secrets).map(Arc::new),
             };
         }
+        self.searched.get_or_init(|| ());
         learned.scanner.clone()
     }
 

@@ -201,6 +201,20 @@ fn a_generated_key_is_no_template_or_path() {
 }
 
 #[test]
+fn what_cannot_wait_knows_the_top_of_the_project_first() {
+    let scene = Scene::new();
+    scene.write(".env", "A_TOKEN=dummy-first-1");
+    for folder in 0..100 {
+        scene.write(&format!("{folder}/a.txt"), "");
+    }
+    scene.write("0/deep/.env", "B_TOKEN=dummy-other-2");
+    let mask = || crate::plain(&scene.secrets.mask_at_once("dummy-first-1 dummy-other-2"));
+    assert_eq!(mask(), "«A_TOKEN» dummy-other-2");
+    scene.secrets.refresh();
+    assert_eq!(mask(), "«A_TOKEN» «B_TOKEN»");
+}
+
+#[test]
 fn what_is_no_secret_stays() {
     for (file, text) in [
         (

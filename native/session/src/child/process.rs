@@ -15,10 +15,12 @@ use tokio::{
 
 use super::environment::PROLOGUE;
 use super::frames;
-use crate::{history::Cut, supervise, trust::Sources, wire};
+use crate::{history::Cut, secrets::EXCLUDES, supervise, trust::Sources, wire};
 
 /// Makes `claude` read the `CLAUDE.md` of a folder that `--add-dir` names.
 pub const MEMORY_SWITCH: &str = "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD";
+/// Makes `claude` pass the host's instructions on to subagents.
+const SUBAGENT_SWITCH: &str = "CLAUDE_CODE_ENABLE_APPEND_SUBAGENT_PROMPT";
 const STREAMING: [&str; 8] = [
     "--input-format",
     "stream-json",
@@ -41,6 +43,8 @@ pub struct Invocation<'a> {
     pub project: &'a Path,
     pub environment: Environment,
     pub sources: Sources,
+    /// Patterns of the instructions that it must not load.
+    pub excluded: Vec<String>,
     /// A file of further MCP servers.
     pub servers: Option<&'a Path>,
     /// The child knows two modes only. The core applies the lenient ones.
@@ -79,6 +83,8 @@ impl Process {
         // The flag outranks the user's settings, where these would silently drop our hooks and our prologue.
         let prologue = how.environment.get(PROLOGUE);
         let pinned = json!({ "env": { "CLAUDE_CODE_SIMPLE": "0", PROLOGUE: prologue } });
+        let excluded = (!how.excluded.is_empty()).then(|| json!(how.excluded));
+        let pinned = wire::with(pinned, EXCLUDES, excluded);
         let mut command = Command::new(std::path::absolute(how.supervisor)?);
         command
             .args(["supervise", "--"])
@@ -99,6 +105,9 @@ impl Process {
             .current_dir(how.project);
         if how.sources != Sources::Project {
             command.args(["--setting-sources", "user"]);
+        }
+        if !how.excluded.is_empty() {
+            command.env(SUBAGENT_SWITCH, "1");
         }
         if let Some(file) = how.servers {
             command.arg("--mcp-config").arg(file);

@@ -85,13 +85,14 @@ impl Child {
         });
     }
 
-    /// `instructions` are those of the project that the child does not load by itself.
+    /// `instructions` are those of the project that the child does not load by itself, and `excluded` the patterns of
+    /// those that it must not.
     pub fn spawn(
         &mut self,
         attempt: Attempt,
         mut start: Start,
         (mode, model, session): (Mode, Option<&str>, &Session),
-        instructions: Option<String>,
+        (instructions, excluded): (Option<String>, Vec<String>),
         serves_host_tool: bool,
     ) -> Result<(), Fault> {
         let (workspace, sources) = (&self.handle.workspace, start.setup.loading.sources);
@@ -102,6 +103,8 @@ impl Child {
             );
             Fault::new(ErrorCode::ChildExited, message)
         })?;
+        // A subagent would have loaded the excluded ones by itself.
+        let for_subagents = instructions.clone().filter(|_| !excluded.is_empty());
         let supervisor = &workspace.options.supervisor;
         let process = Process::spawn(Invocation {
             supervisor,
@@ -109,6 +112,7 @@ impl Child {
             project: &workspace.project.root,
             environment: start.filtered.kept,
             sources,
+            excluded,
             servers: start.local_servers.as_ref().map(NamedTempFile::path),
             plan: mode == Mode::Plan,
             model,
@@ -142,6 +146,11 @@ impl Child {
         });
         let servers = serves_host_tool.then(|| json!([tool::SERVER]));
         let request = wire::with(wire::initialize(instructions), "sdkMcpServers", servers);
+        let request = wire::with(
+            request,
+            "appendSubagentSystemPrompt",
+            for_subagents.map(Into::into),
+        );
         self.ask(request, move |response| {
             Done::Initialized(attempt, start.version, response)
         });

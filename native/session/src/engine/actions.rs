@@ -216,6 +216,10 @@ impl Engine {
 
     fn admit_prompt(&mut self, request: String) {
         self.prompts.admitted(&self.child);
+        let hidden = (self.child.masking.instructions).newly_hidden(&self.settings.trust);
+        if !hidden.is_empty() {
+            self.on_secrets(secrets::Done::Attached(hidden));
+        }
         let words = self.words_for(true, Vec::new());
         self.child
             .respond(request, Response::Proceed("UserPromptSubmit", words));
@@ -522,7 +526,8 @@ impl Engine {
                         "The project's agent settings are too many to check, so they are not loaded.",
                     );
                 }
-                let (instructions, model) = (trust.untold(), self.account.models.chosen.as_deref());
+                let instructions = (trust.untold(), child.masking.instructions.at_start(trust));
+                let model = self.account.models.chosen.as_deref();
                 self.settings.name_lacks(&start.lacks, view);
                 let how = (view.state.mode, model, &self.session);
                 child.spawn(attempt, *start, how, instructions, self.editor.diagnoses())?;

@@ -212,11 +212,12 @@ impl Engine {
         let Some(run) = self.child.ready().map(|run| run.id) else {
             return;
         };
-        for settings in self
-            .child
-            .masking
-            .settings(run, sandbox, &self.jobs.handle.workspace)
-        {
+        for settings in self.child.masking.settings(
+            run,
+            sandbox,
+            &self.jobs.handle.workspace,
+            &self.settings.trust,
+        ) {
             let request = json!({ "subtype": "apply_flag_settings", "settings": settings });
             self.child.ask(request, Message::Acknowledged);
         }

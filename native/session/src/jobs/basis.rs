@@ -91,7 +91,8 @@ impl Basis {
         let workspace = &self.handle.workspace;
         let places = Vec::from_iter(places.iter().map(PathBuf::as_path));
         let (policy, store) = (workspace.policy.current(), workspace.store().ok());
-        self.trust.look(&places, &workspace.guard, &policy, store);
+        let mask = |text: &str| workspace.secrets.mask_at_once(text);
+        (self.trust).look(&places, &workspace.guard, &policy, store, &mask);
         workspace.policy.set_trusted(self.trust.trusted_settings());
         &mut self.trust
     }

@@ -1,9 +1,11 @@
 //! Secrets in a conversation: each route by which text from the machine reaches the model.
 //!
 //! The `launcher` filters what commands print, `results` masks what any call returns, and `notes` keeps
-//! `claude` from quoting files by itself. `calls` is the way back, and what a card offers.
+//! `claude` from quoting files by itself, as `instructions` does from loading them.
+//! `calls` is the way back, and what a card offers.
 
 mod calls;
+mod instructions;
 mod launcher;
 mod notes;
 mod results;
@@ -12,6 +14,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use countersign_protocol::{Event, HiddenSecret, NoticeCode};
 use countersign_secrets::placeholders;
+pub use instructions::{EXCLUDES, Instructions};
 pub use launcher::Launcher;
 pub use notes::{Look, Notes};
 use results::Screened;
@@ -23,6 +26,7 @@ use crate::{
     jobs::{Handle, Jobs, Workspace},
     request::Fault,
     transcript::Entry,
+    trust::Trust,
     view::{View, notice},
 };
 
@@ -38,6 +42,7 @@ itself, ask the user, who can send it.";
 pub struct Masking {
     pub launcher: Launcher,
     pub notes: Notes,
+    pub instructions: Instructions,
     /// The model's context says what a placeholder is.
     pub is_briefed: bool,
 }
@@ -71,11 +76,13 @@ impl Masking {
         run: u64,
         sandbox: Option<String>,
         workspace: &Workspace,
+        trust: &Trust,
     ) -> Vec<Value> {
         let launcher = self.launcher.settings(run, sandbox, workspace);
         launcher
             .into_iter()
             .chain(self.notes.settings(run))
+            .chain(self.instructions.settings(trust))
             .collect()
     }
 

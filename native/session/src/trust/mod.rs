@@ -21,7 +21,7 @@ use countersign_protocol::{Card, CardKind, ProjectSetting, ProjectTrust};
 use countersign_store::Store;
 pub use news::TrustNews;
 pub use survey::{Item, text_of};
-use survey::{Objection, Survey, digest};
+use survey::{Mask, Memory, Objection, Survey, digest};
 
 /// What `claude` loads besides the user's own settings, from the least to the most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,7 +65,7 @@ pub fn project_policy(project: &Project, guard: &Guard, store: Option<&Store>) -
         return untrusted;
     }
     let mut trust = Trust::new(project.clone());
-    trust.look(&[], guard, &untrusted, store);
+    trust.look(&[], guard, &untrusted, store, &str::to_owned);
     Policy::of_project(project, trust.trusted_settings())
 }
 
@@ -98,9 +98,10 @@ impl Trust {
         guard: &Guard,
         policy: &Policy,
         store: Option<&Store>,
+        mask: Mask<'_>,
     ) {
         let project = self.project.clone();
-        self.survey(places, &|path| {
+        self.survey(places, mask, &|path| {
             objection::to_reading(path, &project, guard, policy)
         });
         if self.items().next().is_some()
@@ -110,7 +111,7 @@ impl Trust {
         }
     }
 
-    fn survey(&mut self, places: &[&Path], objection: Objection<'_>) {
+    fn survey(&mut self, places: &[&Path], mask: Mask<'_>, objection: Objection<'_>) {
         let below = |folder: &&Path| !self.project.root.starts_with(folder);
         let near = places
             .iter()
@@ -121,7 +122,7 @@ impl Trust {
             .chain(self.first.iter().chain(self.surveys.keys()).cloned());
         for folder in folders.collect::<BTreeSet<_>>() {
             if !self.surveys.get(&folder).is_some_and(|it| it.is_current()) {
-                let survey = Survey::of(&folder, &self.project, objection);
+                let survey = Survey::of(&folder, &self.project, objection).masked(mask);
                 self.surveys.insert(folder, Arc::new(survey));
             }
         }
@@ -289,7 +290,7 @@ impl Trust {
         let memory = self.surveys.values().flat_map(|survey| &survey.memory);
         let memory = memory.filter(|memory| !(has_own && memory.origin.ends_with("AGENTS.md")));
         let mut quoted = Vec::new();
-        for memory in memory.filter(|memory| !own(memory.added)) {
+        for memory in memory.filter(|memory| memory.is_withheld || !own(memory.added)) {
             let heading = match self.told.get(&memory.path) {
                 Some(known) if *known == memory.text => continue,
                 Some(_) => "Changed project instructions, in place of the earlier ones, in",
@@ -303,6 +304,12 @@ impl Trust {
             ));
         }
         (!quoted.is_empty()).then(|| quoted.join("\n\n"))
+    }
+
+    /// The instructions that hold secrets. `claude` would load them as they are.
+    pub fn withheld(&self) -> impl Iterator<Item = &Memory> {
+        let memory = self.surveys.values().flat_map(|survey| &survey.memory);
+        memory.filter(|memory| memory.is_withheld)
     }
 
     /// The model has lost its earlier messages, and with them the instructions of folders further down.

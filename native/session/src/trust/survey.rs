@@ -60,6 +60,9 @@ const CLOCK_TICK: Duration = Duration::from_millis(50);
 /// Why the guard would not simply let a file be read.
 pub type Objection<'a> = &'a dyn Fn(&Path) -> Option<String>;
 
+/// Gives a text without its secrets.
+pub type Mask<'a> = &'a dyn Fn(&str) -> String;
+
 /// One thing that needs the user's trust.
 #[derive(Clone, Debug)]
 pub struct Item {
@@ -76,7 +79,11 @@ pub struct Item {
 #[derive(Clone, Debug)]
 pub struct Memory {
     pub path: PathBuf,
+    /// As `claude` comes to it, which may be through a link.
+    pub named: PathBuf,
     pub text: String,
+    /// It, or another file of its origin, holds a secret. So `claude` may not load it, and `text` is masked.
+    pub is_withheld: bool,
     pub added: bool,
     /// The entry of [`INSTRUCTIONS`] that it is, or that imports it.
     pub origin: &'static str,
@@ -186,6 +193,20 @@ impl Survey {
             }
         }
         survey
+    }
+
+    /// With a file `claude` leaves out what that imports, so all of one origin are withheld together.
+    pub fn masked(mut self, mask: Mask<'_>) -> Self {
+        let mut origins = BTreeSet::new();
+        for memory in &mut self.memory {
+            let masked = mask(&memory.text);
+            origins.extend((masked != memory.text).then_some(memory.origin));
+            memory.text = masked;
+        }
+        for memory in &mut self.memory {
+            memory.is_withheld = origins.contains(memory.origin);
+        }
+        self
     }
 
     pub fn is_current(&self) -> bool {
@@ -323,7 +344,9 @@ impl Survey {
         {
             None => self.memory.push(Memory {
                 path: real,
+                named: file.to_owned(),
                 text,
+                is_withheld: false,
                 added,
                 origin,
             }),

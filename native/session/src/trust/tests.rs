@@ -43,12 +43,13 @@ impl Fixture {
     }
 
     fn visit(&mut self, place: &str) {
-        self.trust.survey(&[&self.root.join(place)], &|path| {
-            canonical(path)
-                .unwrap()
-                .ends_with(".env")
-                .then(|| "A secret.".to_owned())
-        });
+        self.trust
+            .survey(&[&self.root.join(place)], &str::to_owned, &|path| {
+                canonical(path)
+                    .unwrap()
+                    .ends_with(".env")
+                    .then(|| "A secret.".to_owned())
+            });
     }
 
     fn trusted(mut self) -> Self {
