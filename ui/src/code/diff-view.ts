@@ -32,6 +32,8 @@ export interface Lines {
 
 export interface DiffOptions {
   path: string;
+  /** Names the language, where `path` does not. */
+  extension?: string;
   before: string;
   after: string;
   /** Makes `after` editable. Called once the diff is drawn, and after each edit. */
@@ -272,14 +274,14 @@ export class DiffView {
   }
 
   #side(side: SideName): Extension {
-    const { path } = this.#options;
+    const { path, extension } = this.#options;
     const click = (view: EditorView, { from }: { from: number }, { target }: Event) => {
       const isNumber = target instanceof Element && target.matches(".cm-gutterElement:not(:empty)");
       if (isNumber) this.#commentAt(view, side, from);
       return isNumber;
     };
     return [
-      faithful(`${path}, ${side} the change`, languageOfFile(path)),
+      faithful(`${path}, ${side} the change`, languageOfFile(extension ?? path)),
       this.#indentation,
       lineNumbers({ formatNumber: (line) => String(this.#numberOf(side, line)), domEventHandlers: { click } }),
     ];
