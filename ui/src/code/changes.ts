@@ -14,7 +14,7 @@ const SYMBOLS = 0xd800 - 2;
 const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 /** The runs of lines that differ, by line index. */
-function changedLines(before: string[], after: string[]): Change[] {
+export function changedLines(before: string[], after: string[]): Change[] {
   const inBefore = new Set(before);
   const symbols = new Map<string, string>();
   for (const line of after) {

@@ -27,6 +27,7 @@ export interface FileActions {
   relative: (path: string) => string;
   fetchHunks(path: string): void;
   comment(path: string, lines: Lines): void;
+  moveComments(path: string, earlier: Hunk[], later: Hunk[]): void;
   mark(file: ReviewFile, reviewed: boolean): void;
 }
 
@@ -41,6 +42,8 @@ export class FileSection {
   readonly #undo = el("span", "change-action");
   readonly #actions: FileActions;
   #file: Listed;
+  /** The hunks that were sent last, whose lines the comments are on. An outline leaves them. */
+  #numbering: Hunk[] | undefined;
   #diffs: DiffView[] = [];
   #isOpen = false;
   #hunksShown = HUNKS_AT_ONCE;
@@ -51,6 +54,7 @@ export class FileSection {
   constructor(file: Listed, isOpen: boolean, actions: FileActions) {
     const name = actions.relative(file.path);
     this.#file = file;
+    this.#numbering = file.isOutline ? undefined : file.hunks;
     this.#actions = actions;
     this.element.dataset.file = name;
     this.#toggle.append(icon("chevron"));
@@ -79,6 +83,10 @@ export class FileSection {
     const hasGrown = file.changes.length > earlier.changes.length && !file.reviewed;
     this.#file = isSame && file.isOutline ? { ...earlier, reviewed: file.reviewed } : file;
     this.#isUpdated ||= hasGrown;
+    if (!file.isOutline) {
+      if (this.#numbering) this.#actions.moveComments(file.path, this.#numbering, file.hunks);
+      this.#numbering = file.hunks;
+    }
     this.#drawHead();
     const isRedrawn = !isSame || JSON.stringify(this.#file.hunks) !== JSON.stringify(earlier.hunks);
     if (isRedrawn || earlier.isOutline !== this.#file.isOutline) this.#setOpen(this.#isOpen || (hasGrown && earlier.reviewed));

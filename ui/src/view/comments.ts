@@ -1,6 +1,8 @@
 // The user's comments on lines of a diff or a plan, which go to Claude as one reply.
 
 import type { Lines } from "../code/diff-view";
+import { movesBetween } from "../code/moved-lines";
+import type { Hunk } from "../protocol";
 import { el, fill, iconButton } from "./dom";
 import { fieldsOf, itemsOf, textOf } from "./input";
 import { revealed, shortened } from "./text";
@@ -39,6 +41,13 @@ function rangeOf(saved: unknown): Range | undefined {
   return side === "before" || side === "after" ? { side, first: Number(first), last: Number(last) } : undefined;
 }
 
+function move(row: Row, moved: (line: number) => number): void {
+  const { range } = row.target;
+  if (range?.side !== "after") return;
+  row.target.range = { ...range, first: moved(range.first), last: moved(range.last) };
+  row.label();
+}
+
 export class Comments {
   readonly element = el("ul", { class: "comments", "aria-label": "Your comments", tabindex: -1, hidden: true });
   readonly #rows = new Set<Row>();
@@ -73,12 +82,19 @@ export class Comments {
 
   /** The user has edited the new text, and `moved` gives each of its lines' numbers now. */
   follow(moved: (line: number) => number): void {
-    for (const row of this.#rows) {
-      const { range } = row.target;
-      if (range?.side !== "after") continue;
-      row.target.range = { ...range, first: moved(range.first), last: moved(range.last) };
-      row.label();
+    for (const row of this.#rows) move(row, moved);
+  }
+
+  /** A file has changed again. A comment that was made on another version of it, in another turn, stays. */
+  followFile(file: string, earlier: Hunk[], later: Hunk[]): void {
+    const rows = [...this.#rows].filter(({ target }) => target.subject === file);
+    if (rows.length === 0) return;
+    const { was, moved } = movesBetween(earlier, later);
+    for (const row of rows) {
+      const { range, quote } = row.target;
+      if (range && quote === shortened(was.slice(range.first - 1, range.last).join("\n"), LONGEST_QUOTE)) move(row, moved);
     }
+    this.#onChange();
   }
 
   /** Takes what `written` once gave, in place of all that is here. */
