@@ -39,6 +39,8 @@ pub(crate) struct Operand<'a> {
 
 /// The name that the tables use: no folder, version or `.exe`, and in lower case.
 pub(crate) fn program_name(written: &str) -> String {
+    // To zsh, `=rm` is the path of `rm`.
+    let written = written.strip_prefix('=').unwrap_or(written);
     let name = countersign_paths::fold(written.rsplit(['/', '\\']).next().unwrap_or(written));
     let name = [".exe", ".cmd", ".bat"]
         .iter()

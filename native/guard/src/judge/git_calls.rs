@@ -6,7 +6,7 @@ use countersign_paths::git_call::{GitAction, GitCall, GitPlan, Pushed, Takes};
 
 use super::Case;
 use crate::{
-    catalog::Arguments,
+    catalog::{Arguments, program_name},
     disk::{Zone, is_vague},
     effect::{Access, Effect, Invocation, Place, Standing, Step},
     text::Word,
@@ -59,11 +59,7 @@ impl Search<'_> {
     }
 
     fn invocation(&mut self, invocation: &Invocation) {
-        let program = invocation
-            .words
-            .first()
-            .and_then(|word| Path::new(&word.text).file_stem());
-        if program.is_none_or(|name| name != "git") {
+        if (invocation.words.first()).is_none_or(|word| program_name(&word.text) != "git") {
             self.steps(&invocation.steps);
             self.may_write_more |= matches!(invocation.standing, Standing::Own(_));
             return;

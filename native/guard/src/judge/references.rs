@@ -11,7 +11,8 @@ use crate::{
 impl Fold<'_> {
     pub fn move_references(&mut self, folder: &Path, references: &[String], target: Option<&str>) {
         let disk = self.case.disk;
-        let is_exact = |name: &String| !name.contains([UNKNOWN, SOME, '*']);
+        // Git takes `@{-1}` for the name of the branch that was left last.
+        let is_exact = |name: &String| !name.contains([UNKNOWN, SOME, '*', '{']);
         let mut query = Vec::from(["rev-list", "-1", "--ignore-missing"].map(str::to_owned));
         query.extend(references.iter().cloned());
         // After an earlier git, what holds a branch's commits now may no longer hold them.

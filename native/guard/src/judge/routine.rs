@@ -120,7 +120,7 @@ impl Case<'_> {
         let widens = |search: &Word| {
             ["repo:", "org:", "user:", "owner:"]
                 .iter()
-                .any(|it| search.text.contains(it))
+                .any(|it| search.text.to_lowercase().contains(it))
         };
         !own.is_empty()
             && (args.operand(0) != "repo" || args.operand(1) == "view")

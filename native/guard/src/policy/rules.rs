@@ -115,7 +115,13 @@ fn covers(rule: &Rule, subject: &Subject, act: Act<'_>) -> bool {
         }
         (Subject::Detail(wanted), Act::Need(Need::Tool(tool, given))) => {
             let usual = matches!(tool.as_str(), "Agent" | "Task").then_some("general-purpose");
-            let fits = |given: &str| matches_stars(wanted, given.trim().trim_start_matches('/'));
+            let plain = |name: &str| match narrows {
+                true => name.to_lowercase().replace([' ', '-', '_'], ""),
+                false => name.to_owned(),
+            };
+            let fits = |given: &str| {
+                matches_stars(&plain(wanted), &plain(given.trim().trim_start_matches('/')))
+            };
             names_tool(&rule.tool, tool) && given.as_deref().or(usual).is_some_and(fits)
         }
         (Subject::Command(_), Act::Call(call) | Act::Words(call, _))

@@ -208,6 +208,17 @@ impl<'a> Lowering<'a> {
     }
 
     fn list(&mut self, list: &ast::StmtSeq) -> Node {
+        // The parser takes `a(b|c)` for a command and a subshell. Bash rejects it, and to zsh it is a glob.
+        for (first, next) in list.stmts.iter().zip(list.stmts.iter().skip(1)) {
+            let halves = self.text.split_at_checked(next.span.start.offset());
+            let (before, after) = halves.unwrap_or_default();
+            let before = before.trim_end_matches([' ', '\t']);
+            let is_apart = before.ends_with('\n') && !before.ends_with("\\\n");
+            if first.terminator.is_none() && !is_apart && after.starts_with('(') {
+                let fault = Fault::Syntax("a `(` follows a word".into());
+                self.reading.fail(fault);
+            }
+        }
         match list.stmts.as_slice() {
             [only] => self.statement(only),
             all => Node::List(

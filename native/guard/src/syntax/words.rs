@@ -147,6 +147,9 @@ impl<'a> Cursor<'a> {
                         None => self.fail(reading, "a quote is not closed"),
                     }
                 }
+                ('=', Context::Word) if self.offset() == 0 && self.rest.starts_with("=(") => {
+                    self.fail(reading, "zsh runs what is in `=(…)`")
+                }
                 ('<' | '>', _) if !quoted && self.rest.get(1..2) == Some("(") => {
                     let body = self.substitution(reading);
                     pieces.extend(body.map(|body| Piece::Process {

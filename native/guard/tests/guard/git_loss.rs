@@ -36,6 +36,8 @@ fn moving_a_reference_asks_if_commits_would_be_left_on_none() {
         "branch -M topic",
         "branch -C merged topic",
         "update-ref refs/heads/topic main",
+        "symbolic-ref refs/heads/topic refs/heads/main",
+        "checkout -B '@{-1}'",
         "fetch . +main:topic",
         "fetch -f origin main:refs/heads/topic",
         "pull origin +main:topic",

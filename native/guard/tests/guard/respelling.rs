@@ -157,6 +157,7 @@ const KINDS: &[(&[&str], &[&str])] = &[
         ],
         &[
             r#"Agent {"model": "opus"}"#,
+            r#"Agent {"model": "opus", "subagent_type": "General Purpose"}"#,
             r#"Task {"model": "opus", "subagent_type": "general-purpose"}"#,
         ],
     ),
@@ -167,6 +168,9 @@ const PUSHES: &[&str] = &[
     "/usr/bin/git --no-pager -c color.ui=never push origin main",
     "git 'push' \"origin\" ma\\in",
     "git -c alias.p=push p origin main",
+    "git -c alias.p=status -c alias.p=push p origin main",
+    "git --attr-source HEAD --namespace= push origin main",
+    "=git push origin main",
     "A=1 timeout 9 command git push origin main",
     "verb=push; git $verb origin main",
     "echo main | xargs git push origin",

@@ -64,6 +64,7 @@ fn looking_at_the_projects_own_remote_needs_no_card() {
         "gh pr list -R other/app",
         "gh pr list -R a.example/someone/app",
         "gh pr list --search repo:other/app",
+        "gh pr list --search REPO:other/app",
         "gh pr view https://a.example/someone/app/pull/7",
         "gh pr view https://github.com/someone/app2/pull/7",
         "gh repo view other/app",

@@ -24,6 +24,7 @@ use crate::{
 
 const PLAIN_GLOBALS: &str =
     "--no-pager -P --no-optional-locks --literal-pathspecs --no-replace-objects --version";
+const GLOBALS_WITH_VALUE: &str = "-C -c --git-dir --work-tree --namespace --config-env --attr-source --shallow-file --super-prefix";
 
 /// These touch only the repository that they run in.
 const LOCAL_VERBS: &str =
@@ -120,12 +121,7 @@ fn without_globals(
     {
         let (name, mut value) = option.text.split_once('=').unwrap_or((&option.text, ""));
         rest = after;
-        if value.is_empty()
-            && matches!(
-                name,
-                "-C" | "-c" | "--git-dir" | "--work-tree" | "--namespace" | "--config-env"
-            )
-        {
+        if among(&option.text, GLOBALS_WITH_VALUE) {
             value = after.first().map_or("", |word| &word.text);
             rest = after.get(1..).unwrap_or_default();
         }
@@ -152,12 +148,18 @@ fn without_globals(
                 }
             }
             _ if among(name, PLAIN_GLOBALS) => {}
-            _ => unusual.push(name.to_owned()),
+            _ => unusual.push(format!("{name}={value}")),
         }
+    }
+    // An alias may be quoted, lead to another or lose to a verb of git's own, so its expansion is a guess.
+    let variables = (world.settings.iter()).filter(|it| it.starts_with("GIT_CONFIG"));
+    let is_alias = |setting: &&String| setting.to_ascii_lowercase().contains("alias.");
+    if let Some(setting) = unusual.iter().chain(variables).find(is_alias) {
+        reader.hit(&rules::UNREADABLE_PROGRAM, setting);
     }
     let alias = aliases
         .iter()
-        .find(|(alias, _)| rest.first().is_some_and(|verb| verb.text == *alias));
+        .rfind(|(alias, _)| rest.first().is_some_and(|verb| verb.text == *alias));
     let expanded: Vec<Word> = alias
         .iter()
         .flat_map(|(_, text)| text.split_whitespace().map(Word::new))

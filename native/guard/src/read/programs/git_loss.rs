@@ -55,7 +55,7 @@ fn moved<'a>(args: &Arguments<'a>) -> Option<(Vec<String>, Option<&'a str>)> {
         ("tag", [name, rest @ ..]) if args.has("-f|--force") => {
             Some((vec![tag(name)], or_head(rest.first())))
         }
-        ("update-ref", [name, target, ..]) if name.starts_with("refs/") => {
+        ("update-ref" | "symbolic-ref", [name, target, ..]) if name.starts_with("refs/") => {
             Some((vec![(*name).to_owned()], Some(target)))
         }
         ("fetch" | "pull", refspecs) => {

@@ -71,7 +71,7 @@ impl Run<'_> {
         let written = self.args.words.first().map_or("", |word| &word.text);
         let (folder, name) = written.rsplit_once('/').unwrap_or(("/bin", written));
         among(folder, SYSTEM_FOLDERS)
-            && !name.contains(['\\', '.'])
+            && !name.contains(['\\', '.', '='])
             && !name.contains(|letter: char| letter.is_uppercase() || !letter.is_ascii())
     }
 
