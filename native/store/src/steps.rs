@@ -194,16 +194,19 @@ impl Store {
             one.extent() != Extent::All && !one.passed
         }
         let root = &project.root;
+        // A step whose last mark undid all of it cannot stand, so most undone changes need not be read.
         let query = r#"SELECT number, iif(doubt IS NULL, turn, NULL) AS turn
              FROM operations JOIN trees ON trees.id = tree
              WHERE root = ?1 AND kind = 'call' AND doubt IS NOT '"overlap"' AND EXISTS (
                  SELECT 1 FROM steps WHERE operation = operations.id
-                     AND (?2 IS NULL OR path = ?2 OR substr(path, 1, length(?3)) = ?3))
+                     AND (?2 IS NULL OR path = ?2 OR substr(path, 1, length(?3)) = ?3)
+                     AND ?4 IS NOT (SELECT effect FROM marks WHERE step = steps.id ORDER BY id DESC LIMIT 1))
              ORDER BY number DESC"#;
         let values = params![
             stored(root),
             path.map(stored),
-            path.map(|path| stored(&path.join("")))
+            path.map(|path| stored(&path.join(""))),
+            Json(Effect::Undone(Part::ALL))
         ];
         let changes: Vec<_> = self.database.rows(query, values, |row| {
             Ok((id_in(row, "number")?, turn_in(row, "turn")?))

@@ -5,6 +5,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
+    fs::Metadata,
     path::{Path, PathBuf},
     sync::{Arc, Weak},
 };
@@ -21,6 +22,8 @@ use crate::{MAX_KEPT, disk};
 
 /// The most that is copied for one command in places that have no copies.
 const MOST_COPIED: u64 = 2 << 30;
+/// The same once the disk is down to its reserve.
+const MOST_FROM_RESERVE: u64 = 16 << 20;
 /// A write that was announced this long ago, in nanoseconds, has been made or has failed.
 const SETTLED: i64 = 1_000_000_000;
 
@@ -86,8 +89,16 @@ pub(super) struct Heard {
 struct Writer {
     serial: i64,
     at: i64,
-    /// It has written all below the path too.
-    is_deep: bool,
+    below: Below,
+}
+
+/// What a writer has written below its path.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Below {
+    Nothing,
+    /// What was there when it moved the folder.
+    Moved,
+    All,
 }
 
 /// The command that last said it would write each path.
@@ -96,9 +107,21 @@ pub(super) struct Writers(BTreeMap<PathBuf, Writer>);
 
 impl Writers {
     pub fn of(&self, path: &Path) -> Option<i64> {
+        self.of_found(path, None)
+    }
+
+    /// A file that was written well after its folder was moved, unannounced, is somebody else's.
+    pub fn of_found(&self, path: &Path, found: Option<&Metadata>) -> Option<i64> {
+        let stamp = found.filter(|found| !found.is_dir()).map(disk::stamp);
+        let written = stamp.map(|stamp| stamp.modified.min(stamp.changed));
         let found = path.ancestors().filter_map(|above| {
             let writer = self.0.get(above)?;
-            (above == path || writer.is_deep).then_some(writer)
+            let reaches = match writer.below {
+                Below::Nothing => false,
+                Below::Moved => written.is_none_or(|written| written < writer.at + SETTLED),
+                Below::All => true,
+            };
+            (above == path || reaches).then_some(writer)
         });
         found
             .max_by_key(|writer| writer.at)
@@ -198,17 +221,20 @@ impl Recorder {
             self.checkpoint(Look::Whole, None, &BTreeSet::new(), |_| Ok(()))?;
             known = look()?;
         }
-        let is_deep = reach == Reach::Tree
-            || (reach == Reach::NewFolder && copies::is_made_by_tool(path, true));
+        let below = match reach {
+            Reach::Tree => Below::Moved,
+            Reach::NewFolder if copies::is_made_by_tool(path, true) => Below::All,
+            _ => Below::Nothing,
+        };
         let mut writers = lock(&self.writers);
-        let is_deep = is_deep
-            || (writers.0.get(path)).is_some_and(|last| last.serial == serial && last.is_deep);
+        let earlier = writers.0.get(path).filter(|last| last.serial == serial);
+        let below = earlier.map_or(below, |earlier| below.max(earlier.below));
         writers.0.insert(
             path.to_owned(),
             Writer {
                 serial,
                 at: now(),
-                is_deep,
+                below,
             },
         );
         drop(writers);
@@ -280,11 +306,18 @@ impl Recorder {
     /// As [`Self::observe`], while the command has not used up what may be copied for it.
     pub(super) fn observe_for(&self, serial: i64, path: &Path) -> Result<State, CheckpointError> {
         self.observe_with(path, |stamp| {
-            let has_room = self.with_journal(serial, |heard| {
-                heard.copied += stamp.size.min(MAX_KEPT);
-                heard.copied <= MOST_COPIED
+            let has_room = self.context.shelf.has_room(stamp.size);
+            let most = if has_room {
+                MOST_COPIED
+            } else {
+                MOST_FROM_RESERVE
+            };
+            let fits = self.with_journal(serial, |heard| {
+                let fits = stamp.size <= MAX_KEPT && heard.copied + stamp.size <= most;
+                heard.copied += if fits { stamp.size } else { 0 };
+                fits
             });
-            if has_room != Some(false) && self.context.shelf.has_room(stamp.size) {
+            if fits.unwrap_or(has_room) {
                 self.context.shelf.keep_file(path, stamp)
             } else {
                 Ok(Content::Unkept(stamp.modified))

@@ -80,13 +80,13 @@ pub(super) fn steps(
         {
             continue;
         }
+        let found = update.difference.found.as_ref();
         let writer = writers
-            .of(&step.path)
+            .of_found(&step.path, found)
             .and_then(|serial| occasion.journals.get(&serial));
         let Some(began) = writer.copied().or(occasion.owner) else {
             continue;
         };
-        let found = update.difference.found.as_ref();
         if step.before == State::Absent
             && step.partner.is_none()
             && found.is_some_and(|found| moved_in(found, began, &kept_inodes))

@@ -38,9 +38,18 @@ struct Standing {
 impl Checkpoints {
     /// The project's undos that can be redone, the latest first.
     pub fn undos(&self) -> Result<Vec<Reversal>, UndoError> {
+        self.undos_among(|_| true)
+    }
+
+    /// As [`Self::undos`]. That reads all the steps of each undo, and this only of those that are wanted.
+    pub fn undos_among(
+        &self,
+        is_wanted: impl Fn(&Reversal) -> bool,
+    ) -> Result<Vec<Reversal>, UndoError> {
         let undos = self.context.store.undos(&self.context.project.root)?;
         let standing = undos
             .into_iter()
+            .filter(is_wanted)
             .filter_map(|undo| self.standing(undo, None).transpose());
         standing
             .map(|found| found.map(|found| found.undo))

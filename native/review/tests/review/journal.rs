@@ -34,6 +34,24 @@ fn a_moved_folder_takes_its_files_along() {
 }
 
 #[test]
+fn what_the_user_saves_in_a_folder_that_a_running_command_has_moved_stays() {
+    let scene = Scene::new("mkdir -p old/deep; for n in a b c; do echo $n > old/deep/$n; done");
+    let bracket = scene.begin("").unwrap();
+    scene.announce(&bracket, "old/ new/");
+    scene.sh("mv old new");
+    // For a second, a write below the folder may still be the move's.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    scene.sh("echo mine > new/thesis; echo mine >> new/deep/b");
+    scene.announce(&bracket, "new/deep/c");
+    scene.sh("echo later >> new/deep/c");
+    scene.finish(bracket);
+    let notes = scene.undo_turn().notes.join(" ");
+    assert_eq!(scene.output("cat old/deep/*"), "a\nb\nc\n");
+    assert_eq!(scene.output("cat new/thesis new/deep/*"), "mine\nb\nmine\n");
+    assert!(notes.contains("new/thesis") && notes.contains("new/deep/b"));
+}
+
+#[test]
 fn a_folder_that_is_too_large_to_copy_ahead_is_copied_file_by_file() {
     let scene = Scene::new(
         "echo data > .gitignore; mkdir -p data/deep; printf rows > data/deep/a; printf more > data/deep/b",

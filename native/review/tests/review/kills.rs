@@ -189,12 +189,11 @@ fn the_store_opens_and_no_file_is_lost_or_half_written() {
         }
         // Whatever was cut short, a redo of what is on record leads to the tree after the command.
         if matches!(&*died, "undo" | "redo")
-            && scene
+            && !scene
                 .checkpoints
-                .undos()
+                .undos_among(|undo| undo.id > earlier)
                 .unwrap()
-                .first()
-                .is_some_and(|undo| undo.id > earlier)
+                .is_empty()
         {
             scene.redo().unwrap();
             assert!(
@@ -215,12 +214,8 @@ fn the_store_opens_and_no_file_is_lost_or_half_written() {
             scene.snapshot() == before,
             "round {round}: the tree is not back after a kill in the phase {died}"
         );
-        earlier = scene
-            .checkpoints
-            .undos()
-            .unwrap()
-            .first()
-            .map_or(0, |undo| undo.id);
+        let undos = scene.store.undos(&root).unwrap();
+        earlier = undos.first().map_or(0, |undo| undo.id);
         if kills.values().sum::<usize>() >= KILLS && kills.values().all(|count| *count >= KILLS / 7)
         {
             break;

@@ -19,6 +19,8 @@ mod preview;
 #[cfg(unix)]
 mod property;
 mod redo;
+#[cfg(target_os = "linux")]
+mod reserve;
 mod retention;
 mod scene;
 mod undo;

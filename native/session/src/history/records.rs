@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use countersign_protocol::{Change, Decided, Event, Extent, Reversed};
-use countersign_review::Direction;
+use countersign_review::{Direction, Report};
 
 use crate::{
     jobs::{Workspace, store_fault},
@@ -60,10 +60,13 @@ impl Records {
                 None => self.killed.push(change),
             }
         }
-        for undo in checkpoints.undos().map_err(store_fault)?.into_iter().rev() {
-            let mut touched = undo.report.changes.iter().map(|reversed| reversed.change);
-            let is_undone = |id: &u64| matches!(self.reversed.get(id), Some(Event::Undone(_)));
-            if let Some(latest) = touched.find(is_undone) {
+        let latest_undone = |report: &Report| {
+            let mut touched = report.changes.iter().map(|reversed| reversed.change);
+            touched.find(|id| matches!(self.reversed.get(id), Some(Event::Undone(_))))
+        };
+        let undos = checkpoints.undos_among(|undo| latest_undone(&undo.report).is_some());
+        for undo in undos.map_err(store_fault)?.into_iter().rev() {
+            if let Some(latest) = latest_undone(&undo.report) {
                 let mut told = workspace.told(undo.report, Direction::Undo);
                 told.retain(|entry| !matches!(entry, Entry::Shown(Event::Undone(_))));
                 self.remains.entry(latest).or_default().extend(told);
