@@ -319,3 +319,9 @@ test("every kind of card can be refused, whatever its input", async (t) => {
     assert.deepEqual(await next("answer"), { card: id, decision: "deny" });
   }
 });
+
+test("a read's card names its file as the project does, and keeps the other arguments", async (t) => {
+  const { page, emit } = await stage(t);
+  await emit(card({ tool: "Read", input: { file_path: `${PROJECT}/config/.env`, limit: 5 } }));
+  assert.match(await page.innerText(".card .subject"), /^config\/\.env\s+limit\s+5$/);
+});

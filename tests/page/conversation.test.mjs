@@ -262,3 +262,12 @@ test("after 5,000 messages and a 5 MB result, the document stays small, and typi
   await page.click("text=Show earlier messages");
   assert.ok(await page.isVisible("text=Reply 4901."));
 });
+
+test("the greeting stays beside the sandbox's introduction, until the first prompt", async (t) => {
+  const { page, emit } = await stage(t, { viewport: { width: 450, height: 550 } });
+  await emit({ type: "sandbox_introduction", choices: [] });
+  await page.waitForSelector(".sandbox-introduction");
+  assert.ok(await page.isVisible(".welcome"));
+  await emit({ type: "user", id: "1", text: "Go.", images: 0, turn: 1, steer: false });
+  await page.waitForSelector(".welcome", { state: "hidden" });
+});

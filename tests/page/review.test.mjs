@@ -160,6 +160,12 @@ test("a row says what its undo will do in git, and the commit card what git stil
   scratch.git("update-ref", "refs/remotes/origin/main", "HEAD");
   await page.evaluate(() => window.dispatchEvent(new Event("focus")));
   await row.getByText(/which a remote already has/).waitFor();
+
+  // The commit's turn has no file to show.
+  await page.waitForSelector("[data-turn] >> text=Git changed");
+  assert.equal(await page.locator("[data-turn]").last().getByRole("button", { name: "Review" }).count(), 0);
+  await page.getByRole("button", { name: "Review changes" }).click();
+  assert.equal(await page.innerText(".review-picker option:checked"), "Stage.");
 });
 
 test("a rewind counts ignored files, shows its conflict, leaves the review, and what a redo brings back has a row", async (t) => {
@@ -187,4 +193,20 @@ test("a rewind counts ignored files, shows its conflict, leaves the review, and 
   await rewind("Rewind with 2 files");
   await host.next("returned");
   assert.deepEqual([scratch.read("a"), scratch.read("db.sqlite3")], ["a\n", "rows\n"]);
+});
+
+test("a comment in the review moves with its line as Claude adds lines above it", async (t) => {
+  const more = [hold("commented"), edit("a.txt", "one", "zero\nhalf\none"), edit("a.txt", "TWO", "almost\nTWO")];
+  const fixture = { script: [edit("a.txt", "two", "TWO"), more, "Done."], files: { "a.txt": TEXT }, mode: "acceptEdits" };
+  const { page, host, model } = await live(t, await sharedBrowser(), fixture);
+  await prompt(page, "Shout.");
+  await page.waitForSelector("[data-change]");
+  await page.getByRole("button", { name: "Review changes" }).click();
+  await page.click("[data-file='a.txt'] .comment-on-hunk");
+  await page.keyboard.type("Too loud.");
+  model.release("commented");
+  await host.next("turn_end");
+  await page.getByLabel("Comment on a.txt:25", { exact: true }).waitFor();
+  await page.getByRole("button", { name: "Send 1 comment" }).click();
+  await host.seen("user", ({ text }) => text.endsWith("On a.txt:25:\n> TWO\nToo loud."));
 });

@@ -6,6 +6,7 @@ import type { Card } from "../protocol";
 import { el, fill, iconButton, textButton } from "../view/dom";
 import { toolIcon } from "../view/icons";
 import { argumentList, fieldsOf, textOf } from "../view/input";
+import { fileLink } from "../view/links";
 import { count, portioned, revealed, shortened, Utf8Text } from "../view/text";
 import { subjectBox, tabHint, type CardContent, type CardContext, type Editable } from "./content";
 
@@ -98,7 +99,7 @@ class CommandBox implements Editable {
   }
 }
 
-export function toolContent(card: Card, { changed }: CardContext): CardContent {
+export function toolContent(card: Card, { changed, relative }: CardContext): CardContent {
   const input = fieldsOf(card.input);
   const command = textOf(input.command);
   const box = command === undefined ? undefined : new CommandBox(card, command, changed);
@@ -108,9 +109,11 @@ export function toolContent(card: Card, { changed }: CardContext): CardContent {
   const size = isLong && `${count(command.split("\n").length, "line")}, ${count(command.length, "character")}.`;
   const facts = [size, ...said.values()].filter(Boolean).join(" ");
   const proposed = card.proposed_command;
+  const file = card.tool === "Read" ? textOf(input.file_path) : undefined;
   const subject = subjectBox(
     box?.element,
-    argumentList(card.input, [...said.keys(), ...(box ? ["command"] : [])]),
+    !!file && el("p", {}, fileLink(file, relative(file))),
+    argumentList(card.input, [...said.keys(), ...(box ? ["command"] : []), ...(file ? ["file_path"] : [])]),
     description.length > LONGEST_PURPOSE && el("p", "muted", "Claude says: ", portioned(description, revealed)),
     proposed !== undefined && el("p", "muted", "Claude had proposed", el("code", "quote", portioned(proposed, revealed))),
   );

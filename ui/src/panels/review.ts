@@ -2,7 +2,7 @@
 
 import type { Send } from "../bridge";
 import type { Conflict, Review, ReviewFile } from "../protocol";
-import { actionOn, extentOf, pathsOf, undoActions } from "../transcript/changes";
+import { actionOn, extentOf, pathsOf, touchesFiles, undoActions } from "../transcript/changes";
 import { gitOutlook } from "../transcript/git-outlook";
 import { confirmButton, el, fill, select, textButton } from "../view/dom";
 import { icon } from "../view/icons";
@@ -36,7 +36,7 @@ export class ReviewPanel implements Panel {
   readonly #sections = new Map<string, FileSection>();
   readonly #actions: FileActions;
   readonly #scopes: () => Scope[];
-  /** The key of the scope that the next `load` shows; by default, the latest turn that changed something. */
+  /** The key of the scope that the next `load` shows; by default, the latest turn that changed a file. */
   wanted: string | undefined;
   #scope: Scope | undefined;
   #limit = FILES_AT_ONCE;
@@ -49,6 +49,7 @@ export class ReviewPanel implements Panel {
       send,
       relative,
       comment: (path, lines) => tray.comments.beginOnLines(relative(path), lines),
+      moveComments: (path, earlier, later) => tray.comments.followFile(relative(path), earlier, later),
       fetchHunks: (path) => send({ type: "review", ...this.#scope?.query, paths: [path] }),
       mark: ({ path, changes }, reviewed) =>
         send({ type: "mark_reviewed", ...this.#scope?.query, path, reviewed, shown: changes }),
@@ -57,7 +58,7 @@ export class ReviewPanel implements Panel {
 
   load(): void {
     const scopes = this.#scopes();
-    const latest = scopes.findLast(({ query }) => query.turn !== undefined) ?? scopes.at(-1);
+    const latest = scopes.findLast(({ query, changes }) => query.turn !== undefined && changes.some(touchesFiles)) ?? scopes.at(-1);
     this.#choose(scopes.find(({ key }) => key === this.wanted) ?? latest);
     this.wanted = undefined;
   }

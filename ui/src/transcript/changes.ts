@@ -36,6 +36,9 @@ interface Turn {
 
 export const pathsOf = ({ paths, ignored = [] }: Change): string[] => [...paths, ...ignored];
 
+/** A commit, for one, leaves nothing to review. */
+export const touchesFiles = (change: Change): boolean => pathsOf(change).length > 0;
+
 /** Some of a change's paths, less those that a file was moved from. */
 function filesAmong(paths: string[], { moves = [] }: Change): string[] {
   const former = new Set(moves.map(({ from }) => from));
@@ -209,14 +212,17 @@ export class Changes {
     const outlook = tally?.extent === extent && gitOutlook(actionOn(extent), tally.git);
     const words = el("span", "what", what, extent === "nothing" && !!files && lineCounts(tally.lines));
     const git = el("div", "change-git", outlook);
+    const hasFiles = changes.some(touchesFiles);
     // A question that waits for its second click stays as it is.
     if (row.dataset.extent === extent) {
       row.querySelector(".what")?.replaceWith(words);
+      row.querySelector("[data-review]")?.toggleAttribute("hidden", !hasFiles);
       return row.querySelector(".change-git")?.replaceWith(git);
     }
     row.dataset.extent = extent;
     const undo = confirmButton("Undo turn", "Undo all of it?", () => this.#send({ type: "undo", turn }));
     const actions = undoActions(extent, undo, () => this.#send({ type: "redo", turn }));
-    fill(row, icon("diff"), words, textButton("Review", () => this.#review(first)), ...actions, git);
+    const review = textButton("Review", () => this.#review(first), { "data-review": true, hidden: !hasFiles });
+    fill(row, icon("diff"), words, review, ...actions, git);
   }
 }

@@ -17,12 +17,12 @@ export class Feed {
   #top = 0;
   #settledEnd = 0;
 
-  /** `placeholder` shows while the feed is empty. */
+  /** `placeholder` shows until the feed has an entry that is no `data-preface`. */
   constructor(placeholder: HTMLElement) {
     // Not a live region: it would be read out again at each step of a streaming reply.
     const log = { class: "scroller", role: "log", "aria-live": "off", "aria-label": "Conversation", tabindex: 0 };
     this.#placeholder = placeholder;
-    this.#scroller = el("div", log, this.#entries.element, placeholder);
+    this.#scroller = el("div", log, placeholder, this.#entries.element);
     this.element = el("div", "feed", this.#scroller, this.#jump);
     this.clear();
 
@@ -59,7 +59,8 @@ export class Feed {
   }
 
   add(entry: HTMLElement): void {
-    this.#placeholder.hidden = true;
+    if (entry.hasAttribute("data-preface")) this.#placeholder.classList.add("prefaced");
+    else this.#placeholder.hidden = true;
     this.#entries.add(entry, this.#following);
   }
 
@@ -71,6 +72,7 @@ export class Feed {
   clear(): void {
     this.#entries.clear();
     this.#placeholder.hidden = false;
+    this.#placeholder.classList.remove("prefaced");
     this.#following = this.#jump.hidden = true;
     this.#top = 0;
   }

@@ -120,7 +120,7 @@ export function glimpse(record: CallRecord): Child {
       }
       if (reportsFailure(record)) return lines(failureLines(text), true);
       // A build or a test run sums itself up at its end.
-      return isCommand(record) && !onlyReads(record) && lines(lastLines(text, 1));
+      return isCommand(record) && !onlyReads(record) && lines(lastLines(text, 1).map((line) => line.trimStart()));
     default:
       return false;
   }

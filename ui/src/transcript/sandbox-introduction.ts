@@ -25,6 +25,7 @@ export class IntroductionEntry {
     });
     const text = el("p", {}, el("strong", {}, this.words), MEANING);
     this.element = el("div", "callout info sandbox-introduction", icon("box"), el("div", {}, text, rows.length > 0 && el("ul", {}, ...rows)));
+    this.element.toggleAttribute("data-preface", true);
   }
 
   granted(grants: Grant[]): void {
