@@ -21,7 +21,7 @@ test("doctor names a withheld key, a broken policy and a damaged store", (t) => 
   const files = { "~/.local/share/countersign/store.sqlite": "junk ".repeat(999) };
   const { stdout, status, failed } = doctor(t, { files, policy: { keep_env: [], relax: ["self"] } });
   assert.deepEqual([status, failed], [1, ["policy", "store", "sign-in"]]);
-  assert.match(stdout, /line 3[^]*ANTHROPIC_API_KEY/);
+  assert.match(stdout, /line 4[^]*ANTHROPIC_API_KEY/);
 });
 
 test("doctor finds a claude that drops our hooks, or is missing", (t) => {
