@@ -5,6 +5,7 @@
 //! changed, and takes that back. Nothing is written in the project but by an undo.
 
 mod checkpoint;
+mod copy_store;
 mod digest;
 mod disk;
 mod git;
@@ -12,7 +13,6 @@ mod history;
 mod lines;
 mod open_files;
 mod preview;
-mod shelf;
 
 pub use checkpoint::{
     Bracket, CheckpointError, Checkpoints, CommandTerms, GitUse, IsCredential, Journal, Origin,

@@ -13,7 +13,7 @@ pub(crate) const ARE_KNOWN: bool = cfg!(target_os = "linux");
 pub(crate) fn open_for_writing(wanted: impl Fn(&Path) -> bool) -> HashMap<PathBuf, String> {
     use std::{fs, os::unix::fs::MetadataExt};
 
-    use crate::shelf::entries;
+    use crate::copy_store::entries;
 
     let mut files = HashMap::new();
     for process in entries(Path::new("/proc")) {

@@ -238,7 +238,7 @@ impl Recorder {
             return Ok(None);
         }
         pair_by_content(&mut work.steps);
-        pair_by_likeness(&self.context.shelf, &mut work.steps);
+        pair_by_likeness(&self.context.copy_store, &mut work.steps);
         let Context { store, project, .. } = &*self.context;
         let is_own = label.doubt.is_none();
         let earlier = lock(&self.open)

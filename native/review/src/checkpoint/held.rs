@@ -16,7 +16,7 @@ use countersign_paths::{Project, git::Git};
 use countersign_store::{Content, Stamp, path_of};
 
 use super::Context;
-use crate::{MAX_KEPT, digest, disk, git::PATIENCE, shelf::entries};
+use crate::{MAX_KEPT, copy_store::entries, digest, disk, git::PATIENCE};
 
 /// What a filter or another encoding changes may have the size of its blob. Other line ends never have.
 const UNFILTERED: &str = ":(attr:!filter !working-tree-encoding !ident)";
@@ -134,7 +134,7 @@ impl Vault<'_> {
                 output.read_line(&mut line)?;
                 if line.trim().parse() == Ok(*size) {
                     let content = context
-                        .shelf
+                        .copy_store
                         .keep_stream(output.by_ref().take(*size), *size)?;
                     // The line break after it shows that git gave all of it.
                     if output.read_line(&mut line)? == 1 {

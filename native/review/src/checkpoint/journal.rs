@@ -306,7 +306,7 @@ impl Recorder {
     /// As [`Self::observe`], while the command has not used up what may be copied for it.
     pub(super) fn observe_for(&self, serial: i64, path: &Path) -> Result<State, CheckpointError> {
         self.observe_with(path, |stamp| {
-            let has_room = self.context.shelf.has_room(stamp.size);
+            let has_room = self.context.copy_store.has_room(stamp.size);
             let most = if has_room {
                 MOST_COPIED
             } else {
@@ -318,7 +318,7 @@ impl Recorder {
                 fits
             });
             if fits.unwrap_or(has_room) {
-                self.context.shelf.keep_file(path, stamp)
+                self.context.copy_store.keep_file(path, stamp)
             } else {
                 Ok(Content::Unkept(stamp.modified))
             }

@@ -36,9 +36,9 @@ pub use journal::{Journal, Reach};
 pub use prune::Retention;
 
 use crate::{
+    copy_store::CopyStore,
     disk::{self, located},
     history::displayable,
-    shelf::Shelf,
 };
 use closing::Then;
 use hooks::AwaitingHooks;
@@ -128,7 +128,7 @@ pub struct Origin<'a> {
 pub(crate) struct Context {
     pub project: Project,
     pub store: Store,
-    pub shelf: Shelf,
+    pub copy_store: CopyStore,
     pub is_credential: IsCredential,
     /// Names this conversation in the store.
     pub conversation: String,
@@ -141,7 +141,7 @@ pub(crate) struct Context {
 impl Context {
     pub fn unwritable(&self, source: io::Error) -> CheckpointError {
         CheckpointError::Unwritable {
-            folder: self.shelf.folder.clone(),
+            folder: self.copy_store.folder.clone(),
             source,
         }
     }
@@ -151,7 +151,9 @@ impl Context {
     }
 
     pub fn hold(&self) -> Result<Lock, CheckpointError> {
-        self.shelf.hold().map_err(|error| self.unwritable(error))
+        self.copy_store
+            .hold()
+            .map_err(|error| self.unwritable(error))
     }
 }
 
@@ -172,7 +174,7 @@ impl Checkpoints {
         is_credential: IsCredential,
     ) -> Self {
         let context = Arc::new(Context {
-            shelf: Shelf::of(&project),
+            copy_store: CopyStore::of(&project),
             project,
             store,
             is_credential,
@@ -213,7 +215,7 @@ impl Checkpoints {
     /// Records the calls that were running when their conversation was killed.
     pub fn recover(&self) -> Result<(), CheckpointError> {
         self.context.migrate_hunks()?;
-        for name in self.context.shelf.own_baseline_names() {
+        for name in self.context.copy_store.own_baseline_names() {
             Recorder::claim(&self.context, &name)?
                 .map_or(Ok(()), |recorder| recorder.close_orphans())?;
         }
@@ -367,8 +369,10 @@ impl Checkpoints {
             match &*claimed {
                 Some(recorder) => break recorder.clone(),
                 None => {
-                    *claimed =
-                        Recorder::claim(&self.context, &self.context.shelf.baseline_name(number))?
+                    *claimed = Recorder::claim(
+                        &self.context,
+                        &self.context.copy_store.baseline_name(number),
+                    )?
                 }
             }
             number += 1;

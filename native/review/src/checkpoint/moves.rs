@@ -8,7 +8,7 @@ use std::{
 
 use countersign_store::{State, Step};
 
-use crate::{lines, shelf::Shelf};
+use crate::{copy_store::CopyStore, lines};
 
 /// Files are compared line by line only if few came and went, and only small ones.
 const MOST_COMPARED: usize = 20;
@@ -76,7 +76,7 @@ pub(super) fn pair_by_content(steps: &mut [Step]) {
 }
 
 /// Makes a move and an edit of a deleted and a new text that have most of their lines in common.
-pub(super) fn pair_by_likeness(shelf: &Shelf, steps: &mut Vec<Step>) {
+pub(super) fn pair_by_likeness(copy_store: &CopyStore, steps: &mut Vec<Step>) {
     let texts = |sides: fn(&Step) -> (&State, &State)| {
         let lone = steps.iter().enumerate().filter(|(_, step)| {
             let (file, other) = sides(step);
@@ -99,7 +99,7 @@ pub(super) fn pair_by_likeness(shelf: &Shelf, steps: &mut Vec<Step>) {
         return;
     }
     let read = |(index, state): (usize, State)| {
-        let text = shelf
+        let text = copy_store
             .read(state.hash()?)
             .ok()
             .filter(|text| !lines::is_binary(text))?;

@@ -13,8 +13,8 @@ use countersign_store::{Baseline, StoreError, timestamp};
 
 use super::{CheckpointError, Checkpoints, Context};
 use crate::{
+    copy_store::{CopyStore, entries},
     disk,
-    shelf::{Shelf, entries},
 };
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -50,21 +50,21 @@ impl Checkpoints {
             .checked_sub(retention.age)
             .map_or(0, timestamp);
         context.store.forget_before(oldest)?;
-        let shelves = Shelf::all(&context.project.places);
+        let copy_stores = CopyStore::all(&context.project.places);
         if context.store.most_bytes()? > retention.bytes {
             context
                 .store
-                .forget_changes(&heaviest(context, &shelves, retention)?)?;
+                .forget_changes(&heaviest(context, &copy_stores, retention)?)?;
         }
-        shelves
+        copy_stores
             .iter()
-            .try_for_each(|shelf| sweep(context, shelf, retention.age))
+            .try_for_each(|copy_store| sweep(context, copy_store, retention.age))
     }
 
     /// Once a day, and whenever this conversation has added much.
     pub(super) fn prune_if_due(&self) {
         let retention = Retention::default();
-        let added = &self.context.shelf.added;
+        let added = &self.context.copy_store.added;
         let has_grown = added.load(Ordering::Relaxed) > retention.bytes / 4;
         if has_grown || is_older(&last_pruned(&self.context), DAY) {
             added.store(0, Ordering::Relaxed);
@@ -83,19 +83,19 @@ fn last_pruned(context: &Context) -> PathBuf {
 /// The changes that must go for the rest to fit. Content counts once, and not at all if it would stay anyway.
 fn heaviest(
     context: &Context,
-    shelves: &[Shelf],
+    copy_stores: &[CopyStore],
     retention: Retention,
 ) -> Result<Vec<u64>, CheckpointError> {
     let mut staying = HashSet::new();
-    for shelf in shelves {
-        staying.extend(shelf.with_parts(in_baselines(shelf)?));
+    for copy_store in copy_stores {
+        staying.extend(copy_store.with_parts(in_baselines(copy_store)?));
     }
     let mut candidates = Vec::new();
     for change in context.store.weighed_changes(retention.turns)? {
         let mut copies = HashMap::new();
         for state in context.store.states(change.id)? {
             if let Some(hash) = state.hash() {
-                copies.extend(Shelf::pieces(shelves, hash, state.kept_bytes()));
+                copies.extend(CopyStore::pieces(copy_stores, hash, state.kept_bytes()));
             }
         }
         if change.is_recent {
@@ -129,32 +129,34 @@ fn heaviest(
     Ok(forgotten)
 }
 
-fn sweep(context: &Context, shelf: &Shelf, age: Duration) -> Result<(), CheckpointError> {
+fn sweep(context: &Context, copy_store: &CopyStore, age: Duration) -> Result<(), CheckpointError> {
     let unwritable = |error| context.unwritable(error);
-    let Some(_alone) = shelf.try_lock("content").map_err(unwritable)? else {
+    let Some(_alone) = copy_store.try_lock("content").map_err(unwritable)? else {
         return Ok(());
     };
-    for name in shelf.baseline_names() {
-        let file = shelf.baseline_file(&name);
+    for name in copy_store.baseline_names() {
+        let file = copy_store.baseline_file(&name);
         let is_old = is_older(&file.with_extension("lock"), age);
         let has_no_bracket = || {
             Baseline::open(&file)
                 .and_then(|found| found.brackets())
                 .is_ok_and(|open| open.is_empty())
         };
-        if (is_old || unshared_bytes(&shelf.vault(&name)) > MOST_UNSHARED)
-            && let Some(_unused) = shelf.try_lock(&name).map_err(unwritable)?
+        if (is_old || unshared_bytes(&copy_store.vault(&name)) > MOST_UNSHARED)
+            && let Some(_unused) = copy_store.try_lock(&name).map_err(unwritable)?
             && (is_old || has_no_bracket())
         {
             for extension in ["sqlite-wal", "sqlite-shm", "sqlite"] {
                 let _ = fs::remove_file(file.with_extension(extension));
             }
-            let _ = fs::remove_dir_all(shelf.vault(&name));
+            let _ = fs::remove_dir_all(copy_store.vault(&name));
         }
     }
     let mut wanted = context.store.hashes()?;
-    wanted.extend(in_baselines(shelf)?);
-    shelf.sweep(&shelf.with_parts(wanted)).map_err(unwritable)
+    wanted.extend(in_baselines(copy_store)?);
+    copy_store
+        .sweep(&copy_store.with_parts(wanted))
+        .map_err(unwritable)
 }
 
 /// How much of a vault git has dropped since, as by a `gc`.
@@ -167,10 +169,10 @@ fn unshared_bytes(vault: &Path) -> u64 {
         .sum()
 }
 
-fn in_baselines(shelf: &Shelf) -> Result<HashSet<String>, StoreError> {
+fn in_baselines(copy_store: &CopyStore) -> Result<HashSet<String>, StoreError> {
     let mut hashes = HashSet::new();
-    for name in shelf.baseline_names() {
-        match Baseline::open(&shelf.baseline_file(&name)) {
+    for name in copy_store.baseline_names() {
+        match Baseline::open(&copy_store.baseline_file(&name)) {
             Err(StoreError::Damaged { .. }) => {}
             opened => hashes.extend(opened?.hashes()?),
         }

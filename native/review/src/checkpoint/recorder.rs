@@ -25,7 +25,7 @@ use super::{
     lock,
     repositories::{GitStates, LastRead},
     running::{self, Announcement, Kind},
-    tree::{Occasion, Tree},
+    tree::{CheckpointTerms, Tree},
     walk::Index,
 };
 use crate::{disk, git::GitState};
@@ -124,13 +124,13 @@ impl Recorder {
     /// None if another conversation has this baseline, or if it cannot be read.
     pub fn claim(context: &Arc<Context>, name: &str) -> Result<Option<Arc<Self>>, CheckpointError> {
         let Some(lease) = context
-            .shelf
+            .copy_store
             .try_lock(name)
             .map_err(|error| context.unwritable(error))?
         else {
             return Ok(None);
         };
-        let baseline = match Baseline::open(&context.shelf.baseline_file(name)) {
+        let baseline = match Baseline::open(&context.copy_store.baseline_file(name)) {
             Err(StoreError::Damaged { .. } | StoreError::Newer { .. }) => return Ok(None),
             opened => opened?,
         };
@@ -163,7 +163,7 @@ impl Recorder {
             writers: Mutex::default(),
             last_read: Mutex::default(),
             stored_states: Mutex::new(git),
-            vault: context.shelf.vault(name),
+            vault: context.copy_store.vault(name),
             lease,
         })))
     }
@@ -178,13 +178,13 @@ impl Recorder {
         progress: &mut dyn FnMut(u64, u64),
         cancelled: &dyn Fn() -> bool,
     ) -> Result<(), CheckpointError> {
-        let occasion = Occasion {
+        let terms = CheckpointTerms {
             cancelled,
-            ..Occasion::new(Look::Whole, progress)
+            ..CheckpointTerms::new(Look::Whole, progress)
         };
         thread::scope(|scope| {
             scope.spawn(|| self.context.project.top().map(|top| self.git_state(top)));
-            self.checkpoint_with(occasion, None, |_| Ok(()))
+            self.checkpoint_with(terms, None, |_| Ok(()))
         })
     }
 
@@ -197,11 +197,11 @@ impl Recorder {
         then: impl FnOnce(&mut Tree) -> Result<T, CheckpointError>,
     ) -> Result<T, CheckpointError> {
         let mut progress = |_, _| {};
-        let occasion = Occasion {
+        let terms = CheckpointTerms {
             claimed: claimed.clone(),
-            ..Occasion::new(look, &mut progress)
+            ..CheckpointTerms::new(look, &mut progress)
         };
-        self.checkpoint_with(occasion, ending, then)
+        self.checkpoint_with(terms, ending, then)
     }
 
     /// Reads what the latest checkpoint saw. It takes one only if there is none yet.
@@ -216,7 +216,7 @@ impl Recorder {
 
     fn checkpoint_with<T>(
         &self,
-        mut occasion: Occasion,
+        mut terms: CheckpointTerms,
         ending: Option<i64>,
         then: impl FnOnce(&mut Tree) -> Result<T, CheckpointError>,
     ) -> Result<T, CheckpointError> {
@@ -235,24 +235,22 @@ impl Recorder {
             .filter_map(|command| open.get_key_value(&command.began))
         {
             if open.has_journal() {
-                occasion.journals.insert(open.serial, *began);
-                occasion
-                    .lingering
-                    .extend(open.lingers.then_some(open.serial));
+                terms.journals.insert(open.serial, *began);
+                terms.lingering.extend(open.lingers.then_some(open.serial));
             } else {
                 let is_ending = ending == Some(open.serial);
                 let is_in_front = !open.lingers || (is_ending && open.label.doubt.is_none());
                 guessing.push((is_in_front, is_ending, *began));
             }
         }
-        occasion.owner = guessing.into_iter().max().map(|(_, _, began)| began);
+        terms.owner = guessing.into_iter().max().map(|(_, _, began)| began);
         for open in open.values() {
             if let Call::FileTool(file) = &open.call {
-                occasion.claimed.insert(file.clone());
+                terms.claimed.insert(file.clone());
             }
         }
         drop(open);
-        tree.checkpoint(&self.context, &self.baseline, &self.writers, &mut occasion)?;
+        tree.checkpoint(&self.context, &self.baseline, &self.writers, &mut terms)?;
         then(loaded.insert(tree))
     }
 
@@ -419,7 +417,7 @@ impl Recorder {
     }
 
     pub fn observe(&self, path: &Path) -> Result<State, CheckpointError> {
-        self.observe_with(path, |stamp| self.context.shelf.keep_file(path, stamp))
+        self.observe_with(path, |stamp| self.context.copy_store.keep_file(path, stamp))
     }
 
     pub fn observe_with(

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::{Context, prune::is_older};
-use crate::shelf::entries;
+use crate::copy_store::entries;
 
 /// A file that nobody has locked may just have been made, until it is this old.
 const ABANDONED: Duration = Duration::from_secs(60);
@@ -92,5 +92,5 @@ pub(super) fn since(context: &Context, time: i64) -> Vec<Announced> {
 }
 
 fn folder(context: &Context) -> PathBuf {
-    context.shelf.folder.join("running")
+    context.copy_store.folder.join("running")
 }

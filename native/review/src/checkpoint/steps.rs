@@ -9,7 +9,7 @@ use std::{
 
 use countersign_store::{Node, State, Step, timestamp};
 
-use super::{journal::Writers, moves::pairs, tree::Occasion, walk::Difference};
+use super::{journal::Writers, moves::pairs, tree::CheckpointTerms, walk::Difference};
 use crate::disk::{self, FINE_TICK};
 
 pub(super) struct Update {
@@ -53,11 +53,11 @@ impl Update {
 /// The steps that belong to some command, by the time at which its bracket began.
 pub(super) fn steps(
     updates: &[Update],
-    occasion: &Occasion,
+    terms: &CheckpointTerms,
     writers: &Writers,
     seen: i64,
 ) -> Vec<(i64, Vec<Step>)> {
-    if !occasion.has_commands() {
+    if !terms.has_commands() {
         return Vec::new();
     }
     let kept_inodes: HashSet<_> = updates
@@ -76,15 +76,15 @@ pub(super) fn steps(
         if !counts
             || step.before == step.after
             || update.only_gains_copy()
-            || is_claimed(occasion, &step)
+            || is_claimed(terms, &step)
         {
             continue;
         }
         let found = update.difference.found.as_ref();
         let writer = writers
             .of_found(&step.path, found)
-            .and_then(|serial| occasion.journals.get(&serial));
-        let Some(began) = writer.copied().or(occasion.owner) else {
+            .and_then(|serial| terms.journals.get(&serial));
+        let Some(began) = writer.copied().or(terms.owner) else {
             continue;
         };
         if step.before == State::Absent
@@ -99,10 +99,10 @@ pub(super) fn steps(
 }
 
 /// A claim on a file extends to the folders made for it.
-fn is_claimed(occasion: &Occasion, step: &Step) -> bool {
+fn is_claimed(terms: &CheckpointTerms, step: &Step) -> bool {
     let is_new_folder = step.before == State::Absent && step.after.is_folder();
-    let next = occasion.claimed.range(step.path.clone()..).next();
-    occasion.claims(&step.path)
+    let next = terms.claimed.range(step.path.clone()..).next();
+    terms.claims(&step.path)
         || (is_new_folder && next.is_some_and(|claim| claim.starts_with(&step.path)))
 }
 

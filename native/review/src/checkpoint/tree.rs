@@ -36,7 +36,7 @@ const MOST_IGNORED_FILES: usize = 50_000;
 const TRUST_IN_EVENTS: Duration = Duration::from_secs(30);
 
 /// The terms of one checkpoint.
-pub(super) struct Occasion<'a> {
+pub(super) struct CheckpointTerms<'a> {
     /// The brackets of the commands that have a journal, by their serial numbers.
     pub journals: HashMap<i64, i64>,
     /// The serial numbers of those among them that have outlived their calls.
@@ -50,7 +50,7 @@ pub(super) struct Occasion<'a> {
     pub cancelled: &'a dyn Fn() -> bool,
 }
 
-impl<'a> Occasion<'a> {
+impl<'a> CheckpointTerms<'a> {
     pub fn new(look: Look, progress: &'a mut dyn FnMut(u64, u64)) -> Self {
         Self {
             owner: None,
@@ -151,7 +151,7 @@ impl Tree {
             }) = &mut node
             {
                 *racy |= match content {
-                    Content::Kept(hash) => !context.shelf.has(hash, *size),
+                    Content::Kept(hash) => !context.copy_store.has(hash, *size),
                     Content::Unkept(_) => *size <= MAX_KEPT,
                     Content::InGit(_) => !has_vault,
                 };
@@ -183,10 +183,10 @@ impl Tree {
         context: &Context,
         baseline: &Baseline,
         writers: &Mutex<Writers>,
-        occasion: &mut Occasion,
+        terms: &mut CheckpointTerms,
     ) -> Result<(), CheckpointError> {
         let (started, root) = (now(), &context.project.root);
-        let has_lingering = occasion
+        let has_lingering = terms
             .lingering
             .iter()
             .any(|serial| lock(writers).has(*serial));
@@ -197,16 +197,16 @@ impl Tree {
             folder: &vault,
         };
         let differences = thread::scope(|scope| {
-            let held = (self.index.is_empty() && !occasion.has_commands())
+            let held = (self.index.is_empty() && !terms.has_commands())
                 .then(|| scope.spawn(|| vault.fill()));
-            let differences = self.differences(context, occasion);
+            let differences = self.differences(context, terms);
             self.held = held.and_then(|held| held.join().ok()?).unwrap_or_default();
             differences
         });
         let (waiting, mut differences): (Vec<_>, Vec<_>) = differences
             .into_iter()
-            .partition(|difference| occasion.can_wait(difference));
-        if occasion.has_commands() {
+            .partition(|difference| terms.can_wait(difference));
+        if terms.has_commands() {
             self.copy_from_git(context, &vault, &differences)
                 .map_err(|error| context.unwritable(error))?;
         }
@@ -225,12 +225,12 @@ impl Tree {
         let seen = now();
         let mut updates = Vec::new();
         for (difference, done) in differences.into_iter().zip(0..) {
-            if (occasion.cancelled)() {
+            if (terms.cancelled)() {
                 break;
             }
-            (occasion.progress)(done, total);
+            (terms.progress)(done, total);
             let new = self
-                .node(context, &difference, occasion.has_commands())
+                .node(context, &difference, terms.has_commands())
                 .map_err(|error| context.unwritable(error))?;
             let old = self.index.get(&difference.path).cloned();
             self.totals = self.totals.replacing(old.as_ref(), new.as_ref());
@@ -240,11 +240,11 @@ impl Tree {
                 new,
             });
         }
-        if (occasion.cancelled)() {
+        if (terms.cancelled)() {
             return Err(CheckpointError::Cancelled);
         }
         self.held = HashMap::new();
-        let steps = steps(&updates, occasion, &lock(writers), seen);
+        let steps = steps(&updates, terms, &lock(writers), seen);
         let nodes: Vec<_> = updates
             .into_iter()
             .map(|update| (update.difference.path, update.new))
@@ -255,7 +255,7 @@ impl Tree {
         if let Some(open) = open {
             let seen: BTreeSet<_> = nodes.iter().map(|(path, _)| path.as_path()).collect();
             let is_busy = |path: &Path| open.contains_key(path) || self.waiting.contains(path);
-            lock(writers).release(&occasion.lingering, started, is_busy, |path| {
+            lock(writers).release(&terms.lingering, started, is_busy, |path| {
                 seen.contains(path)
             });
         }
@@ -310,8 +310,8 @@ impl Tree {
         Ok(())
     }
 
-    fn differences(&mut self, context: &Context, occasion: &Occasion) -> Vec<Difference> {
-        let between_commands = !occasion.has_commands();
+    fn differences(&mut self, context: &Context, terms: &CheckpointTerms) -> Vec<Difference> {
+        let between_commands = !terms.has_commands();
         let heard = self
             .watch
             .as_mut()
@@ -320,7 +320,7 @@ impl Tree {
         let restart = heard.is_none() && (self.watch.is_some() || self.walked.is_none());
         if restart {
             self.watch = None;
-            self.watch = Watch::start(context.shelf.folder.join("signals"));
+            self.watch = Watch::start(context.copy_store.folder.join("signals"));
         }
         let worktrees = context.project.worktrees();
         self.stale_rules |= mem::replace(&mut self.worktrees, worktrees) != self.worktrees;
@@ -338,13 +338,13 @@ impl Tree {
             rejudge,
             silent: false,
         };
-        let first = self.walk(context, occasion, &touched, manner);
+        let first = self.walk(context, terms, &touched, manner);
         // New rules need git's word on what it tracks, and a new hard link has a twin that sent no event.
         let rejudge = first.rules_changed && between_commands && !rejudge;
         let findings = if rejudge || (!everything && !first.linked.is_subset(&self.linked)) {
             self.walk(
                 context,
-                occasion,
+                terms,
                 &touched,
                 Manner {
                     everything: true,
@@ -362,14 +362,14 @@ impl Tree {
     fn walk(
         &mut self,
         context: &Context,
-        occasion: &Occasion,
+        terms: &CheckpointTerms,
         touched: &BTreeSet<PathBuf>,
         manner: Manner,
     ) -> Findings {
         if manner.rejudge {
             self.exempt = Exempt::with_worktrees(&self.worktrees);
         }
-        let sticky = occasion.has_commands();
+        let sticky = terms.has_commands();
         let mut walk = Walk {
             index: &self.index,
             touched,
@@ -378,7 +378,7 @@ impl Tree {
             room: MOST_IGNORED_FILES.saturating_sub(self.totals.ignored),
             watch: &mut self.watch,
             sticky,
-            cancelled: occasion.cancelled,
+            cancelled: terms.cancelled,
             findings: Findings::default(),
         };
         walk.folder(&context.project.root, manner);
@@ -452,9 +452,10 @@ impl Tree {
             .totals
             .replacing(known, None)
             .has_room(stamp.size, difference.ignored)
-            && ((is_needed && stamp.size <= ALWAYS_KEPT) || context.shelf.has_room(stamp.size));
+            && ((is_needed && stamp.size <= ALWAYS_KEPT)
+                || context.copy_store.has_room(stamp.size));
         let content = if has_room {
-            context.shelf.keep_file(path, stamp)?
+            context.copy_store.keep_file(path, stamp)?
         } else {
             Content::Unkept(stamp.modified)
         };

@@ -44,7 +44,7 @@ pub(crate) fn keep_objects(
         .ok()?;
     // A pack's header ends with the number of its objects.
     pack.get(8..12).filter(|count| *count != [0; 4])?;
-    match context.shelf.keep_bytes(&pack) {
+    match context.copy_store.keep_bytes(&pack) {
         Ok(Content::Kept(hash)) => Some(hash),
         _ => None,
     }
@@ -151,7 +151,7 @@ pub(super) fn provide(
         .iter()
         .rev()
         .filter_map(|(step, _)| step.change.objects.as_ref());
-    let mut packs = packs.filter_map(|hash| context.shelf.read(hash).ok());
+    let mut packs = packs.filter_map(|hash| context.copy_store.read(hash).ok());
     let unpack = |pack: Vec<u8>| {
         let git = checkout.git().patience(PATIENCE);
         git.run(&["unpack-objects", "-q"], &pack).is_ok() && is_whole()

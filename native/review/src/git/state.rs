@@ -11,7 +11,7 @@ use countersign_store::{GitItem, Stamp, now};
 use serde::{Deserialize, Serialize};
 
 use super::{Checkout, text};
-use crate::{disk, shelf::entries};
+use crate::{copy_store::entries, disk};
 
 pub(super) const BRANCHES: &str = "refs/heads/";
 pub(super) const TAGS: &str = "refs/tags/";

@@ -166,10 +166,10 @@ impl<'a> Draft<'a> {
     /// What the run's path should hold now, and is to hold.
     fn ends(&self, run: &Run) -> io::Result<Option<(State, State)>> {
         let goals = Vec::from_iter(run.steps.iter().map(|one| self.goal(one)));
-        let shelf = &self.context.shelf;
+        let copy_store = &self.context.copy_store;
         Ok(run
-            .state(shelf, &run.undone())?
-            .zip(run.state(shelf, &goals)?))
+            .state(copy_store, &run.undone())?
+            .zip(run.state(copy_store, &goals)?))
     }
 
     /// The other half of a move that is being undone, if an earlier edit of the file has been undone under its new name.

@@ -28,10 +28,10 @@ impl Context {
     fn marks_of(&self, hunk: &FormerHunk) -> Option<Vec<(i64, Effect)>> {
         let steps = Vec::from_iter(&hunk.steps);
         let run = Run::of(&steps)?;
-        let diff = Weave::of(&self.shelf, [run.before(), run.after()].into_iter()).ok()??;
+        let diff = Weave::of(&self.copy_store, [run.before(), run.after()].into_iter()).ok()??;
         let (old, weave) = (
             &diff.regions.get(hunk.hunk)?.old,
-            run.weave(&self.shelf).ok()??,
+            run.weave(&self.copy_store).ok()??,
         );
         let regions = weave.regions.iter().filter(|region| region.meets(old));
         let edits: BTreeSet<_> = regions.flat_map(|region| weave.edits_in(region)).collect();

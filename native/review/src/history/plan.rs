@@ -14,7 +14,7 @@ use super::{
     UndoError, displayable, originals,
     weave::{Weave, text},
 };
-use crate::{checkpoint::Context, disk, lines, shelf::Shelf};
+use crate::{checkpoint::Context, copy_store::CopyStore, disk, lines};
 
 /// The mode of a folder that has to be made again, although no change removed it.
 const NEW_FOLDER: u32 = 0o755;
@@ -223,7 +223,7 @@ impl<'a> Plan<'a> {
                 }
             } else if let Some(hash) = target.hash().filter(|hash| current.hash() != Some(hash)) {
                 self.context
-                    .shelf
+                    .copy_store
                     .copy_to(hash, io::sink())
                     .map_err(unreadable(&path))?;
             }
@@ -289,7 +289,7 @@ impl<'a> Plan<'a> {
 
     fn clash_with(&mut self, path: &Path, current: &State, before: &State, after: &State) {
         let diff = |other| {
-            Weave::of(&self.context.shelf, [after, other].into_iter())
+            Weave::of(&self.context.copy_store, [after, other].into_iter())
                 .ok()
                 .flatten()
         };
@@ -322,7 +322,7 @@ impl<'a> Plan<'a> {
         let found = found(path)?;
         let current = disk::state(path, found.as_ref(), |stamp| {
             if had_copy {
-                self.context.shelf.keep_last_copy(path, stamp)
+                self.context.copy_store.keep_last_copy(path, stamp)
             } else {
                 Ok(Content::Unkept(stamp.modified))
             }
@@ -395,12 +395,12 @@ impl<'a> Plan<'a> {
         mode: u32,
     ) -> io::Result<Option<State>> {
         let [current, before, after] =
-            [current, before, after].map(|state| text(&self.context.shelf, state));
+            [current, before, after].map(|state| text(&self.context.copy_store, state));
         let (Some(current), Some(before), Some(after)) = (current?, before?, after?) else {
             return Ok(None);
         };
         lines::merge(&after, &current, &before)
-            .map(|bytes| file_of(&self.context.shelf, &bytes, mode))
+            .map(|bytes| file_of(&self.context.copy_store, &bytes, mode))
             .transpose()
     }
 
@@ -458,11 +458,11 @@ fn found(path: &Path) -> io::Result<Option<Metadata>> {
     }
 }
 
-pub(super) fn file_of(shelf: &Shelf, bytes: &[u8], mode: u32) -> io::Result<State> {
+pub(super) fn file_of(copy_store: &CopyStore, bytes: &[u8], mode: u32) -> io::Result<State> {
     Ok(State::File {
         mode,
         size: bytes.len() as u64,
-        content: shelf.keep_bytes(bytes)?,
+        content: copy_store.keep_bytes(bytes)?,
     })
 }
 

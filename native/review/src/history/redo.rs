@@ -98,10 +98,10 @@ impl Checkpoints {
             {
                 return Err(UndoError::Secret {
                     path,
-                    copy: context.shelf.path(hash),
+                    copy: context.copy_store.path(hash),
                 });
             }
-            return (context.shelf.copy_to(hash, sink))
+            return (context.copy_store.copy_to(hash, sink))
                 .map_err(|source| UndoError::Unreadable { path, source });
         }
         let undo = undo.map_or("an undo".to_owned(), |id| format!("undo {id}"));

@@ -175,7 +175,7 @@ fn stage(
             let file = File::create_new(staged)?;
             // Nobody may read it meanwhile who could not read it afterwards.
             disk::set_mode(staged, mode & 0o777 | 0o600)?;
-            context.shelf.copy_to(hash, &file)?;
+            context.copy_store.copy_to(hash, &file)?;
             if let Some(replaced) = replaced {
                 disk::keep_owner(&file, replaced);
                 // Else a power cut could leave neither the old content nor the new.

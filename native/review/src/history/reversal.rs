@@ -223,7 +223,7 @@ impl Checkpoints {
     pub(super) fn begin_reversal(&self) -> Result<(Lock, Lock), UndoError> {
         let context = &self.context;
         let alone = context
-            .shelf
+            .copy_store
             .lock("undo")
             .map_err(|error| context.unwritable(error))?;
         let locks = (alone, context.hold()?);

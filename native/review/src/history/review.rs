@@ -246,7 +246,7 @@ impl Context {
             .iter()
             .filter(|run| run.first.step.partner.is_none() && detail != Detail::Names)
         {
-            let weave = run.weave(&self.shelf);
+            let weave = run.weave(&self.copy_store);
             if let Ok(Some(weave)) = &weave {
                 let Lines { added, removed } = weave.count(&run.undone());
                 (lines.added, lines.removed) = (lines.added + added, lines.removed + removed);

@@ -10,7 +10,7 @@ use countersign_protocol::Extent;
 use countersign_store::{Part, Recorded, State, Step};
 
 use super::{plan::file_of, weave::Weave};
-use crate::shelf::Shelf;
+use crate::copy_store::CopyStore;
 
 /// Steps on one path, each starting where the last ended. Between two runs, somebody else wrote.
 #[derive(Clone, Copy)]
@@ -46,16 +46,16 @@ impl<'a> Run<'a> {
     }
 
     /// None unless each state is text or absent. A move changes no line.
-    pub fn weave(&self, shelf: &Shelf) -> io::Result<Option<Weave>> {
+    pub fn weave(&self, copy_store: &CopyStore) -> io::Result<Option<Weave>> {
         if self.first.step.partner.is_some() {
             return Ok(None);
         }
         let later = self.steps.iter().map(|one| &one.step.after);
-        Weave::of(shelf, iter::once(self.before()).chain(later))
+        Weave::of(copy_store, iter::once(self.before()).chain(later))
     }
 
     /// What the path holds with this part of each step undone. None if those parts do not add up to anything.
-    pub fn state(&self, shelf: &Shelf, undone: &[&Part]) -> io::Result<Option<State>> {
+    pub fn state(&self, copy_store: &CopyStore, undone: &[&Part]) -> io::Result<Option<State>> {
         let steps = || self.steps.iter().map(|one| &one.step).zip(undone);
         let Some((latest, _)) = steps().rfind(|(_, part)| part.extent() != Extent::All) else {
             return Ok(Some(self.before().clone()));
@@ -80,9 +80,9 @@ impl<'a> Run<'a> {
             .and_then(|(step, _)| mode(&step.after)))
         .or(mode(self.before()))
         .or(mode(&latest.after));
-        let text = self.weave(shelf)?.and_then(|weave| weave.text(undone));
+        let text = self.weave(copy_store)?.and_then(|weave| weave.text(undone));
         text.zip(mode)
-            .map(|(text, mode)| file_of(shelf, &text, mode))
+            .map(|(text, mode)| file_of(copy_store, &text, mode))
             .transpose()
     }
 }

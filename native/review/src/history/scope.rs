@@ -101,7 +101,7 @@ impl Scope {
                 path: path.clone(),
                 source,
             };
-            let Some(weave) = run.weave(&context.shelf).map_err(unreadable)? else {
+            let Some(weave) = run.weave(&context.copy_store).map_err(unreadable)? else {
                 continue;
             };
             let Some(region) = weave.regions.get(index) else {

@@ -8,8 +8,8 @@ use countersign_store::{Part, State};
 
 use crate::{
     MAX_TEXT,
+    copy_store::CopyStore,
     lines::{self, Splice, UTF8_MARK, UTF16_BIG_MARK, UTF16_LITTLE_MARK, part},
-    shelf::Shelf,
 };
 
 /// Lines of context. Changes that lie no further apart than this are one hunk.
@@ -51,12 +51,12 @@ pub(super) struct Weave {
 impl Weave {
     /// Each step leads from one state to the next. None unless each is text or absent.
     pub fn of<'a>(
-        shelf: &Shelf,
+        copy_store: &CopyStore,
         mut states: impl Iterator<Item = &'a State>,
     ) -> io::Result<Option<Self>> {
         let Some(mut latest) = states
             .next()
-            .map(|state| text(shelf, state))
+            .map(|state| text(copy_store, state))
             .transpose()?
             .flatten()
         else {
@@ -77,7 +77,7 @@ impl Weave {
         let mark = |text: &[u8]| part(text, 0..2).to_vec();
         let first_mark = mark(&latest);
         for state in states {
-            let Some(next) = text(shelf, state)? else {
+            let Some(next) = text(copy_store, state)? else {
                 return Ok(None);
             };
             weave.add_step(&latest, &next);
@@ -261,10 +261,10 @@ fn among<'a>(undone: &'a [&Part]) -> impl Fn(Edit) -> bool + 'a {
 }
 
 /// The content of a text file, and nothing for an absent one.
-pub(super) fn text(shelf: &Shelf, state: &State) -> io::Result<Option<Vec<u8>>> {
+pub(super) fn text(copy_store: &CopyStore, state: &State) -> io::Result<Option<Vec<u8>>> {
     match state.hash() {
         Some(hash) if state.kept_bytes() <= MAX_TEXT => {
-            Ok(Some(shelf.read(hash)?).filter(|b| !lines::is_binary(b)))
+            Ok(Some(copy_store.read(hash)?).filter(|b| !lines::is_binary(b)))
         }
         _ => Ok((*state == State::Absent).then(Vec::new)),
     }

@@ -291,9 +291,9 @@ impl Scene {
                 .flatten()
                 .map(|entry| entry.unwrap().path())
         };
-        let shelves = below(self.project.places.data.join("checkpoints"));
-        shelves
-            .flat_map(|shelf| below(shelf.join("content")))
+        let copy_stores = below(self.project.places.data.join("checkpoints"));
+        copy_stores
+            .flat_map(|copy_store| below(copy_store.join("content")))
             .flat_map(below)
             .collect()
     }
@@ -329,11 +329,11 @@ impl Scene {
     }
 
     fn staging(&self) -> impl Iterator<Item = PathBuf> {
-        let shelves = fs::read_dir(self.project.places.data.join("checkpoints"));
-        shelves
+        let copy_stores = fs::read_dir(self.project.places.data.join("checkpoints"));
+        copy_stores
             .into_iter()
             .flatten()
-            .map(|shelf| shelf.unwrap().path().join("content/new"))
+            .map(|copy_store| copy_store.unwrap().path().join("content/new"))
     }
 
     fn sql(&self, statements: impl Iterator<Item = String>) {

@@ -1,7 +1,7 @@
 //! A repository's folder in the data directory: copies of content by their hash, which its working
 //! trees share, and the baselines of each.
 //!
-//! Whoever adds content holds [`Shelf::hold`] until a baseline or the store refers to it. A sweep
+//! Whoever adds content holds [`CopyStore::hold`] until a baseline or the store refers to it. A sweep
 //! needs that lock alone, so it never removes what is about to be used.
 
 use std::{
@@ -33,7 +33,7 @@ const BASELINE: &str = "baseline-";
 /// Copies that are made ahead leave the disk a twentieth of its size, or this much if that is less.
 const RESERVE: u64 = 2 << 30;
 
-pub(crate) struct Shelf {
+pub(crate) struct CopyStore {
     pub folder: PathBuf,
     /// What the names of this working tree's baselines start with.
     prefix: String,
@@ -43,7 +43,7 @@ pub(crate) struct Shelf {
     may_clone: AtomicBool,
 }
 
-impl Shelf {
+impl CopyStore {
     pub fn of(project: &Project) -> Self {
         let named = |root: &Path| {
             let mut name = digest::of_bytes(root.as_os_str().as_encoded_bytes());
@@ -52,18 +52,18 @@ impl Shelf {
         };
         let main_tree = project.main_tree().unwrap_or(&project.key);
         let home = Self::home(&project.places);
-        let mut shelf = Self::at(home.join(named(main_tree)));
+        let mut copy_store = Self::at(home.join(named(main_tree)));
         if main_tree != project.root {
             let own = named(&project.root);
-            shelf.prefix = format!("{own}-{BASELINE}");
-            if let Err(error) = shelf.absorb(&Self::at(home.join(own))) {
+            copy_store.prefix = format!("{own}-{BASELINE}");
+            if let Err(error) = copy_store.absorb(&Self::at(home.join(own))) {
                 tracing::warn!(%error, "earlier checkpoints were not taken over");
             }
         }
-        shelf
+        copy_store
     }
 
-    /// Takes over the shelf that format 1 gave each working tree. After a kill, the next call goes on.
+    /// Takes over the folder that format 1 gave each working tree. After a kill, the next call goes on.
     fn absorb(&self, former: &Self) -> io::Result<()> {
         if !former.folder.exists() {
             return Ok(());
@@ -287,10 +287,10 @@ impl Shelf {
         hashes
     }
 
-    /// The files in which one of these shelves keeps some content, each with about its size.
-    pub fn pieces(shelves: &[Self], hash: &str, size: u64) -> Vec<(String, u64)> {
-        let mut shelves = shelves.iter().filter(|_| size > LARGEST_WHOLE);
-        match shelves.find_map(|shelf| shelf.parts(hash)) {
+    /// The files in which one of these stores keeps some content, each with about its size.
+    pub fn pieces(copy_stores: &[Self], hash: &str, size: u64) -> Vec<(String, u64)> {
+        let mut copy_stores = copy_stores.iter().filter(|_| size > LARGEST_WHOLE);
+        match copy_stores.find_map(|copy_store| copy_store.parts(hash)) {
             Some(parts) => parts.into_iter().map(|part| (part, PART)).collect(),
             None => vec![(hash.to_owned(), size)],
         }
