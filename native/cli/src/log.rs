@@ -8,7 +8,7 @@ use std::{
 
 use countersign_protocol::{By, Category, Decided, Extent, Outcome};
 use countersign_review::{extent_of, listed};
-use countersign_store::{Entry, Filter, Happening, Selection, Store, now};
+use countersign_store::{Filter, Happening, LogEntry, Selection, Store, now};
 use serde_json::json;
 
 use crate::records::{Location, Records, open_store, printable, relative};
@@ -152,7 +152,7 @@ fn seconds(age: &str) -> Result<i64, String> {
 /// A change's paths, and whether all of it is undone.
 fn extent(
     store: &Store,
-    entry: &Entry,
+    entry: &LogEntry,
     change: u64,
 ) -> Result<(Vec<PathBuf>, bool), Box<dyn Error>> {
     let steps = store.steps(&entry.root, &Selection::Change(change))?;
@@ -161,7 +161,7 @@ fn extent(
     Ok((paths, extent_of(&steps, &git) == Extent::All))
 }
 
-fn as_json(store: &Store, entry: &Entry) -> Result<String, Box<dyn Error>> {
+fn as_json(store: &Store, entry: &LogEntry) -> Result<String, Box<dyn Error>> {
     let (kind, mut fields) = match &entry.happening {
         Happening::Decision(decided) => ("decision", serde_json::to_value(decided)?),
         Happening::Change {
@@ -188,7 +188,7 @@ fn as_json(store: &Store, entry: &Entry) -> Result<String, Box<dyn Error>> {
     Ok(fields.to_string())
 }
 
-fn as_text(store: &Store, entry: &Entry) -> Result<Vec<String>, Box<dyn Error>> {
+fn as_text(store: &Store, entry: &LogEntry) -> Result<Vec<String>, Box<dyn Error>> {
     let (heading, details) =
         match &entry.happening {
             Happening::Decision(Decided {

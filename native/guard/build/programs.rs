@@ -8,7 +8,7 @@ use crate::{Result, read, squeezed, variant};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Entry {
+struct ProgramEntry {
     also: String,
     reader: Option<String>,
     options: Rows,
@@ -67,7 +67,7 @@ impl Rows {
 
 pub fn code() -> Result<String> {
     let (mut entries, mut by_name) = (Vec::new(), BTreeMap::new());
-    let files = read::<BTreeMap<String, Entry>>("programs")?;
+    let files = read::<BTreeMap<String, ProgramEntry>>("programs")?;
     for (first, entry) in files.iter().flatten() {
         for name in [first.as_str()]
             .into_iter()
@@ -86,7 +86,7 @@ pub fn code() -> Result<String> {
     ))
 }
 
-fn literal(entry: &Entry) -> Result<String> {
+fn literal(entry: &ProgramEntry) -> Result<String> {
     check(entry)?;
     let named = |kind: &'static str| move |name: &str| Ok(format!("{kind}::{}", variant(name)));
     let reader = match &entry.reader {
@@ -114,7 +114,7 @@ fn literal(entry: &Entry) -> Result<String> {
     Ok(format!("Program {{ {} }}", fields.join(", ")))
 }
 
-fn check(entry: &Entry) -> Result<()> {
+fn check(entry: &ProgramEntry) -> Result<()> {
     let forms = entry.proved.all();
     let lists_options = |form: &&String| {
         form.rsplit(' ')

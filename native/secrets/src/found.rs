@@ -9,7 +9,7 @@ use crate::{
     among,
     name::{Naming, words},
     scan::Scanner,
-    settings::{Entry, Format},
+    settings::{Format, KeyValue},
     value::{self, Privacy},
 };
 
@@ -78,7 +78,7 @@ pub(crate) fn in_file(path: &Path, text: &str, privacy: Privacy, forms: &Scanner
     }
     // A password that is also the name of the user, the database or the project would hide that name everywhere.
     let is_name = |value: &str| {
-        let is_named = |entry: &&Entry| {
+        let is_named = |entry: &&KeyValue| {
             let last = words(&entry.key).pop().unwrap_or_default();
             among("USER USERNAME NAME DB DATABASE HOST LOGIN ALIAS", &last)
         };
@@ -127,7 +127,7 @@ pub(crate) fn is_list_of_words(text: &str) -> bool {
 }
 
 pub(crate) fn in_variable(name: &str, value: &str, forms: &Scanner) -> Vec<Found> {
-    let entry = Entry {
+    let entry = KeyValue {
         key: name.to_owned(),
         value: value.to_owned(),
         span: 0..value.len(),
@@ -143,12 +143,12 @@ pub(crate) fn in_variable(name: &str, value: &str, forms: &Scanner) -> Vec<Found
 
 pub(crate) fn in_entry(
     text: &str,
-    entry: &Entry,
+    entry: &KeyValue,
     naming: Naming,
     privacy: Privacy,
     forms: &Scanner,
 ) -> Vec<Found> {
-    let Entry { key, value, span } = entry;
+    let KeyValue { key, value, span } = entry;
     let written = text.get(span.clone()).unwrap_or_default();
     if value.len() < SHORTEST_AFTER_KEY || privacy == Privacy::Published {
         return Vec::new();

@@ -6,7 +6,7 @@ use std::{ops::Range, path::Path};
 use crate::{
     into_text,
     placeholder::{Placeholder, Tag, placeholders},
-    settings::{Entry, Format},
+    settings::{Format, KeyValue},
     spliced,
 };
 
@@ -37,7 +37,7 @@ struct Place {
 
 struct Marked<'a> {
     text: &'a str,
-    entries: Vec<Entry>,
+    entries: Vec<KeyValue>,
 }
 
 impl<'a> Marked<'a> {
@@ -48,7 +48,7 @@ impl<'a> Marked<'a> {
         Self { text, entries }
     }
 
-    fn entry(&self, range: &Range<usize>) -> Option<&Entry> {
+    fn entry(&self, range: &Range<usize>) -> Option<&KeyValue> {
         let index = self
             .entries
             .partition_point(|entry| entry.span.end < range.end);
@@ -157,7 +157,7 @@ pub(crate) fn restore(
     }
     let restored = into_text(spliced(proposed.as_bytes(), values));
     let entries = Marked::new(&restored, format).entries;
-    let is_lost = |old: &Entry| {
+    let is_lost = |old: &KeyValue| {
         !entries
             .iter()
             .any(|it| it.key == old.key && it.value == old.value)

@@ -20,7 +20,7 @@ use crate::{
     placeholder::{self, Salt, Tag, placeholders},
     restore::{self, Own},
     scan::{Hit, IsCredential, Scanner},
-    settings::{Entry, Format},
+    settings::{Format, KeyValue},
     spliced, stand_in,
     value::{self, Privacy},
 };
@@ -321,7 +321,7 @@ impl Secrets {
     pub fn settings_in(&self, path: &Path, text: &str) -> Option<Vec<Setting>> {
         let parsed = Some(Format::of(path, text)?.parse(text)).filter(|parsed| parsed.is_sound)?;
         let secrets = self.found_in(path, text)?;
-        let setting = |Entry { key, value, span }| Setting {
+        let setting = |KeyValue { key, value, span }| Setting {
             is_secret: secrets.iter().any(|secret| value.contains(&secret.value))
                 || Naming::of(&key) >= Naming::Secret && !value::is_stand_in(&value),
             key,

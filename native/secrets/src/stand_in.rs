@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::{
     name::Naming,
     scan::Hit,
-    settings::{Entry, Format},
+    settings::{Format, KeyValue},
     value,
 };
 
@@ -70,8 +70,8 @@ pub(crate) fn covers(text: &str, format: Format, hits: &[Hit]) -> Option<Vec<Cov
 }
 
 /// Whether the value can stay, but for its hits.
-fn is_harmless(text: &str, entry: &Entry, hits: &[Hit]) -> bool {
-    let Entry { key, value, span } = entry;
+fn is_harmless(text: &str, entry: &KeyValue, hits: &[Hit]) -> bool {
+    let KeyValue { key, value, span } = entry;
     let naming = Naming::of(key);
     if value.is_empty()
         || value::is_stand_in(value) && (naming >= Naming::Secret && !value.contains(":-"))
@@ -97,7 +97,7 @@ fn is_harmless(text: &str, entry: &Entry, hits: &[Hit]) -> bool {
 }
 
 /// An address stays one, since programs parse it at their start. `None` for another value.
-fn odd_parts_of_url(text: &str, entry: &Entry) -> Option<Vec<Range<usize>>> {
+fn odd_parts_of_url(text: &str, entry: &KeyValue) -> Option<Vec<Range<usize>>> {
     let (scheme, rest) = text.get(entry.span.clone())?.split_once("://")?;
     if Naming::of(&entry.key) >= Naming::Secret || !value::is_plainly_harmless(scheme) {
         return None;

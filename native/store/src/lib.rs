@@ -31,7 +31,7 @@ pub use baseline::{Baseline, Node, OpenBracket, Stamp};
 pub use changes::{Label, Work, unstored_turn};
 pub use database::StoreError;
 pub use git::{GitChange, GitItem, GitMove, GitStep};
-pub use log::{Entry, Filter, Happening};
+pub use log::{Filter, Happening, LogEntry};
 pub use marks::{Effect, Part, Recorded, Taken};
 pub use redact::HIDDEN;
 pub use retention::Weighed;

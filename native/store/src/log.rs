@@ -39,7 +39,7 @@ pub struct Filter {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct LogEntry {
     /// As RFC 3339, in UTC.
     pub time: String,
     /// To the second, in this machine's zone.
@@ -131,7 +131,7 @@ impl Store {
     pub fn log<'a>(
         &'a self,
         filter: &'a Filter,
-    ) -> Result<impl Iterator<Item = Result<Entry, StoreError>> + 'a, StoreError> {
+    ) -> Result<impl Iterator<Item = Result<LogEntry, StoreError>> + 'a, StoreError> {
         let mut after: Option<Place> = Some((filter.since.unwrap_or(i64::MIN), i64::MIN));
         if let Some((start, limit)) = after.zip(filter.limit) {
             let too_old = self.page(filter, start, "DESC", 1, limit)?.pop();
@@ -175,7 +175,7 @@ impl Store {
         order: &str,
         limit: usize,
         skip: u64,
-    ) -> Result<Vec<(Place, Entry)>, StoreError> {
+    ) -> Result<Vec<(Place, LogEntry)>, StoreError> {
         let only_decisions = filter.only_decisions
             || filter.tool.is_some()
             || filter.outcome.is_some()
@@ -208,7 +208,7 @@ impl Store {
                     doubt: row.get::<_, Option<Json<_>>>("doubt")?.map(|doubt| doubt.0),
                 },
             };
-            let entry = Entry {
+            let entry = LogEntry {
                 time: row.get("time")?,
                 local_time: row.get("local_time")?,
                 root: row.get::<_, StoredPath>("root")?.0,

@@ -5,7 +5,7 @@ use std::{fs, thread};
 use countersign_paths::{Places, Project};
 use countersign_protocol::{By, Category, Decided, Finding, Outcome};
 use countersign_store::{
-    Entry, Filter, Happening, Label, Selection, State, Step, Store, StoreError, Work, now,
+    Filter, Happening, Label, LogEntry, Selection, State, Step, Store, StoreError, Work, now,
     unstored_turn,
 };
 use rusqlite::Connection;
@@ -88,7 +88,7 @@ fn record_change(store: &Store, project: &Project, began: i64, turn: u64, summar
         .unwrap()
 }
 
-fn log(store: &Store, filter: &Filter) -> Vec<Entry> {
+fn log(store: &Store, filter: &Filter) -> Vec<LogEntry> {
     store.log(filter).unwrap().map(Result::unwrap).collect()
 }
 

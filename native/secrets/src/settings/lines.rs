@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Entry, Format, Parsed};
+use super::{Format, KeyValue, Parsed};
 use crate::{among, run_end};
 
 /// Each line with its offset, and without its ending.
@@ -19,7 +19,7 @@ fn is_comment(line: &str) -> bool {
 }
 
 pub fn parse(text: &str, format: Format) -> Parsed {
-    let (mut entries, mut is_sound) = (Vec::<Entry>::new(), true);
+    let (mut entries, mut is_sound) = (Vec::<KeyValue>::new(), true);
     let mut section = "";
     for (start, line) in lines(text) {
         let bare = line.trim();
@@ -35,7 +35,7 @@ pub fn parse(text: &str, format: Format) -> Parsed {
             Some(entry) => {
                 let (mark, key) = entry.key.split_at(usize::from(is_comment(bare)));
                 let key = format!("{mark}{section}.{key}");
-                entries.push(Entry { key, ..entry });
+                entries.push(KeyValue { key, ..entry });
             }
             None => is_sound &= is_comment(bare) || crate::value::is_plainly_harmless(bare),
         }
@@ -44,14 +44,14 @@ pub fn parse(text: &str, format: Format) -> Parsed {
 }
 
 /// An old password is often kept in a comment.
-pub fn commented_out(text: &str) -> Vec<Entry> {
+pub fn commented_out(text: &str) -> Vec<KeyValue> {
     let comments = lines(text).filter(|(_, line)| is_comment(line.trim_start()));
     comments
         .filter_map(|(start, line)| entry_at(text, start..start + line.len(), Format::Yaml))
         .collect()
 }
 
-pub fn entry_of_line(line: &str, format: Format) -> Option<Entry> {
+pub fn entry_of_line(line: &str, format: Format) -> Option<KeyValue> {
     match format {
         Format::Xml => format.parse(line).entries.pop(),
         _ => entry_at(line, 0..line.len(), format),
@@ -59,7 +59,7 @@ pub fn entry_of_line(line: &str, format: Format) -> Option<Entry> {
 }
 
 /// The entry that starts in `line`. Its value may go on in later lines.
-fn entry_at(text: &str, line: Range<usize>, format: Format) -> Option<Entry> {
+fn entry_at(text: &str, line: Range<usize>, format: Format) -> Option<KeyValue> {
     let whole = text.get(line.clone())?.trim_start();
     let is_comment = is_comment(whole);
     let mut rest = match is_comment {
@@ -92,7 +92,7 @@ fn entry_at(text: &str, line: Range<usize>, format: Format) -> Option<Entry> {
         }
     });
     let key = format!("{}{key}", if is_comment { "#" } else { "" });
-    Some(Entry { key, value, span })
+    Some(KeyValue { key, value, span })
 }
 
 fn key_and_value(line: &str, space_separates: bool) -> Option<(&str, &str)> {
@@ -184,7 +184,7 @@ pub fn netrc(text: &str) -> Parsed {
             "machine" => machine = word,
             key @ ("login" | "password" | "account") => {
                 let (key, value) = (format!("{machine}.{key}"), word.to_owned());
-                entries.push(Entry { key, value, span });
+                entries.push(KeyValue { key, value, span });
                 previous = "";
             }
             _ => {}
@@ -200,7 +200,7 @@ pub fn pgpass(text: &str) -> Parsed {
     let entry = |(start, line): (usize, &str)| {
         let password = line.splitn(5, ':').nth(4)?;
         let place = line.strip_suffix(password)?;
-        Some(Entry {
+        Some(KeyValue {
             key: format!("{place}password"),
             value: password.replace("\\:", ":").replace("\\\\", "\\"),
             span: start + place.len()..start + line.len(),

@@ -26,7 +26,7 @@ pub(crate) enum Format {
 
 /// One value of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Entry {
+pub(crate) struct KeyValue {
     /// In full, with dots. It starts with `#` in a line that is commented out.
     pub key: String,
     /// As a program gets it.
@@ -36,7 +36,7 @@ pub(crate) struct Entry {
 }
 
 pub(crate) struct Parsed {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<KeyValue>,
     /// If not, the entries are those of the lines that look like one.
     pub is_sound: bool,
 }
@@ -116,7 +116,7 @@ impl Format {
 
     /// The entries are in the order of the text, and do not overlap.
     pub fn parse(self, text: &str) -> Parsed {
-        let tree = |parse: fn(&str) -> Option<Vec<Entry>>| match catch_unwind(|| parse(text)) {
+        let tree = |parse: fn(&str) -> Option<Vec<KeyValue>>| match catch_unwind(|| parse(text)) {
             Ok(Some(entries)) => Parsed {
                 entries: [labelled(entries), lines::commented_out(text)].concat(),
                 is_sound: true,
@@ -148,7 +148,7 @@ impl Format {
 
 /// Gives a value the key that its neighbour spells: `{name: DB_PASSWORD, value: …}`,
 /// `<entry key="token">…</entry>`, `["--api-key", "…"]`.
-fn labelled(mut entries: Vec<Entry>) -> Vec<Entry> {
+fn labelled(mut entries: Vec<KeyValue>) -> Vec<KeyValue> {
     entries.sort_by_key(|entry| entry.span.start);
     let split = |key: &str| {
         let (parent, last) = key.rsplit_once('.').unwrap_or(("", key));

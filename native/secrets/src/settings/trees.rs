@@ -7,7 +7,7 @@ use jsonc_parser::{Scanner, ScannerOptions, tokens::Token};
 use toml::de::DeValue;
 use xmlparser::{ElementEnd, Tokenizer};
 
-use super::Entry;
+use super::KeyValue;
 
 /// Each entry spells its whole key, so depth costs.
 const DEEPEST: usize = 64;
@@ -22,7 +22,7 @@ enum Level {
 #[derive(Default)]
 struct Builder {
     levels: Vec<Level>,
-    entries: Vec<Entry>,
+    entries: Vec<KeyValue>,
 }
 
 impl Builder {
@@ -57,7 +57,7 @@ impl Builder {
             Level::List(index) => index.to_string(),
         });
         let (key, value) = (parts.collect::<Vec<_>>().join("."), value.to_owned());
-        self.entries.push(Entry { key, value, span });
+        self.entries.push(KeyValue { key, value, span });
         self.advance();
     }
 }
@@ -73,7 +73,7 @@ fn unquoted(text: &str, span: Range<usize>) -> Range<usize> {
     }
 }
 
-pub fn json(text: &str) -> Option<Vec<Entry>> {
+pub fn json(text: &str) -> Option<Vec<KeyValue>> {
     let mut scanner = Scanner::new(text, &ScannerOptions::default());
     let mut tree = Builder::default();
     while let Some(token) = scanner.scan().ok()? {
@@ -95,7 +95,7 @@ pub fn json(text: &str) -> Option<Vec<Entry>> {
     tree.levels.is_empty().then_some(tree.entries)
 }
 
-pub fn yaml(text: &str) -> Option<Vec<Entry>> {
+pub fn yaml(text: &str) -> Option<Vec<KeyValue>> {
     let (mut tree, mut documents) = (Builder::default(), 0);
     for event in Parser::new_from_str(text) {
         let (event, span) = event.ok()?;
@@ -116,7 +116,7 @@ pub fn yaml(text: &str) -> Option<Vec<Entry>> {
     Some(tree.entries)
 }
 
-pub fn toml(text: &str) -> Option<Vec<Entry>> {
+pub fn toml(text: &str) -> Option<Vec<KeyValue>> {
     let root = toml::de::DeTable::parse(text).ok()?.into_inner();
     let top = root
         .iter()
@@ -145,12 +145,12 @@ pub fn toml(text: &str) -> Option<Vec<Entry>> {
             DeValue::String(value) => value.to_string(),
             _ => text.get(span.clone())?.to_owned(),
         };
-        entries.push(Entry { key, value, span });
+        entries.push(KeyValue { key, value, span });
     }
     Some(entries)
 }
 
-pub fn xml(text: &str) -> Option<Vec<Entry>> {
+pub fn xml(text: &str) -> Option<Vec<KeyValue>> {
     // Each open element's key, and how many children of each name it has had.
     let mut open = vec![(String::new(), HashMap::<&str, usize>::new())];
     let mut entries = Vec::new();
@@ -189,21 +189,18 @@ pub fn xml(text: &str) -> Option<Vec<Entry>> {
             xmlparser::Token::Comment { text: inner, .. } if !inner.contains("<!--") => {
                 let wrapped = xml(&format!("<_>{inner}</_>")).unwrap_or_default();
                 let shift = |offset: usize| offset + inner.start() - "<_>".len();
-                entries.extend(
-                    wrapped
-                        .into_iter()
-                        .filter(|it| it.key != "_")
-                        .map(|entry| Entry {
-                            key: format!("#{key}{}", entry.key.trim_start_matches('_')),
-                            span: shift(entry.span.start)..shift(entry.span.end),
-                            value: entry.value,
-                        }),
-                );
+                entries.extend(wrapped.into_iter().filter(|it| it.key != "_").map(|entry| {
+                    KeyValue {
+                        key: format!("#{key}{}", entry.key.trim_start_matches('_')),
+                        span: shift(entry.span.start)..shift(entry.span.end),
+                        value: entry.value,
+                    }
+                }));
                 continue;
             }
             _ => continue,
         };
-        entries.push(Entry { key, value, span });
+        entries.push(KeyValue { key, value, span });
     }
     (open.len() == 1).then_some(entries)
 }

@@ -266,7 +266,7 @@ impl Placer<'_> {
         let had_parts = !tally.parts.is_empty();
         tally.parts.retain_mut(|part| {
             if part.needs.is_empty() {
-                let does = self.survey.doings(part);
+                let does = self.survey.activity(part);
                 return does.commits || does.edits && !accepts_edits;
             }
             part.needs.retain(is_edit);

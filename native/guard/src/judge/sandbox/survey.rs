@@ -33,14 +33,14 @@ pub enum Kind {
 
 /// What a program does, with all that it starts.
 #[derive(Clone, Copy, Default)]
-pub struct Doings {
+pub struct Activity {
     kind: Kind,
     pub commits: bool,
     /// Its text writes a file of the project.
     pub edits: bool,
 }
 
-impl Doings {
+impl Activity {
     fn add(&mut self, other: Self) {
         self.kind = self.kind.max(other.kind);
         self.commits |= other.commits;
@@ -51,7 +51,7 @@ impl Doings {
 #[derive(Default)]
 pub struct Survey {
     /// Of each program that is approved as a whole, by its words.
-    programs: HashMap<Vec<String>, Doings>,
+    programs: HashMap<Vec<String>, Activity>,
     pub needs_identity: bool,
     pub runs_git: bool,
     /// One of its git commands changes the project's own repository.
@@ -75,14 +75,14 @@ impl Survey {
         survey
     }
 
-    pub fn doings(&self, part: &Part) -> Doings {
+    pub fn activity(&self, part: &Part) -> Activity {
         let known = part
             .command
             .as_ref()
             .and_then(|words| self.programs.get(words));
-        known.copied().unwrap_or(Doings {
+        known.copied().unwrap_or(Activity {
             kind: Kind::Code,
-            ..Doings::default()
+            ..Activity::default()
         })
     }
 
@@ -90,15 +90,15 @@ impl Survey {
         let settings = || part.command.iter().flatten();
         match &part.unknown {
             Some(Unknown::Variable) if settings().all(|it| adds_no_code_to_git(it)) => Kind::Proved,
-            _ if part.needs.is_empty() => self.doings(part).kind,
+            _ if part.needs.is_empty() => self.activity(part).kind,
             Some(Unknown::Effect(reason)) => kind_of(reason),
             Some(_) => Kind::Code,
             None => Kind::Proved,
         }
     }
 
-    fn steps(&mut self, case: &Case<'_>, steps: &[Step]) -> Doings {
-        let mut doings = Doings::default();
+    fn steps(&mut self, case: &Case<'_>, steps: &[Step]) -> Activity {
+        let mut activity = Activity::default();
         for step in steps {
             match &step.effect {
                 Effect::File {
@@ -106,7 +106,7 @@ impl Survey {
                     place: Place::Local(local),
                     ..
                 } => {
-                    doings.edits |= self.file(case, *access, local);
+                    activity.edits |= self.file(case, *access, local);
                 }
                 Effect::File {
                     place: Place::Unseen(path) | Place::Windows(path, _),
@@ -115,26 +115,26 @@ impl Survey {
                     self.has_unseen_credential |= guards(case, path);
                 }
                 Effect::Match { real, .. } => self.reads.push(real.clone()),
-                Effect::Commit => doings.commits = true,
-                Effect::Opaque(Reason::Command) => doings.kind = Kind::Code,
-                Effect::Run(invocation) => doings.add(self.invocation(case, invocation)),
-                Effect::Within(_, steps) => doings.add(self.steps(case, steps)),
+                Effect::Commit => activity.commits = true,
+                Effect::Opaque(Reason::Command) => activity.kind = Kind::Code,
+                Effect::Run(invocation) => activity.add(self.invocation(case, invocation)),
+                Effect::Within(_, steps) => activity.add(self.steps(case, steps)),
                 _ => {}
             }
         }
-        doings
+        activity
     }
 
-    fn invocation(&mut self, case: &Case<'_>, invocation: &Invocation) -> Doings {
+    fn invocation(&mut self, case: &Case<'_>, invocation: &Invocation) -> Activity {
         let arguments = Arguments::new(&invocation.words);
         let mut wraps = arguments.entry.wraps.iter();
         // What runs on another machine or in a container needs nothing of this one.
-        let mut doings = if wraps.any(|(_, wrap)| matches!(wrap, Wrap::Remote | Wrap::RemoteScript))
-        {
-            Doings::default()
-        } else {
-            stacker::maybe_grow(64 << 10, 1 << 20, || self.steps(case, &invocation.steps))
-        };
+        let mut activity =
+            if wraps.any(|(_, wrap)| matches!(wrap, Wrap::Remote | Wrap::RemoteScript)) {
+                Activity::default()
+            } else {
+                stacker::maybe_grow(64 << 10, 1 << 20, || self.steps(case, &invocation.steps))
+            };
         self.runs_git |= invocation.requires == Requires::Repository;
         let is_local_git = matches!(
             invocation.requires,
@@ -152,7 +152,7 @@ impl Survey {
                 invocation.requires,
                 Requires::Identity | Requires::IdentityForCode
             );
-            doings.kind = doings.kind.max(match invocation.requires {
+            activity.kind = activity.kind.max(match invocation.requires {
                 Requires::Repository => Kind::Git,
                 Requires::Identity => Kind::Identity,
                 Requires::Nothing if passes_on_to_git(&arguments, invocation) => Kind::Proved,
@@ -161,9 +161,9 @@ impl Survey {
             self.programs
                 .entry(words_of(invocation))
                 .or_default()
-                .add(doings);
+                .add(activity);
         }
-        doings
+        activity
     }
 
     /// Whether the access is an edit of the project.

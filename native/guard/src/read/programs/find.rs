@@ -63,7 +63,7 @@ struct Query {
     skips_ignored: bool,
 }
 
-struct Entry<'a> {
+struct Candidate<'a> {
     path: &'a str,
     kind: Kind,
     pruned: bool,
@@ -73,7 +73,7 @@ struct Entry<'a> {
 
 impl Test {
     /// Whether it can be true, and whether it can be false. `certain` is whether it must be reached.
-    fn evaluate(&self, entry: &mut Entry<'_>, certain: bool) -> (bool, bool) {
+    fn evaluate(&self, entry: &mut Candidate<'_>, certain: bool) -> (bool, bool) {
         let known = |result: bool| (result, !result);
         match self {
             Self::All(tests) | Self::Any(tests) => {
@@ -181,7 +181,7 @@ impl Query {
                 }
                 let followed = (self.follows_links && kind == Kind::Link)
                     .then(|| disk.facts.kind(&disk.real(&full, false)?));
-                let mut entry = Entry {
+                let mut entry = Candidate {
                     path: &path,
                     kind: followed.flatten().unwrap_or(kind),
                     pruned: false,
