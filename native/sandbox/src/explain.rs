@@ -1,5 +1,5 @@
 //! What a confined command ran into. The journal knows each refused write. Reads are not trapped, so
-//! for those this looks at the command's output. The result only explains: it opens nothing.
+//! this looks for closed paths in the command's output, in whatever language. The result only explains: it opens nothing.
 
 use std::{
     collections::BTreeSet,
@@ -14,23 +14,12 @@ use countersign_paths::{
 
 use crate::{
     Act, GitUse, Write,
+    layers::WRITTEN,
     layout::{Access, Closure, Plan},
 };
 
 const MOST_OBSTACLES: usize = 5;
 const MOST_LINES: usize = 2000;
-const NOT_READ: [&str; 10] = [
-    "permission denied",
-    "eacces",
-    "no such file",
-    "enoent",
-    "not found",
-    "cannot find",
-    "could not find",
-    "does not exist",
-    "cannot open",
-    "can't open",
-];
 /// What only reads, and writes git's index in passing where it can.
 const REFRESHES_INDEX: [&str; 3] = ["status", "diff", "describe"];
 /// What changes the files, the index or the history. A script's next steps build on that.
@@ -113,7 +102,10 @@ pub fn obstacles(
         _ => true,
     };
     let mut met: BTreeSet<_> = met.iter().filter(counts).cloned().collect();
-    met.extend(plan.into_iter().flat_map(|plan| in_output(plan, output)));
+    met.extend(
+        plan.into_iter()
+            .flat_map(|plan| in_output(plan, output, failed)),
+    );
     met.into_iter().take(MOST_OBSTACLES).collect()
 }
 
@@ -193,16 +185,17 @@ fn could_write_outside(_: &Path, _: Act) -> bool {
     true
 }
 
-fn in_output(plan: &Plan, output: &str) -> BTreeSet<Obstacle> {
-    let mut found = BTreeSet::new();
-    for line in output.lines().rev().take(MOST_LINES) {
-        let lower = line.to_lowercase();
-        let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
-        if says(&NOT_READ) {
-            found.extend(paths(plan, line).filter_map(|path| unreadable(plan, path)));
-        }
-    }
-    found
+/// A command that has succeeded may only be showing a text or a list. So there a line counts only if it
+/// has the shape of an error: `program: path: cause`.
+fn in_output(plan: &Plan, output: &str, failed: bool) -> BTreeSet<Obstacle> {
+    let may_be_error = |line: &&str| match failed {
+        true => line.trim().contains([' ', ':']),
+        false => line.matches(": ").count() >= 2,
+    };
+    let lines = output.lines().rev().take(MOST_LINES).filter(may_be_error);
+    let named = BTreeSet::from_iter(lines.flat_map(|line| paths(plan, line)));
+    let closed = named.into_iter().filter(|path| is_unreadable(plan, path));
+    closed.map(Obstacle::Read).collect()
 }
 
 /// What in a line could be a path: the text between quotes or colons, and each word.
@@ -232,20 +225,24 @@ fn is_virtual(path: &Path) -> bool {
     path.starts_with("/dev") || path.starts_with("/proc")
 }
 
-fn unreadable(plan: &Plan, path: PathBuf) -> Option<Obstacle> {
-    let is_covered = matches!(plan.closure_of(&path), Some((Closure::Covered, _)));
-    // A private folder lies over the real one, and a copy over the real file.
-    let is_replaced = matches!(
-        plan.place_of(&path),
-        Some((_, Access::Layer(_) | Access::Text(_)))
-    );
-    let is_hidden = (is_replaced || !plan.shows(&path))
-        && !is_virtual(&path)
-        && path
-            .parent()
-            .is_some_and(|folder| folder.parent().is_some())
+fn is_unreadable(plan: &Plan, path: &Path) -> bool {
+    let is_covered = matches!(plan.closure_of(path), Some((Closure::Covered, _)));
+    let is_absent = match plan.place_of(path) {
+        Some((place, Access::Layer(layer))) if plan.private.contains(place) => {
+            let own = path
+                .strip_prefix(place)
+                .map(|it| layer.join(WRITTEN).join(it));
+            !own.is_ok_and(|own| own.exists())
+        }
+        _ => !plan.shows(path),
+    };
+    // The folders on the way to a place are there.
+    let is_hidden = is_absent
+        && !plan.view.keys().any(|place| place.starts_with(path))
+        && !is_virtual(path)
+        && path.parent().and_then(Path::parent).is_some()
         && path.exists();
-    (is_covered || is_hidden).then_some(Obstacle::Read(path))
+    is_covered || is_hidden
 }
 
 #[cfg(all(test, unix))]
@@ -264,7 +261,7 @@ mod tests {
         ]);
         let plan = scene.plan(Terms::default());
         let read = |name| vec![Obstacle::Read(scene.path(name))];
-        let obstacles = |plan: &Plan, output: &str| Vec::from_iter(in_output(plan, output));
+        let obstacles = |plan: &Plan, output: &str| Vec::from_iter(in_output(plan, output, true));
         for (output, expected) in [
             ("cat: .ssh/id: Permission denied", read(".ssh/id")),
             (
@@ -274,9 +271,21 @@ mod tests {
             ("cat: src/missing.rs: No such file or directory", vec![]),
             ("cat: ~/missing.txt: No such file or directory", vec![]),
             ("1 test failed", vec![]),
+            ("cat: .ssh/id: Keine Berechtigung", read(".ssh/id")),
+            (
+                "Impossible de lire '~/my notes.txt'",
+                read("~/my notes.txt"),
+            ),
+            ("HOME is ~/, and src has\n.ssh/id", vec![]),
         ] {
             assert_eq!(obstacles(&plan, output), expected, "{output}");
         }
+        let after_success = |output| Vec::from_iter(in_output(&plan, output, false));
+        assert_eq!(
+            after_success("cat: .ssh/id: 許可がありません"),
+            read(".ssh/id")
+        );
+        assert_eq!(after_success("Note: the key is in `.ssh/id`."), []);
 
         scene.write("api/.env", "not settings");
         let plan = scene.plan(Terms {

@@ -13,6 +13,8 @@ use std::{
 use countersign_paths::{Lock, Places, Project};
 use sha2::{Digest, Sha256};
 
+/// The folder of a layer that takes the writes.
+pub const WRITTEN: &str = "written";
 const MOST_SETS: usize = 64;
 /// Of all projects' layers together.
 const MOST_BYTES: u64 = 10 << 30;

@@ -405,6 +405,12 @@ impl Shared {
         call.unwrap_or_default()
     }
 
+    /// Ends the processes of the command with this ticket. It takes a journal.
+    pub fn end(&self, ticket: &str) {
+        let processes = self.with_entry(ticket, |entry| entry.processes.clone());
+        processes.flatten().iter().for_each(|it| it.end());
+    }
+
     fn processes(&self, call: &str) -> Vec<Arc<Processes>> {
         let entries = locked(&self.entries);
         let its = entries.iter().filter(|entry| entry.order.call == call);

@@ -296,6 +296,14 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// The regular file at a real path. A command that runs could point any part of it at a hidden file.
 pub fn read_exactly(real: &Path, largest: u64) -> Option<Vec<u8>> {
+    let (file, _) = open_exactly(real).filter(|(_, length)| *length <= largest)?;
+    let mut bytes = Vec::new();
+    file.take(largest).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+/// A regular file that no link leads to, with its length.
+pub fn open_exactly(real: &Path) -> Option<(fs::File, u64)> {
     #[cfg(target_os = "linux")]
     let file = {
         use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
@@ -306,7 +314,5 @@ pub fn read_exactly(real: &Path, largest: u64) -> Option<Vec<u8>> {
     #[cfg(not(target_os = "linux"))]
     let file = fs::File::open(real).ok()?;
     let found = file.metadata().ok().filter(fs::Metadata::is_file)?;
-    let mut bytes = Vec::new();
-    file.take(largest).read_to_end(&mut bytes).ok()?;
-    (found.len() <= largest).then_some(bytes)
+    Some((file, found.len()))
 }

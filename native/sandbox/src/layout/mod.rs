@@ -23,7 +23,7 @@ use countersign_paths::{
     git::{DOT_GIT, controls},
 };
 use countersign_secrets::Secrets;
-pub use credentials::read_exactly;
+pub use credentials::open_exactly;
 use credentials::{Candidate, Credentials, History, Shown};
 pub use plan::{Access, Closure, Plan, StandIn, is_public_registry};
 use survey::{Depth, Found, Survey};
@@ -323,6 +323,9 @@ impl Layout {
             if !plan.trees.iter().any(|tree| place.starts_with(tree)) {
                 plan.view
                     .insert(place.clone(), Access::Layer(layer.clone()));
+                if !self.toolchains.cache.contains(place) {
+                    plan.private.insert(place.clone());
+                }
             }
         }
         let read = self.toolchains.read.iter().chain(&identity.files);

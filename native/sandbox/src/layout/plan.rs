@@ -97,6 +97,9 @@ pub struct Plan {
     /// Where its text may go first, and then `cwd`. A path in its output may start from any of them.
     #[serde(skip)]
     pub folders: Vec<PathBuf>,
+    /// The layers that show nothing of the real folder.
+    #[serde(skip)]
+    pub private: BTreeSet<PathBuf>,
     /// The project's trees.
     #[serde(skip)]
     pub trees: Vec<PathBuf>,

@@ -111,7 +111,7 @@ pub fn describe(command: &mut Command, confinement: &Confinement, call: &Path) -
     command
         .arg("--ro-bind")
         .arg(call.join(closures::PINS))
-        .arg("/run/countersign");
+        .arg(closures::PINS_INSIDE);
     command.env("XDG_RUNTIME_DIR", &runtime);
     let new_caches = stage.with_file_name("new");
     fs::create_dir_all(&new_caches)?;

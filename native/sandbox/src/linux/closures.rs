@@ -26,11 +26,18 @@ use crate::layout::{Closure, Plan};
 
 /// In the launcher's folder. The view must hold it, although nothing shows in it.
 pub const PINS: &str = "pins";
+/// Where the view has that folder.
+pub const PINS_INSIDE: &str = "/run/countersign";
 const NOTHING: &str = "nothing";
 const NO_FILE: &str = "no-file";
 
 /// `call` is an empty folder that only this process will mount on. Gives the watch that renews the closures.
-pub fn apply(plan: &Plan, call: &Path, stand_ins: PathBuf) -> io::Result<Option<OwnedFd>> {
+pub fn apply(
+    plan: &Plan,
+    ticket: &str,
+    call: &Path,
+    stand_ins: PathBuf,
+) -> io::Result<Option<OwnedFd>> {
     mount(
         "tmpfs",
         call,
@@ -48,6 +55,8 @@ pub fn apply(plan: &Plan, call: &Path, stand_ins: PathBuf) -> io::Result<Option<
         0,
     )?;
     pin(plan, &call.join(PINS), &nothing)?;
+    // It tells this command's processes from those of others.
+    fs::write(call.join(PINS).join(ticket), "")?;
     let watch = Watch::start(&plan.closures);
     for (path, closure) in &plan.closures {
         close(path, *closure, &nothing, &stand_ins).map_err(|error| {
@@ -63,6 +72,14 @@ pub fn apply(plan: &Plan, call: &Path, stand_ins: PathBuf) -> io::Result<Option<
     let (events, closures) = (watch.events.try_clone()?, plan.closures.clone());
     thread::Builder::new().spawn(move || watch.renew(&closures, &nothing, &stand_ins))?;
     Ok(Some(events))
+}
+
+/// Goes on renewing what [`apply`] has closed, in another process with the same mounts.
+pub fn keep(plan: &Plan, call: &Path, stand_ins: PathBuf) -> io::Result<()> {
+    let watch = Watch::start(&plan.closures).ok_or(io::ErrorKind::QuotaExceeded)?;
+    let (closures, nothing) = (plan.closures.clone(), call.join(NOTHING));
+    let renew = move || watch.renew(&closures, &nothing, &stand_ins);
+    thread::Builder::new().spawn(renew).map(drop)
 }
 
 fn close(path: &Path, closure: Closure, nothing: &Path, stand_ins: &Path) -> io::Result<()> {

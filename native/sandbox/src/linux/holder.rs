@@ -19,7 +19,7 @@ use std::{
 
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
 
-use super::{ROLE, mounter, passing, receive, send, sockets::Table, sys};
+use super::{ROLE, closures::PINS_INSIDE, mounter, passing, receive, send, sockets::Table, sys};
 use crate::{Setup, layers::Layers, layout::Layout, locked};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -118,10 +118,19 @@ impl Holder {
 
     /// Whether any process runs besides the holder.
     pub fn has_commands(&self) -> bool {
+        self.processes().next().is_some()
+    }
+
+    /// Whether any process of the command with this ticket runs.
+    pub fn has_command(&self, ticket: &str) -> bool {
+        let mark = |id| self.proc(&format!("root/proc/{id}/root{PINS_INSIDE}/{ticket}"));
+        self.processes().any(|id| mark(id).exists())
+    }
+
+    fn processes(&self) -> impl Iterator<Item = u32> {
         let entries = fs::read_dir(self.proc("root/proc")).into_iter().flatten();
-        let mut ids =
-            entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
-        ids.any(|id| id > 1)
+        let ids = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        ids.filter(|id| *id > 1)
     }
 
     /// A file in the holder's folder of `/proc`.

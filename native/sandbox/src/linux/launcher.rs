@@ -124,7 +124,7 @@ fn journal_socket(core: &UnixStream) -> io::Result<OwnedFd> {
     Ok(entrys.into())
 }
 
-/// Gives the command's status, and what the kernel is slow to take down: its watch and its mounts.
+/// Gives the command's status, and what the kernel is slow to take down: its mounts and its watch.
 fn confine(
     mut confinement: Confinement,
     script: &OsString,
@@ -155,11 +155,11 @@ fn confine(
         move_into_link_name_space(namespace.as_fd(), None)?;
     }
     sys::unshare_mounts()?;
-    let mounts = rustix::fs::openat(&own, "ns/mnt", OFlags::CLOEXEC, Mode::empty()).ok();
+    let mounts = rustix::fs::openat(&own, "ns/mnt", OFlags::CLOEXEC, Mode::empty())?;
     let call = confinement.stage.join(holder::CALL);
     let stand_ins = stand_ins::folder(&confinement.stage, &confinement.ticket);
-    let mut remains = Vec::from_iter(closures::apply(&confinement.plan, &call, stand_ins)?);
-    remains.extend(mounts);
+    let watch = closures::apply(&confinement.plan, &confinement.ticket, &call, stand_ins)?;
+    let remains = Vec::from_iter([mounts].into_iter().chain(watch));
 
     let mut command = Command::new(&confinement.bubblewrap);
     bubblewrap::describe(&mut command, &confinement, &call)?;

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! core ── holder            one network, one list of processes and the cache layers, for the conversation
+//!     └── keeper            renews the closures for what a command has left running
 //! claude ── launcher        redeems the ticket, joins the holder, closes single paths
 //!             └─ bubblewrap builds the view, drops all rights
 //!                  └─ entry closes sockets and system calls, starts the journal, and becomes the shell
@@ -14,6 +15,7 @@ mod entry;
 mod holder;
 mod hook;
 mod journal;
+mod keeper;
 mod launcher;
 mod mounter;
 mod passing;
@@ -23,12 +25,14 @@ mod signer;
 mod sockets;
 mod stand_ins;
 mod sys;
+mod written;
 
 use std::{
     ffi::OsString,
     io::{self, BufRead, BufReader, Read, Write},
     net::Shutdown,
     os::{
+        fd::OwnedFd,
         linux::net::SocketAddrExt,
         unix::net::{SocketAddr, UnixListener, UnixStream},
     },
@@ -46,6 +50,7 @@ use acceptor::Acceptor;
 use holder::Holder;
 use journal::Following;
 pub use journal::{Processes, can_be_had as can_have_journal};
+use keeper::Keeper;
 use launcher::{Confinement, Instruction, Request};
 use ports::Ports;
 pub use self_test::self_test;
@@ -89,6 +94,7 @@ fn play_named_role(arguments: &[OsString]) -> Option<io::Result<ExitCode>> {
         ("launcher", desk) => launcher::run(desk, rest),
         ("holder", _) => holder::run(),
         ("mounter", _) => mounter::run(),
+        ("keeper", _) => keeper::run(),
         ("entry", journal) => entry::run(journal, rest),
         ("probe", _) => self_test::probe(rest),
         _ => return None,
@@ -252,10 +258,16 @@ impl Office {
             }
         };
         let plan = following.map_or(plan, Following::settle);
-        if let Some(stand_ins) = stand_ins {
+        if let Some(stand_ins) = &stand_ins {
             stand_ins.conclude();
         }
         let has_leftovers = plan.lingers && self.holder.has_commands();
+        if let Some(mounts) = remains.first().filter(|_| has_leftovers)
+            && let Err(error) = self.keep_closed(&ticket, &plan, mounts, stand_ins)
+        {
+            tracing::warn!(%error, "what a command has left running cannot be kept from new secrets");
+            self.shared.end(&ticket);
+        }
         self.shared.conclude(&ticket, &plan, status != 0);
         self.ports.command_ended(&ticket);
         // Whoever lets go of these last waits for the kernel. That must not be the launcher.
@@ -265,6 +277,41 @@ impl Office {
             self.watch_leftovers(&ticket, &plan);
         }
         sent
+    }
+
+    /// Has the command's closures renewed, and keeps its stand-ins, until its last process has ended.
+    fn keep_closed(
+        &self,
+        ticket: &str,
+        plan: &Plan,
+        mounts: &OwnedFd,
+        stand_ins: Option<Arc<StandIns>>,
+    ) -> io::Result<()> {
+        if !self.holder.has_command(ticket) {
+            return Ok(());
+        }
+        let brief = keeper::Brief {
+            holder: self.holder.id,
+            stage: self.stage.clone(),
+            ticket: ticket.to_owned(),
+            plan: plan.clone(),
+        };
+        let keeper = Keeper::start(&self.setup.launcher, mounts, &brief)?;
+        let holder = Arc::clone(&self.holder);
+        let outlive = move || {
+            let mut misses = 0;
+            // One look can miss a daemon that is just forking.
+            while misses < 2 {
+                thread::sleep(LOOK_EVERY);
+                misses = if holder.has_command(&brief.ticket) {
+                    0
+                } else {
+                    misses + 1
+                };
+            }
+            drop((keeper, stand_ins));
+        };
+        thread::Builder::new().spawn(outlive).map(drop)
     }
 
     fn hook_stand_ins(&self) -> io::Result<PathBuf> {

@@ -26,7 +26,11 @@ use super::{
     holder::{CALL, MEMORY, RUNTIME, mounted},
     receive, send, sys,
 };
-use crate::{Setup, layers::Layers, layout::Layout};
+use crate::{
+    Setup,
+    layers::{Layers, WRITTEN},
+    layout::Layout,
+};
 
 #[derive(Serialize, Deserialize)]
 struct Brief {
@@ -102,7 +106,7 @@ fn mount_proc_in_child(flags: MountFlags) -> io::Result<()> {
 
 /// Where the file system cannot be overlaid, the layer stands alone, and the cache starts cold.
 fn mount_layer(layer: &Path, real: Option<&Path>, target: &Path) -> io::Result<()> {
-    let (upper, work) = (layer.join("written"), layer.join("work"));
+    let (upper, work) = (layer.join(WRITTEN), layer.join("work"));
     fs::create_dir_all(&upper)?;
     fs::create_dir(target)?;
     let overlay = |real: &Path| -> io::Result<()> {

@@ -23,7 +23,7 @@ use rustix::{
     fs::inotify::{self, CreateFlags, WatchFlags},
 };
 
-use super::holder::Holder;
+use super::{holder::Holder, written::Reader};
 use crate::{
     Act, Obstacle, Write,
     layout::{Plan, StandIn},
@@ -32,8 +32,6 @@ use crate::{
 };
 
 const MOST_WRITTEN: usize = 20_000;
-const MOST_SEARCHED: u64 = 256 << 20;
-const LARGEST_SEARCHED: u64 = 32 << 20;
 /// How long the watch outlives the command.
 const LINGER: Timespec = Timespec {
     tv_sec: 1,
@@ -171,30 +169,26 @@ impl StandIns {
             let found = placeholders(stand_in.text.as_bytes());
             wanted.extend(found.map(|it| (it.to_string(), &stand_in.real)));
         }
-        let (mut pending, mut room) = (std::mem::take(&mut *locked(&self.written)), MOST_SEARCHED);
-        let mut baked = Vec::new();
+        let mut pending = std::mem::take(&mut *locked(&self.written));
+        let (mut reader, mut baked) = (Reader::new(), Vec::new());
         for _ in 0..MOST_WRITTEN {
             let Some(into) = pending.pop_first().filter(|_| !wanted.is_empty()) else {
                 break;
             };
-            match fs::symlink_metadata(&into) {
-                Ok(found) if found.is_dir() => {
-                    let entries = fs::read_dir(&into).into_iter().flatten().flatten();
-                    pending.extend(entries.map(|entry| entry.path()));
-                }
-                Ok(found) if found.is_file() && found.len() <= LARGEST_SEARCHED.min(room) => {
-                    room -= found.len();
-                    let bytes = crate::layout::read_exactly(&into, LARGEST_SEARCHED);
-                    for placeholder in placeholders(&bytes.unwrap_or_default()) {
-                        if let Some(&file) = wanted.get(&placeholder.to_string()) {
-                            wanted.retain(|_, other| *other != file);
-                            let (file, into) = (file.clone(), into.clone());
-                            baked.push(Obstacle::Baked { file, into });
-                        }
+            if fs::symlink_metadata(&into).is_ok_and(|found| found.is_dir()) {
+                let entries = fs::read_dir(&into).into_iter().flatten().flatten();
+                pending.extend(entries.map(|entry| entry.path()));
+                continue;
+            }
+            reader.read(&into, |bytes| {
+                for placeholder in placeholders(bytes) {
+                    if let Some(&file) = wanted.get(&placeholder.to_string()) {
+                        wanted.retain(|_, other| *other != file);
+                        let (file, into) = (file.clone(), into.clone());
+                        baked.push(Obstacle::Baked { file, into });
                     }
                 }
-                _ => {}
-            }
+            });
         }
         baked
     }

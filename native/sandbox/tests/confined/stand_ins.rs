@@ -140,6 +140,22 @@ fn a_failure_or_a_baked_placeholder_names_the_stand_in_that_was_read() {
 }
 
 #[test]
+fn a_placeholder_is_found_in_an_archive() {
+    let Some(scene) = scene("env .env; seq 1000 > a") else {
+        return;
+    };
+    let zip = "python3 -S -c \"import zipfile as z; \
+        out = z.ZipFile('a.whl', 'w', z.ZIP_DEFLATED); out.write('a'); out.write('.env'); out.close()\"";
+    for (command, archive) in [(zip, "a.whl"), ("tar czf a.tgz a .env", "a.tgz")] {
+        let (file, into) = (scene.path(".env"), scene.path(archive));
+        let ran = scene.run(command);
+        assert_eq!(ran.obstacles, [Obstacle::Baked { file, into }], "{ran:?}");
+    }
+    let without = ". ./.env; tar czf b.tgz a; printf 'PK\\3\\4' > broken.zip";
+    assert_eq!(scene.run(without).obstacles, []);
+}
+
+#[test]
 fn the_user_can_give_one_command_the_real_file() {
     let Some(scene) =
         scene("env .env; echo //r.example/:_authToken=dummy-secret-7f3a91c4 > ~/.npmrc")
@@ -168,6 +184,26 @@ fn a_command_that_runs_gets_what_the_user_saves_without_its_secret() {
     scene.user("echo PORT=81 >> .env");
     let output = scene.finish(command).output;
     assert!(output.contains("PORT=81") && !output.contains(SECRET));
+}
+
+#[test]
+fn a_daemon_gets_a_stand_in_for_what_the_user_saves_by_a_rename() {
+    for journal in ["on", "off"] {
+        let variables = [("COUNTERSIGN_SANDBOX_JOURNAL", journal)];
+        let files = format!("{START}env .env; mkfifo saved seen");
+        let Some(scene) = Scene::with(&variables, &files) else {
+            return;
+        };
+        let wait = "until grep -q HIDDEN .env && grep -q PORT .env; do sleep 0.01; done";
+        let daemon = format!("cat saved; timeout 30 sh -c '{wait}'; cat .env > seen");
+        assert!(
+            scene
+                .run(&format!("({daemon}) >/dev/null 2>&1 &"))
+                .succeeded
+        );
+        let seen = scene.user("cp .env new; echo PORT=81 >> new; mv new .env; : > saved; cat seen");
+        assert!(seen.contains("PORT=81") && !seen.contains(SECRET), "{seen}");
+    }
 }
 
 #[test]
