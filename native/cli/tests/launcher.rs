@@ -152,6 +152,28 @@ mod live {
     use super::*;
 
     #[test]
+    fn a_hook_keeps_its_input_and_status_and_loses_the_secrets_that_it_says() {
+        let (scene, real, hidden) = (Scene::new(), "dummy-secret-7f3a\n", "«A_TOKEN»\n");
+        for (input, expected) in [
+            (r#"{"cwd":"/","hook_event_name":"Stop"}"#, [hidden, hidden]),
+            (r#"{"hook_event_name":"PreToolUse"}"#, [real, hidden]),
+            (r#"{"method":"initialize","jsonrpc":"2.0"}"#, [real, real]),
+        ] {
+            let (mut ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+            ours.write_all(input.as_bytes()).unwrap();
+            drop(ours);
+            let say = "echo dummy-secret-7f3a";
+            let mut hook = scene.launcher(&format!("cat > input; {say}; {say} >&2; exit 2"));
+            let output = hook.stdin(std::os::fd::OwnedFd::from(theirs)).output();
+            let output = output.unwrap();
+            assert_eq!([plain(&output.stdout), plain(&output.stderr)], expected);
+            assert_eq!(output.status.code(), Some(2));
+            assert_eq!(fs::read_to_string(scene.path("input")).unwrap(), input);
+        }
+        assert_eq!(scene.filter.reached(), 0);
+    }
+
+    #[test]
     fn output_is_live_and_a_value_split_between_reads_is_found() {
         let scene = Scene::new();
         let mut launcher = scene.command("printf '40%% dummy-sec'; read -r _; echo ret-7f3a");

@@ -103,13 +103,17 @@ fn accept(listener: &Listener, shared: &Arc<Shared>) {
 
 impl Shared {
     fn serve(&self, mut link: Link) -> Option<()> {
+        let new = || Stream::new(Arc::clone(&self.secrets));
         let (mut stream, script) = match link.greeting(&self.key)? {
-            Hello::Command(script) => (Stream::new(Arc::clone(&self.secrets)), script),
+            Hello::Command(script) => {
+                self.reached.fetch_add(1, Ordering::SeqCst);
+                (new(), script)
+            }
+            Hello::Hook => (new(), String::new()),
             Hello::Resume(name) => (locked(&self.left).remove(&name)?, String::new()),
         };
         let variable = (self.variables.lock().ok()?.iter())
             .find_map(|(run, variable)| variable.clone().filter(|_| script.contains(run)));
-        self.reached.fetch_add(1, Ordering::SeqCst);
         let welcome = Welcome {
             sandbox: locked(&self.sandbox).clone(),
             variable,

@@ -8,6 +8,7 @@
 //! ```
 
 mod filter;
+mod hook;
 mod link;
 mod relay;
 mod script;
@@ -58,9 +59,7 @@ pub fn play_role(arguments: &[OsString], is_own: impl Fn(&str) -> bool) -> Optio
 
 fn launch(script: &OsStr) -> io::Result<ExitCode> {
     if !script::is_command(script) {
-        let mut command = Command::new(system::hook_shell());
-        command.arg("-c").arg(with_own_prefix(script));
-        return system::hand_over(script::without_launcher(&mut command));
+        return launch_other(script);
     }
     let (link, welcome) = Link::open(&Hello::Command(script.to_string_lossy().into_owned()))?;
     let mut command = match welcome.sandbox {
@@ -91,7 +90,32 @@ fn launch(script: &OsStr) -> io::Result<ExitCode> {
     command
         .stdout(inlet(relays.first())?)
         .stderr(inlet(relays.last())?);
+    run(command, relays)
+}
 
+/// A hook or an MCP server. It runs even without the filter, since a hook that fails lets a call pass.
+fn launch_other(script: &OsStr) -> io::Result<ExitCode> {
+    let mut command = Command::new(system::hook_shell());
+    command.arg("-c").arg(with_own_prefix(script));
+    let mut relays = Vec::new();
+    for &outlet in hook::outlets() {
+        let Ok((link, _)) = Link::open(&Hello::Hook) else {
+            break;
+        };
+        let relay = Relay::new(link, outlet)?;
+        match outlet {
+            Outlet::Stdout => command.stdout(relay.inlet()?),
+            Outlet::Stderr => command.stderr(relay.inlet()?),
+        };
+        relays.push(relay);
+    }
+    if relays.is_empty() {
+        return system::hand_over(script::without_launcher(&mut command));
+    }
+    run(command, relays)
+}
+
+fn run(mut command: Command, relays: Vec<Relay>) -> io::Result<ExitCode> {
     thread::scope(|scope| {
         let running = relays.into_iter().map(|relay| relay.start(scope));
         let running = running.collect::<io::Result<Vec<_>>>()?;

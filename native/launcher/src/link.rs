@@ -18,6 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub(crate) enum Hello {
     /// With its script.
     Command(String),
+    Hook,
     /// Goes on with the stream that was left under this name.
     Resume(String),
 }

@@ -8,6 +8,7 @@ use std::{
 
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
+    net::{RecvFlags, recv},
     process::{Pid, Signal, kill_process},
 };
 use signal_hook::{
@@ -19,6 +20,24 @@ const ENDING: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
 pub fn hook_shell() -> OsString {
     "/bin/sh".into()
+}
+
+/// What waits on stdin, and stays there. `claude` gives a socket, and writes to it at once.
+pub fn start_of_input() -> Vec<u8> {
+    let (input, mut start) = (io::stdin(), vec![0; 16 << 10]);
+    let patience = Timespec {
+        tv_sec: 2,
+        tv_nsec: 0,
+    };
+    let peeked = poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&patience)).and_then(|_| {
+        recv(
+            &input,
+            &mut start[..],
+            RecvFlags::PEEK | RecvFlags::DONTWAIT,
+        )
+    });
+    start.truncate(peeked.map_or(0, |(length, _)| length));
+    start
 }
 
 pub fn hand_over(command: &mut Command) -> io::Result<ExitCode> {

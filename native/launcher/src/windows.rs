@@ -9,6 +9,11 @@ pub fn hook_shell() -> OsString {
     crate::shell()
 }
 
+/// A pipe does not tell without a read.
+pub fn start_of_input() -> Vec<u8> {
+    Vec::new()
+}
+
 pub fn hand_over(command: &mut Command) -> io::Result<ExitCode> {
     run(command).map(ExitCode::from)
 }
