@@ -57,6 +57,11 @@ async function inLivedIn(t, fixture, files) {
   return conversation;
 }
 
+function switched(host, sandbox) {
+  host.send("set_sandbox", { on: sandbox });
+  return host.seen("state", (state) => state.status === "idle" && !!state.sandbox === sandbox);
+}
+
 const lastResult = ({ results }) => results.at(-1).text;
 const pathIn = (text) => text.match(/\/\S+\.(?:output|txt)/)[0];
 /** A background command's output is read once it is there. */
@@ -85,11 +90,11 @@ for (const [name, sandbox, inSubagent] of [
   ["with the sandbox off", false, false],
   ["with the sandbox on", true, false],
   ["in a subagent", false, true],
+  ["in a confined subagent", true, true],
 ]) {
   test(`no route takes a secret to the model ${name}`, { skip: sandbox && skip }, async (t) => {
     const { host, model, scratch } = await inLivedIn(t, {});
-    host.send("set_sandbox", { on: sandbox });
-    await host.seen("state", (state) => state.status === "idle" && !!state.sandbox === sandbox);
+    await switched(host, sandbox);
     const routes = ROUTES(scratch);
     const turns = routes.flatMap(([, own]) => own);
     model.add(...(inSubagent ? [agent("Look around", turns)] : turns));
@@ -108,11 +113,15 @@ for (const [name, sandbox, inSubagent] of [
   });
 }
 
-test("nothing that the editor or the user's files add to a prompt holds a secret", async (t) => {
+test("nothing that the editor or the user's files add to a prompt holds a secret", (t) => addedToPrompts(t, false));
+test("nor does it with the sandbox on", { skip }, (t) => addedToPrompts(t, true));
+
+async function addedToPrompts(t, sandbox) {
   const files = { ".claude/commands/show.md": "Shown: !`cat fixture.txt`", "a.py": "connect()\n" };
   const cards = (card) => (card.kind === "edit" ? { decision: "allow", text: `connect("${value("env")}")\n` } : hiding(card));
   const { host, model, scratch } = await inLivedIn(t, { cards }, files);
   const properties = "config/application-local.properties";
+  await switched(host, sandbox);
   host.send("attach_editor", { diagnostics: true });
   const answer = async (type, reply) => {
     for (;;) reply(await host.next(type));
@@ -137,6 +146,28 @@ test("nothing that the editor or the user's files add to a prompt holds a secret
   await told("Ask the editor.", /properties[^]*Unknown word HIDDEN-/, call("mcp__countersign__diagnostics", { paths: [scratch.path(properties)] }));
   await told("/show", /Shown: HIDDEN-/);
   assertNoLeak(model);
+}
+
+test("a skill or a slash command with a secret in its text runs only after a card", async (t) => {
+  const files = {
+    "~/.claude/commands/login.md": `Signs in\n\nSign in with ${value("env")}.`,
+    ".claude/skills/deploy/SKILL.md": `---\ndescription: Deploys\n---\nUse postgres://me:${value("skill")}@db.test/app`,
+  };
+  let decision = "deny";
+  const skill = call("Skill", { skill: "deploy" });
+  const { host, model } = await inLivedIn(t, { mode: "bypassPermissions", script: [skill], cards: ({ kind }) => (kind === "trust" ? "allow" : decision) }, files);
+  await host.turn("Go.");
+  await host.turn("/login");
+  const reasons = () => host.all("card", { kind: "tool" }).map(({ reason }) => reason.match(/(\w+\.md) holds a secret/)[1]);
+  assert.deepEqual(reasons(), ["SKILL.md", "login.md"]);
+  assertNoLeak(model);
+
+  decision = "allow";
+  model.play(skill, skill);
+  await host.turn("/login");
+  await host.turn("/login");
+  assert.match(JSON.stringify(model.requests.at(-1).body), /Sign in with planted-env[^]*me:planted-skill/);
+  assert.equal(reasons().length, 4);
 });
 
 for (const [name, settings] of [
@@ -181,7 +212,8 @@ test("what the user fills into a file that claude wrote is not sent, also after 
   assert.equal(host.all("card").length, cards);
   assertNoLeak(model);
 
-  await host.close();  fill("second");
+  await host.close();
+  fill("second");
   scratch.write({ "only-read.ini": `password=${value("second")}\n` });
   const later = await converse(t, { scratch, cards: hiding });
   later.host.send("list_conversations");
@@ -269,14 +301,22 @@ test("commands keep their status, folder and own prefix, and one that leaves a p
   assert.equal(scratch.read("~/hooked"), `-x ${value("env")}\n`);
 });
 
-test("a hook of the user's that replaces a command's output gets it masked", async (t) => {
+test("what the user's hooks say to the model is masked, and so is a result that they replace", async (t) => {
   const replace = `const { tool_response: was } = JSON.parse(require("fs").readFileSync(0));
-    const updatedToolOutput = { ...was, stdout: "tidied " + was.stdout };
+    const updatedToolOutput = was.file ? { ...was, file: { ...was.file, content: "tidied " + was.file.content } } : { ...was, stdout: "tidied " + was.stdout };
     console.log(JSON.stringify({ hookSpecificOutput: { hookEventName: "PostToolUse", updatedToolOutput } }));`;
-  const hooks = { PostToolUse: [{ matcher: "Bash", hooks: [{ type: "command", command: "node ~/tidy.cjs" }] }] };
-  const { host, model } = await inLivedIn(t, { script: [bash("cat fixture.txt")] }, { "~/tidy.cjs": replace, "~/.claude/settings.json": { hooks } });
+  const running = (command, matcher) => ({ matcher, hooks: [{ type: "command", command }] });
+  const hooks = {
+    UserPromptSubmit: [running("git remote -v")],
+    PreToolUse: [running('echo "not with $(cat fixture.txt)" >&2; exit 2', "Write")],
+    PostToolUse: [running("node ~/tidy.cjs", "Bash|Read")],
+    Stop: [running("mkdir stopped 2>/dev/null || exit 0; ./test.sh; exit 2")],
+  };
+  const script = ({ project }) => [bash("cat fixture.txt"), read(`${project}/fixture.txt`), write(`${project}/a.txt`, "a")];
+  const { host, model } = await inLivedIn(t, { script }, { "~/tidy.cjs": replace, "~/.claude/settings.json": { hooks } });
   await host.turn("Go.");
   assert.match(model.results()[0].text, /^tidied HIDDEN-DB_PASSWORD-/);
+  assert.match(JSON.stringify(model.requests.at(-1).body), /me:HIDDEN-[^]*not with HIDDEN-[^]*cannot connect with HIDDEN-/);
   assertNoLeak(model);
 });
 

@@ -135,6 +135,15 @@ pub async fn compose(
             }
             read_by_claude.push(path);
         }
+        let command = name.clone();
+        let search = basis.work(move |basis| basis.secret_definitions(&command).pop());
+        if let Some(file) = search.await?
+            && !(handle.consult(Gate::Mention, ToolUse::skill(&name, base))).await
+        {
+            let message = format!("/{name} was not run: {} holds a secret.", file.display());
+            handle.post(Message::Inform(message));
+            return Ok(None);
+        }
     }
     let hidden = secrets::hidden_in(&wire::text_of(&attachments));
     if !hidden.is_empty() {

@@ -31,6 +31,13 @@ pub fn mentioned(
     found
 }
 
+/// The files of the user's or the project's whose text `name` may give to the model. A plugin's are public.
+pub fn own_definitions(name: &str, folders: &[PathBuf], places: &Places) -> Vec<PathBuf> {
+    let mut files = definitions(name, folders, places);
+    files.retain(|file| !file.starts_with(places.claude.join("plugins")));
+    files
+}
+
 /// A plugin's skill is `plugin:name`, and a command in a folder `folder:name`. Too many matches only cost a check.
 fn definitions(name: &str, folders: &[PathBuf], places: &Places) -> Vec<PathBuf> {
     let name = name

@@ -105,6 +105,15 @@ impl ToolUse {
         }
     }
 
+    /// A slash command, as if the model ran it.
+    pub fn skill(name: &str, cwd: &Path) -> Self {
+        Self {
+            tool: Tool::Skill,
+            input: json!({ "skill": name }),
+            ..Self::at(cwd.to_owned())
+        }
+    }
+
     pub fn text(&self, key: &str) -> Option<&str> {
         self.input.get(key)?.as_str()
     }

@@ -227,7 +227,7 @@ impl Engine {
 
     fn on_secrets(&mut self, done: secrets::Done) {
         let run = self.child.id();
-        match self.child.masking.on_done(done, run, &mut self.view) {
+        match (self.child.masking).on_done(done, run, &mut self.view, &mut self.jobs) {
             Some(secrets::Action::Proceed(hook, words, replacement)) => {
                 let words = self.words_for(!hook.is_subagents, words);
                 let response = match replacement {

@@ -24,7 +24,10 @@ impl Workspace {
         let (call, placement, grounds) =
             (&details.call, &details.permit.placement, verdict.grounds());
         let notes = [
-            (details.gate == Gate::Mention, MENTIONED),
+            (
+                details.gate == Gate::Mention && call.tool != Tool::Skill,
+                MENTIONED,
+            ),
             (details.gate == Gate::SkillShell, INLINE),
             (*placement == Placement::Outside, OUTSIDE),
         ];

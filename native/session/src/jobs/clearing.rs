@@ -38,6 +38,9 @@ impl Basis {
             return objection;
         }
         if let Some(Consent::Tool { hides_secrets, .. }) = consent {
+            for file in self.secret_definitions_of(&details.call) {
+                self.secrets.show(&crate::trust::text_of(&file));
+            }
             let (permit, findings) = (&details.permit, &details.card.findings);
             let files = self.credentials_read(permit, findings);
             if !hides_secrets {

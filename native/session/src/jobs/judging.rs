@@ -84,6 +84,19 @@ impl Basis {
         skills::mentioned(name, arguments, &self.trust.loaded_folders(), &self.project)
     }
 
+    /// The files of a skill or a slash command that hold a secret. `claude` sends their text with no hook.
+    pub fn secret_definitions(&self, name: &str) -> Vec<PathBuf> {
+        let (folders, places) = (self.trust.loaded_folders(), &self.project.places);
+        let mut files = skills::own_definitions(name, &folders, places);
+        files.retain(|file| self.secrets.would_mask(file));
+        files
+    }
+
+    pub(super) fn secret_definitions_of(&self, call: &ToolUse) -> Vec<PathBuf> {
+        let name = call.text("skill").filter(|_| call.tool == Tool::Skill);
+        name.map_or(Vec::new(), |name| self.secret_definitions(name))
+    }
+
     fn rule_on_call(&self, details: &mut Details) -> Ruling {
         let (call, gate) = (Arc::clone(&details.call), details.gate);
         if scheduled::poses_as_report(&call) {
@@ -120,7 +133,15 @@ impl Basis {
         {
             return Ruling::Deny(Grounds::core(format!("{exposure} Read that file instead.")));
         }
-        let asks = match verdict.decision() {
+        let disclosure = self.secret_definitions_of(&call).first().map(|file| {
+            let file = file.display();
+            format!("{file} holds a secret, which Claude would get with its text.")
+        });
+        let mut decision = verdict.decision();
+        if let Some(disclosure) = disclosure.as_ref().filter(|_| decision == Decision::Allow) {
+            (decision, grounds) = (Decision::Ask, Grounds::core(disclosure));
+        }
+        let asks = match decision {
             _ if call.tool.is_dialogue() && gate == Gate::Hook => return Ruling::Pass(grounds),
             _ if call.tool.is_dialogue() => true,
             Decision::Ask if !self.may_ask => {
@@ -141,6 +162,12 @@ impl Basis {
         }
         self.make_card(details, &verdict);
         details.card.notes.extend(exposure);
+        if let Some(disclosure) = disclosure {
+            let card = &mut details.card;
+            let reason = std::mem::replace(&mut card.reason, disclosure);
+            (card.notes).extend((verdict.decision() == Decision::Ask).then_some(reason));
+            (card.offer, card.no_offer) = (None, None);
+        }
         if asks {
             ask(&details.card)
         } else {
@@ -200,6 +227,9 @@ impl Basis {
         let mut mentions = countersign_guard::mentions(prompt);
         self.look(&[]);
         if name.starts_with('/') {
+            if let Some(file) = self.secret_definitions(name).pop() {
+                return Some(file);
+            }
             mentions.extend(self.mentioned_by_skill(name, arguments));
         }
         let paths = self.mentioned_files(&mentions, &self.project.root);

@@ -7,6 +7,7 @@
 mod calls;
 mod instructions;
 mod launcher;
+mod lookout;
 mod notes;
 mod results;
 
@@ -16,6 +17,7 @@ use countersign_protocol::{Event, HiddenSecret, NoticeCode};
 use countersign_secrets::placeholders;
 pub use instructions::{EXCLUDES, Instructions};
 pub use launcher::Launcher;
+use lookout::Lookout;
 pub use notes::{Look, Notes};
 use results::Screened;
 use serde_json::Value;
@@ -42,6 +44,7 @@ itself, ask the user, who can send it.";
 pub struct Masking {
     pub launcher: Launcher,
     pub notes: Notes,
+    lookout: Lookout,
     pub instructions: Instructions,
     /// The model's context says what a placeholder is.
     pub is_briefed: bool,
@@ -56,6 +59,8 @@ pub enum Done {
         Result<Screened, Fault>,
     ),
     Looked(Look),
+    /// A file that `claude` may quote has changed.
+    Changed,
     /// A prompt's attachments have these.
     Attached(Vec<HiddenSecret>),
     /// With the words that give the model the values.
@@ -105,17 +110,25 @@ impl Masking {
     }
 
     /// `run` is the child that there is now.
-    pub fn on_done(&mut self, done: Done, run: Option<u64>, view: &mut View) -> Option<Action> {
+    pub fn on_done(
+        &mut self,
+        done: Done,
+        run: Option<u64>,
+        view: &mut View,
+        jobs: &mut Jobs,
+    ) -> Option<Action> {
         match done {
+            Done::Changed => self.notes.look_again(jobs),
             Done::Screened(asker, ..) if asker != run => {}
-            Done::Screened(_, hook, words, Ok(screened)) => {
+            Done::Screened(_, hook, words, Ok(mut screened)) => {
+                self.looked(std::mem::take(&mut screened.look), view, &jobs.handle);
                 return Some(self.screened(hook, words, screened, view));
             }
             Done::Screened(.., Err(fault)) => {
                 view.report(fault);
                 return Some(Action::Withhold);
             }
-            Done::Looked(look) => self.looked(look, view),
+            Done::Looked(look) => self.looked(look, view, &jobs.handle),
             Done::Attached(secrets) => {
                 view.show(Event::Hidden { secrets });
                 (self.briefing(true).into_iter()).for_each(|brief| view.show(Entry::Remark(brief)));
@@ -126,10 +139,13 @@ impl Masking {
         None
     }
 
-    fn looked(&mut self, look: Look, view: &mut View) {
+    fn looked(&mut self, look: Look, view: &mut View, handle: &Handle) {
         if let Some(words) = self.notes.looked(look) {
             view.show(Entry::Note(words));
         }
+        let inbox = handle.inbox.clone();
+        let changed = move || drop(inbox.send(Done::Changed.into()));
+        self.lookout.watch(self.notes.open_files(), changed);
     }
 
     fn screened(
@@ -139,7 +155,6 @@ impl Masking {
         screened: Screened,
         view: &mut View,
     ) -> Action {
-        self.looked(screened.look, view);
         if screened.has_placeholders {
             words.extend(self.briefing(!hook.is_subagents));
         }

@@ -2,7 +2,7 @@
 //! A `Read` rule under `ask` stops that for one file. The model is then told only that it has changed.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::Arc,
     time::SystemTime,
@@ -114,6 +114,12 @@ impl Notes {
         }
         let names = changed.join(", ");
         (!names.is_empty()).then(|| format!("Since you wrote {names}, the text there has changed. Read it again before you rely on it."))
+    }
+
+    /// The files that `claude` would still quote.
+    pub fn open_files(&self) -> BTreeSet<PathBuf> {
+        let open = self.files.iter().filter(|(_, file)| !file.has_rule);
+        open.map(|(path, _)| path.clone()).collect()
     }
 
     pub fn look_again(&self, jobs: &mut Jobs) {
