@@ -262,7 +262,8 @@ impl Office {
             stand_ins.conclude();
         }
         let has_leftovers = plan.lingers && self.holder.has_commands();
-        if let Some(mounts) = remains.first().filter(|_| has_leftovers)
+        if let [mounts, _watch] = remains.as_slice()
+            && has_leftovers
             && let Err(error) = self.keep_closed(&ticket, &plan, mounts, stand_ins)
         {
             tracing::warn!(%error, "what a command has left running cannot be kept from new secrets");
