@@ -3,6 +3,7 @@
 //! This crate holds types only.
 
 mod account;
+mod answer;
 mod card;
 pub mod claude;
 mod editor;
@@ -18,6 +19,7 @@ mod tool;
 mod verdict;
 
 pub use account::*;
+pub use answer::*;
 pub use card::*;
 pub use editor::*;
 pub use event::*;

@@ -1,14 +1,14 @@
 //! Messages to the core.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    CardDraft, Category, Definition, Diagnostic, EditorAbilities, EditorContext, Grant, Mark, Mode,
-    Outcome, Redo, ReviewQuery, Scope, ServerAction, Undo,
+    Answer, CardDraft, Category, Definition, Diagnostic, EditorAbilities, EditorContext, Grant,
+    Mark, Mode, Redo, ReviewQuery, ServerAction, Undo,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -194,37 +194,4 @@ pub struct Image {
     pub media_type: String,
     /// Base64.
     pub data: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Answer {
-    pub card: String,
-    pub decision: Outcome,
-    /// The user's version of the card's `after`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub text: Option<String>,
-    /// The user's version of the card's `input.command`. It is judged anew.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub command: Option<String>,
-    /// For the model: the reason for a refusal, or a note with an approval.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub message: Option<String>,
-    /// Allows a read of credential files, with their secrets masked. Where they cannot be, the call is refused.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub hide_secrets: bool,
-    /// Saves the card's offered rules.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub grant: bool,
-    /// How long the grant lasts; by default, as long as the offer allows.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub scope: Option<Scope>,
-    /// For a question card: each question's text, with its answer. Several choices are joined by ", ".
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub answers: Option<BTreeMap<String, String>>,
-    /// For an elicitation card: the form's values.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub content: Option<Value>,
-    /// For a plan card: the mode to go on in.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mode: Option<Mode>,
 }

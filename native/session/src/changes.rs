@@ -16,6 +16,7 @@ use countersign_review::{Direction, Report, Selection, UndoError};
 use countersign_store::Store;
 
 use crate::{
+    call_end::Commands,
     engine::Message,
     jobs::{Handle, Jobs, Workspace, store_fault},
     request::Fault,
@@ -28,6 +29,7 @@ use crate::{
 const NAMED: usize = 50;
 
 pub struct Changes {
+    pub commands: Commands,
     /// Each with whether it is part of a turn.
     known: BTreeMap<u64, bool>,
     /// Those that a rewind took out of the transcript. A redo brings their rows back.
@@ -79,6 +81,7 @@ impl Changes {
     pub fn new(handle: &Handle) -> Self {
         let file = handle.workspace.store().ok().map(Store::news_file);
         Self {
+            commands: Commands::default(),
             known: BTreeMap::new(),
             rewound: BTreeMap::new(),
             counting: Arc::default(),
@@ -112,13 +115,9 @@ impl Changes {
         });
     }
 
-    pub fn close(&self, jobs: &mut Jobs) {
+    pub fn close(&mut self, jobs: &mut Jobs) {
         self.closing.store(true, Ordering::Relaxed);
-        let end = |workspace: &Workspace| {
-            workspace.commands.end_all();
-            Ok(())
-        };
-        jobs.run(end, Message::Finished);
+        self.commands.close(jobs);
     }
 
     /// For another conversation, which begins with these entries.

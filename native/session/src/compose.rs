@@ -66,7 +66,7 @@ pub async fn compose(
         let found = handle.work(move |it| it.mentioned_files(&mentions, &base).pop());
         found.await
     };
-    let leave_for = |path: &PathBuf| handle.leave(Gate::Mention, ToolUse::read(path, base));
+    let leave_for = |path: &PathBuf| handle.consult(Gate::Mention, ToolUse::read(path, base));
     // `claude` would attach the file as it is.
     let would_leak = async |path: &PathBuf, leave| {
         let path = path.clone();
@@ -138,7 +138,7 @@ pub async fn compose(
         let command = name.clone();
         let search = basis.work(move |basis| basis.secret_definitions(&command).pop());
         if let Some(file) = search.await?
-            && !(handle.consult(Gate::Mention, ToolUse::skill(&name, base))).await
+            && (handle.consult(Gate::Mention, ToolUse::skill(&name, base))).await == Leave::Refused
         {
             let message = format!("/{name} was not run: {} holds a secret.", file.display());
             handle.post(Message::Inform(message));

@@ -18,12 +18,6 @@ fn digest(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Alarm {
-    Warn(u32),
-    Interrupt(u32),
-}
-
 #[derive(Default)]
 struct Streak {
     call: u64,
@@ -76,41 +70,31 @@ impl Runaway {
     }
 
     /// Counts a call's result. A refusal is neither a failure nor a success.
-    pub fn resulted(&mut self, failed: bool) -> Option<Alarm> {
-        self.failures = if failed { self.failures + 1 } else { 0 };
-        match self.failures {
-            0 => None,
-            INTERRUPT_AT.. => Some(Alarm::Interrupt(std::mem::take(&mut self.failures))),
-            count => count
-                .is_multiple_of(WARN_EVERY)
-                .then_some(Alarm::Warn(count)),
-        }
+    /// Gives a warning if one is due, with whether the turn is to be stopped.
+    pub fn resulted(&mut self, failed: bool) -> Option<(String, bool)> {
+        let count = if failed { self.failures + 1 } else { 0 };
+        self.failures = count % INTERRUPT_AT;
+        let stops = count == INTERRUPT_AT;
+        let so = if stops {
+            ", so the turn was stopped"
+        } else {
+            ""
+        };
+        (stops || failed && count.is_multiple_of(WARN_EVERY))
+            .then(|| (format!("{count} calls in a row have failed{so}."), stops))
     }
 }
 
 /// The model's label for a call is no part of what it does.
 fn signature(tool: &str, input: &Value) -> u64 {
-    digest((
-        tool,
-        without(
-            input,
-            if tool == "Bash" {
-                &["description"]
-            } else {
-                &[]
-            },
-        ),
-    ))
+    let label = (tool == "Bash").then_some("description");
+    digest((tool, without(input, label.as_slice())))
 }
 
 fn without(value: &Value, ignored: &[&str]) -> u64 {
+    let counts = |(key, _): &(&String, _)| !ignored.contains(&key.as_str());
     match value.as_object() {
-        Some(fields) => digest(
-            fields
-                .iter()
-                .filter(|(key, _)| !ignored.contains(&key.as_str()))
-                .collect::<Vec<_>>(),
-        ),
+        Some(fields) => digest(Vec::from_iter(fields.iter().filter(counts))),
         None => digest(value),
     }
 }
@@ -197,14 +181,11 @@ mod tests {
         let alarms: Vec<_> = results
             .filter_map(|failed| runaway.resulted(failed))
             .collect();
+        let warning = |count| (format!("{count} calls in a row have failed."), false);
+        let stop = "10 calls in a row have failed, so the turn was stopped.";
         assert_eq!(
             alarms,
-            [
-                Alarm::Warn(3),
-                Alarm::Warn(6),
-                Alarm::Warn(9),
-                Alarm::Interrupt(10)
-            ]
+            [warning(3), warning(6), warning(9), (stop.to_owned(), true)]
         );
     }
 

@@ -3,17 +3,25 @@
 mod processes;
 
 use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{
+        Arc, Once,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::{Duration, Instant},
 };
 
-use countersign_protocol::{Change, Event};
-use countersign_review::{Bracket, CheckpointError, Checkpoints, Journal, Origin, Reach};
+use countersign_protocol::Event;
+use countersign_review::{Bracket, Journal, Origin, Reach};
 use countersign_sandbox::{Act, Sandbox, Write};
+use tokio::sync::{oneshot, watch};
 
-use crate::{brief, calls::ToolUse, changes::Done, jobs::Handle};
+use crate::{
+    brief,
+    calls::{Calls, ToolUse},
+    changes,
+    jobs::{Handle, Jobs, Workspace},
+};
 
 /// Without a journal: how long a stopped command may take to die, and how long a daemon is followed.
 const DYING: Duration = Duration::from_secs(5);
@@ -22,7 +30,6 @@ const FOLLOWED: Duration = Duration::from_secs(60);
 const DELAYS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
 
 /// The call that a change is recorded for.
-#[derive(Clone)]
 pub struct Author {
     turn: u64,
     call: Option<String>,
@@ -48,217 +55,247 @@ impl Author {
     }
 }
 
+/// Those of one command. Whoever follows them says when the last has ended.
+#[derive(Default)]
+pub struct Processes {
+    /// What the sandbox calls the command.
+    name: String,
+    have_ended: AtomicBool,
+}
+
+impl Processes {
+    fn are_running(&self) -> bool {
+        !self.have_ended.load(Ordering::SeqCst)
+    }
+
+    fn ended(&self, handle: &Handle) {
+        self.have_ended.store(true, Ordering::SeqCst);
+        handle.post(Done::Ended);
+    }
+}
+
+/// A call that is on record, and whose processes go on.
+pub struct LeftOpen(pub Bracket, pub Author, pub Arc<Processes>);
+
 /// How a call has ended, and where its processes are found.
 pub struct Ending {
-    /// Whether `claude` says that it was carried out.
-    pub succeeded: bool,
     pub is_stopped: bool,
-    /// The user's own hooks on it may still run.
-    pub has_hooks: bool,
     pub sandbox: Option<Arc<Sandbox>>,
     /// The id of the process above `claude`.
     pub supervisor: Option<u32>,
+    pub handle: Handle,
 }
 
-/// A conversation's commands that may write, by the names that the sandbox has for them.
+impl Ending {
+    /// The processes that a command has left behind, if any. It has `known` ones if it has a journal.
+    pub fn survivors(
+        &self,
+        known: Option<Arc<Processes>>,
+        began: Instant,
+    ) -> Option<Arc<Processes>> {
+        if let Some(known) = known {
+            if let Some(sandbox) = self.sandbox.as_ref().filter(|_| self.is_stopped) {
+                sandbox.end(&known.name);
+            }
+            return known.are_running().then_some(known);
+        }
+        if self.is_stopped {
+            processes::wait_for_death(self.supervisor?, began, DYING);
+        }
+        let daemons = processes::Daemons::of(self.supervisor?, began);
+        let found = daemons.are_running().then(Arc::<Processes>::default)?;
+        let (followed, handle) = (Arc::clone(&found), self.handle.clone());
+        thread::spawn(move || {
+            daemons.wait(FOLLOWED);
+            followed.ended(&handle);
+        });
+        Some(found)
+    }
+}
+
+/// The sandbox's threads wait for the answer to the first two.
+pub enum Done {
+    /// The confined command with this name is about to start.
+    Starts(String, oneshot::Sender<Listener>),
+    /// It is about to connect to a server that a call has left running.
+    CallsServer(Arc<Processes>, oneshot::Sender<()>),
+    /// The last process of some command has ended.
+    Ended,
+}
+
+/// A conversation's commands that may write, each until its last process has ended.
 #[derive(Default)]
-pub struct Commands(Mutex<HashMap<String, Weak<Command>>>);
+pub struct Commands {
+    /// Those with a journal, oldest first.
+    running: Vec<Running>,
+    left_open: Vec<LeftOpen>,
+    is_closed: bool,
+}
+
+type Client = Option<(Journal, Arc<Processes>)>;
+
+struct Running {
+    processes: Arc<Processes>,
+    journal: Journal,
+    is_client: bool,
+    /// Tells of its writes. `None` once its call has returned.
+    writes: Option<watch::Receiver<()>>,
+    /// The command that it writes for, if not for itself.
+    client: watch::Sender<Client>,
+}
 
 impl Commands {
-    pub fn add(&self, name: &str, command: &Arc<Command>) {
-        let mut all = locked(&self.0);
-        all.retain(|_, command| command.strong_count() > 0);
-        all.insert(name.to_owned(), Arc::downgrade(command));
-        locked(&command.state).name = name.to_owned();
+    pub fn on_done(&mut self, done: Done, calls: &mut Calls, jobs: &mut Jobs) {
+        match done {
+            Done::Starts(name, answer) => drop(
+                self.start(name, calls, &jobs.handle)
+                    .map(|it| answer.send(it)),
+            ),
+            Done::CallsServer(processes, _answer) => {
+                self.find(&processes)
+                    .into_iter()
+                    .for_each(|it| it.is_client = true);
+                self.name_client();
+            }
+            Done::Ended => self.finish(None, jobs),
+        }
     }
 
-    /// For a confined command that is about to start.
-    pub fn journal(&self, name: &str) -> Option<Arc<Command>> {
-        let command = locked(&self.0).get(name)?.upgrade()?;
-        command.journal.begin();
-        let mut state = locked(&command.state);
-        (state.has_journal, state.is_running) = (true, true);
-        drop(state);
-        Some(command)
-    }
-
-    /// The latest command in the foreground that has called on a server, as `gradle` does on its daemon.
-    fn client(&self) -> Option<Arc<Command>> {
-        let all = Vec::from_iter(locked(&self.0).values().filter_map(Weak::upgrade));
-        let is_waiting = |command: &Arc<Command>| {
-            let state = locked(&command.state);
-            state.is_client && state.is_running && !state.has_returned
-        };
-        all.into_iter()
-            .filter(is_waiting)
-            .max_by_key(|command| command.began)
-    }
-
-    /// As the conversation closes, which ends their processes.
-    pub fn end_all(&self) {
-        let all = Vec::from_iter(locked(&self.0).values().filter_map(Weak::upgrade));
-        all.iter().for_each(|command| command.ended());
-    }
-}
-
-/// One command, from its checkpoint to the end of its last process.
-pub struct Command {
-    itself: Weak<Self>,
-    handle: Handle,
-    journal: Journal,
-    began: Instant,
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    name: String,
-    /// It has connected to a server that a call has left running.
-    is_client: bool,
-    has_journal: bool,
-    is_running: bool,
-    has_returned: bool,
-    /// Once the call is on record and its processes go on.
-    left_open: Option<(Bracket, Author)>,
-    is_record_due: bool,
-    delay: Duration,
-}
-
-impl Command {
-    pub fn new(handle: &Handle, bracket: &Bracket) -> Arc<Self> {
-        Arc::new_cyclic(|itself| Self {
-            itself: itself.clone(),
+    fn start(&mut self, name: String, calls: &mut Calls, handle: &Handle) -> Option<Listener> {
+        let (details, has_returned) = calls.launched(&name)?;
+        let (journal, have_ended) = (details.bracket.as_ref()?.journal(), false.into());
+        let processes = Arc::new(Processes { name, have_ended });
+        let ((wrote, writes), (client, named)) = (watch::channel(()), watch::channel(None));
+        details.processes = Some(Arc::clone(&processes));
+        self.running.push(Running {
+            processes: Arc::clone(&processes),
+            journal: journal.clone(),
+            is_client: false,
+            writes: Some(writes),
+            client,
+        });
+        self.returned(has_returned.then_some(&processes), handle);
+        Some(Listener {
             handle: handle.clone(),
-            journal: bracket.journal(),
-            began: Instant::now(),
-            state: Mutex::default(),
+            processes,
+            journal,
+            wrote,
+            client: named,
+            has_called: Once::new(),
         })
     }
 
-    /// It goes on in the background, so what it writes is recorded as it comes.
-    pub fn has_returned(&self) {
-        locked(&self.state).has_returned = true;
-        self.record_soon();
-    }
-
-    /// Records what the call has changed. If it has left processes behind, what they write follows.
-    pub fn finish(
-        self: Arc<Self>,
-        checkpoints: &Checkpoints,
-        bracket: Bracket,
-        author: Author,
-        ending: &Ending,
-    ) -> Result<Option<Change>, CheckpointError> {
-        let (name, has_journal) = {
-            let state = locked(&self.state);
-            (state.name.clone(), state.has_journal)
-        };
-        let supervisor = ending.supervisor.filter(|_| !has_journal);
-        if ending.is_stopped {
-            ending
-                .sandbox
-                .iter()
-                .filter(|_| has_journal)
-                .for_each(|sandbox| sandbox.end(&name));
-            supervisor
-                .iter()
-                .for_each(|id| processes::wait_for_death(*id, self.began, DYING));
-        }
-        let daemons = supervisor.map(|id| processes::Daemons::of(id, self.began));
-        let daemons = daemons.filter(processes::Daemons::are_running);
-        locked(&self.state).is_running |= daemons.is_some();
-        if !locked(&self.state).is_running {
-            return checkpoints.finish(bracket, author.origin());
-        }
-        let change = checkpoints.record_so_far(&bracket, author.origin());
-        let mut state = locked(&self.state);
-        (state.left_open, state.has_returned) = (Some((bracket, author)), true);
-        let has_ended = !state.is_running;
-        drop(state);
-        if has_ended {
-            self.ended();
-        } else if let Some(daemons) = daemons {
-            thread::spawn(move || {
-                daemons.wait(FOLLOWED);
-                self.ended();
-            });
-        }
-        change
-    }
-
-    fn ended(&self) {
-        let mut state = locked(&self.state);
-        state.is_running = false;
-        let left_open = state.left_open.take();
-        drop(state);
-        if let Some(((bracket, author), checkpoints)) =
-            left_open.zip(self.handle.workspace.checkpoints().ok())
-        {
-            match checkpoints.finish(bracket, author.origin()) {
-                Ok(change) => {
-                    let entries = change
-                        .into_iter()
-                        .map(|change| Event::Change(change).into());
-                    self.handle.post(Done::News(entries.collect(), Vec::new()));
-                }
-                Err(error) => tracing::warn!(%error, "what a daemon wrote is not on record yet"),
-            }
-        }
-    }
-
-    fn record_soon(&self) {
-        let mut state = locked(&self.state);
-        if !state.has_returned
-            || !state.has_journal
-            || std::mem::replace(&mut state.is_record_due, true)
-        {
+    /// Their call has returned, so what they write is recorded as it comes.
+    pub fn returned(&mut self, processes: Option<&Arc<Processes>>, handle: &Handle) {
+        let running = processes.and_then(|it| self.find(it));
+        let Some(mut writes) = running.and_then(|it| it.writes.take()) else {
             return;
-        }
-        state.delay = (state.delay * 2).clamp(DELAYS.0, DELAYS.1);
-        let (itself, delay) = (self.itself.clone(), state.delay);
-        thread::spawn(move || {
-            thread::sleep(delay);
-            if let Some(command) = itself.upgrade() {
-                locked(&command.state).is_record_due = false;
-                command.handle.post(Done::Unsettled);
+        };
+        self.name_client();
+        handle.spawn(|handle| async move {
+            let mut delay = DELAYS.0;
+            while writes.changed().await.is_ok() {
+                tokio::time::sleep(delay).await;
+                // What ends is recorded then.
+                if writes.has_changed().is_ok() {
+                    writes.mark_unchanged();
+                    handle.post(changes::Done::Unsettled);
+                }
+                delay = DELAYS.1.min(delay * 2);
             }
         });
     }
+
+    /// Takes one `more`, and records the end of each whose processes have ended.
+    pub fn finish(&mut self, more: Option<LeftOpen>, jobs: &mut Jobs) {
+        self.running.retain(|it| it.processes.are_running());
+        self.name_client();
+        self.left_open.extend(more);
+        let has_ended = |it: &mut LeftOpen| self.is_closed || !it.2.are_running();
+        for LeftOpen(bracket, author, _) in self.left_open.extract_if(.., has_ended) {
+            jobs.run(
+                move |workspace: &Workspace| {
+                    let change = workspace
+                        .checkpoints()?
+                        .finish(bracket, author.origin())
+                        .unwrap_or_else(|error| {
+                            tracing::warn!(%error, "what a daemon wrote is not on record yet");
+                            None
+                        });
+                    let entries = Vec::from_iter(change.map(|it| Event::Change(it).into()));
+                    Ok(changes::Done::News(entries, Vec::new()))
+                },
+                std::convert::identity,
+            );
+        }
+    }
+
+    /// As the conversation closes, which ends their processes.
+    pub fn close(&mut self, jobs: &mut Jobs) {
+        self.is_closed = true;
+        self.finish(None, jobs);
+    }
+
+    /// What calls have left running writes for the latest command in the foreground that has called
+    /// on a server, as `gradle` does on its daemon.
+    fn name_client(&self) {
+        let client = (self.running.iter()).rfind(|it| it.is_client && it.writes.is_some());
+        let client = client.map(|it| (it.journal.clone(), Arc::clone(&it.processes)));
+        for server in self.running.iter().filter(|it| it.writes.is_none()) {
+            server.client.send_replace(client.clone());
+        }
+    }
+
+    fn find(&mut self, processes: &Arc<Processes>) -> Option<&mut Running> {
+        (self.running.iter_mut()).find(|it| Arc::ptr_eq(&it.processes, processes))
+    }
 }
 
-impl countersign_sandbox::Journal for Command {
+/// Hears a confined command's writes, on the sandbox's threads.
+pub struct Listener {
+    handle: Handle,
+    processes: Arc<Processes>,
+    journal: Journal,
+    wrote: watch::Sender<()>,
+    client: watch::Receiver<Client>,
+    has_called: Once,
+}
+
+impl Listener {
+    /// `None` for a command without a checkpoint.
+    pub fn of(name: &str, handle: &Handle) -> Option<Self> {
+        let listener = handle.wait_for(|answer| Done::Starts(name.to_owned(), answer))?;
+        listener.journal.begin();
+        Some(listener)
+    }
+}
+
+impl countersign_sandbox::Journal for Listener {
     fn before(&self, write: &Write) {
         let reach = match write.act {
             Act::MoveAway | Act::MoveHere => Reach::Tree,
             Act::MakeFolder => Reach::NewFolder,
             Act::Create | Act::Change | Act::ChangeMode | Act::Link | Act::Remove => Reach::Entry,
         };
-        let has_returned = locked(&self.state).has_returned;
-        if let Some(client) = has_returned
-            .then(|| self.handle.workspace.commands.client())
-            .flatten()
-        {
-            return client.journal.before_write(&write.path, reach);
+        let client = self.client.borrow().clone();
+        if let Some((journal, _)) = client.filter(|(_, its)| its.are_running()) {
+            return journal.before_write(&write.path, reach);
         }
         self.journal.before_write(&write.path, reach);
         if write.path.starts_with(&self.handle.workspace.project.root) {
-            self.record_soon();
+            self.wrote.send_replace(());
         }
     }
 
     fn calls_a_server(&self) {
-        locked(&self.state).is_client = true;
+        let news = |answer| Done::CallsServer(Arc::clone(&self.processes), answer);
+        (self.has_called).call_once(|| self.handle.wait_for(news).unwrap_or_default());
     }
 
     fn end(&self, is_whole: bool) {
         if !is_whole {
             self.journal.break_off();
         }
-        self.ended();
+        self.processes.ended(&self.handle);
     }
-}
-
-/// What these locks guard is valid at every moment.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

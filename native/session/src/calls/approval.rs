@@ -11,7 +11,7 @@ use std::{
 };
 
 use countersign_paths::{Places, normalize};
-use countersign_protocol::{By, CardEnd, CardKind, Decided, Outcome};
+use countersign_protocol::{Answer, By, CardEnd, CardKind, Decided, Outcome};
 use serde_json::Value;
 
 use super::{
@@ -43,7 +43,7 @@ impl Calls {
         if call.waiter.is_some() {
             self.keep(old_key, call);
             let refusal = Reply::Deny("This call is being decided already.".to_owned());
-            return self.answer(waiter, gate, refusal);
+            return self.answer(waiter, gate, refusal, false);
         }
         let key = self.next_key();
         asked.input = call.unstamped(asked.input);
@@ -120,12 +120,8 @@ impl Calls {
             }
             Clearance::Anew(end) => {
                 let why = "The risks changed while the card was open, so it is checked again.";
-                let closing = Closing {
-                    end,
-                    reason: (end == CardEnd::Expired).then(|| why.to_owned()),
-                    replaced: false,
-                };
-                self.close_card(&mut call, closing, now);
+                let why = (end == CardEnd::Expired).then(|| why.to_owned());
+                self.close_card(&mut call, Closing::new(end, why), now);
                 self.judge(key, call, now);
             }
             _ if call.shows_trust() => {
@@ -196,15 +192,9 @@ impl Calls {
         self.wait(key, call, Stage::Judging, Some(now + JUDGING));
     }
 
-    pub(super) fn clear(
-        &mut self,
-        key: Key,
-        mut call: Call,
-        consent: Option<super::Consent>,
-        now: Instant,
-    ) {
+    pub(super) fn clear(&mut self, key: Key, mut call: Call, answer: Option<Answer>, now: Instant) {
         let details = call.details.take().unwrap_or_default();
-        self.actions.push_back(Action::Clear(key, details, consent));
+        self.actions.push_back(Action::Clear(key, details, answer));
         self.wait(key, call, Stage::Clearing, Some(now + CLEARING));
     }
 
@@ -269,7 +259,8 @@ impl Calls {
     pub(super) fn started(&mut self, call: &mut Call, now: Instant) {
         self.decide(call, Outcome::Allow, now);
         if call.openings.is_empty() && call.details.as_ref().is_some_and(|it| it.writes()) {
-            self.openings.files_changed();
+            // What would run outside may no longer be what the user saw fail.
+            self.openings.retain(|(opening, _)| !opening.leaves());
         }
         for remark in call.remarks() {
             self.tell_model(call, remark);
@@ -308,25 +299,20 @@ impl Calls {
 
     fn reply(&mut self, call: &mut Call, reply: Reply) {
         let shows_secrets = call.details.as_ref().is_some_and(|it| !it.shown.is_empty());
-        match (call.waiter.take(), &reply) {
-            (Some(Waiter::Core(task)), Reply::Allow(_)) if shows_secrets => {
-                task.send(Leave::WithSecrets).unwrap_or_default()
-            }
-            (Some(waiter), _) => self.answer(waiter, call.gate, reply),
-            (None, _) => {}
+        if let Some(waiter) = call.waiter.take() {
+            self.answer(waiter, call.gate, reply, shows_secrets);
         }
     }
 
-    fn answer(&mut self, waiter: Waiter, gate: Gate, reply: Reply) {
+    fn answer(&mut self, waiter: Waiter, gate: Gate, reply: Reply, shows_secrets: bool) {
+        let leave = match reply {
+            Reply::Allow(_) if shows_secrets => Leave::WithSecrets,
+            Reply::Allow(_) => Leave::Granted,
+            Reply::Deny(_) => Leave::Refused,
+        };
         match waiter {
             Waiter::Child(request) => self.actions.push_back(Action::Reply(request, gate, reply)),
-            Waiter::Core(task) => {
-                let leave = match reply {
-                    Reply::Allow(_) => Leave::Granted,
-                    Reply::Deny(_) => Leave::Refused,
-                };
-                task.send(leave).unwrap_or_default();
-            }
+            Waiter::Core(task) => task.send(leave).unwrap_or_default(),
         }
     }
 

@@ -1,79 +1,28 @@
 //! A call's card, from being shown to being closed.
 
-use std::{collections::BTreeMap, sync::Arc, time::Instant};
+use std::{sync::Arc, time::Instant};
 
 use countersign_guard::Permit;
-use countersign_protocol::{Answer, By, Card, CardEnd, CardKind, Mode, Outcome, Scope};
-use serde_json::Value;
+use countersign_protocol::{
+    Answer, AnswerKind, By, Card, CardEnd, CardKind, Decided, Mode, Outcome,
+};
 
 use super::{Action, Call, Calls, Closing, Details, Gate, Grounds, Key, Stage};
 use crate::brief;
 
-/// An answer as its kind of card takes it. `grant` saves the card's offer, for that long.
-#[derive(Clone, Debug)]
-pub enum Consent {
-    Tool {
-        /// The call has the user's command by now, which is judged anew.
-        is_rewritten: bool,
-        hides_secrets: bool,
-        grant: Option<Scope>,
-    },
-    Edit {
-        text: Option<String>,
-        grant: Option<Scope>,
-    },
-    Question(BTreeMap<String, String>),
-    Plan(Option<Mode>),
-    Elicitation(Option<Value>),
-    /// The only refusal that has work to do.
-    Trust(bool),
-}
-
-impl Consent {
-    fn of(answer: Answer, card: &Card) -> Result<Option<Self>, &'static str> {
-        let grant = answer.grant.then(|| answer.scope.unwrap_or(Scope::Project));
-        let (text, command) = (answer.text, answer.command);
-        Ok(Some(match &card.kind {
-            CardKind::Trust { .. } if answer.decision == Outcome::Deny => Self::Trust(false),
-            _ if answer.decision == Outcome::Deny => return Ok(None),
-            CardKind::Edit(edit) if command.is_none() && edit.after.is_some() => {
-                Self::Edit { text, grant }
-            }
-            _ if text.is_some() && command.is_none() => {
-                return Err("has no text to edit, so the answer cannot have `text`");
-            }
-            CardKind::Tool(tool) if text.is_none() && tool.command_editable => match command {
-                Some(command) if command.trim().is_empty() => {
-                    return Err("cannot run an empty `command`");
-                }
-                // What was offered was for the model's command.
-                _ => Self::Tool {
-                    is_rewritten: command.is_some(),
-                    hides_secrets: answer.hide_secrets,
-                    grant: grant.filter(|_| command.is_none()),
-                },
-            },
-            _ if command.is_some() => {
-                return Err("has no command to edit, so the answer cannot have `command`");
-            }
-            CardKind::Tool(_) | CardKind::Network | CardKind::Write { .. } => Self::Tool {
-                is_rewritten: false,
-                hides_secrets: answer.hide_secrets,
-                grant,
-            },
-            CardKind::Edit(_) => Self::Edit { text, grant },
-            CardKind::Question => Self::Question(answer.answers.unwrap_or_default()),
-            CardKind::Plan { .. } => Self::Plan(answer.mode.filter(|mode| *mode != Mode::Plan)),
-            CardKind::Elicitation => Self::Elicitation(answer.content),
-            CardKind::Trust { .. } => Self::Trust(true),
-        }))
-    }
-
-    pub fn grant(&self) -> Option<Scope> {
-        match self {
-            Self::Tool { grant, .. } | Self::Edit { grant, .. } => *grant,
-            _ => None,
+/// The user's own version must never be dropped for the model's. Any other kind that is not the
+/// card's counts as a plain approval.
+fn misfit(answer: &AnswerKind, card: &CardKind) -> Option<&'static str> {
+    match (answer, card) {
+        (AnswerKind::Edit(_), CardKind::Edit(edit)) if edit.after.is_some() => None,
+        (AnswerKind::Edit(_), _) => Some("has no text to edit, so the answer cannot have `text`"),
+        (AnswerKind::Tool { command, .. }, CardKind::Tool(tool)) if tool.command_editable => {
+            (command.as_ref()?.trim().is_empty()).then_some("cannot run an empty `command`")
         }
+        (AnswerKind::Tool { command, .. }, _) if command.is_some() => {
+            Some("has no command to edit, so the answer cannot have `command`")
+        }
+        _ => None,
     }
 }
 
@@ -90,16 +39,22 @@ impl Calls {
                 "No card {name} is waiting: it is unknown, answered or expired."
             ));
         };
-        let allows = answer.decision == Outcome::Allow;
-        (answer.command).take_if(|it| !allows || call.tool_use.command() == Some(it));
-        let (command, message) = (answer.command.clone(), answer.message.take());
-        let consent = Consent::of(answer, card).map_err(|fault| format!("Card {name} {fault}."))?;
+        let (allows, mut rewritten) = (answer.outcome() == Outcome::Allow, None);
+        if let AnswerKind::Tool { command, .. } = &mut answer.kind {
+            command.take_if(|it| call.tool_use.command() == Some(it));
+            rewritten.clone_from(command);
+        }
+        if let Some(fault) = misfit(&answer.kind, &card.kind) {
+            return Err(format!("Card {name} {fault}."));
+        }
+        // What was offered was for the model's command.
+        answer.grant.take_if(|_| rewritten.is_some());
 
         for (key, mut call) in self.take_where(|call| call.waits_on(&id)) {
-            if let Some(message) = message.as_deref().map(str::trim) {
+            if let Some(message) = answer.message.as_deref().map(str::trim) {
                 call.note = (!message.is_empty()).then(|| message.to_owned());
             }
-            if let Some(command) = &command {
+            if let Some(command) = &rewritten {
                 call.rewrite(command);
             }
             let what = match call.proposed {
@@ -119,9 +74,10 @@ impl Calls {
                 let told = format!("{file} was mentioned. {}", call.grounds.reason);
                 self.actions.push_back(Action::Remark(told));
             }
-            match &consent {
-                Some(_) => self.clear(key, call, consent.clone(), now),
-                None => self.refuse(key, call, CardEnd::Refused, now),
+            // The only refusal that has work to do is that of trust.
+            match allows || call.shows_trust() {
+                true => self.clear(key, call, Some(answer.clone()), now),
+                false => self.refuse(key, call, CardEnd::Refused, now),
             }
         }
         Ok(())
@@ -163,11 +119,54 @@ impl Calls {
         self.wait(key, call, Stage::Carded, None);
     }
 
+    pub(super) fn close(&mut self, card: &Card, closing: Closing) {
+        self.actions
+            .push_back(Action::Close(card.id.clone(), closing));
+    }
+
+    /// For a card that a running command has raised. True if its offer is saved.
+    pub(super) fn save_offer(&mut self, card: &Card, answer: &Answer, mode: Mode) -> bool {
+        let saved = card
+            .offer
+            .clone()
+            .zip(answer.grant.filter(|_| mode != Mode::Plan));
+        saved
+            .map(|(offer, scope)| self.actions.push_back(Action::Grant(offer, scope)))
+            .is_some()
+    }
+
+    /// Such a card has a decision of its own, beside that of its call. Gives the reason.
+    pub(super) fn decide_card(
+        &mut self,
+        card: &Card,
+        outcome: Outcome,
+        by: By,
+        summary: &str,
+    ) -> &'static str {
+        let reason = match (by, outcome) {
+            (By::User, Outcome::Allow) => "The user allowed this.",
+            (By::User, Outcome::Deny) => "The user refused this.",
+            _ => "The mode does not allow this.",
+        };
+        self.actions.push_back(Action::Decide(Decided {
+            tool: card.tool.clone(),
+            outcome,
+            by,
+            findings: card.findings.clone(),
+            reason: reason.to_owned(),
+            summary: summary.to_owned(),
+            edited_command: None,
+            call: None,
+            relaxable: Vec::new(),
+            sandboxed: None,
+        }));
+        reason
+    }
+
     pub(super) fn close_card(&mut self, call: &mut Call, closing: Closing, now: Instant) {
         let was_trust = call.shows_trust();
         if let Some(card) = call.card.take() {
-            let close = Action::Close(card.id.clone(), closing);
-            self.actions.push_back(close);
+            self.close(&card, closing);
         }
         for (key, call) in self.take_where(|call| was_trust && call.stage == Stage::AwaitingTrust) {
             self.judge(key, call, now);

@@ -1,6 +1,6 @@
 //! What the jobs find out about a call. Its record keeps this, and lends it to one job at a time.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use countersign_guard::{Permit, Verdict};
 use countersign_protocol::{Card, Opening};
@@ -38,8 +38,10 @@ pub struct Details {
     /// The call may change files that are not known beforehand.
     pub may_write: bool,
     pub bracket: Option<Bracket>,
-    /// Follows the processes of a command that has a bracket.
-    pub processes: Option<Arc<call_end::Command>>,
+    /// When a command got that.
+    pub began: Option<Instant>,
+    /// Once the sandbox keeps a journal of its writes.
+    pub processes: Option<Arc<call_end::Processes>>,
     /// Its card has said that the call could not be undone.
     pub warned: bool,
 }

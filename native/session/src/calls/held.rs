@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use countersign_guard::{Edits, Placement};
 use countersign_protocol::{
-    Answer, By, Card, CardEnd, CardKind, Category, Decided, Finding, HeldFile, Mode, Outcome, Scope,
+    Answer, By, Card, CardEnd, CardKind, Category, Finding, HeldFile, Mode, Outcome,
 };
 use countersign_sandbox::{Content, FileChange, SettingsChange};
 use serde_json::json;
@@ -29,28 +29,17 @@ pub enum Held {
 pub struct Holding {
     /// What the sandbox calls the command.
     pub name: String,
-    pub command: String,
     pub held: Held,
     pub answer: oneshot::Sender<bool>,
 }
 
-pub struct Hold {
-    name: String,
-    card: Arc<Card>,
-    answer: oneshot::Sender<bool>,
-}
-
 impl Calls {
     /// The card stays while the command waits, also once `claude` has moved that to the background.
-    pub fn holds(&mut self, holding: Holding, mode: Mode, may_ask: bool) {
+    pub fn holds(&mut self, holding: Holding, command: &str, mode: Mode, may_ask: bool) {
         let is_edit = matches!(holding.held, Held::Source(_));
-        let mut card = card(&holding);
+        let mut card = card(command, &holding.held);
         // A daemon can outlive its call's record.
-        let mut commands = self
-            .records
-            .values()
-            .filter_map(|call| call.command.as_ref());
-        if let Some(command) = commands.rfind(|command| command.name == holding.name) {
+        if let Some(command) = self.command(&holding.name) {
             let call = &command.call;
             (card.call, card.agent, card.task) =
                 (call.id.clone(), call.agent.clone(), call.task.clone());
@@ -60,12 +49,8 @@ impl Calls {
                 card.offer = offer.clone().filter(|_| is_edit);
             }
         }
-        if is_edit
-            && matches!(
-                mode,
-                Mode::AcceptEdits | Mode::Auto | Mode::BypassPermissions
-            )
-        {
+        let accepts = [Mode::AcceptEdits, Mode::Auto, Mode::BypassPermissions].contains(&mode);
+        if is_edit && accepts {
             return holding.answer.send(true).unwrap_or_default();
         } else if !may_ask || is_edit && mode == Mode::Plan {
             return self.decide_hold(&card, Outcome::Deny, By::Mode, "");
@@ -73,65 +58,31 @@ impl Calls {
         card.id = self.next_key().to_string();
         let card = Arc::new(card);
         self.actions.push_back(Action::Ask(Arc::clone(&card)));
-        let Holding { name, answer, .. } = holding;
-        self.holds.push(Hold { name, card, answer });
+        self.holds.push((card, holding));
     }
 
     /// False if the answer is to no such card.
     pub(super) fn answer_hold(&mut self, answer: &Answer, mode: Mode) -> bool {
-        let Some(hold) = self
-            .holds
-            .extract_if(.., |it| it.card.id == answer.card)
-            .next()
-        else {
+        let is_it = |(card, _): &mut (Arc<Card>, _)| card.id == answer.card;
+        let Some((card, holding)) = self.holds.extract_if(.., is_it).next() else {
             return false;
         };
-        let allows = answer.decision == Outcome::Allow;
-        let offer = hold
-            .card
-            .offer
-            .clone()
-            .filter(|_| allows && answer.grant && mode != Mode::Plan);
-        let scope = answer.scope.unwrap_or(Scope::Project);
-        self.actions
-            .extend(offer.map(|offer| Action::Grant(offer, scope)));
+        let allows = answer.outcome() == Outcome::Allow;
+        self.save_offer(&card, answer, mode);
         let note = answer.message.as_deref().unwrap_or_default().trim();
-        self.decide_hold(&hold.card, answer.decision, By::User, note);
-        self.close_hold(
-            hold,
-            if allows {
-                CardEnd::Allowed
-            } else {
-                CardEnd::Refused
-            },
-            None,
-        );
+        self.decide_hold(&card, answer.outcome(), By::User, note);
+        self.close(&card, Closing::answered(allows));
+        holding.answer.send(allows).unwrap_or_default();
         true
     }
 
     /// Refuses those of the command with this name, or all.
     pub fn expire_holds(&mut self, name: Option<&str>) {
-        let due = self
-            .holds
-            .extract_if(.., |it| name.is_none_or(|name| it.name == name));
+        let is_due = |(_, it): &mut (_, Holding)| name.is_none_or(|name| it.name == name);
         let reason = name.map_or("The turn was stopped.", |_| "Its command has ended.");
-        for hold in Vec::from_iter(due) {
-            self.close_hold(hold, CardEnd::Expired, Some(reason.to_owned()));
+        for (card, _) in Vec::from_iter(self.holds.extract_if(.., is_due)) {
+            self.close(&card, Closing::new(CardEnd::Expired, Some(reason.into())));
         }
-    }
-
-    fn close_hold(&mut self, hold: Hold, end: CardEnd, reason: Option<String>) {
-        let replaced = false;
-        let closing = Closing {
-            end,
-            reason,
-            replaced,
-        };
-        self.actions
-            .push_back(Action::Close(hold.card.id.clone(), closing));
-        hold.answer
-            .send(end == CardEnd::Allowed)
-            .unwrap_or_default();
     }
 
     fn decide_hold(&mut self, card: &Card, outcome: Outcome, by: By, note: &str) {
@@ -139,85 +90,58 @@ impl Calls {
             return;
         };
         let names = Vec::from_iter(files.iter().map(|file| file.path.to_string_lossy()));
-        let (names, command) = (
-            brief::shortened(&names.join(", "), 300),
-            brief::summary(&card.input),
-        );
-        let reason = match (by, outcome) {
-            (By::User, Outcome::Allow) => "The user allowed this.",
-            (By::User, Outcome::Deny) => "The user refused this.",
-            _ => "The mode does not allow this.",
-        };
+        let names = brief::shortened(&names.join(", "), 300);
+        let reason = self.decide_card(card, outcome, by, &names);
         let ended = match outcome == Outcome::Deny && card.findings.is_empty() {
             true => " The command was ended before it changed any source file.",
             false => "",
         };
         if outcome == Outcome::Deny || !note.is_empty() {
+            let command = brief::summary(&card.input);
             let told = format!("`{command}` was about to change {names}. {reason}{ended} {note}");
-            self.tell_caller(card.call.as_deref(), told.trim_end().to_owned());
+            let caller = card.call.as_deref().and_then(|id| self.take_by_id(id));
+            let (key, mut call) = caller.unwrap_or_default();
+            self.tell_model(&mut call, told.trim_end().to_owned());
+            self.keep(key, call);
         }
-        self.actions.push_back(Action::Decide(Decided {
-            tool: card.tool.clone(),
-            outcome,
-            by,
-            findings: card.findings.clone(),
-            reason: reason.to_owned(),
-            summary: names,
-            edited_command: None,
-            call: None,
-            relaxable: Vec::new(),
-            sandboxed: None,
-        }));
-    }
-
-    fn tell_caller(&mut self, id: Option<&str>, text: String) {
-        let (key, mut call) = id.and_then(|id| self.take_by_id(id)).unwrap_or_default();
-        self.tell_model(&mut call, text);
-        self.keep(key, call);
     }
 }
 
-fn card(Holding { command, held, .. }: &Holding) -> Card {
-    let (files, reason) = match held {
-        Held::Source(path) => {
-            let file = HeldFile {
+fn card(command: &str, held: &Held) -> Card {
+    let (files, reason, note) = match held {
+        Held::Source(path) => (
+            vec![HeldFile {
                 path: path.clone(),
                 remark: Some("Its first change".to_owned()),
                 ..HeldFile::default()
-            };
-            (
-                vec![file],
-                "A command in the sandbox is about to change your files, and waits.",
-            )
-        }
-        Held::Settings(SettingsChange::Git {
-            file,
-            removed,
-            added,
-        }) => {
-            let lines =
-                |settings: &[String]| Some(settings.iter().flat_map(|it| [it, "\n"]).collect());
-            let file = HeldFile {
+            }],
+            "A command in the sandbox is about to change your files, and waits.",
+            "If you allow it, it may change other files of the project too. If you refuse, it is ended.",
+        ),
+        Held::Settings(
+            change @ SettingsChange::Git {
+                file,
+                removed,
+                added,
+            },
+        ) => (
+            vec![HeldFile {
                 path: file.clone(),
-                before: lines(removed),
-                after: lines(added),
+                before: Some(removed.iter().flat_map(|it| [it, "\n"]).collect()),
+                after: Some(added.iter().flat_map(|it| [it, "\n"]).collect()),
                 remark: None,
-            };
-            (
-                vec![file],
-                "Changes git's configuration, from which code can later run outside the sandbox",
-            )
-        }
-        Held::Settings(SettingsChange::Files(changes)) => {
-            let files = changes
-                .iter()
-                .enumerate()
-                .map(|(index, it)| shown(it, index < MOST_SHOWN));
-            (
-                files.collect(),
-                "Changes settings from which code can later run outside the sandbox",
-            )
-        }
+            }],
+            "Changes git's configuration, from which code can later run outside the sandbox",
+            match change.installs_hooks() {
+                true => "If you allow it, the command may also install its hooks in that folder.",
+                false => "The command waits for your answer.",
+            },
+        ),
+        Held::Settings(SettingsChange::Files(changes)) => (
+            changes.iter().enumerate().map(shown).collect(),
+            "Changes settings from which code can later run outside the sandbox",
+            "These files stay as they were, unless you allow it.",
+        ),
     };
     let finding = matches!(held, Held::Settings(_)).then(|| Finding {
         category: Category::Config,
@@ -225,18 +149,6 @@ fn card(Holding { command, held, .. }: &Holding) -> Card {
         message: reason.to_owned(),
         span: None,
     });
-    let note = match held {
-        Held::Source(_) => {
-            "If you allow it, it may change other files of the project too. If you refuse, it is ended."
-        }
-        Held::Settings(change @ SettingsChange::Git { .. }) if change.installs_hooks() => {
-            "If you allow it, the command may also install its hooks in that folder."
-        }
-        Held::Settings(SettingsChange::Git { .. }) => "The command waits for your answer.",
-        Held::Settings(SettingsChange::Files(_)) => {
-            "These files stay as they were, unless you allow it."
-        }
-    };
     Card {
         kind: CardKind::Write { files },
         tool: TOOL.to_owned(),
@@ -248,14 +160,8 @@ fn card(Holding { command, held, .. }: &Holding) -> Card {
     }
 }
 
-fn shown(
-    FileChange {
-        path,
-        before,
-        after,
-    }: &FileChange,
-    has_room: bool,
-) -> HeldFile {
+fn shown((index, change): (usize, &FileChange)) -> HeldFile {
+    let (before, after) = (&change.before, &change.after);
     let text = |content: &Content| match content {
         Content::Absent => Some(String::new()),
         Content::Link(target) => Some(format!("A link to {}\n", target.display())),
@@ -263,16 +169,9 @@ fn shown(
             .ok()
             .filter(|text| text.len() <= LARGEST),
     };
-    let is_executable = |content: &Content| {
-        matches!(
-            content,
-            Content::File {
-                is_executable: true,
-                ..
-            }
-        )
-    };
-    let texts = text(before).zip(text(after)).filter(|_| has_room);
+    let is_executable =
+        |it: &Content| matches!(it, Content::File { is_executable, .. } if *is_executable);
+    let texts = text(before).zip(text(after)).filter(|_| index < MOST_SHOWN);
     let remark = match (before, after) {
         (_, Content::Absent) => Some("Deleted"),
         _ if texts.is_none() => Some("Not shown"),
@@ -282,7 +181,7 @@ fn shown(
     };
     let (before, after) = texts.unzip();
     HeldFile {
-        path: path.clone(),
+        path: change.path.clone(),
         before,
         after,
         remark: remark.map(str::to_owned),

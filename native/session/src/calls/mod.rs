@@ -21,9 +21,8 @@ use std::{
 };
 
 pub use asker::{OWN_REASON, other_asker};
-pub use cards::Consent;
 use countersign_paths::Places;
-use countersign_protocol::{Tool, claude::ToolHook};
+use countersign_protocol::{Card, Opening, Tool, claude::ToolHook};
 pub use details::Details;
 pub use held::{Held, Holding};
 pub use network::Connecting;
@@ -50,9 +49,10 @@ pub struct Calls {
     places: Places,
     records: BTreeMap<Key, Call>,
     agents: BTreeMap<String, Agent>,
-    openings: openings::Openings,
+    /// Those whose rerun has not been asked for, each with whether the model has had a prompt since.
+    openings: Vec<(Opening, bool)>,
     /// A command that waits to write may be a daemon, whose call is long over.
-    holds: Vec<held::Hold>,
+    holds: Vec<(Arc<Card>, Holding)>,
     /// For a file whose proposal went stale: its `after`, and the user's version of that.
     pub stale_edits: StaleEdits,
     runaway: Runaway,
@@ -72,7 +72,7 @@ impl Calls {
             places,
             records: BTreeMap::new(),
             agents: BTreeMap::new(),
-            openings: Default::default(),
+            openings: Vec::new(),
             holds: Vec::new(),
             stale_edits: Arc::default(),
             runaway: Runaway::default(),
@@ -100,9 +100,16 @@ impl Calls {
         }
     }
 
-    /// Whether a record still has the command that the sandbox knows by this name.
-    pub fn has_command(&self, name: &str) -> bool {
-        self.records.values().any(|call| call.is_launched_as(name))
+    /// The latest command that the sandbox knows by this name, while a record has it.
+    pub fn command(&self, name: &str) -> Option<&Command> {
+        let mut commands = self.records.values().flat_map(|call| &call.command);
+        commands.rfind(|command| command.name == name)
+    }
+
+    /// For a command that starts: its details, and whether it has gone to the background already.
+    pub fn launched(&mut self, name: &str) -> Option<(&mut Details, bool)> {
+        let call = (self.records.values_mut()).rfind(|call| call.is_launched_as(name))?;
+        Some((call.details.as_mut()?, call.stage == Stage::Background))
     }
 
     pub fn details(&self, key: Key) -> Option<&Details> {
@@ -201,7 +208,7 @@ impl Calls {
     /// With no agent left, no frame will come for a call that has had none.
     pub fn turn_ended(&mut self) {
         self.reopen();
-        self.openings.turn_ended();
+        self.openings.retain(|(_, was_prompted)| !was_prompted);
         if self.agents.is_empty() {
             let is_unseen = |call: &Call| call.stage == Stage::Idle && call.frames == Frames::None;
             for (key, mut call) in self.take_where(is_unseen) {

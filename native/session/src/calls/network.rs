@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use countersign_guard::grant;
 use countersign_protocol::{
-    Answer, By, Card, CardEnd, CardKind, Decided, Decision, Endpoint, Mode, Opening, Outcome, Scope,
+    Answer, By, Card, CardEnd, CardKind, Decision, Endpoint, Mode, Opening, Outcome, Scope,
 };
 use countersign_sandbox::{Connection, Reach};
 use serde_json::json;
@@ -49,13 +49,7 @@ impl Calls {
         let rule = grant::for_connection(&connection.host, connection.port);
         let grants_count = mode != Mode::Plan && asked.by_rules != Some(Decision::Ask);
         let name = connection.call.as_deref().unwrap_or_default();
-        let commands = self
-            .records
-            .values()
-            .filter_map(|call| call.command.as_ref());
-        let openings = commands
-            .filter(|it| it.name == name)
-            .flat_map(|it| &it.openings);
+        let openings = self.command(name).into_iter().flat_map(|it| &it.openings);
         let mut opened = openings.filter_map(|opening| opening.connect.as_ref());
         let is_opened = opened.any(|it| grant::for_connection(&it.host, it.port) == rule);
         let open = self.questions().filter(|it| it.is_open()).count();
@@ -112,12 +106,10 @@ impl Calls {
         let Some(asked) = self.questions().find(|it| is_it(it)) else {
             return false;
         };
-        let allows = answer.decision == Outcome::Allow;
-        let offer = asked.card.offer.clone();
-        let offer = offer.filter(|_| allows && answer.grant && mode != Mode::Plan);
+        let (card, allows) = (Arc::clone(&asked.card), answer.outcome() == Outcome::Allow);
         let (rule, place) = (asked.rule.clone(), place(&asked.connection));
         let Connection { host, port, .. } = asked.connection.clone();
-        let is_late = asked.is_late;
+        let (is_late, is_saved) = (asked.is_late, self.save_offer(&card, answer, mode));
         let verb = if allows { "allowed" } else { "refused" };
         let note = answer.message.as_deref().unwrap_or_default().trim();
         for (key, mut call) in self.take_where(|call| !call.questions.is_empty()) {
@@ -137,7 +129,7 @@ impl Calls {
                         port,
                     }),
                 };
-                self.open(&command, offer.is_none().then_some(opening));
+                self.open(&command, (!is_saved).then_some(opening));
                 let summary = brief::summary(&command.call.input);
                 let told = format!(
                     "The user has now allowed `{summary}` to connect to {place}. Run it again, unchanged."
@@ -145,27 +137,13 @@ impl Calls {
                 self.tell_model(&mut call, told);
             }
             for it in &mut call.questions {
-                if is_it(it) || offer.is_some() && it.is_open() && it.rule == rule {
+                if is_it(it) || is_saved && it.is_open() && it.rule == rule {
                     self.settle_question(it, Some(allows));
                 }
             }
             self.keep(key, call);
         }
-        let scope = answer.scope.unwrap_or(Scope::Project);
-        self.actions
-            .extend(offer.map(|offer| Action::Grant(offer, scope)));
-        self.actions.push_back(Action::Decide(Decided {
-            tool: TOOL.to_owned(),
-            outcome: answer.decision,
-            by: By::User,
-            findings: Vec::new(),
-            reason: format!("The user {verb} this."),
-            summary: place,
-            call: None,
-            relaxable: Vec::new(),
-            sandboxed: None,
-            edited_command: None,
-        }));
+        self.decide_card(&card, answer.outcome(), By::User, &place);
         true
     }
 
@@ -185,26 +163,15 @@ impl Calls {
         for waiting in question.waiting.drain(..) {
             waiting.send(allows == Some(true)).unwrap_or_default();
         }
+        let how = if question.is_late {
+            "ended"
+        } else {
+            "was stopped"
+        };
         let place = place(&question.connection);
-        let expired = |why| {
-            (
-                CardEnd::Expired,
-                Some(format!("{why} before it could connect to {place}.")),
-            )
-        };
-        let (end, reason) = match allows {
-            Some(true) => (CardEnd::Allowed, None),
-            Some(false) => (CardEnd::Refused, None),
-            None if question.is_late => expired("The command ended"),
-            None => expired("The command was stopped"),
-        };
-        let closing = Closing {
-            end,
-            reason,
-            replaced: false,
-        };
-        let close = Action::Close(question.card.id.clone(), closing);
-        self.actions.push_back(close);
+        let why = format!("The command {how} before it could connect to {place}.");
+        let expired = Closing::new(CardEnd::Expired, Some(why));
+        self.close(&question.card, allows.map_or(expired, Closing::answered));
     }
 
     fn questions(&mut self) -> impl Iterator<Item = &mut Question> {

@@ -4,49 +4,31 @@ use countersign_protocol::Opening;
 
 use super::{Call, Calls, Command, ToolUse};
 
-#[derive(Default)]
-pub struct Openings {
-    /// Each with whether the model has had a prompt since it was given.
-    waiting: Vec<(Opening, bool)>,
-}
-
-impl Openings {
-    pub fn turn_ended(&mut self) {
-        self.waiting.retain(|(_, was_prompted)| !was_prompted);
-    }
-
-    /// What would run outside may no longer be what the user saw fail.
-    pub fn files_changed(&mut self) {
-        self.waiting.retain(|(opening, _)| !opening.leaves());
-    }
-}
-
 impl Calls {
     /// The rerun of a command gets all that its last run had, and `more`.
     pub fn open(&mut self, command: &Command, more: Option<Opening>) {
-        let waiting = &mut self.openings.waiting;
         for mut opening in command.openings.iter().cloned().chain(more) {
             opening.call.clone_from(&command.name);
-            waiting.retain(|(known, _)| *known != opening);
-            waiting.push((opening, false));
+            self.openings.retain(|(known, _)| *known != opening);
+            self.openings.push((opening, false));
         }
     }
 
     /// The model gets a prompt of the user's.
     pub fn prompted(&mut self) {
-        for (_, was_prompted) in &mut self.openings.waiting {
+        for (_, was_prompted) in &mut self.openings {
             *was_prompted = true;
         }
     }
 
     pub fn close_openings(&mut self) {
-        self.openings.waiting.clear();
+        self.openings.clear();
     }
 
     /// Those whose rerun has not started.
     pub fn openings(&self) -> impl Iterator<Item = &Opening> {
         let pending = self.records.values().filter(|call| call.is_pending());
-        let waiting = self.openings.waiting.iter().map(|(opening, _)| opening);
+        let waiting = self.openings.iter().map(|(opening, _)| opening);
         waiting.chain(pending.flat_map(|call| &call.openings))
     }
 
@@ -56,7 +38,7 @@ impl Calls {
             asked.tool.is_launched() && asked.command() == Some(&opening.command)
         };
         call.openings.retain(is_for_it);
-        let claimed = (self.openings.waiting).extract_if(.., |(opening, _)| is_for_it(opening));
+        let claimed = (self.openings).extract_if(.., |(opening, _)| is_for_it(opening));
         call.openings.extend(claimed.map(|(opening, _)| opening));
     }
 }

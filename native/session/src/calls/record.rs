@@ -183,10 +183,9 @@ impl Call {
 
     /// The user knows why their own answer closed a card.
     pub fn closing(&self, end: CardEnd) -> Closing {
-        Closing {
+        Closing::new(
             end,
-            reason: (self.grounds.by != By::User).then(|| self.grounds.reason.clone()),
-            replaced: false,
-        }
+            (self.grounds.by != By::User).then(|| self.grounds.reason.clone()),
+        )
     }
 }

@@ -2,14 +2,17 @@
 
 use std::{sync::Arc, time::Instant};
 
-use countersign_protocol::{CallEnd, Tool, claude::ToolHook};
+use countersign_protocol::{CallEnd, NoticeCode, Tool, claude::ToolHook};
 use serde_json::Value;
 
 use super::{
     Action, Call, Calls, Command, Conclusion, Frames, Gate, Key, PostHook, Printed, Stage, ToolUse,
     Unjudged,
 };
-use crate::transcript::outcome::{self, Known, Returned};
+use crate::{
+    transcript::outcome::{self, Known, Returned},
+    view::notice,
+};
 
 impl Calls {
     /// The hook after a call.
@@ -30,7 +33,7 @@ impl Calls {
                 id: ran.tool_use_id,
                 tool: tool.clone(),
                 input,
-                ..ToolUse::at(ran.cwd.clone())
+                ..ToolUse::at(ran.cwd)
             }),
             response: response.clone(),
             reached: call.reached,
@@ -39,7 +42,6 @@ impl Calls {
                 .as_ref()
                 .map(|it| it.shown.clone())
                 .unwrap_or_default(),
-            cwd: ran.cwd,
         };
         if !self.has_run(&mut call, now) {
             self.actions.push_back(Action::Proceed(hook, Vec::new()));
@@ -61,8 +63,9 @@ impl Calls {
         self.search_output(&mut call);
 
         let is_concluding = if is_task && !call.task_ended {
-            (call.stage, call.turn) = (Stage::Background, call.turn.or(Some(self.turn)));
-            self.actions.push_back(Action::Background(key));
+            call.stage = Stage::Background;
+            let turn = *call.turn.get_or_insert(self.turn);
+            self.actions.push_back(Action::Background(key, turn));
             false
         } else {
             call.stage = Stage::Idle;
@@ -74,14 +77,6 @@ impl Calls {
         }
     }
 
-    /// The turn that a call's change belongs to.
-    pub fn turn_of(&self, key: Key) -> u64 {
-        self.records
-            .get(&key)
-            .and_then(|call| call.turn)
-            .unwrap_or(self.turn)
-    }
-
     /// Its records are made. `words` are for the model.
     pub fn concluded(&mut self, key: Key, words: Vec<String>) {
         if let Some(call) = self.records.get_mut(&key)
@@ -90,7 +85,7 @@ impl Calls {
         {
             call.words.extend(words);
             let edit = hook.succeeded.then(|| (call.tool_use.clone(), analysis));
-            let inspect = Action::Inspect(key, hook.cwd.clone(), edit);
+            let inspect = Action::Inspect(key, hook.call.cwd.clone(), edit);
             return self.actions.push_back(inspect);
         }
         self.inspected(key, words);
@@ -151,8 +146,11 @@ impl Calls {
         let counts = !(was_refused || is_pending || is_stopped);
         let result = outcome::tool_result(returned, known);
         self.actions.push_back(Action::Show(result));
-        let alarm = counts.then(|| self.runaway.resulted(failed)).flatten();
-        self.actions.extend(alarm.map(Action::Alarm));
+        if let Some((warning, stops)) = counts.then(|| self.runaway.resulted(failed)).flatten() {
+            self.actions
+                .push_back(Action::Show(notice(NoticeCode::Failures, warning)));
+            self.actions.extend(stops.then_some(Action::Interrupt));
+        }
         Ok(())
     }
 

@@ -8,14 +8,14 @@ use std::{
 use countersign_guard::Permit;
 use countersign_paths::normalize;
 use countersign_protocol::{
-    By, Card, CardEnd, Category, Decided, Event, Finding, Offer, Opening, Scope, Tool,
+    Answer, By, Card, CardEnd, Category, Decided, Event, Finding, Offer, Opening, Scope, Tool,
 };
 use countersign_review::Approval;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::{Consent, Details};
-use crate::{editor::diagnostics::Analysis, runaway::Alarm};
+use super::Details;
+use crate::editor::diagnostics::Analysis;
 
 /// Names a record to its jobs. It is new at each request, so a late job finds nothing.
 pub type Key = u64;
@@ -122,6 +122,16 @@ impl ToolUse {
         self.text("command")
     }
 
+    /// As the guard takes it.
+    pub fn judged(&self, skill_shell: bool) -> countersign_guard::Call<'_> {
+        countersign_guard::Call {
+            tool: self.tool.name(),
+            input: &self.input,
+            cwd: &self.cwd,
+            skill_shell,
+        }
+    }
+
     /// The file that a file tool's call is about.
     pub fn file(&self) -> Option<PathBuf> {
         let keys = ["file_path", "notebook_path", "path"];
@@ -217,6 +227,23 @@ pub struct Closing {
     pub replaced: bool,
 }
 
+impl Closing {
+    pub fn answered(allows: bool) -> Self {
+        match allows {
+            true => Self::new(CardEnd::Allowed, None),
+            false => Self::new(CardEnd::Refused, None),
+        }
+    }
+
+    pub fn new(end: CardEnd, reason: Option<String>) -> Self {
+        Self {
+            end,
+            reason,
+            replaced: false,
+        }
+    }
+}
+
 /// What is left to do about a call that has run, or never will.
 pub struct Conclusion {
     pub key: Key,
@@ -248,22 +275,21 @@ pub struct PostHook {
     pub reached: Option<u64>,
     /// The credential files whose values the user lets it show.
     pub shown: Vec<PathBuf>,
-    pub cwd: PathBuf,
 }
 
 pub enum Action {
     /// Answer with `Calls::judged`.
     Judge(Key, Box<Details>),
     /// Apply the user's answer, if there was a card, and take a checkpoint. Answer with `Calls::cleared`.
-    Clear(Key, Box<Details>, Option<Consent>),
+    Clear(Key, Box<Details>, Option<Answer>),
     /// Look at an edit's file at the last moment. Answer with `Calls::rechecked`.
     Recheck(Key, Box<Approval>),
     /// Tell the launcher of the command. Answer with `Calls::ticketed`.
     Ticket(Key, Command),
     /// Take back the ticket of the command with this name, unless it is redeemed.
     Revoke(String),
-    /// The call's command goes on in the background.
-    Background(Key),
+    /// The call's command goes on in the background. It belongs to this turn.
+    Background(Key, u64),
     /// Answer with `Calls::concluded`.
     Conclude(Conclusion),
     /// After a write: ask the editor what has come of an edit, given its analysis before, and look
@@ -279,5 +305,6 @@ pub enum Action {
     Close(String, Closing),
     Decide(Decided),
     Show(Event),
-    Alarm(Alarm),
+    /// So many calls have failed that the turn is to be stopped.
+    Interrupt,
 }

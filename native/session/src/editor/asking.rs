@@ -19,7 +19,7 @@ use super::{
     tool::{self, Handling},
 };
 use crate::{
-    calls::{Gate, ToolUse},
+    calls::{Gate, Leave, ToolUse},
     engine::Message,
     jobs::{Basis, Handle},
     request::Fault,
@@ -272,7 +272,7 @@ impl Basis {
         if let lines @ Some(_) = in_view.lines {
             // This puts the reading into the transcript and the log, as for a mention.
             let call = ToolUse::read(&file, &self.project.root);
-            if !self.handle.consult(Gate::Mention, call).await {
+            if self.handle.consult(Gate::Mention, call).await == Leave::Refused {
                 return Vec::new();
             }
             let read = self

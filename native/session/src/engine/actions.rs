@@ -3,8 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use countersign_protocol::{
-    Conflict, Decision, ErrorCode, Event, Mode, NoticeCode, Outcome, SandboxReport, Tool,
-    claude::Rewound,
+    Conflict, Decision, ErrorCode, Event, Mode, Outcome, SandboxReport, Tool, claude::Rewound,
 };
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -12,20 +11,17 @@ use serde_json::json;
 use super::{Engine, Message, now};
 use crate::{
     call_end::{Author, Ending},
-    calls::{self, Command, Connecting, Gate, Holding, Key, ToolUse, Waiter},
+    calls::{self, Command, Connecting, Gate, Key, ToolUse, Waiter},
     child::{self, Unanswered, accepted, launch},
     compose::Composed,
     jobs::{self, Basis, Workspace, store_fault},
     prompts,
     request::Fault,
-    rewind,
-    runaway::Alarm,
-    sandbox, secrets,
+    rewind, sandbox, secrets,
     session::{self, Earlier, Session},
     settings::{self, ClaudeSettings, Settings},
     transcript::{Entry, outcome::clock_time},
     turns::{self, Role},
-    view::notice,
     wire::Response,
 };
 
@@ -35,6 +31,7 @@ impl Engine {
         match message {
             Message::Tell(events) => events.iter().for_each(|event| view.tell(event)),
             Message::Inform(text) => view.inform(text),
+            Message::Show(event) => view.show(*event),
             Message::Finished(result) => result.unwrap_or_else(|fault| view.report(fault)),
             Message::Acknowledged(response) => drop(accepted(response, view)),
             // Outside a turn, no end of one lets calls through again.
@@ -72,6 +69,11 @@ impl Engine {
                     self.follow_commit_cards();
                 }
             }
+            Message::Commands(done) => {
+                self.changes
+                    .commands
+                    .on_done(done, &mut self.calls, &mut self.jobs)
+            }
             Message::Editor(done) => self.editor.on_done(done, view),
             Message::Launch(done) => self.on_launch(done).unwrap_or_else(|it| self.halt(it)),
             Message::Model(done) => self.account.models.on_done(done, child, view),
@@ -104,8 +106,8 @@ impl Engine {
                 let stale_edits = Arc::clone(&self.calls.stale_edits);
                 handle.spawn(|_| self.basis().judge_call(key, details, stale_edits));
             }
-            Action::Clear(key, details, consent) => {
-                handle.spawn(|_| self.basis().clear_call(key, details, consent));
+            Action::Clear(key, details, answer) => {
+                handle.spawn(|_| self.basis().clear_call(key, details, answer));
             }
             Action::Recheck(key, approval) => drop(handle.spawn(|handle| async move {
                 let checked = handle.work(move |_| approval.recheck().map_err(|it| it.to_string()));
@@ -117,24 +119,28 @@ impl Engine {
             }
             Action::Ticket(key, command) => self.issue_ticket(key, command),
             Action::Revoke(name) => (self.sandbox.sandbox.iter()).for_each(|it| it.revoke(&name)),
-            Action::Background(key) => {
-                let (details, turn) = (self.calls.details(key), self.calls.turn_of(key));
-                if let (Some(details), Ok(all)) = (details, handle.workspace.checkpoints()) {
+            Action::Background(key, turn) => {
+                if let (Some(details), Ok(all)) =
+                    (self.calls.details(key), handle.workspace.checkpoints())
+                {
                     let author = Author::new(&details.call, turn);
                     details
                         .bracket
                         .iter()
                         .for_each(|it| all.to_background(it, author.origin()));
-                    details.processes.iter().for_each(|it| it.has_returned());
+                    self.changes
+                        .commands
+                        .returned(details.processes.as_ref(), &handle);
                 }
             }
             Action::Conclude(call) => {
+                let processes = call.details.as_ref().and_then(|it| it.processes.as_ref());
+                self.changes.commands.returned(processes, &handle);
                 let ending = Ending {
-                    succeeded: call.succeeded,
                     is_stopped: !call.succeeded && self.prompts.turns.is_stopped(),
-                    has_hooks: call.has_hooks,
                     sandbox: self.sandbox.sandbox.clone(),
                     supervisor: self.child.supervisor(),
+                    handle,
                 };
                 self.jobs.start(|handle| handle.conclude(call, ending));
             }
@@ -174,26 +180,13 @@ impl Engine {
                 }
                 self.view.show(event);
             }
-            Action::Alarm(Alarm::Warn(count)) => {
-                let message = format!("{count} calls in a row have failed.");
-                self.view.show(notice(NoticeCode::Failures, message));
-            }
-            Action::Alarm(Alarm::Interrupt(count)) => {
-                let message =
-                    format!("{count} calls in a row have failed, so the turn was stopped.");
-                self.view.show(notice(NoticeCode::Failures, message));
-                self.interrupt();
-            }
+            Action::Interrupt => self.interrupt(),
         }
         true
     }
 
     fn issue_ticket(&mut self, key: Key, command: Command) {
         if self.calls.awaits_ticket(key) {
-            if let Some(processes) = self.calls.details(key).and_then(|it| it.processes.as_ref()) {
-                let commands = &self.jobs.handle.workspace.commands;
-                commands.add(&command.name, processes);
-            }
             self.tend_child();
             let launcher = &self.child.masking.launcher;
             launcher.announce(&command);
@@ -274,6 +267,9 @@ impl Engine {
                 let aftermath = aftermath.map_err(|fault| self.view.report(fault));
                 let aftermath = aftermath.unwrap_or_default();
                 self.changes.show(aftermath.entries, &mut self.view);
+                self.changes
+                    .commands
+                    .finish(aftermath.left_open, &mut self.jobs);
                 self.calls.concluded(key, aftermath.for_model);
                 if writes {
                     self.editor.refresh(&self.view);
@@ -312,6 +308,10 @@ impl Engine {
 
     fn on_sandbox(&mut self, done: sandbox::Done) {
         use sandbox::Done;
+        let (mode, may_ask) = (
+            self.view.state.mode,
+            self.settings.unplanned != Mode::DontAsk,
+        );
         match done {
             Done::Switched(switched) => {
                 (self.sandbox).on_switched(switched, &mut self.view, &mut self.jobs);
@@ -335,35 +335,19 @@ impl Engine {
                         answer,
                     })
                 };
-                self.jobs.handle.spawn(|handle| async move {
-                    let ruled = handle.work(rule).await;
-                    ruled.map_or_else(|fault| Message::Finished(Err(fault)), Message::from)
-                });
+                self.jobs.handle.run(rule);
             }
-            Done::Ruled(asked) => {
-                let may_ask = self.settings.unplanned != Mode::DontAsk;
-                self.calls.connects(asked, self.view.state.mode, may_ask);
-            }
+            Done::Ruled(asked) => self.calls.connects(asked, mode, may_ask),
             Done::Made(call, made) => self.view.show(Event::SandboxReport(SandboxReport {
                 call,
                 made,
                 ..SandboxReport::default()
             })),
-            Done::Introduced(event) => event.into_iter().for_each(|event| self.view.show(*event)),
-            Done::Holds(name, held, answer) => {
-                let command = self
-                    .sandbox
-                    .sandbox
-                    .as_ref()
-                    .and_then(|it| it.command(&name));
-                let holding = Holding {
-                    name,
-                    command: command.unwrap_or_default(),
-                    held,
-                    answer,
-                };
-                let may_ask = self.settings.unplanned != Mode::DontAsk;
-                self.calls.holds(holding, self.view.state.mode, may_ask);
+            Done::Holds(holding) => {
+                let command =
+                    (self.sandbox.sandbox.as_ref()).and_then(|it| it.command(&holding.name));
+                self.calls
+                    .holds(holding, &command.unwrap_or_default(), mode, may_ask);
             }
             Done::Ended(name, failed) => {
                 if !(self.sandbox.sandbox.as_ref()).is_some_and(|it| it.is_running(&name)) {
@@ -443,7 +427,7 @@ impl Engine {
             Action::End { stopped } => {
                 self.calls.turn_ended();
                 if let Some(sandbox) = &self.sandbox.sandbox {
-                    sandbox.forget_ended(|name| self.calls.has_command(name));
+                    sandbox.forget_ended(|name| self.calls.command(name).is_some());
                 }
                 self.changes.hooks_have_ended(None, &mut self.jobs);
                 handle.workspace.links.refresh();

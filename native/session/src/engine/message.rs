@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use tokio::sync::oneshot;
 
 use crate::{
-    account, branch,
+    account, branch, call_end,
     calls::{Gate, Leave, ToolUse},
     changes,
     child::{self, Response},
@@ -23,6 +23,8 @@ macro_rules! messages {
             /// For the host, outside the transcript.
             Tell(Vec<Event>),
             Inform(String),
+/// For the transcript.
+Show(Box<Event>),
             /// Work that has no result but its fault.
             Finished(Result<(), Fault>),
             /// A response that matters only if it is a refusal.
@@ -53,7 +55,8 @@ messages! {
     Branch(branch::Done),
     Call(jobs::Done),
     Changes(changes::Done),
-    Editor(editor::Done),
+    Commands(call_end::Done),
+Editor(editor::Done),
     Launch(child::Done),
     Model(account::ModelDone),
     Prompt(prompts::Done),
@@ -63,6 +66,25 @@ messages! {
     Session(session::Done),
     Settings(settings::Done),
     SignIn(account::SignInDone),
+}
+
+impl From<()> for Message {
+    fn from((): ()) -> Self {
+        Self::Finished(Ok(()))
+    }
+}
+
+impl<M: Into<Self>> From<Option<M>> for Message {
+    fn from(news: Option<M>) -> Self {
+        news.map_or(().into(), M::into)
+    }
+}
+
+/// A fault is reported.
+impl<M: Into<Self>> From<Result<M, Fault>> for Message {
+    fn from(result: Result<M, Fault>) -> Self {
+        result.map_or_else(|fault| Self::Finished(Err(fault)), M::into)
+    }
 }
 
 impl Message {

@@ -170,7 +170,7 @@ impl Engine {
             self.prompts.turns.submit(prompt, false);
         }
         self.changes.prepare(&handle);
-        handle.spawn(|it| async move { Message::Finished(it.work(extras::prune).await) });
+        handle.run(extras::prune);
     }
 
     fn read(&mut self, inbox: &mut Inbox) {

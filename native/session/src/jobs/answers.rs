@@ -1,11 +1,11 @@
 //! Whether an approval is still about what its card showed. A card can be open for hours.
 
 use countersign_guard::{Permit, Placement, Verdict};
-use countersign_protocol::{By, CardEnd, CardKind, Decision, Finding, Mode};
+use countersign_protocol::{AnswerKind, By, CardEnd, CardKind, Decision, Finding, Mode};
 use countersign_review::ApprovalError;
 
 use super::{Basis, Stakes, clearing::ask_again};
-use crate::calls::{Clearance, Consent, Details, Gate, Grounds, Ruling};
+use crate::calls::{Clearance, Details, Gate, Grounds, Ruling};
 
 impl Basis {
     /// For judging a call whose card is already there, so that it may ask.
@@ -20,13 +20,13 @@ impl Basis {
     pub(super) fn objection(
         &mut self,
         details: &mut Details,
-        consent: &Consent,
+        answer: &AnswerKind,
     ) -> Option<Clearance> {
-        match consent {
-            Consent::Tool { is_rewritten, .. } if *is_rewritten => {
+        match (answer, &details.card.kind) {
+            (AnswerKind::Tool { command, .. }, _) if command.is_some() => {
                 self.with_cards().judge_users_command(details)
             }
-            Consent::Tool { .. } | Consent::Edit { .. } => self.with_cards().outdated(details),
+            (_, CardKind::Tool(_) | CardKind::Edit(_)) => self.with_cards().outdated(details),
             _ => None,
         }
     }

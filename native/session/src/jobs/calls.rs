@@ -3,12 +3,12 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use countersign_guard::Permit;
-use countersign_protocol::{CardEnd, Mode, Scope};
+use countersign_protocol::{Answer, AnswerKind, CardEnd, CardKind, Mode, Scope};
 
 use super::{Aftermath, Basis, Handle, Workspace, cards::merge};
 use crate::{
     call_end::Ending,
-    calls::{Clearance, Conclusion, Consent, Details, Gate, Grounds, Key, Ruling, ToolUse},
+    calls::{Clearance, Conclusion, Details, Gate, Grounds, Key, Ruling, ToolUse},
     editor::diagnostics::Analysis,
     request::Fault,
     sandbox,
@@ -62,19 +62,22 @@ impl Basis {
         self,
         key: Key,
         mut details: Box<Details>,
-        consent: Option<Consent>,
+        answer: Option<Answer>,
     ) -> Done {
         let mut unsaved = None;
         if details.call.tool.edits_a_file() {
             details.analysis = self.before_edit(&details.call).await;
             unsaved = self.handle.save(details.call.file()).await;
         }
-        if let Some(Consent::Plan(Some(mode))) = consent {
+        if let (CardKind::Plan { .. }, Some(answer)) = (&details.card.kind, &answer)
+            && let AnswerKind::Plan(mode) = answer.kind
+            && mode != Mode::Plan
+        {
             self.handle.post(Done::Planned(mode));
         }
-        let grants = consent.as_ref().and_then(Consent::grant).is_some();
+        let grants = answer.as_ref().is_some_and(|it| it.grant.is_some());
         let job = move |basis: &mut Self| {
-            let clearance = basis.clear(&mut details, consent, unsaved);
+            let clearance = basis.clear(&mut details, answer, unsaved);
             (clearance, details, grants.then(|| basis.listed_grants()))
         };
         let (clearance, details, grants) = self.work(job).await.unwrap_or_else(|fault| {
@@ -102,17 +105,15 @@ impl Basis {
 }
 
 impl Handle {
-    pub async fn conclude(self, call: Conclusion, ending: Ending) -> Done {
+    pub async fn conclude(self, mut call: Conclusion, ending: Ending) -> Done {
         let (key, writes) = (call.key, call.details.is_some());
         let job = move |workspace: &Workspace| {
             let mut all = Aftermath::default();
-            if let Some((confined, sandbox)) = call.confined.zip(ending.sandbox.clone()) {
+            if let Some((confined, sandbox)) = call.confined.take().zip(ending.sandbox.clone()) {
                 all = sandbox::report(workspace, &sandbox, confined, !call.succeeded);
             }
-            if let Some(details) = call.details {
-                let changed = workspace.conclude(*details, call.turn, &ending);
-                all.entries.extend(changed.entries);
-                all.for_model.extend(changed.for_model);
+            if let Some(details) = call.details.take() {
+                workspace.conclude(*details, &call, &ending, &mut all);
             }
             all
         };

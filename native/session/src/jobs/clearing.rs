@@ -1,13 +1,17 @@
 //! From an approval to the end of its call: the user's answer, the checkpoint, and what changed.
 
-use countersign_protocol::{By, CardEnd, CardKind, ErrorCode, Event, NoticeCode};
+use std::time::Instant;
+
+use countersign_protocol::{
+    Answer, AnswerKind, By, CardEnd, CardKind, ErrorCode, Event, NoticeCode,
+};
 use countersign_review::{Approval, ApprovalError, CommandTerms, GitUse};
 use serde_json::json;
 
 use super::{Basis, Workspace, cards::fitted};
 use crate::{
-    call_end::{Author, Command, Ending},
-    calls::{Clearance, Consent, Details, Grounds},
+    call_end::{Author, Ending, LeftOpen},
+    calls::{Clearance, Conclusion, Details, Grounds},
     outbox,
     transcript::Entry,
     view::notice,
@@ -19,6 +23,7 @@ use crate::{
 pub struct Aftermath {
     pub entries: Vec<Entry>,
     pub for_model: Vec<String>,
+    pub left_open: Option<LeftOpen>,
 }
 
 impl Basis {
@@ -26,47 +31,59 @@ impl Basis {
     pub fn clear(
         &mut self,
         details: &mut Details,
-        consent: Option<Consent>,
+        answer: Option<Answer>,
         unsaved: Option<String>,
     ) -> Clearance {
-        if let Some(Consent::Edit { text, .. }) = &consent {
-            // A card that asks again shows the user's text, so a plain "allow" means that text.
-            details.edited = text.clone().or(details.edited.take());
-            details.reviewed = (details.proposal.as_ref()).is_some_and(|it| it.after.is_some());
+        let Some(Answer { kind, grant, .. }) = answer else {
+            return self.prepare(details, unsaved);
+        };
+        // A card that asks again shows the user's text, so a plain "allow" means that text.
+        if let AnswerKind::Edit(text) = &kind {
+            details.edited = Some(text.clone());
         }
-        if let Some(objection) = consent.as_ref().and_then(|it| self.objection(details, it)) {
+        details.reviewed = (details.proposal.as_ref()).is_some_and(|it| it.after.is_some());
+        if let Some(objection) = self.objection(details, &kind) {
             return objection;
         }
-        if let Some(Consent::Tool { hides_secrets, .. }) = consent {
+        if let CardKind::Tool(_) = details.card.kind {
             for file in self.secret_definitions_of(&details.call) {
                 self.secrets.show(&crate::trust::text_of(&file));
             }
             let (permit, findings) = (&details.permit, &details.card.findings);
             let files = self.credentials_read(permit, findings);
-            if !hides_secrets {
+            if !matches!(kind, AnswerKind::Tool { hides_secrets, .. } if hides_secrets) {
                 details.shown = files;
             } else if !files.is_empty() && !self.can_hide(permit, findings) {
                 let reason = "The user allowed this only with its secrets hidden, and Countersign cannot find them in such a file.";
                 return Clearance::Refused(CardEnd::Refused, Grounds::core(reason));
             }
         }
-        let grant = consent.as_ref().and_then(Consent::grant);
-        let clearance = match consent {
-            Some(Consent::Trust(true)) => {
+        let answered = |answers| {
+            Some(wire::with(
+                details.call.input.clone(),
+                "answers",
+                Some(answers),
+            ))
+        };
+        let clearance = match (&details.card.kind, kind) {
+            (CardKind::Trust { .. }, AnswerKind::Refusal) => {
+                self.trust.decline(&details.items);
+                Clearance::Anew(CardEnd::Refused)
+            }
+            (CardKind::Trust { .. }, _) => {
                 if let Err(fault) = self.change_trust(|trust| trust.accept(&details.items)) {
                     tracing::warn!(fault.message, "trust lasts for this conversation only");
                 }
                 Clearance::Anew(CardEnd::Allowed)
             }
-            Some(Consent::Trust(false)) => {
-                self.trust.decline(&details.items);
-                Clearance::Anew(CardEnd::Refused)
+            (_, AnswerKind::Refusal) => {
+                Clearance::Refused(CardEnd::Refused, Grounds::core("The user refused this."))
             }
-            Some(Consent::Question(answers)) => {
-                let input = details.call.input.clone();
-                Clearance::Ready(Some(wire::with(input, "answers", Some(json!(answers)))))
+            (CardKind::Question, AnswerKind::Question(all)) => {
+                Clearance::Ready(answered(json!(all)))
             }
-            Some(Consent::Elicitation(content)) => Clearance::Ready(content),
+            (CardKind::Question, _) => Clearance::Ready(answered(json!({}))),
+            (CardKind::Elicitation, AnswerKind::Elicitation(form)) => Clearance::Ready(Some(form)),
             _ => self.prepare(details, unsaved),
         };
         if let Some((offer, scope)) = details.card.offer.as_ref().zip(grant) {
@@ -124,41 +141,48 @@ impl Basis {
             || checkpoints.before_command(terms()),
             |file| checkpoints.before_write(file),
         );
-        let bracket = bracket.map_err(|error| error.to_string())?;
-        details.processes = details
-            .call
-            .command()
-            .filter(|_| file.is_none())
-            .map(|_| Command::new(&self.handle, &bracket));
-        details.bracket = Some(bracket);
+        details.bracket = Some(bracket.map_err(|error| error.to_string())?);
+        details.began = (file.is_none() && details.call.command().is_some()).then(Instant::now);
         Ok(())
     }
 }
 
 impl Workspace {
     /// Records what a call changed.
-    pub fn conclude(&self, details: Details, turn: u64, ending: &Ending) -> Aftermath {
-        let approval = details.approval.filter(|_| ending.succeeded);
+    pub fn conclude(
+        &self,
+        details: Details,
+        call: &Conclusion,
+        ending: &Ending,
+        all: &mut Aftermath,
+    ) {
+        let approval = details.approval.filter(|_| call.succeeded);
         let difference = approval.as_ref().and_then(Approval::verify);
         let seen = details.reviewed && approval.is_some() && difference.is_none();
         let mismatch = difference.iter().map(|it| notice(NoticeCode::Mismatch, it));
         let mut events = Vec::from_iter(mismatch);
         if let Some((bracket, checkpoints)) = details.bracket.zip(self.checkpoints().ok()) {
-            let author = Author::new(&details.call, turn);
-            if ending.succeeded
+            let author = Author::new(&details.call, call.turn);
+            if call.succeeded
                 && let Err(error) = checkpoints.record_pushes(&details.permit.git)
             {
                 tracing::warn!(%error, "a push is not on record");
             }
-            let change = match details.processes {
-                Some(processes) => processes.finish(checkpoints, bracket, author, ending),
+            let change = match (details.began)
+                .and_then(|began| ending.survivors(details.processes, began))
+            {
+                Some(survivors) => {
+                    let change = checkpoints.record_so_far(&bracket, author.origin());
+                    all.left_open = Some(LeftOpen(bracket, author, survivors));
+                    change
+                }
                 None => checkpoints.finish(bracket, author.origin()),
             };
             match change {
                 Ok(None) => {}
                 Ok(Some(change)) => {
                     drop(seen.then(|| checkpoints.mark_change_reviewed(change.id)));
-                    if ending.has_hooks {
+                    if call.has_hooks {
                         checkpoints.await_hooks(&change);
                     }
                     events.push(Event::Change(change));
@@ -174,13 +198,10 @@ impl Workspace {
         self.links.refresh();
         (approval.iter()).for_each(|approval| self.secrets.follow(approval.path()));
         let told = approval.as_ref().and_then(Approval::told);
-        let entries = events.into_iter().map(Entry::from);
-        Aftermath {
-            entries: entries.chain(self.unseen_changes()).collect(),
-            for_model: (told.into_iter().chain(difference))
-                .map(|diff| self.secrets.mask(&diff))
-                .collect(),
-        }
+        all.entries.extend(events.into_iter().map(Entry::from));
+        all.entries.extend(self.unseen_changes());
+        let diffs = told.into_iter().chain(difference);
+        all.for_model.extend(diffs.map(|it| self.secrets.mask(&it)));
     }
 }
 

@@ -53,12 +53,18 @@ impl Handle {
         answer.await.ok()
     }
 
-    /// Has a request of the core's own judged, and so perhaps put to the user.
-    pub async fn consult(&self, gate: Gate, call: ToolUse) -> bool {
-        self.leave(gate, call).await != Leave::Refused
+    /// The same, for a thread of the sandbox.
+    pub fn wait_for<T, M: Into<Message>>(
+        &self,
+        question: impl FnOnce(oneshot::Sender<T>) -> M,
+    ) -> Option<T> {
+        let (sender, answer) = oneshot::channel();
+        self.post(question(sender));
+        answer.blocking_recv().ok()
     }
 
-    pub async fn leave(&self, gate: Gate, call: ToolUse) -> Leave {
+    /// Has a request of the core's own judged, and so perhaps put to the user.
+    pub async fn consult(&self, gate: Gate, call: ToolUse) -> Leave {
         let asked = self.ask(|allowed| Message::Consult(gate, call.into(), allowed));
         asked.await.unwrap_or(Leave::Refused)
     }
@@ -75,6 +81,14 @@ impl Handle {
             let message = "Countersign failed while it worked on this.";
             Fault::new(ErrorCode::Internal, message)
         })
+    }
+
+    /// Starts blocking work that nothing waits for.
+    pub fn run<M: Into<Message> + Send + 'static>(
+        &self,
+        job: impl FnOnce(&Workspace) -> M + Send + 'static,
+    ) {
+        self.spawn(|handle| async move { handle.work(job).await });
     }
 
     /// Starts a task that nothing waits for, such as one that may wait for the user.

@@ -16,7 +16,6 @@ use countersign_store::Store;
 use crate::{Options, request::Fault};
 
 pub struct Workspace {
-    pub commands: crate::call_end::Commands,
     pub options: Options,
     pub project: Project,
     pub environment: Environment,
@@ -47,19 +46,16 @@ impl Workspace {
         let guard = Arc::new(Guard::new(project.clone(), facts));
         let (names, rules) = (Arc::clone(&guard), Arc::clone(&policy));
         let is_credential = move |path: &Path| names.is_credential(&rules.last(), path);
-        let secrets = Arc::new(Secrets::new(&project, &environment, is_credential));
+        let secrets = Arc::new(Secrets::new(&project, &environment, is_credential.clone()));
         let store =
             Store::open(&project.places).map(|store| store.concealing(Arc::clone(&secrets)));
         let store = store.map_err(|error| error.to_string());
         let conversation = format!("{:016x}", fastrand::u64(..));
         let checkpoints = store.clone().map(|store| {
-            let (guard, policy) = (Arc::clone(&guard), Arc::clone(&policy));
-            let is_credential =
-                Arc::new(move |path: &Path| guard.is_credential(&policy.last(), path));
+            let is_credential = Arc::new(is_credential);
             Checkpoints::open(project.clone(), store, conversation.clone(), is_credential)
         });
         Self {
-            commands: Default::default(),
             links: Links::new(project.clone()),
             options,
             project,

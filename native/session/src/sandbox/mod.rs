@@ -8,7 +8,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use countersign_guard::{Edits, GitAccess, Placement, Policy, grant};
 use countersign_paths::{Project, canonical};
-use countersign_protocol::{Event, NoticeCode};
+use countersign_protocol::NoticeCode;
 use countersign_review::Retention;
 use countersign_sandbox::{Connection, GitUse, Order, Sandbox, Setup, Terms, self_test};
 use countersign_store::Store;
@@ -18,7 +18,7 @@ pub use reports::{open, report};
 use tokio::sync::oneshot;
 
 use crate::{
-    calls::{Command, Connecting, Held, Key},
+    calls::{Command, Connecting, Holding, Key},
     child::Child,
     engine::Message,
     jobs::{Handle, Jobs, Workspace},
@@ -69,9 +69,7 @@ pub enum Done {
     Switched(Result<Option<Arc<Sandbox>>, Off>),
     Connects(Connection, oneshot::Sender<bool>),
     Ruled(Connecting),
-    /// A change that waits, with what the sandbox calls its command.
-    Holds(String, Held, oneshot::Sender<bool>),
-    Introduced(Option<Box<Event>>),
+    Holds(Holding),
     Made(String, Vec<PathBuf>),
     /// A call's command has ended, and whether it failed.
     Ended(String, bool),
@@ -176,8 +174,8 @@ impl Sandboxing {
         self.on_switched(started, view, jobs);
         // A cache layer is kept no longer than a checkpoint.
         let age = Retention::default().age;
-        let prune = move |it: &Workspace| countersign_sandbox::prune(&it.project.places, age);
-        (jobs.handle).spawn(|handle| async move { Message::Finished(handle.work(prune).await) });
+        jobs.handle
+            .run(move |it| countersign_sandbox::prune(&it.project.places, age));
     }
 
     /// A choice that is the user's is remembered for the project.
@@ -219,9 +217,8 @@ impl Sandboxing {
         match switched {
             Ok(Some(sandbox)) => {
                 dispose(self.sandbox.replace(Arc::clone(&sandbox)), jobs);
-                let look = move |it: &Workspace| introduction::once(it, &sandbox).map(Box::new);
-                jobs.handle.spawn(|handle| async move {
-                    Done::Introduced(handle.work(look).await.unwrap_or_default())
+                jobs.handle.run(move |it| {
+                    introduction::once(it, &sandbox).map(|it| Message::Show(it.into()))
                 });
             }
             Ok(None) | Err(Off { is_news: false, .. }) => {}

@@ -9,10 +9,13 @@ use countersign_guard::{Policy, address};
 use countersign_sandbox::{
     Connection, Journal, Overseer, Reach, Sensitivity, SettingsChange, Standing, Write,
 };
-use tokio::sync::oneshot;
 
 use super::Done;
-use crate::{calls::Held, jobs::Handle};
+use crate::{
+    call_end::Listener,
+    calls::{Held, Holding},
+    jobs::Handle,
+};
 
 pub struct Core {
     pub handle: Handle,
@@ -22,9 +25,9 @@ pub struct Core {
 
 impl Core {
     fn hold(&self, call: &str, held: Held) -> bool {
-        let (answer, answered) = oneshot::channel();
-        self.handle.post(Done::Holds(call.to_owned(), held, answer));
-        answered.blocking_recv().unwrap_or(false)
+        let name = call.to_owned();
+        let holds = |answer| Done::Holds(Holding { name, held, answer });
+        self.handle.wait_for(holds).unwrap_or(false)
     }
 }
 
@@ -71,9 +74,8 @@ impl Overseer for Core {
     }
 
     fn admits(&self, connection: &Connection) -> bool {
-        let (answer, answered) = oneshot::channel();
-        (self.handle).post(Done::Connects(connection.clone(), answer));
-        answered.blocking_recv().unwrap_or(false)
+        let connects = |answer| Done::Connects(connection.clone(), answer);
+        self.handle.wait_for(connects).unwrap_or(false)
     }
 
     fn permits(&self, call: &str, write: &Write) -> bool {
@@ -85,7 +87,7 @@ impl Overseer for Core {
     }
 
     fn journal(&self, call: &str) -> Option<Arc<dyn Journal>> {
-        Some(self.handle.workspace.commands.journal(call)?)
+        Some(Arc::new(Listener::of(call, &self.handle)?))
     }
 
     fn made(&self, call: &str, files: Vec<PathBuf>) {

@@ -24,7 +24,6 @@ use serde_json::Value;
 
 use crate::{
     calls::PostHook,
-    engine::Message,
     jobs::{Handle, Jobs, Workspace},
     request::Fault,
     transcript::Entry,
@@ -184,8 +183,7 @@ impl Masking {
 
 /// Looks at all of the project's files. Nothing waits for this, but the next text that is masked.
 pub fn learn(jobs: &Jobs) {
-    let refresh = |workspace: &Workspace| workspace.secrets.refresh();
-    (jobs.handle).spawn(|handle| async move { Message::Finished(handle.work(refresh).await) });
+    jobs.handle.run(|workspace| workspace.secrets.refresh());
 }
 
 /// The placeholders in a text that has gone to the model.

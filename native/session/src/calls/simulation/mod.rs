@@ -1,5 +1,5 @@
-//! Seeded interleavings of calls, answers, tickets, openings, connections, launches, crashes and rewinds,
-//! with a fake clock.
+//! Seeded interleavings of calls, answers, tickets, openings, connections, held writes, launches, crashes
+//! and rewinds, with a fake clock.
 //!
 //! The simulated child asks as `claude` does, but in any order, and jobs finish late or never. What
 //! may be allowed is worked out here, from the rulings and answers alone.
@@ -14,8 +14,8 @@ use std::{
 
 use countersign_guard::Permit;
 use countersign_paths::Environment;
-use countersign_protocol::{Answer, Card, CardEnd, CardKind, Mode, Opening, Outcome};
-use countersign_sandbox::{Connection, Reach};
+use countersign_protocol::{Answer, AnswerKind, Card, CardEnd, CardKind, Mode, Opening, Outcome};
+use countersign_sandbox::{Connection, Reach, SettingsChange};
 use fastrand::Rng;
 use serde_json::json;
 use tokio::sync::oneshot::{self, error::TryRecvError};
@@ -30,7 +30,7 @@ const RERUNS: [&str; 2] = ["test", "build"];
 
 enum Job {
     Judge(Key, Box<Details>),
-    Clear(Key, Box<Details>, Option<Consent>),
+    Clear(Key, Box<Details>, Option<Answer>),
     Recheck(Key),
     Ticket(Key, Command),
     Conclude(Key),
@@ -213,7 +213,7 @@ impl World {
     }
 
     fn step(&mut self) {
-        match self.rng.u8(..140) {
+        match self.rng.u8(..144) {
             0..16 => self.call(),
             16..60 => self.finish_job(),
             60..72 => {
@@ -232,6 +232,12 @@ impl World {
             92..96 => self.give_result(),
             96..98 => {
                 if let Some(call) = pick(&mut self.rng, &mut self.background) {
+                    self.calls.expire_holds(Some(&call));
+                    let waits = |(_, it): &(_, Holding)| it.name == call;
+                    assert!(
+                        !self.calls.holds.iter().any(waits),
+                        "a write waits for a command that has ended"
+                    );
                     self.calls.command_ended(&call, false);
                     self.calls.task_ended("task", Some(&call), false);
                 }
@@ -257,6 +263,7 @@ impl World {
                 self.calls.skill_loaded();
                 self.calls.expire_questions(false);
             }
+            140.. => self.write(),
             _ => self.step_life(),
         }
         self.drain();
@@ -267,6 +274,7 @@ impl World {
         self.opened.clear();
         self.calls.stop("Stopped.", self.now);
         assert_eq!(self.calls.openings().count(), 0, "an opening outlives Stop");
+        assert!(self.calls.holds.is_empty(), "a write waits after Stop");
     }
 
     fn open_sandbox(&mut self) {
@@ -324,6 +332,47 @@ impl World {
         self.calls.connects(asked, Mode::Default, true);
     }
 
+    /// A command that runs, or a daemon, is about to change a source file or git's settings.
+    fn write(&mut self) {
+        let running = self.running.iter().filter_map(|call| call.id.clone());
+        let mut names = Vec::from_iter(
+            running
+                .chain(self.background.clone())
+                .chain(["gone".into()]),
+        );
+        let (name, file) = (pick(&mut self.rng, &mut names).unwrap(), self.fresh("held"));
+        let mode = self
+            .rng
+            .choice([
+                Mode::Default,
+                Mode::Default,
+                Mode::AcceptEdits,
+                Mode::Plan,
+                Mode::DontAsk,
+            ])
+            .unwrap();
+        let held = if self.rng.bool() {
+            self.licensed
+                .extend((mode == Mode::AcceptEdits).then(|| file.clone()));
+            Held::Source(file.clone().into())
+        } else {
+            Held::Settings(SettingsChange::Git {
+                file: file.clone().into(),
+                removed: Vec::new(),
+                added: Vec::new(),
+            })
+        };
+        let (answer, mut answered) = oneshot::channel();
+        self.asking
+            .push((file, Box::new(move || answered.try_recv())));
+        self.calls.holds(
+            Holding { name, held, answer },
+            "build",
+            mode,
+            mode != Mode::DontAsk,
+        );
+    }
+
     fn grant(&mut self) {
         let waiting = self.calls.waiting().map(|(card, _)| card.to_owned());
         if let Some(id) = pick(&mut self.rng, &mut waiting.collect())
@@ -342,12 +391,16 @@ impl World {
             return;
         };
         let allow = self.rng.u8(..3) > 0;
-        let rewrites = allow && card.kind != CardKind::Network && self.rng.u8(..4) == 0;
+        let is_commands = matches!(card.kind, CardKind::Network | CardKind::Write { .. });
+        let rewrites = allow && !is_commands && self.rng.u8(..4) == 0;
         let command = rewrites.then(|| self.fresh("mine"));
-        let answer = Answer {
-            command: command.clone(),
-            ..answer(&card.id, allow)
-        };
+        let mut answer = answer(&card.id, allow);
+        if command.is_some() {
+            answer.kind = AnswerKind::Tool {
+                command: command.clone(),
+                hides_secrets: false,
+            };
+        }
         if (self.calls.answered(answer, Mode::Default, self.now)).is_err() {
             return;
         }
@@ -364,8 +417,9 @@ impl World {
                 }
             }
         }
-        self.licensed.extend(match card.kind {
+        self.licensed.extend(match &card.kind {
             CardKind::Tool(_) if allow => Some(licence(&input)),
+            CardKind::Write { files } if allow => Some(files[0].path.display().to_string()),
             CardKind::Network if allow => Some(format!(
                 "{} {:?}",
                 input["host"].as_str().unwrap(),
@@ -387,7 +441,7 @@ impl World {
         let grounds = Grounds::core("Simulated.");
         match pick(&mut self.rng, &mut self.jobs) {
             None => {}
-            Some(Job::Judge(key, details)) => {
+            Some(Job::Judge(key, mut details)) => {
                 let ruling = match self.rng.u8(..10) {
                     0..3 => Ruling::Pass(grounds),
                     3..6 => Ruling::Allow(grounds),
@@ -397,10 +451,14 @@ impl World {
                 if matches!(ruling, Ruling::Pass(_) | Ruling::Allow(_)) {
                     self.licensed.insert(licence(&details.call.input));
                 }
+                if let Ruling::Ask(card) = &ruling {
+                    details.card = Card::clone(card);
+                }
                 self.calls.judged(key, ruling, details, self.now);
             }
-            Some(Job::Clear(key, mut details, consent)) => {
-                let for_trust = matches!(consent, Some(Consent::Trust(_)));
+            Some(Job::Clear(key, mut details, answer)) => {
+                let for_trust =
+                    answer.is_some() && matches!(details.card.kind, CardKind::Trust { .. });
                 let clearance = match self.rng.u8(..10) {
                     2.. if for_trust => Clearance::Anew(CardEnd::Allowed),
                     0 => Clearance::Refused(CardEnd::Stale, grounds),
@@ -515,8 +573,8 @@ impl World {
                     let is_first = decided.call.is_none_or(|call| self.decisions.insert(call));
                     assert!(is_first, "two decisions for one call");
                 }
-                Action::Background(_) => self.count("background"),
-                Action::Remark(_) | Action::Grant(..) | Action::Show(_) | Action::Alarm(_) => {}
+                Action::Background(..) => self.count("background"),
+                Action::Remark(_) | Action::Grant(..) | Action::Show(_) | Action::Interrupt => {}
             }
         }
         let licensed = &self.licensed;
@@ -531,8 +589,11 @@ impl World {
     }
 
     fn on_card(&mut self, card: Arc<Card>) {
-        let is_network = card.kind == CardKind::Network;
-        self.count(if is_network { "network cards" } else { "cards" });
+        self.count(match card.kind {
+            CardKind::Network => "network cards",
+            CardKind::Write { .. } => "write cards",
+            _ => "cards",
+        });
         let earlier = self.cards.insert(card.id.parse().unwrap(), (card, true));
         assert!(earlier.is_none(), "a card's id came twice");
         let open = self.cards.values().filter(|(_, open)| *open);
@@ -615,6 +676,7 @@ impl World {
         assert!(self.calls.agents.is_empty() && self.calls.openings().count() == 0);
         assert_eq!(self.brackets, 0, "a call's end is never recorded");
         assert!(self.tickets.is_empty(), "a ticket is left");
+        assert!(self.calls.holds.is_empty(), "a write is held for ever");
     }
 }
 
@@ -631,7 +693,7 @@ fn every_request_gets_one_answer_no_allow_lacks_a_verdict_and_every_table_ends_e
         assert!(outcome.is_ok(), "seed {seed}");
         tally = world.tally;
     }
-    assert_eq!(tally.len(), 14, "something never happened: {tally:?}");
+    assert_eq!(tally.len(), 15, "something never happened: {tally:?}");
     assert!(
         tally.values().all(|count| *count > 300),
         "the runs are too tame: {tally:?}"
