@@ -8,6 +8,7 @@ import { describe, test } from "node:test";
 
 import { bash, call } from "../model/script.mjs";
 import { converse } from "../support/host.mjs";
+import { eventually } from "../support/journal.mjs";
 import { NO_MANAGED, underManaged } from "../support/managed.mjs";
 import { CLAUDE, makeScratch } from "../support/scratch.mjs";
 import { SECRET, hooks, mcpServer } from "../support/settings.mjs";
@@ -45,6 +46,18 @@ describe("the user's set-up", { concurrency: 2 }, () => {
     assert.equal((await host.next("servers")).servers[0].status, "connected");
     await host.turn();
     assert.equal(model.results()[0].text, "quince");
+  });
+
+  test("a core that is killed while claude starts leaves neither those tokens nor the commands' prologue", async (t) => {
+    const scratch = withLocalServer();
+    scratch.write({ "~/slow": `#!/bin/sh\n[ "$1" = --version ] && exec '${CLAUDE}' "$@"\ntouch ~/started\nexec sleep 289\n` });
+    const { host } = await converse(t, { scratch, claude: scratch.path("~/slow"), cards: callsOnly });
+    t.after(() => scratch.remove());
+    const handed = () => readdirSync(scratch.data).filter((name) => /^(servers|prologue)-/.test(name));
+    await eventually(() => scratch.exists("~/started"));
+    assert.equal(handed().length, 2);
+    host.process.kill("SIGKILL");
+    await eventually(() => handed().length === 0);
   });
 
   test("where managed settings forbid handing that server over, claude starts without it and the user is told", { skip: NO_MANAGED }, async (t) => {

@@ -1,12 +1,14 @@
 // What the model knows of the disk and of its prompts, through rewinds, forks, restarts and Retry.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 
 import { agent, fail, hold, write } from "../model/script.mjs";
 import { converse } from "../support/host.mjs";
 import { eventually } from "../support/journal.mjs";
 import { claudeOf } from "../support/processes.mjs";
+import { COUNTERSIGN } from "../support/scratch.mjs";
 
 const idOf = (host, text) => host.all("user", { text }).at(-1).id;
 /** All that the model's context holds, in its latest request. */
@@ -96,6 +98,27 @@ test("a redo is told after a restart, and a rewind that was killed before its un
   later.host.send("undo", { change: later.host.all("change").at(-1).id });
   await later.host.next("undone");
   assert.ok(!scratch.exists("b.txt"));
+});
+
+test("a rewound change gets its row back with a redo, and is told, before or after a restart", async (t) => {
+  const script = ["First.", write("b.txt", "two\n"), "Second."];
+  const first = await converse(t, { script, cards: "allow" });
+  const { host, scratch } = first;
+  const command = (verb) => execFileSync(COUNTERSIGN, [verb], { cwd: scratch.project, env: scratch.environment() });
+  const rows = (host) => host.events.slice(host.events.findLastIndex(({ type }) => type === "reset")).filter(({ type }) => type === "change");
+  await host.turn("JOB-1");
+  await host.turn("JOB-2");
+  await rewind(host, "JOB-2", { files: true });
+
+  const second = await restart(t, first);
+  assert.deepEqual(rows(second.host), []);
+  command("redo");
+  await second.host.next("redone");
+  await second.host.turn("OTHER-2");
+  assert.deepEqual([rows(second.host).length, count(second.model, "changes to: [^ ]*/b\\.txt")], [1, 1]);
+
+  const third = await restart(t, second);
+  assert.deepEqual(rows(third.host).map(({ paths }) => paths), [[scratch.path("b.txt")]]);
 });
 
 test("Retry gives the model no second copy of the prompt, also after a crash", async (t) => {

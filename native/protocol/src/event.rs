@@ -240,7 +240,7 @@ pub enum Event {
 }
 
 /// A step of a streaming block of model text.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Text {
     pub id: String,
     /// The `tool_call` of the subagent that speaks.

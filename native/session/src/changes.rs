@@ -1,7 +1,8 @@
 //! The changes of the conversation that is shown: their review, their undo, and what others did to them.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
+    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -9,8 +10,8 @@ use std::{
 };
 
 use countersign_protocol::{
-    Change, Doubt, ErrorCode, Event, Extent, Left, Mark, NoticeCode, Redo, Reversed, Review,
-    ReviewQuery, TallyQuery, Undo,
+    Doubt, ErrorCode, Event, Extent, Left, Mark, NoticeCode, Redo, Reversed, Review, ReviewQuery,
+    TallyQuery, Undo,
 };
 use countersign_review::{Direction, Report, Selection, UndoError};
 use countersign_store::Store;
@@ -20,7 +21,7 @@ use crate::{
     engine::Message,
     jobs::{Handle, Jobs, Workspace, store_fault},
     request::Fault,
-    transcript::Entry,
+    transcript::{Entry, Transcript},
     view::{View, notice},
     watch::{Watch, watch},
 };
@@ -32,8 +33,6 @@ pub struct Changes {
     pub commands: Commands,
     /// Each with whether it is part of a turn.
     known: BTreeMap<u64, bool>,
-    /// Those that a rewind took out of the transcript. A redo brings their rows back.
-    rewound: BTreeMap<u64, Change>,
     /// Held while changes are counted, so that the answers come in order.
     counting: Arc<tokio::sync::Mutex<()>>,
     /// Undos and redos up to this end have been told.
@@ -83,7 +82,6 @@ impl Changes {
         Self {
             commands: Commands::default(),
             known: BTreeMap::new(),
-            rewound: BTreeMap::new(),
             counting: Arc::default(),
             heard: countersign_store::now(),
             _watch: file
@@ -121,24 +119,10 @@ impl Changes {
     }
 
     /// For another conversation, which begins with these entries.
-    pub fn know_only<'a>(&mut self, entries: impl Iterator<Item = &'a Entry>) {
-        let changes = entries.filter_map(Entry::change);
-        self.rewound.clear();
+    pub fn know_only(&mut self, transcript: &Transcript) {
+        let changes = transcript.entries().filter_map(Entry::change);
+        let changes = changes.chain(transcript.rewound().into_values());
         self.known = (changes.map(|it| (it.id, it.unattributed.is_none()))).collect();
-    }
-
-    /// `earlier` are the changes that the transcript had before a rewind.
-    pub fn rewound(&mut self, earlier: Vec<Change>, view: &View) {
-        let staying: BTreeSet<_> = view
-            .transcript
-            .entries()
-            .filter_map(Entry::change)
-            .map(|it| it.id)
-            .collect();
-        for change in earlier.into_iter().filter(|it| !staying.contains(&it.id)) {
-            self.known.remove(&change.id);
-            self.rewound.insert(change.id, change);
-        }
     }
 
     pub fn show(&mut self, entries: Vec<Entry>, view: &mut View) {
@@ -147,8 +131,9 @@ impl Changes {
                 Entry::Shown(Event::Redone(it)) => Some(it.change),
                 _ => entry.change().map(|it| it.id),
             };
-            if let Some(change) = is_back.and_then(|id| self.rewound.remove(&id)) {
-                self.known.insert(change.id, true);
+            if let Some(change) =
+                is_back.and_then(|id| view.transcript.rewound().remove(&id).cloned())
+            {
                 view.show(Entry::Kept(change));
             }
             match entry.change() {
@@ -212,14 +197,14 @@ impl Changes {
         });
     }
 
-    pub fn review(&self, query: ReviewQuery, jobs: &mut Jobs) -> Result<(), Fault> {
-        let selection = self.selection(query.turn, &query.changes)?;
+    pub fn review(&self, query: ReviewQuery, view: &View, jobs: &mut Jobs) -> Result<(), Fault> {
+        let selection = self.selection(query.turn, &query.changes, view)?;
         jobs.run_in_order(move |it| it.review(&selection, query), Message::reply);
         Ok(())
     }
 
-    pub fn mark_reviewed(&self, mark: Mark, jobs: &mut Jobs) -> Result<(), Fault> {
-        let selection = self.selection(mark.turn, &mark.changes)?;
+    pub fn mark_reviewed(&self, mark: Mark, view: &View, jobs: &mut Jobs) -> Result<(), Fault> {
+        let selection = self.selection(mark.turn, &mark.changes, view)?;
         let job = move |workspace: &Workspace| {
             (workspace.checkpoints()?)
                 .mark_reviewed(&Selection::Changes(mark.shown), &mark.path, mark.reviewed)
@@ -236,8 +221,15 @@ impl Changes {
         Ok(())
     }
 
-    fn selection(&self, turn: Option<u64>, changes: &[u64]) -> Result<Selection, Fault> {
-        let of_turns = self.known.iter().filter(|(_, is_of_turn)| **is_of_turn);
+    fn selection(
+        &self,
+        turn: Option<u64>,
+        changes: &[u64],
+        view: &View,
+    ) -> Result<Selection, Fault> {
+        let rewound = view.transcript.rewound();
+        let of_turns =
+            (self.known.iter()).filter(|(id, of_turn)| **of_turn && !rewound.contains_key(id));
         match (turn, changes) {
             (Some(turn), []) => Ok(Selection::Turn(turn)),
             (None, []) => Ok(Selection::Changes(of_turns.map(|(id, _)| *id).collect())),
@@ -255,16 +247,11 @@ impl Changes {
 
     /// The conversation's undos are those that it asked for, and those of its changes.
     pub fn redo(&self, request: Redo, jobs: &mut Jobs) {
-        let known: BTreeSet<_> = self
-            .known
-            .keys()
-            .chain(self.rewound.keys())
-            .copied()
-            .collect();
+        let known = self.known.clone();
         let write = move |workspace: &Workspace| {
             Ok(workspace.checkpoints()?.redo(&request, |undo| {
                 undo.conversation == workspace.conversation
-                    || (undo.report.changes.iter()).any(|it| known.contains(&it.change))
+                    || (undo.report.changes.iter()).any(|it| known.contains_key(&it.change))
             }))
         };
         reverse(Direction::Redo, write, jobs);
@@ -292,10 +279,7 @@ impl Changes {
             }
             Done::News(mut entries, reversals) => {
                 for reversal in reversals {
-                    let is_ours = reversal
-                        .changes
-                        .iter()
-                        .any(|id| self.known.contains_key(id) || self.rewound.contains_key(id));
+                    let is_ours = (reversal.changes.iter()).any(|id| self.known.contains_key(id));
                     if is_ours && reversal.finished > self.heard {
                         entries.extend(reversal.entries);
                     }
@@ -412,22 +396,26 @@ impl Workspace {
         };
         let mut staying = Vec::new();
         for change in &undo.changes {
-            let mut now = Reversed {
-                change: *change,
-                paths: Vec::new(),
-                extent: Extent::Nothing,
-                undo: None,
-                left: Vec::new(),
-            };
-            checkpoints
-                .bring_up_to_date(&mut now)
-                .map_err(store_fault)?;
+            let now = self.standing_of(*change, Vec::new())?;
             staying.extend((now.extent != Extent::All).then_some(*change));
         }
         let rows = checkpoints.changes(&staying).map_err(store_fault)?;
         let mut told = self.told(report, Direction::Undo);
         told.retain(|entry| has_written || !matches!(entry, Entry::Shown(Event::Undone(_))));
         Ok(rows.into_iter().map(Entry::Kept).chain(told).collect())
+    }
+
+    /// How much of a change is undone now.
+    pub fn standing_of(&self, change: u64, paths: Vec<PathBuf>) -> Result<Reversed, Fault> {
+        let mut now = Reversed {
+            change,
+            paths,
+            extent: Extent::Nothing,
+            undo: None,
+            left: Vec::new(),
+        };
+        (self.checkpoints()?.bring_up_to_date(&mut now)).map_err(store_fault)?;
+        Ok(now)
     }
 
     pub fn unseen_changes(&self) -> Vec<Entry> {

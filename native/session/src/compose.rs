@@ -80,14 +80,14 @@ pub async fn compose(
         attachments = basis.attach_in_view(in_view).await;
     }
     let (text, from) = (prompt.text.clone(), base.clone());
-    let mended = handle.work(move |it| mend(&text, &from, it)).await?;
-    for note in mended.notes {
+    let (mended, notes) = handle.work(move |it| mend(&text, &from, it)).await?;
+    for note in notes {
         handle.post(Message::Inform(note));
     }
     if is_command {
-        prompt.text.clone_from(&mended.text);
+        prompt.text.clone_from(&mended);
     }
-    let mut typed = mentions(&mended.text);
+    let mut typed = mentions(&mended);
     for mention in typed.clone() {
         let Some(path) = locate(&mention).await? else {
             continue;
@@ -104,7 +104,7 @@ pub async fn compose(
         } else if is_command {
             read_by_claude.push(path);
         } else {
-            let lines = prompt::lines_of(&mended.text, &mention);
+            let lines = prompt::lines_of(&mended, &mention);
             let read = handle.work(move |it| match leave {
                 Leave::WithSecrets => prompt::attachment(&path, lines),
                 _ => it.masked_attachment(&path, lines),
@@ -119,21 +119,18 @@ pub async fn compose(
             let Some(path) = locate(mention).await? else {
                 continue;
             };
-            let leave = leave_for(&path).await;
-            if leave == Leave::Refused || would_leak(&path, leave).await? {
-                let why = if leave == Leave::Refused {
-                    ""
-                } else {
-                    ", with its secrets"
-                };
-                let message = format!(
-                    "/{name} was not run: it would read {}{why}.",
-                    path.display()
-                );
-                handle.post(Message::Inform(message));
-                return Ok(None);
-            }
-            read_by_claude.push(path);
+            let why = match leave_for(&path).await {
+                Leave::Refused => "",
+                leave if would_leak(&path, leave).await? => ", with its secrets",
+                _ => {
+                    read_by_claude.push(path);
+                    continue;
+                }
+            };
+            let path = path.display();
+            let message = format!("/{name} was not run: it would read {path}{why}.");
+            handle.post(Message::Inform(message));
+            return Ok(None);
         }
         let command = name.clone();
         let search = basis.work(move |basis| basis.secret_definitions(&command).pop());

@@ -20,7 +20,7 @@ use crate::{
     child::login,
     engine::{self, FromHost},
     logging,
-    outbox::{self, Outbox, Taken},
+    outbox::{self, Outbox},
     request,
 };
 
@@ -127,10 +127,8 @@ impl Conversation {
     pub fn receive(&self, timeout: Option<Duration>) -> Received {
         loop {
             match self.outbox.take(timeout) {
-                Taken::Line(line) => return Received::Message(line.to_string()),
-                Taken::Behind => self.post(FromHost::Request(Box::new(Ok(Request::Sync)))),
-                Taken::TimedOut => return Received::TimedOut,
-                Taken::Closed => return Received::Closed,
+                Some(received) => return received,
+                None => self.post(FromHost::Request(Box::new(Ok(Request::Sync)))),
             }
         }
     }

@@ -10,12 +10,7 @@ use crate::{brief, jobs::Workspace};
 const MOST_NAMED: usize = 5;
 
 /// The prompt as it is searched for mentions, and what to tell the user of those that lead nowhere.
-pub struct Mended {
-    pub text: String,
-    pub notes: Vec<String>,
-}
-
-pub fn mend(text: &str, base: &Path, workspace: &Workspace) -> Mended {
+pub fn mend(text: &str, base: &Path, workspace: &Workspace) -> (String, Vec<String>) {
     let exists = |name: &str| {
         !workspace
             .mentioned_files(&[name.to_owned()], base)
@@ -31,12 +26,8 @@ pub fn mend(text: &str, base: &Path, workspace: &Workspace) -> Mended {
             hint.unwrap_or_default()
         )
     };
-    let notes = missing(&text, exists)
-        .iter()
-        .take(MOST_NAMED)
-        .map(note)
-        .collect();
-    Mended { text, notes }
+    let missing = missing(&text, exists);
+    (text, missing.iter().take(MOST_NAMED).map(note).collect())
 }
 
 /// `@a.rs:3` and `@a.rs:3-9`, as compilers write a place, become `@a.rs#L3-3` and `@a.rs#L3-9`.

@@ -2,19 +2,19 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{Condvar, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use countersign_protocol::{Envelope, ErrorCode, Event, MAX_HOST_MESSAGE};
 
+use crate::Received;
+
 /// What may wait for a viewer before it counts as stalled.
 const MAX_BYTES: usize = MAX_HOST_MESSAGE;
 const MAX_LINES: usize = 50_000;
 
-pub type Line = Arc<str>;
-
-pub fn line(event: &Event) -> Line {
+pub fn line(event: &Event) -> String {
     let encode = |event: &Event| serde_json::to_string(&Envelope::new(event));
     let instead = |code, message| encode(&error(code, message)).unwrap_or_default();
     match encode(event) {
@@ -28,7 +28,6 @@ pub fn line(event: &Event) -> Line {
             format!("A message cannot be shown: {cause}."),
         ),
     }
-    .into()
 }
 
 pub fn error(code: ErrorCode, message: impl Into<String>) -> Event {
@@ -37,15 +36,6 @@ pub fn error(code: ErrorCode, message: impl Into<String>) -> Event {
         message: message.into(),
         withheld: Vec::new(),
     }
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Taken {
-    Line(Line),
-    /// The viewer fell behind and lines were dropped: ask for everything anew.
-    Behind,
-    TimedOut,
-    Closed,
 }
 
 #[derive(Default, PartialEq)]
@@ -59,8 +49,8 @@ enum Viewer {
 #[derive(Default)]
 struct Queue {
     /// A replay has bounds of its own, and comes before `live`.
-    replay: VecDeque<Line>,
-    live: VecDeque<Line>,
+    replay: VecDeque<String>,
+    live: VecDeque<String>,
     bytes: usize,
     viewer: Viewer,
     closed: bool,
@@ -74,7 +64,7 @@ pub struct Outbox {
 
 impl Outbox {
     /// Never waits, so a viewer cannot hold the child up.
-    pub fn push(&self, line: Line) {
+    pub fn push(&self, line: String) {
         self.change(|queue| {
             if queue.bytes > MAX_BYTES || queue.live.len() >= MAX_LINES {
                 *queue = Queue {
@@ -91,7 +81,7 @@ impl Outbox {
 
     /// Queues the whole conversation, from its `reset`. What waits stays ahead of it, since a host
     /// acts on lines that a replay lacks; only replays that pile up unread are dropped.
-    pub fn replay(&self, lines: impl IntoIterator<Item = Line>) {
+    pub fn replay(&self, lines: impl IntoIterator<Item = String>) {
         self.change(|queue| {
             if queue.replay.len() > MAX_LINES {
                 queue.replay.clear();
@@ -106,39 +96,31 @@ impl Outbox {
         self.change(|queue| queue.closed = true);
     }
 
-    /// After [`Self::close`], what is queued can still be taken.
-    pub fn take(&self, timeout: Option<Duration>) -> Taken {
+    /// After [`Self::close`], what is queued can still be taken. `None` if the viewer fell behind and
+    /// lines were dropped: it must ask for everything anew.
+    pub fn take(&self, timeout: Option<Duration>) -> Option<Received> {
         let idle = |queue: &mut Queue| {
             queue.replay.is_empty()
                 && queue.live.is_empty()
                 && queue.viewer != Viewer::Stalled
                 && !queue.closed
         };
-        let mut queue = match timeout {
-            None => self
-                .changed
-                .wait_while(self.lock(), idle)
-                .unwrap_or_else(PoisonError::into_inner),
-            Some(limit) => {
-                self.changed
-                    .wait_timeout_while(self.lock(), limit, idle)
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .0
-            }
-        };
-        if let Some(line) = queue.replay.pop_front() {
-            Taken::Line(line)
+        let limit = timeout.unwrap_or(Duration::MAX);
+        let waited = self.changed.wait_timeout_while(self.lock(), limit, idle);
+        let (mut queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        Some(if let Some(line) = queue.replay.pop_front() {
+            Received::Message(line)
         } else if let Some(line) = queue.live.pop_front() {
             queue.bytes -= line.len();
-            Taken::Line(line)
+            Received::Message(line)
         } else if queue.closed {
-            Taken::Closed
+            Received::Closed
         } else if queue.viewer == Viewer::Stalled {
             queue.viewer = Viewer::CatchingUp;
-            Taken::Behind
+            return None;
         } else {
-            Taken::TimedOut
-        }
+            Received::TimedOut
+        })
     }
 
     fn change(&self, change: impl FnOnce(&mut Queue)) {
@@ -161,16 +143,16 @@ mod tests {
     fn a_stalled_viewer_is_dropped_and_catches_up() {
         for (count, size) in [(MAX_LINES + 5, 1), (40, 1 << 20)] {
             let outbox = Outbox::default();
-            let line: Line = "x".repeat(size).into();
+            let line = "x".repeat(size);
             (0..count).for_each(|_| outbox.push(line.clone()));
-            assert_eq!(outbox.take(NOW), Taken::Behind);
+            assert_eq!(outbox.take(NOW), None);
             outbox.push("missed".into());
-            assert_eq!(outbox.take(NOW), Taken::TimedOut);
+            assert_eq!(outbox.take(NOW), Some(Received::TimedOut));
 
             outbox.replay(["reset".into()]);
             outbox.push("next".into());
-            assert_eq!(outbox.take(NOW), Taken::Line("reset".into()));
-            assert_eq!(outbox.take(NOW), Taken::Line("next".into()));
+            assert_eq!(outbox.take(NOW), Some(Received::Message("reset".into())));
+            assert_eq!(outbox.take(NOW), Some(Received::Message("next".into())));
         }
     }
 
@@ -180,8 +162,8 @@ mod tests {
         outbox.push("first".into());
         outbox.replay(["reset".into()]);
         outbox.close();
-        assert_eq!(outbox.take(None), Taken::Line("first".into()));
-        assert_eq!(outbox.take(None), Taken::Line("reset".into()));
-        assert_eq!(outbox.take(None), Taken::Closed);
+        assert_eq!(outbox.take(None), Some(Received::Message("first".into())));
+        assert_eq!(outbox.take(None), Some(Received::Message("reset".into())));
+        assert_eq!(outbox.take(None), Some(Received::Closed));
     }
 }

@@ -17,7 +17,7 @@ use crate::{
     transcript::{Entry, Prompted},
     turns::{Role, Turns, Wait, Written},
     view::View,
-    wire::{self, ToClaude},
+    wire,
 };
 
 const MAX_QUEUE: usize = 100;
@@ -30,8 +30,6 @@ pub struct Prompts {
     /// The latest turn's prompt, until the model has begun to answer. After that, the same prompt
     /// would repeat the work.
     pub unanswered: Option<Prompt>,
-    /// The uuid under which `claude` has taken that in.
-    taken: Option<String>,
     serial: u64,
 }
 
@@ -74,7 +72,7 @@ impl Prompts {
 
     pub fn show(&mut self, prompt: Arc<Prompt>, joins: bool, turn: u64, view: &mut View) {
         if !joins {
-            (self.unanswered, self.taken) = (Some(Prompt::clone(&prompt)), None);
+            self.unanswered = Some(Prompt::clone(&prompt));
             view.state.can_retry = false;
         }
         view.show(Entry::Prompt(Prompted {
@@ -86,17 +84,14 @@ impl Prompts {
         }));
     }
 
-    pub fn taken(&mut self, id: &str, uuid: String, view: &mut View) {
-        if self.unanswered.as_ref().is_some_and(|it| it.id == id) {
-            self.taken = Some(uuid.clone());
-        }
-        view.transcript.taken(id, uuid);
-    }
-
     /// A prompt's hook proceeds, so it is for the model. A command that `claude` runs itself has none.
-    pub fn admitted(&mut self, child: &Child) {
-        if let (Some(prompt), Some(uuid), Some(run)) =
-            (&mut self.unanswered, self.taken.take(), child.id())
+    pub fn admitted(&mut self, child: &Child, view: &View) {
+        if let (Some(prompt), Some(run)) = (&mut self.unanswered, child.id())
+            && let Some(shown) = view
+                .transcript
+                .prompts()
+                .rfind(|it| it.prompt.id == prompt.id)
+            && let Some(uuid) = shown.uuid.clone()
         {
             prompt.heard.get_or_insert(Heard { run, uuid });
         }
@@ -232,11 +227,7 @@ impl Prompts {
         let (true, Some(composed)) = (self.turns.prepared(&prompt.id, written), composed) else {
             return false;
         };
-        child.send(ToClaude::Prompt {
-            uuid,
-            blocks: composed.blocks,
-            is_command: composed.is_command,
-        });
+        child.prompt(&uuid, composed.blocks, composed.is_command);
         composed.is_command
     }
 }

@@ -12,7 +12,6 @@ use crate::{
     brief,
     changes::undo_fault,
     child::{Child, Response},
-    engine::Message,
     history::{self, Cut, Lease, Resumed, Saved},
     jobs::{Jobs, Workspace},
     request::Fault,
@@ -88,7 +87,7 @@ impl Session {
             self.is_copy = false;
             let title = brief::title(&format!("Fork: {}", prompt.text.trim()));
             let request = json!({ "subtype": "rename_session", "title": title, "source": "host" });
-            child.ask_patiently(request, |_: Response<IgnoredAny>| Message::Finished(Ok(())));
+            child.ask_patiently(request, |_: Response<IgnoredAny>| ());
         }
     }
 

@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use countersign_guard::{Policy, grant};
 use countersign_protocol::{ErrorCode, Event, Grant, Mode, NoticeCode, Scope};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
@@ -48,26 +47,11 @@ pub enum Done {
     Edited(Result<String, Fault>, bool),
 }
 
-/// The answer to `get_settings`.
-#[derive(Deserialize)]
-pub struct ClaudeSettings {
-    sources: Vec<Source>,
-}
-
-#[derive(Deserialize)]
-struct Source {
-    source: String,
-    settings: Value,
-}
-
-impl ClaudeSettings {
-    pub fn managed(self) -> Value {
-        let managed = self
-            .sources
-            .into_iter()
-            .find(|it| it.source == "policySettings");
-        managed.map_or_else(|| json!({}), |it| it.settings)
-    }
+/// The managed ones, from the answer to `get_settings`.
+pub fn managed(answer: &Value) -> Option<Value> {
+    let mut sources = answer.get("sources")?.as_array()?.iter();
+    let managed = sources.find(|it| it.get("source").is_some_and(|it| it == "policySettings"));
+    managed.map_or(Some(json!({})), |it| it.get("settings").cloned())
 }
 
 fn picked(workspace: &Workspace) -> Option<Mode> {
@@ -101,6 +85,17 @@ pub fn list(basis: &mut Basis) -> Result<Event, Fault> {
         rules: policy.listed_rules(),
         warnings: warnings.cloned().collect(),
     })
+}
+
+/// Saves these for the project, and lists all.
+pub fn save_grants(rules: Vec<String>, jobs: &mut Jobs) {
+    let save = move |it: &Workspace| {
+        for rule in &rules {
+            (it.store()?.add_grant(&it.project, rule)).map_err(store_fault)?;
+        }
+        Ok(it.listed_grants())
+    };
+    jobs.run_in_order(save, Done::Grants);
 }
 
 /// Changes `policy.toml`, and then says `told`.
@@ -147,8 +142,7 @@ impl Settings {
         }
         self.enter(mode, view);
         jobs.run_in_order(move |it| remember_mode(it, mode), Message::Finished);
-        let mode = permission_mode(mode == Mode::Plan);
-        let request = json!({ "subtype": "set_permission_mode", "mode": mode });
+        let request = json!({ "subtype": "set_permission_mode", "mode": permission_mode(mode) });
         child.ask(request, Message::Acknowledged);
         Ok(())
     }
@@ -176,11 +170,7 @@ impl Settings {
     }
 
     pub fn look_at_policy(jobs: &mut Jobs) {
-        let looked = |policy: Result<_, _>| match policy {
-            Ok(policy) => Done::Looked(policy).into(),
-            Err(fault) => Message::Finished(Err(fault)),
-        };
-        jobs.run_in_order(|workspace| Ok(workspace.policy.current()), looked);
+        jobs.run_in_order(|it| Ok(Done::Looked(it.policy.current())), Message::from);
     }
 
     pub fn tell_grants(&self, saved: Vec<(String, Scope)>, view: &View) {

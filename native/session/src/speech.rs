@@ -7,12 +7,11 @@ use std::{
 };
 
 use countersign_protocol::{Event, NoticeCode, Text};
-use countersign_render::{Links, Step, Stream};
+use countersign_render::{Step, Stream};
 
 use crate::{
     engine::Message,
     jobs::{Handle, Workspace},
-    outbox::{self, Line},
     request::Fault,
     runaway::Echoes,
     view::{View, notice},
@@ -46,14 +45,13 @@ pub struct Speech {
     pub next_frame: Option<Instant>,
 }
 
-/// A block's next step, before and after it is rendered.
-struct Piece<T> {
-    text: Text,
+/// A block's next step, if it has one, and its stream back.
+pub struct Rendered {
+    id: String,
     stream: Stream,
-    content: T,
+    step: Option<Step>,
+    done: bool,
 }
-
-pub struct Rendered(Vec<Piece<Option<Line>>>);
 
 impl Speech {
     pub fn message_started(&mut self, speaker: Speaker, id: String) {
@@ -119,63 +117,60 @@ impl Speech {
         if (self.next_frame.take_if(|due| at_once || *due <= now)).is_none() {
             return;
         }
-        let piece = |block: &mut Block| {
-            let Text {
-                id,
-                parent,
-                thinking,
-                ..
-            } = &block.shown;
-            Some(Piece {
-                text: Text {
-                    done: block.ended,
-                    ..blank(id.clone(), parent.clone(), *thinking)
-                },
-                stream: block.stream.take()?,
-                content: std::mem::take(&mut block.unsent),
-            })
+        let lend = |block: &mut Block| {
+            let (stream, unsent) = (block.stream.take()?, std::mem::take(&mut block.unsent));
+            Some((block.shown.id.clone(), stream, unsent, block.ended))
         };
         let due = self.blocks.iter_mut().filter(|block| block.is_due());
-        let batch: Vec<_> = due.filter_map(piece).collect();
+        let batch: Vec<_> = due.filter_map(lend).collect();
         let render = |workspace: &Workspace| {
-            let pieces = batch.into_iter().map(|it| it.render(&workspace.links));
-            Rendered(pieces.collect())
+            let render = |(id, mut stream, unsent, done): (_, Stream, String, _)| {
+                let step = if done {
+                    stream.extend(&unsent);
+                    Some(stream.finish(&workspace.links))
+                } else {
+                    stream.push(&unsent, &workspace.links)
+                };
+                Rendered {
+                    id,
+                    stream,
+                    step,
+                    done,
+                }
+            };
+            batch.into_iter().map(render).collect()
         };
         handle.spawn(|handle| async move { Message::Rendered(handle.work(render).await) });
     }
 
-    pub fn show(&mut self, rendered: Result<Rendered, Fault>, view: &mut View) {
-        let pieces = match rendered {
-            Ok(Rendered(pieces)) => pieces,
-            Err(fault) => {
-                self.forget();
-                return view.report(fault);
-            }
-        };
-        for Piece {
-            text: step,
-            stream,
-            content,
-        } in pieces
-        {
-            let Some(block) = self
-                .blocks
-                .iter_mut()
-                .find(|block| block.shown.id == step.id)
-            else {
+    pub fn show(&mut self, batch: Result<Vec<Rendered>, Fault>, view: &mut View) {
+        let batch = batch.map_err(|fault| {
+            self.forget();
+            view.report(fault);
+        });
+        for rendered in batch.unwrap_or_default() {
+            let is_its = |block: &&mut Block| block.shown.id == rendered.id;
+            let Some(Block { shown, stream, .. }) = self.blocks.iter_mut().find(is_its) else {
                 continue;
             };
-            block.stream = Some(stream);
-            let Some(line) = content else { continue };
+            *stream = Some(rendered.stream);
+            let Some(step) = rendered.step else { continue };
             if step.replace {
-                block.shown.html.clear();
+                shown.html.clear();
             }
-            block.shown.html.push_str(&step.html);
-            (block.shown.tail, block.shown.done) = (step.tail, step.done);
-            view.tell_line(line);
-            if step.done {
-                let whole = Event::Text(block.shown.clone());
-                view.transcript.push(whole.into(), block.shown.html.len());
+            shown.html.push_str(&step.html);
+            (shown.tail, shown.done) = (step.tail.clone(), rendered.done);
+            view.tell(&Event::Text(Text {
+                id: rendered.id,
+                parent: shown.parent.clone(),
+                replace: step.replace,
+                html: step.html,
+                tail: step.tail,
+                ..*shown
+            }));
+            if shown.done {
+                let whole = Event::Text(shown.clone());
+                view.transcript.push(whole.into(), shown.html.len());
             }
         }
         self.blocks.retain(|block| !block.shown.done);
@@ -197,7 +192,12 @@ impl Speech {
     fn begin(&mut self, speaker: Speaker, thinking: bool, unsent: String, ended: bool) {
         self.serial += 1;
         self.blocks.push(Block {
-            shown: blank(format!("t{}", self.serial), speaker, thinking),
+            shown: Text {
+                id: format!("t{}", self.serial),
+                parent: speaker,
+                thinking,
+                ..Text::default()
+            },
             stream: Some(Stream::default()),
             unsent,
             ended,
@@ -209,48 +209,5 @@ impl Speech {
 impl Block {
     fn is_due(&self) -> bool {
         self.ended || !self.unsent.is_empty()
-    }
-}
-
-impl Piece<String> {
-    fn render(self, links: &Links) -> Piece<Option<Line>> {
-        let Self {
-            mut text,
-            mut stream,
-            content,
-        } = self;
-        let step = if text.done {
-            stream.extend(&content);
-            Some(stream.finish(links))
-        } else {
-            stream.push(&content, links)
-        };
-        let content = step.map(
-            |Step {
-                 html,
-                 tail,
-                 replace,
-             }| {
-                (text.html, text.tail, text.replace) = (html, tail, replace);
-                outbox::line(&Event::Text(text.clone()))
-            },
-        );
-        Piece {
-            text,
-            stream,
-            content,
-        }
-    }
-}
-
-fn blank(id: String, parent: Speaker, thinking: bool) -> Text {
-    Text {
-        id,
-        parent,
-        thinking,
-        replace: false,
-        html: String::new(),
-        tail: String::new(),
-        done: false,
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     calls::Closing,
     history::extras,
-    outbox::{self, Line, Outbox},
+    outbox::{self, Outbox},
     request::Fault,
     transcript::{Entry, Transcript},
 };
@@ -48,22 +48,18 @@ impl View {
 
     /// For what matters only now, such as the reply to a request.
     pub fn tell(&self, event: &Event) {
-        self.tell_line(outbox::line(event));
-    }
-
-    pub fn tell_line(&self, line: Line) {
-        self.outbox.push(line);
+        self.outbox.push(outbox::line(event));
     }
 
     /// For what is part of the conversation.
     pub fn show(&mut self, entry: impl Into<Entry>) {
         if let Some(line) = self.remember(entry) {
-            self.tell_line(line);
+            self.outbox.push(line);
         }
     }
 
     /// For what has been told in steps, or will be at the next replay.
-    pub fn remember(&mut self, entry: impl Into<Entry>) -> Option<Line> {
+    pub fn remember(&mut self, entry: impl Into<Entry>) -> Option<String> {
         let entry = entry.into();
         let line = entry.event().map(|event| {
             if let Some(call) = extras::call_of(&event, &self.transcript) {

@@ -3,28 +3,18 @@
 use countersign_protocol::claude::Hook;
 use serde_json::{Map, Value, json};
 
-use crate::calls::{Gate, OWN_REASON, Reply};
+use crate::{
+    calls::{Gate, OWN_REASON, Reply},
+    editor::tool::SERVER,
+};
 
 /// In seconds: about 23 days, just under what a JavaScript timer can hold. A card holds its hook open.
 const HOOK_TIMEOUT: u32 = 2_000_000;
 
-/// What can reach the model.
-pub enum ToClaude {
-    Prompt {
-        uuid: String,
-        blocks: Vec<Value>,
-        /// `claude` must run it as a slash command. Any other text it must leave alone, mentions too.
-        is_command: bool,
-    },
-    /// To the request with this id.
-    Response(String, Response),
-}
-
 pub enum Response {
-    /// Lets the hook of this event go on, with these words for the model.
-    Proceed(&'static str, Vec<String>),
-    /// The same after a call, with what takes the place of its result.
-    Replace(Value, Vec<String>),
+    /// Lets the hook of this event go on, with these words for the model, and after a call with what
+    /// takes the place of its result.
+    Proceed(&'static str, Vec<String>, Option<Value>),
     Block(String),
     Decision(Gate, Reply),
     /// From the host's MCP server.
@@ -35,46 +25,41 @@ pub enum Response {
 
 /// Without `onFailure`, a hook that fails lets the call through. With a snapshot of the system prompt,
 /// a resumed conversation would keep its old instructions.
-pub fn initialize(instructions: Option<String>) -> Value {
+pub fn initialize(prompt: Option<String>, for_subagents: Option<String>, has_tool: bool) -> Value {
     let registration = |event| json!([{ "hookCallbackIds": [event], "onFailure": "block", "timeout": HOOK_TIMEOUT }]);
     let hooks: Map<String, Value> = Hook::EVENTS
         .iter()
         .map(|event| (event.to_string(), registration(event)))
         .collect();
     let request = json!({ "subtype": "initialize", "hooks": hooks, "forwardSubagentText": true, "systemPromptSnapshot": false });
-    with(request, "appendSystemPrompt", instructions.map(Value::from))
+    let request = with(request, "appendSystemPrompt", prompt.map(Value::from));
+    let request = with(request, "sdkMcpServers", has_tool.then(|| json!([SERVER])));
+    let for_subagents = for_subagents.map(Value::from);
+    with(request, "appendSubagentSystemPrompt", for_subagents)
 }
 
 pub fn request(id: &str, body: Value) -> Value {
     json!({ "type": "control_request", "request_id": id, "request": body })
 }
 
-pub fn frame(message: ToClaude) -> Value {
-    let (id, response) = match message {
-        ToClaude::Response(id, response) => (id, response),
-        ToClaude::Prompt {
-            uuid,
-            blocks,
-            is_command,
-        } => {
-            let message = json!({ "role": "user", "content": blocks });
-            let frame = json!({ "type": "user", "uuid": uuid, "message": message });
-            return with(
-                frame,
-                "client_composed",
-                (!is_command).then_some(true.into()),
-            );
-        }
-    };
+/// `claude` must run a command as a slash command. Any other text it must leave alone, mentions too.
+pub fn prompt(uuid: &str, blocks: Vec<Value>, is_command: bool) -> Value {
+    let message = json!({ "role": "user", "content": blocks });
+    let frame = json!({ "type": "user", "uuid": uuid, "message": message });
+    let is_text = (!is_command).then_some(true.into());
+    with(frame, "client_composed", is_text)
+}
+
+pub fn response(id: &str, response: Response) -> Value {
     let success = |body| json!({ "subtype": "success", "request_id": id, "response": body });
     let response = match response {
-        Response::Proceed(_, words) if words.is_empty() => success(json!({})),
-        Response::Proceed(event, words) => {
-            let output = json!({ "hookEventName": event, "additionalContext": words.join("\n\n") });
-            success(json!({ "hookSpecificOutput": output }))
-        }
-        Response::Replace(result, words) => {
-            let output = json!({ "hookEventName": "PostToolUse", "updatedToolOutput": result });
+        Response::Proceed(_, words, None) if words.is_empty() => success(json!({})),
+        Response::Proceed(event, words, result) => {
+            let output = with(
+                json!({ "hookEventName": event }),
+                "updatedToolOutput",
+                result,
+            );
             let context = (!words.is_empty()).then(|| words.join("\n\n").into());
             success(json!({ "hookSpecificOutput": with(output, "additionalContext", context) }))
         }
@@ -110,32 +95,23 @@ pub fn image_block(media_type: &str, data: &str) -> Value {
 }
 
 fn reply(gate: Gate, reply: Reply) -> Value {
-    let hook = |event: &str, decision: &str, key: &str, value: Option<Value>| {
-        let output = json!({ "hookEventName": event, "permissionDecision": decision });
-        json!({ "hookSpecificOutput": with(output, key, value) })
+    let event = match gate {
+        Gate::SkillShell => "PreSkillShellCommand",
+        _ => "PreToolUse",
     };
-    let refusal = |event, message: String| {
-        hook(
-            event,
-            "deny",
-            "permissionDecisionReason",
-            Some(message.into()),
-        )
+    let hook = |decision: &str, reason: Option<&str>, input| {
+        let output = json!({ "hookEventName": event, "permissionDecision": decision });
+        let output = with(output, "permissionDecisionReason", reason.map(Value::from));
+        json!({ "hookSpecificOutput": with(output, "updatedInput", input) })
     };
     match (gate, reply) {
         // "ask" brings the final input back to us, after every other hook has had its say.
-        (Gate::Hook, Reply::Allow(input)) => {
-            let ask = json!({
-                "hookEventName": "PreToolUse",
-                "permissionDecision": "ask",
-                "permissionDecisionReason": *OWN_REASON,
-            });
-            json!({ "hookSpecificOutput": with(ask, "updatedInput", input) })
+        (Gate::Hook, Reply::Allow(input)) => hook("ask", Some(&OWN_REASON), input),
+        (Gate::SoleHook, Reply::Allow(input)) => hook("allow", None, input),
+        (Gate::SkillShell, Reply::Allow(_)) => hook("allow", None, None),
+        (Gate::Hook | Gate::SoleHook | Gate::SkillShell, Reply::Deny(message)) => {
+            hook("deny", Some(&message), None)
         }
-        (Gate::SoleHook, Reply::Allow(input)) => hook("PreToolUse", "allow", "updatedInput", input),
-        (Gate::Hook | Gate::SoleHook, Reply::Deny(message)) => refusal("PreToolUse", message),
-        (Gate::SkillShell, Reply::Allow(_)) => hook("PreSkillShellCommand", "allow", "", None),
-        (Gate::SkillShell, Reply::Deny(message)) => refusal("PreSkillShellCommand", message),
         (Gate::Elicitation, Reply::Allow(content)) => {
             with(json!({ "action": "accept" }), "content", content)
         }

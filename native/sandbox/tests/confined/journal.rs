@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use countersign_sandbox::{Act::*, Obstacle};
+use countersign_sandbox::{Act::*, Obstacle, Order, Terms};
 
 use crate::scene::{CALL, Scene};
 
@@ -130,6 +130,36 @@ fn the_journal_ends_with_the_last_process() {
     assert!(!scene.sandbox.is_running(CALL));
     assert_eq!(scene.heard(), [(Create, "late".to_owned())]);
     assert_eq!(scene.user("cat late"), "now");
+}
+
+#[test]
+fn a_call_is_forgotten_once_neither_the_core_nor_a_process_needs_it() {
+    let Some(scene) = Scene::new("mkfifo go") else {
+        return;
+    };
+    let is_kept = |is_needed| {
+        scene.sandbox.forget_ended(|call| is_needed && call == CALL);
+        scene.sandbox.command(CALL).is_some()
+    };
+    assert!(
+        scene
+            .run("setsid sh -c 'read line < go' > /dev/null 2>&1 &")
+            .succeeded
+    );
+    assert!(is_kept(false), "its daemon still runs");
+    fs::write(scene.path("go"), "now\n").unwrap();
+    scene.core.wait(|notes| notes.ends == [true]);
+    assert!(is_kept(true), "the core still needs it");
+    assert!(!is_kept(false));
+
+    // A ticket that was never redeemed.
+    let order = Order {
+        call: CALL.to_owned(),
+        command: "true".to_owned(),
+        terms: Some(Terms::default()),
+    };
+    scene.sandbox.issue(order).unwrap();
+    assert_eq!([is_kept(true), is_kept(false)], [true, false]);
 }
 
 #[test]

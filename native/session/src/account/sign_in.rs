@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     brief,
-    child::{Child, Response, Unanswered, environment},
+    child::{Child, Response, environment},
     request::Fault,
     view::View,
 };
@@ -72,12 +72,9 @@ impl SigningIn {
                 SignIn::Done
             }
             Done::Begun(_, Err(unanswered)) | Done::Ended(_, Err(unanswered)) => SignIn::Failed {
-                cause: match unanswered {
-                    Unanswered::Refused(fault) => fault.message,
-                    Unanswered::ChildGone => {
-                        "Claude Code is not running, or was started again.".into()
-                    }
-                },
+                cause: unanswered
+                    .or("Claude Code is not running, or was started again.")
+                    .message,
             },
         };
         let is_done = progress == SignIn::Done;
@@ -89,8 +86,7 @@ impl SigningIn {
 pub fn signed_out(cause: &str, child: &mut Child, view: &mut View) {
     // Only a new child sees a sign-in that was made elsewhere.
     child.launch.outdate();
-    let withheld =
-        (child.run.as_ref()).map_or(vec![], |run| environment::for_sign_in(&run.withheld));
+    let withheld = environment::for_sign_in(&child.servers.withheld);
     let cause = brief::shortened(cause.trim_end_matches('.'), 500);
     let advice = environment::sign_in_advice(&withheld);
     view.show(Event::Error {

@@ -1,6 +1,6 @@
 //! A call's change ends when its processes have, which may be long after the call has returned.
 
-mod processes;
+pub mod processes;
 
 use std::{
     sync::{
@@ -18,8 +18,9 @@ use tokio::sync::{oneshot, watch};
 
 use crate::{
     brief,
-    calls::{Calls, ToolUse},
+    calls::{Calls, Details, ToolUse},
     changes,
+    engine::Message,
     jobs::{Handle, Jobs, Workspace},
 };
 
@@ -116,7 +117,7 @@ impl Ending {
 /// The sandbox's threads wait for the answer to the first two.
 pub enum Done {
     /// The confined command with this name is about to start.
-    Starts(String, oneshot::Sender<Listener>),
+    Starts(String, oneshot::Sender<Option<Listener>>),
     /// It is about to connect to a server that a call has left running.
     CallsServer(Arc<Processes>, oneshot::Sender<()>),
     /// The last process of some command has ended.
@@ -147,15 +148,13 @@ struct Running {
 impl Commands {
     pub fn on_done(&mut self, done: Done, calls: &mut Calls, jobs: &mut Jobs) {
         match done {
-            Done::Starts(name, answer) => drop(
-                self.start(name, calls, &jobs.handle)
-                    .map(|it| answer.send(it)),
-            ),
-            Done::CallsServer(processes, _answer) => {
-                self.find(&processes)
-                    .into_iter()
-                    .for_each(|it| it.is_client = true);
+            Done::Starts(name, answer) => drop(answer.send(self.start(name, calls, &jobs.handle))),
+            Done::CallsServer(processes, answer) => {
+                if let Some(command) = self.find(&processes) {
+                    command.is_client = true;
+                }
                 self.name_client();
+                answer.send(()).unwrap_or_default();
             }
             Done::Ended => self.finish(None, jobs),
         }
@@ -183,6 +182,13 @@ impl Commands {
             client: named,
             has_called: Once::new(),
         })
+    }
+
+    pub fn backgrounded(&mut self, details: &Details, turn: u64, handle: &Handle) {
+        if let (Some(bracket), Ok(all)) = (&details.bracket, handle.workspace.checkpoints()) {
+            all.to_background(bracket, Author::new(&details.call, turn).origin());
+        }
+        self.returned(details.processes.as_ref(), handle);
     }
 
     /// Their call has returned, so what they write is recorded as it comes.
@@ -213,20 +219,15 @@ impl Commands {
         self.left_open.extend(more);
         let has_ended = |it: &mut LeftOpen| self.is_closed || !it.2.are_running();
         for LeftOpen(bracket, author, _) in self.left_open.extract_if(.., has_ended) {
-            jobs.run(
-                move |workspace: &Workspace| {
-                    let change = workspace
-                        .checkpoints()?
-                        .finish(bracket, author.origin())
-                        .unwrap_or_else(|error| {
-                            tracing::warn!(%error, "what a daemon wrote is not on record yet");
-                            None
-                        });
-                    let entries = Vec::from_iter(change.map(|it| Event::Change(it).into()));
-                    Ok(changes::Done::News(entries, Vec::new()))
-                },
-                std::convert::identity,
-            );
+            let record = move |workspace: &Workspace| {
+                let change = workspace.checkpoints()?.finish(bracket, author.origin());
+                let warn =
+                    |error: &_| tracing::warn!(%error, "a daemon's change is not on record yet");
+                let change = change.inspect_err(warn).unwrap_or_default();
+                let entries = Vec::from_iter(change.map(|it| Event::Change(it).into()));
+                Ok(changes::Done::News(entries, Vec::new()))
+            };
+            jobs.run(record, Message::from);
         }
     }
 
@@ -264,7 +265,7 @@ pub struct Listener {
 impl Listener {
     /// `None` for a command without a checkpoint.
     pub fn of(name: &str, handle: &Handle) -> Option<Self> {
-        let listener = handle.wait_for(|answer| Done::Starts(name.to_owned(), answer))?;
+        let listener = handle.wait_for(|answer| Done::Starts(name.to_owned(), answer))??;
         listener.journal.begin();
         Some(listener)
     }

@@ -12,36 +12,32 @@ const TICKS_A_SECOND: f64 = 100.0;
 const BLIND_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
-struct Process {
-    id: u32,
-    parent: u32,
-    group: u32,
+pub struct Process {
+    is_zombie: bool,
+    pub id: u32,
+    pub parent: u32,
+    pub group: u32,
     /// In ticks since the machine started.
     started: u64,
 }
 
-/// Those that have not ended.
-fn all() -> Vec<Process> {
+pub fn all() -> impl Iterator<Item = Process> {
     let describe = |entry: fs::DirEntry| {
         let id = entry.file_name().to_str()?.parse().ok()?;
         let stat = fs::read(entry.path().join("stat")).ok()?;
         // The name before the last parenthesis may hold anything.
         let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
         let mut fields = after_name.split_whitespace();
-        fields.next().filter(|state| *state != "Z")?;
         Some(Process {
+            is_zombie: fields.next()? == "Z",
             id,
             parent: fields.next()?.parse().ok()?,
             group: fields.next()?.parse().ok()?,
             started: fields.nth(16)?.parse().ok()?,
         })
     };
-    fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(describe)
-        .collect()
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(describe)
 }
 
 fn ticks_at(time: Instant) -> Option<u64> {
@@ -74,7 +70,8 @@ pub fn wait_for_death(supervisor: u32, began: Instant, patience: Duration) {
         return thread::sleep(BLIND_WAIT);
     };
     wait_while(patience, Duration::from_millis(20), || {
-        let below = descendants(&all(), BTreeSet::from([supervisor]));
+        let living = Vec::from_iter(all().filter(|it| !it.is_zombie));
+        let below = descendants(&living, BTreeSet::from([supervisor]));
         let claude = below.iter().min_by_key(|it| it.started).map(|it| it.group);
         below
             .iter()
@@ -99,7 +96,8 @@ impl Daemons {
 
     pub fn are_running(&self) -> bool {
         self.ticks.is_some_and(|(since, until)| {
-            (all().iter())
+            all()
+                .filter(|it| !it.is_zombie)
                 .any(|it| it.parent == self.supervisor && (since..=until + 1).contains(&it.started))
         })
     }

@@ -126,18 +126,14 @@ impl Calls {
                 .or(is_rejected.then_some(CallEnd::Rejected)),
         };
         call.frames = Frames::Over;
-        if is_pending {
-            let reason = "One of Claude Code's own hooks or rules refused this.";
-            self.abandon(key, call, reason, now);
-        } else if is_unjudged && !failed {
+        if is_unjudged && !failed {
             return Err(Unjudged(known.tool));
-        } else if is_unjudged {
-            self.abandon(
-                key,
-                call,
-                "Claude Code rejected the call before it ran.",
-                now,
-            );
+        } else if is_pending || is_unjudged {
+            let reason = match is_pending {
+                true => "One of Claude Code's own hooks or rules refused this.",
+                false => "Claude Code rejected the call before it ran.",
+            };
+            self.abandon(key, call, reason, now);
         } else if has_run {
             self.end(key, call);
         } else {

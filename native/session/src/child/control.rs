@@ -24,6 +24,16 @@ pub enum Unanswered {
     ChildGone,
 }
 
+impl Unanswered {
+    /// The refusal, or else a fault with these words.
+    pub fn or(self, gone: &str) -> Fault {
+        match self {
+            Self::Refused(fault) => fault,
+            Self::ChildGone => Fault::invalid(gone),
+        }
+    }
+}
+
 pub struct Pending {
     subtype: String,
     deadline: Option<Instant>,

@@ -7,7 +7,6 @@ use countersign_paths::{Environment, Project};
 use countersign_secrets::is_secret_variable;
 use serde_json::Value;
 
-use super::servers::{Lack, User};
 use tempfile::NamedTempFile;
 
 /// `claude` signs in by it, and keeps it from commands itself.
@@ -52,7 +51,7 @@ const PROVIDERS: [(&str, &[&str]); 5] = [
 const DROPPED: [&str; 3] = [
     "CLAUDE_CODE_SIMPLE",
     "CLAUDECODE",
-    super::process::MEMORY_SWITCH,
+    super::start::MEMORY_SWITCH,
 ];
 
 /// Names a script that `claude` runs in each command's shell, before the command.
@@ -90,66 +89,47 @@ impl Filtered {
 }
 
 pub fn filter(environment: &Environment, policy: &Policy) -> Filtered {
+    let in_settings = |name: &str| policy.setting(&format!("/env/{name}"));
     let is_on = |switch: &str| {
-        let in_settings = policy
-            .setting(&format!("/env/{switch}"))
-            .map(Value::to_string);
-        let value = in_settings
-            .or_else(|| environment.get(switch).cloned())
+        let value = in_settings(switch).map(Value::to_string);
+        let value = value
+            .or(environment.get(switch).cloned())
             .unwrap_or_default();
         !["", "0", "false", "no", "off"].contains(&value.trim_matches('"').to_lowercase().as_str())
     };
-    let needed = PROVIDERS
-        .iter()
-        .filter(|(switch, _)| is_on(switch))
-        .flat_map(|(_, names)| names.iter().copied());
-    let spared: Vec<&str> = needed
-        .chain([HIDDEN_BY_CLAUDE])
-        .chain(policy.keep_env.iter().map(String::as_str))
-        .collect();
-    let (withheld, kept): (Environment, Environment) = (environment.clone().into_iter())
-        .filter(|(name, _)| {
-            !DROPPED
-                .iter()
-                .any(|dropped| dropped.eq_ignore_ascii_case(name))
-        })
-        .partition(|(name, value)| {
-            is_secret_variable(name, value)
-                && !spared.iter().any(|one| one.eq_ignore_ascii_case(name))
-        });
-    let is_wanted = |name: &String| {
-        (policy.keep_env.iter()).any(|one| one.eq_ignore_ascii_case(name))
-            || policy.setting(&format!("/env/{name}")).is_some()
-    };
-    let is_name = |name: &String| {
-        !name.starts_with(|first: char| first.is_ascii_digit())
-            && name
-                .chars()
-                .all(|it| it.is_ascii_alphanumeric() || it == '_')
-    };
-    let unset = (environment.iter())
-        .filter(|(name, value)| {
-            is_secret_variable(name, value) && is_name(name) && !is_wanted(name)
-        })
-        .map(|(name, _)| name.clone())
-        .collect();
-    let in_settings = policy
-        .setting(&format!("/env/{PROLOGUE}"))
-        .and_then(Value::as_str);
+    let providers = PROVIDERS.iter().filter(|(switch, _)| is_on(switch));
+    let needed = providers.flat_map(|(_, names)| names.iter().copied());
+    let needed = Vec::from_iter(needed.chain([HIDDEN_BY_CLAUDE]));
+    let (mut kept, mut withheld, mut unset) = (Environment::new(), Vec::new(), Vec::new());
+    for (name, value) in environment {
+        let is_it = |other: &str| other.eq_ignore_ascii_case(name);
+        let is_secret =
+            is_secret_variable(name, value) && !policy.keep_env.iter().any(|it| is_it(it));
+        let is_name = !name.starts_with(|first: char| first.is_ascii_digit())
+            && (name.bytes()).all(|it| it.is_ascii_alphanumeric() || it == b'_');
+        unset.extend((is_secret && is_name && in_settings(name).is_none()).then(|| name.clone()));
+        if is_secret && !needed.iter().copied().any(is_it) {
+            withheld.push(name.clone());
+        } else if !DROPPED.into_iter().any(is_it) {
+            kept.insert(name.clone(), value.clone());
+        }
+    }
+    let own_prologue = in_settings(PROLOGUE).and_then(|it| Some(it.as_str()?.to_owned()));
     Filtered {
-        own_prologue: in_settings
-            .map(str::to_owned)
-            .or(kept.get(PROLOGUE).cloned()),
+        own_prologue: own_prologue.or(kept.get(PROLOGUE).cloned()),
         kept,
         unset,
-        withheld: withheld.into_keys().collect(),
+        withheld,
     }
 }
 
-/// Those of `withheld` that `claude` could have signed in by.
+/// Whether `claude` could have signed in by this variable.
+pub fn signs_in(name: &str) -> bool {
+    name.starts_with("ANTHROPIC_") || name.starts_with("CLAUDE_")
+}
+
 pub fn for_sign_in(withheld: &[String]) -> Vec<String> {
-    let signs_in = |name: &&String| name.starts_with("ANTHROPIC_") || name.starts_with("CLAUDE_");
-    withheld.iter().filter(signs_in).cloned().collect()
+    withheld.iter().filter(|it| signs_in(it)).cloned().collect()
 }
 
 pub fn sign_in_advice(withheld: &[String]) -> String {
@@ -161,28 +141,6 @@ pub fn sign_in_advice(withheld: &[String]) -> String {
         ),
     };
     format!("Run `claude auth login` in a terminal.{instead}")
-}
-
-/// Those of `withheld` that an MCP server may lack: the ones that its configuration names, or that
-/// are named after it. Failing that, any but `claude`'s own.
-pub fn for_server(withheld: &[String], server: &str, lacks: &[Lack]) -> Vec<String> {
-    let user = User::Server(server.to_owned());
-    let lack = lacks.iter().find(|lack| lack.user == user);
-    let likely = |name: &&String| {
-        lack.is_some_and(|lack| lack.variables.contains(name))
-            || name.to_lowercase().contains(&server.to_lowercase())
-    };
-    let named: Vec<_> = withheld.iter().filter(likely).cloned().collect();
-    let own = for_sign_in(withheld);
-    if named.is_empty() {
-        withheld
-            .iter()
-            .filter(|name| !own.contains(name))
-            .cloned()
-            .collect()
-    } else {
-        named
-    }
 }
 
 #[cfg(test)]

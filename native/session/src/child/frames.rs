@@ -1,8 +1,9 @@
 //! Reads `claude`'s output, frame by frame.
 
-use std::io;
+use std::{borrow::Cow, io};
 
 use countersign_protocol::claude::Frame;
+use regex::bytes::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
@@ -51,30 +52,14 @@ pub fn parse(line: &[u8]) -> serde_json::Result<Frame> {
 }
 
 /// JavaScript escapes half of a surrogate pair where it cut a string. It writes U+FFFD for it to files, as this does.
-fn well_formed(line: &[u8]) -> Vec<u8> {
-    let unit = |at: usize| {
-        let digits = line.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+fn well_formed(line: &[u8]) -> Cow<'_, [u8]> {
+    // A whole pair, a lone half, or any other escape.
+    let escapes = Regex::new(r"(?i-u)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.");
+    let mend = |found: &Captures<'_>| match found.get(1) {
+        Some(_) => br"\ufffd".to_vec(),
+        None => found[0].to_vec(),
     };
-    let mut mended = Vec::with_capacity(line.len());
-    let mut at = 0;
-    while let Some(byte) = line.get(at) {
-        let (length, lone) = match (byte, unit(at)) {
-            (_, Some(0xd800..=0xdbff)) if matches!(unit(at + 6), Some(0xdc00..=0xdfff)) => {
-                (12, false)
-            }
-            (_, Some(0xd800..=0xdfff)) => (6, true),
-            (b'\\', _) => (2, false),
-            _ => (1, false),
-        };
-        mended.extend(if lone {
-            b"\\ufffd"
-        } else {
-            line.get(at..at + length).unwrap_or_default()
-        });
-        at += length;
-    }
-    mended
+    escapes.map_or(line.into(), |it| it.replace_all(line, mend))
 }
 
 #[cfg(test)]

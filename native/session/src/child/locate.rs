@@ -77,21 +77,15 @@ pub async fn locate(
     // A repository must not get to supply the program that is trusted to report its calls.
     let is_users = |found: &PathBuf| canonical(found).is_ok_and(|real| !project.contains(&real));
     let search = |folders: Vec<PathBuf>| {
-        folders
-            .iter()
-            .filter(|folder| folder.is_absolute())
-            .filter_map(|folder| executable_in(folder))
-            .find(is_users)
+        let absolute = folders.iter().filter(|folder| folder.is_absolute());
+        absolute.filter_map(|it| executable_in(it)).find(is_users)
     };
-    let path = variable(environment, "PATH");
-    if let Some(found) = search(
-        path.map(|path| env::split_paths(path).collect())
-            .unwrap_or_default(),
-    ) {
+    if let Some(found) = search(on_path(environment)) {
         return Ok(found);
     }
     let home = &project.places.home;
-    search(login_path(environment, home).await).or_else(|| search(usual_folders(home))).ok_or_else(|| {
+    // A desktop launch lacks what the shell's start-up files add to `PATH`.
+    search(on_path(&super::login::variables(environment, home).await)).or_else(|| search(usual_folders(home))).ok_or_else(|| {
         missing(format!(
             "Claude Code was not found on PATH or in the usual folders. Install Claude Code, or set `claude = \"…\"` in {}.",
             project.places.policy_file().display()
@@ -115,14 +109,9 @@ fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| found.is_file() && runs(&found))
 }
 
-/// A desktop launch lacks what the shell's start-up files add to `PATH`.
-async fn login_path(environment: &Environment, home: &Path) -> Vec<PathBuf> {
-    let variables = super::login::variables(environment, home).await;
-    variables
-        .get("PATH")
-        .into_iter()
-        .flat_map(env::split_paths)
-        .collect()
+fn on_path(environment: &Environment) -> Vec<PathBuf> {
+    let path = variable(environment, "PATH");
+    path.into_iter().flat_map(env::split_paths).collect()
 }
 
 fn usual_folders(home: &Path) -> Vec<PathBuf> {
@@ -146,26 +135,13 @@ pub async fn reported_version(
     environment: &Environment,
     home: &Path,
 ) -> Option<[u32; 3]> {
-    version(
-        &output(
-            Command::new(claude).arg("--version").current_dir(home),
-            environment,
-        )
-        .await,
-    )
+    let mut command = Command::new(claude);
+    command.arg("--version").current_dir(home);
+    version(&output(&mut command, environment, None).await)
 }
 
-/// What a command prints within ten seconds.
-pub async fn output(command: &mut Command, environment: &Environment) -> String {
-    output_until(command, environment, None).await
-}
-
-/// As [`output`]. It does not wait past `end`: what the command has started may keep its output open.
-pub async fn output_until(
-    command: &mut Command,
-    environment: &Environment,
-    end: Option<&str>,
-) -> String {
+/// What a command prints within ten seconds, and up to `end`: what it has started may keep its output open.
+pub async fn output(command: &mut Command, environment: &Environment, end: Option<&str>) -> String {
     command
         .env_clear()
         .envs(environment)

@@ -47,7 +47,7 @@ pub async fn variables(given: &Environment, home: &Path) -> Environment {
     let script = format!("echo {START}; /usr/bin/env -0; echo {END}");
     let mut command = Command::new(shell);
     command.args(["-i", "-l", "-c", &script]).current_dir(home);
-    let printed = locate::output_until(&mut command, given, Some(&format!("\0{END}"))).await;
+    let printed = locate::output(&mut command, given, Some(&format!("\0{END}"))).await;
     let listed = printed.split_once(&format!("{START}\n"));
     let Some((listed, _)) = listed.and_then(|(_, rest)| rest.split_once(&format!("\0{END}")))
     else {

@@ -8,12 +8,18 @@ use countersign_protocol::{
 };
 use serde_json::{Value, json};
 
-use super::{Child, Response, Unanswered, environment};
-use crate::{brief, request::Fault, view::View};
+use super::{
+    Child, Response, environment,
+    servers::{Lack, User},
+};
+use crate::{brief, view::View};
 
 /// What one child's servers have been through.
 #[derive(Default)]
 pub struct Servers {
+    /// The variables that it did not get, and who is known to lack them.
+    pub withheld: Vec<String>,
+    pub lacks: Vec<Lack>,
     /// Those whose failure has been reported.
     failed: BTreeSet<String>,
     some_are_starting: bool,
@@ -37,36 +43,62 @@ fn status(server: &McpServer) -> ServerStatus {
     }
 }
 
-impl Child {
-    pub fn check_servers(&mut self, servers: Vec<McpServer>, view: &mut View) {
-        let Some(run) = &mut self.run else { return };
-        run.servers.some_are_starting = servers
-            .iter()
-            .any(|it| status(it) == ServerStatus::Starting);
+impl Servers {
+    pub fn check(&mut self, servers: Vec<McpServer>, view: &mut View) {
+        self.some_are_starting = servers.iter().any(|it| it.status == "pending");
         for McpServer { name, status, .. } in servers {
-            if status == "failed" && run.servers.failed.insert(name.clone()) {
-                let withheld = environment::for_server(&run.withheld, &name, &run.lacks);
-                let hint = if withheld.is_empty() {
-                    ""
-                } else {
-                    " It may need a variable that Countersign withholds."
-                };
+            if status == "failed" && self.failed.insert(name.clone()) {
+                let withheld = self.withheld_from(&name);
+                let mut message = format!("The MCP server {name} failed to start.");
+                if !withheld.is_empty() {
+                    message += " It may need a variable that Countersign withholds.";
+                }
                 view.show(Event::Notice {
                     code: NoticeCode::McpFailed,
-                    message: format!("The MCP server {name} failed to start.{hint}"),
+                    message,
                     withheld,
                 });
             }
         }
     }
 
+    /// The variables that a server may lack: the ones that its configuration names, or that are named
+    /// after it. Failing that, any but `claude`'s own.
+    fn withheld_from(&self, server: &str) -> Vec<String> {
+        let user = User::Server(server.to_owned());
+        let lack = self.lacks.iter().find(|lack| lack.user == user);
+        let (likely, mut others): (Vec<_>, _) = self.withheld.iter().cloned().partition(|name| {
+            lack.is_some_and(|lack| lack.variables.contains(name))
+                || name.to_lowercase().contains(&server.to_lowercase())
+        });
+        others.retain(|name| !environment::signs_in(name));
+        if likely.is_empty() { others } else { likely }
+    }
+
+    fn describe(&mut self, server: McpServer) -> Server {
+        let status = status(&server);
+        if status == ServerStatus::Connected {
+            self.actions.remove(&server.name);
+        }
+        let action = self.actions.get(&server.name).cloned();
+        let withheld = (status == ServerStatus::Failed).then(|| self.withheld_from(&server.name));
+        let cause = server.error.or_else(|| action.clone()?.err());
+        Server {
+            name: server.name,
+            status,
+            scope: server.scope,
+            tools: server.tools.into_iter().map(|tool| tool.name).collect(),
+            cause: cause.map(|cause| brief::shortened(&cause, 1000)),
+            withheld: withheld.unwrap_or_default(),
+            sign_in_url: action.and_then(Result::ok).flatten(),
+        }
+    }
+}
+
+impl Child {
     /// Servers that were still starting when the turn began may have failed since.
     pub fn recheck_servers(&mut self) {
-        if self
-            .run
-            .as_mut()
-            .is_some_and(|run| std::mem::take(&mut run.servers.some_are_starting))
-        {
+        if std::mem::take(&mut self.servers.some_are_starting) {
             self.ask_servers(Done::Rechecked);
         }
     }
@@ -90,58 +122,24 @@ impl Child {
 
     pub fn on_servers(&mut self, done: Done, view: &mut View) {
         match done {
-            Done::Rechecked(Ok(all)) => self.check_servers(all.mcp_servers, view),
+            Done::Rechecked(Ok(all)) => self.servers.check(all.mcp_servers, view),
             Done::Rechecked(Err(_)) => {}
             Done::Listed(Ok(all)) => {
                 let servers = all.mcp_servers.into_iter();
-                let servers = servers.map(|it| self.describe_server(it)).collect();
+                let servers = servers.map(|it| self.servers.describe(it)).collect();
                 view.tell(&Event::Servers { servers });
             }
-            Done::Listed(Err(Unanswered::Refused(fault))) => view.refuse(fault),
-            Done::Listed(Err(Unanswered::ChildGone))
-            | Done::Managed(_, Err(Unanswered::ChildGone)) => {
-                view.refuse(Fault::invalid(
-                    "Claude Code is not running, so neither are its MCP servers.",
-                ));
+            Done::Listed(Err(unanswered)) => view.refuse(
+                unanswered.or("Claude Code is not running, so neither are its MCP servers."),
+            ),
+            Done::Managed(name, response) => {
+                let url = |answer: Value| Some(answer.get("authUrl")?.as_str()?.to_owned());
+                let result = response
+                    .map(url)
+                    .map_err(|it| it.or("It was cut short.").message);
+                self.servers.actions.insert(name, result);
+                self.ask_servers(Done::Listed);
             }
-            Done::Managed(name, Ok(answer)) => {
-                let url = answer.get("authUrl").and_then(Value::as_str);
-                self.managed(name, Ok(url.map(str::to_owned)));
-            }
-            Done::Managed(name, Err(Unanswered::Refused(fault))) => {
-                self.managed(name, Err(fault.message))
-            }
-        }
-    }
-
-    fn managed(&mut self, name: String, result: Result<Option<String>, String>) {
-        if let Some(run) = &mut self.run {
-            run.servers.actions.insert(name, result);
-        }
-        self.ask_servers(Done::Listed);
-    }
-
-    fn describe_server(&mut self, server: McpServer) -> Server {
-        let status = status(&server);
-        let (mut action, mut withheld) = (None, Vec::new());
-        if let Some(run) = &mut self.run {
-            if status == ServerStatus::Connected {
-                run.servers.actions.remove(&server.name);
-            }
-            action = run.servers.actions.get(&server.name).cloned();
-            if status == ServerStatus::Failed {
-                withheld = environment::for_server(&run.withheld, &server.name, &run.lacks);
-            }
-        }
-        let cause = server.error.or_else(|| action.clone()?.err());
-        Server {
-            name: server.name,
-            status,
-            scope: server.scope,
-            tools: server.tools.into_iter().map(|tool| tool.name).collect(),
-            cause: cause.map(|cause| brief::shortened(&cause, 1000)),
-            withheld,
-            sign_in_url: action.and_then(Result::ok).flatten(),
         }
     }
 }

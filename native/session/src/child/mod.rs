@@ -1,6 +1,5 @@
 //! `claude`: its launch, the one that runs, and all that is written to it.
 
-mod background;
 mod control;
 pub mod environment;
 mod frames;
@@ -16,14 +15,13 @@ pub mod tasks;
 
 use std::{collections::BTreeSet, path::PathBuf, time::Instant};
 
-pub use background::Done as BackgroundDone;
 pub use control::{Response, Unanswered, accepted};
 use launch::Launch;
 pub use mcp::Done as McpDone;
+pub use process::Output;
 use process::Process;
-pub use process::{Output, permission_mode};
 use serde_json::Value;
-pub use start::{Done, find};
+pub use start::{Done, find, permission_mode};
 use tempfile::NamedTempFile;
 
 use crate::{
@@ -31,18 +29,18 @@ use crate::{
     secrets::Masking,
     trust::Sources,
     view::View,
-    wire::{self, ToClaude},
+    wire,
 };
 
 pub struct Child {
     pub launch: Launch,
     pub run: Option<Run>,
     pub masking: Masking,
+    pub tasks: tasks::Tasks,
+    pub servers: mcp::Servers,
     handle: Handle,
     /// A child has ended at its start because it was handed the user's local MCP servers.
     refuses_servers: bool,
-    /// The background work that the host knows of.
-    listed: Vec<countersign_protocol::Task>,
     serial: u64,
 }
 
@@ -51,8 +49,6 @@ pub struct Run {
     pub id: u64,
     process: Process,
     sources: Sources,
-    pub withheld: Vec<String>,
-    lacks: Vec<servers::Lack>,
     /// The user's local MCP servers, with their tokens, until it has read them.
     handed_servers: Option<NamedTempFile>,
     /// What its commands run first.
@@ -66,13 +62,10 @@ pub struct Run {
     pub postponed: Option<Output>,
     /// Where its shell stands.
     pub cwd: Option<PathBuf>,
-    pub tasks: tasks::Tasks,
-    next_poll: Option<Instant>,
     /// The names and aliases of its slash commands.
     pub commands: BTreeSet<String>,
     /// It has compacted in this turn, after which it repeats the output of recent slash commands.
     pub compacted: bool,
-    servers: mcp::Servers,
 }
 
 impl Child {
@@ -83,7 +76,8 @@ impl Child {
             masking: Masking::default(),
             handle,
             refuses_servers: false,
-            listed: Vec::new(),
+            tasks: Default::default(),
+            servers: Default::default(),
             serial: 0,
         }
     }
@@ -120,20 +114,25 @@ impl Child {
 
     pub fn deadline(&self) -> Option<Instant> {
         let run = self.run.as_ref()?;
-        (run.requests.deadline().into_iter().chain(run.next_poll)).min()
+        (run.requests
+            .deadline()
+            .into_iter()
+            .chain(self.tasks.next_poll))
+        .min()
     }
 
-    /// All text that the core gives the model goes this way, but for the instructions at the start.
-    pub fn send(&mut self, message: ToClaude) {
-        let Some(run) = &mut self.run else { return };
-        match message {
-            ToClaude::Prompt { .. } => run.process.send(wire::frame(message)),
-            ToClaude::Response(..) => run.responses.push(wire::frame(message)),
+    /// All text that the core gives the model goes this way or by [`Self::respond`], but for the
+    /// instructions at the start.
+    pub fn prompt(&self, uuid: &str, blocks: Vec<Value>, is_command: bool) {
+        if let Some(run) = &self.run {
+            run.process.send(wire::prompt(uuid, blocks, is_command));
         }
     }
 
     pub fn respond(&mut self, request: String, response: wire::Response) {
-        self.send(ToClaude::Response(request, response));
+        if let Some(run) = &mut self.run {
+            run.responses.push(wire::response(&request, response));
+        }
     }
 
     /// Responses wait behind a prompt that steers, or `claude` would take its next step without it.
@@ -150,7 +149,7 @@ impl Child {
         self.send_responses();
         let Some(run) = self.run.take() else { return };
         self.launch.gone();
-        background::lose(&run.tasks, view);
+        self.tasks.lose(view);
         run.requests.abandon(&self.handle);
         let (mut process, sources) = (run.process, run.sources);
         jobs.start(|_| async move {

@@ -1,8 +1,7 @@
 //! One run of `claude`, behind its supervisor.
 
-use std::{io, path::Path, process::Stdio, time::Duration};
+use std::{io, process::Stdio, time::Duration};
 
-use countersign_paths::Environment;
 use countersign_protocol::{MAX_CHILD_FRAME, claude::Frame};
 use serde_json::{Value, json};
 use tokio::{
@@ -13,46 +12,11 @@ use tokio::{
     time::timeout,
 };
 
-use super::environment::PROLOGUE;
 use super::frames;
-use crate::{history::Cut, secrets::EXCLUDES, supervise, trust::Sources, wire};
+use crate::{supervise, wire};
 
-/// Makes `claude` read the `CLAUDE.md` of a folder that `--add-dir` names.
-pub const MEMORY_SWITCH: &str = "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD";
-/// Makes `claude` pass the host's instructions on to subagents.
-const SUBAGENT_SWITCH: &str = "CLAUDE_CODE_ENABLE_APPEND_SUBAGENT_PROMPT";
-const STREAMING: [&str; 8] = [
-    "--input-format",
-    "stream-json",
-    "--output-format",
-    "stream-json",
-    "--verbose",
-    "--include-partial-messages",
-    "--permission-prompt-tool",
-    "stdio",
-];
-/// Of a failed command `claude` shows both ends, but only of as much as it reads back: by default the first 30,000
-/// characters, without the verdict. This is the most that it takes, and makes no result longer for the model.
-const WHOLE_OUTPUT: (&str, &str) = ("BASH_MAX_OUTPUT_LENGTH", "150000");
 const STDERR_KEPT: usize = 2000;
 const LAST_REQUEST: Duration = Duration::from_secs(5);
-
-pub struct Invocation<'a> {
-    pub supervisor: &'a Path,
-    pub claude: &'a Path,
-    pub project: &'a Path,
-    pub environment: Environment,
-    pub sources: Sources,
-    /// Patterns of the instructions that it must not load.
-    pub excluded: Vec<String>,
-    /// A file of further MCP servers.
-    pub servers: Option<&'a Path>,
-    /// The child knows two modes only. The core applies the lenient ones.
-    pub plan: bool,
-    pub model: Option<&'a str>,
-    pub resume: Option<&'a str>,
-    pub cut: Option<&'a Cut>,
-}
 
 #[derive(Debug)]
 pub enum Output {
@@ -74,50 +38,8 @@ pub struct Process {
     ended: JoinHandle<()>,
 }
 
-pub fn permission_mode(plan: bool) -> &'static str {
-    if plan { "plan" } else { "default" }
-}
-
 impl Process {
-    pub fn spawn(how: Invocation<'_>) -> io::Result<Self> {
-        // The flag outranks the user's settings, where these would silently drop our hooks and our prologue.
-        let prologue = how.environment.get(PROLOGUE);
-        let pinned = json!({ "env": { "CLAUDE_CODE_SIMPLE": "0", PROLOGUE: prologue } });
-        let excluded = (!how.excluded.is_empty()).then(|| json!(how.excluded));
-        let pinned = wire::with(pinned, EXCLUDES, excluded);
-        let mut command = Command::new(std::path::absolute(how.supervisor)?);
-        command
-            .args(["supervise", "--"])
-            .arg(how.claude)
-            .args(STREAMING)
-            .args(["--settings", &pinned.to_string()]);
-        command.args(["--permission-mode", permission_mode(how.plan)]);
-        command.args(how.model.map(|model| format!("--model={model}")));
-        command.args(how.resume.map(|session| format!("--resume={session}")));
-        if let Some(cut) = how.cut.filter(|_| how.resume.is_some()) {
-            command.arg(format!("--resume-session-at={}", cut.after));
-            command.args(cut.fork.then_some("--fork-session"));
-        }
-        command
-            .env_clear()
-            .envs([WHOLE_OUTPUT])
-            .envs(how.environment)
-            .current_dir(how.project);
-        if how.sources != Sources::Project {
-            command.args(["--setting-sources", "user"]);
-        }
-        if !how.excluded.is_empty() {
-            command.env(SUBAGENT_SWITCH, "1");
-        }
-        if let Some(file) = how.servers {
-            command.arg("--mcp-config").arg(file);
-        }
-        if how.sources == Sources::Memory {
-            command
-                .arg("--add-dir")
-                .arg(how.project)
-                .env(MEMORY_SWITCH, "1");
-        }
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
         supervise::detach(&mut command);
         let mut process = command
             .stdin(Stdio::piped())

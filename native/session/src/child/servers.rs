@@ -138,7 +138,7 @@ impl Servers {
     }
 }
 
-/// Removes the files of a core that was killed while its child started.
+/// Removes the files that no supervisor has, as after a power cut while a child started.
 pub fn remove_leftovers(project: &Project) {
     remove_old(&project.places.data, HANDED, READ_WITHIN);
 }

@@ -4,28 +4,47 @@ use std::{path::PathBuf, sync::Arc};
 
 use countersign_guard::Policy;
 use countersign_protocol::{ErrorCode, Mode, NoticeCode, claude::Initialized};
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::NamedTempFile;
+use tokio::process::Command;
 
 use super::{
-    Child, Response, Run, environment,
+    Child, Response, Run,
+    environment::{self, PROLOGUE},
     launch::{Attempt, Setup},
     locate,
-    process::{Invocation, Process},
+    process::Process,
     servers::{self, Lack},
 };
 use crate::{
     calls::{Gate, ToolUse},
-    editor::tool,
     history,
     jobs::{Basis, Handle, Workspace},
     request::Fault,
+    secrets::EXCLUDES,
     session::Session,
-    settings::ClaudeSettings,
     trust::Sources,
     view::{View, notice},
     wire,
 };
+
+/// Makes `claude` read the `CLAUDE.md` of a folder that `--add-dir` names.
+pub const MEMORY_SWITCH: &str = "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD";
+/// Makes `claude` pass the host's instructions on to subagents.
+const SUBAGENT_SWITCH: &str = "CLAUDE_CODE_ENABLE_APPEND_SUBAGENT_PROMPT";
+const STREAMING: [&str; 8] = [
+    "--input-format",
+    "stream-json",
+    "--output-format",
+    "stream-json",
+    "--verbose",
+    "--include-partial-messages",
+    "--permission-prompt-tool",
+    "stdio",
+];
+/// Of a failed command `claude` shows both ends, but only of as much as it reads back: by default the first 30,000
+/// characters, without the verdict. This is the most that it takes, and makes no result longer for the model.
+const WHOLE_OUTPUT: (&str, &str) = ("BASH_MAX_OUTPUT_LENGTH", "150000");
 
 type Version = [u32; 3];
 
@@ -34,7 +53,7 @@ pub enum Done {
     Surveyed(Attempt, Result<Setup, Fault>),
     Located(Attempt, Result<Box<Start>, Fault>),
     Initialized(Attempt, Option<Version>, Response<Box<Initialized>>),
-    Managed(Attempt, Response<ClaudeSettings>),
+    Managed(Attempt, Response<Value>),
     Learnt(Attempt, Result<Arc<Policy>, Fault>),
     Ended,
 }
@@ -48,6 +67,14 @@ pub struct Start {
     /// The conversation to go on with, if `claude` has saved any of it.
     resume: Option<String>,
     local_servers: Option<NamedTempFile>,
+}
+
+/// The child knows two modes only. The core applies the lenient ones.
+pub fn permission_mode(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Plan => "plan",
+        _ => "default",
+    }
 }
 
 fn chosen(workspace: &Workspace) -> Option<PathBuf> {
@@ -96,41 +123,57 @@ impl Child {
         serves_host_tool: bool,
     ) -> Result<(), Fault> {
         let (workspace, sources) = (&self.handle.workspace, start.setup.loading.sources);
-        let prologue = (start.filtered.write_prologue(&workspace.project)).map_err(|cause| {
-            let message = format!(
-                "Cannot write in {}: {cause}.",
-                workspace.project.places.data.display()
-            );
+        let (project, supervisor) = (&workspace.project, &workspace.options.supervisor);
+        let cannot = |deed: &str, path: &PathBuf, cause: std::io::Error| {
+            let message = format!("Cannot {deed} {}: {cause}.", path.display());
             Fault::new(ErrorCode::ChildExited, message)
-        })?;
-        // A subagent would have loaded the excluded ones by itself.
-        let for_subagents = instructions.clone().filter(|_| !excluded.is_empty());
-        let supervisor = &workspace.options.supervisor;
-        let process = Process::spawn(Invocation {
-            supervisor,
-            claude: &start.claude,
-            project: &workspace.project.root,
-            environment: start.filtered.kept,
-            sources,
-            excluded,
-            servers: start.local_servers.as_ref().map(NamedTempFile::path),
-            plan: mode == Mode::Plan,
-            model,
-            resume: start.resume.as_deref(),
-            cut: session.cut.as_ref(),
-        });
-        let process = process.map_err(|cause| {
-            let message = format!("Cannot start {}: {cause}.", supervisor.display());
-            Fault::new(ErrorCode::ChildExited, message)
-        })?;
+        };
+        let prologue = start.filtered.write_prologue(project);
+        let prologue = prologue.map_err(|cause| cannot("write in", &project.places.data, cause))?;
+        // The flag outranks the user's settings, where these would silently drop our hooks and our prologue.
+        let pinned = json!({ "env": { "CLAUDE_CODE_SIMPLE": "0", PROLOGUE: start.filtered.kept.get(PROLOGUE) } });
+        let patterns = (!excluded.is_empty()).then(|| json!(excluded));
+        let pinned = wire::with(pinned, EXCLUDES, patterns).to_string();
+
+        let mut command = Command::new(std::path::absolute(supervisor).unwrap_or_default());
+        command.current_dir(&project.root).arg("supervise");
+        // They may hold secrets, and a core that is killed cannot remove them.
+        for file in start.local_servers.iter().chain([&prologue]) {
+            command.arg("--remove").arg(file.path());
+        }
+        command.arg("--").arg(&start.claude).args(STREAMING);
+        command.args(["--settings", &pinned]);
+        command.args(["--permission-mode", permission_mode(mode)]);
+        command.args(model.map(|model| format!("--model={model}")));
+        command.args(start.resume.iter().map(|id| format!("--resume={id}")));
+        if let Some(cut) = session.cut.as_ref().filter(|_| start.resume.is_some()) {
+            command.arg(format!("--resume-session-at={}", cut.after));
+            command.args(cut.fork.then_some("--fork-session"));
+        }
+        command
+            .env_clear()
+            .envs([WHOLE_OUTPUT])
+            .envs(start.filtered.kept);
+        command.envs((!excluded.is_empty()).then_some((SUBAGENT_SWITCH, "1")));
+        if sources != Sources::Project {
+            command.args(["--setting-sources", "user"]);
+        }
+        if let Some(file) = &start.local_servers {
+            command.arg("--mcp-config").arg(file.path());
+        }
+        if sources == Sources::Memory {
+            command.arg("--add-dir").arg(&project.root);
+            command.env(MEMORY_SWITCH, "1");
+        }
+        let process = Process::spawn(command).map_err(|it| cannot("start", supervisor, it))?;
         tracing::info!(claude = %start.claude.display(), ?sources, "started claude");
         self.launch.spawned(start.setup);
+        self.servers = Default::default();
+        (self.servers.withheld, self.servers.lacks) = (start.filtered.withheld, start.lacks);
         self.run = Some(Run {
             id: attempt,
             process,
             sources,
-            withheld: start.filtered.withheld,
-            lacks: start.lacks,
             handed_servers: start.local_servers,
             _prologue: prologue,
             serves_host_tool,
@@ -138,19 +181,12 @@ impl Child {
             responses: Vec::new(),
             postponed: None,
             cwd: None,
-            tasks: Default::default(),
-            next_poll: None,
             commands: Default::default(),
             compacted: false,
-            servers: Default::default(),
         });
-        let servers = serves_host_tool.then(|| json!([tool::SERVER]));
-        let request = wire::with(wire::initialize(instructions), "sdkMcpServers", servers);
-        let request = wire::with(
-            request,
-            "appendSubagentSystemPrompt",
-            for_subagents.map(Into::into),
-        );
+        // A subagent would have loaded the excluded ones by itself.
+        let for_subagents = instructions.clone().filter(|_| !excluded.is_empty());
+        let request = wire::initialize(instructions, for_subagents, serves_host_tool);
         self.ask(request, move |response| {
             Done::Initialized(attempt, start.version, response)
         });

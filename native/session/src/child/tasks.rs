@@ -1,12 +1,26 @@
-//! One child's tasks: its subagents, and its commands that run in the background or for long.
+//! One child's tasks: its subagents, and its commands that run in the background or for long, with
+//! their output.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use countersign_protocol::{Event, Task, TaskEnd, TaskKind, claude::ListedTask};
+use countersign_protocol::{
+    Event, NoticeCode, Task, TaskEnd, TaskKind,
+    claude::{ListedTask, TaskOutput},
+};
+use serde_json::json;
 
-use crate::{brief, transcript::outcome::clock_time};
+use super::{Child, Response};
+use crate::{
+    brief,
+    engine::Message,
+    request::Fault,
+    transcript::{Entry, outcome::clock_time},
+    view::{View, notice},
+};
 
 const LONGEST_DESCRIPTION: usize = 300;
+/// `claude` pushes no output, so it is asked for this often while a command runs.
+const POLL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
@@ -20,109 +34,112 @@ struct Tracked {
     task: Task,
     place: Place,
     output: String,
-    /// A request for its output is under way.
+    /// A request for its output is under way. A `claude` that refuses one is not asked again.
     polled: bool,
 }
 
-/// Oldest first.
 #[derive(Default)]
-pub struct Tasks(Vec<Tracked>);
+pub struct Tasks {
+    /// Oldest first.
+    all: Vec<Tracked>,
+    /// The background work that the host knows of.
+    told: Vec<Task>,
+    pub next_poll: Option<Instant>,
+}
+
+pub enum Done {
+    /// For the task with this id.
+    Polled(String, Response<TaskOutput>),
+    /// For the call of a command that has ended.
+    LastOutput(String, Response<TaskOutput>),
+}
 
 impl Tasks {
     pub fn started(&mut self, listed: ListedTask, call: Option<String>, in_background: bool) {
-        if let Some(entry) = self.entry(listed) {
-            entry.task.call = call;
-            if in_background {
-                entry.place = Place::Background;
-            }
-        }
+        self.track(listed, in_background)
+            .into_iter()
+            .for_each(|it| it.task.call.clone_from(&call));
     }
 
     /// `claude`'s list of what runs in the background. It may come before a task's start.
     pub fn listed(&mut self, tasks: Vec<ListedTask>) {
-        for entry in &mut self.0 {
-            if entry.place == Place::Background {
-                entry.place = Place::Unlisted;
-            }
+        for tracked in self
+            .all
+            .iter_mut()
+            .filter(|it| it.place == Place::Background)
+        {
+            tracked.place = Place::Unlisted;
         }
         for listed in tasks {
-            if let Some(entry) = self.entry(listed) {
-                entry.place = Place::Background;
-            }
+            self.track(listed, true);
         }
     }
 
     pub fn progressed(&mut self, id: &str, activity: &str) {
-        if let Some(entry) = self.find(id) {
-            entry.task.activity = Some(brief::shortened(activity, LONGEST_DESCRIPTION));
+        if let Some(tracked) = self.find(id) {
+            tracked.task.activity = Some(brief::shortened(activity, LONGEST_DESCRIPTION));
         }
-    }
-
-    /// Forgets a task. Gives it if it ran in the background, where no call's result tells of its
-    /// end, and its last output.
-    pub fn ended(&mut self, id: &str) -> Option<(Option<Task>, Option<Event>)> {
-        let index = self.0.iter().position(|entry| entry.task.id == id)?;
-        let entry = self.0.remove(index);
-        let output = entry.output_event();
-        Some((
-            (entry.place != Place::Foreground).then_some(entry.task),
-            output,
-        ))
     }
 
     pub fn in_background(&self) -> impl Iterator<Item = &Task> {
-        let entries = self
-            .0
-            .iter()
-            .filter(|entry| entry.place == Place::Background);
-        entries.map(|entry| &entry.task)
+        let tracked = self.all.iter().filter(|it| it.place == Place::Background);
+        tracked.map(|it| &it.task)
     }
 
-    /// What to say if `claude` ends now, unless nothing would end with it.
-    pub fn loss(&self) -> Option<String> {
+    /// What a fresh viewer needs beyond the transcript.
+    pub fn unfinished(&self) -> Vec<Event> {
+        let tasks: Vec<_> = self.in_background().cloned().collect();
+        let list = (!tasks.is_empty()).then_some(Event::Tasks { tasks });
+        let outputs = self.all.iter().filter_map(Tracked::output);
+        list.into_iter().chain(outputs).collect()
+    }
+
+    /// What the user and the model are told if the child ends now: neither would know that its tasks do too.
+    pub fn loss(&self) -> Vec<Entry> {
         let quoted = |task: &Task| format!("“{}”", task.description);
         let names = Vec::from_iter(self.in_background().map(quoted)).join(", ");
-        (!names.is_empty())
-            .then(|| format!("When Claude Code quit, so did its background work: {names}."))
+        if names.is_empty() {
+            return Vec::new();
+        }
+        let loss = format!("When Claude Code quit, so did its background work: {names}.");
+        let for_user = notice(NoticeCode::TasksLost, &loss);
+        vec![for_user.into(), Entry::Note(loss)]
     }
 
-    pub fn has_commands(&self) -> bool {
-        self.0.iter().any(Tracked::has_output)
+    /// The child ends.
+    pub fn lose(&mut self, view: &mut View) {
+        for output in self.all.iter().filter_map(Tracked::output) {
+            view.remember(output);
+        }
+        for task in self.in_background().cloned() {
+            let end = TaskEnd::Lost;
+            view.show(Event::TaskEnded { task, end });
+        }
+        self.loss().into_iter().for_each(|entry| view.show(entry));
+        self.all.clear();
     }
 
-    /// The ids of the commands whose output may be asked for now. Answer each with [`Self::heard`].
-    pub fn poll(&mut self) -> Vec<String> {
-        let mut ids = Vec::new();
-        for entry in &mut self.0 {
-            if entry.has_output() && !entry.polled {
-                entry.polled = true;
-                ids.push(entry.task.id.clone());
+    pub fn on_done(&mut self, done: Done, view: &mut View) {
+        match done {
+            Done::Polled(id, Ok(TaskOutput { output })) => {
+                let Some(task) = self.find(&id) else { return };
+                task.polled = false;
+                if std::mem::replace(&mut task.output, output) != task.output {
+                    task.output().iter().for_each(|event| view.tell(event));
+                }
             }
+            Done::LastOutput(call, Ok(TaskOutput { output: text })) if !text.is_empty() => {
+                view.show(Event::Output { call, text });
+            }
+            _ => {}
         }
-        ids
-    }
-
-    /// The `output` message, if this is news.
-    pub fn heard(&mut self, id: &str, output: String) -> Option<Event> {
-        let entry = self.find(id)?;
-        entry.polled = false;
-        if entry.output == output {
-            return None;
-        }
-        entry.output = output;
-        entry.output_event()
-    }
-
-    /// The latest output of each command that has any.
-    pub fn outputs(&self) -> impl Iterator<Item = Event> {
-        self.0.iter().filter_map(Tracked::output_event)
     }
 
     fn find(&mut self, id: &str) -> Option<&mut Tracked> {
-        self.0.iter_mut().find(|entry| entry.task.id == id)
+        self.all.iter_mut().find(|it| it.task.id == id)
     }
 
-    fn entry(&mut self, listed: ListedTask) -> Option<&mut Tracked> {
+    fn track(&mut self, listed: ListedTask, in_background: bool) -> Option<&mut Tracked> {
         if self.find(&listed.task_id).is_none() {
             let task = Task {
                 id: listed.task_id.clone(),
@@ -132,14 +149,18 @@ impl Tasks {
                 since: clock_time(Duration::ZERO),
                 activity: None,
             };
-            self.0.push(Tracked {
+            self.all.push(Tracked {
                 task,
                 place: Place::Foreground,
                 output: String::new(),
                 polled: false,
             });
         }
-        self.find(&listed.task_id)
+        let tracked = self.find(&listed.task_id)?;
+        if in_background {
+            tracked.place = Place::Background;
+        }
+        Some(tracked)
     }
 }
 
@@ -150,11 +171,67 @@ impl Tracked {
             && self.place != Place::Unlisted
     }
 
-    fn output_event(&self) -> Option<Event> {
+    fn output(&self) -> Option<Event> {
         let call = self.task.call.clone().filter(|_| !self.output.is_empty())?;
         let text = self.output.clone();
         Some(Event::Output { call, text })
     }
+}
+
+impl Child {
+    pub fn stop_task(&mut self, id: &str) -> Result<(), Fault> {
+        if !self.tasks.in_background().any(|task| task.id == id) {
+            let id = brief::shortened(id, 40);
+            return Err(Fault::invalid(format!("No task {id} is running.")));
+        }
+        let request = json!({ "subtype": "stop_task", "task_id": id });
+        self.ask(request, Message::Acknowledged);
+        Ok(())
+    }
+
+    /// Sends the list if it has changed, and asks for output when that is due.
+    pub fn watch_tasks(&mut self, view: &View, now: Instant) {
+        let tasks = &mut self.tasks;
+        if !tasks.in_background().eq(&tasks.told) {
+            tasks.told = tasks.in_background().cloned().collect();
+            let tasks = tasks.told.clone();
+            view.tell(&Event::Tasks { tasks });
+        }
+        if !tasks.all.iter().any(Tracked::has_output) {
+            tasks.next_poll = None;
+        } else if tasks.next_poll.is_none_or(|due| due <= now) {
+            tasks.next_poll = Some(now + POLL);
+            let commands = tasks.all.iter_mut().filter(|it| it.has_output());
+            let poll = |it: &mut Tracked| {
+                (!std::mem::replace(&mut it.polled, true)).then(|| it.task.id.clone())
+            };
+            for id in Vec::from_iter(commands.filter_map(poll)) {
+                self.ask_patiently(output_of(&id), |it| Done::Polled(id, it));
+            }
+        }
+    }
+
+    pub fn task_ended(&mut self, id: &str, end: TaskEnd, view: &mut View) {
+        let Some(ended) = self.tasks.all.extract_if(.., |it| it.task.id == id).next() else {
+            return;
+        };
+        // The result of a command that was stopped does not hold what it had printed.
+        if let Some(output) = ended.output().filter(|_| end != TaskEnd::Completed) {
+            view.remember(output);
+        }
+        // In the foreground, its call's result tells of its end.
+        if ended.place != Place::Foreground {
+            let task = ended.task;
+            if let (TaskKind::Command, Some(call)) = (task.kind, task.call.clone()) {
+                self.ask_patiently(output_of(id), |it| Done::LastOutput(call, it));
+            }
+            view.show(Event::TaskEnded { task, end });
+        }
+    }
+}
+
+fn output_of(task: &str) -> serde_json::Value {
+    json!({ "subtype": "get_task_output", "task_id": task })
 }
 
 pub fn kind_of(task: &ListedTask) -> TaskKind {

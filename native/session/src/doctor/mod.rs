@@ -11,7 +11,10 @@ use countersign_store::Store;
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::child::{environment, locate, login};
+use crate::{
+    child::{environment, locate, login},
+    request::Fault,
+};
 
 /// What was found, or what is wrong and how to mend it.
 pub type Diagnosis = Result<String, String>;
@@ -72,19 +75,13 @@ pub fn diagnose(
     );
     let filtered = environment::filter(variables, &policy);
     let chosen = chosen.or(policy.claude.as_deref());
-    let claude = match runtime.block_on(find(chosen, &filtered.kept, &nowhere)) {
-        Ok((claude, version)) => {
-            report(
-                "claude",
-                Ok(format!("{} is version {version}", claude.display())),
-            );
-            claude
-        }
-        Err(message) => {
-            report("claude", Err(message));
-            return Ok(());
-        }
+    let found = runtime.block_on(find(chosen, &filtered.kept, &nowhere));
+    let (claude, diagnosis) = match found {
+        Ok((claude, words)) => (Some(claude), Ok(words)),
+        Err(fault) => (None, Err(fault.message)),
     };
+    report("claude", diagnosis);
+    let Some(claude) = claude else { return Ok(()) };
     report(
         "sign-in",
         runtime.block_on(sign_in(&claude, &filtered, scratch.path())),
@@ -102,24 +99,20 @@ async fn find(
     chosen: Option<&Path>,
     variables: &Environment,
     project: &Project,
-) -> Result<(PathBuf, String), String> {
-    let claude = locate::locate(chosen, variables, project)
-        .await
-        .map_err(|fault| fault.message)?;
+) -> Result<(PathBuf, String), Fault> {
+    let claude = locate::locate(chosen, variables, project).await?;
     let version = locate::reported_version(&claude, variables, &project.root).await;
-    locate::check_version(version).map_err(|fault| fault.message)?;
-    Ok((claude, version.map(locate::dotted).unwrap_or_default()))
+    locate::check_version(version)?;
+    let version = version.map(locate::dotted).unwrap_or_default();
+    let words = format!("{} is version {version}", claude.display());
+    Ok((claude, words))
 }
 
 /// Asks `claude`, with the variables that it would get. Whether the service accepts the credentials is not tried.
 async fn sign_in(claude: &Path, filtered: &environment::Filtered, folder: &Path) -> Diagnosis {
-    let status = locate::output(
-        Command::new(claude)
-            .args(["auth", "status"])
-            .current_dir(folder),
-        &filtered.kept,
-    )
-    .await;
+    let mut command = Command::new(claude);
+    command.args(["auth", "status"]).current_dir(folder);
+    let status = locate::output(&mut command, &filtered.kept, None).await;
     let status: Value = serde_json::from_str(&status)
         .map_err(|_| "`claude auth status` gave no answer".to_owned())?;
     match status.get("authMethod").and_then(Value::as_str) {

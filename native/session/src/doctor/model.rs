@@ -4,8 +4,9 @@ use std::{
     io::{self, BufRead, BufReader, Read, Write},
     net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream},
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
+        mpsc::{self, Receiver, Sender},
     },
     thread,
 };
@@ -17,7 +18,8 @@ const MAX_REQUEST: u64 = 16 << 20;
 /// Listens until it is dropped.
 pub struct Model {
     pub address: SocketAddr,
-    heard: Arc<Mutex<String>>,
+    /// The body of each request.
+    pub heard: Receiver<String>,
     closed: Arc<AtomicBool>,
 }
 
@@ -25,34 +27,20 @@ impl Model {
     /// Each call is a tool's name with its input.
     pub fn start(calls: Vec<(&'static str, Value)>) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        let model = Self {
-            address: listener.local_addr()?,
-            heard: Arc::default(),
-            closed: Arc::default(),
-        };
-        let (heard, closed, calls) = (
-            Arc::clone(&model.heard),
-            Arc::clone(&model.closed),
-            Arc::new(calls),
-        );
+        let (address, closed) = (listener.local_addr()?, Arc::<AtomicBool>::default());
+        let ((hear, heard), is_closed) = (mpsc::channel(), Arc::clone(&closed));
         thread::spawn(move || {
-            for stream in listener
-                .incoming()
-                .flatten()
-                .take_while(|_| !closed.load(Ordering::Relaxed))
-            {
-                let (heard, calls) = (Arc::clone(&heard), Arc::clone(&calls));
-                thread::spawn(move || answer(&stream, &calls, &heard));
+            let streams = listener.incoming().flatten();
+            for stream in streams.take_while(|_| !is_closed.load(Ordering::Relaxed)) {
+                let (hear, calls) = (hear.clone(), calls.clone());
+                thread::spawn(move || answer(&stream, &calls, &hear));
             }
         });
-        Ok(model)
-    }
-
-    pub fn has_heard(&self, text: &str) -> bool {
-        self.heard
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .contains(text)
+        Ok(Self {
+            address,
+            heard,
+            closed,
+        })
     }
 }
 
@@ -67,7 +55,7 @@ impl Drop for Model {
 fn answer(
     mut stream: &TcpStream,
     calls: &[(&str, Value)],
-    heard: &Mutex<String>,
+    hear: &Sender<String>,
 ) -> io::Result<()> {
     let mut request = BufReader::new(stream.take(MAX_REQUEST));
     let headers = (&mut request)
@@ -83,12 +71,8 @@ fn answer(
     });
     let length = lengths.max().unwrap_or(0);
     let body = io::read_to_string(request.take(length))?;
-    heard
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .push_str(&body);
-
     let step = body.matches(r#""type":"tool_result""#).count();
+    drop(hear.send(body));
     let (block, delta, stop) = match calls.get(step) {
         Some((name, input)) => (
             json!({ "type": "tool_use", "id": format!("toolu_{step}"), "name": name, "input": {} }),

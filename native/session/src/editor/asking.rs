@@ -16,7 +16,7 @@ use super::{
     InView,
     diagnostics::{self, Analysis},
     symbols::{self, Symbol},
-    tool::{self, Handling},
+    tool,
 };
 use crate::{
     calls::{Gate, Leave, ToolUse},
@@ -285,9 +285,9 @@ impl Basis {
 
     /// The answer of the host's MCP server.
     pub async fn serve_tool(&self, message: Value) -> Response {
-        let paths = match tool::handle(&message) {
-            Handling::Respond(response) => return Response::Tool(response),
-            Handling::Diagnose(paths) => paths,
+        let paths = match tool::files_of(&message) {
+            Err(response) => return Response::Tool(response),
+            Ok(paths) => paths,
         };
         let (mut files, mut parts) = (Vec::new(), Vec::new());
         for path in paths {

@@ -20,13 +20,8 @@ struct Arguments {
     paths: Vec<PathBuf>,
 }
 
-pub enum Handling {
-    Respond(Value),
-    /// The response is the [`result`] of looking at these files.
-    Diagnose(Vec<PathBuf>),
-}
-
-pub fn handle(message: &Value) -> Handling {
+/// The files that a call asks about, whose response is a [`result`]. For any other message, its response.
+pub fn files_of(message: &Value) -> Result<Vec<PathBuf>, Value> {
     let parameter = |name: &str| message.get("params").and_then(|all| all.get(name));
     let method = message.get("method").and_then(Value::as_str);
     let outcome = match method.unwrap_or_default() {
@@ -39,11 +34,11 @@ pub fn handle(message: &Value) -> Handling {
         "tools/call" if parameter("name") == Some(&json!(NAME)) => {
             return match parameter("arguments").map(Arguments::deserialize) {
                 Some(Ok(Arguments { paths })) if (1..=MOST_FILES).contains(&paths.len()) => {
-                    Handling::Diagnose(paths)
+                    Ok(paths)
                 }
                 _ => {
                     let text = format!("`paths` must be a list of 1 to {MOST_FILES} files.");
-                    Handling::Respond(result(message, &text, true))
+                    Err(result(message, &text, true))
                 }
             };
         }
@@ -51,10 +46,10 @@ pub fn handle(message: &Value) -> Handling {
         method if method == "ping" || method.starts_with("notifications/") => json!({}),
         _ => {
             let error = json!({ "code": METHOD_NOT_FOUND, "message": "No such method or tool." });
-            return Handling::Respond(response(message, "error", error));
+            return Err(response(message, "error", error));
         }
     };
-    Handling::Respond(response(message, "result", outcome))
+    Err(response(message, "result", outcome))
 }
 
 pub fn result(call: &Value, text: &str, failed: bool) -> Value {

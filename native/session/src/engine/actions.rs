@@ -3,14 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use countersign_protocol::{
-    Conflict, Decision, ErrorCode, Event, Mode, Outcome, SandboxReport, Tool, claude::Rewound,
+    Conflict, Decision, ErrorCode, Event, Mode, Outcome, Tool, claude::Rewound,
 };
 use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{Engine, Message, now};
 use crate::{
-    call_end::{Author, Ending},
+    call_end::Ending,
     calls::{self, Command, Connecting, Gate, Key, ToolUse, Waiter},
     child::{self, Unanswered, accepted, launch},
     compose::Composed,
@@ -19,7 +19,7 @@ use crate::{
     request::Fault,
     rewind, sandbox, secrets,
     session::{self, Earlier, Session},
-    settings::{self, ClaudeSettings, Settings},
+    settings::{self, Settings},
     transcript::{Entry, outcome::clock_time},
     turns::{self, Role},
     wire::Response,
@@ -40,15 +40,9 @@ impl Engine {
                     self.calls.reopen();
                 }
             }
-            Message::Respond(run, ..) | Message::PromptJudged(run, ..) if run != child.id() => {}
+            Message::Respond(run, ..) | Message::Admitted(run, _) if run != child.id() => {}
             Message::Respond(_, request, response) => child.respond(request, response),
-            Message::PromptJudged(_, request, None) => self.admit_prompt(request),
-            Message::PromptJudged(_, request, Some(cause)) => {
-                let message =
-                    format!("A prompt that Claude Code sent itself was dropped: {cause}.");
-                view.inform(&message);
-                child.respond(request, Response::Block(message));
-            }
+            Message::Admitted(_, request) => self.admit_prompt(request),
             Message::Consult(_, _, allowed) if allowed.is_closed() => {}
             Message::Consult(gate, call, allowed) => {
                 self.calls.asked(Waiter::Core(allowed), gate, *call, now());
@@ -59,8 +53,6 @@ impl Engine {
                 self.calls.turn = stored.unwrap_or_else(|_| countersign_store::unstored_turn());
                 self.prompts.turns.opened();
             }
-            Message::Logged => self.jobs.log.is_writing = false,
-            Message::Background(done) => child.on_background(done, view),
             Message::Branch(done) => self.session.branch.on_done(done, view),
             Message::Call(done) => self.on_call(done),
             Message::Changes(done) => {
@@ -83,6 +75,7 @@ impl Engine {
             Message::Servers(done) => child.on_servers(done, view),
             Message::Session(done) => self.on_session(done),
             Message::Settings(done) => self.on_settings(done),
+            Message::Tasks(done) => child.tasks.on_done(done, view),
             Message::SignIn(done) => {
                 if self.account.signing_in.on_done(done, child, view) {
                     self.launch_if_idle();
@@ -120,17 +113,8 @@ impl Engine {
             Action::Ticket(key, command) => self.issue_ticket(key, command),
             Action::Revoke(name) => (self.sandbox.sandbox.iter()).for_each(|it| it.revoke(&name)),
             Action::Background(key, turn) => {
-                if let (Some(details), Ok(all)) =
-                    (self.calls.details(key), handle.workspace.checkpoints())
-                {
-                    let author = Author::new(&details.call, turn);
-                    details
-                        .bracket
-                        .iter()
-                        .for_each(|it| all.to_background(it, author.origin()));
-                    self.changes
-                        .commands
-                        .returned(details.processes.as_ref(), &handle);
+                if let Some(details) = self.calls.details(key) {
+                    self.changes.commands.backgrounded(details, turn, &handle);
                 }
             }
             Action::Conclude(call) => {
@@ -208,14 +192,14 @@ impl Engine {
     }
 
     fn admit_prompt(&mut self, request: String) {
-        self.prompts.admitted(&self.child);
+        self.prompts.admitted(&self.child, &self.view);
         let hidden = (self.child.masking.instructions).newly_hidden(&self.settings.trust);
         if !hidden.is_empty() {
             self.on_secrets(secrets::Done::Attached(hidden));
         }
         let words = self.words_for(true, Vec::new());
         self.child
-            .respond(request, Response::Proceed("UserPromptSubmit", words));
+            .respond(request, Response::Proceed("UserPromptSubmit", words, None));
     }
 
     fn on_secrets(&mut self, done: secrets::Done) {
@@ -223,11 +207,11 @@ impl Engine {
         match (self.child.masking).on_done(done, run, &mut self.view, &mut self.jobs) {
             Some(secrets::Action::Proceed(hook, words, replacement)) => {
                 let words = self.words_for(!hook.is_subagents, words);
-                let response = match replacement {
-                    Some(result) => Response::Replace(result, words),
-                    None if hook.succeeded => Response::Proceed("PostToolUse", words),
-                    None => Response::Proceed("PostToolUseFailure", words),
+                let event = match hook.succeeded {
+                    true => "PostToolUse",
+                    false => "PostToolUseFailure",
                 };
+                let response = Response::Proceed(event, words, replacement);
                 self.child.respond(hook.request.clone(), response);
             }
             Some(secrets::Action::Withhold) => self.interrupt(),
@@ -314,7 +298,7 @@ impl Engine {
         );
         match done {
             Done::Switched(switched) => {
-                (self.sandbox).on_switched(switched, &mut self.view, &mut self.jobs);
+                (self.sandbox).on_switched(switched, true, &mut self.view, &mut self.jobs);
                 for (key, command) in std::mem::take(&mut self.sandbox.waiting) {
                     self.issue_ticket(key, command);
                 }
@@ -338,11 +322,6 @@ impl Engine {
                 self.jobs.handle.run(rule);
             }
             Done::Ruled(asked) => self.calls.connects(asked, mode, may_ask),
-            Done::Made(call, made) => self.view.show(Event::SandboxReport(SandboxReport {
-                call,
-                made,
-                ..SandboxReport::default()
-            })),
             Done::Holds(holding) => {
                 let command =
                     (self.sandbox.sandbox.as_ref()).and_then(|it| it.command(&holding.name));
@@ -391,9 +370,9 @@ impl Engine {
             Action::CancelPreparing => self.prompts.cancel_preparing(child),
             Action::Recall(uuid) => child.ask(
                 json!({ "subtype": "cancel_async_message", "message_uuid": uuid }),
-                |_: child::Response<IgnoredAny>| Message::Finished(Ok(())),
+                |_: child::Response<IgnoredAny>| (),
             ),
-            Action::Taken { id, uuid } => self.prompts.taken(&id, uuid, view),
+            Action::Taken { id, uuid } => view.transcript.taken(&id, uuid),
             // `claude` would read what a prompt of its own mentions, so that text is judged first.
             Action::Admit {
                 request,
@@ -403,13 +382,17 @@ impl Engine {
                 handle.spawn(|handle| async move {
                     let root = ToolUse::at(basis.project.root.clone());
                     handle.consult(Gate::AfterCall, root).await;
-                    let refusal = match basis.work(move |it| it.barred_mention(&prompt)).await {
-                        Ok(path) => path.map(|path| {
-                            format!("it mentions {}, which needs your approval", path.display())
-                        }),
-                        Err(fault) => Some(fault.message),
+                    let cause = match basis.work(move |it| it.barred_mention(&prompt)).await {
+                        Ok(None) => return Message::Admitted(run, request),
+                        Ok(Some(it)) => {
+                            format!("it mentions {}, which needs your approval", it.display())
+                        }
+                        Err(fault) => fault.message,
                     };
-                    Message::PromptJudged(run, request, refusal)
+                    let why =
+                        format!("A prompt that Claude Code sent itself was dropped: {cause}.");
+                    handle.post(Message::Inform(why.clone()));
+                    Message::Respond(run, request, Response::Block(why))
                 });
             }
             Action::Admit { request, .. } => self.admit_prompt(request),
@@ -536,7 +519,7 @@ impl Engine {
             Done::Initialized(..) => {}
             // The child also knows those that are in no file. Without its answer, the files hold as they are.
             Done::Managed(attempt, response) => drop(self.jobs.handle.spawn(|handle| async move {
-                let managed = response.ok().map(ClaudeSettings::managed);
+                let managed = response.ok().and_then(|it| settings::managed(&it));
                 let learn = handle.work(move |workspace| {
                     (managed.iter()).for_each(|managed| workspace.policy.set_managed(managed));
                     workspace.policy.current()
@@ -584,15 +567,7 @@ impl Engine {
                     self.forget_context();
                     self.calls.close_openings();
                     self.account.models.count_context(&mut self.child);
-                    let earlier = Vec::from_iter(
-                        self.view
-                            .transcript
-                            .entries()
-                            .filter_map(Entry::change)
-                            .cloned(),
-                    );
                     (self.session).show_rewind(rewound, self.unfinished(), &mut self.view);
-                    self.changes.rewound(earlier, &self.view);
                     self.editor.refresh(&self.view);
                 }
                 Action::Refuse(fault) => self.view.refuse(fault),
@@ -631,7 +606,7 @@ impl Engine {
         if let Err(fault) = self.session.admit(&earlier, &self.jobs.handle.workspace) {
             return self.view.refuse(fault);
         }
-        let loss = self.child.loss();
+        let loss = self.child.tasks.loss();
         self.retire("Another conversation was resumed.");
         self.view.state.usage = Default::default();
         self.start_afresh(|session, view| session.resume(earlier, view));

@@ -62,7 +62,12 @@ impl Engine {
                 rest,
             } => {
                 idle(prompts.turns.is_working(), "rewind")?;
-                if files && (child.background_tasks()).any(|task| task.kind == TaskKind::Agent) {
+                if files
+                    && child
+                        .tasks
+                        .in_background()
+                        .any(|task| task.kind == TaskKind::Agent)
+                {
                     return Err(Fault::invalid(
                         "A subagent is still working on the files. Stop it before you rewind them.",
                     ));
@@ -96,9 +101,9 @@ impl Engine {
             Request::Undo(undo) => self.changes.undo(undo, jobs),
             Request::Redo(redo) => self.changes.redo(redo, jobs),
             Request::Tally(query) => self.changes.tally(query, view, jobs),
-            Request::Review(query) => self.changes.review(query, jobs)?,
+            Request::Review(query) => self.changes.review(query, view, jobs)?,
             Request::MarkReviewed(mark) => {
-                self.changes.mark_reviewed(mark, jobs)?;
+                self.changes.mark_reviewed(mark, view, jobs)?;
                 self.follow_commit_cards();
             }
             Request::SetMode { mode } => self.settings.set_mode(mode, child, view, jobs)?,
@@ -325,7 +330,7 @@ impl Engine {
                 let is_users = matches!(source.as_str(), "user_settings" | "policy_settings")
                     || file_path.is_some_and(|file| file.starts_with(folder));
                 let response = match is_users {
-                    true => Response::Proceed("ConfigChange", Vec::new()),
+                    true => Response::Proceed("ConfigChange", Vec::new(), None),
                     false => Response::Block("Countersign loads this at the next prompt.".into()),
                 };
                 self.child.respond(id, response);
@@ -343,9 +348,6 @@ impl Engine {
     }
 
     fn on_system(&mut self, system: System) {
-        let Some(run) = &mut self.child.run else {
-            return;
-        };
         let (view, turns) = (&mut self.view, &mut self.prompts.turns);
         match system {
             System::Init {
@@ -369,7 +371,7 @@ impl Engine {
                 }
                 self.session.went_on(session_id, &mut self.child, view);
                 self.calls.skill_loaded();
-                self.child.check_servers(mcp_servers, view);
+                self.child.servers.check(mcp_servers, view);
             }
             System::TaskStarted {
                 task,
@@ -380,13 +382,13 @@ impl Engine {
                     let id = task.task_id.clone();
                     (self.calls).agent_started(id, call.as_deref(), &task.description);
                 }
-                run.tasks.started(task, call, is_backgrounded);
+                self.child.tasks.started(task, call, is_backgrounded);
             }
             System::TaskProgress {
                 task_id,
                 description,
-            } => run.tasks.progressed(&task_id, &description),
-            System::BackgroundTasksChanged { tasks } => run.tasks.listed(tasks),
+            } => self.child.tasks.progressed(&task_id, &description),
+            System::BackgroundTasksChanged { tasks } => self.child.tasks.listed(tasks),
             System::TaskNotification {
                 task_id,
                 tool_use_id: call,
@@ -404,7 +406,7 @@ impl Engine {
                 self.interrupt();
             }
             System::CompactBoundary => {
-                run.compacted = true;
+                (self.child.run.iter_mut()).for_each(|run| run.compacted = true);
                 view.inform("The conversation was compacted.");
                 self.forget_context();
             }

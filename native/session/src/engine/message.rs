@@ -32,13 +32,12 @@ Show(Box<Event>),
             Interrupted(Response<IgnoredAny>),
             /// To the child with this id, for its request.
             Respond(Option<u64>, String, wire::Response),
-            /// The same, for a prompt that `claude` sent itself. With why it may not go on.
-            PromptJudged(Option<u64>, String, Option<String>),
+            /// The same, for the hook of a prompt that `claude` sent itself and that may go on.
+            Admitted(Option<u64>, String),
             Consult(Gate, Box<ToolUse>, oneshot::Sender<Leave>),
-            Rendered(Result<Rendered, Fault>),
+            Rendered(Result<Vec<Rendered>, Fault>),
             /// The new turn's number in the store.
             Numbered(Result<u64, Fault>),
-            Logged,
             $($part($done),)*
         }
 
@@ -51,7 +50,6 @@ Show(Box<Event>),
 }
 
 messages! {
-    Background(child::BackgroundDone),
     Branch(branch::Done),
     Call(jobs::Done),
     Changes(changes::Done),
@@ -66,6 +64,7 @@ Editor(editor::Done),
     Session(session::Done),
     Settings(settings::Done),
     SignIn(account::SignInDone),
+Tasks(child::tasks::Done),
 }
 
 impl From<()> for Message {

@@ -236,7 +236,7 @@ impl Engine {
             self.prompts.turns.deadline(),
             self.child.deadline(),
             self.speech.next_frame,
-            self.jobs.log.deadline(),
+            self.jobs.log.due,
         ];
         deadlines.into_iter().flatten().min()
     }
@@ -290,7 +290,7 @@ impl Engine {
 
     /// What a fresh viewer needs beyond the transcript.
     fn unfinished(&self) -> Vec<Event> {
-        [self.speech.unfinished(), self.child.task_events()].concat()
+        [self.speech.unfinished(), self.child.tasks.unfinished()].concat()
     }
 
     /// Stop: refuses what waits, and has the child end its turn.
@@ -370,7 +370,7 @@ impl Engine {
         fill(&mut self.session, &mut self.view);
         self.jobs.handle.workspace.secrets.hide_all_again();
         self.child.masking.notes = secrets::Notes::resumed(self.view.transcript.entries());
-        self.changes.know_only(self.view.transcript.entries());
+        self.changes.know_only(&self.view.transcript);
         self.session.retitle(&mut self.view);
         self.view.replay(self.unfinished());
     }

@@ -14,31 +14,17 @@ pub struct Cut {
     pub fork: bool,
 }
 
-/// What a cut needs to know of an entry.
-struct Place {
-    uuid: String,
-    parent: Option<String>,
-    /// The uuid of the prompt, if it has joined a running turn.
-    joined: Option<String>,
-    is_message: bool,
-    is_compaction: bool,
-}
-
 /// The entries in the order of their writing, those of dropped turns included.
 #[derive(Default)]
-pub struct Saved(Vec<Place>);
+pub struct Saved(Vec<Line>);
 
 impl Saved {
     pub fn read(file: &Path) -> Result<Self, Fault> {
         let opened = File::open(file).map_err(|cause| super::unreadable(file, &cause))?;
-        let place = |entry: Line| {
-            Some(Place {
-                uuid: entry.uuid?,
-                parent: entry.parent_uuid,
-                joined: entry.attachment.and_then(|it| it.source_uuid),
-                is_message: matches!(entry.r#type.as_str(), "user" | "assistant"),
-                is_compaction: entry.subtype == "compact_boundary",
-            })
+        // A cut needs only each entry's place, and the contents may be large.
+        let place = |mut entry: Line| {
+            (entry.message, entry.tool_use_result) = Default::default();
+            entry.uuid.is_some().then_some(entry)
         };
         Ok(Self(lines(opened).filter_map(place).collect()))
     }
@@ -53,20 +39,20 @@ impl Saved {
         let (earlier, later) = position
             .and_then(|position| self.0.split_at_checked(position))
             .ok_or_else(|| Fault::invalid("Claude Code has not saved that prompt."))?;
-        if later.iter().any(|entry| entry.is_compaction) {
+        if later.iter().any(|it| it.subtype == "compact_boundary") {
             return Err(Fault::invalid(
                 "The conversation was compacted after that prompt, so Claude Code cannot go back to it.",
             ));
         }
-        let mut wanted = later.first().and_then(|entry| entry.parent.as_ref());
+        let mut wanted = later.first().and_then(|entry| entry.parent_uuid.as_ref());
         for entry in earlier.iter().rev() {
-            if Some(&entry.uuid) != wanted {
+            if entry.uuid.as_ref() != wanted {
                 continue;
             }
-            if entry.is_message {
-                return Ok(Some(entry.uuid.clone()));
+            if matches!(entry.r#type.as_str(), "user" | "assistant") {
+                return Ok(entry.uuid.clone());
             }
-            wanted = entry.parent.as_ref();
+            wanted = entry.parent_uuid.as_ref();
         }
         match wanted {
             None => Ok(None),
@@ -77,7 +63,10 @@ impl Saved {
     }
 
     fn position(&self, prompt: &str) -> Option<usize> {
-        let is_it = |entry: &Place| entry.uuid == prompt || entry.joined.as_deref() == Some(prompt);
-        self.0.iter().position(is_it)
+        self.0.iter().position(|entry| {
+            // A prompt that has joined a running turn is an attachment.
+            let joined = (entry.attachment.as_ref()).and_then(|it| it.source_uuid.as_deref());
+            [entry.uuid.as_deref(), joined].contains(&Some(prompt))
+        })
     }
 }

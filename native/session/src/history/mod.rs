@@ -65,15 +65,9 @@ fn began_in(project: &Project, file: &Path) -> bool {
 
 /// The file of a conversation of this project, if there is one.
 pub fn file(project: &Project, session: &str) -> Option<PathBuf> {
-    let folders = if is_id(session) {
-        folders(project)
-    } else {
-        Vec::new()
-    };
-    folders
-        .iter()
-        .map(|folder| folder.join(format!("{session}.jsonl")))
-        .find(|file| file.is_file() && began_in(project, file))
+    let folders = is_id(session).then(|| folders(project))?;
+    let mut files = folders.iter().map(|it| it.join(format!("{session}.jsonl")));
+    files.find(|file| file.is_file() && began_in(project, file))
 }
 
 pub fn unreadable(file: &Path, cause: &std::io::Error) -> Fault {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use countersign_protocol::{Change, Decided, Event, Extent, Reversed};
+use countersign_protocol::{Change, Decided, Event, Extent};
 use countersign_review::{Direction, Report};
 
 use crate::{
@@ -42,14 +42,8 @@ impl Records {
         let touched = reversals.iter().flat_map(|it| &it.report.changes);
         let touched: HashSet<_> = touched.map(|reversed| reversed.change).collect();
         for change in (checkpoints.changes_of_calls(calls, span)).map_err(store_fault)? {
-            let mut now = Reversed {
-                change: change.id,
-                paths: [&change.paths[..], &change.ignored].concat(),
-                extent: Extent::Nothing,
-                undo: None,
-                left: Vec::new(),
-            };
-            (checkpoints.bring_up_to_date(&mut now)).map_err(store_fault)?;
+            let paths = [&change.paths[..], &change.ignored].concat();
+            let now = workspace.standing_of(change.id, paths)?;
             if now.extent != Extent::Nothing {
                 self.reversed.insert(change.id, Event::Undone(now));
             } else if touched.contains(&change.id) {

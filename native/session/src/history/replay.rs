@@ -262,10 +262,9 @@ impl Replay<'_> {
             id: format!("h{}", self.entries.len()),
             parent: parent.map(str::to_owned),
             thinking,
-            replace: false,
             html: render(&markdown, &self.workspace.links),
-            tail: String::new(),
             done: true,
+            ..Text::default()
         }));
     }
 
@@ -405,7 +404,9 @@ impl Replay<'_> {
         let mut rows = Vec::new();
         for change in mem::take(&mut self.dropped) {
             let reversed = self.records.reversed.remove(&change.id);
-            if !matches!(&reversed, Some(Event::Undone(it)) if it.extent == Extent::All) {
+            if matches!(&reversed, Some(Event::Undone(it)) if it.extent == Extent::All) {
+                self.entries.push(Entry::Rewound(change));
+            } else {
                 rows.push(Entry::Kept(change));
                 rows.extend(reversed.map(Entry::from));
             }

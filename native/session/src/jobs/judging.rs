@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use countersign_guard::{Call, Terms, Verdict, grant};
+use countersign_guard::{Terms, Verdict, grant};
 use countersign_paths::{canonical, normalize};
 use countersign_protocol::{By, Decision, Mode, Tool};
 
@@ -121,16 +121,9 @@ impl Basis {
         // `claude` attaches what a skill mentions as it is, so only a person can let its secrets go.
         let mut attached = self.read_by_skill(&call).into_iter();
         let exposure = attached.find(|file| self.secrets.would_mask(file));
-        let exposure = exposure.map(|file| {
-            format!(
-                "The skill would attach {} with its secrets.",
-                file.display()
-            )
-        });
-        if let Some(exposure) = exposure
-            .as_ref()
-            .filter(|_| verdict.decision() == Decision::Allow)
-        {
+        let exposure =
+            exposure.map(|it| format!("The skill would attach {} with its secrets.", it.display()));
+        if let (Some(exposure), Decision::Allow) = (&exposure, verdict.decision()) {
             return Ruling::Deny(Grounds::core(format!("{exposure} Read that file instead.")));
         }
         let disclosure = self.secret_definitions_of(&call).first().map(|file| {
@@ -193,12 +186,7 @@ impl Basis {
             mentioned: &self.read_by_skill(call),
             conversation: Some(self),
         };
-        let judged = Call {
-            tool: call.tool.name(),
-            input: &call.input,
-            cwd: &call.cwd,
-            skill_shell: details.gate == Gate::SkillShell,
-        };
+        let judged = call.judged(details.gate == Gate::SkillShell);
         self.guard.judge(&self.policy.current(), &judged, &terms)
     }
 

@@ -1,11 +1,13 @@
 //! Writes decisions to the store in their order, one batch at a time.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use countersign_protocol::{By, Decided, Outcome};
 
 use super::{Jobs, Workspace, store_fault};
-use crate::engine::Message;
 
 /// Calls that only read are logged in batches, which keeps the disk out of their way.
 const DELAY: Duration = Duration::from_millis(500);
@@ -14,8 +16,8 @@ const DELAY: Duration = Duration::from_millis(500);
 pub struct Log {
     unwritten: Vec<Decided>,
     /// When they are written at the latest.
-    due: Option<Instant>,
-    pub is_writing: bool,
+    pub due: Option<Instant>,
+    writing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Log {
@@ -28,34 +30,25 @@ impl Log {
         self.due = self.due.into_iter().chain([due]).min();
         self.unwritten.push(decided);
     }
-
-    pub fn deadline(&self) -> Option<Instant> {
-        self.due.filter(|_| !self.is_writing)
-    }
-
-    pub(super) fn is_behind(&self) -> bool {
-        !self.unwritten.is_empty()
-    }
 }
 
 impl Jobs {
     pub fn write_log(&mut self, at_once: bool, now: Instant) {
         let log = &mut self.log;
-        if !log.deadline().is_some_and(|due| at_once || due <= now) {
+        if log.due.take_if(|due| at_once || *due <= now).is_none() {
             return;
         }
-        (log.due, log.is_writing) = (None, true);
-        let batch = std::mem::take(&mut log.unwritten);
+        let (batch, writing) = (std::mem::take(&mut log.unwritten), Arc::clone(&log.writing));
         let write = move |workspace: &Workspace| {
             let (store, project) = (workspace.store()?, &workspace.project);
             let write = |decided| store.record_decision(project, &workspace.conversation, decided);
             batch.iter().try_for_each(write).map_err(store_fault)
         };
-        self.run(write, |written| {
-            if let Err(fault) = written {
+        self.start(|handle| async move {
+            let _in_order = writing.lock().await;
+            if let Err(fault) = handle.work(write).await.flatten() {
                 tracing::warn!(fault.message, "decisions are missing from the log");
             }
-            Message::Logged
         });
     }
 }

@@ -121,7 +121,7 @@ impl Jobs {
     }
 
     pub fn are_unfinished(&self) -> bool {
-        !self.running.is_empty() || self.log.is_behind()
+        !self.running.is_empty() || self.log.due.is_some()
     }
 
     pub fn start<M: Into<Message>, F>(&mut self, job: impl FnOnce(Handle) -> F)

@@ -18,15 +18,19 @@ const LISTED: usize = 200;
 /// How many a sentence does.
 const NAMED: usize = 3;
 
+fn listed(paths: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    paths.iter().take(LISTED).cloned().collect()
+}
+
+fn left(paths: &BTreeSet<PathBuf>) -> usize {
+    paths.len().saturating_sub(LISTED)
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Stakes {
     at_risk: BTreeSet<PathBuf>,
     unrecoverable: BTreeSet<PathBuf>,
-    unreviewed: BTreeSet<PathBuf>,
-    /// The changes in whose review those are.
-    changes: BTreeSet<u64>,
-    /// Those of which git still holds what was undone.
-    undone: BTreeSet<PathBuf>,
+    unreviewed: Unreviewed,
     pub commit: Option<GitPlan>,
     /// Why it is not known what the commit would hold unreviewed.
     unreviewed_unknown: Option<String>,
@@ -39,13 +43,11 @@ impl Stakes {
         else {
             return;
         };
-        let listed = |paths: &BTreeSet<PathBuf>| paths.iter().take(LISTED).cloned().collect();
-        let left = |paths: &BTreeSet<PathBuf>| paths.len().saturating_sub(LISTED);
         stakes.at_risk = listed(&self.at_risk);
         stakes.unrecoverable = listed(&self.unrecoverable);
-        stakes.unreviewed = listed(&self.unreviewed);
-        stakes.changes = self.changes.iter().copied().collect();
-        stakes.undone = listed(&self.undone);
+        stakes.unreviewed = listed(&self.unreviewed.paths);
+        stakes.changes = self.unreviewed.changes.iter().copied().collect();
+        stakes.undone = listed(&self.unreviewed.undone);
         if self.commit.as_ref().is_some_and(|plan| plan.may_write_more) {
             card.notes.push(
                 "Another program runs before git, and may change more files than are listed."
@@ -60,7 +62,7 @@ impl Stakes {
         let unlisted = Unlisted {
             at_risk: left(&self.at_risk),
             unrecoverable: left(&self.unrecoverable),
-            unreviewed: left(&self.unreviewed),
+            unreviewed: left(&self.unreviewed.paths),
         };
         stakes.unlisted = (unlisted != Unlisted::default()).then_some(unlisted);
     }
@@ -69,7 +71,7 @@ impl Stakes {
     pub fn beyond<'a>(&'a self, shown: &'a Self) -> BTreeSet<&'a PathBuf> {
         (self.at_risk.difference(&shown.at_risk))
             .chain(self.unrecoverable.difference(&shown.unrecoverable))
-            .chain(self.unreviewed.difference(&shown.unreviewed))
+            .chain(self.unreviewed.paths.difference(&shown.unreviewed.paths))
             .collect()
     }
 
@@ -105,10 +107,7 @@ impl Workspace {
         }
         if let Some(permit) = verdict.permit().filter(|it| it.git.commits_or_pushes()) {
             match self.unreviewed(&permit.git) {
-                Ok(found) => {
-                    (stakes.unreviewed, stakes.changes, stakes.undone) =
-                        (found.paths, found.changes, found.undone)
-                }
+                Ok(found) => stakes.unreviewed = found,
                 Err(fault) => stakes.unreviewed_unknown = Some(fault.message),
             }
             stakes.commit = Some(permit.git.clone());
@@ -123,17 +122,13 @@ impl Workspace {
     /// An `unreviewed` for each call that would commit or push. After an error, a card keeps its list.
     pub fn unreviewed_on_cards(&self, commits: Vec<(String, GitPlan)>) -> Vec<Event> {
         let event = |(call, commit)| {
-            let Unreviewed {
-                paths,
-                changes,
-                undone,
-            } = self.unreviewed(&commit).ok()?;
+            let found = self.unreviewed(&commit).ok()?;
             Some(Event::Unreviewed {
                 call,
-                unlisted: paths.len().saturating_sub(LISTED),
-                paths: paths.into_iter().take(LISTED).collect(),
-                changes: changes.into_iter().collect(),
-                undone: undone.into_iter().take(LISTED).collect(),
+                unlisted: left(&found.paths),
+                paths: listed(&found.paths),
+                changes: found.changes.into_iter().collect(),
+                undone: listed(&found.undone),
             })
         };
         commits.into_iter().filter_map(event).collect()

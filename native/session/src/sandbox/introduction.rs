@@ -9,7 +9,7 @@ use countersign_sandbox::{Sandbox, Withheld};
 
 use super::reports::{listed, shown};
 use crate::{
-    jobs::{Jobs, Workspace, store_fault},
+    jobs::{Jobs, Workspace},
     request::Fault,
     settings,
     transcript::Entry,
@@ -99,12 +99,6 @@ pub fn choose(rules: Vec<String>, view: &View, jobs: &mut Jobs) -> Result<(), Fa
     if !view.transcript.entries().any(offers) {
         return Err(Fault::invalid("The sandbox has not offered these grants."));
     }
-    let save = move |workspace: &Workspace| {
-        for rule in &rules {
-            (workspace.store()?.add_grant(&workspace.project, rule)).map_err(store_fault)?;
-        }
-        Ok(workspace.listed_grants())
-    };
-    jobs.run_in_order(save, settings::Done::Grants);
+    settings::save_grants(rules, jobs);
     Ok(())
 }

@@ -4,7 +4,7 @@ mod introduction;
 mod overseer;
 mod reports;
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use countersign_guard::{Edits, GitAccess, Placement, Policy, grant};
 use countersign_paths::{Project, canonical};
@@ -22,6 +22,7 @@ use crate::{
     child::Child,
     engine::Message,
     jobs::{Handle, Jobs, Workspace},
+    request::Fault,
     view::{View, notice},
 };
 
@@ -51,26 +52,14 @@ pub struct Sandboxing {
     pub is_briefed: bool,
 }
 
-/// Why the sandbox could not be turned on.
-pub struct Off {
-    cause: String,
-    is_news: bool,
-}
-
-impl From<String> for Off {
-    fn from(cause: String) -> Self {
-        let is_news = true;
-        Self { cause, is_news }
-    }
-}
+/// The sandbox if it is on, or else why it could not be.
+type Switched = Result<Option<Arc<Sandbox>>, String>;
 
 pub enum Done {
-    /// With the sandbox if it is on, or else why it could not be.
-    Switched(Result<Option<Arc<Sandbox>>, Off>),
+    Switched(Switched),
     Connects(Connection, oneshot::Sender<bool>),
     Ruled(Connecting),
     Holds(Holding),
-    Made(String, Vec<PathBuf>),
     /// A call's command has ended, and whether it failed.
     Ended(String, bool),
 }
@@ -93,7 +82,7 @@ pub fn is_sandbox_expected(store: Option<&Store>, project: &Project, policy: &Po
 
 /// The flag counts first, then the user's choice. Without either it is on where it works, and a
 /// fault is news only once.
-fn at_start(handle: &Handle) -> Result<Option<Arc<Sandbox>>, Off> {
+fn at_start(handle: &Handle) -> (Switched, bool) {
     let Workspace {
         options,
         project,
@@ -109,18 +98,11 @@ fn at_start(handle: &Handle) -> Result<Option<Arc<Sandbox>>, Off> {
     if let Some(store) = store.filter(|_| !is_known && chosen != Some(false)) {
         drop(store.set_preference(project, FAULT, &fault));
     }
-    started.map_err(|cause| Off {
-        cause,
-        is_news: chosen.is_some() || !is_known,
-    })
+    (started, chosen.is_some() || !is_known)
 }
 
 /// It is on only once a self-test has passed.
-fn switched(
-    handle: &Handle,
-    old: Option<Arc<Sandbox>>,
-    on: bool,
-) -> Result<Option<Arc<Sandbox>>, String> {
+fn switched(handle: &Handle, old: Option<Arc<Sandbox>>, on: bool) -> Switched {
     let alive = old.filter(|sandbox| on && sandbox.is_alive());
     if !on || alive.is_some() {
         return Ok(alive);
@@ -170,8 +152,8 @@ impl Sandboxing {
         }
         let handle = jobs.handle.clone();
         let started = jobs.handle.work(move |_| at_start(&handle)).await;
-        let started = started.unwrap_or_else(|fault| Err(fault.message.into()));
-        self.on_switched(started, view, jobs);
+        let (started, is_news) = started.unwrap_or_else(|fault| (Err(fault.message), true));
+        self.on_switched(started, is_news, view, jobs);
         // A cache layer is kept no longer than a checkpoint.
         let age = Retention::default().age;
         jobs.handle
@@ -197,23 +179,20 @@ impl Sandboxing {
             }
             Ok(switched)
         };
-        jobs.run_in_order(job, |it| {
-            Done::Switched(
-                it.unwrap_or_else(|fault| Err(fault.message))
-                    .map_err(Off::from),
-            )
-        });
+        let done = |it: Result<_, Fault>| Done::Switched(it.unwrap_or_else(|it| Err(it.message)));
+        jobs.run_in_order(job, done);
     }
 
     pub fn on_switched(
         &mut self,
-        switched: Result<Option<Arc<Sandbox>>, Off>,
+        switched: Switched,
+        is_news: bool,
         view: &mut View,
         jobs: &mut Jobs,
     ) {
         self.is_switching = false;
         view.state.sandbox = matches!(switched, Ok(Some(_)));
-        view.state.sandbox_fault = switched.as_ref().err().map(|off| off.cause.clone());
+        view.state.sandbox_fault = switched.as_ref().err().cloned();
         match switched {
             Ok(Some(sandbox)) => {
                 dispose(self.sandbox.replace(Arc::clone(&sandbox)), jobs);
@@ -221,13 +200,13 @@ impl Sandboxing {
                     introduction::once(it, &sandbox).map(|it| Message::Show(it.into()))
                 });
             }
-            Ok(None) | Err(Off { is_news: false, .. }) => {}
-            Err(Off { cause: fault, .. }) => {
+            Err(fault) if is_news => {
                 let off =
                     "The sandbox is off, so commands that are not plainly harmless ask first.";
                 let code = NoticeCode::SandboxUnavailable;
                 view.show(notice(code, format!("{off} {fault}")));
             }
+            Ok(None) | Err(_) => {}
         }
         (self.sandbox.iter()).for_each(|sandbox| sandbox.enforce(view.state.sandbox));
         if let Some(on) = self.wanted.take() {

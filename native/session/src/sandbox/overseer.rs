@@ -6,6 +6,7 @@ use std::{
 };
 
 use countersign_guard::{Policy, address};
+use countersign_protocol::{Event, SandboxReport};
 use countersign_sandbox::{
     Connection, Journal, Overseer, Reach, Sensitivity, SettingsChange, Standing, Write,
 };
@@ -14,6 +15,7 @@ use super::Done;
 use crate::{
     call_end::Listener,
     calls::{Held, Holding},
+    engine::Message,
     jobs::Handle,
 };
 
@@ -91,7 +93,13 @@ impl Overseer for Core {
     }
 
     fn made(&self, call: &str, files: Vec<PathBuf>) {
-        self.handle.post(Done::Made(call.to_owned(), files));
+        let report = SandboxReport {
+            call: call.to_owned(),
+            made: files,
+            ..SandboxReport::default()
+        };
+        self.handle
+            .post(Message::Show(Event::SandboxReport(report).into()));
     }
 
     fn ended(&self, call: &str, failed: bool) {

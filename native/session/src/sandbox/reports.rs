@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use countersign_guard::{Call, Terms, grant};
+use countersign_guard::{Terms, grant};
 use countersign_paths::Project;
 use countersign_protocol::{Closed, Decision, Endpoint, OpenSandbox, Opening, SandboxReport};
 use countersign_sandbox::{Obstacle, Reach, Report, Sandbox};
@@ -14,7 +14,7 @@ use countersign_sandbox::{Obstacle, Reach, Report, Sandbox};
 use crate::{
     brief,
     calls::{Calls, Command, Printed, ToolUse},
-    jobs::{Aftermath, Jobs, Workspace, store_fault},
+    jobs::{Aftermath, Jobs, Workspace},
     request::Fault,
     settings,
     transcript::Entry,
@@ -112,30 +112,19 @@ pub fn open(
     };
     view.show(Entry::Report(report, command.clone().into()));
     view.show(Entry::Remark(remark));
-    let save = move |workspace: &Workspace| {
-        for rule in rules.iter().filter(|_| always) {
-            (workspace.store()?.add_grant(&workspace.project, rule)).map_err(store_fault)?;
-        }
-        Ok(workspace.listed_grants())
-    };
-    jobs.run_in_order(save, settings::Done::Grants);
+    settings::save_grants(if always { rules } else { Vec::new() }, jobs);
     Ok(())
 }
 
 /// The grants that would let a call run outside from now on.
 fn rules_to_leave(workspace: &Workspace, call: &ToolUse) -> Vec<String> {
-    let leaves = Some(true.into());
-    let call = Call {
-        tool: call.tool.name(),
-        input: &wire::with(call.input.clone(), "dangerouslyDisableSandbox", leaves),
-        cwd: &call.cwd,
-        skill_shell: false,
-    };
+    let mut call = call.clone();
+    call.input = wire::with(call.input, "dangerouslyDisableSandbox", Some(true.into()));
     let terms = Terms {
         sandbox: true,
         ..Terms::default()
     };
-    let verdict = (workspace.guard).judge(&workspace.policy.current(), &call, &terms);
+    let verdict = (workspace.guard).judge(&workspace.policy.current(), &call.judged(false), &terms);
     let offer = verdict.offer().filter(|it| workspace.may_be_saved(it));
     offer.map_or(Vec::new(), |it| it.rules.clone())
 }

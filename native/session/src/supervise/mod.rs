@@ -7,14 +7,17 @@ mod tree;
 
 use std::{
     ffi::{OsStr, OsString},
-    io::{self, Read, Write},
+    io::{self, BufRead, Write},
+    path::PathBuf,
     process::{ChildStdin, Command, ExitCode, Stdio},
     sync::mpsc,
     thread,
     time::Duration,
 };
 
+use tempfile::TempPath;
 pub(crate) use tree::detach;
+pub use tree::on_termination;
 
 /// How long the processes get between the request to end and the kill.
 pub(crate) const GRACE: Duration = Duration::from_secs(2);
@@ -25,8 +28,14 @@ enum Wake {
     End,
 }
 
-/// Runs `program`, passes stdin on to it, and returns its exit status once the tree is gone.
-pub fn supervise(program: &OsStr, arguments: &[OsString]) -> io::Result<ExitCode> {
+/// Runs `program`, passes stdin on to it, and returns its exit status once the tree is gone, and
+/// the `files` that were made for it.
+pub fn supervise(
+    program: &OsStr,
+    arguments: &[OsString],
+    files: &[PathBuf],
+) -> io::Result<ExitCode> {
+    let _removed_at_the_end = Vec::from_iter(files.iter().flat_map(TempPath::try_from_path));
     let (end, ended) = mpsc::channel();
     let at_signal = end.clone();
     on_termination(move || at_signal.send(Wake::End).unwrap_or_default())?;
@@ -49,32 +58,10 @@ fn relay(mut to: ChildStdin, end: mpsc::Sender<Wake>) {
     let (chunks, pending) = mpsc::channel::<Vec<u8>>();
     thread::spawn(move || pending.iter().try_for_each(|chunk| to.write_all(&chunk)));
     thread::spawn(move || {
-        let mut buffer = vec![0; 64 << 10];
-        loop {
-            match io::stdin().read(&mut buffer) {
-                Ok(count @ 1..) => {
-                    drop(chunks.send(buffer.get(..count).unwrap_or_default().to_vec()))
-                }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                _ => return end.send(Wake::End),
-            }
+        let (mut from, mut line) = (io::stdin().lock(), Vec::new());
+        while let Ok(1..) = from.read_until(b'\n', &mut line) {
+            drop(chunks.send(std::mem::take(&mut line)));
         }
+        end.send(Wake::End)
     });
-}
-
-/// Calls `handler` on a thread of its own at the first SIGINT, SIGTERM or SIGHUP. For executables only:
-/// a library must leave its host's signals alone.
-pub fn on_termination(handler: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_io()
-        .build()?;
-    let signalled = {
-        let _context = runtime.enter();
-        tree::termination()?
-    };
-    thread::spawn(move || {
-        runtime.block_on(signalled);
-        handler();
-    });
-    Ok(())
 }

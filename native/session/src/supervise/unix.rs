@@ -11,10 +11,7 @@ use std::{
 };
 
 use libc::pid_t;
-use tokio::{
-    runtime::Builder,
-    signal::unix::{SignalKind, signal},
-};
+use signal_hook::iterator::Signals;
 
 use super::GRACE;
 
@@ -46,19 +43,12 @@ pub fn detach(command: &mut tokio::process::Command) {
     }
 }
 
-pub fn termination() -> io::Result<impl Future<Output = ()> + use<>> {
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
-    let mut hangup = signal(SignalKind::hangup())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    })
+/// Calls `handler` on a thread of its own at the first SIGINT, SIGTERM or SIGHUP. For executables only:
+/// a library must leave its host's signals alone.
+pub fn on_termination(handler: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let mut signals = Signals::new([libc::SIGINT, libc::SIGTERM, libc::SIGHUP])?;
+    thread::spawn(move || signals.forever().next().map(|_| handler()));
+    Ok(())
 }
 
 pub struct Tree {
@@ -90,13 +80,8 @@ impl Tree {
 
     /// Calls `wake` whenever the root or an adopted orphan has ended.
     pub fn on_exit(&self, wake: impl Fn() + Send + 'static) -> io::Result<()> {
-        let runtime = Builder::new_current_thread().enable_io().build()?;
-        let mut exits = runtime.block_on(async { signal(SignalKind::child()) })?;
-        thread::spawn(move || {
-            while runtime.block_on(exits.recv()).is_some() {
-                wake();
-            }
-        });
+        let mut exits = Signals::new([libc::SIGCHLD])?;
+        thread::spawn(move || exits.forever().for_each(|_| wake()));
         Ok(())
     }
 
@@ -171,22 +156,8 @@ impl Tree {
 /// Each process as its id, its parent and its group.
 #[cfg(target_os = "linux")]
 fn processes() -> Vec<[pid_t; 3]> {
-    let describe = |entry: std::fs::DirEntry| {
-        let id = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // The name before the last parenthesis may hold anything.
-        let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-        let mut fields = after_name
-            .split_whitespace()
-            .skip(1)
-            .map(|field| field.parse().ok());
-        Some([id, fields.next()??, fields.next()??])
-    };
-    std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(describe)
+    let all = crate::call_end::processes::all();
+    all.map(|it| [it.id, it.parent, it.group].map(u32::cast_signed))
         .collect()
 }
 

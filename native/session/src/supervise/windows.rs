@@ -12,7 +12,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::signal::windows::{ctrl_c, ctrl_close};
+use tokio::{
+    runtime::Builder,
+    signal::windows::{ctrl_c, ctrl_close},
+};
 use windows_sys::Win32::System::{
     JobObjects::{
         AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
@@ -32,14 +35,21 @@ pub fn detach(command: &mut tokio::process::Command) {
     command.creation_flags(CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP);
 }
 
-pub fn termination() -> io::Result<impl Future<Output = ()> + use<>> {
-    let (mut interrupt, mut close) = (ctrl_c()?, ctrl_close()?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = close.recv() => {}
-        }
-    })
+/// Calls `handler` on a thread of its own at the first Ctrl+C, or when the console closes.
+pub fn on_termination(handler: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let runtime = Builder::new_current_thread().enable_io().build()?;
+    let (mut interrupt, mut close) =
+        runtime.block_on(async { io::Result::Ok((ctrl_c()?, ctrl_close()?)) })?;
+    thread::spawn(move || {
+        runtime.block_on(async {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = close.recv() => {}
+            }
+        });
+        handler();
+    });
+    Ok(())
 }
 
 pub struct Tree {

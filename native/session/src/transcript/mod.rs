@@ -5,7 +5,11 @@ pub mod outcome;
 mod tail;
 mod untold;
 
-use std::{borrow::Cow, collections::VecDeque, sync::Arc};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+};
 
 use countersign_protocol::{Change, Event, SandboxReport};
 
@@ -22,6 +26,8 @@ pub enum Entry {
     Shown(Event),
     /// A change that the files hold, from a turn that the model's context does not.
     Kept(Change),
+    /// One that a rewind has undone. It has no row, until a redo makes it `Kept`.
+    Rewound(Change),
     /// With the command that the user can open the sandbox for.
     Report(SandboxReport, Box<Command>),
     /// For the model, about the machine. It holds after a rewind too.
@@ -67,7 +73,7 @@ impl Entry {
                 return None;
             }
             Self::Report(report, _) => Event::SandboxReport(report.clone()),
-            Self::Note(_) | Self::Remark(_) | Self::Told => return None,
+            Self::Rewound(_) | Self::Note(_) | Self::Remark(_) | Self::Told => return None,
         }))
     }
 
@@ -124,6 +130,19 @@ impl Transcript {
                 Arc::make_mut(prompt).images.clear();
             }
         }
+    }
+
+    /// The changes that a rewind has undone, and that have not come back.
+    pub fn rewound(&self) -> BTreeMap<u64, &Change> {
+        let mut all = BTreeMap::new();
+        for entry in self.entries() {
+            match entry {
+                Entry::Rewound(change) => all.insert(change.id, change),
+                Entry::Kept(change) => all.remove(&change.id),
+                _ => None,
+            };
+        }
+        all
     }
 
     /// For a change that has grown.

@@ -60,7 +60,10 @@ impl Transcript {
                     continue;
                 }
                 Entry::Shown(Event::Change(it)) | Entry::Kept(it) if changes.contains(&it.id) => {
-                    rows.push((Entry::Kept(it), bytes));
+                    match kept {
+                        Some(_) => rows.push((Entry::Kept(it), bytes)),
+                        None => self.push(Entry::Rewound(it), bytes),
+                    }
                     continue;
                 }
                 Entry::Shown(Event::Undone(ref it) | Event::Redone(ref it))
@@ -88,7 +91,7 @@ impl Transcript {
                     }
                     _ => false,
                 },
-                Entry::Kept(_) | Entry::Note(_) => true,
+                Entry::Kept(_) | Entry::Rewound(_) | Entry::Note(_) => true,
                 Entry::Report(ref report, _) => !calls.contains(&report.call),
                 Entry::Remark(_) | Entry::Told => false,
             };

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     survey::text_of,
-    wording::{self, CardLine},
+    wording::{self, line},
 };
 use crate::{brief, skills};
 
@@ -31,12 +31,12 @@ pub fn file(path: &Path, name: &str) -> Described {
         [".mcp.json"] | [".claude", _] => settings(json.insert(text), &mut commands),
         [".claude", kind, rest @ ..] if name.ends_with(".md") && *kind != "hooks" => {
             let title = rest.join("/").replace("/SKILL.md", "").replace(".md", "");
-            instructions(&text, kind, &title, &mut commands)
+            vec![instructions(&text, kind, &title, &mut commands)]
         }
-        _ => vec![excerpt(&text)],
+        _ => vec![excerpt(&text, None)],
     };
     if entries.is_empty() {
-        entries.push(CardLine::new("Settings", "None yet."));
+        entries.push(line("Settings", "None yet.", None));
     }
     Described {
         settings: entries.into_iter().map(|it| in_file(path, it)).collect(),
@@ -47,29 +47,25 @@ pub fn file(path: &Path, name: &str) -> Described {
 
 pub fn script(path: &Path) -> ProjectSetting {
     let meaning = "The settings run it. If it changes, you are asked again.";
-    in_file(path, excerpt(&text_of(path)).meaning(meaning))
+    in_file(path, excerpt(&text_of(path), Some(meaning)))
 }
 
-pub fn in_file(path: &Path, entry: CardLine) -> ProjectSetting {
-    ProjectSetting {
-        path: path.to_owned(),
-        label: entry.label,
-        detail: entry.detail,
-        meaning: entry.meaning.map(str::to_owned),
-    }
+pub fn in_file(path: &Path, line: ProjectSetting) -> ProjectSetting {
+    let path = path.to_owned();
+    ProjectSetting { path, ..line }
 }
 
-fn excerpt(text: &str) -> CardLine {
+fn excerpt(text: &str, meaning: Option<&str>) -> ProjectSetting {
     match text.contains('\0') {
-        true => CardLine::new("File", "Not text."),
-        false => CardLine::new("File", brief::shortened(text.trim(), EXCERPT)),
+        true => line("File", "Not text.", meaning),
+        false => line("File", &brief::shortened(text.trim(), EXCERPT), meaning),
     }
 }
 
-fn settings(text: &str, commands: &mut Vec<String>) -> Vec<CardLine> {
+fn settings(text: &str, commands: &mut Vec<String>) -> Vec<ProjectSetting> {
     let Ok(Value::Object(fields)) = serde_json::from_str(text) else {
         commands.extend(text.split('"').map(str::to_owned));
-        return vec![CardLine::new("Settings that are not valid JSON", text)];
+        return vec![line("Settings that are not valid JSON", text, None)];
     };
     let mut entries = Vec::new();
     for (key, value) in &fields {
@@ -80,7 +76,7 @@ fn settings(text: &str, commands: &mut Vec<String>) -> Vec<CardLine> {
 }
 
 /// A skill, a command or a subagent: Markdown, with settings in YAML above it.
-fn instructions(text: &str, kind: &str, title: &str, commands: &mut Vec<String>) -> Vec<CardLine> {
+fn instructions(text: &str, kind: &str, title: &str, commands: &mut Vec<String>) -> ProjectSetting {
     let (front, shell) = (skills::front_matter(text), skills::inline_shell(text));
     commands.extend(shell.iter().copied().map(str::to_owned));
     commands.extend(front_matter_commands(front));
@@ -100,15 +96,9 @@ fn instructions(text: &str, kind: &str, title: &str, commands: &mut Vec<String>)
         "workflows" => "Workflow",
         _ => "Output style",
     };
-    let entry = CardLine::new(format!("{noun} {title}"), detail);
-    vec![
-        match front.contains("hooks") || front.contains("mcpServers") {
-            true => entry.meaning(
-                "While it is in use, the commands of its hooks and servers run without asking.",
-            ),
-            false => entry,
-        },
-    ]
+    let meaning = "While it is in use, the commands of its hooks and servers run without asking.";
+    let runs = front.contains("hooks") || front.contains("mcpServers");
+    line(&format!("{noun} {title}"), &detail, runs.then_some(meaning))
 }
 
 /// Commands that stand on the line of their key come first, in the file's order: saved trust is

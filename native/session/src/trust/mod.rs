@@ -140,14 +140,10 @@ impl Trust {
 
     /// What to ask about. In mid-turn that is only what the running child could load.
     pub fn question(&self, mid_turn: bool) -> Option<Vec<Item>> {
-        let loads = |item: &Item| match self.running {
-            Sources::Project => true,
-            Sources::Memory => item.added,
-            Sources::User => false,
-        };
         let untrusted = self.untrusted();
-        let is_new =
-            |item: &&Item| !self.declined.contains(&item.digest) && (!mid_turn || loads(item));
+        let is_new = |item: &&Item| {
+            !self.declined.contains(&item.digest) && (!mid_turn || self.loads(item.added))
+        };
         (untrusted.iter().any(is_new) && !self.overflowed())
             .then(|| untrusted.into_iter().cloned().collect())
     }
@@ -237,17 +233,10 @@ impl Trust {
     /// appear later can load unseen.
     pub fn loading(&self) -> Loading {
         let untrusted = self.untrusted();
-        let at_start = || {
-            self.surveys
-                .iter()
-                .filter(|(folder, _)| self.first.contains(*folder))
-        };
         if self.overflowed() || untrusted.iter().any(|item| item.added) {
             Loading::default()
-        } else if untrusted.is_empty()
-            && self.surveys.values().any(|survey| !survey.items.is_empty())
-        {
-            let items = at_start().flat_map(|(_, survey)| &survey.items);
+        } else if untrusted.is_empty() && self.items().next().is_some() {
+            let items = self.at_start().flat_map(|survey| &survey.items);
             Loading {
                 sources: Sources::Project,
                 digest: digest(items.map(|item| &item.digest)),
@@ -262,12 +251,13 @@ impl Trust {
 
     /// Whether the running child loads something that the user has not trusted.
     pub fn is_breached(&self) -> bool {
-        let untrusted = self.untrusted();
-        match self.running {
-            Sources::Project => self.overflowed() || !untrusted.is_empty(),
-            Sources::Memory => untrusted.iter().any(|item| item.added),
-            Sources::User => false,
-        }
+        self.running == Sources::Project && self.overflowed()
+            || self.untrusted().iter().any(|item| self.loads(item.added))
+    }
+
+    /// Whether the running child loads something by itself. `added` if `--add-dir` would.
+    fn loads(&self, added: bool) -> bool {
+        self.running == Sources::Project || self.running == Sources::Memory && added
     }
 
     pub fn started(&mut self, sources: Sources) {
@@ -277,20 +267,13 @@ impl Trust {
 
     /// Harmless instructions that the running child does not load by itself, and has not been given yet.
     pub fn untold(&mut self) -> Option<String> {
-        let own = |added: bool| {
-            self.running == Sources::Project || self.running == Sources::Memory && added
-        };
         // As in `claude`, `AGENTS.md` stands in for a project without a `CLAUDE.md`.
-        let mut at_start = self
-            .first
-            .iter()
-            .filter_map(|folder| self.surveys.get(folder))
-            .flat_map(|one| &one.memory);
-        let has_own = at_start.any(|memory| memory.origin.contains("CLAUDE."));
+        let is_own = |memory: &Memory| memory.origin.contains("CLAUDE.");
+        let has_own = self.at_start().any(|it| it.memory.iter().any(is_own));
         let memory = self.surveys.values().flat_map(|survey| &survey.memory);
         let memory = memory.filter(|memory| !(has_own && memory.origin.ends_with("AGENTS.md")));
         let mut quoted = Vec::new();
-        for memory in memory.filter(|memory| memory.is_withheld || !own(memory.added)) {
+        for memory in Vec::from_iter(memory.filter(|it| it.is_withheld || !self.loads(it.added))) {
             let heading = match self.told.get(&memory.path) {
                 Some(known) if *known == memory.text => continue,
                 Some(_) => "Changed project instructions, in place of the earlier ones, in",
@@ -339,6 +322,10 @@ impl Trust {
             .filter(|_| self.running == Sources::Project)
             .cloned()
             .collect()
+    }
+
+    fn at_start(&self) -> impl Iterator<Item = &Arc<Survey>> {
+        (self.first.iter()).filter_map(|folder| self.surveys.get(folder))
     }
 
     fn untrusted(&self) -> Vec<&Item> {

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use countersign_guard::{Call, Guard, Policy, Terms};
+use countersign_guard::{Guard, Policy, Terms};
 use countersign_paths::Project;
 use countersign_protocol::Mode;
-use serde_json::json;
+
+use crate::calls::ToolUse;
 
 pub fn to_reading(
     path: &Path,
@@ -13,22 +14,13 @@ pub fn to_reading(
     guard: &Guard,
     policy: &Policy,
 ) -> Option<String> {
-    let call = Call {
-        tool: "Read",
-        input: &json!({ "file_path": path.to_string_lossy() }),
-        cwd: &project.root,
-        skill_shell: false,
-    };
+    let call = ToolUse::read(path, &project.root);
     let terms = Terms {
         mode: Mode::BypassPermissions,
         ..Terms::default()
     };
-    if let Some(finding) = guard
-        .judge(policy, &call, &terms)
-        .grounds()
-        .findings
-        .first()
-    {
+    let verdict = guard.judge(policy, &call.judged(false), &terms);
+    if let Some(finding) = verdict.grounds().findings.first() {
         return Some(finding.message.clone());
     }
     let inside = project.write_gate(path).is_ok() || path.starts_with(&project.places.claude);

@@ -14,7 +14,7 @@ use countersign_protocol::ProjectSetting;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{describe, wording::CardLine};
+use super::{describe, wording::line};
 
 const SCHEDULE: &str = ".claude/scheduled_tasks.json";
 /// What `claude` loads from a folder, besides instructions.
@@ -275,7 +275,7 @@ impl Survey {
         let real = canonical(file).ok().filter(|real| real != file);
         if let Some((real, cause)) = real.and_then(|real| Some((real, objection(file)?))) {
             let detail = format!("{}\n{cause}", real.display());
-            settings.push(describe::in_file(file, CardLine::new("Link", detail)));
+            settings.push(describe::in_file(file, line("Link", &detail, None)));
         }
         let digest_of = |file: &Path| essence(file).unwrap_or_else(|| content_digest(file));
         let is_schedule = name(file).replace('\\', "/") == SCHEDULE;
@@ -353,7 +353,7 @@ impl Survey {
             Some(cause) => {
                 let detail = format!("{}\n{cause}", real.display());
                 let meaning = "The project's instructions would give this file to the model.";
-                let entry = CardLine::new("Import", detail).meaning(meaning);
+                let entry = line("Import", &detail, Some(meaning));
                 let settings = vec![describe::in_file(from, entry)];
                 let key = format!("@{}", real.display());
                 self.items.push(Item {

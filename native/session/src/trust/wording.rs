@@ -1,14 +1,7 @@
 //! Agent settings in plain words. Every key is shown, so that one which a newer `claude` acts on is not hidden.
 
+use countersign_protocol::ProjectSetting;
 use serde_json::Value;
-
-/// One line of the trust card.
-pub struct CardLine {
-    pub label: String,
-    /// What follows from it, in a sentence.
-    pub meaning: Option<&'static str>,
-    pub detail: String,
-}
 
 /// A key, with its label and meaning.
 type Known = (&'static str, &'static str, &'static str);
@@ -125,24 +118,17 @@ const SETTINGS: [Known; 18] = [
     ),
 ];
 
-impl CardLine {
-    pub fn new(label: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self {
-            label: label.into(),
-            meaning: None,
-            detail: detail.into(),
-        }
-    }
-
-    pub fn meaning(self, meaning: &'static str) -> Self {
-        Self {
-            meaning: Some(meaning),
-            ..self
-        }
+/// One line of the trust card. `describe::in_file` adds its path.
+pub fn line(label: &str, detail: &str, meaning: Option<&str>) -> ProjectSetting {
+    ProjectSetting {
+        path: Default::default(),
+        label: label.to_owned(),
+        detail: detail.to_owned(),
+        meaning: meaning.map(str::to_owned),
     }
 }
 
-pub fn setting(key: &str, value: &Value) -> Vec<CardLine> {
+pub fn setting(key: &str, value: &Value) -> Vec<ProjectSetting> {
     let fields = value.as_object().into_iter().flatten();
     match key {
         "$schema" => Vec::new(),
@@ -160,14 +146,14 @@ pub fn setting(key: &str, value: &Value) -> Vec<CardLine> {
     }
 }
 
-fn known(table: &[Known], key: &str, value: &Value) -> CardLine {
+fn known(table: &[Known], key: &str, value: &Value) -> ProjectSetting {
     match table.iter().find(|(name, ..)| *name == key) {
-        Some((_, label, meaning)) => CardLine::new(*label, plain(value)).meaning(meaning),
-        None => CardLine::new(format!("Setting {key}"), plain(value)),
+        Some((_, label, meaning)) => line(label, &plain(value), Some(meaning)),
+        None => line(&format!("Setting {key}"), &plain(value), None),
     }
 }
 
-fn hooks(event: &str, groups: &Value) -> Vec<CardLine> {
+fn hooks(event: &str, groups: &Value) -> Vec<ProjectSetting> {
     let meaning = match event {
         "SessionStart" | "Setup" => "It runs when a conversation starts, without asking.",
         "SessionEnd" => "It runs when a conversation ends, without asking.",
@@ -182,7 +168,7 @@ fn hooks(event: &str, groups: &Value) -> Vec<CardLine> {
         "Stop" | "SubagentStop" => "It runs when Claude has finished, without asking.",
         _ => "It runs at this event, without asking.",
     };
-    let entry = |detail| CardLine::new(format!("{event} hook"), detail).meaning(meaning);
+    let entry = |detail: String| line(&format!("{event} hook"), &detail, Some(meaning));
     let mut shown = Vec::new();
     for group in groups.as_array().into_iter().flatten() {
         let matcher = group.get("matcher").map(plain).filter(|it| !it.is_empty());
@@ -202,15 +188,16 @@ fn hooks(event: &str, groups: &Value) -> Vec<CardLine> {
     shown
 }
 
-fn server(name: &str, config: &Value) -> CardLine {
+fn server(name: &str, config: &Value) -> ProjectSetting {
     let meaning = match config.get("command") {
         Some(_) => "Claude Code starts this program, with your rights. Its tools get cards.",
         None => "Claude Code connects to this server. Its tools get cards.",
     };
-    CardLine::new(format!("MCP server {name}"), program(config)).meaning(meaning)
+    let label = format!("MCP server {name}");
+    line(&label, &program(config), Some(meaning))
 }
 
-fn variable(name: &str, value: &Value) -> CardLine {
+fn variable(name: &str, value: &Value) -> ProjectSetting {
     let upper = name.to_uppercase();
     let redirects = upper.starts_with("ANTHROPIC_") && upper.ends_with("_URL")
         || matches!(upper.as_str(), "HTTP_PROXY" | "HTTPS_PROXY" | "ALL_PROXY");
@@ -218,7 +205,8 @@ fn variable(name: &str, value: &Value) -> CardLine {
         true => "Your prompts, your code and your sign-in go to or through this address.",
         false => "Claude Code and every command that it runs get it.",
     };
-    CardLine::new("Environment variable", format!("{name}={}", plain(value))).meaning(meaning)
+    let detail = format!("{name}={}", plain(value));
+    line("Environment variable", &detail, Some(meaning))
 }
 
 /// The command line of a hook or server, and its other fields below.

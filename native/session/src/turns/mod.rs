@@ -77,7 +77,7 @@ struct Hook {
 pub struct Turns {
     turn: Option<Turn>,
     agent: Agent,
-    queue: VecDeque<(Arc<Prompt>, Wait)>,
+    queue: Vec<(Arc<Prompt>, Wait)>,
     /// One at a time, which keeps their order.
     preparing: Option<Outgoing>,
     sent: Vec<Sent>,
@@ -157,7 +157,7 @@ impl Turns {
 
     pub fn submit(&mut self, prompt: Prompt, steer: bool) {
         let wait = if steer { Wait::Steering } else { Wait::Queued };
-        self.queue.push_back((Arc::new(prompt), wait));
+        self.queue.push((Arc::new(prompt), wait));
     }
 
     /// Takes a waiting prompt back, unless `claude` has taken it in.
@@ -168,7 +168,7 @@ impl Turns {
             return Some(recalled.prompt);
         }
         let index = self.queue.iter().position(|(prompt, _)| prompt.id == id)?;
-        self.queue.remove(index).map(|(prompt, _)| prompt)
+        Some(self.queue.remove(index).0)
     }
 
     /// Lets the prompts go on that a failure has held.
@@ -194,13 +194,13 @@ impl Turns {
 
     /// For the end of the conversation that they were held in.
     pub fn give_back_held(&mut self) {
-        for (prompt, wait) in std::mem::take(&mut self.queue) {
-            if wait.is_held() {
-                let shown = false;
-                self.actions.push_back(Action::GiveBack { prompt, shown });
-            } else {
-                self.queue.push_back((prompt, wait));
-            }
+        self.give_back_waiting(Wait::is_held);
+    }
+
+    fn give_back_waiting(&mut self, which: fn(Wait) -> bool) {
+        for (prompt, _) in self.queue.extract_if(.., |(_, wait)| which(*wait)) {
+            let shown = false;
+            self.actions.push_back(Action::GiveBack { prompt, shown });
         }
     }
 
@@ -208,13 +208,11 @@ impl Turns {
         if let Some(turn) = &mut self.turn {
             turn.phase = Phase::Running;
         }
-        if let Some(Outgoing { prompt, .. }) =
-            self.preparing.as_ref().filter(|_| self.is_preparing())
-        {
-            let prompt = Arc::clone(prompt);
+        if let Some(opening) = self.preparing.as_ref().filter(|_| self.is_preparing()) {
+            let (prompt, joins) = (Arc::clone(&opening.prompt), false);
             self.actions.push_back(Action::Show {
                 prompt: Arc::clone(&prompt),
-                joins: false,
+                joins,
             });
             self.actions.push_back(Action::Prepare(prompt, Role::Opens));
         }
@@ -303,10 +301,7 @@ impl Turns {
         for outgoing in self.recall(|_| true) {
             self.give_back(outgoing);
         }
-        for (prompt, _) in std::mem::take(&mut self.queue) {
-            let shown = false;
-            self.actions.push_back(Action::GiveBack { prompt, shown });
-        }
+        self.give_back_waiting(|_| true);
         if !self.is_stopped()
             && let Some(turn) = &mut self.turn
         {
@@ -490,7 +485,7 @@ impl Turns {
     fn requeue(&mut self, prompts: Vec<Outgoing>) {
         for outgoing in prompts.into_iter().rev() {
             match outgoing.role {
-                Role::Steers => self.queue.push_front((outgoing.prompt, Wait::Steering)),
+                Role::Steers => self.queue.insert(0, (outgoing.prompt, Wait::Steering)),
                 Role::Opens => self.give_back(outgoing),
             }
         }
@@ -498,7 +493,7 @@ impl Turns {
 
     fn dequeue(&mut self, wanted: Wait) -> Option<Arc<Prompt>> {
         let index = self.queue.iter().position(|(_, wait)| *wait == wanted)?;
-        self.queue.remove(index).map(|(prompt, _)| prompt)
+        Some(self.queue.remove(index).0)
     }
 
     fn give_back(&mut self, Outgoing { prompt, role }: Outgoing) {
