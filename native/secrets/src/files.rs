@@ -14,7 +14,13 @@ use std::{
 use countersign_paths::{Project, git::DOT_GIT};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::{among, found::privacy_by_name, is_settings, scan::IsCredential, value::Privacy};
+use crate::{
+    among,
+    found::{is_named_as_secret, is_script, privacy_by_name},
+    is_settings,
+    scan::IsCredential,
+    value::Privacy,
+};
 
 const CREDENTIALS_IN_HOME: &str = ".netrc _netrc .authinfo .git-credentials .config/git/credentials .npmrc .pypirc \
     .pgpass .my.cnf .env .aws/credentials .docker/config.json .config/containers/auth.json .kube/config \
@@ -214,9 +220,14 @@ impl Files {
             .root
             .as_ref()
             .and_then(|root| path.strip_prefix(root).ok());
-        let privacy =
-            is_settings(path).then(|| privacy_by_name(relative.unwrap_or(path), is_ignored));
-        privacy.filter(|privacy| *privacy > Privacy::Published)
+        // These are no settings, so only a value that looks like a secret counts.
+        let most = match is_settings(path) {
+            true => Privacy::Private,
+            false if is_ignored && is_script(path) || is_named_as_secret(path) => Privacy::Shared,
+            false => return None,
+        };
+        let privacy = privacy_by_name(relative.unwrap_or(path), is_ignored).min(most);
+        (privacy > Privacy::Published).then_some(privacy)
     }
 
     /// The files that have changed since they were last given, the most private first. Unless the look
@@ -353,7 +364,8 @@ impl Files {
                 continue;
             }
             let privacy = earlier.get(&path).copied().unwrap_or_else(|| {
-                self.privacy_by_name(&path, is_settings(&path) && is_ignored(&path, false))
+                let matters = is_settings(&path) || is_script(&path);
+                self.privacy_by_name(&path, matters && is_ignored(&path, false))
             });
             if let Some(privacy) = privacy {
                 let is_new = !self.files.contains_key(&path);

@@ -317,7 +317,8 @@ fn authorization(text: &[u8], start: usize, began: u64) -> Option<(Range<usize>,
             };
             token.len() >= 12 && value::is_secret(token, naming, value::Privacy::Shared)
         });
-    has_separator.then_some((range, is_secret))
+    // A manual cuts its example short.
+    has_separator.then_some((range, is_secret && !token.ends_with("...")))
 }
 
 /// How far a private key has come, line by line.

@@ -1,6 +1,6 @@
 //! The secrets of one file or variable.
 
-use std::path::Path;
+use std::{borrow::Cow, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::percent_decode_str;
@@ -57,11 +57,35 @@ pub(crate) fn privacy_by_name(path: &Path, is_ignored: bool) -> Privacy {
     }
 }
 
+/// Code that sets variables. It holds the user's own settings where git ignores it.
+pub(crate) fn is_script(path: &Path) -> bool {
+    let named = |word: &String| among("SETTINGS CONFIG SECRET SECRETS CREDENTIALS KEYS", word);
+    match path.extension().and_then(|it| it.to_str()) {
+        Some("py") => words(&stem(path)).iter().any(named),
+        extension => extension.is_some_and(|it| among("sh bash zsh bat cmd ps1", it)),
+    }
+}
+
+/// As `db_password.txt`, which Docker's secrets and Ansible's vault are given.
+pub(crate) fn is_named_as_secret(path: &Path) -> bool {
+    path.extension().is_none_or(|it| it == "txt") && Naming::of(&stem(path)) >= Naming::Secret
+}
+
+fn stem(path: &Path) -> Cow<'_, str> {
+    path.file_stem().unwrap_or_default().to_string_lossy()
+}
+
 pub(crate) fn in_file(path: &Path, text: &str, privacy: Privacy, forms: &Scanner) -> Vec<Found> {
-    let Some(format) = Format::of(path, text) else {
+    let script = is_script(path).then_some(Format::Dotenv);
+    let Some(format) = script.or_else(|| Format::of(path, text)) else {
         return in_plain_text(path, text, privacy, forms);
     };
-    let entries = format.parse(text).entries;
+    let mut entries = format.parse(text).entries;
+    if path.extension().is_some_and(|it| it == "py") {
+        // Any other value is code.
+        let is_quoted = |at| text.get(..at).is_some_and(|it| it.ends_with(['"', '\'']));
+        entries.retain(|entry| is_quoted(entry.span.start));
+    }
     let is_kubernetes_secret =
         (entries.iter()).any(|it| it.key.ends_with("kind") && it.value == "Secret");
     let mut found = Vec::new();
@@ -102,7 +126,8 @@ fn is_example(key: &str) -> bool {
 fn in_plain_text(path: &Path, text: &str, privacy: Privacy, forms: &Scanner) -> Vec<Found> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let mut found = by_form(&name, text, forms);
-    if privacy == Privacy::Credential && !text.contains("-----BEGIN") && is_list_of_words(text) {
+    let holds_secret = privacy == Privacy::Credential || is_named_as_secret(path);
+    if holds_secret && !text.contains("-----BEGIN") && is_list_of_words(text) {
         let is_alone = text.split_whitespace().nth(1).is_none();
         let naming = if is_alone {
             Naming::Secret
@@ -208,10 +233,10 @@ fn inside(key: &str, value: &str, naming: Naming, privacy: Privacy, forms: &Scan
     } else {
         &[';', ' ', '\n']
     };
-    for (name, part) in value
-        .split(separators)
-        .filter_map(|pair| pair.split_once('='))
-    {
+    let pairs = value.split(separators).filter_map(|it| it.split_once('='));
+    let options = (value.split(' ').zip(value.split(' ').skip(1)))
+        .filter(|(name, next)| is_option(name) && !next.starts_with('-'));
+    for (name, part) in pairs.chain(options.filter(|it| is_options_secret(*it))) {
         let part = part.trim().trim_matches(['"', '\'']);
         let is_signature = among("sig key code", name) && value.contains("://");
         let naming = if is_signature {
@@ -269,6 +294,17 @@ fn inside(key: &str, value: &str, naming: Naming, privacy: Privacy, forms: &Scan
     });
     found.extend(plain.collect::<Vec<_>>());
     found
+}
+
+fn is_option(word: &str) -> bool {
+    let name = word.strip_prefix("--");
+    name.is_some_and(|name| name.bytes().all(|it| it.is_ascii_lowercase() || it == b'-'))
+}
+
+/// The word after `--password` may as well be the next argument, or prose.
+fn is_options_secret((name, next): (&str, &str)) -> bool {
+    let next = next.trim().trim_matches(['"', '\'']);
+    value::is_secret(next, Naming::of(name), Privacy::Shared)
 }
 
 /// Programs disagree on where a value ends: at a `#` or a `;`, at a space, or at its closing quote.

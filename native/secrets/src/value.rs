@@ -19,6 +19,7 @@ const WELL_KNOWN: &str = "password passwd pass pwd secret token apikey key postg
     testpassword testpass testsecret testtoken testkey testapikey rootpassword adminpassword dbpassword userpassword \
     newpassword accesstoken authtoken refreshtoken clientsecret bearer basic xoauthbasic xaccesstoken keyboardcat \
     yourstrong!passw0rd yourstrong@passw0rd yourstrong(!)password promoperator \
+    p4ssw0rd adminadmin rootroot postgrespassword mysqlpassword example123 examplepassword supersecure \
     database application csrftoken sessiontoken \
     akiaiosfodnn7example wjalrxutnfemi/k7mdeng/bpxrficyexamplekey mf9b5f41jqm";
 
@@ -62,6 +63,7 @@ pub(crate) fn is_stand_in(value: &str) -> bool {
     [("${", '}'), ("{{", '}'), ("#{", '}'), ("$(", ')'), ("<%", '>'), ("%(", ')')]
         .into_iter()
         .any(|(open, close)| closed(open, close))
+        || is_start_of_reference(value)
         || [("<", ">"), ("{", "}"), ("[", "]"), ("%", "%"), ("@", "@"), ("__", "__"), ("`", "`"), ("ENC(", ")"), ("ENC[", "]"), ("env(", ")")]
             .into_iter()
             .any(|(open, close)| wrapped(open, close))
@@ -73,6 +75,17 @@ pub(crate) fn is_stand_in(value: &str) -> bool {
         || among(WELL_KNOWN, &bare)
         || is_words && (bare.starts_with("your") || small.ends_with("here") && small.contains(['-', '_', ' ']))
         || placeholders(value.as_bytes()).next().is_some()
+}
+
+/// As the first word of `${TOKEN:?is not set}` or `$(pass2 show a)`. A password has other signs too.
+fn is_start_of_reference(value: &str) -> bool {
+    let mut starts = ["${", "{{", "$(", "<%="].into_iter();
+    let rest = starts.find_map(|start| value.strip_prefix(start));
+    rest.is_some_and(|rest| {
+        let name = rest.split([':', '?']).next().unwrap_or(rest);
+        let fits = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte);
+        name.bytes().all(fits) && !is_random(name, SHORTEST)
+    })
 }
 
 fn is_path(value: &str) -> bool {

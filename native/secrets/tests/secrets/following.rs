@@ -108,6 +108,12 @@ fn a_value_is_learned_from_each_kind_of_file() {
             "app.yaml.token",
         ),
         ("master.key", "§\n", "master.key"),
+        ("db/password.txt", "§\n", "password.txt"),
+        ("run/api_token", "§", "api_token"),
+        ("ignored/env.sh", "set -e\nexport A_TOKEN=§\n", "A_TOKEN"),
+        ("ignored/env.bat", "@echo off\r\nset A_TOKEN=§", "A_TOKEN"),
+        ("ignored/local_settings.py", "SECRET = '§'", "SECRET"),
+        ("a.yml", "command: redis --requirepass § -v", "command"),
         (
             ".git/config",
             "[remote \"a\"]\n\turl = https://me:§@git.test/a",
@@ -264,6 +270,13 @@ fn what_is_no_secret_stays() {
             "properties:\n  password:\n    example: hunter2hunter2",
         ),
         ("ci.yml", "env:\n  TOKEN: ${{ secrets.NPM_TOKEN2 }}"),
+        (
+            "compose.yml",
+            "env:\n- DB_PASSWORD=${DB_PASSWORD:?Variable not set}\n- A_TOKEN=$(vault2token get a)\nrun: a --password interactively",
+        ),
+        ("token.txt", "Identifier\n"),
+        ("deploy.sh", "export A_TOKEN=dummy-in-code-1"),
+        ("ignored/settings.py", "token = settings.oauth2_token"),
         ("main.py", "password = \"dummy-in-code-1\""),
     ] {
         let scene = Scene::new();

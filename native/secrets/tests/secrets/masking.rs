@@ -112,6 +112,7 @@ fn code_examples_and_fresh_tokens_stay() {
         "`mongodb://${user}:${password}@host` f\"redis://:{redis_password}@h\" amqp://me:$RABBIT_PASSWORD@h",
         "Authorization: Bearer $TOKEN; Authorization: Bearer YOUR_ACCESS_TOKEN; authorization = request.headers2",
         "if (pem.startsWith('-----BEGIN PRIVATE KEY-----')) {\n  return readPrivateKey(text);\n}",
+        "Authorization: Bearer eyJhbGciOiJIUzI1NiJ9... postgres://postgres:postgrespassword@db/a",
         "AKIAIOSFODNN7EXAMPLE ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx npm_config_registry task-sk-learn",
         "const password = process.env.PASSWORD; url + \"&password=\" + password",
         &format!("Authorization: Bearer {}", web_token(json!({ "iat": now }))),
