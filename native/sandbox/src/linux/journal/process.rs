@@ -11,7 +11,7 @@ use std::{
 };
 
 use rustix::{
-    fs::{Mode, OFlags, ResolveFlags, StatVfsMountFlags},
+    fs::{FileType, Mode, OFlags, ResolveFlags, StatVfsMountFlags, fstat, fstatvfs},
     io::Errno,
     process::{Pid, PidfdFlags, PidfdGetfdFlags, Signal},
 };
@@ -205,9 +205,16 @@ impl View {
     pub fn is_read_only(&self, path: &Path) -> bool {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let open = |path| rustix::fs::openat(&self.root, below_root(path), flags, Mode::empty());
-        let found = path.ancestors().find_map(|path| open(path).ok());
-        let mount = found.and_then(|found| rustix::fs::fstatvfs(found).ok());
-        mount.is_some_and(|mount| mount.f_flag.contains(StatVfsMountFlags::RDONLY))
+        let is_link = |file: &OwnedFd| {
+            fstat(file).is_ok_and(|it| FileType::from_raw_mode(it.st_mode) == FileType::Symlink)
+        };
+        let mut found = path.ancestors().filter_map(|path| open(path).ok());
+        let mount = found.find_map(|found| match fstatvfs(&found) {
+            // A file server, as under 9P, may not answer for a link. That lies in its folder's mount.
+            Err(_) if is_link(&found) => None,
+            mount => Some(mount),
+        });
+        matches!(mount, Some(Ok(mount)) if mount.f_flag.contains(StatVfsMountFlags::RDONLY))
     }
 
     /// Signals the command's processes. Gives whether it has found any.
