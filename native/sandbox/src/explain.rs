@@ -137,13 +137,7 @@ pub fn refused(plan: &Plan, Write { path, act }: &Write, words: &[String]) -> Op
     };
     let is_repository = match plan.closure_of(path) {
         // Not even plain git writes a hook, or the configuration itself.
-        _ if path
-            .parent()
-            .is_some_and(|folder| folder.ends_with("hooks"))
-            || path.ends_with("config") =>
-        {
-            false
-        }
+        _ if countersign_paths::git::is_hook_or_config(path) => false,
         Some((_, closed)) => closed.ends_with(DOT_GIT) && !is_nested(closed),
         None => plan.shows(path) && is_internal(path),
     };

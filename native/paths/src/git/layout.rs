@@ -10,11 +10,14 @@ use crate::{Project, git::Git, may_lie_in};
 /// The folder, or the file that points to it, at the top of a working tree.
 pub const DOT_GIT: &str = ".git";
 
+const HOOKS: &str = "hooks";
+const CONFIG: &str = "config";
+
 /// Whatever in a repository makes git run code, or look for its settings elsewhere.
 const CONTROLS: [&str; 6] = [
-    "hooks",
+    HOOKS,
     "info/attributes",
-    "config",
+    CONFIG,
     "config.worktree",
     "commondir",
     "gitdir",
@@ -39,6 +42,11 @@ pub fn is_internal(path: &Path) -> bool {
 /// Whether git may take `folder` itself for a repository, which it prefers to the one around it.
 pub fn may_be_bare(folder: &Path, exists: impl Fn(&Path) -> bool) -> bool {
     exists(&folder.join("HEAD"))
+}
+
+/// Whether a file in a repository's folder is a hook, or the settings themselves.
+pub fn is_hook_or_config(file: &Path) -> bool {
+    file.parent().is_some_and(|it| it.ends_with(HOOKS)) || file.ends_with(CONFIG)
 }
 
 /// The controls of a repository's folder, of its worktrees and of its submodules, whether they exist or not.
@@ -100,7 +108,7 @@ impl Repository {
     /// that points at any other repository.
     pub fn owns_tree(&self) -> bool {
         let as_submodule = || {
-            let config = text(&self.private.join("config"))?;
+            let config = text(&self.private.join(CONFIG))?;
             let mut lines = config.lines();
             let named = lines.find_map(|line| line.trim().strip_prefix("worktree = "))?;
             dunce::canonicalize(self.private.join(named)).ok()
@@ -125,6 +133,21 @@ impl Repository {
 
     pub fn index_file(&self) -> PathBuf {
         self.private.join("index")
+    }
+
+    /// Where git looks for hooks, unless `core.hooksPath` is set.
+    pub fn hooks_folder(&self) -> PathBuf {
+        self.common.join(HOOKS)
+    }
+
+    /// The files and folders that hold the index, the references, the stash and the settings, and each tree's head.
+    pub fn state_files(&self) -> Vec<PathBuf> {
+        let own = ["HEAD", "index", "reftable"].map(|name| self.private.join(name));
+        let shared = "HEAD refs packed-refs reftable config logs/refs/stash".split(' ');
+        let trees = fs::read_dir(self.common.join("worktrees"));
+        let heads = (trees.into_iter().flatten().flatten()).map(|tree| tree.path().join("HEAD"));
+        let shared = shared.map(|name| self.common.join(name));
+        own.into_iter().chain(shared).chain(heads).collect()
     }
 
     /// The repository's own ignore file.

@@ -3,5 +3,7 @@
 mod layout;
 mod run;
 
-pub use layout::{DOT_GIT, Head, Repository, controls, is_internal, is_top, may_be_bare, top};
+pub use layout::{
+    DOT_GIT, Head, Repository, controls, is_hook_or_config, is_internal, is_top, may_be_bare, top,
+};
 pub use run::{Git, GitError, Variables};

@@ -255,21 +255,8 @@ impl Fingerprint {
         let Repository {
             private, common, ..
         } = repository;
-        let own = ["HEAD", "index", "reftable"]
-            .iter()
-            .chain(&MARKERS)
-            .chain(&PROGRESS);
-        let shared = [
-            "refs",
-            "packed-refs",
-            "reftable",
-            "config",
-            "logs/refs/stash",
-        ];
-        let mut pending = Vec::from_iter(own.map(|name| private.join(name)));
-        pending.extend(shared.map(|name| common.join(name)));
-        pending.extend(entries(&common.join("worktrees")).map(|tree| tree.join("HEAD")));
-        pending.push(common.join("HEAD"));
+        let mut pending = repository.state_files();
+        pending.extend(MARKERS.iter().chain(&PROGRESS).map(|it| private.join(it)));
         let (mut stamps, time) = (Vec::new(), now());
         while let Some(path) = pending.pop() {
             let Ok(found) = path.symlink_metadata() else {

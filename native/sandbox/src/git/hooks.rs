@@ -40,7 +40,7 @@ pub fn are_there(project: &Project) -> bool {
             .places
             .resolve(&found.setting.value, &repository.tree)
     });
-    let folder = named.unwrap_or(repository.common.join("hooks"));
+    let folder = named.unwrap_or(repository.hooks_folder());
     let mut hooks = NAMES.split_whitespace().map(|name| folder.join(name));
     // A checkout in the same command can bring a hook into the working tree.
     folder.starts_with(&repository.tree) && !is_internal(&folder)

@@ -119,8 +119,7 @@ impl Identity {
         let attributes_file = path_of("core.attributesfile").unwrap_or(own.join("attributes"));
         let secrets = Secrets::of_environment(&setup.environment);
         let is_kept = |setting: &Setting| is_kept(setting, &secrets);
-        let repository = project.repository().map(|found| found.common);
-        let hooks = path_of("core.hookspath").or(repository.as_ref().map(|it| it.join("hooks")));
+        let hooks = path_of("core.hookspath").or(project.repository().map(|it| it.hooks_folder()));
 
         let (mut files, mut included) = (BTreeSet::new(), BTreeMap::<_, String>::new());
         for Sourced {
