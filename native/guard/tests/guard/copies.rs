@@ -10,6 +10,7 @@ use crate::scene::Scene;
 fn overwriting_a_file_without_a_copy_is_destructive_unless_a_tool_makes_it() {
     let scene = Scene::new();
     scene.write(".git/info/exclude", "images/\nsmall/\ntarget/\n*.sqlite3\n");
+    scene.write("Cargo.toml", "");
     for name in ["db.sqlite3", "large.sqlite3", "small/a.csv", "target/large"] {
         scene.write(name, "content");
     }
