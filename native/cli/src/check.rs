@@ -74,15 +74,8 @@ pub fn run(args: Args) -> crate::Exit {
     let mut report = |event: Result<Event, String>| {
         let verdict = match &event {
             Ok(event) => {
-                let cwd = project
-                    .root
-                    .join(event.cwd.as_deref().unwrap_or(Path::new("")));
-                let call = Call {
-                    tool: &event.tool_name,
-                    input: &event.tool_input,
-                    cwd: &cwd,
-                    skill_shell: false,
-                };
+                let cwd = project.root.join(event.cwd.clone().unwrap_or_default());
+                let call = Call::new(&event.tool_name, &event.tool_input, &cwd);
                 guard.judge(&policy, &call, &terms)
             }
             Err(fault) => Verdict::unreadable(fault),
@@ -98,10 +91,7 @@ pub fn run(args: Args) -> crate::Exit {
             tool_input: json!({ "command": command }),
             cwd: None,
         };
-        return match report(Ok(event)) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(ExitCode::SUCCESS),
-        };
+        return crate::ended(report(Ok(event)));
     }
     if io::stdin().is_terminal() {
         return Err("give a command in quotes, or pipe in one JSON call a line".into());

@@ -82,12 +82,7 @@ fn judge(args: Args) -> Result<Verdict, Box<dyn Error>> {
     let store = crate::check::existing_store(&project).ok().flatten();
     let guard = Guard::new(project.clone(), Arc::new(SystemFacts::offline(environment)));
     let policy = project_policy(&project, &guard, store.as_ref());
-    let call = Call {
-        tool: &event.tool_name,
-        input: &event.tool_input,
-        cwd: &cwd,
-        skill_shell: false,
-    };
+    let call = Call::new(&event.tool_name, &event.tool_input, &cwd);
     Ok(guard.judge(
         &policy,
         &call,

@@ -77,17 +77,18 @@ pub fn code() -> Result<String> {
                 return Err(format!("programs/ has two entries for `{name}`").into());
             }
         }
-        entries.push(literal(entry).map_err(|fault| format!("programs/, `{first}`: {fault}"))?);
+        let code = check(entry).and_then(|()| literal(entry));
+        entries.push(code.map_err(|fault| format!("programs/, `{first}`: {fault}"))?);
     }
     Ok(format!(
-        "static PROGRAMS: &[Program] = &[{}];\nstatic BY_NAME: Table<usize> = {};\n",
+        "static UNLISTED: Program = {};\nstatic PROGRAMS: &[Program] = &[{}];\nstatic BY_NAME: Table<usize> = {};\n",
+        literal(&ProgramEntry::default())?,
         entries.join(",\n"),
         crate::table(by_name.into_iter().map(|(name, at)| (name, at.to_string()))),
     ))
 }
 
 fn literal(entry: &ProgramEntry) -> Result<String> {
-    check(entry)?;
     let named = |kind: &'static str| move |name: &str| Ok(format!("{kind}::{}", variant(name)));
     let reader = match &entry.reader {
         Some(name) => format!("Some(Special::{})", variant(name)),
@@ -116,19 +117,14 @@ fn literal(entry: &ProgramEntry) -> Result<String> {
 
 fn check(entry: &ProgramEntry) -> Result<()> {
     let forms = entry.proved.all();
-    let lists_options = |form: &&String| {
+    let lists_options = |form: &str| {
         form.rsplit(' ')
             .next()
-            .is_some_and(|last| last.starts_with("+-"))
+            .is_some_and(|it| it.starts_with("+-"))
     };
-    if let Some(form) = forms
-        .iter()
-        .find(|form| !entry.inert && !lists_options(form))
-    {
-        return Err(format!(
-            "`{form}` must end in its options, as `+-a|-b`, unless the program is `inert`"
-        )
-        .into());
+    if let Some(form) = forms.iter().find(|it| !entry.inert && !lists_options(it)) {
+        let fault = "must end in its options, as `+-a|-b`, unless the program is `inert`";
+        return Err(format!("`{form}` {fault}").into());
     }
     let has_passing = !entry.reads.is_empty() || !entry.edits.is_empty();
     if !forms.is_empty() && !has_passing {

@@ -15,6 +15,22 @@ pub struct Call<'a> {
     pub skill_shell: bool,
 }
 
+impl<'a> Call<'a> {
+    /// A call that is no skill's inline shell.
+    pub fn new(tool: &'a str, input: &'a Value, cwd: &'a Path) -> Self {
+        Self {
+            tool,
+            input,
+            cwd,
+            skill_shell: false,
+        }
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Option<&'a str> {
+        self.input.get(name)?.as_str()
+    }
+}
+
 /// The state of the conversation that a call is judged in.
 #[derive(Clone, Copy, Default)]
 pub struct Terms<'a> {

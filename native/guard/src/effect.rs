@@ -111,6 +111,16 @@ pub(crate) struct Invocation {
     pub steps: Vec<Step>,
 }
 
+impl Invocation {
+    /// The simpler words that do the same.
+    pub fn same_as(&self) -> Option<&[Word]> {
+        self.steps.iter().find_map(|step| match &step.effect {
+            Effect::SameAs(words) => Some(words.as_slice()),
+            _ => None,
+        })
+    }
+}
+
 /// Whether running a program needs leave of its own.
 #[derive(Clone, Debug)]
 pub(crate) enum Standing {

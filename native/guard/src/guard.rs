@@ -10,16 +10,14 @@ use countersign_paths::Project;
 use countersign_protocol::Mode;
 use serde_json::json;
 
-use crate::outline::Outline;
-
-use crate::judge::{self, Case};
-use crate::read;
 use crate::{
     call::{Call, Terms},
     disk::Disk,
     facts::Facts,
-    judge::{Draft, Permit, Placement, Verdict},
+    judge::{self, Case, Draft, Permit, Placement, Verdict},
+    outline::Outline,
     policy::{Policy, rulebook::Rulebook},
+    read,
 };
 
 pub struct Guard {
@@ -42,12 +40,7 @@ impl Guard {
                 ..*terms
             };
             let as_tool = |tool| {
-                let call = Call {
-                    tool,
-                    input: &input,
-                    cwd: &self.project.root,
-                    skill_shell: false,
-                };
+                let call = Call::new(tool, &input, &self.project.root);
                 self.judge_alone(policy, &call, &terms).0
             };
             // A risky read counts as the skill's own, which is third-party.
@@ -115,12 +108,7 @@ impl Guard {
     }
 
     fn by_rules(&self, policy: &Policy, question: impl FnOnce(Rulebook<'_>) -> bool) -> bool {
-        let call = Call {
-            tool: "Read",
-            input: &serde_json::Value::Null,
-            cwd: &self.project.root,
-            skill_shell: false,
-        };
+        let call = Call::new("Read", &serde_json::Value::Null, &self.project.root);
         question(Rulebook::new(policy, &[], &self.project, &call))
     }
 
@@ -132,12 +120,7 @@ impl Guard {
     /// What a shell command would run in `cwd`. Nothing is judged.
     pub fn outline(&self, command: &str, cwd: &Path) -> Outline {
         let input = json!({ "command": command });
-        let call = Call {
-            tool: "Bash",
-            input: &input,
-            cwd,
-            skill_shell: false,
-        };
+        let call = Call::new("Bash", &input, cwd);
         let disk = Disk::new(&self.project, &*self.facts, &[], &|_| false, None);
         Outline::of(&read::call(&call, disk).0)
     }

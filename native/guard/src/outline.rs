@@ -4,7 +4,7 @@ use countersign_protocol::Category;
 
 use crate::{
     effect::{Access, Effect, Step, Trace},
-    text::{SOME, Word},
+    text::Word,
 };
 
 /// What a shell command would run.
@@ -41,9 +41,7 @@ impl Outline {
         for step in steps {
             match &step.effect {
                 Effect::Run(invocation) => {
-                    let exact = |word: &Word| {
-                        (word.is_fixed() && !word.text.contains(SOME)).then(|| word.text.clone())
-                    };
+                    let exact = |word: &Word| word.is_exact().then(|| word.text.clone());
                     let words = invocation.words.iter();
                     self.commands.push(Command {
                         words: words.clone().map(exact).collect(),

@@ -119,7 +119,8 @@ fn holds(folder: &Path, names: &str) -> bool {
     entries.any(|entry| is_among(names, &entry.file_name().to_string_lossy()))
 }
 
-fn is_among(patterns: &str, name: &str) -> bool {
+/// Whether a name fits one of a list's.
+pub fn is_among(patterns: &str, name: &str) -> bool {
     patterns
         .split(' ')
         .any(|pattern| match pattern.split_once('*') {

@@ -1,7 +1,7 @@
 //! A command's words, told apart into options and operands.
 
 use super::{Program, Role};
-use crate::text::{Word, wildcard};
+use crate::text::{Word, among, name_and_value, texts, wildcard};
 
 /// More than three of each ASCII letter, so that no option is passed over.
 const MAX_LETTERS: usize = 512;
@@ -50,18 +50,8 @@ pub(crate) fn program_name(written: &str) -> String {
     match name.split_once('.') {
         Some(("mkfs", _)) => "mkfs",
         _ if matches!(stem, "python" | "pypy" | "py") => "python",
-        _ if matches!(
-            stem,
-            "pip" | "ruby" | "perl" | "php" | "lua" | "gpg" | "sqlite"
-        ) =>
-        {
-            stem
-        }
-        _ if matches!(
-            name,
-            "gsed" | "ggrep" | "gfind" | "gtar" | "grm" | "gcp" | "gmv" | "gcat" | "gtimeout"
-        ) =>
-        {
+        _ if among(stem, "pip ruby perl php lua gpg sqlite") => stem,
+        _ if among(name, "gsed ggrep gfind gtar grm gcp gmv gcat gtimeout") => {
             name.get(1..).unwrap_or(name)
         }
         _ => name,
@@ -73,13 +63,13 @@ impl<'a> Arguments<'a> {
     pub fn new(words: &'a [Word]) -> Self {
         let program = program_name(words.first().map_or("", |word| &word.text));
         // A row may be for some of a program's verbs only.
-        let has_verb = |verbs: &str| {
-            words
-                .iter()
+        let may_be_verbs = || {
+            texts(words)
                 .skip(1)
                 .take(if program == "git" { 1 } else { 4 })
-                .any(|word| verbs.split('|').any(|verb| verb == word.text))
         };
+        let has_verb =
+            |verbs: &str| may_be_verbs().any(|word| verbs.split('|').any(|verb| verb == word));
         let entry = Program::named(&program);
         let mut forms = entry.options.iter();
         let form = forms.find(|(verbs, _)| verbs.is_empty() || has_verb(verbs));
@@ -114,10 +104,8 @@ impl<'a> Arguments<'a> {
                 parsed.option(word, listed, &mut || {
                     rest.next().map(|(_, word)| word.clone())
                 });
-                doubtful = parsed
-                    .options
-                    .last()
-                    .is_some_and(|last| last.value.is_none() && last.role.is_none());
+                let is_open = |last: &Flag<'_>| last.value.is_none() && last.role.is_none();
+                doubtful = parsed.options.last().is_some_and(is_open);
             }
         }
         parsed
@@ -129,12 +117,7 @@ impl<'a> Arguments<'a> {
         listed: &'static [(&'static str, Role)],
         next: &mut dyn FnMut() -> Option<Word>,
     ) {
-        let entries = || listed.iter().copied();
-        let role = |name: &str| {
-            entries()
-                .find(|(option, _)| *option == name)
-                .map(|(_, role)| role)
-        };
+        let role = |name: &str| Some(listed.iter().find(|(option, _)| *option == name)?.1);
         let is_grep = self.program.ends_with("grep");
         let is_commit = self.program == "git" && self.operand(0) == "commit";
         let mut push = |name: &str, attached: Option<&str>, cluster| {
@@ -153,25 +136,16 @@ impl<'a> Arguments<'a> {
                 cluster,
             });
         };
-        let (name, value) = word
-            .text
-            .split_once('=')
-            .map_or((&*word.text, None), |(name, value)| (name, Some(value)));
+        let (name, value) = name_and_value(&word.text);
         // `--regex=a` is `--regexp=a`, cut short.
         // Without the `=` it could be a whole option of its own, but for grep's and `git commit`'s, which are all known.
         let takes_value = value.is_some() || is_commit || is_grep && name != "--binary";
         if name.starts_with("--") && takes_value && role(name).is_none() {
-            let mut longer = entries()
-                .map(|(option, _)| option)
-                .filter(|option| option.starts_with(name));
-            return push(
-                longer
-                    .next()
-                    .filter(|_| longer.next().is_none())
-                    .unwrap_or(name),
-                value,
-                false,
-            );
+            let longer = listed.iter().filter(|(option, _)| option.starts_with(name));
+            return match Vec::from_iter(longer).as_slice() {
+                [(only, _)] => push(only, value, false),
+                _ => push(name, value, false),
+            };
         }
         if name.starts_with("--") || word.text.len() == 2 || name.len() > 2 && role(name).is_some()
         {
@@ -189,12 +163,8 @@ impl<'a> Arguments<'a> {
             };
             let short = format!("-{letter}");
             if role(&short).is_some_and(|role| role != Role::Switch) {
-                let attached = letters.as_str();
-                return push(
-                    &short,
-                    Some(attached.trim_start_matches('=')).filter(|_| !attached.is_empty()),
-                    false,
-                );
+                let attached = Some(letters.as_str()).filter(|rest| !rest.is_empty());
+                return push(&short, attached.map(|it| it.trim_start_matches('=')), false);
             }
             // A letter may count when it is repeated, as in `rg -uuu`.
             if seen.matches(letter).count() < 3 {
@@ -215,15 +185,32 @@ impl<'a> Arguments<'a> {
 
     /// As [`Self::has`], for an option that lessens a risk: it must be spelled out.
     pub fn has_exactly(&self, names: &str) -> bool {
-        self.options.iter().any(|flag| flag.is(names, false))
+        self.flags(names).next().is_some()
     }
 
-    /// The values given to the options `-o|--output`.
+    /// Whether no option but these is given.
+    pub fn has_only(&self, names: &str) -> bool {
+        self.other_than(names).is_none()
+    }
+
+    /// The first option that is not one of these.
+    pub fn other_than(&self, names: &str) -> Option<&Flag<'a>> {
+        (self.options.iter()).find(|flag| !flag.cluster && !flag.is(names, false))
+    }
+
+    /// Those of the options `-o|--output` that are given, spelled out.
+    pub fn flags<'s>(&'s self, names: &'s str) -> impl DoubleEndedIterator<Item = &'s Flag<'a>> {
+        self.options.iter().filter(|flag| flag.is(names, false))
+    }
+
+    /// The values given to these options.
     pub fn values<'s>(&'s self, names: &'s str) -> impl Iterator<Item = &'s Word> {
-        self.options
-            .iter()
-            .filter(|flag| flag.is(names, false))
-            .filter_map(|flag| flag.value.as_ref().or(flag.next))
+        self.flags(names).filter_map(Flag::given)
+    }
+
+    /// Whether this very operand follows one of these options, which the table does not list.
+    pub fn follows(&self, operand: &Word, names: &str) -> bool {
+        (self.flags(names)).any(|flag| flag.next.is_some_and(|next| std::ptr::eq(next, operand)))
     }
 
     pub fn value<'s>(&'s self, names: &'s str) -> Option<&'s Word> {
@@ -234,11 +221,39 @@ impl<'a> Arguments<'a> {
         self.operands.iter().map(|operand| operand.word)
     }
 
+    /// The operands but the first.
+    pub fn after_verb(&self) -> impl Iterator<Item = &'a Word> + Clone {
+        self.operand_words().skip(1)
+    }
+
+    /// The index of an operand's word. Without that operand, the end.
+    pub fn index_of(&self, position: usize) -> usize {
+        (self.operands.get(position)).map_or(self.words.len(), |operand| operand.index)
+    }
+
+    /// The index of the first word that is one of these, with spaces between them.
+    pub fn find(&self, wanted: &str) -> Option<usize> {
+        texts(self.words).position(|text| among(text, wanted))
+    }
+
+    /// The text of the word at `index`, or nothing.
+    pub fn word(&self, index: usize) -> &'a str {
+        self.words.get(index).map_or("", |word| &word.text)
+    }
+
+    /// The whole command, for a message.
+    pub fn line(&self) -> String {
+        Word::joined(self.words).text
+    }
+
+    /// The program's own arguments, and the words from `index` on, which are for what it starts.
+    pub fn split_at(&self, index: usize) -> (Self, &'a [Word]) {
+        (Self::new(self.before(index)), self.from(index))
+    }
+
     /// The text of an operand, or nothing.
     pub fn operand(&self, position: usize) -> &'a str {
-        self.operands
-            .get(position)
-            .map_or("", |operand| &operand.word.text)
+        self.word(self.index_of(position))
     }
 
     /// The words from `index` on.
@@ -253,26 +268,23 @@ impl<'a> Arguments<'a> {
 }
 
 impl Flag<'_> {
+    /// Its value, or the operand that may be.
+    pub fn given(&self) -> Option<&Word> {
+        self.value.as_ref().or(self.next)
+    }
     /// Whether this is one of `-a|--all|--signal=kill`. `-#` stands for a digit.
     pub fn is(&self, names: &str, abbreviated: bool) -> bool {
         if !names.contains(&self.name) && !names.contains('*') && !names.contains('#') {
             return false;
         }
         names.split('|').any(|entry| {
-            let (name, wanted) = entry
-                .split_once('=')
-                .map_or((entry, None), |(name, value)| (name, Some(value)));
+            let (name, wanted) = name_and_value(entry);
             // An option that the table lists is whole: `--exclude` is not `--exclude-from`.
             let cut_short = abbreviated
                 && self.role.is_none()
                 && self.name.len() > 2
                 && self.name.starts_with("--");
-            let value = || {
-                self.value
-                    .as_ref()
-                    .or(self.next)
-                    .map(|value| value.text.to_ascii_lowercase())
-            };
+            let value = || Some(self.given()?.text.to_ascii_lowercase());
             let is_digit = name == "-#" && matches!(self.name.as_bytes(), [b'-', b'0'..=b'9']);
             (is_digit
                 || wildcard::matches_stars(name, &self.name)

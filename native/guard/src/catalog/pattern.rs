@@ -58,17 +58,14 @@ fn holds(token: &str, arguments: &Arguments<'_>, reading: Reading) -> bool {
     let wary = reading == Reading::Wary;
     let mut options = arguments.options.iter();
     if let Some(names) = token.strip_prefix('+') {
-        return options.all(|flag| flag.cluster || flag.is(names, false));
+        return arguments.has_only(names);
     }
     match token.strip_prefix('!') {
         None => options.any(|flag| flag.is(token, wary)),
         Some(names) if names.starts_with('-') => {
             !options.any(|flag| flag.is(names, !wary) && !(wary && is_off(flag)))
         }
-        Some(names) => !arguments
-            .operands
-            .iter()
-            .any(|operand| is_one_of(operand, names)),
+        Some(names) => !arguments.operands.iter().any(|it| is_one_of(it, names)),
     }
 }
 
@@ -138,7 +135,6 @@ pub(crate) fn stray_option<'a>(
     let (rest, listed) = pattern
         .rsplit_once('+')
         .filter(|(_, listed)| listed.starts_with('-'))?;
-    let mut options = arguments.options.iter();
-    let stray = options.find(|flag| !flag.cluster && !flag.is(listed, false))?;
+    let stray = arguments.other_than(listed)?;
     matches(rest, arguments, Reading::Strict).then_some(stray)
 }

@@ -37,24 +37,6 @@ pub(crate) struct Program {
     pub(crate) needs_outside: Patterns,
 }
 
-static UNLISTED: Program = Program {
-    reader: None,
-    options: &[],
-    operands: &[],
-    wraps: &[],
-    transfers: &[],
-    setup: &[],
-    looks: &[],
-    proved: &[],
-    tells_version: false,
-    does: &[],
-    any_word: false,
-    prints: false,
-    runs_packages: false,
-    offer: &[],
-    needs_outside: &[],
-};
-
 /// What a program does with a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {

@@ -38,11 +38,8 @@ impl Proof {
         {
             return Ok(Self(()));
         }
-        let stray = args
-            .entry
-            .proved
-            .iter()
-            .find_map(|form| pattern::stray_option(form, args));
+        let mut forms = args.entry.proved.iter();
+        let stray = forms.find_map(|form| pattern::stray_option(form, args));
         Err(stray.map_or_else(|| Doubt::of(args), |flag| Doubt::Option(flag.name.clone())))
     }
 }

@@ -1,7 +1,10 @@
 //! An HTTP request on a command line, in one spelling. A later word can change its method, so a grant
 //! for the words as they are written would let the approval of a query cover a change.
 
-use crate::{catalog::Arguments, text::Word};
+use crate::{
+    catalog::Arguments,
+    text::{Word, texts},
+};
 
 /// These shape a request and its output, and name no file and no other host.
 const CURL_OPTIONS: &str = "-s|-S|-f|-i|-I|-v|-L|-k|-g|-N|-m|-w|-H|-A|-X|-d|-G|-o=/dev/null|--silent|--show-error|--fail|--fail-with-body|\
@@ -10,12 +13,11 @@ const CURL_OPTIONS: &str = "-s|-S|-f|-i|-I|-v|-L|-k|-g|-N|-m|-w|-H|-A|-X|-d|-G|-
 const GH_OPTIONS: &str = "-X|-f|-F|-H|-q|-i|-t|--method|--field|--raw-field|--header|--jq|--include|--template|--paginate|--slurp|--silent|--cache|--input";
 
 pub(crate) struct Request {
-    /// `curl`, or `gh api`.
-    program: Vec<String>,
     /// In upper case.
     pub method: String,
-    /// What a grant is for: a server, or a path with its numbers left out. `None` if all are alike.
-    scope: Option<String>,
+    /// What a grant names, such as `gh api -X GET`. Unless all requests are alike, they end in a server, or in a
+    /// path with its numbers left out.
+    pub words: Vec<String>,
 }
 
 impl Request {
@@ -25,31 +27,23 @@ impl Request {
         let [target] = args.operands.get(verbs..)? else {
             return None;
         };
-        let (known, sending, named) = match verbs {
+        let (known, sending) = match verbs {
             0 => (
                 CURL_OPTIONS,
                 args.has("-d|--data*|--json") && !args.has_exactly("-G|--get"),
-                args.value("-X|--request"),
             ),
-            _ => (
-                GH_OPTIONS,
-                args.has("-f|-F|--field|--raw-field|--input"),
-                args.value("-X|--method"),
-            ),
+            _ => (GH_OPTIONS, args.has("-f|-F|--field|--raw-field|--input")),
         };
         let overrides = |header: &Word| {
             header.text.to_ascii_lowercase().contains("method") || header.text.starts_with('@')
         };
-        if !args
-            .options
-            .iter()
-            .all(|flag| flag.cluster || flag.is(known, false))
+        if !args.has_only(known)
             || args.values("-H|--header").any(overrides)
             || args.words.iter().any(|word| !word.is_sure())
         {
             return None;
         }
-        let method = match named {
+        let method = match args.value("-X|--request|--method") {
             Some(method) => method.text.to_ascii_uppercase(),
             None if sending => "POST".to_owned(),
             None => "GET".to_owned(),
@@ -63,39 +57,21 @@ impl Request {
             (_, "GET") => None,
             _ => Some(without_numbers(target)),
         };
-        let program = args
-            .before(1 + verbs)
-            .iter()
-            .map(|word| word.text.clone())
-            .collect();
-        Some(Self {
-            program,
-            method,
-            scope,
-        })
+        let start = texts(args.before(1 + verbs)).chain(["-X", &method]);
+        let words = start.map(str::to_owned).chain(scope).collect();
+        Some(Self { method, words })
     }
 
     /// How many words follow the program's name in a command that makes requests.
     fn verbs(args: &Arguments<'_>) -> Option<usize> {
-        match (args.program.as_str(), args.from(1).first()) {
+        match (args.program.as_str(), args.word(1)) {
             ("curl", _) => Some(0),
-            ("gh" | "glab", Some(verb)) if verb.text == "api" => Some(1),
+            ("gh" | "glab", "api") => Some(1),
             _ => None,
         }
     }
 
-    /// The words that a grant names, such as `gh api -X GET`.
-    pub fn words(&self) -> Vec<String> {
-        let method = ["-X".to_owned(), self.method.clone()];
-        self.program
-            .iter()
-            .cloned()
-            .chain(method)
-            .chain(self.scope.clone())
-            .collect()
-    }
-
-    /// Whether the command starts like such words, and may yet be another request.
+    /// Whether the command starts like the words of a grant, and may yet be another request.
     pub fn is_imitated(args: &Arguments<'_>) -> bool {
         let Some(verbs) = Self::verbs(args) else {
             return false;

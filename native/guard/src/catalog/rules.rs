@@ -4,7 +4,10 @@ use std::path::Path;
 
 use countersign_protocol::{Category, Decision};
 
-use super::Table;
+use super::{
+    Arguments, Table,
+    pattern::{self, Reading},
+};
 use crate::text::wildcard;
 
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
@@ -78,7 +81,9 @@ pub(crate) fn naming(path: &Path, wanted: impl Fn(Category) -> bool) -> Vec<&'st
         .collect()
 }
 
-/// The rules for a program, each with the pattern of arguments that raises it.
-pub(crate) fn for_program(name: &str) -> impl Iterator<Item = (&'static str, &'static Rule)> {
-    (COMMANDS.rows(name)).filter_map(|(pattern, number)| Some((pattern, *ALL.get(number)?)))
+/// The rules that name this command.
+pub(crate) fn for_command<'a>(args: &'a Arguments<'_>) -> impl Iterator<Item = &'static Rule> + 'a {
+    (COMMANDS.rows(&args.program))
+        .filter(|(row, _)| pattern::matches(row, args, Reading::Wary))
+        .filter_map(|(_, number)| ALL.get(number).copied())
 }

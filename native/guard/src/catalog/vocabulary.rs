@@ -110,19 +110,16 @@ pub(crate) fn adds_no_code_to_git(setting: &str) -> bool {
     const EDITORS: &str =
         "GIT_EDITOR GIT_SEQUENCE_EDITOR EDITOR VISUAL GIT_PAGER PAGER core.editor sequence.editor";
     const SWITCHES: &str = "GIT_MERGE_AUTOEDIT GIT_TERMINAL_PROMPT HUSKY SKIP";
+    const UNSIGNED: &str = "commit.gpgsign=false tag.gpgsign=false";
     if setting.contains(UNKNOWN) {
         return false;
     }
     let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
     among(name, EDITORS) && among(value, "true : cat /bin/true /usr/bin/true")
         || among(name, SWITCHES)
-        || ["GIT_AUTHOR_", "GIT_COMMITTER_"]
-            .iter()
-            .any(|start| name.starts_with(start))
-        || among(
-            &setting.to_ascii_lowercase(),
-            "commit.gpgsign=false tag.gpgsign=false",
-        )
+        || name.starts_with("GIT_AUTHOR_")
+        || name.starts_with("GIT_COMMITTER_")
+        || among(&setting.to_ascii_lowercase(), UNSIGNED)
         || name.eq_ignore_ascii_case("core.hookspath") && value == "/dev/null"
 }
 

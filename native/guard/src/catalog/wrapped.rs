@@ -16,21 +16,16 @@ impl Arguments<'_> {
 
 fn inner_start(row: &str, args: &Arguments<'_>) -> Option<usize> {
     // Options of the wrapped command are not the wrapper's, so conditions see only what comes before it.
-    let verbs: Vec<&str> = row
-        .split(' ')
-        .filter(|token| !token.starts_with(['-', '!']))
-        .collect();
-    let rest = args
-        .operands
-        .get(pattern::find(&verbs.join(" "), args, Reading::Wary)?..)?;
+    let verbs = Vec::from_iter(
+        row.split(' ')
+            .filter(|token| !token.starts_with(['-', '!'])),
+    );
+    let passed = pattern::find(&verbs.join(" "), args, Reading::Wary)?;
+    let rest = args.operands.get(passed..)?;
     let is_known = |operand: &&Operand<'_>| knows(&program_name(&operand.word.text));
     // An option that the table does not list may have taken one of these words as its value.
-    let doubts = args
-        .operands
-        .iter()
-        .take(args.operands.len() - rest.len() + 1)
-        .filter(|operand| operand.doubtful)
-        .count();
+    let so_far = args.operands.iter().take(passed + 1);
+    let doubts = so_far.filter(|operand| operand.doubtful).count();
     let first = rest.iter().take(doubts + 1).find(is_known).or(rest.first());
     let start = first.map_or(args.words.len(), |operand| operand.index);
     pattern::matches(row, &Arguments::new(args.before(start)), Reading::Wary).then_some(start)

@@ -2,40 +2,36 @@
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use countersign_paths::copies::is_build_name;
+use countersign_paths::copies::{is_among, is_build_name};
 
 use crate::{
     disk::{Disk, Made, Visit, Zone},
     facts::Kind,
-    text::{SOME, UNKNOWN, wildcard},
+    text::{SOME, UNKNOWN, file_name},
 };
 
 /// A folder of more files is no scratch work.
 const MAX_SCRATCH: usize = 500;
 const BYPRODUCTS: &str = "*.lock *-lock.json *-lock.yaml *.lockb *.log *.tmp *.tgz *.pid";
 
-/// Whether this is the name of a file that a tool writes anew.
-pub(crate) fn is_byproduct(name: &str) -> bool {
-    matches_any(BYPRODUCTS, name)
+/// Whether this has the name of a file that a tool writes anew.
+pub(crate) fn is_byproduct(path: &Path) -> bool {
+    is_among(BYPRODUCTS, &file_name(path))
+}
+
+/// Whether a build may make something of this name.
+pub(crate) fn is_built(path: &Path) -> bool {
+    is_build_name(&file_name(path))
 }
 
 /// Whether no part of the path could be any text at all.
 pub(crate) fn is_known(path: &Path) -> bool {
-    !path
-        .as_os_str()
-        .as_encoded_bytes()
-        .contains(&(UNKNOWN as u8))
+    !path.to_string_lossy().contains(UNKNOWN)
 }
 
 /// Whether a part of some name in the path is not known.
 pub(crate) fn is_vague(path: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().contains(&(SOME as u8))
-}
-
-fn matches_any(patterns: &str, name: &str) -> bool {
-    patterns
-        .split(' ')
-        .any(|pattern| wildcard::matches(pattern, name))
 }
 
 impl Disk<'_> {
@@ -45,13 +41,9 @@ impl Disk<'_> {
 
     /// Those of `real` and the folders above it, within the project, that have a name of build output.
     fn build_folders<'s>(&'s self, real: &'s Path) -> impl Iterator<Item = &'s Path> {
-        let inside = real
-            .ancestors()
-            .take_while(|path| !self.roots().any(|root| root.starts_with(path)));
-        inside.filter(|path| {
-            path.file_name()
-                .is_some_and(|name| is_build_name(&name.to_string_lossy()))
-        })
+        let is_inside = |path: &&Path| !self.roots().any(|root| root.starts_with(path));
+        let inside = real.ancestors().take_while(is_inside);
+        inside.filter(|path| is_built(path))
     }
 
     /// Whether undo keeps no copy of what is here, because tools write it anew or it is git's own.
@@ -70,12 +62,10 @@ impl Disk<'_> {
         let is_whole = match self.facts.kind(real) {
             Some(Kind::Folder) => self.walk(real, false, &mut |relative, kind| {
                 let path = real.join(relative);
-                let is_built = relative
-                    .file_name()
-                    .is_some_and(|name| is_build_name(&name.to_string_lossy()));
+
                 if files.len() > MAX_SCRATCH
                     || relative.ends_with("__pycache__")
-                    || is_built && self.is_ignored(&path)
+                    || is_built(relative) && self.is_ignored(&path)
                 {
                     return Visit::Skip;
                 }
@@ -106,11 +96,8 @@ impl Disk<'_> {
         match self.zone(real) {
             Zone::Device => true,
             Zone::Temp => {
-                !self.is_temp_root(real)
-                    && !self
-                        .roots()
-                        .chain([&places.home])
-                        .any(|root| root.starts_with(real))
+                let mut own = self.roots().chain([&places.home]);
+                !self.is_temp_root(real) && !own.any(|root| root.starts_with(real))
             }
             _ if real.ancestors().any(|path| self.made.contains_key(path)) => true,
             Zone::Project
@@ -120,16 +107,11 @@ impl Disk<'_> {
             }
             Zone::Project if !self.has_moved && self.is_made_by_conversation(real) => true,
             Zone::Project => {
-                // Where a name is not known, the folder that holds it must be disposable as a whole.
-
                 let mut folders = self.build_folders(real);
-                match real
-                    .ancestors()
-                    .find(|path| !is_vague(path))
-                    .filter(|known| *known != real)
-                {
-                    Some(_) => folders.any(|folder| is_vague(folder) || self.is_ignored(folder)),
-                    None => {
+                // Where a name is not known, the folder that holds it must be disposable as a whole.
+                match is_vague(real) {
+                    true => folders.any(|folder| is_vague(folder) || self.is_ignored(folder)),
+                    false => {
                         folders.next().is_some() && (!self.exists(real) || self.is_ignored(real))
                     }
                 }

@@ -13,7 +13,7 @@ use std::{
 };
 
 use countersign_paths::{Project, normalize};
-pub(crate) use disposable::{is_build_name, is_byproduct, is_known, is_vague};
+pub(crate) use disposable::{is_built, is_byproduct, is_known, is_vague};
 use repository::Repository;
 
 use crate::{
@@ -94,6 +94,19 @@ impl<'a> Disk<'a> {
         (self.guarded)(path)
     }
 
+    /// Whether the disk shows a regular file here. Like the next two, it follows no last link.
+    pub fn has_file(&self, path: &Path) -> bool {
+        self.facts.kind(path) == Some(Kind::File)
+    }
+
+    pub fn has_folder(&self, path: &Path) -> bool {
+        self.facts.kind(path) == Some(Kind::Folder)
+    }
+
+    pub fn has_link(&self, path: &Path) -> bool {
+        self.facts.kind(path) == Some(Kind::Link)
+    }
+
     pub fn make(&mut self, real: PathBuf, made: Made) {
         self.has_moved |= made == Made::Moved;
         self.made.insert(real, made);
@@ -111,17 +124,16 @@ impl<'a> Disk<'a> {
 
     pub fn is_surely_folder(&self, real: &Path) -> bool {
         self.made.get(real) == Some(&Made::Folder)
-            || self.facts.kind(real) == Some(Kind::Folder)
-                && !self.removed.iter().any(|gone| real.starts_with(gone))
+            || self.has_folder(real) && !self.removed.iter().any(|gone| real.starts_with(gone))
     }
 
     /// Whether a folder with files is here, or may be by then.
     pub fn may_hold_files(&self, real: &Path) -> bool {
-        self.facts.kind(real) == Some(Kind::Folder)
+        self.has_folder(real)
             || self
                 .made
                 .keys()
-                .any(|path| path != real && path.starts_with(real))
+                .any(|it| it != real && it.starts_with(real))
     }
 
     pub fn note_change(&mut self, real: &Path) {
@@ -216,9 +228,14 @@ impl<'a> Disk<'a> {
         known.then(|| self.real(&path, false))?
     }
 
+    /// As [`Self::locate`], if something is there by then.
+    pub fn existing(&self, text: &str, site: &Site) -> Option<PathBuf> {
+        self.locate(text, site).filter(|real| self.exists(real))
+    }
+
     pub fn is_folder(&self, text: &str, site: &Site) -> bool {
         self.locate(text, site)
-            .is_some_and(|real| self.facts.kind(&real) == Some(Kind::Folder))
+            .is_some_and(|real| self.has_folder(&real))
     }
 
     pub fn out_of_time(&self) -> bool {

@@ -3,7 +3,6 @@
 use std::{
     cell::{OnceCell, RefCell},
     collections::{BTreeSet, HashMap},
-    ops::Bound,
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -16,19 +15,20 @@ use crate::disk::Disk;
 const SEARCH_IGNORES: [&str; 3] = [".ignore", ".rgignore", ".fdignore"];
 const MAX_IGNORE_FILE: u64 = 8 << 20;
 
+const KEPT: &str = "ls-files -z --cached --others --exclude-standard";
+const STATUS: &str =
+    "status --porcelain -z --no-renames -uall --ignored=matching --ignore-submodules=all .";
+
 /// What git says of the project, asked at most once a call and only when it is needed.
 #[derive(Default)]
 pub(super) struct Repository {
     other_roots: OnceCell<Vec<PathBuf>>,
-    kept: PerRoot<BTreeSet<PathBuf>>,
-    /// By the folder that git was asked in: a root, or a repository nested in one.
-    uncommitted: RefCell<HashMap<PathBuf, Option<Uncommitted>>>,
+    kept: Answers<BTreeSet<PathBuf>>,
+    uncommitted: Answers<Vec<(State, PathBuf)>>,
 }
 
-/// An answer for each root of the project, in the order of [`Disk::roots`]. `None` where git gave none.
-type PerRoot<T> = OnceCell<Vec<OnceCell<Option<T>>>>;
-
-type Uncommitted = Rc<[(State, PathBuf)]>;
+/// By the folder that git was asked in: a root, or a repository nested in one. `None` where git gave none.
+type Answers<T> = RefCell<HashMap<PathBuf, Option<Rc<T>>>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -86,48 +86,42 @@ impl Disk<'_> {
         real.ancestors().find(is_top)
     }
 
-    /// The cached answer for the innermost root that holds `real`.
-    fn ask<'s, T>(
-        &'s self,
-        cache: &'s PerRoot<T>,
-        real: &Path,
-        query: impl Fn(&Path) -> Option<T>,
-    ) -> Option<&'s T> {
-        let cells = cache.get_or_init(|| self.roots().map(|_| OnceCell::new()).collect());
-        let holding = self
-            .roots()
-            .zip(cells)
-            .filter(|(root, _)| real.starts_with(root));
-        let (root, cell) = holding.max_by_key(|(root, _)| root.as_os_str().len())?;
-        cell.get_or_init(|| query(root)).as_ref()
+    /// The entries that a git query with `-z` prints. `query` has single spaces between its words.
+    pub fn git_list(&self, folder: &Path, query: &str, more: &[&str]) -> Option<Vec<String>> {
+        let words = Vec::from_iter(query.split(' ').chain(more.iter().copied()));
+        let listing = self.facts.git(self.project, folder, &words)?;
+        Some(listing.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    fn ask<T: FromIterator<Item>, Item>(
+        &self,
+        answers: &Answers<T>,
+        folder: &Path,
+        query: &str,
+        entry: impl Fn(&str) -> Option<Item>,
+    ) -> Option<Rc<T>> {
+        let ask = || {
+            let lines = self.git_list(folder, query, &[])?;
+            Some(Rc::new(lines.iter().filter_map(|it| entry(it)).collect()))
+        };
+        let mut answers = answers.borrow_mut();
+        answers.entry(folder.to_owned()).or_insert_with(ask).clone()
+    }
+
+    /// The innermost root that holds `real`.
+    fn root_of(&self, real: &Path) -> Option<&PathBuf> {
+        let holding = self.roots().filter(|root| real.starts_with(root));
+        holding.max_by_key(|root| root.as_os_str().len())
     }
 
     /// Whether git ignores this and all that it holds. False if git cannot tell.
     pub fn is_ignored(&self, real: &Path) -> bool {
-        let kept = self.ask(&self.repository.kept, real, |root| {
-            let names = self.facts.git(
-                self.project,
-                root,
-                &[
-                    "ls-files",
-                    "-z",
-                    "--cached",
-                    "--others",
-                    "--exclude-standard",
-                ],
-            )?;
-            Some(
-                names
-                    .split_terminator('\0')
-                    .map(|name| root.join(name))
-                    .collect(),
-            )
-        });
+        let kept = self
+            .root_of(real)
+            .and_then(|root| self.ask(&self.repository.kept, root, KEPT, |it| Some(root.join(it))));
         // A nested repository is listed as one entry, which stands for all that it holds.
         kept.is_some_and(|kept| {
-            let next = kept
-                .range::<Path, _>((Bound::Included(real), Bound::Unbounded))
-                .next();
+            let next = kept.range(real.to_owned()..).next();
             !next.is_some_and(|next| next.starts_with(real))
                 && !real.ancestors().any(|folder| kept.contains(folder))
         })
@@ -147,30 +141,9 @@ impl Disk<'_> {
     }
 
     /// What the innermost repository that holds `real` has not committed.
-    fn uncommitted(&self, real: &Path) -> Option<Uncommitted> {
-        let holding = self.roots().filter(|root| real.starts_with(root));
-        let root = holding.max_by_key(|root| root.as_os_str().len())?;
-        let top = self.top_of(real)?;
+    fn uncommitted(&self, real: &Path) -> Option<Rc<Vec<(State, PathBuf)>>> {
+        let (root, top) = (self.root_of(real)?, self.top_of(real)?);
         let folder = if top.starts_with(root) { top } else { root };
-        let mut asked = self.repository.uncommitted.borrow_mut();
-        asked
-            .entry(folder.to_owned())
-            .or_insert_with(|| self.status(folder, top))
-            .clone()
-    }
-
-    fn status(&self, folder: &Path, top: &Path) -> Option<Uncommitted> {
-        let query = [
-            "status",
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "-uall",
-            "--ignored=matching",
-            "--ignore-submodules=all",
-            ".",
-        ];
-        let lines = self.facts.git(self.project, folder, &query)?;
         let entry = |line: &str| {
             let (code, name) = line.split_at_checked(3)?;
             let state = match code {
@@ -182,15 +155,12 @@ impl Disk<'_> {
             };
             Some((state, top.join(name)))
         };
-        Some(lines.split('\0').filter_map(entry).collect())
+        self.ask(&self.repository.uncommitted, folder, STATUS, entry)
     }
 
     pub fn is_in_conflict(&self, real: &Path) -> bool {
-        self.uncommitted(real).is_some_and(|files| {
-            files
-                .iter()
-                .any(|(state, path)| *state == State::InConflict && path == real)
-        })
+        let files = self.uncommitted(real).unwrap_or_default();
+        files.contains(&(State::InConflict, real.to_owned()))
     }
 
     /// Whether git holds this file as it is. False if git cannot tell.
@@ -212,10 +182,6 @@ impl Disk<'_> {
         let root = &self.project.root;
         let inside = if root.starts_with(real) { root } else { real };
         let files = self.uncommitted(inside).unwrap_or_default();
-        files
-            .iter()
-            .filter(counts)
-            .map(|(_, path)| path.clone())
-            .collect()
+        files.iter().filter(counts).map(|it| it.1.clone()).collect()
     }
 }

@@ -7,7 +7,7 @@ use countersign_paths::spelling::Spelling;
 use crate::text::UNKNOWN;
 
 /// Where a relative path starts.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Site {
     /// May hold [`UNKNOWN`].
     pub cwd: PathBuf,
@@ -21,8 +21,7 @@ impl Site {
     pub fn local(cwd: &Path) -> Self {
         Self {
             cwd: cwd.to_owned(),
-            remote: false,
-            git_bash_temp: None,
+            ..Self::default()
         }
     }
 

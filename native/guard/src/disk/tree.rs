@@ -14,6 +14,9 @@ use crate::{
 const MAX_ENTRIES: usize = 300_000;
 const TIME: Duration = Duration::from_secs(if cfg!(debug_assertions) { 10 } else { 2 });
 
+const STORES: &str = "node_modules site-packages __pycache__ .fingerprint incremental .git/objects debug/deps \
+    release/deps debug/build release/build .cargo/registry";
+
 /// What a walk does after an entry.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Visit {
@@ -23,23 +26,9 @@ pub(crate) enum Visit {
 
 /// Folders that tools fill. They are large, and the keys in them are test data, not the user's.
 pub(crate) fn is_dependency_store(folder: &Path) -> bool {
-    let name = folder
-        .file_name()
-        .and_then(|name| name.to_str())
-        .unwrap_or_default();
-    matches!(
-        name,
-        "node_modules" | "site-packages" | "__pycache__" | ".fingerprint" | "incremental"
-    ) || [
-        ".git/objects",
-        "debug/deps",
-        "release/deps",
-        "debug/build",
-        "release/build",
-        ".cargo/registry",
-    ]
-    .iter()
-    .any(|end| folder.ends_with(end))
+    STORES
+        .split_ascii_whitespace()
+        .any(|end| folder.ends_with(end))
 }
 
 impl Disk<'_> {
@@ -96,23 +85,15 @@ impl Disk<'_> {
                 return Visit::Skip;
             }
             has_links |= kind == Kind::Link;
-            let real = if follows_links && has_links {
-                self.real(&path, false).filter(|real| *real != path)
-            } else {
-                None
+            let followed = (follows_links && has_links).then(|| self.real(&path, false));
+            let is_guarded = match followed.flatten().filter(|real| *real != path) {
+                Some(real) => {
+                    leaves |= self.zone(&real) != Zone::Project;
+                    self.has_file(&real) && (self.is_guarded(&path) || self.is_guarded(&real))
+                }
+                None => kind == Kind::File && self.is_guarded(&path),
             };
-            leaves |= real
-                .as_ref()
-                .is_some_and(|real| self.zone(real) != Zone::Project);
-            let is_file = real
-                .as_ref()
-                .map_or(Some(kind), |real| self.facts.kind(real))
-                == Some(Kind::File);
-            if is_file
-                && (self.is_guarded(&path) || real.is_some_and(|real| self.is_guarded(&real)))
-            {
-                found.push(path);
-            }
+            found.extend(is_guarded.then_some(path));
             Visit::Enter
         });
         (complete.then_some(found), leaves)

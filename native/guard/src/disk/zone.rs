@@ -4,15 +4,12 @@ use std::path::Path;
 
 use countersign_paths::spelling::{Root, Spelling};
 
-use crate::{disk::Disk, text::among};
+use crate::{
+    disk::Disk,
+    text::{among, file_name},
+};
 
-const TEMP_FOLDERS: [&str; 5] = [
-    "/tmp",
-    "/var/tmp",
-    "/private/tmp",
-    "/private/var/tmp",
-    "/dev/shm",
-];
+const TEMP_FOLDERS: &str = "/tmp /var/tmp /private/tmp /private/var/tmp /dev/shm";
 const DEVICES: &str = "null zero full random urandom stdin stdout stderr tty";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,12 +55,7 @@ impl Disk<'_> {
     /// The zone of a real path.
     pub fn zone(&self, real: &Path) -> Zone {
         let places = &self.project.places;
-        let in_claudes = |name: &str| {
-            real.strip_prefix(&places.claude)
-                .ok()?
-                .strip_prefix(name)
-                .ok()
-        };
+        let in_claudes = |name: &str| real.strip_prefix(places.claude.join(name)).ok();
         if countersign_paths::may_lie_in(real, &places.data) {
             Zone::Data
         } else if real.starts_with(&self.project.root) {
@@ -80,17 +72,12 @@ impl Disk<'_> {
             Zone::Memory
         } else if real.starts_with(&places.home) {
             // Windows keeps the temp directory in the profile.
-            if cfg!(windows)
-                && real.starts_with(&places.temp)
-                && !places.home.starts_with(&places.temp)
-            {
-                Zone::Temp
-            } else {
-                Zone::Outside
+            let is_temp = real.starts_with(&places.temp) && !places.home.starts_with(&places.temp);
+            match cfg!(windows) && is_temp {
+                true => Zone::Temp,
+                false => Zone::Outside,
             }
-        } else if real.starts_with(&places.temp)
-            || TEMP_FOLDERS.iter().any(|temp| real.starts_with(temp))
-        {
+        } else if self.temp_roots().any(|temp| real.starts_with(temp)) {
             Zone::Temp
         } else if let Some(foreign) = self.foreign(&self.usual_spelling(real)) {
             Zone::Foreign(foreign)
@@ -128,25 +115,20 @@ impl Disk<'_> {
         rest.map_or_else(|| text.to_owned(), |rest| self.home_of("") + rest)
     }
 
+    fn temp_roots(&self) -> impl Iterator<Item = &Path> {
+        let usual = TEMP_FOLDERS.split(' ').map(Path::new);
+        usual.chain([self.project.places.temp.as_path()])
+    }
+
     pub(super) fn is_temp_root(&self, real: &Path) -> bool {
-        real == self.project.places.temp || TEMP_FOLDERS.iter().any(|temp| real == Path::new(temp))
+        self.temp_roots().any(|temp| real == temp)
     }
 
     pub fn foreign(&self, path: &Spelling) -> Option<Foreign> {
-        let home = self
-            .project
-            .places
-            .home
-            .file_name()
-            .and_then(|name| name.to_str());
-        let users =
-            ["USER", "USERNAME"].map(|name| self.facts.environment().get(name).map(String::as_str));
         let is_own = |owner: &str| {
-            users
-                .iter()
-                .chain([&home])
-                .flatten()
-                .any(|own| own.eq_ignore_ascii_case(owner))
+            let users = ["USER", "USERNAME"].map(|name| self.facts.environment().get(name));
+            file_name(&self.project.places.home).eq_ignore_ascii_case(owner)
+                || (users.iter().flatten()).any(|user| user.eq_ignore_ascii_case(owner))
         };
         let other_drive = path
             .on_drive()
@@ -167,17 +149,10 @@ impl Disk<'_> {
         if text.starts_with("//")
             && !may_be_no_path
             && path.root == Root::Unix
-            && path.parts.len() > 1
+            && let [top, _, ..] = path.parts.as_slice()
+            && !self.exists(&Path::new("/").join(top))
         {
-            let is_local = path
-                .parts
-                .first()
-                .is_some_and(|top| self.exists(&Path::new("/").join(top)));
-            path = if is_local {
-                path
-            } else {
-                Spelling::parse_on_windows(text)
-            };
+            path = Spelling::parse_on_windows(text);
         }
         let is_host = |server: &str| {
             server

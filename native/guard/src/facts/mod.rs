@@ -106,15 +106,12 @@ impl Facts for SystemFacts {
     }
 
     fn entries(&self, folder: &Path) -> Vec<(String, Kind)> {
+        let named = |entry: fs::DirEntry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            Some((name, entry.file_type().ok()?.into()))
+        };
         let listed = fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut entries: Vec<_> = listed
-            .filter_map(|entry| {
-                Some((
-                    entry.file_name().to_string_lossy().into_owned(),
-                    entry.file_type().ok()?.into(),
-                ))
-            })
-            .collect();
+        let mut entries = Vec::from_iter(listed.filter_map(named));
         entries.sort_unstable();
         entries
     }
@@ -148,12 +145,8 @@ impl Facts for SystemFacts {
         }
         let name = name.to_owned();
         let lookup = move || {
-            (name, 0)
-                .to_socket_addrs()
-                .into_iter()
-                .flatten()
-                .map(|found| found.ip())
-                .collect()
+            let found = (name, 0).to_socket_addrs().into_iter().flatten();
+            found.map(|address| address.ip()).collect()
         };
         within(LOOKUP_TIME, lookup).ok_or_else(|| io::ErrorKind::TimedOut.into())
     }

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::text::within;
+use crate::text::{among, within};
 
 const FRESH: Duration = Duration::from_secs(5);
 const NETWORK_TYPES: &str = "nfs nfs4 cifs smb3 smbfs afpfs afs ceph davfs glusterfs lustre ncpfs webdav sshfs rclone s3fs gcsfuse gvfsd-fuse";
@@ -23,22 +23,16 @@ impl Table {
     pub fn is_network(&self, path: &Path) -> bool {
         let mut cached = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         cached.take_if(|(read, _)| read.elapsed() > FRESH);
-        is_network(
-            &cached.get_or_insert_with(|| (Instant::now(), read())).1,
-            path,
-        )
+        let (_, mounts) = cached.get_or_insert_with(|| (Instant::now(), read()));
+        is_network(mounts, path)
     }
 }
 
 fn read() -> Mounts {
     if cfg!(target_os = "macos") {
-        let output = within(Duration::from_secs(1), || {
-            Command::new("/sbin/mount").output().ok()
-        })
-        .flatten();
-        return output
-            .map(|output| from_mount(&String::from_utf8_lossy(&output.stdout)))
-            .unwrap_or_default();
+        let list = || Some(Command::new("/sbin/mount").output().ok()?.stdout);
+        let table = within(Duration::from_secs(1), list).flatten();
+        return from_mount(&String::from_utf8_lossy(&table.unwrap_or_default()));
     }
     from_proc(&fs::read_to_string("/proc/self/mounts").unwrap_or_default())
 }
@@ -54,12 +48,8 @@ fn is_network(mounts: &Mounts, path: &Path) -> bool {
 }
 
 fn mount(point: &str, kind: &str) -> (PathBuf, bool) {
-    (
-        point.into(),
-        NETWORK_TYPES
-            .split(' ')
-            .any(|known| known == kind.trim_start_matches("fuse.")),
-    )
+    let kind = kind.trim_start_matches("fuse.");
+    (point.into(), among(kind, NETWORK_TYPES))
 }
 
 fn from_proc(table: &str) -> Mounts {

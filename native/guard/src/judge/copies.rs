@@ -3,25 +3,23 @@
 use std::path::Path;
 
 use countersign_paths::{copies::is_regenerated, git::is_internal};
-use countersign_protocol::Category;
 
-use super::fold::Fold;
+use super::{fold::Fold, is_config};
 use crate::{
     catalog::rules,
     disk::is_byproduct,
     effect::{Access, Caller, Local},
-    facts::Kind,
 };
 
 impl Fold<'_> {
     /// `local` is in the project.
     pub fn guard_uncopied(&mut self, local: &Local, text: &str, access: Access) {
-        let (real, name) = (&local.real, local.real.file_name().unwrap_or_default());
+        let real = &local.real;
         let replaces = matches!(access, Access::Write | Access::Edit) || access.deletes();
         if replaces
             && local.existed
-            && !is_byproduct(&name.to_string_lossy())
-            && self.case.disk.facts.kind(real) == Some(Kind::File)
+            && !is_byproduct(real)
+            && self.case.disk.has_file(real)
             && self.lacks_copy(real)
         {
             self.tally.destroys.insert(real.clone());
@@ -43,7 +41,7 @@ impl Fold<'_> {
             return false;
         }
         if is_internal(relative) {
-            return rules::naming(file, |category| category == Category::Config).is_empty();
+            return !is_config(file);
         }
         if let Some(conversation) = self.case.terms.conversation
             && conversation.lacks_copy(file)

@@ -9,7 +9,7 @@ use super::fold::Fold;
 use crate::policy::own_files::{is_saved_output, under_usual_name};
 use crate::{
     catalog::rules::{self, Rule},
-    disk::{Foreign, Work, Zone, is_build_name, is_byproduct, is_vague},
+    disk::{Foreign, Work, Zone, is_built, is_byproduct, is_vague},
     effect::{Access, Caller, Local, Place},
     facts::Kind,
     policy::{
@@ -17,7 +17,7 @@ use crate::{
         rulebook::Rulebook,
         rules::{Act, Need},
     },
-    text::{UNKNOWN, imports},
+    text::{UNKNOWN, file_name, imports},
 };
 
 const MAX_INSTRUCTIONS: u64 = 4 << 20;
@@ -147,9 +147,7 @@ impl Fold<'_> {
             && credential_rule(self.case.policy, places, real)
                 .is_some_and(|rule| rule.id == rules::CREDENTIAL_ENV.id)
             && !self.case.policy.sensitive.is_match(real)
-            && real
-                .file_name()
-                .is_some_and(|name| name.to_string_lossy().contains(".env"))
+            && file_name(real).contains(".env")
             && matches!(disk.zone(real), Zone::Project | Zone::Temp)
             && disk.facts.kind(real).is_none()
             && !disk.is_unseen(real)
@@ -251,9 +249,7 @@ impl Fold<'_> {
             _ => true,
         };
         // `rm -rf node_modules package-lock.json` deletes no folder but the first.
-        let is_plain_file = kind != Some(Kind::Folder)
-            && !is_vague(real)
-            && is_byproduct(&real.file_name().unwrap_or_default().to_string_lossy());
+        let is_plain_file = kind != Some(Kind::Folder) && !is_vague(real) && is_byproduct(real);
         if recursive && !is_plain_file {
             self.raise(&rules::DELETE_TREE, text);
         } else if loses {
@@ -270,9 +266,7 @@ impl Fold<'_> {
     /// A delete where the disk cannot be seen: only the name can show that it loses nothing.
     fn lose_unseen(&mut self, path: &Path, text: &str, access: Access) {
         let is_temp = path.starts_with("/tmp") && path != Path::new("/tmp");
-        let is_built = path
-            .file_name()
-            .is_some_and(|name| is_build_name(&name.to_string_lossy()) && name != "bin");
+        let is_built = is_built(path) && !path.ends_with("bin");
         match access {
             _ if !text.contains(UNKNOWN) && (is_temp || is_built) => {}
             Access::DeleteTree => self.raise(&rules::DELETE_TREE, text),
@@ -285,7 +279,7 @@ impl Fold<'_> {
     pub fn imports(&mut self, written: &Path, real: &Path, names: Option<&[String]>) {
         let disk = self.case.disk;
         let instructs = |path: &Path| {
-            let name = fold(&path.file_name().unwrap_or_default().to_string_lossy());
+            let name = fold(&file_name(path));
             matches!(name.as_str(), "claude.md" | "claude.local.md" | "agents.md")
                 || path.ancestors().any(|up| up.ends_with(".claude/rules"))
         };

@@ -19,7 +19,7 @@ use crate::{
         rules::{Act, Need},
     },
     text::{
-        UNKNOWN, Word,
+        Word,
         address::{self, Reach},
         shown,
     },
@@ -125,26 +125,14 @@ impl Open {
 pub(super) fn words_of(invocation: &Invocation) -> Vec<String> {
     let settings = invocation.settings.iter().cloned();
     settings
-        .chain(invocation.words.iter().map(sure_text))
+        .chain(invocation.words.iter().map(Word::sure_text))
         .collect()
 }
 
-/// A guess must not match a grant.
-fn sure_text(word: &Word) -> String {
-    if word.origin.guessed {
-        UNKNOWN.into()
-    } else {
-        word.text.clone()
-    }
-}
-
 fn same_as(invocation: &Invocation) -> Option<Vec<String>> {
-    invocation.steps.iter().find_map(|step| match &step.effect {
-        Effect::SameAs(words) if !Request::is_imitated(&Arguments::new(words)) => {
-            Some(words.iter().map(sure_text).collect())
-        }
-        _ => None,
-    })
+    let words = invocation.same_as()?;
+    let is_sound = !Request::is_imitated(&Arguments::new(words));
+    is_sound.then(|| words.iter().map(Word::sure_text).collect())
 }
 
 pub(super) struct Fold<'a> {
@@ -337,8 +325,8 @@ impl<'a> Fold<'a> {
         if !invocation.settings.is_empty() {
             self.apply_user_rules(Act::Written(&words_of(invocation).join(" ")));
         }
-        let command = self.case.call.input.get("command");
-        if let Some(written) = span.and_then(|span| command?.as_str()?.get(span.start..span.end)) {
+        let command = self.case.call.field("command");
+        if let Some(written) = span.and_then(|span| command?.get(span.start..span.end)) {
             self.apply_user_rules(Act::Written(written));
         }
         let mut open = stacker::maybe_grow(64 << 10, 1 << 20, || {
@@ -356,7 +344,7 @@ impl<'a> Fold<'a> {
                 unknown: Some(Unknown::Command(doubt.clone())),
                 request: Request::of(&args)
                     .filter(|_| invocation.settings.is_empty())
-                    .map(|request| request.words()),
+                    .map(|request| request.words),
                 imitates_request: Request::is_imitated(&args),
                 same_as: same_as(invocation),
                 is_routine: self.case.accepts_edits() && self.case.looks_at_own_remote(invocation),

@@ -100,7 +100,7 @@ fn action(args: &Arguments<'_>) -> GitAction {
     let Some(verb) = args.operand_words().next().and_then(known) else {
         return GitAction::Unknown;
     };
-    let operands: Option<Vec<String>> = args.operand_words().skip(1).map(known).collect();
+    let operands: Option<Vec<String>> = args.after_verb().map(known).collect();
     let operands = operands.filter(|_| !args.has("--pathspec-from-file"));
     match verb.as_str() {
         "add" | "stage" | "rm" | "mv" => GitAction::Stage {

@@ -296,14 +296,8 @@ fn of_interpreter(args: &Arguments<'_>) -> Result<Kept, NoOffer> {
     };
     let has_script = !matches!(args.entry.reader, Some(Special::Awk | Special::At));
     // Options of known meaning may stand before the script, and are kept.
-    let is_start = |word: &Word| {
-        word.text == "-m"
-            || args
-                .operands
-                .first()
-                .is_some_and(|first| std::ptr::eq(first.word, word))
-    };
-    let start = args.words.iter().position(is_start).unwrap_or(1);
+    let first = args.operands.first().map(|operand| operand.index);
+    let start = args.find("-m").into_iter().chain(first).min().unwrap_or(1);
     let own = Arguments::new(args.before(start));
     let is_known =
         |flag: &Flag<'_>| flag.cluster || flag.role.is_some() && !flag.is(CODE_OPTIONS, false);
@@ -311,12 +305,7 @@ fn of_interpreter(args: &Arguments<'_>) -> Result<Kept, NoOffer> {
         let plain = [args.before(1), args.from(start)].concat();
         return Ok(of_interpreter(&Arguments::new(&plain))?.after(start - 1));
     }
-    if args.program == "node"
-        && args
-            .from(1)
-            .first()
-            .is_some_and(|first| first.text == "--test")
-    {
+    if args.program == "node" && args.word(1) == "--test" {
         return Ok(Kept::Start(2));
     }
     match args.from(1) {

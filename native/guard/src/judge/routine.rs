@@ -11,8 +11,8 @@ use crate::{
         Arguments, Request,
         pattern::{self, Reading},
     },
-    effect::{Effect, Invocation, Requires},
-    text::{SOME, Word, among},
+    effect::{Invocation, Requires},
+    text::{Word, among, holds_any},
 };
 
 const FETCH: &str = "fetch +-q|-v|-p|-t|-n|--all|--quiet|--verbose|--prune|--tags|--no-tags|--depth|--deepen|--unshallow|--dry-run";
@@ -41,15 +41,10 @@ impl Case<'_> {
 
     /// Whether it fetches from a configured remote, or asks the forge about the project's own repository.
     pub(super) fn looks_at_own_remote(&self, invocation: &Invocation) -> bool {
-        let is_exact = |word: &Word| word.is_fixed() && !word.text.contains(SOME);
-        let plain = invocation.steps.iter().find_map(|step| match &step.effect {
-            Effect::SameAs(words) => Some(words),
-            _ => None,
-        });
-        let args = Arguments::new(plain.unwrap_or(&invocation.words));
+        let args = Arguments::new(invocation.same_as().unwrap_or(&invocation.words));
         invocation.requires == Requires::Identity
             && invocation.settings.is_empty()
-            && invocation.words.iter().all(is_exact)
+            && invocation.words.iter().all(Word::is_exact)
             && match args.program.as_str() {
                 "git" => self.is_own_fetch(&args),
                 "gh" => self.is_own_query(&args),
@@ -61,9 +56,7 @@ impl Case<'_> {
         let is_plain =
             |word: &Word| !word.text.contains(['+', '*']) && !word.text.contains(":refs/");
         let named = args.operands.get(1).map(|remote| &remote.word.text);
-        args.from(1)
-            .first()
-            .is_some_and(|verb| verb.text == "fetch")
+        args.word(1) == "fetch"
             && pattern::matches(FETCH, args, Reading::Wary)
             && args.operand_words().all(is_plain)
             && (self.remotes().iter()).any(|(name, _)| named.is_none_or(|named| named == name))
@@ -117,11 +110,7 @@ impl Case<'_> {
             .skip(2)
             .filter(is_repository)
             .chain(args.values("-R|--repo"));
-        let widens = |search: &Word| {
-            ["repo:", "org:", "user:", "owner:"]
-                .iter()
-                .any(|it| search.text.to_lowercase().contains(it))
-        };
+        let widens = |it: &Word| holds_any(&it.text.to_lowercase(), "repo: org: user: owner:");
         !own.is_empty()
             && (args.operand(0) != "repo" || args.operand(1) == "view")
             && named.all(|name| is_own(&name.text))
@@ -130,18 +119,16 @@ impl Case<'_> {
 
     /// Each with its address.
     fn remotes(&self) -> Vec<(String, String)> {
-        let project = self.disk.project;
-        let query = ["config", "-z", "--get-regexp", r"^remote\..*\.url$"];
-        let listing = self.disk.facts.git(project, &project.root, &query);
-        let remote = |entry: &str| {
+        let (root, query) = (
+            &self.disk.project.root,
+            r"config -z --get-regexp ^remote\..*\.url$",
+        );
+        let listing = self.disk.git_list(root, query, &[]).unwrap_or_default();
+        let remote = |entry: &String| {
             let (name, url) = entry.strip_prefix("remote.")?.split_once(".url\n")?;
             Some((name.to_owned(), url.to_owned()))
         };
-        listing
-            .unwrap_or_default()
-            .split('\0')
-            .filter_map(remote)
-            .collect()
+        listing.iter().filter_map(remote).collect()
     }
 
     /// Whether a real path is in a skill, a plugin or the instructions of the user's, also one that is linked into place.

@@ -21,7 +21,7 @@ impl Fold<'_> {
         if !self.case.rulebook.has_path_rules()
             || local.is_disposable
             || is_dependency_store(root)
-            || disk.facts.kind(root) != Some(Kind::Folder)
+            || !disk.has_folder(root)
         {
             return;
         }

@@ -92,7 +92,7 @@ impl<'a> Rulebook<'a> {
         let decision = Decision::Deny;
         let rule = self.naming(decision, Access::Read, path)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let command = self.call.input.get("command")?.as_str()?;
+        let command = self.call.field("command")?;
         let names_it = |part: &str| {
             let mut words = part.split_whitespace();
             part.contains(&*name) && words.any(|word| matches!(word, "ls" | "stat" | "find"))
@@ -169,7 +169,7 @@ impl<'a> Rulebook<'a> {
             "Edit" | "Write" if decision == Decision::Deny => "file_path",
             _ => return None,
         };
-        let written = call.input.get(field)?.as_str()?.trim();
+        let written = call.field(field)?.trim();
         Some(normalize(&self.bases.places.resolve(written, call.cwd)))
     }
 

@@ -183,6 +183,5 @@ fn is_about(rule: &Rule, call: &Call<'_>) -> bool {
 }
 
 fn command<'a>(call: &Call<'a>) -> Option<&'a str> {
-    let text = call.input.get("command")?.as_str();
-    text.filter(|_| is_shell(call.tool))
+    call.field("command").filter(|_| is_shell(call.tool))
 }

@@ -19,7 +19,9 @@ use super::{
     tree::{Assignment, Direction, Node, Piece, Pieces, Redirect, Simple},
     words::{Context, Cursor},
 };
-use crate::text::{MAX_BYTES, MAX_DEPTH, SOME, UNKNOWN, within};
+use crate::text::{MAX_BYTES, MAX_DEPTH, SOME, UNKNOWN, among, within};
+
+const COMPARISONS: &str = "-eq -ne -lt -le -gt -ge";
 
 const TIME: Duration = Duration::from_millis(if cfg!(debug_assertions) { 30_000 } else { 800 });
 /// The parser is quadratic in the parts of one word and cannot be interrupted, so text that is longer
@@ -48,16 +50,9 @@ pub(crate) fn parse(text: &str, depth: usize) -> (Node, Option<Fault>) {
         (node, reading.fault)
     };
     let refuse = |limit| (Node::List(Vec::new()), Some(Fault::Limit(limit)));
+    let signs = text.bytes().filter(|byte| b"$`'\"\\({[<".contains(byte));
     match text.len() {
-        ..SHORT
-            if text
-                .bytes()
-                .filter(|byte| b"$`'\"\\({[<".contains(byte))
-                .count()
-                < FEW_SIGNS =>
-        {
-            read(text)
-        }
+        ..SHORT if signs.count() < FEW_SIGNS => read(text),
         MAX_BYTES.. => refuse("a command of 1 MiB or more"),
         _ => {
             let text = text.to_owned();
@@ -102,10 +97,21 @@ pub(super) struct Reading {
 
 impl Reading {
     pub fn fail(&mut self, fault: Fault) {
-        if !matches!(self.fault, Some(Fault::Limit(_)))
-            && (self.fault.is_none() || matches!(fault, Fault::Limit(_)))
-        {
-            self.fault = Some(fault);
+        match (&self.fault, &fault) {
+            (None, _) | (Some(Fault::Syntax(_)), Fault::Limit(_)) => self.fault = Some(fault),
+            _ => {}
+        }
+    }
+
+    pub fn reject(&mut self, message: &str) {
+        self.fail(Fault::Syntax(message.to_owned()));
+    }
+
+    fn lowering<'a>(&'a mut self, text: &'a str, place: Place) -> Lowering<'a> {
+        Lowering {
+            reading: self,
+            text,
+            place,
         }
     }
 
@@ -139,12 +145,7 @@ impl Reading {
                 Fault::Syntax(message)
             });
         }
-        Lowering {
-            reading: self,
-            text,
-            place,
-        }
-        .list(&parsed.file.body)
+        self.lowering(text, place).list(&parsed.file.body)
     }
 
     /// The body of a substitution, if `text` is all of one: from `$(` or `<(` to its `)`.
@@ -157,16 +158,8 @@ impl Reading {
         let Command::Compound(CompoundCommand::Subshell(body)) = &only.command else {
             return None;
         };
-        parsed.is_ok().then(|| {
-            self.deeper(|reading| {
-                Lowering {
-                    reading,
-                    text: &text,
-                    place,
-                }
-                .list(body)
-            })
-        })?
+        let lower = |reading: &mut Self| reading.lowering(&text, place).list(body);
+        parsed.is_ok().then(|| self.deeper(lower))?
     }
 }
 
@@ -194,13 +187,19 @@ struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     fn source(&mut self, span: ast::Span) -> &'a str {
-        self.text
-            .get(span.start.offset()..span.end.offset())
-            .unwrap_or_else(|| {
-                self.reading
-                    .fail(Fault::Syntax("the parser lost its place".into()));
-                ""
-            })
+        let text = self.text.get(span.start.offset()..span.end.offset());
+        if text.is_none() {
+            self.reading.reject("the parser lost its place");
+        }
+        text.unwrap_or_default()
+    }
+
+    fn each<'n, N: 'n, T>(
+        &mut self,
+        nodes: impl IntoIterator<Item = &'n N>,
+        lower: fn(&mut Self, &N) -> T,
+    ) -> Vec<T> {
+        nodes.into_iter().map(|node| lower(self, node)).collect()
     }
 
     fn span(&self, span: ast::Span) -> Span {
@@ -221,59 +220,40 @@ impl<'a> Lowering<'a> {
         }
         match list.stmts.as_slice() {
             [only] => self.statement(only),
-            all => Node::List(
-                all.iter()
-                    .map(|statement| self.statement(statement))
-                    .collect(),
-            ),
+            all => Node::List(self.each(all, Self::statement)),
         }
     }
 
     fn statement(&mut self, statement: &ast::Stmt) -> Node {
-        let redirects: Vec<Redirect> = statement
-            .redirects
-            .iter()
-            .map(|redirect| self.redirect(redirect))
-            .collect();
-        let mut node =
-            match stacker::maybe_grow(STACK / 8, 2 * STACK, || self.command(&statement.command)) {
-                Node::Simple(simple) if simple.redirects.is_empty() => {
-                    let spans = redirects.iter().map(|redirect| redirect.span);
-                    let span = spans.fold(simple.span, |a, b| Span {
-                        start: a.start.min(b.start),
-                        end: a.end.max(b.end),
-                    });
-                    Node::Simple(Simple {
-                        redirects,
-                        span,
-                        ..simple
-                    })
+        let written = &statement.redirects;
+        let redirects = self.each(written.iter(), Self::redirect);
+        let node = stacker::maybe_grow(STACK / 8, 2 * STACK, || self.command(&statement.command));
+        let mut node = match node {
+            Node::Simple(mut simple) if simple.redirects.is_empty() => {
+                for redirect in &redirects {
+                    simple.span.start = simple.span.start.min(redirect.span.start);
+                    simple.span.end = simple.span.end.max(redirect.span.end);
                 }
-                node if redirects.is_empty() => node,
-                node => Node::Redirected(Box::new(node), redirects),
-            };
-        if statement
-            .redirects
-            .iter()
-            .any(|redirect| redirect.fd_var.is_some())
-        {
-            node = Node::List(vec![Node::Rough("a descriptor in a variable"), node]);
+                simple.redirects = redirects;
+                Node::Simple(simple)
+            }
+            node if redirects.is_empty() => node,
+            node => Node::Redirected(Box::new(node), redirects),
+        };
+        if written.iter().any(|redirect| redirect.fd_var.is_some()) {
+            node = node.rough("a descriptor in a variable");
         }
         // Through `/dev/stdout` or `/dev/fd`, a file that was opened to be read can be opened again to be written.
         let moves_input = |redirect: &ast::Redirect| match redirect.kind {
             RedirectKind::Input => redirect.fd.is_some_and(|number| number != 0),
             RedirectKind::DupInput | RedirectKind::DupOutput => {
-                let from = self
-                    .source(redirect.span)
-                    .rsplit('&')
-                    .next()
-                    .unwrap_or_default();
+                let (_, from) = (self.source(redirect.span).rsplit_once('&')).unwrap_or_default();
                 !matches!(from.trim().as_bytes(), [b'1'..=b'9' | b'-'])
             }
             _ => false,
         };
-        if statement.redirects.iter().any(moves_input) {
-            node = Node::List(vec![Node::Rough("an input under another descriptor"), node]);
+        if written.iter().any(moves_input) {
+            node = node.rough("an input under another descriptor");
         }
         if statement.negated {
             node = Node::Not(Box::new(node));
@@ -292,24 +272,20 @@ impl<'a> Lowering<'a> {
             }
             Command::Builtin(builtin) => {
                 use ast::BuiltinCommand::{Break, Continue, Exit, Return};
-                let (name, first, rest, assignments, span) = match builtin {
-                    Break(it) => ("break", &it.depth, &it.extra_args, &it.assignments, it.span),
-                    Continue(it) => (
-                        "continue",
-                        &it.depth,
-                        &it.extra_args,
-                        &it.assignments,
-                        it.span,
-                    ),
-                    Return(it) => ("return", &it.code, &it.extra_args, &it.assignments, it.span),
-                    Exit(it) => ("exit", &it.code, &it.extra_args, &it.assignments, it.span),
+                let (name, first, rest, assignments) = match builtin {
+                    Break(it) => ("break", &it.depth, &it.extra_args, &it.assignments),
+                    Continue(it) => ("continue", &it.depth, &it.extra_args, &it.assignments),
+                    Return(it) => ("return", &it.code, &it.extra_args, &it.assignments),
+                    Exit(it) => ("exit", &it.code, &it.extra_args, &it.assignments),
                 };
-                self.simple(
-                    Some(name),
-                    assignments,
-                    first.iter().chain(rest).collect(),
-                    span,
-                )
+                let span = match builtin {
+                    Break(it) => it.span,
+                    Continue(it) => it.span,
+                    Return(it) => it.span,
+                    Exit(it) => it.span,
+                };
+                let words = first.iter().chain(rest).collect();
+                self.simple(Some(name), assignments, words, span)
             }
             Command::Decl(clause) => self.declaration(clause),
             Command::Binary(binary) => match (
@@ -332,22 +308,13 @@ impl<'a> Lowering<'a> {
             },
             Command::Compound(compound) => {
                 let (text, place) = (self.text, self.place);
-                let node = self.reading.deeper(|reading| {
-                    Lowering {
-                        reading,
-                        text,
-                        place,
-                    }
-                    .compound(compound)
-                });
-                node.unwrap_or(Node::List(Vec::new()))
+                let lower =
+                    |reading: &mut Reading| reading.lowering(text, place).compound(compound);
+                self.reading.deeper(lower).unwrap_or(Node::List(Vec::new()))
             }
             Command::Function(function) => {
-                let name = function
-                    .header
-                    .entries
-                    .first()
-                    .map_or("", |entry| self.source(entry.word.span));
+                let first = function.header.entries.first();
+                let name = first.map_or("", |entry| self.source(entry.word.span));
                 Node::Function(name.to_owned(), Arc::new(self.statement(&function.body)))
             }
             Command::AnonymousFunction(_) => self.not_bash(),
@@ -355,8 +322,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn not_bash(&mut self) -> Node {
-        self.reading
-            .fail(Fault::Syntax("this is not Bash syntax".into()));
+        self.reading.reject("this is not Bash syntax");
         Node::List(Vec::new())
     }
 
@@ -364,45 +330,27 @@ impl<'a> Lowering<'a> {
         &mut self,
         name: Option<&str>,
         assigned: &[ast::Assignment],
-        words: Vec<&ast::Word>,
+        mut words: Vec<&ast::Word>,
         whole: ast::Span,
     ) -> Node {
-        let words: Vec<_> = words
-            .into_iter()
-            .filter(|word| word.span.end.offset() > word.span.start.offset())
-            .collect();
+        words.retain(|word| word.span.end.offset() > word.span.start.offset());
         // The parser's span of a command runs on into the next operator.
-        let last = words
-            .last()
-            .map(|word| word.span)
-            .or(assigned.last().map(|assignment| assignment.span));
-        let end = last.map_or(whole.start.offset() + name.map_or(0, str::len), |span| {
-            span.end.offset()
-        });
-        let name = name.map(|name| vec![Piece::Bare(name.to_owned())]);
+        let (start, last) = (whole.start.offset(), words.last().map(|word| word.span));
+        let last = last.or(assigned.last().map(|assignment| assignment.span));
+        let end = last.map_or(start + name.map_or(0, str::len), |span| span.end.offset());
+        let name = Vec::from_iter(name.map(|name| vec![Piece::Bare(name.to_owned())]));
         Node::Simple(Simple {
-            assignments: assigned
-                .iter()
-                .map(|assignment| self.assignment(assignment))
-                .collect(),
-            words: name
-                .into_iter()
-                .chain(words.into_iter().map(|word| self.word(word)))
-                .collect(),
+            assignments: self.each(assigned, Self::assignment),
+            words: (name.into_iter().chain(self.each(words, Self::word))).collect(),
             declared: Vec::new(),
             redirects: Vec::new(),
-            span: self
-                .place
-                .span(whole.start.offset(), end.max(whole.start.offset())),
+            span: self.place.span(start, end.max(start)),
         })
     }
 
     fn declaration(&mut self, clause: &ast::DeclClause) -> Node {
-        let (mut words, mut declared) = (
-            vec![vec![Piece::Bare(clause.variant.to_string())]],
-            Vec::new(),
-        );
-        let mut last = clause.variant_span;
+        let mut words = vec![vec![Piece::Bare(clause.variant.to_string())]];
+        let (mut declared, mut last) = (Vec::new(), clause.variant_span);
         for operand in &clause.operands {
             last = match operand {
                 ast::DeclOperand::Flag(word) | ast::DeclOperand::Dynamic(word) => {
@@ -419,29 +367,18 @@ impl<'a> Lowering<'a> {
                 }
             };
         }
-        let assignments = clause
-            .assignments
-            .iter()
-            .map(|assignment| self.assignment(assignment))
-            .collect();
-        let span = self
-            .place
-            .span(clause.span.start.offset(), last.end.offset());
         Node::Simple(Simple {
-            assignments,
+            assignments: self.each(clause.assignments.iter(), Self::assignment),
             words,
             declared,
             redirects: Vec::new(),
-            span,
+            span: (self.place).span(clause.span.start.offset(), last.end.offset()),
         })
     }
 
     fn assignment(&mut self, assignment: &ast::Assignment) -> Assignment {
-        let mut index = assignment
-            .target
-            .subscript
-            .as_ref()
-            .map(|index| self.subscript(index));
+        let subscript = assignment.target.subscript.as_ref();
+        let mut index = subscript.map(|index| self.subscript(index));
         let (is_array, values) = match &assignment.value {
             ast::AssignmentValue::Scalar(word) => (false, vec![self.word(word)]),
             ast::AssignmentValue::Compound(array) => {
@@ -466,90 +403,58 @@ impl<'a> Lowering<'a> {
     }
 
     fn subscript(&mut self, subscript: &ast::Subscript) -> Pieces {
-        self.read(
-            subscript.raw.as_ref().unwrap_or(&subscript.text).span(),
-            Context::Heredoc,
-            &[],
-        )
+        let text = subscript.raw.as_ref().unwrap_or(&subscript.text);
+        self.read(text.span(), Context::Heredoc, &[])
     }
 
     fn compound(&mut self, compound: &CompoundCommand) -> Node {
         match compound {
             CompoundCommand::Subshell(body) => Node::Subshell(self.list(body).into()),
             CompoundCommand::BraceGroup(body) => Node::List(vec![self.list(body)]),
-            CompoundCommand::Coproc(coproc) => Node::List(vec![
-                Node::Rough("`coproc`"),
-                Node::Subshell(self.statement(&coproc.body).into()),
-            ]),
-            CompoundCommand::Time(time) => Node::List(
-                time.command
-                    .iter()
-                    .map(|timed| self.statement(timed))
-                    .collect(),
-            ),
+            CompoundCommand::Coproc(it) => {
+                Node::Subshell(self.statement(&it.body).into()).rough("`coproc`")
+            }
+            CompoundCommand::Time(it) => {
+                Node::List(self.each(it.command.as_deref(), Self::statement))
+            }
             CompoundCommand::If(it) => {
-                let others = it
-                    .elif_branches
-                    .iter()
-                    .map(|(condition, body)| (condition, body));
-                let branches = std::iter::once((&it.condition, &it.then_branch)).chain(others);
-                let branches = branches
-                    .map(|(condition, body)| (self.list(condition), self.list(body)))
-                    .collect();
-                Node::If(
-                    branches,
-                    Node::List(it.else_branch.iter().map(|body| self.list(body)).collect()).into(),
-                )
+                let mut branches = vec![(self.list(&it.condition), self.list(&it.then_branch))];
+                for (condition, body) in &it.elif_branches {
+                    branches.push((self.list(condition), self.list(body)));
+                }
+                let otherwise = Node::List(self.each(&it.else_branch, Self::list));
+                Node::If(branches, otherwise.into())
             }
             CompoundCommand::For(it) => Node::For {
-                name: it
-                    .targets
-                    .first()
-                    .map_or("", |target| self.source(target.span))
-                    .to_owned(),
-                words: it
-                    .words
-                    .as_ref()
-                    .map(|words| words.iter().map(|word| self.word(word)).collect()),
+                name: (it.targets.first().map_or("", |it| self.source(it.span))).to_owned(),
+                words: it.words.as_ref().map(|words| self.each(words, Self::word)),
                 body: self.list(&it.body).into(),
             },
-            CompoundCommand::Select(it) => Node::List(vec![
-                Node::Rough("`select`"),
-                Node::For {
-                    name: it.variable.to_string(),
-                    words: Some(it.words.iter().map(|word| self.word(word)).collect()),
-                    body: self.list(&it.body).into(),
-                },
-            ]),
-            CompoundCommand::ArithmeticFor(it) => {
-                let condition = self
-                    .arithmetic(it.left_paren_span.merge(it.right_paren_span))
-                    .into();
-                Node::While {
-                    condition,
-                    body: self.list(&it.body).into(),
-                }
+            CompoundCommand::Select(it) => Node::For {
+                name: it.variable.to_string(),
+                words: Some(self.each(&it.words, Self::word)),
+                body: self.list(&it.body).into(),
             }
+            .rough("`select`"),
+            CompoundCommand::ArithmeticFor(it) => Node::While {
+                condition: (self.arithmetic(it.left_paren_span.merge(it.right_paren_span))).into(),
+                body: self.list(&it.body).into(),
+            },
             CompoundCommand::While(it) => Node::While {
                 condition: self.list(&it.condition).into(),
                 body: self.list(&it.body).into(),
             },
-            CompoundCommand::Until(it) => {
-                let condition = Node::Not(self.list(&it.condition).into()).into();
-                Node::While {
-                    condition,
-                    body: self.list(&it.body).into(),
-                }
-            }
+            CompoundCommand::Until(it) => Node::While {
+                condition: Node::Not(self.list(&it.condition).into()).into(),
+                body: self.list(&it.body).into(),
+            },
             CompoundCommand::Case(it) => {
                 let mut words = vec![self.word(&it.word)];
                 let patterns = it.cases.iter().flat_map(|case| &case.patterns);
                 words.extend(patterns.map(|pattern| self.read(pattern.span, Context::Loose, &[])));
                 let arms = Node::Case {
                     arms: it.cases.iter().map(|case| self.list(&case.body)).collect(),
-                    falls_through: it
-                        .cases
-                        .iter()
+                    falls_through: (it.cases.iter())
                         .any(|case| case.terminator != ast::CaseTerminator::Break),
                 };
                 Node::List(vec![Node::Test(words, self.span(it.word.span)), arms])
@@ -568,44 +473,27 @@ impl<'a> Lowering<'a> {
     }
 
     fn arithmetic(&mut self, span: ast::Span) -> Node {
-        Node::Test(
-            vec![vec![Piece::Arithmetic(self.read(
-                span,
-                Context::Heredoc,
-                &[],
-            ))]],
-            self.span(span),
-        )
+        Node::Test(vec![self.number(span, Context::Heredoc)], self.span(span))
+    }
+
+    /// A word that is evaluated as arithmetic.
+    fn number(&mut self, span: ast::Span, context: Context) -> Pieces {
+        vec![Piece::Arithmetic(self.read(span, context, &[]))]
     }
 
     fn condition(&mut self, whole: &ConditionalExpr) -> Vec<Pieces> {
         let (mut pending, mut words) = (vec![whole], Vec::new());
         while let Some(expression) = pending.pop() {
             match expression {
-                ConditionalExpr::Binary(binary)
-                    if matches!(
-                        self.source(binary.op_span),
-                        "-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge"
-                    ) =>
-                {
-                    for side in [&binary.left, &binary.right] {
-                        words.push(vec![Piece::Arithmetic(self.read(
-                            side.span(),
-                            Context::Loose,
-                            &[],
-                        ))]);
+                ConditionalExpr::Binary(it) if among(self.source(it.op_span), COMPARISONS) => {
+                    for side in [&it.left, &it.right] {
+                        words.push(self.number(side.span(), Context::Loose));
                     }
                 }
                 ConditionalExpr::Binary(binary) => pending.extend([&*binary.right, &*binary.left]),
                 // `-v` evaluates a subscript, and in zsh `-t` its operand.
-                ConditionalExpr::Unary(unary)
-                    if matches!(self.source(unary.op_span), "-v" | "-t") =>
-                {
-                    words.push(vec![Piece::Arithmetic(self.read(
-                        unary.expr.span(),
-                        Context::Loose,
-                        &[],
-                    ))]);
+                ConditionalExpr::Unary(it) if among(self.source(it.op_span), "-v -t") => {
+                    words.push(self.number(it.expr.span(), Context::Loose));
                 }
                 ConditionalExpr::Unary(unary) => pending.push(&unary.expr),
                 ConditionalExpr::Parenthesized(inner) => pending.push(&inner.expr),
@@ -638,14 +526,10 @@ impl<'a> Lowering<'a> {
             ast::RedirectTarget::Heredoc(heredoc) => {
                 // The shell joins continued lines before it looks for the end, and the parser does not.
                 let body = self.source(heredoc.body.span);
-                let ends_early = || {
-                    body.replace("\\\n", "")
-                        .lines()
-                        .any(|line| line.trim_start_matches('\t') == heredoc.delimiter.cooked)
-                };
+                let is_end = |line: &str| line.trim_start_matches('\t') == heredoc.delimiter.cooked;
+                let ends_early = || body.replace("\\\n", "").lines().any(is_end);
                 if body.ends_with("\\\n") || body.contains("\\\n") && ends_early() {
-                    self.reading
-                        .fail(Fault::Syntax("it is not clear where a heredoc ends".into()));
+                    self.reading.reject("it is not clear where a heredoc ends");
                 }
                 self.read(heredoc.body.span, Context::Heredoc, &[])
             }
@@ -656,7 +540,7 @@ impl<'a> Lowering<'a> {
         };
         if start.starts_with('!') {
             let message = "zsh reads `>!` as one operator, and bash does not";
-            self.reading.fail(Fault::Syntax(message.into()));
+            self.reading.reject(message);
         }
         // To zsh `<1-5>` is a glob, and the 10 of `10>` an argument.
         if direction == Direction::Read && start.trim_matches(char::is_numeric) == "-"
@@ -694,22 +578,21 @@ impl<'a> Lowering<'a> {
 
     fn read(&mut self, span: ast::Span, context: Context, parts: &[ast::WordPartNode]) -> Pieces {
         let start = span.start.offset();
-        let mut ends = HashMap::new();
+
         let inner = parts.iter().flat_map(|part| match &part.kind {
             WordPart::DoubleQuoted { parts, .. } => parts.as_slice(),
             _ => std::slice::from_ref(part),
         });
-        for part in inner {
-            if matches!(
+        let substitutions = inner.filter(|part| {
+            matches!(
                 part.kind,
                 WordPart::CommandSubstitution { .. } | WordPart::ProcessSubstitution { .. }
-            ) {
-                ends.insert(
-                    part.span.start.offset().wrapping_sub(start),
-                    part.span.end.offset().wrapping_sub(start),
-                );
-            }
-        }
+            )
+        });
+        let within = |position: ast::Position| position.offset().wrapping_sub(start);
+        let ends = HashMap::from_iter(
+            substitutions.map(|it| (within(it.span.start), within(it.span.end))),
+        );
         Cursor::new(self.source(span), self.place.shifted(start), &ends)
             .pieces(self.reading, context)
     }

@@ -42,6 +42,13 @@ pub(crate) enum Node {
     Rough(&'static str),
 }
 
+impl Node {
+    /// The same, marked as lowered only roughly.
+    pub fn rough(self, construct: &'static str) -> Self {
+        Self::List(vec![Self::Rough(construct), self])
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub(crate) struct Simple {
     pub assignments: Vec<Assignment>,
@@ -104,6 +111,9 @@ pub(crate) enum Piece {
 }
 
 impl Piece {
+    pub fn is_literal(&self) -> bool {
+        matches!(self, Self::Bare(_) | Self::Quoted(_))
+    }
     pub fn is_quoted(&self) -> bool {
         match self {
             Self::Quoted(_) | Self::Rough(_) => true,

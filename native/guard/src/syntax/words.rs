@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use super::{
-    parse::{Fault, Place, Reading},
+    parse::{Place, Reading},
     tree::{Parameter, Piece, Pieces},
 };
 use crate::text::{NUL, unescape, unescaped};
 
 /// Longer ones come before those that they begin with.
-const OPERATORS: [&str; 22] = [
+const OPERATORS: [&str; 23] = [
     ":-", ":=", ":?", ":+", "##", "%%", "//", "/#", "/%", "^^", ",,", "-", "=", "?", "+", "#", "%",
-    "/", "^", ",", "@", ":",
+    "/", "^", ",", "@", ":", "*",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +103,7 @@ impl<'a> Cursor<'a> {
 
     /// Gives up on the rest of the word.
     fn fail(&mut self, reading: &mut Reading, message: &str) {
-        reading.fail(Fault::Syntax(message.to_owned()));
+        reading.reject(message);
         self.rest = "";
     }
 
@@ -127,13 +127,8 @@ impl<'a> Cursor<'a> {
                     self.take(1);
                     let inner = self.pieces(reading, Context::DoubleQuotes);
                     // `""` is a word, while `"$@"` may be none.
-                    pieces.extend(
-                        inner
-                            .is_empty()
-                            .then(|| Piece::Quoted(String::new()))
-                            .into_iter()
-                            .chain(inner),
-                    );
+                    pieces.extend(inner.is_empty().then(|| Piece::Quoted(String::new())));
+                    pieces.extend(inner);
                     if !self.eat("\"") {
                         self.fail(reading, "a double quote is not closed");
                     }
@@ -151,16 +146,13 @@ impl<'a> Cursor<'a> {
                     self.fail(reading, "zsh runs what is in `=(…)`")
                 }
                 ('<' | '>', _) if !quoted && self.rest.get(1..2) == Some("(") => {
-                    let body = self.substitution(reading);
-                    pieces.extend(body.map(|body| Piece::Process {
-                        body,
-                        is_input: letter == '<',
-                    }));
+                    let (body, is_input) = (self.substitution(reading), letter == '<');
+                    pieces.extend(body.map(|body| Piece::Process { body, is_input }));
                 }
                 (' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>', Context::Word)
                     if parentheses == 0 =>
                 {
-                    reading.fail(Fault::Syntax("it is not clear where a word ends".into()));
+                    reading.reject("it is not clear where a word ends");
                     push(&mut pieces, self.take(1), false);
                 }
                 _ => {
@@ -181,29 +173,23 @@ impl<'a> Cursor<'a> {
             _ => !self.rest.is_empty(),
         };
         if !self.eat("\n") {
-            push(
-                pieces,
-                if escapes { self.take_letter() } else { "\\" },
-                true,
-            );
+            let text = if escapes { self.take_letter() } else { "\\" };
+            push(pieces, text, true);
         }
     }
 
     fn dollar(&mut self, reading: &mut Reading, pieces: &mut Pieces, quoted: bool) {
         if let Some(inner) = self.arithmetic() {
-            let place = self
-                .place
-                .shifted(self.offset().saturating_sub(inner.len() + 2));
+            let start = self.offset().saturating_sub(inner.len() + 2);
+            let place = self.place.shifted(start);
             let read = |reading: &mut Reading| {
                 Cursor::new(inner, place, &HashMap::new()).pieces(reading, Context::Heredoc)
             };
             return pieces.extend(reading.deeper(read).map(Piece::Arithmetic));
         }
         if self.rest.starts_with("$(") {
-            return pieces.extend(
-                self.substitution(reading)
-                    .map(|body| Piece::Command { body, quoted }),
-            );
+            let body = self.substitution(reading);
+            return pieces.extend(body.map(|body| Piece::Command { body, quoted }));
         }
         self.take(1);
         // The shell joins the lines first, so what follows could make a substitution of this.
@@ -214,69 +200,55 @@ impl<'a> Cursor<'a> {
         if after_flags.len() < self.rest.len() && after_flags.starts_with(is_in_name) {
             match quoted {
                 true => pieces.push(Piece::Rough("a variable with a flag of zsh")),
-                false => reading.fail(Fault::Syntax("a variable has a flag of zsh".into())),
+                false => reading.reject("a variable has a flag of zsh"),
             }
         }
         if self.eat("{") {
-            let parameter = reading
-                .deeper(|reading| self.braces(reading, quoted))
-                .flatten();
-            match parameter.filter(|_| self.eat("}")) {
+            let parameter = reading.deeper(|reading| self.braces(reading, quoted));
+            match parameter.flatten().filter(|_| self.eat("}")) {
                 Some(parameter) => pieces.push(Piece::Parameter(Box::new(parameter))),
                 None => self.fail(reading, "a `${…}` cannot be read"),
             }
         } else if !quoted && self.eat("'") {
-            let end = unescaped(self.rest)
-                .find(|(_, letter)| *letter == '\'')
-                .map(|(at, _)| at);
-            let written = self.take(end.unwrap_or(self.rest.len()));
+            let end = unescaped(self.rest).find(|(_, letter)| *letter == '\'');
+            let written = self.take(end.map_or(self.rest.len(), |(at, _)| at));
             let decoded = unescape(written);
             if decoded.contains(NUL) || !has_usual_escapes(written) {
                 pieces.push(Piece::Rough("an escape that shells read differently"));
             }
-            push(
-                pieces,
-                decoded.split_once(NUL).map_or(&decoded, |(start, _)| start),
-                true,
-            );
+            push(pieces, decoded.split(NUL).next().unwrap_or_default(), true);
             if !self.eat("'") {
                 self.fail(reading, "a quote is not closed");
             }
         } else if !quoted && self.rest.starts_with('"') {
             pieces.push(Piece::Rough("`$\"…\"`"));
         } else {
-            match self.name(false) {
-                "" => push(pieces, "$", quoted),
-                _ if self
-                    .rest
-                    .strip_prefix("\\\n")
-                    .is_some_and(|next| next.starts_with(is_in_name)) =>
-                {
-                    self.fail(reading, "a line is continued within a name")
-                }
-                name => {
-                    pieces.push(Piece::Parameter(Box::new(Parameter {
-                        name: name.into(),
-                        quoted,
-                        ..Default::default()
-                    })));
-                    if goes_on_in_zsh(self.rest) {
-                        pieces.push(Piece::Rough(
-                            "a variable with a subscript or a modifier of zsh",
-                        ));
-                    }
-                }
-            }
+            self.bare_parameter(reading, pieces, quoted);
         }
+    }
+
+    /// What follows the `$` of `$name`.
+    fn bare_parameter(&mut self, reading: &mut Reading, pieces: &mut Pieces, quoted: bool) {
+        let name = self.name(false).to_owned();
+        if name.is_empty() {
+            return push(pieces, "$", quoted);
+        }
+        if (self.rest.strip_prefix("\\\n")).is_some_and(|next| next.starts_with(is_in_name)) {
+            return self.fail(reading, "a line is continued within a name");
+        }
+        pieces.push(Piece::Parameter(Box::new(Parameter {
+            name,
+            quoted,
+            ..Default::default()
+        })));
+        let construct = "a variable with a subscript or a modifier of zsh";
+        pieces.extend(goes_on_in_zsh(self.rest).then_some(Piece::Rough(construct)));
     }
 
     /// The inside of `$((…))`. Text such as `$((a) | b)` is a command.
     fn arithmetic(&mut self) -> Option<&'a str> {
-        if let Some((inner, rest)) = self
-            .rest
-            .strip_prefix("$[")
-            .and_then(|old_form| old_form.rsplit_once(']'))
-        {
+        if let Some(old_form) = self.rest.strip_prefix("$[") {
+            let (inner, rest) = old_form.rsplit_once(']')?;
             self.rest = rest;
             return Some(inner);
         }
@@ -292,16 +264,11 @@ impl<'a> Cursor<'a> {
     }
 
     fn name(&mut self, in_braces: bool) -> &'a str {
+        let run_of = |fits: fn(char) -> bool| self.rest.chars().take_while(|it| fits(*it)).count();
         let length = match self.rest.chars().next() {
-            Some('0'..='9') if in_braces => {
-                self.rest.bytes().take_while(u8::is_ascii_digit).count()
-            }
+            Some('0'..='9') if in_braces => run_of(|digit| digit.is_ascii_digit()),
             Some('0'..='9' | '@' | '*' | '#' | '?' | '$' | '!' | '-') => 1,
-            _ => self
-                .rest
-                .bytes()
-                .take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
-                .count(),
+            _ => run_of(crate::text::is_in_name),
         };
         self.take(length)
     }
@@ -309,38 +276,23 @@ impl<'a> Cursor<'a> {
     fn braces(&mut self, reading: &mut Reading, quoted: bool) -> Option<Parameter> {
         let prefixed = self.rest.starts_with(['#', '!']) && self.rest.get(1..2) != Some("}");
         let prefix = prefixed.then(|| self.take(1).chars().next()).flatten();
-        let name = Some(self.name(true))
-            .filter(|name| !name.is_empty())?
-            .to_owned();
+        let name = Some(self.name(true)).filter(|name| !name.is_empty())?;
         let mut parameter = Parameter {
             prefix,
-            name,
+            name: name.to_owned(),
             quoted,
             ..Parameter::default()
         };
         if self.eat("[") {
-            parameter.index = Some(self.pieces(
-                reading,
-                Context::Braces {
-                    quoted: true,
-                    ends: "]",
-                },
-            ));
+            let (quoted, ends) = (true, "]");
+            parameter.index = Some(self.pieces(reading, Context::Braces { quoted, ends }));
             self.eat("]").then_some(())?;
         }
-        parameter.operator = OPERATORS
-            .into_iter()
-            .chain(["*"])
-            .find(|operator| self.eat(operator))
-            .unwrap_or_default();
-        if !parameter.operator.is_empty() {
+        if let Some(operator) = OPERATORS.into_iter().find(|operator| self.eat(operator)) {
+            parameter.operator = operator;
             // Double quotes around the whole do not quote a pattern.
-            let quoted = quoted && !parameter.operator.starts_with(['#', '%', '/']);
-            let ends = if parameter.operator.starts_with('/') {
-                "/}"
-            } else {
-                "}"
-            };
+            let quoted = quoted && !operator.starts_with(['#', '%', '/']);
+            let ends = if operator.starts_with('/') { "/}" } else { "}" };
             parameter.operand = self.pieces(reading, Context::Braces { quoted, ends });
             if self.eat("/") {
                 parameter.replacement = self.pieces(reading, Context::Braces { quoted, ends: "}" });
@@ -353,17 +305,13 @@ impl<'a> Cursor<'a> {
     fn substitution(&mut self, reading: &mut Reading) -> Option<Box<super::tree::Node>> {
         let start = self.offset();
         let hint = self.ends.get(&start).and_then(|end| end.checked_sub(start));
-        for end in hint
-            .into_iter()
-            .chain(self.rest.match_indices(')').map(|(at, _)| at + 1))
-        {
+        let closings = self.rest.match_indices(')').map(|(at, _)| at + 1);
+        for end in hint.into_iter().chain(closings) {
             if reading.is_exhausted() {
                 break;
             }
-            if let Some(body) = self
-                .rest
-                .get(..end)
-                .and_then(|text| reading.substitution(text, self.place.shifted(start)))
+            if let Some(text) = self.rest.get(..end)
+                && let Some(body) = reading.substitution(text, self.place.shifted(start))
             {
                 self.take(end);
                 return Some(Box::new(body));

@@ -4,6 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use url::{Host, Url};
 
+use super::among;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reach {
     /// Link-local, and the cloud metadata services that live elsewhere.
@@ -28,15 +30,8 @@ impl Reach {
     }
 }
 
-const METADATA_NAMES: &[&str] = &[
-    "instance-data",
-    "instance-data.ec2.internal",
-    "metadata",
-    "metadata.goog",
-    "metadata.google.internal",
-    "metadata.internal",
-    "metadata.tencentyun.com",
-];
+const METADATA_NAMES: &str = "instance-data instance-data.ec2.internal metadata metadata.goog \
+    metadata.google.internal metadata.internal metadata.tencentyun.com";
 /// Alibaba Cloud, Azure and Oracle Cloud.
 const METADATA_V4: &[[u8; 4]] = &[[100, 100, 100, 200], [168, 63, 129, 16], [192, 0, 0, 192]];
 /// AWS (instances and pods) and Google Cloud.
@@ -46,19 +41,8 @@ const METADATA_V6: &[[u16; 8]] = &[
     [0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254],
 ];
 /// Each of these stands for its subdomains too.
-const LOOPBACK_DOMAINS: &[&str] = &[
-    "ip6-localhost",
-    "ip6-loopback",
-    "localhost",
-    "localhost.localdomain",
-    "localhost4",
-    "localhost4.localdomain4",
-    "localhost6",
-    "localhost6.localdomain6",
-    "localtest.me",
-    "lvh.me",
-    "vcap.me",
-];
+const LOOPBACK_DOMAINS: &str = "ip6-localhost ip6-loopback localhost localhost.localdomain localhost4 \
+    localhost4.localdomain4 localhost6 localhost6.localdomain6 localtest.me lvh.me vcap.me";
 const PRIVATE_SUFFIXES: &[&str] = &[".home.arpa", ".internal", ".lan", ".local", ".localdomain"];
 /// Services that answer with the address that the name spells.
 const ECHO_SUFFIXES: &[&str] = &[".nip.io", ".sslip.io", ".traefik.me", ".xip.io"];
@@ -85,6 +69,11 @@ pub fn classify_url(text: &str) -> Option<Reach> {
         .max_by_key(Reach::risk)
 }
 
+/// Where a program's argument leads. A bare number that is small is a port or a count, not an address.
+pub(crate) fn classify_word(text: &str) -> Option<Reach> {
+    classify_url(text).or_else(|| classify_host(text).filter(|_| text.parse::<u16>().is_err()))
+}
+
 /// The path that a `file:` URL names, decoded. With a host it is a UNC path.
 pub(crate) fn file_path(text: &str) -> Option<String> {
     text.trim_start()
@@ -107,13 +96,8 @@ pub(crate) fn file_path(text: &str) -> Option<String> {
 /// The host of a URL as a `WebFetch(domain:…)` rule names it.
 pub(crate) fn host_of(url: &str) -> Option<String> {
     let parse = |text: &str| {
-        Some(
-            Url::parse(text)
-                .ok()?
-                .host_str()?
-                .trim_end_matches('.')
-                .to_ascii_lowercase(),
-        )
+        let url = Url::parse(text).ok()?;
+        Some(url.host_str()?.trim_end_matches('.').to_ascii_lowercase())
     };
     parse(url).or_else(|| parse(&format!("http://{url}")))
 }
@@ -195,7 +179,7 @@ fn classify_v6(address: Ipv6Addr) -> Reach {
 }
 
 fn classify_name(name: &str) -> Option<Reach> {
-    let within = |domain: &&str| {
+    let within = |domain: &str| {
         name.strip_suffix(domain)
             .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     };
@@ -207,9 +191,9 @@ fn classify_name(name: &str) -> Option<Reach> {
     };
     Some(if name.is_empty() {
         return None;
-    } else if METADATA_NAMES.contains(&name) {
+    } else if among(name, METADATA_NAMES) {
         Reach::LinkLocal
-    } else if LOOPBACK_DOMAINS.iter().any(within) {
+    } else if LOOPBACK_DOMAINS.split(' ').any(within) {
         Reach::Loopback
     } else if PRIVATE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
         Reach::Private

@@ -1,5 +1,7 @@
 //! Backslash escapes and base64.
 
+use std::str::Chars;
+
 use base64::Engine;
 
 /// Stands for a decoded NUL, which would otherwise read as unknown text.
@@ -13,18 +15,13 @@ pub(crate) fn unescape(text: &str) -> String {
         let rest = letters.as_str();
         let number = |skip: usize, most: usize, radix| {
             let digits = rest.get(skip..)?;
-            let length = digits
-                .chars()
-                .take(most)
-                .take_while(|digit| digit.is_digit(radix))
-                .count();
+            let is_digit = |digit: &char| digit.is_digit(radix);
+            let length = digits.chars().take(most).take_while(is_digit).count();
             let (digits, after) = digits.split_at_checked(length)?;
             let code =
                 u32::from_str_radix(digits, radix).ok()? & if radix == 8 { 0xff } else { u32::MAX };
-            Some((
-                char::from_u32(code).map_or(NUL, |decoded| if code == 0 { NUL } else { decoded }),
-                after,
-            ))
+            let decoded = char::from_u32(code).filter(|_| code != 0);
+            Some((decoded.unwrap_or(NUL), after))
         };
         let named = |decoded| Some((decoded, rest.get(1..)?));
         let decoded = match rest.chars().next().filter(|_| letter == '\\') {
@@ -73,11 +70,16 @@ pub(crate) fn unescaped(text: &str) -> impl Iterator<Item = (usize, char)> {
     })
 }
 
+/// The next character, or the one that it escapes.
+pub(crate) fn next_unescaped(letters: &mut Chars<'_>) -> Option<char> {
+    match letters.next()? {
+        '\\' => letters.next(),
+        letter => Some(letter),
+    }
+}
+
 pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
-    let compact: String = text
-        .chars()
-        .filter(|letter| !letter.is_whitespace())
-        .collect();
+    let compact = text.replace(char::is_whitespace, "");
     base64::engine::general_purpose::STANDARD_NO_PAD
         .decode(compact.trim_end_matches('='))
         .ok()

@@ -1,6 +1,6 @@
 //! What `echo` and `printf` print.
 
-use crate::text::{MAX_BYTES, SOME, UNKNOWN, Word, unescape};
+use crate::text::{MAX_BYTES, SOME, UNKNOWN, Word, texts, unescape};
 
 pub(crate) fn echo(words: &[Word]) -> Word {
     let is_option = |word: &&Word| {
@@ -8,11 +8,7 @@ pub(crate) fn echo(words: &[Word]) -> Word {
             .strip_prefix('-')
             .is_some_and(|rest| !rest.is_empty() && rest.chars().all(|c| "neE".contains(c)))
     };
-    let options: String = words
-        .iter()
-        .take_while(is_option)
-        .map(|word| word.text.as_str())
-        .collect();
+    let options: String = texts(words.iter().take_while(is_option)).collect();
     let mut line = Word::joined(words.iter().skip_while(is_option));
     if options.contains('e') {
         line.text = unescape_data(&line.text);
@@ -42,13 +38,8 @@ pub(crate) fn printed(words: &[Word]) -> Word {
             }
             let modified = letters.as_str().starts_with(['.', '*']);
             let conversion = letters.find(|letter| letter.is_ascii_alphabetic() || *letter == '%');
-            let argument = rest
-                .first()
-                .filter(|_| conversion != Some('%'))
-                .map_or("", |word| &word.text);
-            rest = rest
-                .get(usize::from(conversion != Some('%'))..)
-                .unwrap_or_default();
+            let argument = (conversion != Some('%')).then(|| rest.split_off_first());
+            let argument = argument.flatten().map_or("", |word| &word.text);
             match conversion {
                 Some('%') => text.push('%'),
                 Some('s' | 'q') if !modified => text.push_str(argument),

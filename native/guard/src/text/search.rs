@@ -5,7 +5,9 @@ use std::path::Path;
 use globset::GlobBuilder;
 use regex::{Regex, RegexBuilder};
 
-use crate::text::{SOME, UNKNOWN, among, wildcard};
+use crate::text::{SOME, UNKNOWN, among, file_name, wildcard};
+
+const CLASSES: &str = "alnum alpha blank cntrl digit graph lower print punct space upper xdigit";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Dialect {
@@ -79,32 +81,25 @@ fn translated(pattern: &str, dialect: Dialect) -> Option<String> {
     let swapped = |letter| dialect == Dialect::Basic && "(){}|+?".contains(letter);
     while let Some(letter) = letters.next() {
         let starts = result.is_empty() || result.ends_with(['(', '|']) && !result.ends_with(r"\(");
-        let counts = || {
-            letters
-                .as_str()
-                .starts_with(|next: char| next.is_ascii_digit() || next == ',')
-        };
+        let counts = (letters.as_str()).starts_with(|it: char| it.is_ascii_digit() || it == ',');
+        let is_posix = dialect != Dialect::Perl;
         match letter {
             '\\' => match letters.next() {
                 Some(next) if swapped(next) => result.push(next),
                 // To POSIX these are plain letters, and to some greps classes: either may be meant.
-                Some(next @ ('d' | 'D' | 't')) if dialect != Dialect::Perl => {
+                Some(next @ ('d' | 'D' | 't')) if is_posix => {
                     result.push_str(&format!(r"(?:\{next}|{next})"));
                 }
-                Some(next)
-                    if dialect != Dialect::Perl
-                        && next.is_alphanumeric()
-                        && !"wWsSbB".contains(next) =>
-                {
+                Some(next) if is_posix && next.is_alphanumeric() && !"wWsSbB".contains(next) => {
                     return None;
                 }
-                Some('`') if dialect != Dialect::Perl => result.push('^'),
-                Some('\'') if dialect != Dialect::Perl => result.push('$'),
+                Some('`') if is_posix => result.push('^'),
+                Some('\'') if is_posix => result.push('$'),
                 next => result.extend(['\\', next.unwrap_or('\\')]),
             },
-            '[' if dialect != Dialect::Perl => result.push_str(&bracket(&mut letters)?),
+            '[' if is_posix => result.push_str(&bracket(&mut letters)?),
             '*' if starts => result.push_str(r"\*"),
-            '{' if !counts() && !result.ends_with(r"\p") && !result.ends_with(r"\x") => {
+            '{' if !counts && !result.ends_with(r"\p") && !result.ends_with(r"\x") => {
                 result.push_str(r"\{")
             }
             _ if swapped(letter) => result.extend(['\\', letter]),
@@ -112,7 +107,7 @@ fn translated(pattern: &str, dialect: Dialect) -> Option<String> {
         }
         // To GNU's grep `a+?` is `(a+)?`, and to the others it is lazy.
         let before = result.strip_suffix("+?").or(result.strip_suffix("}?"));
-        if dialect != Dialect::Perl && before.is_some_and(|it| !it.ends_with('\\')) {
+        if is_posix && before.is_some_and(|it| !it.ends_with('\\')) {
             return None;
         }
     }
@@ -123,24 +118,18 @@ fn translated(pattern: &str, dialect: Dialect) -> Option<String> {
 fn bracket(letters: &mut std::str::Chars<'_>) -> Option<String> {
     let mut class = String::from("[");
     while let Some(letter) = letters.next() {
+        let rest = letters.as_str();
         match letter {
             ']' if class != "[" && class != "[^" => return Some(class + "]"),
-            '[' if letters.as_str().starts_with(':') => {
-                let (name, rest) = letters.as_str().split_once(']')?;
-                among(
-                    name.trim_matches(':'),
-                    "alnum alpha blank cntrl digit graph lower print punct space upper xdigit",
-                )
-                .then_some(())?;
+            '[' if rest.starts_with(':') => {
+                let (name, rest) = rest.split_once(']')?;
+                among(name.trim_matches(':'), CLASSES).then_some(())?;
                 class.extend(["[", name, "]"]);
                 *letters = rest.chars();
             }
-            '[' if letters.as_str().starts_with(['=', '.']) => return None,
+            '[' if rest.starts_with(['=', '.']) => return None,
             // To ugrep a backslash escapes here too.
-            '\\' if letters
-                .as_str()
-                .starts_with(|next: char| next.is_alphanumeric() || next == ']') =>
-            {
+            '\\' if rest.starts_with(char::is_alphanumeric) || rest.starts_with(']') => {
                 return None;
             }
             '\\' | '[' | ']' | '&' | '~' => class.extend(['\\', letter]),
@@ -157,7 +146,6 @@ pub(crate) fn named_by<'g>(
     unreadable: bool,
 ) -> bool {
     globs.into_iter().any(|glob| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
         let glob = glob.trim_start_matches("./").trim_end_matches('/');
         if glob.contains(UNKNOWN) {
             unreadable
@@ -165,7 +153,7 @@ pub(crate) fn named_by<'g>(
             let built = GlobBuilder::new(&format!("**/{}", glob.trim_start_matches('/'))).build();
             built.map_or(unreadable, |glob| glob.compile_matcher().is_match(path))
         } else {
-            wildcard::matches_glob(glob, &name)
+            wildcard::matches_glob(glob, &file_name(path))
         }
     })
 }

@@ -6,36 +6,24 @@ const OBJECTS: &str = "table database schema index view materialized user role o
                        trigger type extension keyspace collection tablespace temporary";
 const OPTIONS: &str = "if exists table only view cascade restrict restart continue identity concurrently purge by \
                        with force";
+const IN_MONGO: &str = ".dropDatabase( .drop() .deleteMany({}) .deleteMany() .remove({})";
 
 /// The first statement that drops, empties or rewrites a whole table. Unless the text `is_sql` for
 /// certain, a statement must have the whole shape of one, so that "Drop table support" is prose.
 pub(crate) fn destructive(text: &str, is_sql: bool) -> Option<String> {
     // Whether a backslash escapes a quote depends on the server, and each reading hides what the other shows.
-    let statements = [false, true]
+    let mut statements = [false, true]
         .into_iter()
-        .flat_map(|escapes| statements(text, escapes));
-    let found = statements
-        .into_iter()
-        .find(|words| loses_data(words, is_sql))
-        .map(|words| words.join(" "));
-    let compact: String = text
-        .chars()
-        .filter(|letter| !letter.is_whitespace())
-        .collect();
-    let in_mongo = [
-        ".dropDatabase(",
-        ".drop()",
-        ".deleteMany({})",
-        ".deleteMany()",
-        ".remove({})",
-    ];
+        .flat_map(|it| statements(text, it));
+    if let Some(words) = statements.find(|words| loses_data(words, is_sql)) {
+        return Some(words.join(" "));
+    }
+    let compact = text.replace(char::is_whitespace, "");
     let is_mongo = is_sql || compact.starts_with("db.");
-    found.or_else(|| {
-        in_mongo
-            .iter()
-            .find(|call| is_mongo && compact.contains(*call))
-            .map(|call| (*call).to_owned())
-    })
+    let call = IN_MONGO
+        .split(' ')
+        .find(|call| is_mongo && compact.contains(call));
+    call.map(str::to_owned)
 }
 
 fn loses_data(words: &[String], is_sql: bool) -> bool {

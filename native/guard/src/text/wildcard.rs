@@ -90,13 +90,7 @@ fn class(text: &str, letter: char) -> Option<(bool, &str)> {
             rest = after;
         } else {
             let mut letters = rest.chars();
-            let low = letters.next().and_then(|first| {
-                if first == '\\' {
-                    letters.next()
-                } else {
-                    Some(first)
-                }
-            })?;
+            let low = super::next_unescaped(&mut letters)?;
             let ranged = letters.as_str().starts_with('-') && !letters.as_str().starts_with("-]");
             let high = if ranged { letters.nth(1)? } else { low };
             held |= (low..=high).contains(&letter);

@@ -32,6 +32,20 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    pub fn of_file(file: bool) -> Self {
+        Self {
+            file,
+            ..Self::default()
+        }
+    }
+
+    /// For text that is made from a listing, and is none itself.
+    pub fn unlisted(self) -> Self {
+        Self {
+            listed: false,
+            ..self
+        }
+    }
     pub fn add(&mut self, other: &Self) {
         self.file |= other.file;
         self.download |= other.download;
@@ -56,6 +70,20 @@ impl Word {
         Self::new(UNKNOWN)
     }
 
+    /// The name of a file that a glob or a listing has given.
+    pub fn listed(text: impl Into<String>) -> Self {
+        let mut word = Self::new(text);
+        word.origin.listed = true;
+        word
+    }
+
+    /// The value of a secret variable.
+    pub fn secret(name: &str) -> Self {
+        let mut word = Self::unknown();
+        word.origin.secret = Some(name.into());
+        word
+    }
+
     /// Other text of the same origin.
     pub fn with(&self, text: impl Into<String>) -> Self {
         Self {
@@ -78,6 +106,23 @@ impl Word {
         self.is_sure() && !self.origin.optional
     }
 
+    /// Whether it is sure, down to each letter.
+    pub fn is_exact(&self) -> bool {
+        self.is_fixed() && !self.text.contains(SOME)
+    }
+
+    pub fn is_option(&self) -> bool {
+        self.text.starts_with('-')
+    }
+
+    /// A guess must not match a grant, so it counts as not known.
+    pub fn sure_text(&self) -> String {
+        match self.origin.guessed {
+            true => UNKNOWN.into(),
+            false => self.text.clone(),
+        }
+    }
+
     /// Whether there may be none of these words at run time, so that a program takes its default.
     pub fn may_be_none<'a>(words: impl IntoIterator<Item = &'a Self>) -> bool {
         words.into_iter().all(|word| word.origin.optional)
@@ -85,13 +130,9 @@ impl Word {
 
     /// The paths for a program that takes the working folder when it is given none.
     pub fn paths_or_here<'a>(words: impl IntoIterator<Item = &'a Self>) -> Vec<String> {
-        let words: Vec<&Self> = words.into_iter().collect();
-        let here = Self::may_be_none(words.iter().copied()).then(|| ".".to_owned());
-        words
-            .iter()
-            .map(|word| word.text.clone())
-            .chain(here)
-            .collect()
+        let words = Vec::from_iter(words);
+        let here = Self::may_be_none(words.iter().copied()).then_some(".");
+        texts(words).chain(here).map(str::to_owned).collect()
     }
 
     pub fn guessed(mut self) -> Self {
@@ -99,16 +140,37 @@ impl Word {
         self
     }
 
+    /// Each of its lines, which a NUL may end too.
+    pub fn lines(&self) -> Vec<Self> {
+        let lines = self.text.split_terminator(['\n', super::NUL]);
+        lines.map(|line| self.with(line)).collect()
+    }
+
+    pub fn push(&mut self, more: &Self) {
+        self.text.push_str(&more.text);
+        self.origin.add(&more.origin);
+    }
+
     /// The words with a space between them.
     pub fn joined<'a>(words: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut joined = Self::default();
         for (index, word) in words.into_iter().enumerate() {
             joined.text.extend((index > 0).then_some(' '));
-            joined.text.push_str(&word.text);
-            joined.origin.add(&word.origin);
+            joined.push(word);
         }
         joined
     }
+}
+
+pub(crate) fn texts<'a>(
+    words: impl IntoIterator<Item = &'a Word>,
+) -> impl Iterator<Item = &'a str> {
+    words.into_iter().map(|word| word.text.as_str())
+}
+
+/// The words of a command that is written with single spaces.
+pub(crate) fn words(line: &str) -> Vec<Word> {
+    line.split(' ').map(Word::new).collect()
 }
 
 /// Text for a message: one short line, with what is not known shown as `…`.

@@ -196,13 +196,9 @@ impl Survey {
 
 /// A proxy such as `rtk` only shortens what git prints.
 fn passes_on_to_git(arguments: &Arguments<'_>, invocation: &Invocation) -> bool {
-    let is_git = |step: &Step| matches!(&step.effect, Effect::SameAs(words) if words.first().is_some_and(|it| it.text == "git"));
-    arguments
-        .entry
-        .wraps
-        .iter()
-        .any(|(_, wrap)| *wrap == Wrap::Proxy)
-        && invocation.steps.iter().any(is_git)
+    let inner = invocation.same_as().and_then(<[_]>::first);
+    (arguments.entry.wraps.iter()).any(|(_, wrap)| *wrap == Wrap::Proxy)
+        && inner.is_some_and(|it| it.text == "git")
 }
 
 /// A repository that the command makes, or that lies in temp, is open to any code.

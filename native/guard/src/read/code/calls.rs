@@ -11,45 +11,29 @@ use crate::{
     text::{
         SOME, UNKNOWN, Word,
         address::{self, Reach},
-        decode_base64,
+        among, decode_base64,
     },
 };
 
 pub(super) fn is_environment(name: &str) -> bool {
-    matches!(
+    among(
         name,
-        "os.environ" | "process.env" | "Deno.env" | "Bun.env" | "ENV" | "$ENV" | "$_ENV"
+        "os.environ process.env Deno.env Bun.env ENV $ENV $_ENV",
     )
 }
 
 impl Code<'_, '_, '_> {
     pub(super) fn call(&mut self, name: &str, receiver: Value, arguments: Vec<Value>) -> Value {
-        let is_keyword =
-            |value: &&Value| value.words.first().is_some_and(|word| word.ends_with('='));
-        let mut result = Value {
-            name: format!("{name}()"),
-            ..Value::default()
-        };
-        arguments
-            .iter()
-            .chain([&receiver])
-            .for_each(|value| result.taint(value));
-        let plain: Vec<&Value> = arguments
-            .iter()
-            .filter(|value| !is_keyword(value))
-            .collect();
-        let first = plain
-            .first()
-            .copied()
-            .or(arguments.first())
-            .cloned()
-            .unwrap_or_default();
-        let has_word = |wanted: &str| {
-            arguments
-                .iter()
-                .flat_map(|value| &value.words)
-                .any(|word| word == wanted)
-        };
+        let mut result = Value::named(format!("{name}()"));
+        for value in arguments.iter().chain([&receiver]) {
+            result.taint(value);
+        }
+        let plain = Vec::from_iter(arguments.iter().filter(|value| value.key().is_none()));
+        let first = plain.first().copied().or(arguments.first());
+        let first = first.cloned().unwrap_or_default();
+        let texts = || arguments.iter().flat_map(|value| &value.texts);
+        let has_word =
+            |wanted| (arguments.iter().flat_map(|it| &it.words)).any(|word| word == wanted);
         // `Path("a").unlink()` names its file before the dot, and `os.unlink("a")` after it.
         let is_method = !receiver.texts.is_empty() || plain.is_empty() && !name.starts_with("os.");
         let (subject, others) = if is_method {
@@ -60,229 +44,168 @@ impl Code<'_, '_, '_> {
         if !self.reader.spend(1) {
             return result;
         }
-        if result.is_cut
-            && !matches!(
-                Function::named(name),
-                Some(Function::Print | Function::Text | Function::Test)
-            )
-        {
-            self.reader.hit(
-                &rules::UNREADABLE_LIMIT,
-                "more than 512 strings in one value of the code",
-            );
-        }
-        if let Some(uses) = self.functions.get(name).cloned() {
-            for (argument, access) in uses
-                .iter()
-                .filter_map(|(position, access)| Some((arguments.get(*position)?, access)))
-            {
-                match access {
-                    Some(access) => self.access(argument, *access),
-                    None => self.run(argument, &[]),
-                }
-            }
-            return result;
-        }
         let kind = match name {
             "Function" => Some(Function::Eval),
             "exec" if self.language == Language::Ruby => Some(Function::Run),
             _ => Function::named(name),
         };
+        if result.is_cut
+            && !matches!(
+                kind,
+                Some(Function::Print | Function::Text | Function::Test)
+            )
+        {
+            let limit = "more than 512 strings in one value of the code";
+            self.reader.hit(&rules::UNREADABLE_LIMIT, limit);
+        }
+        if let Some(uses) = self.functions.get(name).cloned() {
+            for (position, access) in uses {
+                match (arguments.get(position), access) {
+                    (Some(argument), Some(access)) => self.access(argument, access),
+                    (Some(argument), None) => self.run(argument, &[]),
+                    (None, _) => {}
+                }
+            }
+            return result;
+        }
+        let Some(kind) = kind else {
+            texts().for_each(|text| self.mention(text));
+            if arguments.iter().any(|callback| callback.name == "eval") {
+                self.evaluate(&receiver);
+            }
+            // A client that is given a key does not give it back.
+            result.secret = receiver.secret;
+            return result;
+        };
+        let second = plain.get(1).map(|value| value.first());
+        let is_sigkill = |it: &Value| it.name.ends_with("SIGKILL") || it.first() == "SIGKILL";
         match kind {
-            Some(Function::Parse) => result.is_parsed = true,
-            Some(Function::Import) => {
-                result.name = first
-                    .first()
-                    .trim_start_matches("node:")
-                    .replace("/promises", "")
+            Function::Parse => result.is_parsed = true,
+            Function::Import => {
+                let module = first.first().trim_start_matches("node:");
+                result.name = module.replace("/promises", "");
             }
-            Some(Function::Attribute) => {
-                result.name = format!(
-                    "{}.{}",
-                    first.name,
-                    plain.get(1).map_or("", |member| member.first())
-                )
+            Function::Attribute => result.name = format!("{}.{}", first.name, second.unwrap_or("")),
+            Function::Same => result.texts.clone_from(&subject.texts),
+            Function::Path => {
+                let start = Some(&receiver).filter(|it| !it.texts.is_empty());
+                let parts = start.into_iter().chain(plain).cloned();
+                let path = parts.reduce(|path, part| path.joined(&part, "/"));
+                result.texts = path.map_or(vec![".".into()], |path| path.texts);
             }
-            Some(Function::Same) => result.texts.clone_from(&subject.texts),
-            Some(Function::Path) => {
-                let parts = (!receiver.texts.is_empty())
-                    .then_some(&receiver)
-                    .into_iter()
-                    .chain(plain.iter().copied());
-                result.texts = parts
-                    .cloned()
-                    .reduce(|path, part| path.joined(&part, "/"))
-                    .map_or(vec![".".into()], |path| path.texts);
-            }
-            Some(Function::Join) if first.is_list && !receiver.texts.is_empty() => {
+            Function::Join if first.is_list && !receiver.texts.is_empty() => {
                 result.texts = vec![first.texts.join(receiver.first())]
             }
-            Some(Function::Join) if receiver.is_list => {
+            Function::Join if receiver.is_list => {
                 result.texts = vec![receiver.texts.join(first.first())]
             }
-            Some(Function::Format) => result.texts = formatted(receiver, &arguments, "{}").texts,
-            Some(Function::Home) => result.texts = vec![self.reader.disk.home_of("")],
-            Some(Function::Cwd) => {
-                result.texts = vec![self.world.site.cwd.to_string_lossy().into_owned()]
+            Function::Format => result.texts = formatted(receiver, &arguments, "{}").texts,
+            Function::Home => result.texts = vec![self.reader.disk.home_of("")],
+            Function::Cwd => result.texts = vec![self.world.site.cwd.display().to_string()],
+            Function::Temp => {
+                let temp = self.reader.disk.project.places.temp.display();
+                result.texts = vec![format!("{temp}/{SOME}")];
             }
-            Some(Function::Temp) => {
-                result.texts = vec![format!(
-                    "{}/{SOME}",
-                    self.reader.disk.project.places.temp.display()
-                )]
-            }
-            Some(Function::Chdir) => {
+            Function::Chdir => {
                 self.world.site.cwd = self.world.site.join(&self.path(&first.choices().concat()))
             }
-            Some(Function::Getenv) if !first.texts.is_empty() => {
-                result = self.variable(first.first())
-            }
-            Some(Function::Decode) => {
-                let is_encoded = !name.ends_with("from")
-                    || plain
-                        .get(1)
-                        .is_some_and(|encoding| encoding.first() == "base64");
-                let decoded =
-                    decode_base64(first.first()).filter(|_| is_encoded && !first.texts.is_empty());
-                result.texts = decoded.map_or(first.texts, |bytes| {
-                    vec![String::from_utf8_lossy(&bytes).into_owned()]
-                });
-            }
-            Some(Function::Glob) => {
-                let pattern = if is_method {
-                    receiver
-                        .clone()
-                        .joined(&first, if name.ends_with("rglob") { "/**/" } else { "/" })
-                } else {
-                    first
+            Function::Getenv if !first.texts.is_empty() => result = self.variable(first.first()),
+            Function::Decode => {
+                let is_encoded = !name.ends_with("from") || second == Some("base64");
+                let encoded = first.texts.first().filter(|_| is_encoded);
+                result.texts = match encoded.and_then(|text| decode_base64(text)) {
+                    Some(bytes) => vec![String::from_utf8_lossy(&bytes).into_owned()],
+                    None => first.texts,
                 };
-                result.texts = self.matches(&pattern);
             }
-            Some(Function::List) => {
+            Function::Glob if is_method => {
+                let between = if name.ends_with("rglob") { "/**/" } else { "/" };
+                result.texts = self.matches(&receiver.joined(&first, between));
+            }
+            Function::Glob => result.texts = self.matches(&first),
+            Function::List => {
                 self.access(subject, Access::List);
-                result.texts = if is_method {
-                    self.matches(&subject.clone().joined(&Value::text("*"), "/"))
-                } else {
-                    Vec::new()
-                };
+                if is_method {
+                    result.texts = self.matches(&receiver.joined(&Value::text("*"), "/"));
+                }
             }
-            Some(Function::Open) => {
-                let mode = others.first().copied().or(arguments
-                    .iter()
-                    .find(|value| value.words.first().is_some_and(|word| word == "mode=")));
-                let mode = mode.map_or("r", Value::first);
+            Function::Open => {
+                let keyed = arguments.iter().find(|value| value.key() == Some("mode="));
+                let mode = others.first().copied().or(keyed).map_or("r", Value::first);
                 // Perl puts a handle first, and the mode before the name or in it.
-                let named = plain
-                    .last()
-                    .filter(|_| self.language == Language::Ruby && subject.texts.is_empty());
-                let path = named.map_or(subject.clone(), |name| {
-                    Value::text(name.first().trim_start_matches(['<', '>', ' ']))
-                });
+                let path = match plain.last() {
+                    Some(name) if self.language == Language::Ruby && subject.texts.is_empty() => {
+                        &Value::text(name.first().trim_start_matches(['<', '>', ' ']))
+                    }
+                    _ => subject,
+                };
                 let writes =
                     mode.len() < 4 && mode.contains(['w', 'a', 'x', '+']) || mode.starts_with('>');
-                self.access(&path, if writes { Access::Edit } else { Access::Read });
+                self.access(path, if writes { Access::Edit } else { Access::Read });
                 result.from_file = true;
             }
-            Some(Function::Read)
-                if is_method && receiver.texts.is_empty() && receiver.name.contains("stdin") =>
-            {
-                result.from_network |= self.input.origin.download;
-            }
-            Some(Function::Read) => {
-                if !subject.texts.is_empty() || !is_method {
-                    self.access(subject, Access::Read);
+            Function::Read if is_method && receiver.texts.is_empty() => {
+                match receiver.name.contains("stdin") {
+                    true => result.from_network |= self.input.origin.download,
+                    false => result.from_file |= !result.from_network,
                 }
+            }
+            Function::Read => {
+                self.access(subject, Access::Read);
                 result.from_file |= !result.from_network;
             }
-            Some(Function::Dotenv) => self.access(
-                &if first.texts.is_empty() {
-                    Value::text(".env")
-                } else {
-                    first
-                },
-                Access::Read,
-            ),
-            Some(Function::Write) => self.access(subject, Access::Edit),
-            Some(Function::Touch) => self.access(subject, Access::Touch),
-            Some(Function::Delete) if has_word("recursive=") => {
-                self.access(subject, Access::DeleteTree)
+            Function::Dotenv if first.texts.is_empty() => {
+                self.access(&Value::text(".env"), Access::Read)
             }
-            Some(Function::Delete) => self.access(subject, Access::Delete),
-            Some(Function::DeleteTree) => self.access(subject, Access::DeleteTree),
-            Some(Function::Copy | Function::Move) => {
-                self.access(
-                    subject,
-                    if kind == Some(Function::Copy) {
-                        Access::ReadTree
-                    } else {
-                        Access::Move
-                    },
-                );
+            Function::Dotenv => self.access(&first, Access::Read),
+            Function::Write => self.access(subject, Access::Edit),
+            Function::Touch => self.access(subject, Access::Touch),
+            Function::Delete if !has_word("recursive=") => self.access(subject, Access::Delete),
+            Function::Delete | Function::DeleteTree => self.access(subject, Access::DeleteTree),
+            Function::Copy => {
+                self.access(subject, Access::ReadTree);
                 if let Some(target) = others.first() {
                     self.access(target, Access::Edit);
-                    if kind == Some(Function::Move) {
-                        self.reader
-                            .note_moved_to(&self.path(target.first()), &self.world.site);
-                    }
                 }
             }
-            Some(Function::Run) => {
+            Function::Move => {
+                self.access(subject, Access::Move);
+                if let Some(target) = others.first() {
+                    self.access(target, Access::Edit);
+                    let path = self.path(target.first());
+                    self.reader.note_moved_to(&path, &self.world.site);
+                }
+            }
+            Function::Run => {
                 self.run(&first, &plain);
                 result.secret = None;
             }
-            Some(Function::Eval) => self.evaluate(&first),
-            Some(Function::Sql) => first
-                .texts
-                .iter()
-                .for_each(|text| self.reader.statement(text, true)),
-            Some(Function::Kill)
-                if has_word("9")
-                    || arguments.iter().any(|value| {
-                        value.name.ends_with("SIGKILL") || value.first() == "SIGKILL"
-                    }) =>
-            {
+            Function::Eval => self.evaluate(&first),
+            Function::Sql => (first.texts.iter()).for_each(|it| self.reader.statement(it, true)),
+            Function::Kill if has_word("9") || arguments.iter().any(is_sigkill) => {
                 self.reader.hit(&rules::HOST_KILL, name);
             }
-            Some(Function::Socket) => {
+            Function::Socket => {
                 self.opens_socket = true;
                 result.from_network = true;
                 self.send(&arguments, &result, true);
             }
-            Some(Function::Shell) => self.starts_shell = true,
-            Some(Function::Fetch) => {
-                let mut texts = arguments.iter().flat_map(|value| &value.texts);
-                if name.ends_with(".delete")
-                    || texts.any(|text| text.eq_ignore_ascii_case("delete"))
+            Function::Shell => self.starts_shell = true,
+            Function::Fetch => {
+                if name.ends_with(".delete") || texts().any(|it| it.eq_ignore_ascii_case("delete"))
                 {
-                    let url = arguments
-                        .iter()
-                        .map(Value::first)
-                        .find(|text| text.contains("://"))
-                        .unwrap_or_default();
-                    self.reader
-                        .http_delete(url, address::classify_url(url) == Some(Reach::Loopback));
+                    let mut firsts = arguments.iter().map(Value::first);
+                    let url = firsts.find(|text| text.contains("://")).unwrap_or_default();
+                    let is_local = address::classify_url(url) == Some(Reach::Loopback);
+                    self.reader.http_delete(url, is_local);
                 }
                 self.send(&arguments, &result, false);
-                result = Value {
-                    from_network: true,
-                    name: result.name,
-                    ..Value::default()
-                };
+                result = Value::named(result.name);
+                result.from_network = true;
             }
-            Some(Function::Print) => self.reveal(&result),
-            Some(Function::Test) => result.secret = None,
-            None => {
-                arguments
-                    .iter()
-                    .flat_map(|value| &value.texts)
-                    .for_each(|text| self.mention(text));
-                if arguments.iter().any(|callback| callback.name == "eval") {
-                    self.evaluate(&receiver);
-                }
-                // A client that is given a key does not give it back.
-                result.secret = receiver.secret;
-            }
-            Some(Function::Text | Function::Join | Function::Getenv | Function::Kill) => {}
+            Function::Print => self.reveal(&result),
+            Function::Test => result.secret = None,
+            Function::Text | Function::Join | Function::Getenv | Function::Kill => {}
         }
         result
     }
@@ -306,8 +229,7 @@ impl Code<'_, '_, '_> {
             return;
         }
         for text in value.choices() {
-            let deletes = matches!(access, Access::Delete | Access::DeleteTree);
-            if text.starts_with(UNKNOWN) && !deletes {
+            if text.starts_with(UNKNOWN) && !access.deletes() {
                 // Scripts work out most of their paths. Only the known end of one can be judged.
                 self.reads_unknown |= access == Access::Read && text.ends_with(UNKNOWN);
                 self.reader.access(&text, Access::Mention, &self.world.site);
@@ -331,38 +253,23 @@ impl Code<'_, '_, '_> {
         let rest = found.split_off(found.len().min(MAX_CHOICES));
         let stand_in =
             (found.is_empty() || !rest.is_empty()).then(|| pattern.replace('*', &SOME.to_string()));
-        found.extend(
-            rest.into_iter()
-                .filter(|name| self.reader.disk.is_guarded(&self.world.site.join(name))),
-        );
+        let is_guarded = |name: &String| self.reader.disk.is_guarded(&self.world.site.join(name));
+        found.extend(rest.into_iter().filter(is_guarded));
         found.extend(stand_in);
         found
     }
 
     fn run(&mut self, command: &Value, arguments: &[&Value]) {
-        if command
-            .choices()
-            .first()
-            .is_some_and(|program| program.starts_with(UNKNOWN))
-            && self.defer(command, None)
-        {
+        let mut texts = command.choices();
+        if texts.first().is_some_and(|it| it.starts_with(UNKNOWN)) && self.defer(command, None) {
             return;
         }
-        let rest = arguments.iter().skip(1).filter(|value| {
-            !value.texts.is_empty() && value.words.iter().all(|word| !word.ends_with('='))
-        });
-        let words: Vec<Word> = command
-            .choices()
-            .into_iter()
-            .chain(rest.flat_map(|value| value.choices()))
-            .map(Word::new)
-            .collect();
-        self.starts_shell |= words.first().is_some_and(|word| {
-            word.text
-                .split(' ')
-                .next()
-                .is_some_and(|program| program.ends_with("sh"))
-        });
+        let is_plain = |value: &&&Value| value.words.iter().all(|word| !word.ends_with('='));
+        let rest = arguments.iter().skip(1).filter(is_plain);
+        texts.extend(rest.flat_map(|value| value.texts.clone()));
+        let program = texts.first().and_then(|line| line.split(' ').next());
+        self.starts_shell |= program.is_some_and(|program| program.ends_with("sh"));
+        let words = Vec::from_iter(texts.into_iter().map(Word::new));
         if command.is_list || words.len() > command.texts.len().max(1) {
             self.reader.run(&words, &self.world, &Stream::default());
             return;
@@ -370,11 +277,9 @@ impl Code<'_, '_, '_> {
         for mut word in words {
             word.origin.download = command.from_network;
             // What is filled into a command is nearly always one of its words.
-            word.text = if word.text.starts_with(UNKNOWN) {
-                word.text
-            } else {
-                word.text.replace(UNKNOWN, "${unknown}")
-            };
+            if !word.text.starts_with(UNKNOWN) {
+                word.text = word.text.replace(UNKNOWN, "${unknown}");
+            }
             self.reader.covered_script(&word, &self.world);
         }
     }
@@ -394,32 +299,27 @@ impl Code<'_, '_, '_> {
 
     fn send(&mut self, arguments: &[Value], all: &Value, bare_host: bool) {
         let mut stays = false;
-        for text in arguments
-            .iter()
-            .take(2)
-            .flat_map(|value| value.texts.iter().take(1))
-        {
+        for text in arguments.iter().take(2).flat_map(|it| it.texts.first()) {
             if let Some(path) = address::file_path(text) {
                 self.access(&Value::text(path), Access::Read);
             }
             let reach = address::classify_url(text)
                 .or_else(|| address::classify_host(text).filter(|_| bare_host));
-            self.reader.connect(reach.as_ref(), text, false);
-            stays |= reach == Some(Reach::Loopback);
+            stays |= self.reader.connect(reach, text, false);
         }
-        if !stays {
-            self.reveal(all);
+        if stays {
+            return;
+        }
+        self.reveal(all);
+        let sends_file = match arguments {
             // A name out of a manifest may well be part of an address.
-            let is_field = arguments
-                .first()
-                .is_some_and(|url| url.is_parsed && !url.texts.is_empty());
-            if if is_field {
-                arguments.iter().skip(1).any(|value| value.from_file)
-            } else {
-                all.from_file
-            } {
-                self.reader.hit(&rules::UPLOAD_FILE, "");
+            [url, rest @ ..] if url.is_parsed && !url.texts.is_empty() => {
+                rest.iter().any(|value| value.from_file)
             }
+            _ => all.from_file,
+        };
+        if sends_file {
+            self.reader.hit(&rules::UPLOAD_FILE, "");
         }
     }
 

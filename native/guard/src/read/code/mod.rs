@@ -8,14 +8,14 @@ mod value;
 
 use std::collections::HashMap;
 
-use tokens::Token;
+use tokens::Token::{self, Command, Mark, Name, Text};
 use value::{Value, formatted, list};
 
 use crate::{
     catalog::{rules, vocabulary::Function},
     effect::Access,
     read::reader::{Language, Reader, Stream, World},
-    text::{MAX_DEPTH, Word, is_secret_name},
+    text::{MAX_DEPTH, among, is_secret_name},
 };
 
 const MAX_LOOKAHEAD: usize = 100;
@@ -25,9 +25,9 @@ struct Code<'a, 's, 'i> {
     world: World,
     input: &'a Stream,
     language: Language,
-    rest: &'a [Token],
+    rest: &'a [Token<'a>],
     depth: usize,
-    variables: HashMap<String, Value>,
+    variables: HashMap<&'a str, Value>,
     /// What each function of the code's own does with a parameter: an access, or else running it.
     functions: HashMap<String, Vec<(usize, Option<Access>)>>,
     /// A file is read whose name could not be followed.
@@ -67,24 +67,23 @@ pub(super) fn read(
     }
     // The name has come from somewhere, so any string that a variable holds may be it.
     if code.reads_unknown {
-        let mut held: Vec<String> = std::mem::take(&mut code.variables)
-            .into_values()
-            .flat_map(|value| value.texts)
-            .collect();
+        let mut held = Vec::from_iter(code.variables.drain().flat_map(|(_, it)| it.texts));
         held.sort();
         held.iter().for_each(|text| code.mention(text));
     }
 }
 
 impl<'a> Code<'a, '_, '_> {
-    fn next(&mut self) -> Option<&'a Token> {
-        let (first, rest) = self.rest.split_first()?;
-        self.rest = rest;
-        Some(first)
+    fn next(&mut self) -> Option<&'a Token<'a>> {
+        self.rest.split_off_first()
     }
 
     fn at(&self, marks: &str) -> bool {
-        matches!(self.rest.first(), Some(Token::Mark(mark)) if marks.contains(*mark))
+        self.rest.first().is_some_and(|next| next.is_one_of(marks))
+    }
+
+    fn bind(&mut self, name: &'a str, value: Value) {
+        self.variables.insert(name, value);
     }
 
     /// The expressions up to a closing bracket. The value of `key=…` or `key: …` has the key among its words.
@@ -92,169 +91,117 @@ impl<'a> Code<'a, '_, '_> {
         let mut values = Vec::new();
         while !self.rest.is_empty() && !self.at(")]}") {
             match self.rest {
+                [Name("for"), Name(name), Name("in" | "of"), rest @ ..] => self.each(name, rest),
                 [
-                    Token::Name(word),
-                    Token::Name(name),
-                    Token::Name(of),
+                    Name("for"),
+                    Mark('('),
+                    Name(_),
+                    Name(name),
+                    Name("in" | "of"),
                     rest @ ..,
-                ]
-                | [
-                    Token::Name(word),
-                    Token::Mark('('),
-                    Token::Name(_),
-                    Token::Name(name),
-                    Token::Name(of),
-                    rest @ ..,
-                ] if word == "for" && (of == "in" || of == "of") => {
-                    let in_brackets = self.rest.get(1) == Some(&Token::Mark('('));
-                    self.rest = rest;
-                    let value = Value {
-                        is_list: false,
-                        ..self.expression()
-                    };
-                    self.variables.insert(name.clone(), value);
-                    (in_brackets && self.at(")")).then(|| self.next());
+                ] => {
+                    self.each(name, rest);
+                    self.at(")").then(|| self.next());
                 }
                 [
-                    Token::Name(word),
-                    Token::Name(name),
-                    Token::Name(with),
-                    Token::Name(alias),
+                    Name("import"),
+                    Name(name),
+                    Name("as"),
+                    Name(alias),
                     rest @ ..,
-                ] if word == "import" && with == "as" => {
+                ] => {
                     self.rest = rest;
-                    self.variables.insert(
-                        alias.clone(),
-                        Value {
-                            name: name.clone(),
-                            ..Value::default()
-                        },
-                    );
+                    self.bind(alias, Value::named(*name));
                 }
-                [
-                    Token::Name(word),
-                    Token::Name(name),
-                    Token::Mark('('),
-                    rest @ ..,
-                ] if word == "def" || word == "function" => {
+                [Name("def" | "function"), Name(name), Mark('('), rest @ ..] => {
                     self.rest = rest;
                     self.define(name);
                 }
-                [
-                    Token::Name(word),
-                    Token::Name(module),
-                    Token::Name(import),
-                    rest @ ..,
-                ]
+                [Name("from"), Name(module), Name("import"), rest @ ..]
                 | [
-                    Token::Name(word),
-                    Token::Name(_),
-                    Token::Mark('.'),
-                    Token::Name(module),
-                    Token::Name(import),
+                    Name("from"),
+                    Name(_),
+                    Mark('.'),
+                    Name(module),
+                    Name("import"),
                     rest @ ..,
-                ] if word == "from" && import == "import" => {
+                ] => {
                     self.rest = rest;
                     self.import_from(module);
                 }
-                [
-                    Token::Name(name),
-                    Token::Mark(mark @ ('=' | ':')),
-                    rest @ ..,
-                ] if !matches!(rest.first(), Some(Token::Mark('=' | '>'))) => {
+                [Name(name), Mark(mark @ ('=' | ':')), rest @ ..]
+                    if !matches!(rest.first(), Some(Mark('=' | '>'))) =>
+                {
                     self.rest = rest;
                     let is_block = *mark == ':' && self.language == Language::Python;
                     if !is_block {
                         let mut value = self.expression();
                         if *mark == '=' {
-                            self.variables.insert(name.clone(), value.clone());
+                            self.bind(name, value.clone());
                         }
                         value.words.insert(0, format!("{name}="));
                         values.push(value);
                     }
                 }
-                [Token::Name(word), Token::Name(name), rest @ ..] if word == "as" => {
+                [Name("as"), Name(name), rest @ ..] => {
                     self.rest = rest;
-                    self.variables
-                        .insert(name.clone(), values.last().cloned().unwrap_or_default());
+                    self.bind(name, values.last().cloned().unwrap_or_default());
                 }
                 // A test of membership gives nothing of what it looks in.
-                [Token::Name(word), rest @ ..] if word == "in" => {
+                [Name("in"), rest @ ..] => {
                     self.rest = rest;
                     self.expression();
                 }
-                [Token::Mark('%'), Token::Name(name), rest @ ..] if name == "ENV" => {
+                [Mark('%'), Name("ENV"), rest @ ..] => {
                     self.rest = rest;
                     self.reader.hit(&rules::SECRETS_ENVIRONMENT, "%ENV");
                 }
-                [Token::Mark('{'), ..] => {
+                [Mark('{'), ..] => {
                     if !self.destructure() {
                         values.push(self.expression());
                     }
                 }
-                [Token::Mark(mark), ..] if !"([{".contains(*mark) => drop(self.next()),
+                [Mark(mark), ..] if !"([{".contains(*mark) => drop(self.next()),
                 _ => values.push(self.expression()),
             }
         }
         values
     }
 
+    /// Binds the variable of a loop to the expression at `source`.
+    fn each(&mut self, name: &'a str, source: &'a [Token<'a>]) {
+        self.rest = source;
+        let value = self.deeper(Self::expression).element();
+        self.bind(name, value);
+    }
+
     /// Reads the parameters of a function, up to their `)`.
     fn define(&mut self, function: &str) {
-        let length = self
-            .rest
-            .iter()
-            .position(|token| *token == Token::Mark(')'))
-            .unwrap_or(self.rest.len());
-        let (parameters, rest) = self.rest.split_at(length);
-        self.rest = rest.get(1..).unwrap_or_default();
+        let mut halves = self.rest.splitn(2, |token| *token == Mark(')'));
+        let parameters = halves.next().unwrap_or_default();
+        self.rest = halves.next().unwrap_or_default();
         self.functions.insert(function.to_owned(), Vec::new());
-        for (position, tokens) in parameters
-            .split(|token| *token == Token::Mark(','))
-            .enumerate()
-        {
-            if let Some(Token::Name(name)) =
-                tokens.iter().find(|token| matches!(token, Token::Name(_)))
-            {
-                let texts = tokens
-                    .iter()
-                    .filter_map(|token| {
-                        if let Token::Text(default) = token {
-                            Some(default.clone())
-                        } else {
-                            None
-                        }
-                    })
-                    .collect();
-                self.variables.insert(
-                    name.clone(),
-                    Value {
-                        texts,
-                        name: name.clone(),
-                        parameter: Some((function.to_owned(), position)),
-                        ..Value::default()
-                    },
-                );
+        for (position, tokens) in parameters.split(|token| *token == Mark(',')).enumerate() {
+            let Some(Name(name)) = tokens.iter().find(|token| matches!(token, Name(_))) else {
+                continue;
+            };
+            let mut value = Value::named(*name);
+            value.parameter = Some((function.to_owned(), position));
+            for token in tokens {
+                if let Text(default) = token {
+                    value.texts.push(default.clone());
+                }
             }
+            self.bind(name, value);
         }
     }
 
     fn import_from(&mut self, module: &str) {
-        while let [Token::Name(name), rest @ ..] = self.rest {
+        while let [Name(name), Name("as"), Name(alias), rest @ ..]
+        | [Name(name @ alias), rest @ ..] = self.rest
+        {
             self.rest = rest;
-            let mut alias = name;
-            if let [Token::Name(word), Token::Name(other), rest @ ..] = self.rest
-                && word == "as"
-            {
-                (self.rest, alias) = (rest, other);
-            }
-            self.variables.insert(
-                alias.clone(),
-                Value {
-                    name: format!("{module}.{name}"),
-                    ..Value::default()
-                },
-            );
+            self.bind(alias, Value::named(format!("{module}.{name}")));
             if !self.at(",") {
                 return;
             }
@@ -264,27 +211,17 @@ impl<'a> Code<'a, '_, '_> {
 
     /// `{ a, b } = require("module")`. Returns whether that is what comes next.
     fn destructure(&mut self) -> bool {
-        let inside = self
-            .rest
-            .iter()
-            .skip(1)
-            .take_while(|token| matches!(token, Token::Name(_) | Token::Mark(',')));
-        let Some([Token::Mark('}'), Token::Mark('='), rest @ ..]) =
-            self.rest.get(1 + inside.clone().count()..)
+        let inside = self.rest.iter().skip(1);
+        let inside = inside.take_while(|token| matches!(token, Name(_) | Mark(',')));
+        let Some([Mark('}'), Mark('='), rest @ ..]) = self.rest.get(1 + inside.clone().count()..)
         else {
             return false;
         };
         self.rest = rest;
         let module = self.deeper(Self::expression).name;
         for token in inside {
-            if let Token::Name(name) = token {
-                self.variables.insert(
-                    name.clone(),
-                    Value {
-                        name: format!("{module}.{name}"),
-                        ..Value::default()
-                    },
-                );
+            if let Name(name) = token {
+                self.bind(name, Value::named(format!("{module}.{name}")));
             }
         }
         true
@@ -292,33 +229,19 @@ impl<'a> Code<'a, '_, '_> {
 
     /// A comprehension uses its variable before the `for` that binds it, so that is read first.
     fn bind_ahead(&mut self) {
-        let mut depth = 0_usize;
-        let own = self
-            .rest
-            .iter()
-            .enumerate()
-            .take(MAX_LOOKAHEAD)
-            .map_while(|(at, token)| {
-                match token {
-                    Token::Mark('(' | '[' | '{') => depth += 1,
-                    Token::Mark(')' | ']' | '}') => depth = depth.checked_sub(1)?,
-                    _ => {}
+        let (here, mut depth) = (self.rest, 0);
+        for at in 0..MAX_LOOKAHEAD {
+            match here.get(at..).unwrap_or_default() {
+                [Mark('(' | '[' | '{'), ..] => depth += 1,
+                [Mark(')' | ']' | '}'), ..] if depth == 0 => return,
+                [Mark(')' | ']' | '}'), ..] => depth -= 1,
+                [Name("for"), Name(name), Name(_), source @ ..] if depth == 0 => {
+                    self.each(name, source);
+                    self.rest = here;
+                    return;
                 }
-                Some((depth == 0).then_some(at))
-            });
-        let is_loop = |at: &usize| matches!(self.rest.get(*at..), Some([Token::Name(word), Token::Name(_), Token::Name(_), ..]) if word == "for");
-        if let Some([_, Token::Name(name), _, source @ ..]) = own
-            .flatten()
-            .find(is_loop)
-            .and_then(|at| self.rest.get(at..))
-        {
-            let here = std::mem::replace(&mut self.rest, source);
-            let value = Value {
-                is_list: false,
-                ..self.deeper(Self::expression)
-            };
-            self.variables.insert(name.clone(), value);
-            self.rest = here;
+                _ => {}
+            }
         }
     }
 
@@ -348,14 +271,14 @@ impl<'a> Code<'a, '_, '_> {
         let mut value = self.term();
         loop {
             let separator = match self.rest {
-                [Token::Mark('+'), next, ..] if *next != Token::Mark('=') => "",
-                [Token::Mark('.'), Token::Text(_), ..] => "",
-                [Token::Mark('/'), ..] if !value.texts.is_empty() => "/",
-                [Token::Text(_), ..] if !value.texts.is_empty() => {
+                [Mark('+'), next, ..] if *next != Mark('=') => "",
+                [Mark('.'), Text(_), ..] => "",
+                [Mark('/'), ..] if !value.texts.is_empty() => "/",
+                [Text(_), ..] if !value.texts.is_empty() => {
                     value = value.joined(&self.term(), "");
                     continue;
                 }
-                [Token::Mark('%'), ..] if !value.texts.is_empty() => {
+                [Mark('%'), ..] if !value.texts.is_empty() => {
                     self.next();
                     let filling = self.term();
                     value = formatted(value, &[filling], "%s");
@@ -369,33 +292,31 @@ impl<'a> Code<'a, '_, '_> {
     }
 
     fn term(&mut self) -> Value {
-        while matches!(self.rest, [Token::Name(word), Token::Name(_), ..] if word == "await" || word == "new")
-        {
+        while matches!(self.rest, [Name("await" | "new"), Name(_), ..]) {
             self.next();
         }
         let mut value = match self.rest.first() {
-            Some(Token::Mark(open @ ('(' | '[' | '{'))) => {
+            Some(Mark(open @ ('(' | '[' | '{'))) => {
                 let mut items = self.bracketed();
                 match (*open, items.len()) {
                     ('(', 1) => items.pop().unwrap_or_default(),
                     _ => list(items),
                 }
             }
-            Some(Token::Mark(_)) | None => return Value::default(),
-            Some(Token::Text(text)) => {
+            Some(Mark(_)) | None => return Value::default(),
+            Some(Text(text)) => {
                 self.next();
                 Value::text(text)
             }
-            Some(Token::Command(command)) => {
+            Some(Command(command)) => {
                 self.next();
                 self.call("system", Value::default(), vec![Value::text(command)])
             }
-            Some(Token::Name(name)) => {
+            Some(Name(name)) => {
                 self.next();
                 let unknown = || Value {
-                    name: name.clone(),
-                    words: vec![name.clone()],
-                    ..Value::default()
+                    words: vec![name.to_string()],
+                    ..Value::named(*name)
                 };
                 self.variables.get(name).cloned().unwrap_or_else(unknown)
             }
@@ -405,98 +326,39 @@ impl<'a> Code<'a, '_, '_> {
             let is_environment = calls::is_environment(&value.name)
                 && (self.language == Language::Ruby || value.name.contains('.'));
             match self.rest {
-                [Token::Mark('.'), Token::Name(member), rest @ ..] => {
+                [Mark('.'), Name(member), rest @ ..] => {
                     self.rest = rest;
-                    let name = format!(
-                        "{}.{member}",
-                        value
-                            .name
-                            .get(value.name.len().saturating_sub(64)..)
-                            .unwrap_or_default()
-                    );
                     receiver = value;
-                    value = match member.as_str() {
-                        _ if is_environment
-                            && self.at("(")
-                            && !matches!(
-                                member.as_str(),
-                                "items" | "values" | "copy" | "to_h" | "each"
-                            ) =>
-                        {
-                            Value {
-                                name: "getenv".into(),
-                                ..Value::default()
-                            }
-                        }
-                        _ if is_environment && !self.at("(") => self.variable(member),
-                        "name" | "path" if !receiver.texts.is_empty() => receiver.clone(),
-                        "executable" => Value::text("python"),
-                        "execPath" => Value::text("node"),
-                        "parent" => receiver.clone().joined(&Value::text(".."), "/"),
-                        _ => Value {
-                            name,
-                            texts: Vec::new(),
-                            ..receiver.clone()
-                        },
+                    value = self.member(&receiver, member, is_environment);
+                }
+                [Mark('[' | '{'), ..] if is_environment => {
+                    let key = self.bracketed().pop().unwrap_or_default();
+                    value = match self.at("=") {
+                        true => Value::default(),
+                        false => self.variable(key.texts.first().unwrap_or(&key.name)),
                     };
-                    if is_environment
-                        && matches!(member.as_str(), "items" | "values" | "each" | "to_h")
-                    {
-                        self.reader.hit(&rules::SECRETS_ENVIRONMENT, &receiver.name);
+                }
+                [Mark('['), ..] => {
+                    let key = self.bracketed().pop().unwrap_or_default();
+                    value.name = format!("{}.{}", value.name, key.first());
+                    if !value.is_list {
+                        value.texts.clear();
                     }
+                    value = value.element();
                 }
-                [Token::Mark('[' | '{'), ..] if is_environment => {
-                    let key = self.bracketed().pop().unwrap_or_default();
-                    let name = if key.texts.is_empty() {
-                        &key.name
-                    } else {
-                        key.first()
-                    };
-                    value = if self.at("=") {
-                        Value::default()
-                    } else {
-                        self.variable(name)
-                    };
-                }
-                [Token::Mark('['), ..] => {
-                    let key = self.bracketed().pop().unwrap_or_default();
-                    let name = format!("{}.{}", value.name, key.first());
-                    value = Value {
-                        is_list: false,
-                        name,
-                        texts: if value.is_list {
-                            value.texts
-                        } else {
-                            Vec::new()
-                        },
-                        ..value
-                    };
-                }
-                [Token::Mark('('), inside @ ..] if !value.name.is_empty() => {
+                [Mark('('), inside @ ..] if !value.name.is_empty() => {
                     // The parameter of a callback gets what the method is called on.
-                    if let [Token::Name(name), Token::Mark('='), Token::Mark('>'), ..]
-                    | [
-                        Token::Mark('('),
-                        Token::Name(name),
-                        Token::Mark(')'),
-                        Token::Mark('='),
-                        Token::Mark('>'),
-                        ..,
-                    ] = inside
+                    if let [Name(name), Mark('='), Mark('>'), ..]
+                    | [Mark('('), Name(name), Mark(')'), Mark('='), Mark('>'), ..] = inside
                     {
-                        self.variables.insert(
-                            name.clone(),
-                            Value {
-                                is_list: false,
-                                name: name.clone(),
-                                ..receiver.clone()
-                            },
-                        );
+                        let mut item = receiver.clone().element();
+                        item.name = name.to_string();
+                        self.bind(name, item);
                     }
                     let arguments = self.bracketed();
                     value = self.call(&value.name, std::mem::take(&mut receiver), arguments);
                 }
-                [Token::Text(_) | Token::Name(_), ..]
+                [Text(_) | Name(_), ..]
                     if self.language == Language::Ruby
                         && Function::named(&value.name).is_some() =>
                 {
@@ -514,6 +376,27 @@ impl<'a> Code<'a, '_, '_> {
         }
     }
 
+    fn member(&mut self, of: &Value, member: &str, is_environment: bool) -> Value {
+        let is_listing = among(member, "items values each to_h");
+        if is_environment && is_listing {
+            self.reader.hit(&rules::SECRETS_ENVIRONMENT, &of.name);
+        }
+        let start = of.name.get(of.name.len().saturating_sub(64)..);
+        match member {
+            _ if is_environment && !self.at("(") => self.variable(member),
+            _ if is_environment && !is_listing && member != "copy" => Value::named("getenv"),
+            "name" | "path" if !of.texts.is_empty() => of.clone(),
+            "executable" => Value::text("python"),
+            "execPath" => Value::text("node"),
+            "parent" => of.clone().joined(&Value::text(".."), "/"),
+            _ => Value {
+                name: format!("{}.{member}", start.unwrap_or_default()),
+                texts: Vec::new(),
+                ..of.clone()
+            },
+        }
+    }
+
     /// The value of an environment variable. A secret one is marked, and counts if it is printed or sent.
     fn variable(&mut self, name: &str) -> Value {
         match is_secret_name(name) {
@@ -521,7 +404,7 @@ impl<'a> Code<'a, '_, '_> {
                 secret: Some(name.to_owned()),
                 ..Value::default()
             },
-            false => Value::text(Word::joined(&self.reader.lookup(name, &self.world)).text),
+            false => Value::text(self.reader.value_of(name, &self.world).text),
         }
     }
 }

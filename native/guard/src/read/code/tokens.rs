@@ -6,8 +6,8 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Token {
-    Name(String),
+pub(super) enum Token<'a> {
+    Name(&'a str),
     /// A string. Code within it comes as tokens of its own, joined by `+`.
     Text(String),
     /// Backticks that run a command.
@@ -15,27 +15,30 @@ pub(super) enum Token {
     Mark(char),
 }
 
-pub(super) fn tokens(language: Language, code: &str) -> Vec<Token> {
+impl Token<'_> {
+    pub fn is_one_of(&self, marks: &str) -> bool {
+        matches!(self, Self::Mark(mark) if marks.contains(*mark))
+    }
+}
+
+pub(super) fn tokens(language: Language, code: &str) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     read(language, code, &mut tokens, 0);
     tokens
 }
 
-fn read(language: Language, mut rest: &str, tokens: &mut Vec<Token>, depth: usize) {
+fn read<'a>(language: Language, mut rest: &'a str, tokens: &mut Vec<Token<'a>>, depth: usize) {
     while let Some(letter) = rest.chars().next() {
         let after = rest.get(letter.len_utf8()..).unwrap_or_default();
         let line_end = || rest.trim_start_matches(|letter| letter != '\n');
+        let is_in_name = |letter: char| letter.is_alphanumeric() || "_$".contains(letter);
         let is_script = language == Language::JavaScript;
         let expects_value = !matches!(
             tokens.last(),
             Some(Token::Name(_) | Token::Text(_) | Token::Mark(')' | ']'))
         );
         rest = match letter {
-            '#' if !is_script
-                && !matches!(tokens.last(), Some(Token::Name(name)) if name == "$") =>
-            {
-                line_end()
-            }
+            '#' if !is_script && tokens.last() != Some(&Token::Name("$")) => line_end(),
             '/' if is_script && after.starts_with('/') => line_end(),
             '/' if is_script && after.starts_with('*') => {
                 after.split_once("*/").map_or("", |(_, rest)| rest)
@@ -44,12 +47,10 @@ fn read(language: Language, mut rest: &str, tokens: &mut Vec<Token>, depth: usiz
                 .filter(|(body, _)| !body.contains('\n'))
                 .map_or(after, |(_, rest)| rest),
             '"' | '\'' | '`' => string(language, rest, tokens, depth),
-            _ if letter.is_alphanumeric() || "_$".contains(letter) => {
-                let end = rest
-                    .find(|letter: char| !letter.is_alphanumeric() && !"_$".contains(letter))
-                    .unwrap_or(rest.len());
-                let (name, rest) = rest.split_at(end);
-                tokens.push(Token::Name(name.to_owned()));
+            _ if is_in_name(letter) => {
+                let end = rest.find(|letter| !is_in_name(letter));
+                let (name, rest) = rest.split_at(end.unwrap_or(rest.len()));
+                tokens.push(Token::Name(name));
                 rest
             }
             ':' if after.starts_with(':') && language == Language::Ruby => {
@@ -72,7 +73,12 @@ fn until<'a>(text: &'a str, end: &str) -> Option<(&'a str, &'a str)> {
     Some((text.get(..at)?, text.get(at + end.len()..)?))
 }
 
-fn string<'a>(language: Language, text: &'a str, tokens: &mut Vec<Token>, depth: usize) -> &'a str {
+fn string<'a>(
+    language: Language,
+    text: &'a str,
+    tokens: &mut Vec<Token<'a>>,
+    depth: usize,
+) -> &'a str {
     let is_triple =
         language == Language::Python && (text.starts_with("\"\"\"") || text.starts_with("'''"));
     let (quote, inside) = text.split_at(if is_triple { 3 } else { 1 });
@@ -80,23 +86,18 @@ fn string<'a>(language: Language, text: &'a str, tokens: &mut Vec<Token>, depth:
         return inside;
     };
     let is_prefix = |token: &mut Token| matches!(token, Token::Name(name) if language == Language::Python && name.len() <= 2 && name.chars().all(|c| "rbfuRBFU".contains(c)));
-    let prefix = if let Some(Token::Name(prefix)) = tokens.pop_if(is_prefix) {
-        prefix.to_lowercase()
-    } else {
-        String::new()
+    let prefix = match tokens.pop_if(is_prefix) {
+        Some(Token::Name(prefix)) => prefix.to_lowercase(),
+        _ => String::new(),
     };
-    let decoded = |text: &str| {
-        if prefix.contains('r') {
-            text.to_owned()
-        } else {
-            unescape(text)
-        }
+    let decoded = |text: &str| match prefix.contains('r') {
+        true => text.to_owned(),
+        false => unescape(text),
     };
     let opener = match (language, quote) {
         (Language::Ruby, "`") => {
-            tokens.push(Token::Command(
-                decoded(body).replace("#{", &format!("{UNKNOWN}{{")),
-            ));
+            let command = decoded(body).replace("#{", &format!("{UNKNOWN}{{"));
+            tokens.push(Token::Command(command));
             return rest;
         }
         (Language::Python, _) if prefix.contains('f') => "{",
@@ -105,26 +106,18 @@ fn string<'a>(language: Language, text: &'a str, tokens: &mut Vec<Token>, depth:
         _ => "",
     };
     let mut left = body;
-    while let Some((before, (code, after))) = Some(opener)
-        .filter(|opener| !opener.is_empty() && depth < 4)
-        .and_then(|opener| left.split_once(opener))
-        .and_then(|(before, inner)| Some((before, inner.split_once('}')?)))
+    while !opener.is_empty()
+        && depth < 4
+        && let Some((before, inner)) = left.split_once(opener)
+        && let Some((code, after)) = inner.split_once('}')
     {
-        tokens.extend([
-            Token::Text(decoded(before)),
-            Token::Mark('+'),
-            Token::Mark('('),
-        ]);
+        tokens.push(Token::Text(decoded(before)));
+        tokens.extend([Token::Mark('+'), Token::Mark('(')]);
         let start = tokens.len();
         read(language, code, tokens, depth + 1);
         // What is no code, such as `{{` in an f-string, must not leave a bracket open.
-        let count = |marks: &str| {
-            tokens
-                .iter()
-                .skip(start)
-                .filter(|token| matches!(token, Token::Mark(mark) if marks.contains(*mark)))
-                .count()
-        };
+        let added = || tokens.iter().skip(start);
+        let count = |marks| added().filter(|it| it.is_one_of(marks)).count();
         if count("([{") != count(")]}") {
             tokens.truncate(start);
         }

@@ -36,6 +36,25 @@ impl Value {
         }
     }
 
+    /// What goes by this dotted name.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Any one of the strings that this holds as a list.
+    pub fn element(mut self) -> Self {
+        self.is_list = false;
+        self
+    }
+
+    /// The key of a `key=value` argument, with its `=`.
+    pub fn key(&self) -> Option<&str> {
+        Some(self.words.first()?.as_str()).filter(|word| word.ends_with('='))
+    }
+
     pub fn choices(&self) -> Vec<String> {
         if self.texts.is_empty() {
             vec![UNKNOWN.into()]
@@ -66,17 +85,14 @@ impl Value {
         };
         let ends = other.choices();
         self.is_cut |= self.texts.len() * ends.len() > MAX_CHOICES;
-        self.texts = self
-            .choices()
+        let starts = self.choices();
+        let pairs = starts
             .iter()
-            .flat_map(|start| ends.iter().map(|end| join(start, end)))
-            .take(MAX_CHOICES)
-            .collect();
+            .flat_map(|start| ends.iter().map(|end| join(start, end)));
+        self.texts = pairs.take(MAX_CHOICES).collect();
+        self.name.clear();
         self.taint(other);
-        Self {
-            name: String::new(),
-            ..self
-        }
+        self
     }
 }
 
@@ -88,16 +104,10 @@ pub(super) fn list(items: Vec<Value>) -> Value {
     for item in items {
         list.taint(&item);
         list.is_cut |= !item.texts.is_empty() && list.texts.len() + item.texts.len() > MAX_CHOICES;
-        list.texts.extend(
-            item.choices()
-                .into_iter()
-                .take(MAX_CHOICES.saturating_sub(list.texts.len())),
-        );
-        list.words.extend(
-            item.words
-                .into_iter()
-                .take(MAX_CHOICES.saturating_sub(list.words.len())),
-        );
+        list.texts.extend(item.choices());
+        list.texts.truncate(MAX_CHOICES);
+        list.words.extend(item.words);
+        list.words.truncate(MAX_CHOICES);
     }
     list
 }
@@ -108,11 +118,8 @@ pub(super) fn formatted(mut format: Value, fillings: &[Value], marker: &str) -> 
     let mut parts = format.first().split(marker).take(MAX_CHOICES);
     let start = parts.next().unwrap_or_default().to_owned();
     format.texts = vec![parts.fold(start, |text, part| {
-        text + &texts
-            .next()
-            .filter(|text| text.len() < 4096)
-            .unwrap_or(UNKNOWN.into())
-            + part
+        let filling = texts.next().filter(|text| text.len() < 4096);
+        text + &filling.unwrap_or(UNKNOWN.into()) + part
     })];
     fillings.iter().for_each(|filling| format.taint(filling));
     format

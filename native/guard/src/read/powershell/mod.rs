@@ -12,7 +12,7 @@ use tokens::{Piece, Token};
 use crate::{
     catalog::rules,
     disk::Site,
-    effect::{Frame, Reason},
+    effect::Frame,
     read::reader::{Reader, Stream, World},
     text::{MAX_BYTES, MAX_DEPTH, SOME, UNKNOWN, Word, among},
 };
@@ -62,36 +62,30 @@ impl<'s, 'i> Script<'s, 'i> {
             return output;
         }
         let Some(tokens) = tokens::tokens(text, self.is_cmd) else {
-            self.reader.hit(
-                &rules::UNREADABLE_SYNTAX,
-                "a quote or bracket is not closed",
-            );
+            let fault = "a quote or bracket is not closed";
+            self.reader.hit(&rules::UNREADABLE_SYNTAX, fault);
             return output;
         };
         // PowerShell takes typographic quotes and dashes for plain ones.
         if text.contains(|letter| ('\u{2013}'..='\u{201e}').contains(&letter)) {
-            self.reader
-                .opaque(Reason::Construct("typographic quotes or dashes"));
+            self.reader.unmodelled("typographic quotes or dashes");
         }
         self.depth += 1;
         for statement in tokens.split(|(token, ..)| *token == Token::End) {
             let (target, statement) = assignment(statement);
             let mut stream = Stream::default();
             for stage in statement.split(|(token, ..)| *token == Token::Pipe) {
-                if let Some(((_, start, _), (.., end))) =
-                    stage.first().zip(stage.last()).filter(|_| marks_spans)
+                if marks_spans
+                    && let Some((&(_, start, _), &(.., end))) = stage.first().zip(stage.last())
                 {
-                    self.reader.span = Some(Span {
-                        start: *start,
-                        end: *end,
-                    });
+                    self.reader.span = Some(Span { start, end });
                 }
                 stream = stacker::maybe_grow(256 << 10, 2 << 20, || self.stage(stage, &stream));
             }
             match target {
                 Some(name) => {
                     if name.contains(':') {
-                        self.reader.opaque(Reason::Construct("a scoped variable"));
+                        self.reader.unmodelled("a scoped variable");
                     }
                     let value = self.value(&stream);
                     self.variables.insert(name, value);
@@ -101,8 +95,8 @@ impl<'s, 'i> Script<'s, 'i> {
         }
         self.depth -= 1;
         // What a statement gives is printed.
-        if let Some(name) = output.origin.secret.as_ref().filter(|_| self.depth == 0) {
-            self.reader.hit(&rules::SECRETS_VARIABLE, name);
+        if self.depth == 0 {
+            self.reader.reveal(&output.origin);
         }
         output
     }
@@ -152,17 +146,12 @@ impl<'s, 'i> Script<'s, 'i> {
         };
         let calls_method = |pair: &[(Token, usize, usize)]| matches!(pair, [(Token::Word(..), _, end), (Token::Group(_), start, _)] if end == start);
         if tokens.windows(2).any(calls_method) {
-            self.reader.opaque(Reason::Construct("a method call"));
+            self.reader.unmodelled("a method call");
         }
-        for (target, appends) in targets.iter().filter(|(target, _)| {
-            !target.text.eq_ignore_ascii_case("nul") && !target.text.is_empty()
-        }) {
-            self.reader.write(
-                &target.with(self.path(&target.text)),
-                output.clone(),
-                *appends,
-                &self.world.site,
-            );
+        targets.retain(|(it, _)| !it.text.eq_ignore_ascii_case("nul") && !it.text.is_empty());
+        for (target, appends) in targets {
+            let (file, site) = (target.with(self.path(&target.text)), &self.world.site);
+            self.reader.write(&file, output.clone(), appends, site);
         }
         output
     }
@@ -189,13 +178,10 @@ impl<'s, 'i> Script<'s, 'i> {
                     self.value(&output)
                 }
             };
-            word.text
-                .push_str(if word.text.len() + value.text.len() < MAX_BYTES {
-                    &value.text
-                } else {
-                    "\0"
-                });
-            word.origin.add(&value.origin);
+            match word.text.len() + value.text.len() < MAX_BYTES {
+                true => word.push(&value),
+                false => word.push(&value.with(UNKNOWN)),
+            }
         }
         word
     }
@@ -215,39 +201,33 @@ impl<'s, 'i> Script<'s, 'i> {
             "pwd" | "psscriptroot" => Word::new(self.world.site.cwd.to_string_lossy()),
             "null" => Word::default(),
             "true" | "false" | "lastexitcode" | "pid" => Word::new(SOME),
-            _ => name
-                .strip_prefix("env:")
-                .map_or_else(Word::unknown, |name| {
-                    Word::joined(&self.reader.lookup(&name.to_uppercase(), &self.world))
-                }),
+            _ => match name.strip_prefix("env:") {
+                Some(name) => self.reader.value_of(&name.to_uppercase(), &self.world),
+                None => Word::unknown(),
+            },
         }
     }
 
     /// A path as this system spells it. Drives and shares stay as they are.
     fn path(&self, text: &str) -> String {
-        let is_windows = text.starts_with(r"\\") || text.get(1..2) == Some(":");
-        let text = if is_windows {
-            text.to_owned()
-        } else {
-            text.replace('\\', "/")
-        };
-        self.reader.disk.with_home(&text)
+        match text.starts_with(r"\\") || text.get(1..2) == Some(":") {
+            true => text.to_owned(),
+            false => self.reader.disk.with_home(&text.replace('\\', "/")),
+        }
     }
 }
 
 /// The variable of `$name = …`, and the statement without it.
 fn assignment(statement: &[(Token, usize, usize)]) -> (Option<String>, &[(Token, usize, usize)]) {
-    match statement {
-        [
-            (Token::Word(name, false), ..),
-            (Token::Word(sign, false), ..),
-            rest @ ..,
-        ] => match (name.as_slice(), sign.as_slice()) {
-            ([Piece::Variable(name)], [Piece::Text(sign)]) if sign == "=" => {
-                (Some(name.clone()), rest)
-            }
-            _ => (None, statement),
-        },
-        _ => (None, statement),
+    if let [
+        (Token::Word(name, false), ..),
+        (Token::Word(sign, false), ..),
+        rest @ ..,
+    ] = statement
+        && let ([Piece::Variable(name)], [Piece::Text(sign)]) = (&name[..], &sign[..])
+        && sign == "="
+    {
+        return (Some(name.clone()), rest);
     }
+    (None, statement)
 }

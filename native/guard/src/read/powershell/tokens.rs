@@ -58,10 +58,8 @@ pub(super) fn tokens(text: &str, is_cmd: bool) -> Option<Vec<(Token, usize, usiz
             }
             _ => {
                 let (pieces, left) = word(rest, is_cmd)?;
-                (
-                    Some(Token::Word(pieces, rest.starts_with(['"', '\'', '@']))),
-                    left,
-                )
+                let is_quoted = rest.starts_with(['"', '\'', '@']);
+                (Some(Token::Word(pieces, is_quoted)), left)
             }
         };
         rest = left;
@@ -90,15 +88,12 @@ fn group(text: &str) -> Option<(&str, &str)> {
 
 fn word(text: &str, is_cmd: bool) -> Option<(Vec<Piece>, &str)> {
     if let Some(body) = text.strip_prefix("@'") {
-        return body
-            .split_once("\n'@")
-            .map(|(body, rest)| (vec![Piece::Text(body.to_owned())], rest));
+        let (body, rest) = body.split_once("\n'@")?;
+        return Some((vec![Piece::Text(body.to_owned())], rest));
     }
-    let is_here = text.starts_with("@\"");
-    let (mut rest, mut quote) = if is_here {
-        (text.get(2..)?, Some('@'))
-    } else {
-        (text, None)
+    let (mut rest, mut quote) = match text.strip_prefix("@\"") {
+        Some(body) => (body, Some('@')),
+        None => (text, None),
     };
     let mut pieces = Vec::new();
     while let Some(letter) = rest.chars().next() {
@@ -108,10 +103,7 @@ fn word(text: &str, is_cmd: bool) -> Option<(Vec<Piece>, &str)> {
             ('\n', Some('@')) if after.starts_with("\"@") => {
                 return Some((pieces, after.get(2..)?));
             }
-            (
-                ' ' | '\t' | '\r' | '\n' | ';' | '|' | '&' | ',' | '(' | ')' | '{' | '}' | '>',
-                None,
-            ) => break,
+            (_, None) if " \t\r\n;|&,(){}>".contains(letter) => break,
             // `$name=value` is three words.
             ('=', None) if matches!(pieces.as_slice(), [Piece::Variable(_)]) => break,
             ('=', None) if pieces.is_empty() => {
@@ -145,11 +137,10 @@ fn word(text: &str, is_cmd: bool) -> Option<(Vec<Piece>, &str)> {
                 if after.starts_with(|first: char| first.is_alphabetic() || first == '_')
                     && !is_cmd =>
             {
-                let end = after
-                    .find(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter))
-                    .unwrap_or(after.len());
-                pieces.push(Piece::Variable(after.get(..end)?.to_lowercase()));
-                after = after.get(end..)?;
+                let end = after.find(|it: char| !it.is_alphanumeric() && !"_:".contains(it));
+                let name;
+                (name, after) = after.split_at(end.unwrap_or(after.len()));
+                pieces.push(Piece::Variable(name.to_lowercase()));
             }
             _ => plain = Some(letter),
         }
@@ -164,8 +155,5 @@ fn word(text: &str, is_cmd: bool) -> Option<(Vec<Piece>, &str)> {
 }
 
 fn is_name(text: &str) -> bool {
-    text.len() > 2
-        && text
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+    text.len() > 2 && text.chars().all(crate::text::is_in_name)
 }

@@ -5,7 +5,7 @@ use crate::{
     catalog::{Arguments, Operand},
     effect::Access,
     read::reader::{Reader, Stream},
-    text::{Origin, Word},
+    text::texts,
 };
 
 pub(super) fn tar(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
@@ -13,11 +13,8 @@ pub(super) fn tar(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let mut words = run.args.words.to_vec();
     if let Some(letters) = words.get_mut(1).filter(|word| !word.text.starts_with('-')) {
         let valued = letters.text.contains('f').then_some('f');
-        letters.text = ['-']
-            .into_iter()
-            .chain(letters.text.chars().filter(|letter| *letter != 'f'))
-            .chain(valued)
-            .collect();
+        letters.text = format!("-{}", letters.text.replace('f', ""));
+        letters.text.extend(valued);
     }
     let args = Arguments::new(&words);
     let mut world = run.world.clone();
@@ -29,112 +26,71 @@ pub(super) fn tar(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         world: &world,
         input: run.input,
     };
-    let archive = inside
-        .args
-        .value("-f|--file")
-        .filter(|file| file.text != "-");
-    let content = Stream::unknown(Origin {
-        file: true,
-        ..Origin::default()
-    });
-    if !inside.args.has("-c|--create|-r|--append|-u|--update") {
-        archive
-            .into_iter()
-            .for_each(|file| drop(reader.access(&file.text, Access::Read, run.site())));
-        let extracts = inside.args.has("-x|--extract|--get") && !inside.args.has("-O|--to-stdout");
-        let access = if extracts { Access::Edit } else { Access::List };
-        for name in [".".to_owned()]
-            .into_iter()
-            .chain(inside.args.operand_words().map(|word| word.text.clone()))
-        {
-            reader.access(&name, access, inside.site());
+    let args = &inside.args;
+    let archive = args.value("-f|--file").filter(|file| file.text != "-");
+    if !args.has("-c|--create|-r|--append|-u|--update") {
+        if let Some(file) = archive {
+            reader.access(&file.text, Access::Read, run.site());
         }
-        return content;
+        let extracts = args.has("-x|--extract|--get") && !args.has("-O|--to-stdout");
+        let access = if extracts { Access::Edit } else { Access::List };
+        for name in ["."].into_iter().chain(texts(args.operand_words())) {
+            reader.access(name, access, inside.site());
+        }
+        return Stream::of_file();
     }
-    let listed = inside.args.value("-T|--files-from").map(|list| {
-        reader
-            .content(list, run.site(), run.input)
-            .read(&reader.disk)
-    });
-    let listed: Vec<Word> = listed
-        .iter()
-        .flat_map(|list| list.text.lines().map(|name| list.with(name)))
-        .collect();
-    for source in inside.args.operand_words().chain(&listed) {
+    let mut sources = Vec::from_iter(args.operand_words().cloned());
+    if let Some(file) = args.value("-T|--files-from") {
+        let list = run.content(reader, file).read(&reader.disk);
+        sources.extend(list.text.lines().map(|name| list.with(name)));
+    }
+    for source in &sources {
         copy::read_source(reader, &inside, source);
-        if inside.args.has("--remove-files") {
+        if args.has("--remove-files") {
             reader.access(&source.text, Access::DeleteTree, inside.site());
         }
     }
-    archive
-        .into_iter()
-        .for_each(|file| reader.write(file, content.clone(), false, run.site()));
-    content
+    if let Some(file) = archive {
+        reader.write(file, Stream::of_file(), false, run.site());
+    }
+    Stream::of_file()
 }
 
 /// `zip`, `unzip` and `7z`.
 pub(super) fn zip(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
-    let is_7z = run.name().starts_with("7z");
-    let excludes = run
-        .args
-        .words
-        .iter()
-        .position(|word| word.text == "-x" || word.text == "--exclude")
-        .unwrap_or(usize::MAX);
-    let (kept, excluded): (Vec<&Operand<'_>>, Vec<_>) = run
-        .args
-        .operands
-        .iter()
-        .skip(usize::from(is_7z))
-        .partition(|operand| operand.index < excludes);
-    let content = Stream::unknown(Origin {
-        file: true,
-        ..Origin::default()
-    });
+    let (args, is_7z) = (&run.args, run.name().starts_with("7z"));
+    let excludes = args.find("-x --exclude").unwrap_or(usize::MAX);
+    let operands = args.operands.iter().skip(usize::from(is_7z));
+    let (kept, excluded): (Vec<&Operand<'_>>, Vec<_>) =
+        operands.partition(|operand| operand.index < excludes);
     let Some((archive, sources)) = kept.split_first() else {
-        return content;
+        return Stream::of_file();
     };
-    if run.name() == "unzip" || is_7z && !matches!(run.args.operand(0), "a" | "u") {
+    if run.name() == "unzip" || is_7z && !matches!(args.operand(0), "a" | "u") {
         reader.access(&archive.word.text, Access::Read, run.site());
-        if !run.args.has("-l|-t|-p|-v|-Z") && !matches!(run.args.operand(0), "l" | "t") {
-            let folder = run
-                .args
-                .value(if is_7z { "-o" } else { "-d" })
-                .map_or(".", |folder| &folder.text);
-            reader.access(folder, Access::Edit, run.site());
+        if !args.has("-l|-t|-p|-v|-Z") && !matches!(args.operand(0), "l" | "t") {
+            let folder = args.value(if is_7z { "-o" } else { "-d" });
+            reader.access(folder.map_or(".", |it| &it.text), Access::Edit, run.site());
         }
-        return content;
+        return Stream::of_file();
     }
-    let excluded: Vec<&str> = excluded
-        .iter()
-        .map(|operand| operand.word.text.as_str())
-        .collect();
+    let excluded = Vec::from_iter(texts(excluded.iter().map(|operand| operand.word)));
     for source in sources {
         copy::read_without(reader, run, source.word, &excluded);
-        if run.args.has("-m|--move|-sdel") {
+        if args.has("-m|--move|-sdel") {
             reader.access(&source.word.text, Access::DeleteTree, run.site());
         }
     }
-    reader.write(archive.word, content.clone(), true, run.site());
-    content
+    reader.write(archive.word, Stream::of_file(), true, run.site());
+    Stream::of_file()
 }
 
 pub(super) fn patch(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
-    let file = run
-        .args
-        .value("-i|--input")
-        .or(run.args.operand_words().nth(1));
-    let diff = file.map_or(run.input.clone(), |file| {
-        reader.content(file, run.site(), run.input)
-    });
-    reader.access(
-        run.args
-            .operands
-            .first()
-            .map_or(".", |first| &first.word.text),
-        Access::Edit,
-        run.site(),
-    );
+    let args = &run.args;
+    let file = args.value("-i|--input").or(args.operand_words().nth(1));
+    let diff = file.map_or(run.input.clone(), |file| run.content(reader, file));
+    let target = texts(args.operand_words()).next().unwrap_or(".");
+    reader.access(target, Access::Edit, run.site());
     patched_files(reader, run, &diff);
     run.opaque()
 }
@@ -142,14 +98,9 @@ pub(super) fn patch(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
 /// Judges the files that a diff names, if its text is in the command.
 pub(super) fn patched_files(reader: &mut Reader<'_>, run: &Run<'_>, diff: &Stream) {
     let text = diff.read(&reader.disk).text;
-    for name in text
-        .lines()
-        .filter_map(|line| line.strip_prefix("+++ ")?.split('\t').next())
-    {
-        reader.access(
-            name.strip_prefix("b/").unwrap_or(name),
-            Access::Edit,
-            run.site(),
-        );
+    let lines = text.lines();
+    for name in lines.filter_map(|line| line.strip_prefix("+++ ")?.split('\t').next()) {
+        let name = name.strip_prefix("b/").unwrap_or(name);
+        reader.access(name, Access::Edit, run.site());
     }
 }

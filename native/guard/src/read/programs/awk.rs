@@ -3,13 +3,12 @@
 use super::{
     Run,
     filter::{field_of_names, filtered, script_and_files, skip_to},
-    roles,
 };
 use crate::{
     catalog::{Role, rules},
     effect::{Access, Reason},
     read::reader::{Reader, Stream},
-    text::{UNKNOWN, Word, is_secret_name, unescape},
+    text::{UNKNOWN, Word, holds_any, is_in_name, is_secret_name, texts, unescape},
 };
 
 const MAX_SCRIPT: usize = 64 << 10;
@@ -46,48 +45,29 @@ pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         let (before, rest) = code.split_at(at);
         let target =
             |skip: usize| Word::new(string_at(at + skip).unwrap_or_else(|| UNKNOWN.into()));
+        let statement = || before.rsplit([';', '(', '{']).next().unwrap_or_default();
+        let ends_value = |last: char| last.is_alphanumeric() || ")]\"".contains(last);
         match letter {
             'p' if rest.starts_with("print") => (prints, depth) = (true, 0),
             ';' | '}' | '{' => prints = false,
-            '\n' if before
-                .ends_with(|last: char| last.is_alphanumeric() || ")]\"".contains(last))
-                && depth == 0 =>
-            {
-                prints = false
-            }
-            '(' if before.ends_with("system") => {
-                roles::apply(reader, Role::Script, &target(1), run.world, run.input);
-            }
+            '\n' if before.ends_with(ends_value) && depth == 0 => prints = false,
+            '(' if before.ends_with("system") => _ = run.uses(reader, Role::Script, &target(1)),
             '(' => depth += 1,
             ')' => depth = depth.saturating_sub(1),
             '|' if !before.ends_with('|') && !rest.starts_with("||") => {
-                let source = before
-                    .len()
-                    .checked_sub(1)
+                let source = at.checked_sub(1).filter(|_| rest.starts_with("|getline"));
+                let command = source
                     .and_then(string_at)
-                    .filter(|_| rest.starts_with("|getline"));
-                roles::apply(
-                    reader,
-                    Role::Script,
-                    &source.map_or_else(|| target(1), Word::new),
-                    run.world,
-                    run.input,
-                );
+                    .map_or_else(|| target(1), Word::new);
+                run.uses(reader, Role::Script, &command);
             }
             '>' if prints && depth == 0 && !before.ends_with('>') => {
                 reader.opaque(Reason::Filter);
                 let file = string_at(at + 1 + usize::from(rest.starts_with(">>")));
-                reader.access(
-                    &file.unwrap_or_else(|| format!("./{UNKNOWN}")),
-                    Access::Edit,
-                    run.site(),
-                );
+                let file = file.unwrap_or_else(|| format!("./{UNKNOWN}"));
+                reader.access(&file, Access::Edit, run.site());
             }
-            '<' if before
-                .rsplit([';', '(', '{'])
-                .next()
-                .is_some_and(|statement| statement.contains("getline")) =>
-            {
+            '<' if statement().contains("getline") => {
                 reader.access(&target(1).text, Access::Read, run.site());
             }
             'E' if rest.starts_with("ENVIRON") => match string_at(at + "ENVIRON[".len()) {
@@ -97,28 +77,12 @@ pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             _ => {}
         }
     }
-    if !is_filter(&script, &code) {
+    if !is_filter(&script, &code) || texts(run.args.from(1)).any(|word| word.starts_with("ARG")) {
         reader.opaque(Reason::Filter);
     }
-    let assigns = |text: &str| {
-        text.split_once('=').is_some_and(|(name, _)| {
-            name.chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-        })
-    };
-    if run
-        .args
-        .from(1)
-        .iter()
-        .any(|word| word.text.starts_with("ARG"))
-    {
-        reader.opaque(Reason::Filter);
-    }
-    files.retain(|file| !assigns(&file.text));
-    let picks_field = code
-        .strip_prefix("{print$")
-        .and_then(|rest| rest.strip_suffix('}'))
-        .is_some_and(|field| matches!(field, "1" | "2" | "NF"));
+    let assigns = |(name, _): (&str, &str)| name.chars().all(is_in_name);
+    files.retain(|file| !file.text.split_once('=').is_some_and(assigns));
+    let picks_field = matches!(&*code, "{print$1}" | "{print$2}" | "{print$NF}");
     if picks_field && files.is_empty() && run.input.is_names() {
         return field_of_names(run.input);
     }
@@ -132,11 +96,7 @@ fn awk_code(script: &str) -> (String, Vec<String>) {
     while let Some(letter) = letters.next() {
         match letter {
             '"' => {
-                let rest = letters.as_str();
-                skip_to(&mut letters, '"', false);
-                let text = rest
-                    .get(..rest.len() - letters.as_str().len())
-                    .unwrap_or_default();
+                let text = skip_to(&mut letters, '"', false);
                 strings.push(unescape(text.strip_suffix('"').unwrap_or(text)));
                 code.push('"');
             }
@@ -146,12 +106,7 @@ fn awk_code(script: &str) -> (String, Vec<String>) {
                 skip_to(&mut letters, '/', true);
                 code.push('0');
             }
-            '#' => {
-                letters = letters
-                    .as_str()
-                    .trim_start_matches(|letter| letter != '\n')
-                    .chars()
-            }
+            '#' => letters = letters.as_str().trim_start_matches(|it| it != '\n').chars(),
             '\\' if letters.as_str().starts_with('\n') => drop(letters.next()),
             ' ' | '\t' => {}
             _ => code.push(letter),
@@ -163,36 +118,24 @@ fn awk_code(script: &str) -> (String, Vec<String>) {
 /// `code` is the script as [`awk_code`] gives it.
 fn is_filter(script: &str, code: &str) -> bool {
     // A `/` taken for a division may start a regular expression, and a quote in that would hide the code after it.
-    let hides = |sign: &&str| script.matches(*sign).count() > code.matches(*sign).count();
-    let may_hide = code.contains('/')
-        && REACHING
-            .split(' ')
-            .chain(["|", ">", "@"])
-            .any(|sign| hides(&sign));
+    let hides = |sign: &str| script.matches(sign).count() > code.matches(sign).count();
+    let may_hide = code.contains('/') && REACHING.split(' ').chain(["|", ">", "@"]).any(hides);
     // A `;` or a brace in such an expression would seem to end a `print` before its `>`.
     let may_end_print = code.contains('/')
         && script.matches('/').count() > 1
         && code
             .split_once("print")
             .is_some_and(|(_, after)| after.contains('>'));
-    let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let calls_only_known = code.match_indices('(').all(|(at, _)| {
         let before = code.get(..at).unwrap_or_default();
-        let name = before
-            .rsplit(|letter| !is_name(letter))
-            .next()
-            .unwrap_or_default();
         // Spaces are gone, so a keyword or a variable may stand right before the name.
-        name.is_empty()
-            || name.ends_with(|last: char| last.is_ascii_digit())
-            || CALLABLE
-                .split_whitespace()
-                .any(|known| name.ends_with(known))
+        !before.ends_with(|last: char| last.is_ascii_alphabetic() || last == '_')
+            || CALLABLE.split(' ').any(|known| before.ends_with(known))
     });
     let has_pipe = code.replace("||", "").contains('|');
     code.chars()
-        .all(|letter| is_name(letter) || "{}()[];,$\"+-*/%^<>=!~?:&|.\n".contains(letter))
-        && !REACHING.split(' ').any(|name| code.contains(name))
+        .all(|letter| is_in_name(letter) || "{}()[];,$\"+-*/%^<>=!~?:&|.\n".contains(letter))
+        && !holds_any(code, REACHING)
         && calls_only_known
         && !has_pipe
         && !may_hide

@@ -1,31 +1,24 @@
 //! Copying, moving, linking and deleting.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Run, network};
 use crate::{
     catalog::rules,
     disk::{Made, Zone},
     effect::{Access, Reason},
-    facts::Kind,
     read::reader::{Reader, Stream, World},
-    text::{SOME, Word, wildcard::matches_glob},
+    text::{SOME, Word, file_name, texts, wildcard::matches_glob},
 };
 
 pub(super) fn remove(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let recursive = run.args.has("-r|-R|--recursive")
         || matches!(run.name(), "rimraf" | "del-cli" | "shred" | "srm");
     for word in run.args.operand_words() {
+        let has_entries = |real: PathBuf| !reader.disk.facts.entries(&real).is_empty();
         let access = match run.name() {
             // An empty folder is no loss, and the trash can be emptied back.
-            "rmdir"
-                if reader
-                    .disk
-                    .locate(&word.text, run.site())
-                    .is_some_and(|real| !reader.disk.facts.entries(&real).is_empty()) =>
-            {
-                Access::List
-            }
+            "rmdir" if run.locate(reader, &word.text).is_some_and(has_entries) => Access::List,
             "rmdir" => Access::Touch,
             "trash" | "trash-put" => Access::Move,
             _ if recursive => Access::DeleteTree,
@@ -54,51 +47,32 @@ pub(super) fn make_folders(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
 pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let mut sources: Vec<&Word> = run.args.operand_words().collect();
     if run.name() == "install" && run.args.has("-d|--directory") {
-        sources
-            .iter()
-            .for_each(|folder| drop(reader.access(&folder.text, Access::Touch, run.site())));
+        for folder in sources {
+            reader.access(&folder.text, Access::Touch, run.site());
+        }
         return Stream::default();
     }
-    let here = Word::new(".");
-    let named = run
-        .args
-        .value("-t|--target-directory")
-        .filter(|_| !matches!(run.name(), "rsync" | "scp"));
-    let target = named
-        .or_else(|| {
-            if sources.len() > 1 {
-                sources.pop()
-            } else {
-                None
-            }
-        })
-        .unwrap_or(&here);
+    let (here, is_networked) = (Word::new("."), matches!(run.name(), "rsync" | "scp"));
+    let named = (run.args.value("-t|--target-directory")).filter(|_| !is_networked);
+    let last = (named.is_none() && sources.len() > 1).then(|| sources.pop());
+    let target = named.or(last.flatten()).unwrap_or(&here);
     // Which word is the target depends on how many a listing gives.
     if target.origin.listed {
         reader.opaque(Reason::UnknownPath);
     }
-    let is_remote = |word: &Word| {
-        matches!(run.name(), "rsync" | "scp") && network::remote_host(&word.text).is_some()
-    };
+    let is_remote = |word: &Word| is_networked && network::remote_host(&word.text).is_some();
     let is_trial = run.name() == "rsync" && run.args.has_exactly("-n|--dry-run");
     let into_folder = named.is_some()
         || sources.len() > 1
         || target.text.ends_with('/')
         || !run.args.has("-T|--no-target-directory") && is_folder(reader, &target.text, run);
     for source in sources {
-        for host in [source, target]
-            .into_iter()
-            .filter(|word| is_remote(word))
-            .filter_map(|word| network::remote_host(&word.text))
-        {
-            reader.connect(network::reach(host).as_ref(), host, false);
+        let ends = texts([source, target]).filter(|_| is_networked);
+        for host in ends.filter_map(network::remote_host) {
+            reader.visit(host);
         }
-        let name = source
-            .text
-            .rsplit(['/', ':'])
-            .find(|name| !name.is_empty())
-            .filter(|name| *name != "..")
-            .unwrap_or(".");
+        let name = source.text.rsplit(['/', ':']).find(|name| !name.is_empty());
+        let name = name.filter(|name| *name != "..").unwrap_or(".");
         // BSD's `cp` copies what such a folder holds, and GNU's the folder.
         if run.name() == "cp" && into_folder && source.text.ends_with('/') {
             reader.opaque(Reason::UnknownPath);
@@ -113,7 +87,7 @@ pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         {
             overwrite(reader, run, source, &path);
         }
-        let from = reader.disk.locate(&source.text, run.site());
+        let from = run.locate(reader, &source.text);
         let is_tree = from.is_some_and(|from| reader.disk.may_hold_files(&from));
         match run.name() {
             _ if is_trial => drop(reader.access(&source.text, Access::List, run.site())),
@@ -122,19 +96,14 @@ pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             _ if is_remote(source) => {
                 let remote = source.text.split_once(':').map_or("", |(_, path)| path);
                 reader.access(remote, Access::Read, &World::remote().site);
-                reader.write(
-                    &source.with(&path),
-                    network::downloaded(),
-                    false,
-                    run.site(),
-                );
+                reader.write(&source.with(&path), Stream::downloaded(), false, run.site());
             }
             _ => {
                 read_source(reader, run, source);
                 if is_remote(target) {
                     reader.hit(&rules::UPLOAD_FILE, &source.text);
                 } else {
-                    let content = reader.content(source, run.site(), run.input);
+                    let content = run.content(reader, source);
                     reader.write(&Word::new(&path), content, false, run.site());
                     spill(reader, run, source, &path);
                 }
@@ -142,14 +111,11 @@ pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         }
         if is_tree
             && !is_trial
-            && let Some(to) = reader.disk.locate(&path, run.site())
+            && let Some(to) = run.locate(reader, &path)
         {
             // In a folder such as `.vscode`, a file of any name may be a setting.
             let inside = to.strip_prefix(&reader.disk.project.root).unwrap_or(&to);
-            if inside
-                .iter()
-                .any(|name| name.as_encoded_bytes().starts_with(b"."))
-            {
+            if inside.ancestors().any(|it| file_name(it).starts_with('.')) {
                 reader.opaque(Reason::Moved);
             }
             reader.disk.fill(to);
@@ -173,44 +139,27 @@ pub(super) fn copy(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
 
 /// A file that an unrelated one replaces is lost. A new version, from a temp file or one of a like name, is an edit.
 fn overwrite(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, target: &str) {
-    let on_disk = |text: &str| {
-        reader
-            .disk
-            .locate(text, run.site())
-            .filter(|real| reader.disk.facts.kind(real) == Some(Kind::File))
-    };
+    let disk = &reader.disk;
+    let on_disk = |text: &str| run.locate(reader, text).filter(|real| disk.has_file(real));
     let Some((from, to)) = on_disk(&source.text).zip(on_disk(target)) else {
         return;
     };
-    let stem = |path: &Path| {
-        path.file_prefix()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
-    };
-    if !stem(&from).contains(&stem(&to))
-        && reader.disk.zone(&to) == Zone::Project
-        && !reader.disk.is_disposable(&from)
-    {
+    let [new, old] = [&from, &to].map(|it| it.file_prefix().unwrap_or_default().to_string_lossy());
+    if !new.contains(&*old) && disk.zone(&to) == Zone::Project && !disk.is_disposable(&from) {
         reader.access(target, Access::Delete, run.site());
     }
 }
 
 fn is_folder(reader: &Reader<'_>, text: &str, run: &Run<'_>) -> bool {
-    let made = |real: std::path::PathBuf| {
-        reader.disk.is_made(&real) && !reader.contents.contains_key(&real)
-    };
-    reader.disk.is_folder(text, run.site())
-        || reader.disk.locate(text, run.site()).is_some_and(made)
+    let disk = &reader.disk;
+    run.locate(reader, text).is_some_and(|real| {
+        disk.has_folder(&real) || disk.is_made(&real) && !reader.contents.contains_key(&real)
+    })
 }
 
 /// Reads a file, or all in a folder that the command's `--exclude` options leave.
 pub(super) fn read_source(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word) {
-    let excluded: Vec<&str> = run
-        .args
-        .values("--exclude")
-        .map(|word| word.text.as_str())
-        .collect();
+    let excluded = Vec::from_iter(texts(run.args.values("--exclude")));
     read_without(reader, run, source, &excluded);
 }
 
@@ -221,18 +170,12 @@ pub(super) fn read_without(
     excluded: &[&str],
 ) {
     let skips = |path: &Path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        excluded
-            .iter()
-            .map(|glob| {
-                glob.trim_start_matches("./")
-                    .trim_end_matches("/*")
-                    .trim_matches('/')
-            })
-            .any(|glob| {
-                matches_glob(glob.trim_start_matches("**/"), &name)
-                    || matches_glob(glob, &path.to_string_lossy())
-            })
+        excluded.iter().any(|glob| {
+            let glob = glob.trim_start_matches("./").trim_end_matches("/*");
+            let glob = glob.trim_matches('/');
+            matches_glob(glob.trim_start_matches("**/"), &file_name(path))
+                || matches_glob(glob, &path.to_string_lossy())
+        })
     };
     if !skips(Path::new(&source.text))
         && let Some(real) = reader.access(&source.text, Access::Read, run.site())
@@ -247,54 +190,33 @@ pub(super) fn read_without(
 
 /// A folder's own entries land in the target, and one of them may be a hook or a setting there.
 fn spill(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, target: &str) {
-    let Some(real) = reader
-        .disk
-        .locate(&source.text, run.site())
-        .filter(|_| reader.disk.is_folder(target, run.site()))
-    else {
-        return;
-    };
-    if reader
-        .disk
-        .locate(target, run.site())
-        .is_some_and(|target| reader.disk.zone(&target) != Zone::Temp)
+    if let Some(from) = run.locate(reader, &source.text)
+        && let Some(to) = run.locate(reader, target)
+        && reader.disk.has_folder(&to)
+        && reader.disk.zone(&to) != Zone::Temp
     {
-        for (name, _) in reader
-            .disk
-            .facts
-            .entries(&real)
-            .iter()
-            .filter(|(name, _)| name.starts_with('.'))
-        {
+        let entries = reader.disk.facts.entries(&from);
+        for (name, _) in entries.iter().filter(|(name, _)| name.starts_with('.')) {
             reader.access(&format!("{target}/{name}"), Access::Touch, run.site());
         }
     }
 }
 
 fn relocate(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, target: &str) {
-    let content = reader.content(source, run.site(), run.input);
+    let content = run.content(reader, source);
     let discards = target == "/dev/null";
-    let from = reader.access(
-        &source.text,
-        if discards {
-            Access::DeleteTree
-        } else {
-            Access::Move
-        },
-        run.site(),
-    );
-    let is_precious = from
-        .as_ref()
-        .is_none_or(|from| !reader.disk.is_disposable(from));
+    let access = match discards {
+        true => Access::DeleteTree,
+        false => Access::Move,
+    };
+    let from = reader.access(&source.text, access, run.site());
+    let is_precious = !from.iter().any(|from| reader.disk.is_disposable(from));
     reader.write(&Word::new(target), content, false, run.site());
-    let Some(to) = reader.disk.locate(target, run.site()).filter(|_| !discards) else {
+    let Some(to) = run.locate(reader, target).filter(|_| !discards) else {
         return;
     };
     // A link leads where the disk does not show at its new place.
-    if from
-        .as_ref()
-        .is_none_or(|from| reader.disk.facts.kind(from) == Some(Kind::Link))
-    {
+    if from.as_ref().is_none_or(|from| reader.disk.has_link(from)) {
         reader.disk.fill(to.clone());
     }
     if let Some(from) = from.filter(|from| reader.disk.zone(from) != reader.disk.zone(&to)) {
@@ -314,7 +236,7 @@ fn link(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, path: &str) {
     // The link itself is replaced, not what it points to now.
     let link = reader.access(path, Access::Move, run.site());
     if let Some((link, to)) = link.zip(to) {
-        if run.args.has("-f|--force") && reader.disk.facts.kind(&link) == Some(Kind::File) {
+        if run.args.has("-f|--force") && reader.disk.has_file(&link) {
             reader.access(path, Access::Delete, run.site());
         }
         reader.disk.make(link, Made::Link(to));
@@ -323,22 +245,15 @@ fn link(reader: &mut Reader<'_>, run: &Run<'_>, source: &Word, path: &str) {
 
 pub(super) fn dd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let file = |key: &str| {
-        run.args
-            .operand_words()
-            .rev()
-            .find_map(|word| Some(word.with(word.text.strip_prefix(key)?)))
+        let mut last_first = run.args.operand_words().rev();
+        last_first.find_map(|word| Some(word.with(word.text.strip_prefix(key)?)))
     };
     let mut content = run.input.clone();
     if let Some(source) = file("if=") {
         reader.access(&source.text, Access::Read, run.site());
-        let is_filler = matches!(
-            source.text.as_str(),
-            "/dev/zero" | "/dev/random" | "/dev/urandom"
-        );
-        content = if is_filler {
-            Stream::default()
-        } else {
-            reader.content(&source, run.site(), run.input)
+        content = match source.text.as_str() {
+            "/dev/zero" | "/dev/random" | "/dev/urandom" => Stream::default(),
+            _ => run.content(reader, &source),
         };
     }
     match file("of=") {
@@ -350,13 +265,11 @@ pub(super) fn dd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
 }
 
 pub(super) fn truncate(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
-    let grows = run
-        .args
-        .value("-s|--size")
-        .is_some_and(|size| size.text.starts_with(['+', '>']));
-    run.args
-        .operand_words()
-        .for_each(|file| reader.write(file, Stream::default(), grows, run.site()));
+    let size = run.args.value("-s|--size");
+    let grows = size.is_some_and(|size| size.text.starts_with(['+', '>']));
+    for file in run.args.operand_words() {
+        reader.write(file, Stream::default(), grows, run.site());
+    }
     Stream::default()
 }
 
@@ -374,10 +287,8 @@ pub(super) fn change_mode(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             reader.hit(&rules::SELF_DATA, &word.text);
         }
         if recursive && reader.disk.zone(&real) == Zone::Outside {
-            reader.hit(
-                &rules::HOST_PERMISSIONS,
-                &format!("{}/{SOME}", word.text.trim_end_matches('/')),
-            );
+            let below = format!("{}/{SOME}", word.text.trim_end_matches('/'));
+            reader.hit(&rules::HOST_PERMISSIONS, &below);
         }
     }
     Stream::default()

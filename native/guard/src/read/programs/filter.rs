@@ -2,12 +2,12 @@
 
 use std::str::Chars;
 
-use super::{Run, roles};
+use super::Run;
 use crate::{
     catalog::Role,
     effect::Reason,
     read::reader::{Reader, Stream},
-    text::{Origin, SOME, UNKNOWN, Word},
+    text::{Origin, SOME, UNKNOWN, Word, texts},
 };
 
 /// The script, from `options` or else the first operand, and the operands that are files.
@@ -17,15 +17,9 @@ pub(super) fn script_and_files<'a>(
     options: &str,
 ) -> (String, Vec<&'a Word>) {
     // BSD's `sed -i ''` takes its suffix as a word of its own.
-    let mut operands = run
-        .args
-        .operand_words()
-        .filter(|word| !word.text.is_empty() || !run.args.has("-i|-I"));
-    let mut scripts: Vec<&str> = run
-        .args
-        .values(options)
-        .map(|word| word.text.as_str())
-        .collect();
+    let is_suffix = |word: &Word| word.text.is_empty() && run.args.has("-i|-I");
+    let mut operands = run.args.operand_words().filter(|word| !is_suffix(word));
+    let mut scripts = Vec::from_iter(texts(run.args.values(options)));
     if scripts.is_empty() && !run.args.has("-f|--file") {
         let first = operands.next();
         if first.is_some_and(|word| word.origin.listed) {
@@ -42,40 +36,30 @@ pub(super) fn filtered(
     files: &[&Word],
     in_place: bool,
 ) -> Stream {
-    for file in files {
-        roles::apply(
-            reader,
-            if in_place { Role::Edit } else { Role::Read },
-            file,
-            run.world,
-            run.input,
-        );
-    }
-    let mut origin = Origin {
-        file: !files.is_empty(),
-        ..Origin::default()
-    };
+    let mut origin = Origin::of_file(!files.is_empty());
     origin.add(&run.opaque().origin);
-    files
-        .iter()
-        .filter_map(|file| reader.written(file, run.site(), run.input))
-        .for_each(|content| origin.add(&content.origin));
+    for file in files {
+        run.uses(reader, if in_place { Role::Edit } else { Role::Read }, file);
+        origin.add(&run.content(reader, file).origin);
+    }
     Stream::unknown(origin)
 }
 
-/// Goes past the next `end` that is not escaped, nor within brackets of a regular expression.
-pub(super) fn skip_to(letters: &mut Chars<'_>, end: char, is_regex: bool) {
+/// Goes past the next `end` that is not escaped, nor within brackets of a regular expression. Gives
+/// all that it has passed.
+pub(super) fn skip_to<'a>(letters: &mut Chars<'a>, end: char, is_regex: bool) -> &'a str {
+    let start = letters.as_str();
     while let Some(letter) = letters.next().filter(|letter| *letter != end) {
         let rest = letters.as_str();
         if letter == '\\' {
             letters.next();
         } else if letter == '[' && is_regex {
             let inside = rest.strip_prefix('^').unwrap_or(rest);
-            *letters = after_brackets(inside.strip_prefix(']').unwrap_or(inside))
-                .unwrap_or(rest)
-                .chars();
+            let inside = inside.strip_prefix(']').unwrap_or(inside);
+            *letters = after_brackets(inside).unwrap_or(rest).chars();
         }
     }
+    start.strip_suffix(letters.as_str()).unwrap_or_default()
 }
 
 /// What follows the `]` that closes a bracket expression. That of a `[:class:]` within it does not.

@@ -7,12 +7,14 @@ use super::{
     xargs::{filled, is_odd_name},
 };
 use crate::{
-    catalog::Arguments,
-    disk::{Disk, Site, Visit, is_build_name, is_dependency_store},
+    disk::{Disk, Site, Visit, is_built, is_dependency_store},
     effect::{Access, Frame, Reason},
     facts::Kind,
     read::reader::{Reader, Stream},
-    text::{Dialect, Origin, SOME, Search, UNKNOWN, Word, among, compile, wildcard::matches_glob},
+    text::{
+        Dialect, SOME, Search, UNKNOWN, Word, among, compile, file_name, last_name, texts,
+        wildcard::matches_glob, words,
+    },
 };
 
 /// Past this many, ordinary files are stood for by one name of each kind.
@@ -28,14 +30,8 @@ enum Test {
     All(Vec<Test>),
     Any(Vec<Test>),
     Not(Box<Test>),
-    /// A glob, whether it is for the whole path, and whether case counts.
-    Name {
-        glob: String,
-        whole: bool,
-        exact: bool,
-    },
-    /// For the whole path, or for the name.
-    Regex(regex::Regex, bool),
+    /// A pattern, and whether it is for the whole path and not the last name.
+    Name(Pattern, bool),
     Type(String),
     Prune,
     /// The action of this number gets the file.
@@ -45,9 +41,15 @@ enum Test {
     Maybe,
 }
 
+enum Pattern {
+    Glob(String),
+    /// Case does not count.
+    AnyCase(String),
+    Regex(regex::Regex),
+}
+
 enum Action {
     Print,
-    Delete,
     Run { command: Vec<Word>, at_once: bool },
 }
 
@@ -97,26 +99,19 @@ impl Test {
                 let (yes, no) = test.evaluate(entry, certain);
                 (no, yes)
             }
-            Self::Name { glob, whole, exact } => {
+            Self::Name(pattern, whole) => {
                 let text = if *whole {
                     entry.path
                 } else {
-                    entry
-                        .path
-                        .trim_end_matches('/')
-                        .rsplit('/')
-                        .next()
-                        .unwrap_or_default()
+                    last_name(entry.path)
                 };
-                known(if *exact {
-                    matches_glob(glob, text)
-                } else {
-                    matches_glob(&glob.to_lowercase(), &text.to_lowercase())
+                known(match pattern {
+                    Pattern::Glob(glob) => matches_glob(glob, text),
+                    Pattern::AnyCase(glob) => {
+                        matches_glob(&glob.to_lowercase(), &text.to_lowercase())
+                    }
+                    Pattern::Regex(regex) => regex.is_match(text),
                 })
-            }
-            Self::Regex(regex, true) => known(regex.is_match(entry.path)),
-            Self::Regex(regex, false) => {
-                known(regex.is_match(entry.path.rsplit('/').next().unwrap_or_default()))
             }
             Self::Type(letters) => known(match entry.kind {
                 Kind::File => letters.contains(['f', 'x', 'e']),
@@ -145,10 +140,28 @@ impl Test {
             {
                 tests.iter().flat_map(Self::globs).collect()
             }
-            Self::Name {
-                glob, whole: false, ..
-            } => vec![glob],
+            Self::Name(Pattern::Glob(glob) | Pattern::AnyCase(glob), false) => vec![glob],
             _ => Vec::new(),
+        }
+    }
+
+    fn regex(pattern: String, dialect: Dialect, ignores_case: bool, whole: bool) -> Self {
+        let search = Search {
+            patterns: vec![pattern],
+            dialect,
+            ignores_case,
+            ..Search::default()
+        };
+        compile(&search).map_or(Self::Maybe, |it| Self::Name(Pattern::Regex(it), whole))
+    }
+}
+
+impl Action {
+    /// The same as this command, which is given all the files.
+    fn like(command: &str) -> Self {
+        Self::Run {
+            command: words(&format!("{command} {{}}")),
+            at_once: true,
         }
     }
 }
@@ -169,13 +182,9 @@ impl Query {
                     format!("{base}/{}", relative.to_string_lossy())
                 };
                 let full = real.as_deref().unwrap_or(Path::new("")).join(relative);
-                let name = relative.file_name().unwrap_or_default().to_string_lossy();
-                if self.skips_hidden && name.starts_with('.')
-                    || self.skips_ignored
-                        && depth > 0
-                        && real
-                            .as_ref()
-                            .is_some_and(|root| disk.is_passed_over(root, &full))
+                let is_ignored = || real.iter().any(|root| disk.is_passed_over(root, &full));
+                if self.skips_hidden && file_name(relative).starts_with('.')
+                    || self.skips_ignored && depth > 0 && is_ignored()
                 {
                     return Visit::Skip;
                 }
@@ -208,14 +217,10 @@ impl Query {
                 }
                 if ends { Visit::Skip } else { Visit::Enter }
             };
-            let kind = real
-                .as_ref()
-                .and_then(|real| disk.facts.kind(real))
-                .unwrap_or(Kind::Folder);
-            let enters = visit(Path::new(""), kind) == Visit::Enter;
-            if real
-                .as_ref()
-                .is_some_and(|real| enters && !disk.walk(real, self.follows_links, &mut visit))
+            let kind = real.as_ref().and_then(|real| disk.facts.kind(real));
+            if visit(Path::new(""), kind.unwrap_or(Kind::Folder)) == Visit::Enter
+                && let Some(real) = &real
+                && !disk.walk(real, self.follows_links, &mut visit)
             {
                 kinds.insert(format!("{base}/{UNKNOWN}"));
             }
@@ -223,18 +228,14 @@ impl Query {
                 let globs: Vec<&str> = self.tests.iter().flat_map(Test::globs).collect();
                 let example = |glob: &&str| {
                     let name = glob.replace(['*', '?'], &SOME.to_string());
-                    if is_build_name(&name) || !name.contains('[') {
+                    if is_built(Path::new(&name)) || !name.contains('[') {
                         format!("{base}/{SOME}/{name}")
                     } else {
                         format!("{base}/{SOME}")
                     }
                 };
-                kinds.extend(
-                    globs
-                        .iter()
-                        .map(example)
-                        .chain(globs.is_empty().then(|| format!("{base}/{SOME}"))),
-                );
+                kinds.extend(globs.iter().map(example));
+                kinds.extend(globs.is_empty().then(|| format!("{base}/{SOME}")));
             }
         }
         named.extend(kinds);
@@ -260,9 +261,7 @@ impl<'a> Parser<'a, '_, '_> {
     }
 
     fn next(&mut self) -> &'a str {
-        let text = self.peek();
-        self.rest = self.rest.get(1..).unwrap_or_default();
-        text
+        self.rest.split_off_first().map_or("", |word| &word.text)
     }
 
     fn any(&mut self) -> Test {
@@ -301,31 +300,24 @@ impl<'a> Parser<'a, '_, '_> {
                 Test::Not(inner.into())
             }
             "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-iwholename" => {
+                let whole = !matches!(name, "-name" | "-iname");
                 match self.next() {
                     glob if glob.contains([UNKNOWN, SOME]) => Test::Maybe,
-                    glob => Test::Name {
-                        glob: glob.into(),
-                        whole: !matches!(name, "-name" | "-iname"),
-                        exact: !name.starts_with("-i"),
-                    },
+                    glob if name.starts_with("-i") => {
+                        Test::Name(Pattern::AnyCase(glob.into()), whole)
+                    }
+                    glob => Test::Name(Pattern::Glob(glob.into()), whole),
                 }
             }
+            "-regex" | "-iregex" if self.is_extended => {
+                let pattern = format!("^({})$", self.next());
+                Test::regex(pattern, Dialect::Extended, name == "-iregex", true)
+            }
+            // The default syntax is that of Emacs: basic, but for `+` and `?`.
             "-regex" | "-iregex" => {
-                // The default syntax is that of Emacs: basic, but for `+` and `?`.
-                let (dialect, pattern) = match self.next() {
-                    pattern if self.is_extended => (Dialect::Extended, format!("^({pattern})$")),
-                    pattern => (
-                        Dialect::Basic,
-                        format!(r"^\({}\)$", pattern.replace('+', r"\+").replace('?', r"\?")),
-                    ),
-                };
-                let search = Search {
-                    patterns: vec![pattern],
-                    dialect,
-                    ignores_case: name == "-iregex",
-                    ..Search::default()
-                };
-                compile(&search).map_or(Test::Maybe, |regex| Test::Regex(regex, true))
+                let pattern = self.next().replace('+', r"\+").replace('?', r"\?");
+                let pattern = format!(r"^\({pattern}\)$");
+                Test::regex(pattern, Dialect::Basic, name == "-iregex", true)
             }
             "-type" => Test::Type(self.next().replace('e', "")),
             "-maxdepth" | "-mindepth" => {
@@ -337,28 +329,19 @@ impl<'a> Parser<'a, '_, '_> {
             }
             "-prune" => Test::Prune,
             "-print" | "-print0" => self.action(Action::Print),
-            "-delete" if self.only_empty => self.action(Action::Run {
-                command: ["rmdir", "{}"].map(Word::new).into(),
-                at_once: true,
-            }),
-            "-delete" => self.action(Action::Delete),
+            "-delete" if self.only_empty => self.action(Action::like("rmdir")),
+            "-delete" => self.action(Action::like("rm -r --")),
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
                 let ends = |pair: &[Word]| matches!(pair, [a, b] if b.text == ";" || b.text == "+" && a.text == "{}");
-                let length = self
-                    .rest
-                    .windows(2)
-                    .position(ends)
-                    .map_or(self.rest.len(), |at| at + 1);
-                let (command, rest) = self.rest.split_at(length);
+                let end = self.rest.windows(2).position(ends);
+                let (command, rest) = self.rest.split_at(end.map_or(self.rest.len(), |at| at + 1));
                 self.rest = rest;
                 let at_once = self.next() == "+";
                 if name.ends_with("dir") {
                     self.reader.opaque(Reason::Command);
                 }
-                self.action(Action::Run {
-                    command: command.to_vec(),
-                    at_once,
-                })
+                let command = command.to_vec();
+                self.action(Action::Run { command, at_once })
             }
             "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
                 let file = self.next();
@@ -377,8 +360,9 @@ impl<'a> Parser<'a, '_, '_> {
                 self.only_empty |= name == "-empty";
                 self.query.is_depth_first |= name == "-depth";
                 self.is_formatted |= matches!(name, "-printf" | "-ls");
-                (among(name, VALUED) || name.starts_with("-newer")).then(|| self.next());
-                if !among(name, VALUED) && !among(name, SWITCHES) && !name.starts_with("-newer") {
+                if among(name, VALUED) || name.starts_with("-newer") {
+                    self.next();
+                } else if !among(name, SWITCHES) {
                     self.reader.opaque(Reason::Option);
                 }
                 if matches!(name, "-a" | "-and" | "-depth" | "-xdev" | "-true") {
@@ -392,14 +376,9 @@ impl<'a> Parser<'a, '_, '_> {
 }
 
 pub(super) fn find(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
-    if run
-        .args
-        .words
-        .iter()
-        .filter(|word| matches!(word.text.as_str(), "(" | "!" | "-not"))
-        .count()
-        > MAX_TERMS
-    {
+    let args = &run.args;
+    let nesting = texts(args.words).filter(|word| among(word, "( ! -not"));
+    if nesting.count() > MAX_TERMS {
         reader.halt("a `find` of more than 1,000 terms");
         return run.opaque();
     }
@@ -412,21 +391,14 @@ pub(super) fn find(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         actions,
         only_empty: false,
         is_formatted: false,
-        is_extended: run.args.words.iter().any(|word| {
-            matches!(
-                word.text.as_str(),
-                "-E" | "posix-extended" | "posix-egrep" | "egrep" | "posix-awk"
-            )
-        }),
+        is_extended: (args.find("-E posix-extended posix-egrep egrep posix-awk")).is_some(),
     };
     while among(parser.peek(), "-H -L -P -E -X -s -x -O1 -O2 -O3 --") {
         parser.query.follows_links |= parser.next() == "-L";
     }
-    let is_root =
-        |word: &&Word| !word.text.starts_with('-') && !matches!(word.text.as_str(), "(" | "!");
-    let (roots, rest) = parser
-        .rest
-        .split_at(parser.rest.iter().take_while(is_root).count());
+    let is_root = |word: &&Word| !word.is_option() && !among(&word.text, "( !");
+    let count = parser.rest.iter().take_while(is_root).count();
+    let (roots, rest) = parser.rest.split_at(count);
     parser.query.roots = Word::paths_or_here(roots);
     parser.rest = rest;
     let mut test = parser.any();
@@ -439,73 +411,37 @@ pub(super) fn find(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     if parser.actions.is_empty() {
         test = Test::All(vec![test, parser.action(Action::Print)]);
     }
-    let Parser {
-        mut query,
-        actions,
-        is_formatted,
-        ..
-    } = parser;
-    query.tests.push(test);
-    let output = act(reader, run, query, actions);
-    match is_formatted {
+    parser.query.tests.push(test);
+    let output = act(parser.reader, run, parser.query, parser.actions);
+    match parser.is_formatted {
         true => run.opaque(),
-        false
-            if run
-                .args
-                .words
-                .iter()
-                .any(|word| word.text.starts_with("-exec")) =>
-        {
-            output.guessed()
-        }
+        false if texts(args.words).any(|word| word.starts_with("-exec")) => output.guessed(),
         false => output,
     }
 }
 
 pub(super) fn fd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
-    let runs = |word: &Word| matches!(word.text.as_str(), "-x" | "--exec" | "-X" | "--exec-batch");
-    let at = run
-        .args
-        .words
-        .iter()
-        .position(runs)
-        .unwrap_or(run.args.words.len());
-    let own = Arguments::new(run.args.before(at));
+    let at = run.args.find("-x --exec -X --exec-batch");
+    let (own, rest) = run.args.split_at(at.unwrap_or(usize::MAX));
     if own.has("-x|-X|--exec|--exec-batch") {
         reader.opaque(Reason::Command);
     }
-    let name = |glob: String| Test::Name {
-        glob,
-        whole: false,
-        exact: false,
-    };
-    let search = Search {
-        patterns: vec![own.operand(0).to_owned()],
-        ignores_case: true,
-        ..Search::default()
-    };
+    let name = |glob: String| Test::Name(Pattern::AnyCase(glob), false);
+    let pattern = own.operand(0).to_owned();
     let mut tests = vec![match own.has("-g|--glob") {
         _ if own.has("-p|--full-path") => Test::Maybe,
-        true => name(own.operand(0).to_owned()),
-        false => compile(&search).map_or(Test::Maybe, |regex| Test::Regex(regex, false)),
+        true => name(pattern),
+        false => Test::regex(pattern, Dialect::Perl, true, false),
     }];
-    let extensions: Vec<Test> = own
-        .values("-e|--extension")
-        .map(|end| name(format!("*.{}", end.text.trim_start_matches('.'))))
-        .collect();
+    let ending = |end: &str| name(format!("*.{}", end.trim_start_matches('.')));
+    let extensions = Vec::from_iter(texts(own.values("-e|--extension")).map(ending));
     tests.extend((!extensions.is_empty()).then_some(Test::Any(extensions)));
-    let kinds: String = own
-        .values("-t|--type")
-        .filter_map(|kind| kind.text.replace("symlink", "l").chars().next())
-        .collect();
+    let letter = |kind: &str| kind.replace("symlink", "l").chars().next();
+    let kinds: String = texts(own.values("-t|--type")).filter_map(letter).collect();
     tests.extend((!kinds.is_empty()).then_some(Test::Type(kinds)));
     tests.push(Test::Action(0));
     let query = Query {
-        roots: Word::paths_or_here(
-            own.operand_words()
-                .skip(1)
-                .chain(own.values("--search-path")),
-        ),
+        roots: Word::paths_or_here(own.after_verb().chain(own.values("--search-path"))),
         tests: vec![Test::All(tests)],
         depth: (1, None),
         is_depth_first: false,
@@ -513,57 +449,34 @@ pub(super) fn fd(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         skips_hidden: !own.has("-H|--hidden|-u|--unrestricted"),
         skips_ignored: !own.has("-I|--no-ignore*|-u|--unrestricted"),
     };
-    let mut command = run.args.from(at + 1).to_vec();
-    let action = if command.is_empty() {
-        Action::Print
-    } else {
-        command.extend(
-            command
-                .iter()
-                .all(|word| !word.text.contains("{}"))
-                .then(|| Word::new("{}")),
-        );
-        Action::Run {
-            command,
-            at_once: false,
-        }
-    };
-    act(reader, run, query, vec![action])
+    let mut command = Vec::from_iter(rest.iter().skip(1).cloned());
+    if command.is_empty() {
+        return act(reader, run, query, vec![Action::Print]);
+    }
+    if !texts(&command).any(|word| word.contains("{}")) {
+        command.push(Word::new("{}"));
+    }
+    let at_once = false;
+    act(reader, run, query, vec![Action::Run { command, at_once }])
 }
 
 fn act(reader: &mut Reader<'_>, run: &Run<'_>, query: Query, actions: Vec<Action>) -> Stream {
-    query
-        .roots
-        .iter()
-        .for_each(|root| drop(reader.access(root, Access::List, run.site())));
+    for root in &query.roots {
+        reader.access(root, Access::List, run.site());
+    }
     if query.follows_links {
         reader.opaque(Reason::Links);
     }
     let query = Rc::new(query);
-    let listed = |text: String| Word {
-        text,
-        origin: Origin {
-            listed: true,
-            ..Origin::default()
-        },
-    };
     let mut output = Stream::default();
     for (number, action) in actions.into_iter().enumerate() {
-        let (command, at_once) = match action {
-            Action::Print => {
-                let (query, site) = (Rc::clone(&query), run.site().clone());
-                output.append(Stream::names(move |disk| query.found(disk, &site, number)));
-                continue;
-            }
-            Action::Delete => (["rm", "-r", "--", "{}"].map(Word::new).into(), true),
-            Action::Run { command, at_once } => (command, at_once),
+        let Action::Run { command, at_once } = action else {
+            let (query, site) = (Rc::clone(&query), run.site().clone());
+            output.append(Stream::names(move |disk| query.found(disk, &site, number)));
+            continue;
         };
-
-        let files: Vec<Word> = query
-            .found(&reader.disk, run.site(), number)
-            .into_iter()
-            .map(listed)
-            .collect();
+        let found = query.found(&reader.disk, run.site(), number);
+        let files = Vec::from_iter(found.into_iter().map(Word::listed));
         let none = Stream::default();
         reader.within(Frame::PerFile, |reader| {
             match command.split_last().filter(|_| at_once) {

@@ -1,11 +1,11 @@
 //! Git: its global options, the files that a verb reads or discards, and where a push goes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use countersign_paths::git;
 
 use super::{
-    Run, apply_rules, archive, check_words, git_loss, git_patch, git_pathspec, network, roles,
+    Run, apply_rules, archive, check_words, git_loss, git_patch, git_pathspec, roles,
     xargs::is_odd_name,
 };
 use crate::{
@@ -15,11 +15,10 @@ use crate::{
         rules,
         vocabulary::{GitSetting, adds_no_code_to_git},
     },
-    disk::{Work, Zone},
+    disk::{Disk, Work, Zone},
     effect::{Access, Effect, Reason, Requires, Standing},
-    facts::Kind,
     read::reader::{Reader, Stream, World},
-    text::{Origin, SOME, UNKNOWN, Word, among},
+    text::{Origin, SOME, UNKNOWN, Word, address, among, name_and_value, texts},
 };
 
 const PLAIN_GLOBALS: &str =
@@ -33,6 +32,11 @@ const LOCAL_VERBS: &str =
 const NAMING_OPTIONS: &str = "-#|-n|-q|--quiet|--abbrev|--abbrev-ref|--all|--always|--count|--exact-match|--first-parent|\
     --fork-point|--long|--match|--max-count|--max-parents|--merges|--no-merges|--reverse|--short|--show-current|--since|\
     --before|--until|--symbolic-full-name|--tags|--verify";
+/// With these, `ls-files` still prints only names.
+const LISTING_OPTIONS: &str =
+    "-z|-o|--others|-i|--ignored|-c|--cached|-m|--modified|--exclude-standard";
+const SETTING_OPTIONS: &str =
+    "--unset*|--add|--replace-all|--edit|-e|--rename-section|--remove-section";
 /// These print or store the content of the paths that they are given.
 const READ_CONTENT: &str = "add stage diff show blame annotate cat-file hash-object archive difftool diff-files \
                             diff-index diff-tree format-patch commit";
@@ -51,15 +55,13 @@ pub(super) fn run(reader: &mut Reader<'_>, outer: &Run<'_>) -> (Stream, Standing
     }
     roles::options(reader, &run);
     // A repository that the command itself has made in the temp directory holds no work.
-    let folder = reader.disk.locate(".", run.site());
+    let folder = run.locate(reader, ".");
     let is_scratch = is_plain
         && run.world.settings.is_empty()
         && among(run.args.operand(0), LOCAL_VERBS)
         && !run.args.has("--global|--system|--file")
         && (run.args.operand(0) != "config" || !run.args.has("-f"))
-        && folder
-            .as_ref()
-            .is_some_and(|folder| reader.disk.is_scratch_repository(folder));
+        && (folder.iter()).any(|folder| reader.disk.is_scratch_repository(folder));
     let output = if is_scratch {
         run.opaque()
     } else {
@@ -119,20 +121,18 @@ fn without_globals(
         && option.text.starts_with('-')
         && !after.is_empty()
     {
-        let (name, mut value) = option.text.split_once('=').unwrap_or((&option.text, ""));
+        let (name, attached) = name_and_value(&option.text);
         rest = after;
-        if among(&option.text, GLOBALS_WITH_VALUE) {
-            value = after.first().map_or("", |word| &word.text);
-            rest = after.get(1..).unwrap_or_default();
-        }
+        let value = match among(&option.text, GLOBALS_WITH_VALUE) {
+            true => rest.split_off_first().map_or("", |word| &word.text),
+            false => attached.unwrap_or_default(),
+        };
         match name {
             "-C" | "--work-tree" | "--git-dir" => {
                 reader.access(value, Access::List, &world.site);
-                world.site.cwd = if name == "--git-dir" {
-                    world.site.cwd.clone()
-                } else {
-                    world.site.join(value)
-                };
+                if name != "--git-dir" {
+                    world.site.cwd = world.site.join(value);
+                }
                 if name != "-C" {
                     unusual.push(name.to_owned());
                 }
@@ -157,22 +157,15 @@ fn without_globals(
     if let Some(setting) = unusual.iter().chain(variables).find(is_alias) {
         reader.hit(&rules::UNREADABLE_PROGRAM, setting);
     }
-    let alias = aliases
-        .iter()
-        .rfind(|(alias, _)| rest.first().is_some_and(|verb| verb.text == *alias));
-    let expanded: Vec<Word> = alias
-        .iter()
-        .flat_map(|(_, text)| text.split_whitespace().map(Word::new))
-        .collect();
-    (
-        [
-            run.args.before(1),
-            &expanded,
-            rest.get(usize::from(alias.is_some())..).unwrap_or_default(),
-        ]
-        .concat(),
-        unusual,
-    )
+    let mut words = run.args.before(1).to_vec();
+    if let [verb, after @ ..] = rest
+        && let Some((_, text)) = aliases.iter().rfind(|(alias, _)| verb.text == *alias)
+    {
+        words.extend(text.split_whitespace().map(Word::new));
+        rest = after;
+    }
+    words.extend_from_slice(rest);
+    (words, unusual)
 }
 
 fn is_own_repository(reader: &Reader<'_>, folder: &Path) -> bool {
@@ -192,16 +185,12 @@ fn is_own_repository(reader: &Reader<'_>, folder: &Path) -> bool {
 fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
     let args = &run.args;
     let name = args.operand(0);
-    let operands = || args.operand_words().skip(1);
+
     let shows_patch =
         matches!(name, "log" | "whatchanged" | "stash") && args.has("-p|-u|--patch|-L|-S|-G");
     if name == "diff" && compares_files(reader, run) {
         // Which of the words are the values of options cannot be told for sure.
-        for word in args
-            .from(2)
-            .iter()
-            .filter(|word| !word.text.starts_with('-'))
-        {
+        for word in args.from(2).iter().filter(|word| !word.is_option()) {
             reader.access(&word.text, Access::ReadTree, run.site());
         }
     }
@@ -212,11 +201,8 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
         git_pathspec::forced_add(reader, run);
     }
     if among(name, READ_CONTENT) && !only_names || shows_patch {
-        for word in operands().filter(|word| {
-            !word.text.starts_with(":!")
-                && !word.text.starts_with(":(")
-                && !word.text.starts_with(":^")
-        }) {
+        let is_magic = |word: &Word| matches!(word.text.get(..2), Some(":!" | ":(" | ":^"));
+        for word in args.after_verb().filter(|word| !is_magic(word)) {
             let is_at_revision = git_pathspec::read_at_revision(reader, word, run.site());
             if is_forced_add {
                 reader.access(&word.text, Access::ReadTree, run.site());
@@ -228,17 +214,12 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
     git_patch::note(reader, run);
     git_loss::note(reader, run);
     // Each verb that takes revisions also takes the options of a diff.
-    let is_unlisted = |flag: &&Flag<'_>| flag.role.is_none() && flag.name == "--output";
-    for flag in args.options.iter().filter(is_unlisted) {
-        if let Some(file) = flag.value.as_ref().or(flag.next) {
-            reader.access(&file.text, Access::Write, run.site());
-        }
+    let unlisted = args.flags("--output").filter(|flag| flag.role.is_none());
+    for file in unlisted.filter_map(Flag::given) {
+        reader.access(&file.text, Access::Write, run.site());
     }
-    for (_, path) in args
-        .values("-L")
-        .filter_map(|range| range.text.rsplit_once(':'))
-        .filter(|_| name == "log")
-    {
+    let ranges = args.values("-L").filter(|_| name == "log");
+    for (_, path) in ranges.filter_map(|range| range.text.rsplit_once(':')) {
         reader.access(path, Access::Read, run.site());
     }
     if matches!(name, "commit" | "push") {
@@ -249,7 +230,7 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
             discard(reader, run, discards)
         }
         "rm" if !args.has_exactly("--cached|-n|--dry-run") => {
-            for word in operands() {
+            for word in args.after_verb() {
                 // Without `--force`, git itself refuses to remove what is not committed.
                 let access = if args.has("-r") {
                     Access::DeleteTree
@@ -263,7 +244,7 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
         }
         "add" | "stage" | "stash" => store(reader, run),
         "mv" => {
-            for word in operands() {
+            for word in args.after_verb() {
                 reader.access(&word.text, Access::Move, run.site());
             }
             if let Some(target) = args.operand_words().next_back() {
@@ -271,54 +252,41 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
             }
         }
         "push" | "send-pack" => {
-            let remote = args
-                .value("--repo")
-                .map_or(args.operand(1), |remote| &remote.text);
-            if remote.contains([':', UNKNOWN]) && network::reach(remote).is_some()
+            let remote = texts(args.value("--repo"))
+                .next()
+                .unwrap_or(args.operand(1));
+            if remote.contains([':', UNKNOWN]) && address::classify_word(remote).is_some()
                 || remote.contains("://")
                 || remote.starts_with(UNKNOWN)
             {
                 reader.hit(&rules::UPLOAD_PUSH, remote);
             }
         }
-        "clone" | "init" | "worktree" | "bundle" => {
-            let skipped = usize::from(name != "init");
-            let makes = name != "worktree" && name != "bundle"
-                || matches!(args.operand(1), "add" | "create");
-            let target = operands()
-                .nth(skipped)
-                .filter(|_| makes)
-                .map(|word| word.text.as_str());
-            let target = target.or((name == "clone" || name == "init").then_some("."));
-            if let Some(path) = target
-                && let Some(real) = reader.access(path, Access::Touch, run.site())
-                && matches!(name, "init" | "clone")
+        "clone" | "init" => {
+            let named = texts(args.after_verb()).nth(usize::from(name == "clone"));
+            let path = named.unwrap_or(".");
+            if let Some(real) = reader.access(path, Access::Touch, run.site())
                 && (name == "init" || path != ".")
                 && !args.has("--separate-git-dir")
             {
                 reader.disk.note_repository(real);
             }
         }
+        "worktree" | "bundle" if matches!(args.operand(1), "add" | "create") => {
+            reader.access(args.operand(2), Access::Touch, run.site());
+        }
         "submodule" | "bisect" if matches!(args.operand(1), "foreach" | "run") => {
-            let start = args
-                .operands
-                .get(2)
-                .map_or(usize::MAX, |operand| operand.index);
-            reader.covered_script(&Word::joined(args.from(start)), run.world);
+            reader.covered_script(&Word::joined(args.from(args.index_of(2))), run.world);
         }
         "config" => configure(reader, run),
         "apply" | "am" => archive::patched_files(reader, run, run.input),
         "grep" => git_pathspec::grep(reader, run),
         _ => {}
     }
-    for word in operands().filter(|word| {
-        word.text.contains("://")
-            && matches!(
-                name,
-                "clone" | "fetch" | "pull" | "push" | "ls-remote" | "submodule"
-            )
-    }) {
-        reader.connect(network::reach(&word.text).as_ref(), &word.text, false);
+    if among(name, "clone fetch pull push ls-remote submodule") {
+        for url in texts(args.after_verb()).filter(|word| word.contains("://")) {
+            reader.visit(url);
+        }
     }
     output(reader, run)
 }
@@ -330,56 +298,42 @@ fn compares_files(reader: &Reader<'_>, run: &Run<'_>) -> bool {
         disk.locate(&word.text, run.site())
             .is_some_and(|real| disk.zone(&real) != Zone::Project || disk.top_of(&real).is_none())
     };
-    run.args.has("--no-index") || run.args.operand_words().skip(1).any(is_outside)
+    run.args.has("--no-index") || run.args.after_verb().any(is_outside)
 }
 
 /// Lists what a verb that discards would lose. `git checkout NAME` discards if NAME is a path.
 fn discard(reader: &mut Reader<'_>, run: &Run<'_>, mut discards: bool) {
-    let args = &run.args;
-    let located = args
-        .operand_words()
-        .skip(1)
-        .filter_map(|word| reader.disk.locate(&word.text, run.site()));
-    let mut paths: Vec<_> = located
-        .filter(|real| reader.disk.facts.kind(real).is_some())
-        .collect();
-    let names_paths = args.words.iter().any(|word| word.text == "--")
+    let (args, disk) = (&run.args, &reader.disk);
+    let located = texts(args.after_verb()).filter_map(|word| run.locate(reader, word));
+    let mut paths = Vec::from_iter(located.filter(|real| disk.facts.kind(real).is_some()));
+    let names_paths = args.find("--").is_some()
         || !paths.is_empty()
         || args.has("-p|--patch|--pathspec-from-file")
-        || args
-            .operand_words()
-            .skip(1)
-            .any(|word| word.text.contains(['*', ':']));
+        || texts(args.after_verb()).any(|word| word.contains(['*', ':']));
     // Taking one side settles a conflict. In any other file it discards the changes.
-    let settles = args.has_exactly("--ours|--theirs")
-        && paths.iter().all(|path| {
-            reader
-                .disk
-                .work_below(path, Work::CHANGED)
-                .iter()
-                .all(|file| reader.disk.is_in_conflict(file))
-        });
+    let mut changed = paths
+        .iter()
+        .flat_map(|path| disk.work_below(path, Work::CHANGED));
+    let settles =
+        args.has_exactly("--ours|--theirs") && changed.all(|file| disk.is_in_conflict(&file));
     if args.operand(0) == "checkout"
         && names_paths
         && !settles
         && !args.has_exactly("-b|-B|--orphan")
     {
-        reader.hit(&rules::GIT_DISCARD, &Word::joined(args.words).text);
+        reader.hit(&rules::GIT_DISCARD, &args.line());
         discards = true;
     }
     let cleans = args.operand(0) == "clean";
-    let Some(here) = reader
-        .disk
-        .locate(".", run.site())
-        .filter(|here| discards && reader.disk.zone(here) == Zone::Project)
-    else {
+    let is_at_risk = |here: &PathBuf| discards && reader.disk.zone(here) == Zone::Project;
+    let Some(here) = run.locate(reader, ".").filter(is_at_risk) else {
         return;
     };
     let is_pattern =
         |word: &Word| !word.is_known() || word.text.contains(['*', '?', '[', ':', SOME]);
     if paths.is_empty()
         || args.operand_words().any(is_pattern)
-        || Word::may_be_none(args.operand_words().skip(1))
+        || Word::may_be_none(args.after_verb())
     {
         let top = reader.disk.top_of(&here);
         paths.push(top.filter(|_| !cleans).unwrap_or(&here).to_owned());
@@ -399,23 +353,16 @@ fn store(reader: &mut Reader<'_>, run: &Run<'_>) {
     let (args, root) = (&run.args, &reader.disk.project.root);
     let is_stash = args.operand(0) == "stash";
     if is_stash && args.has("-a|--all") {
-        return reader.read_tree(root, false, &|_| false);
+        reader.read_tree(root, false, &|_| false);
     }
-    let named = args
-        .operand_words()
-        .skip(1)
-        .filter(|word| !is_stash && reader.disk.is_folder(&word.text, run.site()));
-    let mut folders: Vec<_> = named
-        .filter_map(|word| reader.disk.locate(&word.text, run.site()))
-        .collect();
-    folders.extend(
-        (!is_stash && args.has("-A|--all") && args.operands.len() == 1).then(|| root.clone()),
-    );
-    for folder in folders
-        .iter()
-        .filter(|_| !args.has_exactly("-u|--update|-n|--dry-run"))
-    {
-        reader.read_untracked(folder);
+    if is_stash || args.has_exactly("-u|--update|-n|--dry-run") {
+        return;
+    }
+    let named = texts(args.after_verb()).filter_map(|word| run.locate(reader, word));
+    let mut folders = Vec::from_iter(named.filter(|real| reader.disk.has_folder(real)));
+    folders.extend((args.has("-A|--all") && args.operands.len() == 1).then(|| root.clone()));
+    for folder in folders {
+        reader.read_untracked(&folder);
     }
 }
 
@@ -424,11 +371,7 @@ fn configure(reader: &mut Reader<'_>, run: &Run<'_>) {
     let verb = Some(args.operand(1)).filter(|verb| !verb.contains('.') && !verb.is_empty());
     let key = args.operand(1 + usize::from(verb.is_some()));
     let writes = match verb {
-        _ if args
-            .has("--unset*|--add|--replace-all|--edit|-e|--rename-section|--remove-section") =>
-        {
-            true
-        }
+        _ if args.has(SETTING_OPTIONS) => true,
         _ if args.has_exactly("--get*|-l|--list") => false,
         Some(verb) => !matches!(verb, "get" | "list"),
         None => args.operands.len() > 2,
@@ -447,91 +390,34 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
     if name == "rev-parse"
         && args.has("--show-toplevel|--git-dir|--absolute-git-dir|--git-common-dir")
     {
-        let here = reader.disk.locate(".", run.site()).unwrap_or_default();
-        let top = reader.disk.top_of(&here);
-        let end = if args.has("--show-toplevel") {
-            ""
-        } else {
-            "/.git"
+        let here = run.locate(reader, ".").unwrap_or_default();
+        return match (reader.disk.top_of(&here), args.has("--show-toplevel")) {
+            (None, _) => run.opaque(),
+            (Some(top), true) if args.words.len() == 3 => Stream::line(top.display()),
+            (Some(top), true) => Stream::line(top.display()).guessed(),
+            (Some(top), false) => {
+                Stream::line(format!("{}/{}", top.display(), git::DOT_GIT)).guessed()
+            }
         };
-        return top.map_or_else(
-            || run.opaque(),
-            |top| {
-                let line = Stream::line(format!("{}{end}", top.display()));
-                if end.is_empty() && args.words.len() == 3 {
-                    line
-                } else {
-                    line.guessed()
-                }
-            },
-        );
     }
     let is_name = matches!(name, "merge-base" | "describe" | "symbolic-ref")
         || name == "branch" && args.has("--show-current");
     // Other options print a commit's message, a path or their own value, any of which may look like an option.
-    let is_plain = args
-        .options
-        .iter()
-        .all(|flag| flag.cluster || flag.is(NAMING_OPTIONS, false))
-        && !args
-            .words
-            .iter()
-            .any(|word| word.text.contains(char::is_whitespace));
+    let is_plain = args.has_only(NAMING_OPTIONS)
+        && !texts(args.words).any(|word| word.contains(char::is_whitespace));
     if is_plain && (is_name || matches!(name, "rev-parse" | "rev-list")) {
         // `rev-parse` prints a word that is no revision as it is.
         let is_revision = |word: &Word| word.text.starts_with("HEAD") || word.text.starts_with('@');
         if name == "rev-parse"
             && !args.has_exactly("--verify")
-            && !args.operand_words().skip(1).all(is_revision)
+            && !args.after_verb().all(is_revision)
         {
             return Stream::unknown(Origin::default());
         }
         return Stream::line(SOME);
     }
-    if name == "ls-files"
-        && args.options.iter().all(|flag| {
-            flag.cluster
-                || flag.is(
-                    "-z|-o|--others|-i|--ignored|-c|--cached|-m|--modified|--exclude-standard",
-                    false,
-                )
-        })
-    {
-        let given = args.options.iter().map(|flag| flag.name.as_str());
-        let options = given.filter(|name| {
-            among(
-                name,
-                "-o --others -i --ignored -c --cached -m --modified --exclude-standard",
-            )
-        });
-        let mut query: Vec<String> = ["ls-files", "-z"]
-            .into_iter()
-            .chain(options)
-            .chain(["--"])
-            .map(str::to_owned)
-            .collect();
-        query.extend(Word::paths_or_here(args.operand_words().skip(1)));
-        let folder = reader.disk.locate(".", run.site());
-        return Stream::names(move |disk| {
-            let query: Vec<&str> = query.iter().map(String::as_str).collect();
-            let Some((folder, names)) = folder
-                .as_ref()
-                .and_then(|folder| Some((folder, disk.facts.git(disk.project, folder, &query)?)))
-            else {
-                return vec![UNKNOWN.into()];
-            };
-            let is_notable = |name: &&str| {
-                is_odd_name(name)
-                    || disk.is_guarded(&folder.join(name))
-                    || disk.facts.kind(&folder.join(name)) == Some(Kind::Link)
-            };
-            names
-                .split_terminator('\0')
-                .filter(is_notable)
-                .map(str::to_owned)
-                .chain([SOME.into()])
-                .collect()
-        });
+    if name == "ls-files" && args.has_only(LISTING_OPTIONS) {
+        return listed_files(reader, run);
     }
     if matches!(name, "diff" | "diff-tree" | "show" | "log") && args.has("--name-only")
         || name == "grep" && args.has("-l|--name-only")
@@ -539,11 +425,26 @@ fn output(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
     {
         return Stream::names(|_| vec![SOME.into()]).guessed();
     }
-    Stream::unknown(Origin {
-        file: matches!(
-            name,
-            "diff" | "show" | "archive" | "bundle" | "cat-file" | "format-patch" | "grep"
-        ) || args.has("-p"),
-        ..Origin::default()
-    })
+    let shows_files = among(name, "diff show archive bundle cat-file format-patch grep");
+    Stream::unknown(Origin::of_file(shows_files || args.has("-p")))
+}
+
+/// What `ls-files` prints. One name stands for all the ordinary ones.
+fn listed_files(reader: &Reader<'_>, run: &Run<'_>) -> Stream {
+    let options = run.args.flags(LISTING_OPTIONS).map(|it| it.name.clone());
+    let mut query = Vec::from_iter(options.chain(["--".to_owned()]));
+    query.extend(Word::paths_or_here(run.args.after_verb()));
+    let folder = run.locate(reader, ".");
+    let names = move |disk: &Disk<'_>| {
+        let folder = folder.as_ref()?;
+        let query = Vec::from_iter(query.iter().map(String::as_str));
+        let mut names = disk.git_list(folder, "ls-files -z", &query)?;
+        names.retain(|name| {
+            let path = folder.join(name);
+            is_odd_name(name) || disk.is_guarded(&path) || disk.has_link(&path)
+        });
+        names.push(SOME.into());
+        Some(names)
+    };
+    Stream::names(move |disk| names(disk).unwrap_or_else(|| vec![UNKNOWN.into()]))
 }

@@ -8,10 +8,11 @@ use crate::{
     disk::{Work, Zone, is_byproduct},
     effect::Effect,
     read::reader::Reader,
+    text::texts,
 };
 
 pub(super) fn note(reader: &mut Reader<'_>, run: &Run<'_>) {
-    let Some(folder) = reader.disk.locate(".", run.site()) else {
+    let Some(folder) = run.locate(reader, ".") else {
         return;
     };
     for path in ignored_files(reader, run, &folder).unwrap_or_default() {
@@ -31,7 +32,7 @@ pub(super) fn note(reader: &mut Reader<'_>, run: &Run<'_>) {
 
 /// The references that would be set anew or deleted, and where they would then point.
 fn moved<'a>(args: &Arguments<'a>) -> Option<(Vec<String>, Option<&'a str>)> {
-    let operands = Vec::from_iter(args.operand_words().skip(1).map(|word| word.text.as_str()));
+    let operands = Vec::from_iter(texts(args.after_verb()));
     let branch = |name: &str| vec![format!("refs/heads/{name}")];
     let tag = |name: &&str| format!("refs/tags/{name}");
     let or_head = |target: Option<&&'a str>| Some(target.copied().unwrap_or("HEAD"));
@@ -39,14 +40,12 @@ fn moved<'a>(args: &Arguments<'a>) -> Option<(Vec<String>, Option<&'a str>)> {
         (verb @ ("checkout" | "switch" | "worktree"), _) => {
             let mut options = args.options.iter().filter(|flag| flag.name != "--force");
             let flag = options.rfind(|flag| flag.is("-B|-C|--force-create", true))?;
-            let name = flag.value.as_ref().or(flag.next)?;
+            let name = flag.given()?;
             let skipped = if verb == "worktree" { 3 } else { 1 };
             let mut starts = args.operand_words().skip(skipped);
             let start = starts.find(|word| !std::ptr::eq(*word, name));
-            Some((
-                branch(&name.text),
-                or_head(start.map(|it| &*it.text).as_ref()),
-            ))
+            let start = start.map_or("HEAD", |word| &word.text);
+            Some((branch(&name.text), Some(start)))
         }
         ("branch", [old @ .., new]) if args.has("-M|-C") => {
             Some((branch(new), or_head(old.first())))
@@ -60,7 +59,7 @@ fn moved<'a>(args: &Arguments<'a>) -> Option<(Vec<String>, Option<&'a str>)> {
         }
         ("fetch" | "pull", refspecs) => {
             let overwrites = args.has("-f|--force|-p|--prune");
-            let mapped = args.values("--refmap").map(|word| word.text.as_str());
+            let mapped = texts(args.values("--refmap"));
             let local = |refspec: &str| {
                 let (_, name) = refspec.split_once(':')?;
                 let is_forced = refspec.starts_with('+') || overwrites;
@@ -90,23 +89,17 @@ fn ignored_files(reader: &Reader<'_>, run: &Run<'_>, here: &Path) -> Option<Vec<
                 located().any(|path| path == *tree)
                     || operands(2).any(|word| !word.is_sure() || tree.ends_with(&word.text))
             };
-            disk.project
-                .worktrees()
-                .into_iter()
-                .filter(is_named)
-                .collect()
+            Vec::from_iter(disk.project.worktrees().into_iter().filter(is_named))
         }
         (verb @ "submodule", "deinit") | (verb @ "rm", _)
             if !args.has_exactly("--cached|-n|--dry-run") =>
         {
             disk.facts.kind(&disk.top_of(here)?.join(".gitmodules"))?;
             let named = operands(if verb == "rm" { 1 } else { 2 });
-            let mut query = vec!["ls-files", "-z", "--stage", "--"];
-            if named.clone().all(|word| word.is_sure()) {
-                query.extend(named.map(|word| word.text.as_str()));
-            }
-            let listing = disk.facts.git(disk.project, here, &query)?;
-            let links = listing.split('\0').filter(|it| it.starts_with("160000"));
+            let are_sure = named.clone().all(|word| word.is_sure());
+            let paths = Vec::from_iter(texts(named).filter(|_| are_sure));
+            let listing = disk.git_list(here, "ls-files -z --stage --", &paths)?;
+            let links = listing.iter().filter(|it| it.starts_with("160000"));
             links
                 .filter_map(|it| disk.real(&here.join(it.split_once('\t')?.1), false))
                 .collect()
@@ -123,11 +116,8 @@ fn ignored_files(reader: &Reader<'_>, run: &Run<'_>, here: &Path) -> Option<Vec<
     let is_lost = |file: &PathBuf| {
         let is_beside = |kept: &PathBuf| file.parent().is_some_and(|it| kept.starts_with(it));
         let is_file = !disk.is_surely_folder(file);
-        !spared
-            .iter()
-            .any(|kept| file.starts_with(kept) || is_file && is_beside(kept))
-            && !is_byproduct(&file.file_name().unwrap_or_default().to_string_lossy())
-            && disk.zone(file) == Zone::Project
+        let is_spared = |kept: &PathBuf| file.starts_with(kept) || is_file && is_beside(kept);
+        !spared.iter().any(is_spared) && !is_byproduct(file) && disk.zone(file) == Zone::Project
     };
     let files = trees
         .iter()

@@ -8,9 +8,8 @@ use super::{Run, search};
 use crate::{
     disk::Site,
     effect::{Access, Reason},
-    facts::Kind,
     read::reader::Reader,
-    text::{Dialect, Word},
+    text::{Dialect, Word, texts},
 };
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '\\'];
@@ -23,8 +22,7 @@ pub(super) fn grep(reader: &mut Reader<'_>, run: &Run<'_>) {
         folders.push(".".to_owned());
     }
     for operand in operands {
-        let real = reader.disk.locate(&operand.text, run.site());
-        let is_there = real.is_some_and(|real| reader.disk.exists(&real));
+        let is_there = reader.disk.existing(&operand.text, run.site()).is_some();
         if is_there {
             reader.search(&search, operand, run.site());
         }
@@ -47,25 +45,18 @@ pub(super) fn grep(reader: &mut Reader<'_>, run: &Run<'_>) {
 
 /// `git add -f` also takes the ignored files that a pattern matches, or all of them.
 pub(super) fn forced_add(reader: &mut Reader<'_>, run: &Run<'_>) {
-    let operands: Vec<&Word> = run.args.operand_words().skip(1).collect();
-    let takes_all =
-        Word::may_be_none(operands.iter().copied()) && run.args.has("-A|--all|--no-ignore-removal");
-    let mut query = vec!["ls-files", "-z", "--others", "--"];
-    if takes_all {
-        query.push(":/");
-    } else if operands.iter().copied().any(is_pattern) {
-        query.extend(operands.iter().map(|word| word.text.as_str()));
-    } else {
-        return;
-    }
-    let disk = &reader.disk;
-    let Some((here, names)) = disk.locate(".", run.site()).and_then(|here| {
-        let names = disk.facts.git(disk.project, &here, &query)?;
-        Some((here, names))
-    }) else {
+    let operands = || run.args.after_verb();
+    let pathspecs = match Word::may_be_none(operands()) {
+        true if run.args.has("-A|--all|--no-ignore-removal") => vec![":/"],
+        _ if operands().any(is_pattern) => texts(operands()).collect(),
+        _ => return,
+    };
+    let here = run.locate(reader, ".");
+    let list = |here| (reader.disk).git_list(here, "ls-files -z --others --", &pathspecs);
+    let Some((here, names)) = here.as_ref().zip(here.as_deref().and_then(list)) else {
         return reader.opaque(Reason::UnknownPath);
     };
-    for name in names.split_terminator('\0') {
+    for name in &names {
         if reader.disk.is_guarded(&normalize(&here.join(name))) {
             reader.access(name, Access::Read, run.site());
         }
@@ -98,18 +89,16 @@ fn reach_outside(reader: &Reader<'_>, text: &str, site: &Site) -> Option<PathBuf
     let disk = &reader.disk;
     let here = disk.locate(".", site)?;
     let top = reader.disk.top_of(&here).unwrap_or(&here);
-    let pathspec = Pathspec::parse(text);
-    if pathspec.excludes {
+    let (magic, path) = magic_and_path(text);
+    if magic.contains(&"exclude") {
         return None;
     }
-    let start = if pathspec.from_top { top } else { &here };
+    let start = if magic.contains(&"top") { top } else { &here };
     // Git resolves `..` in the text, before it looks at the disk.
-    let path = normalize(&Site::local(start).join(pathspec.path));
+    let path = normalize(&Site::local(start).join(path));
     let folder = path.ancestors().find(|folder| {
         here.starts_with(folder)
-            || !pathspec.ignores_case
-                && !has_wildcard(folder, top)
-                && disk.facts.kind(folder) == Some(Kind::Folder)
+            || !magic.contains(&"icase") && !has_wildcard(folder, top) && disk.has_folder(folder)
     })?;
     disk.real(folder, false)
         .filter(|folder| !folder.starts_with(&here))
@@ -120,38 +109,16 @@ fn has_wildcard(path: &Path, top: &Path) -> bool {
     names.any(|name| name.to_string_lossy().contains(WILDCARDS))
 }
 
-/// A path behind git's magic, which is short as in `:/src` or long as in `:(top,icase)src`.
-struct Pathspec<'a> {
-    path: &'a str,
-    from_top: bool,
-    ignores_case: bool,
-    excludes: bool,
-}
-
-impl<'a> Pathspec<'a> {
-    fn parse(text: &'a str) -> Self {
-        if let Some((magic, path)) = text
-            .strip_prefix(":(")
-            .and_then(|rest| rest.split_once(')'))
-        {
-            let has = |name| magic.split(',').any(|word| word == name);
-            return Self {
-                path,
-                from_top: has("top"),
-                ignores_case: has("icase"),
-                excludes: has("exclude"),
-            };
-        }
-        let (signs, path) = text.strip_prefix(':').map_or(("", text), |rest| {
-            let path = rest.trim_start_matches(['/', '!', '^']);
-            let signs = rest.strip_suffix(path).unwrap_or_default();
-            (signs, path.strip_prefix(':').unwrap_or(path))
-        });
-        Self {
-            path,
-            from_top: signs.contains('/'),
-            ignores_case: false,
-            excludes: signs.contains(['!', '^']),
-        }
+/// Git's magic is short as in `:/src` or long as in `:(top,icase)src`. Either is given by its long names.
+fn magic_and_path(text: &str) -> (Vec<&str>, &str) {
+    let Some(rest) = text.strip_prefix(':') else {
+        return (Vec::new(), text);
+    };
+    if let Some((magic, path)) = rest.strip_prefix('(').and_then(|it| it.split_once(')')) {
+        return (magic.split(',').collect(), path);
     }
+    let path = rest.trim_start_matches(['/', '!', '^']);
+    let signs = rest.strip_suffix(path).unwrap_or_default().chars();
+    let magic = signs.map(|sign| if sign == '/' { "top" } else { "exclude" });
+    (magic.collect(), path.strip_prefix(':').unwrap_or(path))
 }

@@ -1,15 +1,15 @@
 //! Shells and interpreters: where their code comes from.
 
-use super::{Run, apply_rules, network, roles, runner};
+use super::{Run, apply_rules, roles, runner};
 use crate::{
-    catalog::{Arguments, Role, rules},
+    catalog::{Arguments, Role},
     effect::Access,
     read::reader::{Language, Reader, Stream},
-    text::{Origin, UNKNOWN, Word, decode_base64},
+    text::{Origin, UNKNOWN, Word, decode_base64, holds_any, texts},
 };
 
 /// Where `sh` is dash, these mean something else than in Bash, and may start a command or write a file.
-const BASH_ONLY: [&str; 8] = ["$'", "$[", "&>", "[[", "((", "function", "select", "coproc"];
+const BASH_ONLY: &str = "$' $[ &> [[ (( function select coproc";
 
 /// `at` and `batch`.
 pub(super) fn at(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
@@ -33,53 +33,31 @@ pub(super) fn run(
     language: Language,
     inline: &str,
 ) -> Stream {
-    if let Some(module) = run
-        .args
-        .from(1)
-        .first()
-        .and_then(|word| word.text.strip_prefix("-m"))
-        .filter(|module| !module.is_empty() && run.name() == "python")
+    let (args, is_python) = (&run.args, run.name() == "python");
+    if let Some(module) = args.word(1).strip_prefix("-m")
+        && is_python
+        && !module.is_empty()
     {
-        return reader.run(
-            &[&[Word::new(module)], run.args.from(2)].concat(),
-            run.world,
-            run.input,
-        );
+        let words = [&[Word::new(module)], args.from(2)].concat();
+        return reader.run(&words, run.world, run.input);
     }
-    let verbs = usize::from(
-        matches!(run.name(), "deno" | "bun") && matches!(run.args.operand(0), "run" | "eval"),
+    let has_verb = matches!(
+        (run.name(), args.operand(0)),
+        ("deno" | "bun", "run" | "eval")
     );
-    let module = run
-        .args
-        .words
-        .iter()
-        .position(|word| word.text == "-m" && run.name() == "python")
-        .map(|at| at + 1);
-    let first = run
-        .args
-        .operands
-        .get(verbs)
-        .map_or(run.args.words.len(), |operand| operand.index);
-    let start = module.map_or(first, |module| module.min(first));
-    let own = Arguments::new(run.args.before(start));
-    let rest = run.args.from(start);
+    let verbs = usize::from(has_verb);
+    let module = args.find("-m").filter(|_| is_python).map(|at| at + 1);
+    let start = args.index_of(verbs).min(module.unwrap_or(usize::MAX));
+    let (own, rest) = args.split_at(start);
     let mut code: Vec<&Word> = own.values(inline).collect();
     code.extend(rest.first().filter(|_| run.args.operand(0) == "eval"));
     if !code.is_empty() {
-        for file in run.args.operand_words().skip(2 * verbs) {
-            let role = if own.has("-i") && language == Language::Ruby {
-                Role::Edit
-            } else {
-                Role::Mention
-            };
-            roles::apply(reader, role, file, run.world, run.input);
+        let edits = own.has("-i") && language == Language::Ruby;
+        for file in args.operand_words().skip(2 * verbs) {
+            run.uses(reader, if edits { Role::Edit } else { Role::Mention }, file);
         }
         let mut text = Word::joined(code.iter().copied());
-        text.text = code
-            .iter()
-            .map(|word| word.text.as_str())
-            .collect::<Vec<_>>()
-            .join("\n");
+        text.text = Vec::from_iter(texts(code)).join("\n");
         if language == Language::JavaScript && own.has("-p|--print|-pe") {
             text.text = format!("console.log({})", text.text);
         }
@@ -91,10 +69,7 @@ pub(super) fn run(
             interpret(reader, run, language, &content.read(&reader.disk));
         }
         // Scripts such as `manage.py` have rules of their own.
-        let script = Run {
-            args: Arguments::new(rest),
-            ..*run
-        };
+        let script = run.with(Arguments::new(rest));
         apply_rules(reader, &script);
         roles::mentions(reader, &script);
         if run.args.entry.runs_packages {
@@ -109,9 +84,7 @@ fn interpret(reader: &mut Reader<'_>, run: &Run<'_>, language: Language, text: &
     if text.origin.download || !text.text.contains(char::is_alphanumeric) {
         reader.check_code(text);
     }
-    if let Some(name) = &text.origin.secret {
-        reader.hit(&rules::SECRETS_VARIABLE, name);
-    }
+    reader.reveal(&text.origin);
     reader.code(language, &text.text, run.world, run.input);
 }
 
@@ -121,21 +94,16 @@ fn source(reader: &mut Reader<'_>, run: &Run<'_>, script: Option<&Word>) -> Opti
         return Some(run.input.clone());
     };
     if script.text.starts_with("http://") || script.text.starts_with("https://") {
-        reader.connect(network::reach(&script.text).as_ref(), &script.text, false);
-        return Some(network::downloaded());
+        reader.visit(&script.text);
+        return Some(Stream::downloaded());
     }
-    roles::apply(reader, Role::Read, script, run.world, run.input);
+    run.uses(reader, Role::Read, script);
     if script.text.ends_with(UNKNOWN) {
         reader.check_code(&script.with(UNKNOWN));
     }
     // A copy of a file is no more to be seen into than the file.
     let is_copy = |content: &Stream| {
-        content.origin
-            == Origin {
-                file: true,
-                ..Origin::default()
-            }
-            && !script.text.starts_with("/dev/")
+        content.origin == Origin::of_file(true) && !script.text.starts_with("/dev/")
     };
     reader
         .written(script, run.site(), run.input)
@@ -144,13 +112,9 @@ fn source(reader: &mut Reader<'_>, run: &Run<'_>, script: Option<&Word>) -> Opti
 
 /// A shell's own options, and the words from its script or `-c` text on.
 fn split<'a>(run: &Run<'a>) -> (Arguments<'a>, &'a [Word]) {
-    let first = run
-        .args
-        .operands
-        .iter()
-        .find(|operand| !operand.word.text.starts_with('+'));
-    let start = first.map_or(run.args.words.len(), |operand| operand.index);
-    (Arguments::new(run.args.before(start)), run.args.from(start))
+    let mut operands = texts(run.args.operand_words());
+    let first = operands.position(|word| !word.starts_with('+'));
+    (run.args).split_at(first.map_or(usize::MAX, |at| run.args.index_of(at)))
 }
 
 /// Whether all that a shell does is in the text after its `-c`.
@@ -158,17 +122,13 @@ pub(super) fn only_starts_a_script(run: &Run<'_>) -> bool {
     let (own, rest) = split(run);
     let needs_bash = |code: &Word| {
         let text = code.text.replace("\\\n", "").replace("$((", "");
-        BASH_ONLY.iter().any(|sign| text.contains(sign))
+        holds_any(&text, BASH_ONLY)
     };
-    let is_plain = own
-        .options
-        .iter()
-        .all(|flag| flag.cluster || flag.is("-c|-e|-u|-x|-o=pipefail", false));
     matches!(run.name(), "sh" | "bash" | "dash")
         && own.words.iter().all(|word| !word.text.starts_with('+'))
         && own.has("-c")
         && (run.name() == "bash" || !rest.first().is_some_and(needs_bash))
-        && is_plain
+        && own.has_only("-c|-e|-u|-x|-o=pipefail")
         && run.is_system_program()
         && run.world.settings.is_empty()
 }
@@ -183,13 +143,7 @@ pub(super) fn posix(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
             [&[Word::new("sh")], rest].concat(),
         ),
         _ => {
-            roles::mentions(
-                reader,
-                &Run {
-                    args: Arguments::new(rest),
-                    ..*run
-                },
-            );
+            roles::mentions(reader, &run.with(Arguments::new(rest)));
             match source(reader, run, rest.first()) {
                 Some(content) => (content.read(&reader.disk), rest.to_vec()),
                 None => return run.opaque(),
@@ -205,37 +159,22 @@ pub(super) fn posix(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     } else {
         run.world.child(&arguments)
     };
-    reader.script(
-        &code,
-        world,
-        &if reads_code {
-            Stream::default()
-        } else {
-            run.input.clone()
-        },
-    )
+    let none = Stream::default();
+    reader.script(&code, world, if reads_code { &none } else { run.input })
 }
 
 /// Runs a file that the command itself has written.
 pub(super) fn executable(reader: &mut Reader<'_>, run: &Run<'_>, content: &Stream) {
     let code = content.read(&reader.disk);
-    let first_line = code
-        .text
-        .lines()
-        .next()
-        .filter(|line| line.starts_with("#!"))
-        .unwrap_or("sh");
+    let shebang = code.text.lines().next().filter(|it| it.starts_with("#!"));
+    let first_line = shebang.unwrap_or("sh");
     if code.origin.download
         || first_line.contains("sh") && code.text.contains(char::is_alphanumeric)
     {
         reader.script(&code, run.world.child(run.args.words), run.input);
     } else if code.is_known() {
-        reader.code(
-            Language::guess(&code.text),
-            &code.text,
-            run.world,
-            &Stream::default(),
-        );
+        let language = Language::guess(&code.text);
+        reader.code(language, &code.text, run.world, &Stream::default());
     }
 }
 
@@ -244,39 +183,25 @@ pub(super) fn windows(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let words = run.args.from(1);
     let after = |name: &str, shortest: usize| {
         let is_it = |word: &Word| {
-            let given = word
-                .text
-                .strip_prefix(['-', '/'])
-                .unwrap_or_default()
-                .trim_start_matches('/')
-                .to_ascii_lowercase();
+            let given = word.text.strip_prefix(['-', '/']).unwrap_or_default();
+            let given = given.trim_start_matches('/').to_ascii_lowercase();
             given.len() >= shortest && name.starts_with(&given)
         };
         words.get(words.iter().position(is_it)? + 1..)
     };
     let code = if let Some([encoded, ..]) = after("encodedcommand", 1).or(after("ec", 2)) {
-        let units = |bytes: Vec<u8>| {
-            bytes
-                .as_chunks::<2>()
-                .0
-                .iter()
-                .map(|pair| u16::from_le_bytes(*pair))
-                .collect::<Vec<_>>()
-        };
         decode_base64(&encoded.text).map_or_else(Word::unknown, |bytes| {
-            encoded.with(String::from_utf16_lossy(&units(bytes)))
+            let (pairs, _) = bytes.as_chunks();
+            let units = Vec::from_iter(pairs.iter().copied().map(u16::from_le_bytes));
+            encoded.with(String::from_utf16_lossy(&units))
         })
     } else if let Some([script, ..]) = after("file", 1) {
         reader.access(&script.text, Access::Read, run.site());
-        reader
-            .written(script, run.site(), run.input)
-            .unwrap_or_default()
-            .read(&reader.disk)
+        let written = reader.written(script, run.site(), run.input);
+        written.unwrap_or_default().read(&reader.disk)
     } else {
-        let given = after("command", 1)
-            .or(after("k", 1))
-            .map(Word::joined)
-            .unwrap_or_else(|| Word::joined(run.args.operand_words()));
+        let given = after("command", 1).or(after("k", 1));
+        let given = given.map_or_else(|| Word::joined(run.args.operand_words()), Word::joined);
         if given.text == "-" || given.text.is_empty() {
             run.input.read(&reader.disk)
         } else {
@@ -286,8 +211,8 @@ pub(super) fn windows(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     if reader.check_code(&code) {
         let site = run.site().clone();
         match run.name() {
-            "cmd" => reader.languages.cmd(reader, &code.text, site),
-            _ => reader.languages.powershell(reader, &code.text, site, false),
+            "cmd" => (reader.languages.cmd)(reader, &code.text, site),
+            _ => (reader.languages.powershell)(reader, &code.text, site, false),
         }
     }
     run.opaque()

@@ -5,7 +5,7 @@ use crate::{
     catalog::rules,
     effect::Reason,
     read::reader::Reader,
-    text::{among, is_secret_name},
+    text::{among, is_in_name, is_secret_name},
 };
 
 /// The keywords and functions that see only the input.
@@ -68,25 +68,26 @@ pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) {
 
 /// Each name, with the code before and after it.
 fn names(code: &str) -> impl Iterator<Item = (&str, &str, &str)> {
-    let is_letter = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     code.char_indices().filter_map(move |(at, first)| {
         let (before, rest) = code.split_at(at);
-        if !is_letter(first)
+        if !is_in_name(first)
             || first.is_ascii_digit()
             || before.ends_with(|last: char| last.is_ascii_alphabetic() || last == '_')
         {
             return None;
         }
         let follows_digits = before.trim_end_matches(|last: char| last.is_ascii_digit());
-        let (name, after) =
-            rest.split_at(rest.find(|letter| !is_letter(letter)).unwrap_or(rest.len()));
+        let (name, after) = rest.split_at(
+            rest.find(|letter| !is_in_name(letter))
+                .unwrap_or(rest.len()),
+        );
         // A dot that a space follows is the input, and makes no field of the name.
         let before = if before.trim_end().ends_with('.') {
             before
         } else {
             before.trim_end()
         };
-        (!follows_digits.ends_with(is_letter)).then_some((before, name, after.trim_start()))
+        (!follows_digits.ends_with(is_in_name)).then_some((before, name, after.trim_start()))
     })
 }
 

@@ -25,17 +25,19 @@ use std::path::PathBuf;
 
 use crate::{
     catalog::{
-        Arguments, Doubt, Proof, Role, Special,
+        Arguments, Doubt, Flag, Proof, Role, Special,
         pattern::{self, Reading},
         rules,
     },
     disk::Site,
     effect::{Access, Frame, Reason, Requires, Standing},
     read::reader::{Language, Reader, Stream, World},
-    text::{Origin, SOME, UNKNOWN, Word, among, is_secret_name},
+    text::{SOME, UNKNOWN, Word, among, is_secret_name, name_and_value},
 };
 
 const SYSTEM_FOLDERS: &str = "/bin /usr/bin /sbin /usr/sbin /usr/local/bin /opt/homebrew/bin";
+
+const NODE_CODE: &str = "-e|--eval|-p|--print|-pe";
 
 /// One program with its arguments.
 pub(crate) struct Run<'a> {
@@ -53,22 +55,35 @@ impl Run<'_> {
         &self.args.program
     }
 
+    /// The same place and input, for other words.
+    fn with<'b>(&'b self, args: Arguments<'b>) -> Run<'b> {
+        Run { args, ..*self }
+    }
+
+    fn locate(&self, reader: &Reader<'_>, text: &str) -> Option<PathBuf> {
+        reader.disk.locate(text, self.site())
+    }
+
+    /// What a file holds by then. `-` is the input.
+    fn content(&self, reader: &Reader<'_>, file: &Word) -> Stream {
+        reader.content(file, self.site(), self.input)
+    }
+
+    /// Notes what the program does with a word in this role. Returns whether it reads the word as a file.
+    fn uses(&self, reader: &mut Reader<'_>, role: Role, word: &Word) -> bool {
+        roles::apply(reader, role, word, self.world, self.input)
+    }
+
     /// Output that cannot be known, and that may hold whatever went in.
     fn opaque(&self) -> Stream {
         let mut origin = self.input.origin.clone();
-        self.args
-            .words
-            .iter()
-            .for_each(|word| origin.add(&word.origin));
-        Stream::unknown(Origin {
-            listed: false,
-            ..origin
-        })
+        origin.add(&Word::joined(self.args.words).origin);
+        Stream::unknown(origin.unlisted())
     }
 
     /// `./ls` is not `ls`.
     fn is_system_program(&self) -> bool {
-        let written = self.args.words.first().map_or("", |word| &word.text);
+        let written = self.args.word(0);
         let (folder, name) = written.rsplit_once('/').unwrap_or(("/bin", written));
         among(folder, SYSTEM_FOLDERS)
             && !name.contains(['\\', '.', '='])
@@ -79,8 +94,8 @@ impl Run<'_> {
         let proof = Proof::of(&self.args)?;
         if !self.is_system_program() {
             Err(Doubt::Path)
-        } else if !self.world.settings.is_empty() {
-            Err(Doubt::Setting(name_of(&self.world.settings)))
+        } else if let Some(setting) = self.world.settings.first() {
+            Err(Doubt::Setting(name_and_value(setting).0.to_owned()))
         } else {
             Ok(proof)
         }
@@ -134,7 +149,12 @@ pub(super) fn invoke(
             };
             apply_rules(reader, &run);
             let output = effects(reader, &run);
-            check_secrets(reader, &run);
+            // A program may use a secret variable, but not print it.
+            if run.args.entry.prints {
+                let mut origin = Word::joined(words).origin;
+                origin.add(&input.origin);
+                reader.reveal(&origin);
+            }
             check_toolchain(reader, &run);
             let standing = match run.proof() {
                 _ if interpreter::only_starts_a_script(&run) => Standing::Transparent,
@@ -162,28 +182,19 @@ fn check_words(reader: &mut Reader<'_>, run: &Run<'_>) {
     // Git takes a name such as that of a branch for a revision.
     let names_files = args.entry.reader != Some(Special::Git);
     let is_vague = |word: &Word| names_files && word.text.contains(SOME) && !word.origin.listed;
-    let mut values = args
-        .options
-        .iter()
-        .filter_map(|flag| Some((flag.role, flag.value.as_ref()?)));
-    // BSD's programs take no option after an operand.
-    let late = args
-        .operands
-        .first()
-        .map_or(&[][..], |first| args.from(first.index));
-    let is_file = |word: &Word| {
-        word.text.starts_with('-') && reader.disk.exists(&run.site().join(&word.text))
+    let moves_or_hides = |flag: &Flag<'_>| {
+        let is_text = flag.role == Some(Role::Text);
+        (flag.value.iter()).any(|value| value.origin.optional || !is_text && is_vague(value))
     };
+    // BSD's programs take no option after an operand.
+    let late = args.from(args.index_of(0));
+    let is_file =
+        |word: &Word| word.is_option() && reader.disk.exists(&run.site().join(&word.text));
     if !args.words.iter().all(Word::is_sure)
         || names_files && late.iter().any(is_file)
         || args.operand_words().any(is_vague)
-        || args
-            .words
-            .iter()
-            .any(|word| word.origin.optional && word.text.starts_with('-'))
-        || values.any(|(role, value)| {
-            value.origin.optional || role != Some(Role::Text) && is_vague(value)
-        })
+        || (args.words.iter()).any(|word| word.origin.optional && word.is_option())
+        || args.options.iter().any(moves_or_hides)
     {
         reader.opaque(Reason::UnknownWord);
     }
@@ -200,31 +211,20 @@ fn apply_rules(reader: &mut Reader<'_>, run: &Run<'_>) -> bool {
     if wants_help && run.name() != "kill" {
         return false;
     }
-    let doubts = run
-        .args
-        .operands
-        .iter()
-        .filter(|operand| operand.doubtful)
-        .count();
-    let first_verb = run
-        .args
-        .operands
-        .iter()
-        .position(|operand| !operand.doubtful);
+    let mut operands = run.args.operands.iter();
+    let doubts = operands.clone().filter(|operand| operand.doubtful).count();
+    let first_verb = operands.position(|operand| !operand.doubtful);
     if doubts >= pattern::MAX_SKIPPED
         && first_verb.is_none_or(|at| at >= pattern::MAX_SKIPPED - 1)
         && rules::COMMANDS.has(run.name())
     {
         reader.hit(&rules::UNREADABLE_LIMIT, "too many options before a verb");
     }
-    let mut is_named = false;
-    for (row, rule) in rules::for_program(run.name()) {
-        if pattern::matches(row, &run.args, Reading::Wary) {
-            reader.hit(rule, &Word::joined(run.args.words).text);
-            is_named = true;
-        }
+    let naming = Vec::from_iter(rules::for_command(&run.args));
+    for rule in &naming {
+        reader.hit(rule, &run.args.line());
     }
-    is_named
+    !naming.is_empty()
 }
 
 fn effects(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
@@ -245,12 +245,7 @@ fn effects(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         Special::Fetch => network::fetch(reader, run),
         Special::Find => find::find(reader, run),
         Special::Git => git::run(reader, run).0,
-        Special::JavaScript => interpreter::run(
-            reader,
-            run,
-            Language::JavaScript,
-            "-e|--eval|-p|--print|-pe",
-        ),
+        Special::JavaScript => interpreter::run(reader, run, Language::JavaScript, NODE_CODE),
         Special::Jq => {
             let reads = roles::operands(reader, run);
             jq::read(reader, run);
@@ -309,27 +304,4 @@ fn check_toolchain(reader: &mut Reader<'_>, run: &Run<'_>) {
             reader.opaque(Reason::Command);
         }
     }
-}
-
-/// A program may use a secret variable, but not print it.
-fn check_secrets(reader: &mut Reader<'_>, run: &Run<'_>) {
-    let mut origins = run
-        .args
-        .words
-        .iter()
-        .map(|word| &word.origin)
-        .chain([&run.input.origin]);
-    if run.args.entry.prints
-        && let Some(name) = origins.find_map(|origin| origin.secret.as_ref())
-    {
-        reader.hit(&rules::SECRETS_VARIABLE, name);
-    }
-}
-
-/// The name of the first of these `NAME=value` words.
-fn name_of(settings: &[String]) -> String {
-    let first = settings
-        .first()
-        .and_then(|setting| setting.split('=').next());
-    first.unwrap_or_default().to_owned()
 }

@@ -1,33 +1,20 @@
 //! Programs that reach other machines: where they connect, and what they take along.
 
-use super::{Run, copy, roles};
+use super::{Run, copy};
 use crate::{
     catalog::{Role, Transfer, pattern, rules},
     effect::Access,
     read::reader::{Reader, Stream, World},
-    text::{
-        Origin, SOME, UNKNOWN, Word,
-        address::{self, Reach},
-        among,
-    },
+    text::{SOME, UNKNOWN, Word, address, among, holds_any, texts},
 };
 
 /// Options of `curl` and `wget` whose value may be `@file`, or holds one.
 const DATA_OPTIONS: &str = "-d|--data|--data-binary|--data-ascii|--data-urlencode|--json|-F|--form|-H|--header|--url-query";
 const FILE_OPTIONS: &str = "-T|--upload-file|--post-file|--body-file";
 
-pub(super) fn reach(text: &str) -> Option<Reach> {
-    // A bare number that is small is a port or a count, not an address.
-    address::classify_url(text)
-        .or_else(|| address::classify_host(text).filter(|_| text.parse::<u16>().is_err()))
-}
-
-pub(super) fn downloaded() -> Stream {
-    Stream::unknown(Origin {
-        download: true,
-        ..Origin::default()
-    })
-}
+const DELETING: &str = "-X=delete|--request=delete|--method=delete|-d=*_method=delete*|--data*=*_method=delete*|\
+    -F=_method=delete";
+const SIGN_IN_HEADERS: &str = "authorization: api-key: private-token: x-auth-token:";
 
 /// The host in `user@host:path` or `scheme://host/path`.
 pub(super) fn remote_host(text: &str) -> Option<&str> {
@@ -39,59 +26,30 @@ pub(super) fn remote_host(text: &str) -> Option<&str> {
 
 /// Judges each address. Returns whether all of them are this machine, so that nothing leaves it.
 fn visit<'w>(reader: &mut Reader<'_>, addresses: impl Iterator<Item = &'w str>) -> bool {
-    let reaches: Vec<_> = addresses.map(|text| (reach(text), text)).collect();
-    reaches
-        .iter()
-        .for_each(|(reach, text)| reader.connect(reach.as_ref(), text, false));
-    !reaches.is_empty()
-        && reaches
-            .iter()
-            .all(|(reach, _)| *reach == Some(Reach::Loopback))
+    let are_local = addresses.map(|address| reader.visit(address));
+    are_local.reduce(|all, next| all && next) == Some(true)
 }
 
 /// Raises what a request would carry off in its words: a file's content, or a secret variable.
 fn check_words(reader: &mut Reader<'_>, run: &Run<'_>) {
     let signs_in = |word: &Word| {
-        let header = word.text.to_ascii_lowercase();
-        [
-            "authorization:",
-            "x-api-key:",
-            "api-key:",
-            "private-token:",
-            "x-auth-token:",
-        ]
-        .iter()
-        .any(|name| header.contains(name))
-            || run
-                .args
-                .values("-u|--user|--oauth2-bearer")
-                .any(|user| user == word)
+        holds_any(&word.text.to_ascii_lowercase(), SIGN_IN_HEADERS)
+            || (run.args.values("-u|--user|--oauth2-bearer")).any(|user| user == word)
     };
     // A key that is named for a service may sign in there, and one with no such name anywhere.
     let belongs = |name: &str| {
-        let service = name
-            .split('_')
-            .next()
-            .unwrap_or_default()
-            .to_ascii_lowercase()
-            .replace("gh", "github");
+        let service = name.split('_').next().unwrap_or_default();
+        let service = service.to_ascii_lowercase().replace("gh", "github");
         let is_its_host = |word: &Word| {
             address::host_of(&word.text)
                 .is_some_and(|host| host.rsplit('.').nth(1) == Some(&service))
         };
-        matches!(
-            service.as_str(),
-            "token" | "api" | "access" | "auth" | "bearer" | "jwt"
-        ) || run.args.operand_words().all(is_its_host)
+        among(&service, "token api access auth bearer jwt")
+            || run.args.operand_words().all(is_its_host)
     };
     for word in run.args.words {
-        if let Some(name) = word
-            .origin
-            .secret
-            .as_ref()
-            .filter(|name| !(signs_in(word) && belongs(name)))
-        {
-            reader.hit(&rules::SECRETS_VARIABLE, name);
+        if !(signs_in(word) && word.origin.secret.as_deref().is_some_and(belongs)) {
+            reader.reveal(&word.origin);
         }
         // A list of hosts in a file is no upload.
         let is_host =
@@ -103,9 +61,7 @@ fn check_words(reader: &mut Reader<'_>, run: &Run<'_>) {
 }
 
 fn send(reader: &mut Reader<'_>, content: &Stream, name: &str) {
-    if let Some(secret) = &content.origin.secret {
-        reader.hit(&rules::SECRETS_VARIABLE, secret);
-    }
+    reader.reveal(&content.origin);
     if content.origin.file {
         reader.hit(&rules::UPLOAD_FILE, name);
     }
@@ -114,167 +70,113 @@ fn send(reader: &mut Reader<'_>, content: &Stream, name: &str) {
 /// `curl`, `wget`, HTTPie and `aria2c`.
 pub(super) fn fetch(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let args = &run.args;
-    let is_httpie = matches!(run.name(), "http" | "https" | "xh");
     let mut urls: Vec<&Word> = args.operand_words().chain(args.values("--url")).collect();
-    let mut files: Vec<Word> = args
-        .values(FILE_OPTIONS)
-        .filter(|_| !args.has("-T") || run.name() == "curl")
-        .cloned()
-        .collect();
-    if is_httpie {
-        urls.retain(|word| {
-            !word.text.chars().all(|letter| letter.is_ascii_uppercase())
-                && !matches!(
-                    word.text.as_str(),
-                    "get" | "post" | "put" | "patch" | "delete"
-                )
-        });
-        let items = urls.split_off(urls.len().min(1));
-        files.extend(items.iter().filter_map(|item| {
-            Some(
-                item.with(
-                    item.text
-                        .split_once('@')
-                        .filter(|(key, _)| !key.contains('=') || key.ends_with('='))?
-                        .1,
-                ),
-            )
-        }));
-        files.push(Word::new("-"));
-    }
-    for flag in args
-        .options
-        .iter()
-        .filter(|flag| flag.is(DATA_OPTIONS, false) && run.name() == "curl")
-    {
-        let Some(value) = &flag.value else { continue };
-        let name = match value.text.split_once(['@', '<']) {
-            Some(("", name)) if value.text.starts_with('@') => name,
-            Some((key, name)) if flag.is("-F|--form", false) && key.ends_with('=') => name,
-            Some((key, name))
-                if flag.is("--data-urlencode|--url-query", false) && !key.contains('=') =>
-            {
-                name
-            }
-            _ => continue,
+    let mut items = Vec::new();
+    if is_httpie(run) {
+        let is_method = |word: &str| {
+            word.chars().all(|it| it.is_ascii_uppercase())
+                || among(word, "get post put patch delete")
         };
-        files.push(value.with(name.split(';').next().unwrap_or(name).trim_matches('"')));
+        urls.retain(|word| !is_method(&word.text));
+        items = urls.split_off(urls.len().min(1));
     }
     for path in urls.iter().filter_map(|url| address::file_path(&url.text)) {
         reader.access(&path, Access::Read, run.site());
     }
-    let is_local = |text: &'_ str| is_httpie && text.starts_with(':');
-    let addresses = urls.iter().map(|url| {
-        if is_local(&url.text) {
-            "localhost"
-        } else {
-            &url.text
-        }
-    });
-    let rerouted = args
-        .values("--resolve|--connect-to")
-        .flat_map(|route| route.text.split(':').skip(2).take(1));
-    let stays = visit(
-        reader,
-        addresses
-            .chain(rerouted)
-            .chain(args.values("-x|--proxy").map(|proxy| proxy.text.as_str())),
-    );
-    let deletes = args.has_exactly("-X=delete|--request=delete|--method=delete|-d=*_method=delete*|--data*=*_method=delete*|-F=_method=delete")
-        || is_httpie && args.operand(0).eq_ignore_ascii_case("delete");
-    let overrides = |header: &Word| {
-        header
-            .text
-            .to_ascii_lowercase()
-            .replace(' ', "")
-            .ends_with("method-override:delete")
+    let is_port = |url: &str| is_httpie(run) && url.starts_with(':');
+    let hosts = texts(urls.clone()).map(|url| if is_port(url) { "localhost" } else { url });
+    let rerouted = texts(args.values("--resolve|--connect-to")).flat_map(|it| it.split(':').nth(2));
+    let proxies = texts(args.values("-x|--proxy"));
+    let stays = visit(reader, hosts.chain(rerouted).chain(proxies));
+    let overrides = |header: &str| {
+        let header = header.to_ascii_lowercase().replace(' ', "");
+        header.ends_with("method-override:delete")
     };
-    if deletes || args.values("-H|--header").any(overrides) {
+    if args.has_exactly(DELETING)
+        || is_httpie(run) && args.operand(0).eq_ignore_ascii_case("delete")
+        || texts(args.values("-H|--header")).any(overrides)
+    {
         for url in &urls {
             reader.http_delete(&url.text, stays);
         }
     }
-    for file in &files {
-        let file = if file.text == "." {
-            &Word::new("-")
-        } else {
-            file
+    for file in sent_files(run, &items) {
+        let (file, name) = match file.text.as_str() {
+            "." | "-" => (&Word::new("-"), "its input"),
+            name => (&file, name),
         };
-        roles::apply(reader, Role::Read, file, run.world, run.input);
+        run.uses(reader, Role::Read, file);
         if !stays {
-            let content = reader.content(file, run.site(), run.input);
-            send(
-                reader,
-                &content,
-                if file.text == "-" {
-                    "its input"
-                } else {
-                    &file.text
-                },
-            );
+            send(reader, &run.content(reader, file), name);
         }
     }
     if !stays {
         check_words(reader, run);
     }
-    let named = args.values(if run.name() == "wget" {
-        "-O|--output-document"
-    } else {
-        "-o|--output|--out"
-    });
-    let mut saved: Vec<String> = named.map(|file| file.text.clone()).collect();
-    let keeps_name = if run.name() == "curl" {
-        args.has("-O|--remote-name*")
-    } else {
-        saved.is_empty() && !is_httpie
+    save(reader, run, &urls);
+    Stream::downloaded()
+}
+
+fn is_httpie(run: &Run<'_>) -> bool {
+    matches!(run.name(), "http" | "https" | "xh")
+}
+
+/// The files that a request takes along. `items` are HTTPie's words after the URL.
+fn sent_files(run: &Run<'_>, items: &[&Word]) -> Vec<Word> {
+    let (args, is_curl) = (&run.args, run.name() == "curl");
+    let named = args.values(FILE_OPTIONS).cloned();
+    let mut files = Vec::from_iter(named.filter(|_| is_curl || !args.has("-T")));
+    files.extend(items.iter().filter_map(|item| {
+        let (key, name) = item.text.split_once('@')?;
+        (!key.contains('=') || key.ends_with('=')).then(|| item.with(name))
+    }));
+    files.extend(is_httpie(run).then(|| Word::new("-")));
+    let data = args.flags(DATA_OPTIONS).filter(|_| is_curl);
+    files.extend(data.filter_map(|flag| {
+        let value = flag.value.as_ref()?;
+        let (key, name) = value.text.split_once(['@', '<'])?;
+        let is_file = value.text.starts_with('@')
+            || flag.is("-F|--form", false) && key.ends_with('=')
+            || flag.is("--data-urlencode|--url-query", false) && !key.contains('=');
+        is_file.then_some(value.with(name.split(';').next()?.trim_matches('"')))
+    }));
+    files
+}
+
+/// Notes the files that the answers are written to.
+fn save(reader: &mut Reader<'_>, run: &Run<'_>, urls: &[&Word]) {
+    let args = &run.args;
+    let (file, folder) = match run.name() {
+        "curl" => ("-o|--output|--out", "--output-dir"),
+        "wget" => ("-O|--output-document", "-P|--directory-prefix|--dir"),
+        _ => ("-o|--output|--out", "-P|--directory-prefix|--dir"),
+    };
+    let mut saved = Vec::from_iter(texts(args.values(file)));
+    let keeps_name = match run.name() {
+        "curl" => args.has("-O|--remote-name*"),
+        _ => saved.is_empty() && !is_httpie(run),
     };
     if keeps_name && !args.has("--spider") {
-        let name = |url: &&Word| {
-            url.text
-                .split(['?', '#'])
-                .next()
-                .and_then(|path| path.rsplit('/').next())
-                .map(str::to_owned)
-        };
-        saved.extend(urls.iter().filter_map(name).map(|name| {
-            if name.is_empty() {
-                "index.html".into()
-            } else {
-                name
-            }
-        }));
+        let names = urls
+            .iter()
+            .filter_map(|url| url.text.split(['?', '#']).next()?.rsplit('/').next());
+        saved.extend(names.map(|name| if name.is_empty() { "index.html" } else { name }));
     }
-    let folder = args.value(if run.name() == "curl" {
-        "--output-dir"
-    } else {
-        "-P|--directory-prefix|--dir"
-    });
-    for name in saved.into_iter().filter(|name| name != "-") {
-        let path = folder
-            .filter(|_| !name.starts_with('/'))
-            .map_or(name.clone(), |folder| format!("{}/{name}", folder.text));
-        reader.write(
-            &Word::new(if keeps_name {
-                path.replace(UNKNOWN, &SOME.to_string())
-            } else {
-                path
-            }),
-            downloaded(),
-            false,
-            run.site(),
-        );
+    for name in saved.into_iter().filter(|name| *name != "-") {
+        let folder = args.value(folder).filter(|_| !name.starts_with('/'));
+        let mut path = folder.map_or(name.to_owned(), |it| format!("{}/{name}", it.text));
+        if keeps_name {
+            path = path.replace(UNKNOWN, &SOME.to_string());
+        }
+        reader.write(&Word::new(path), Stream::downloaded(), false, run.site());
     }
-    downloaded()
 }
 
 /// Raw connections, lookups and mail.
 pub(super) fn connect(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let mut hosts = Vec::new();
-    for word in run
-        .args
-        .operand_words()
-        .filter(|word| word.text.parse::<u16>().is_err() && word.text != "-")
-    {
+    let is_address = |word: &&Word| word.text.parse::<u16>().is_err() && word.text != "-";
+    for word in run.args.operand_words().filter(is_address) {
         let Some((kind, rest)) = word.text.split_once(':').filter(|_| run.name() == "socat") else {
             hosts.push(word.text.trim_start_matches('@'));
             continue;
@@ -282,9 +184,7 @@ pub(super) fn connect(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         let rest = rest.split(',').next().unwrap_or(rest);
         match kind.to_ascii_lowercase().as_str() {
             "exec" | "system" | "shell" => reader.hit(&rules::REMOTE_SHELL, &word.text),
-            "file" | "open" | "gopen" => {
-                roles::apply(reader, Role::Upload, &word.with(rest), run.world, run.input);
-            }
+            "file" | "open" | "gopen" => _ = run.uses(reader, Role::Upload, &word.with(rest)),
             _ => hosts.push(rest),
         }
     }
@@ -292,15 +192,12 @@ pub(super) fn connect(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         check_words(reader, run);
         send(reader, run.input, "its input");
         let text = run.input.read(&reader.disk).text;
-        if run.name().contains("ftp")
-            && text
-                .split([';', '\n'])
-                .any(|line| among(line.split_whitespace().next().unwrap_or("-"), "put mput"))
-        {
+        let puts = |line: &str| matches!(line.split_whitespace().next(), Some("put" | "mput"));
+        if run.name().contains("ftp") && text.split([';', '\n']).any(puts) {
             reader.hit(&rules::UPLOAD_FILE, &text);
         }
     }
-    downloaded()
+    Stream::downloaded()
 }
 
 /// `own` is the `ssh` up to its host, and `command` what it runs there.
@@ -310,50 +207,28 @@ pub(super) fn ssh(
     command: &[Word],
     remote: World,
 ) -> Stream {
-    visit(
-        reader,
-        own.args
-            .operand_words()
-            .take(1)
-            .map(|host| host.text.as_str()),
-    );
+    visit(reader, texts(own.args.operand_words()).take(1));
     for option in own.args.values("-o") {
-        if let Some((name, code)) = option
-            .text
-            .split_once(['=', ' '])
-            .filter(|(name, _)| name.to_lowercase().ends_with("command"))
+        if let Some((name, code)) = option.text.split_once(['=', ' '])
+            && name.to_lowercase().ends_with("command")
         {
-            reader.covered_script(
-                &option.with(code),
-                if name.eq_ignore_ascii_case("RemoteCommand") {
-                    &remote
-                } else {
-                    own.world
-                },
-            );
+            let is_remote = name.eq_ignore_ascii_case("RemoteCommand");
+            let world = if is_remote { &remote } else { own.world };
+            reader.covered_script(&option.with(code), world);
         }
     }
     send(reader, own.input, "its input");
-    let script = if command.is_empty() {
-        own.input.read(&reader.disk)
-    } else {
-        Word::joined(command)
+    let (script, input) = match command {
+        [] => (own.input.read(&reader.disk), &Stream::default()),
+        _ => (Word::joined(command), own.input),
     };
     if script.text.is_empty() && !own.args.has("-T|-G|-N|-V|-O")
         || matches!(script.text.as_str(), "sh" | "bash" | "zsh") && own.input.is_empty()
     {
-        reader.hit(&rules::REMOTE_SHELL, &Word::joined(own.args.words).text);
+        reader.hit(&rules::REMOTE_SHELL, &own.args.line());
     }
-    reader.script(
-        &script,
-        remote,
-        &if command.is_empty() {
-            Stream::default()
-        } else {
-            own.input.clone()
-        },
-    );
-    downloaded()
+    reader.script(&script, remote, input);
+    Stream::downloaded()
 }
 
 /// Copies to and from buckets, clusters and containers, which the table `transfers` lists.
@@ -364,30 +239,23 @@ pub(super) fn transfer(reader: &mut Reader<'_>, run: &Run<'_>) {
     let Some((verbs, kind)) = pattern::first(run.args.entry.transfers, &run.args) else {
         return;
     };
-    let mut paths = run.args.operands.iter().skip(verbs);
+    let paths = run.args.operands.iter().skip(verbs);
     let is_remote = |word: &Word| remote_host(&word.text).is_some();
-    let mut words: Vec<&Word> = paths
-        .clone()
-        .filter(|path| !path.doubtful)
-        .map(|path| path.word)
-        .collect();
+    let mut words = Vec::from_iter(paths.filter(|path| !path.doubtful).map(|path| path.word));
     if words.len() < 2 || !words.iter().any(|word| is_remote(word)) {
-        words = paths.by_ref().map(|path| path.word).collect();
+        words = run.args.operand_words().skip(verbs).collect();
     }
     let Some((target, sources)) = words.split_last() else {
         return;
     };
-    for source in sources
-        .iter()
-        .filter(|source| is_remote(target) && !is_remote(source))
-    {
+    let is_sent = |source: &&&Word| is_remote(target) && !is_remote(source);
+    for source in sources.iter().filter(is_sent) {
         copy::read_source(reader, run, source);
         if kind == Transfer::Away {
-            let content = reader.content(source, run.site(), run.input);
-            send(reader, &content, &source.text);
+            send(reader, &run.content(reader, source), &source.text);
         }
     }
     if !is_remote(target) && target.text != "-" {
-        reader.write(target, downloaded(), true, run.site());
+        reader.write(target, Stream::downloaded(), true, run.site());
     }
 }

@@ -5,7 +5,9 @@ use crate::{
     catalog::pattern::{self, Reading},
     effect::Access,
     read::reader::{Reader, Stream},
-    text::{NUL, Origin, SOME, UNKNOWN, Word, decode_base64, echo, printed, unescape},
+    text::{
+        NUL, SOME, UNKNOWN, Word, among, decode_base64, echo, last_name, printed, texts, unescape,
+    },
 };
 
 /// What a program prints. `files` are the operands that it reads.
@@ -21,22 +23,12 @@ pub(super) fn of(reader: &mut Reader<'_>, run: &Run<'_>, files: Vec<&Word>) -> S
 /// Whether [`estimate`] is all that this form can print. A number or a listing stands for its kind.
 fn is_exact(run: &Run<'_>, output: &Stream) -> bool {
     let args = &run.args;
-    let has_only = |names| {
-        args.options
-            .iter()
-            .all(|flag| flag.cluster || flag.is(names, false))
-    };
+    let has_only = |names| args.has_only(names);
     let is_plain = |word: &Word| !word.text.contains('\\') && !word.origin.optional;
     match run.name() {
         "true" | "false" | ":" | "test" | "[" | "mkdir" | "touch" | "sleep" | "nproc" | "wc"
         | "mktemp" => true,
-        "echo" => {
-            args.words.iter().all(is_plain)
-                && !args
-                    .from(1)
-                    .first()
-                    .is_some_and(|first| first.text.starts_with('-'))
-        }
+        "echo" => args.words.iter().all(is_plain) && !args.word(1).starts_with('-'),
         "printf" => {
             matches!(args.operand(0), "%s" | "%s\\n")
                 && has_only("")
@@ -52,18 +44,12 @@ fn is_exact(run: &Run<'_>, output: &Stream) -> bool {
                 && args.operand(0).ends_with(|last: char| last != '/')
                 && !args.operand(0).contains("//")
         }
-        "seq" => args.operand_words().all(|word| {
-            word.text
-                .chars()
-                .all(|digit| digit.is_ascii_digit() || digit == SOME)
-        }),
+        "seq" => (texts(args.operand_words()).flat_map(str::chars))
+            .all(|digit| digit.is_ascii_digit() || digit == SOME),
         "date" => {
+            let mut fields = args.operand(0).split('%').skip(1);
             args.operand(0).starts_with('+')
-                && args
-                    .operand(0)
-                    .split('%')
-                    .skip(1)
-                    .all(|rest| rest.starts_with(['Y', 'm', 'd', 'H', 'M', 'S', 's', 'F', 'N']))
+                && fields.all(|it| it.starts_with(|it| "YmdHMSsFN".contains(it)))
         }
         "ls" => has_only("-1|-a|-A|-d|-t|-r|-S") && (args.operands.len() <= 1 || args.has("-d")),
         "sort" | "uniq" | "head" | "tail" | "tac" => {
@@ -80,14 +66,11 @@ fn estimate(reader: &mut Reader<'_>, run: &Run<'_>, files: Vec<&Word>) -> Stream
     } else {
         Stream::default()
     };
-    files
-        .iter()
-        .for_each(|file| input.append(reader.content(file, run.site(), run.input)));
+    for file in &files {
+        input.append(run.content(reader, file));
+    }
     let each = |change: &dyn Fn(&str) -> String| {
-        let lines: String = args
-            .operand_words()
-            .map(|word| change(&word.text) + "\n")
-            .collect();
+        let lines = String::from_iter(texts(args.operand_words()).map(|it| change(it) + "\n"));
         Stream::from(Word::joined(args.operand_words()).with(lines))
     };
     let changed = |reader: &Reader<'_>, change: &dyn Fn(&str) -> Option<String>| {
@@ -103,10 +86,7 @@ fn estimate(reader: &mut Reader<'_>, run: &Run<'_>, files: Vec<&Word>) -> Stream
     match run.name() {
         "true" | "false" | ":" | "test" | "[" | "mkdir" | "touch" | "sleep" => Stream::default(),
         "echo" => echo(args.from(1)).into(),
-        "printf" => printed(
-            args.from(1 + usize::from(args.from(1).first().is_some_and(|word| word.text == "--"))),
-        )
-        .into(),
+        "printf" => printed(args.from(1 + usize::from(args.word(1) == "--"))).into(),
         "cat" if args.options.is_empty() => input,
         "tee" => {
             args.operand_words().for_each(|file| {
@@ -130,23 +110,10 @@ fn estimate(reader: &mut Reader<'_>, run: &Run<'_>, files: Vec<&Word>) -> Stream
         }),
         "cut" if input.is_names() => super::filter::field_of_names(&input),
         "rev" => changed(reader, &|text| {
-            Some(
-                text.lines()
-                    .flat_map(|line| line.chars().rev().chain(['\n']))
-                    .collect(),
-            )
+            let lines = text.lines().map(|line| line.chars().rev().chain(['\n']));
+            Some(lines.flatten().collect())
         }),
-        "base64" if args.has("-d|-D|--decode") => {
-            changed(reader, &|text| Some(text_of(&decode_base64(text)?)))
-        }
-        "openssl"
-            if args.from(1).iter().all(|word| {
-                matches!(
-                    word.text.as_str(),
-                    "base64" | "enc" | "-d" | "-a" | "-A" | "-base64"
-                )
-            }) && args.has("-d") =>
-        {
+        "base64" | "openssl" if decodes_base64(run) => {
             changed(reader, &|text| Some(text_of(&decode_base64(text)?)))
         }
         "xxd" if args.has("-r") => changed(reader, &|text| Some(text_of(&decode_hex(text)?))),
@@ -157,34 +124,20 @@ fn estimate(reader: &mut Reader<'_>, run: &Run<'_>, files: Vec<&Word>) -> Stream
             other => other.map_or(".", |(folder, _)| folder).into(),
         }),
         "basename" => {
-            let name = args
-                .operand(0)
-                .trim_end_matches('/')
-                .rsplit('/')
-                .next()
-                .unwrap_or_default();
-            Word::joined(args.operand_words())
-                .with(format!(
-                    "{}\n",
-                    name.strip_suffix(args.operand(1)).unwrap_or(name)
-                ))
-                .into()
+            let name = last_name(args.operand(0));
+            let name = name.strip_suffix(args.operand(1)).unwrap_or(name);
+            Stream::from(Word::joined(args.operand_words()).with(format!("{name}\n")))
         }
         "realpath" | "readlink" => each(&|path| {
-            reader
-                .disk
-                .locate(path, run.site())
-                .map_or(UNKNOWN.into(), |real| real.to_string_lossy().into_owned())
+            let real = run.locate(reader, path);
+            real.map_or(UNKNOWN.into(), |real| real.to_string_lossy().into_owned())
         }),
         "which" | "command" => each(&|name| format!("/usr/{SOME}/{name}")),
         "mktemp" => Stream::line(temporary(reader, run)),
-        "whoami" => Stream::line(Word::joined(&reader.lookup("USER", run.world)).text),
+        "whoami" => Stream::line(reader.value_of("USER", run.world).text),
         "date" => {
-            let format = args
-                .operand_words()
-                .find_map(|word| word.text.strip_prefix('+'))
-                .unwrap_or("%c");
-            let mut parts = format.split('%');
+            let format = texts(args.operand_words()).find_map(|word| word.strip_prefix('+'));
+            let mut parts = format.unwrap_or("%c").split('%');
             let start = parts.next().unwrap_or_default().to_owned();
             Stream::line(parts.fold(start, |text, part| {
                 format!("{text}{SOME}{}", part.get(1..).unwrap_or_default())
@@ -203,11 +156,16 @@ fn estimate(reader: &mut Reader<'_>, run: &Run<'_>, files: Vec<&Word>) -> Stream
         _ => {
             let mut origin = run.opaque().origin;
             origin.add(&input.origin);
-            Stream::unknown(Origin {
-                listed: false,
-                ..origin
-            })
+            Stream::unknown(origin.unlisted())
         }
+    }
+}
+
+fn decodes_base64(run: &Run<'_>) -> bool {
+    let is_plain = |word| among(word, "base64 enc -d -a -A -base64");
+    match run.name() {
+        "openssl" => run.args.has("-d") && texts(run.args.from(1)).all(is_plain),
+        _ => run.args.has("-d|-D|--decode"),
     }
 }
 
@@ -236,30 +194,20 @@ fn temporary(reader: &mut Reader<'_>, run: &Run<'_>) -> String {
 }
 
 fn list(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
-    let mut operands: Vec<String> = run
-        .args
-        .operand_words()
-        .map(|word| word.text.clone())
-        .collect();
+    let operands = Word::paths_or_here(run.args.operand_words());
     if Word::may_be_none(run.args.operand_words()) {
         reader.access(".", Access::List, run.site());
-        operands.push(".".into());
     }
     if run.args.has("-l|-R|-s|-i|-g|-o|-n|-m") || run.site().remote {
         return run.opaque();
     }
-    let (site, as_given, all) = (
-        run.site().clone(),
-        run.args.has("-d|--directory"),
-        run.args.has("-a|-A|--all|--almost-all"),
-    );
+    let (site, as_given) = (run.site().clone(), run.args.has("-d|--directory"));
+    let all = run.args.has("-a|-A|--all|--almost-all");
     Stream::names(move |disk| {
         let names = |operand: &String| match disk.locate(operand, &site) {
-            Some(real) if !as_given && disk.is_folder(operand, &site) => {
-                let entries = disk.facts.entries(&real).into_iter().map(|(name, _)| name);
-                entries
-                    .filter(|name| all || !name.starts_with('.'))
-                    .collect()
+            Some(real) if !as_given && disk.has_folder(&real) => {
+                let names = disk.facts.entries(&real).into_iter().map(|(name, _)| name);
+                names.filter(|name| all || !name.starts_with('.')).collect()
             }
             _ => vec![operand.clone()],
         };
@@ -272,10 +220,9 @@ fn translated(text: &str, from: &str, to: &str) -> Option<String> {
         let letters: Vec<char> = unescape(set).chars().collect();
         let (mut all, mut rest) = (Vec::new(), letters.as_slice());
         while let [first, after @ ..] = rest {
-            let (last, after) = if let ['-', last, after @ ..] = after {
-                (last, after)
-            } else {
-                (first, after)
+            let (last, after) = match after {
+                ['-', last, after @ ..] => (last, after),
+                _ => (first, after),
             };
             all.extend((*first..=*last).take(256));
             rest = after;
@@ -296,13 +243,7 @@ fn text_of(bytes: &[u8]) -> String {
 }
 
 fn decode_hex(text: &str) -> Option<Vec<u8>> {
-    let digits = text
-        .chars()
-        .filter(|letter| !letter.is_whitespace())
-        .map(|digit| digit.to_digit(16));
-    let digits: Vec<u32> = digits.collect::<Option<_>>()?;
-    digits
-        .chunks(2)
-        .map(|pair| u8::try_from(pair.iter().fold(0, |byte, digit| byte * 16 + digit)).ok())
-        .collect()
+    let digits = text.replace(char::is_whitespace, "");
+    let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
+    digits.as_bytes().chunks(2).map(byte).collect()
 }

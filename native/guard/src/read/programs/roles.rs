@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{Run, network, runner};
+use super::{Run, runner};
 use crate::{
-    catalog::{Role, pattern, rules},
+    catalog::{Flag, Role, pattern, rules},
     effect::{Access, Reason},
-    facts::Kind,
     read::reader::{Reader, Stream, World},
     text::{SOME, Word, address},
 };
@@ -44,7 +43,7 @@ pub(super) fn operands<'a>(reader: &mut Reader<'_>, run: &Run<'a>) -> Vec<&'a Wo
     let mut reads = Vec::new();
     for (index, word) in run.args.operand_words().skip(verbs).enumerate() {
         let role = listed.role(index, run.args.operands.len() - verbs);
-        if apply(reader, role, word, run.world, run.input) || word.text == "-" {
+        if run.uses(reader, role, word) || word.text == "-" {
             reads.push(word);
         }
     }
@@ -60,28 +59,18 @@ pub(super) fn operands<'a>(reader: &mut Reader<'_>, run: &Run<'a>) -> Vec<&'a Wo
 fn check_positions(reader: &mut Reader<'_>, run: &Run<'_>, roles: &[Role]) {
     let args = &run.args;
     if roles.contains(&Role::Read) || roles.contains(&Role::Measure) {
-        let texts = args
-            .options
-            .iter()
-            .filter(|flag| flag.role == Some(Role::Text));
-        for value in texts.filter_map(|flag| flag.value.as_ref()) {
-            let real = reader.disk.locate(&value.text, run.site());
-            if real.is_some_and(|real| reader.disk.facts.kind(&real) == Some(Kind::File)) {
+        let is_text = |flag: &&Flag<'_>| flag.role == Some(Role::Text);
+        for value in args.options.iter().filter(is_text).flat_map(|it| &it.value) {
+            if (run.locate(reader, &value.text)).is_some_and(|real| reader.disk.has_file(&real)) {
                 reader.access(&value.text, Access::Read, run.site());
             }
         }
     }
-    if roles.contains(&Role::Write)
-        && let Some(first) = args.operands.first()
-    {
-        let is_unplaced = |word: &Word| {
-            word.origin.optional
-                || word.text.contains(SOME)
-                || word.text.starts_with('-') && word.text != "-"
-        };
-        if args.from(first.index).iter().any(is_unplaced) {
-            reader.opaque(Reason::UnknownWord);
-        }
+    let is_unplaced = |word: &Word| {
+        word.origin.optional || word.text.contains(SOME) || word.is_option() && word.text != "-"
+    };
+    if roles.contains(&Role::Write) && args.from(args.index_of(0)).iter().any(is_unplaced) {
+        reader.opaque(Reason::UnknownWord);
     }
 }
 
@@ -107,11 +96,7 @@ pub(super) fn apply(
         Role::Edit => Access::Edit,
         Role::Write => Access::Write,
         Role::Mention if word.text.contains("://") => {
-            reader.connect(
-                address::classify_url(&word.text).as_ref(),
-                &word.text,
-                false,
-            );
+            reader.connect(address::classify_url(&word.text), &word.text, false);
             return false;
         }
         Role::Mention => Access::Mention,
@@ -125,7 +110,7 @@ pub(super) fn apply(
             return false;
         }
         Role::Host => {
-            reader.connect(network::reach(&word.text).as_ref(), &word.text, false);
+            reader.visit(&word.text);
             return false;
         }
         Role::Text | Role::Switch | Role::Attached => return false,
@@ -148,59 +133,32 @@ pub(super) fn apply(
 /// Statements for a database client, which also has ways to run a shell command.
 fn client_input(reader: &mut Reader<'_>, text: &Word, world: &World) {
     reader.statement(&text.text, true);
-    let escaped = |line: &'_ str| {
-        [r"\!", ".shell ", ".system ", "system "]
-            .iter()
-            .find_map(|escape| line.trim().strip_prefix(escape))
-            .map(str::to_owned)
-    };
-    text.text
-        .lines()
-        .filter_map(escaped)
-        .for_each(|command| reader.covered_script(&text.with(command), world));
+    for line in text.text.lines().map(str::trim) {
+        let mut escapes = [r"\!", ".shell ", ".system ", "system "].iter();
+        if let Some(command) = escapes.find_map(|escape| line.strip_prefix(escape)) {
+            reader.covered_script(&text.with(command), world);
+        }
+    }
 }
 
 /// Nothing says what this program does with its words, so any that names a guarded path counts.
 pub(super) fn mentions(reader: &mut Reader<'_>, run: &Run<'_>) {
-    let unlisted = || run.args.options.iter().filter(|flag| flag.role.is_none());
-    let is_text = |word: &Word| {
-        unlisted().any(|flag| {
-            flag.next.is_some_and(|next| std::ptr::eq(next, word)) && flag.is(TEXT_OPTIONS, false)
-        })
-    };
-    let values = unlisted()
-        .filter(|flag| !flag.is(TEXT_OPTIONS, false))
-        .filter_map(|flag| flag.value.as_ref());
-    for word in run
-        .args
-        .operand_words()
-        .filter(|word| run.args.options.len() > 64 || !is_text(word))
-        .chain(values)
-    {
-        let is_prose =
-            word.text.contains(char::is_whitespace) && !word.text.starts_with(['/', '.']);
-        let assigned = word
-            .text
-            .split_once('=')
-            .filter(|(name, _)| !name.contains('/'));
-        let name = assigned
-            .map_or(&*word.text, |(_, value)| value)
-            .trim_start_matches('@');
-        if !is_prose {
-            let path = ["file://", "fileb://"]
-                .iter()
-                .find_map(|scheme| name.strip_prefix(scheme));
-            apply(
-                reader,
-                Role::Mention,
-                &word.with(path.unwrap_or(name)),
-                run.world,
-                run.input,
-            );
-        }
+    let args = &run.args;
+    let unlisted = || args.options.iter().filter(|flag| flag.role.is_none());
+    let is_text = |word: &Word| args.options.len() <= 64 && args.follows(word, TEXT_OPTIONS);
+    let is_prose = |text: &str| text.contains(char::is_whitespace) && !text.starts_with(['/', '.']);
+    let values = unlisted().filter(|flag| !flag.is(TEXT_OPTIONS, false));
+    let operands = args.operand_words().filter(|word| !is_text(word));
+    let words = operands.chain(values.flat_map(|flag| &flag.value));
+    for word in words.filter(|word| !is_prose(&word.text)) {
+        let assigned = word.text.split_once('=').filter(|it| !it.0.contains('/'));
+        let name = assigned.map_or(&*word.text, |(_, value)| value);
+        let name = name.trim_start_matches('@');
+        let path = (name.strip_prefix("file://")).or(name.strip_prefix("fileb://"));
+        run.uses(reader, Role::Mention, &word.with(path.unwrap_or(name)));
     }
     let outputs = unlisted().filter(|flag| flag.is(OUTPUT_OPTIONS, false));
-    for word in outputs.filter_map(|flag| flag.value.as_ref().or(flag.next)) {
+    for word in outputs.filter_map(Flag::given) {
         if word.text.starts_with(['/', '.']) && word.is_known() {
             reader.access(&word.text, Access::Edit, run.site());
         }

@@ -1,16 +1,16 @@
 //! A program that the catalog does not know as a wrapper may be one. What its words would do as a
 //! command counts for findings, and so does what its verbs say. It is approved as a whole either way.
 
-use super::{Run, network};
+use super::Run;
 use crate::{
-    catalog::{
-        Arguments, knows,
-        pattern::{self, Reading},
-        program_name, rules,
-    },
+    catalog::{Arguments, Operand, knows, program_name, rules},
     effect::Frame,
     read::reader::Reader,
-    text::{Word, address::Reach, among},
+    text::{
+        Word,
+        address::{self, Reach},
+        among, holds_any, texts,
+    },
 };
 
 /// After one of these, the next word is likely a command.
@@ -27,7 +27,7 @@ const VERB_LIKE: &str = "install cp mv ln ls cat link unlink patch set env expor
 /// Those of them that are the program when an option follows.
 const TOLD_BY_OPTIONS: &str = "kill find truncate shutdown";
 /// A program with one of these in its name may take a command as one word.
-const RUNNING_NAMES: [&str; 7] = ["run", "exec", "wrap", "retry", "with", "shell", "ssh"];
+const RUNNING_NAMES: &str = "run exec wrap retry with shell ssh";
 /// The name under which the rules list verbs that mean the same in any program.
 const ANY_PROGRAM: &str = "<any>";
 /// So far into the words a command may start.
@@ -47,32 +47,17 @@ fn by_verbs(reader: &mut Reader<'_>, run: &Run<'_>) {
     }
     let is_verb = |text: &&str| {
         let first = text.split(':').next().unwrap_or_default();
-        !among(first, NAMING_VERBS)
-            && text
-                .chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || ":-".contains(letter))
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ":-".contains(letter);
+        !among(first, NAMING_VERBS) && text.chars().all(is_plain)
     };
-    let operands = args
-        .operands
-        .iter()
-        .filter(|operand| !operand.doubtful && !operand.follows_dashes);
-    let verbs = operands
-        .map(|operand| operand.word.text.as_str())
-        .take(3)
-        .take_while(is_verb);
+    let is_sure = |operand: &&Operand<'_>| !operand.doubtful && !operand.follows_dashes;
+    let operands = args.operands.iter().filter(is_sure).map(|it| it.word);
+    let verbs = texts(operands).take(3).take_while(is_verb);
     let parts = verbs.flat_map(|verb| verb.split([':', '-']).take(4));
-    let words: Vec<Word> = [ANY_PROGRAM]
-        .into_iter()
-        .chain(parts)
-        .map(Word::new)
-        .collect();
-    if words.len() == 1 {
-        return;
-    }
-    let plain = Arguments::new(&words);
-    for (row, rule) in rules::for_program(ANY_PROGRAM) {
-        if pattern::matches(row, &plain, Reading::Wary) {
-            reader.hit(rule, &Word::joined(args.words).text);
+    let words = Vec::from_iter([ANY_PROGRAM].into_iter().chain(parts).map(Word::new));
+    if words.len() > 1 {
+        for rule in rules::for_command(&Arguments::new(&words)) {
+            reader.hit(rule, &args.line());
         }
     }
 }
@@ -80,11 +65,11 @@ fn by_verbs(reader: &mut Reader<'_>, run: &Run<'_>) {
 /// HTTP clients name their method alike.
 fn by_method(reader: &mut Reader<'_>, run: &Run<'_>) {
     let args = &run.args;
-    let mut urls = args.operand_words().map(|word| word.text.as_str());
+    let mut urls = texts(args.operand_words());
     let is_named = args.operand(0) == "DELETE"
         || args.has_exactly("-X=delete|-m=delete|--method=delete|--request=delete");
     if is_named && let Some(url) = urls.find(|text| text.contains('/')) {
-        reader.http_delete(url, network::reach(url) == Some(Reach::Loopback));
+        reader.http_delete(url, address::classify_word(url) == Some(Reach::Loopback));
     }
 }
 
@@ -93,20 +78,12 @@ fn commands(reader: &mut Reader<'_>, run: &Run<'_>) {
     let (mut is_naming, is_stranger) = (false, !knows(run.name()));
     // The verbs of a program that has offers are its own: `npm run reboot` starts a script.
     let may_wrap = args.entry.offer.is_empty();
-    let takes_text = is_stranger && RUNNING_NAMES.iter().any(|part| run.name().contains(part));
+    let takes_text = is_stranger && holds_any(run.name(), RUNNING_NAMES);
     let mut is_running = false;
     for (position, operand) in args.operands.iter().enumerate() {
         let text = operand.word.text.as_str();
-        let before = args
-            .before(operand.index)
-            .last()
-            .map_or("", |word| &word.text);
-        let follows_option = args.options.iter().any(|flag| {
-            flag.next
-                .is_some_and(|next| std::ptr::eq(next, operand.word))
-                && flag.is(COMMAND_OPTIONS, false)
-        });
-
+        let before = args.word(operand.index - 1);
+        let follows_option = may_wrap && args.follows(operand.word, COMMAND_OPTIONS);
         let follows_verb =
             before == "--" || before == "exec" || may_wrap && among(before, RUNNING_VERBS);
         let name = program_name(text.split_whitespace().next().unwrap_or_default());
@@ -119,18 +96,11 @@ fn commands(reader: &mut Reader<'_>, run: &Run<'_>) {
             && name != "publish";
         let is_free =
             (is_stranger || is_running) && !is_naming && position < MAX_OWN_WORDS || is_package;
-        let has_option = || {
-            args.from(operand.index)
-                .iter()
-                .any(|word| word.text.starts_with('-'))
-        };
+        let has_option = || args.from(operand.index).iter().any(Word::is_option);
         let is_verb = among(&name, VERB_LIKE) && !(among(&name, TOLD_BY_OPTIONS) && has_option());
-        let starts = follows_verb || follows_option && may_wrap || is_free && !is_verb;
+        let starts = follows_verb || follows_option || is_free && !is_verb;
         if knows(&name) && text.contains(char::is_whitespace) {
-            if follows_verb
-                || follows_option && may_wrap
-                || (takes_text || is_running) && !is_naming
-            {
+            if follows_verb || follows_option || (takes_text || is_running) && !is_naming {
                 reader.within(Frame::Guessed, |reader| {
                     reader.covered_script(operand.word, run.world)
                 });
@@ -146,12 +116,8 @@ fn commands(reader: &mut Reader<'_>, run: &Run<'_>) {
         is_naming |= among(text, NAMING_VERBS);
         is_running |= among(text, "exec exec-env") && !is_naming;
     }
-    for code in args
-        .options
-        .iter()
-        .filter(|flag| flag.role.is_none() && flag.is(COMMAND_OPTIONS, false))
-        .filter_map(|flag| flag.value.as_ref())
-    {
+    let unlisted = args.flags(COMMAND_OPTIONS).filter(|it| it.role.is_none());
+    for code in unlisted.flat_map(|flag| &flag.value) {
         if may_wrap && code.text.split_whitespace().next().is_some_and(knows) {
             reader.within(Frame::Guessed, |reader| {
                 reader.covered_script(code, run.world)

@@ -4,7 +4,7 @@ use super::Run;
 use crate::{
     effect::{Access, Reason},
     read::reader::{Reader, Stream},
-    text::{Dialect, Origin, SOME, Search, UNKNOWN, Word, compile, type_globs},
+    text::{Dialect, Origin, SOME, Search, UNKNOWN, Word, compile, texts, type_globs},
 };
 
 /// The options that all of them share, and the operands that are files.
@@ -16,27 +16,15 @@ pub(super) fn read<'a>(
 ) -> (Search, Vec<&'a Word>) {
     let args = &run.args;
     let mut files = args.operand_words().skip(verbs);
-    let mut patterns: Vec<String> = args
-        .values("-e|--regexp")
-        .map(|word| word.text.clone())
-        .collect();
+    let mut patterns = Vec::from_iter(texts(args.values("-e|--regexp")).map(str::to_owned));
     for file in args.values("-f|--file") {
-        patterns.push(
-            reader
-                .content(file, run.site(), run.input)
-                .read(&reader.disk)
-                .text
-                .trim_end()
-                .to_owned(),
-        );
+        let listed = run.content(reader, file).read(&reader.disk);
+        patterns.push(listed.text.trim_end().to_owned());
     }
     if patterns.is_empty() {
-        patterns.extend(files.next().map(|word| {
-            if word.origin.optional {
-                UNKNOWN.into()
-            } else {
-                word.text.clone()
-            }
+        patterns.extend(files.next().map(|word| match word.origin.optional {
+            true => UNKNOWN.into(),
+            false => word.text.clone(),
         }));
     }
     // With these, a match may run over lines or be of bytes, which no translation follows.
@@ -70,7 +58,7 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         _ => Dialect::Basic,
     };
     let (mut search, mut files) = read(reader, run, 0, dialect);
-    let texts = |names| args.values(names).map(|word| word.text.clone());
+
     let walks = matches!(run.name(), "rg" | "ag" | "ack");
     // ugrep takes `-3` for a depth, and goes down for a glob with a `/`.
     let is_ugrep = matches!(run.name(), "grep" | "ugrep");
@@ -78,73 +66,9 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         || run.name() == "rgrep"
         || is_ugrep && args.has("-#|--include=*/*|--exclude=*/*")
         || args.has("-r|-R|--recursive|--dereference-recursive|-d=rec*|--directories=rec*");
-    if walks {
-        let unrestricted = args
-            .options
-            .iter()
-            .filter(|flag| flag.is("-u|--unrestricted", false))
-            .count();
-        search.skips_ignored = unrestricted == 0
-            && !args.has("--no-ignore*|-U|--skip-vcs-ignores|-a")
-            && run.name() != "ack";
-        search.skips_hidden = unrestricted < 2 - usize::from(run.name() == "ag")
-            && !args.has("--hidden|-.")
-            && run.name() != "ack";
-        search.follows_links =
-            args.has("--follow") || args.has(if run.name() == "rg" { "-L" } else { "-f" });
-        for glob in texts("-g|--glob|--iglob").filter(|_| run.name() == "rg") {
-            search.add_glob(&if args.has("--iglob") && !glob.starts_with('!') {
-                glob.to_lowercase()
-            } else {
-                glob
-            });
-        }
-        search.include.extend(
-            texts("-t|--type")
-                .flat_map(|name| type_globs(if args.has("--type-add") { "" } else { &name })),
-        );
-        search
-            .patterns
-            .extend(args.has("--passthru|--passthrough").then(String::new));
-    } else {
-        search.follows_links = args.has("-R|--dereference-recursive");
-        search.exclude = texts("--exclude-dir").map(|glob| glob + "/").collect();
-        // The last glob that matches wins, and a file that none matches is searched unless the first includes.
-        let globs = || {
-            args.options
-                .iter()
-                .filter(|flag| flag.is("--include|--exclude|--exclude-from", false))
-        };
-        if globs()
-            .next()
-            .is_some_and(|first| first.name == "--include")
-        {
-            search.include = texts("--include").collect();
-        }
-        let last = globs().rev().take_while(|flag| flag.name == "--exclude");
-        search.exclude_files = last
-            .filter_map(|flag| Some(flag.value.as_ref()?.text.clone()))
-            .collect();
-        // The greps agree only on a glob for one name. To ugrep a `!` takes an earlier one back.
-        for globs in [
-            &mut search.include,
-            &mut search.exclude,
-            &mut search.exclude_files,
-        ] {
-            let is_odd = |glob: &String| glob.starts_with(['!', '^']) || glob.contains('{');
-            if globs.iter().any(is_odd) {
-                globs.clear();
-            }
-        }
-        search
-            .exclude
-            .retain(|glob| !glob.trim_end_matches('/').contains('/'));
-        search.exclude_files.retain(|glob| !glob.contains('/'));
-        search
-            .include
-            .extend(args.has("--include=*/*").then(|| "*".to_owned()));
-        // It also searches the files of a folder that is named, but not its folders.
-        search.exclude.extend((!recursive).then(|| "*/".to_owned()));
+    match walks {
+        true => choose_as_rg(run, &mut search),
+        false => choose_as_grep(run, recursive, &mut search),
     }
     let only_lists = args.has_exactly("--files") || run.name() == "ag" && args.has("-g");
     if args.has_exactly("--files") {
@@ -172,47 +96,84 @@ pub(super) fn search(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     if only_lists
         || args.has("-l|--files-with-matches|-L|--files-without-match") && !files.is_empty()
     {
-        return listing(
-            reader,
-            run,
-            &files,
-            only_lists || args.has("-L|--files-without-match"),
-            &search,
-        );
+        let any = only_lists || args.has("-L|--files-without-match");
+        return listing(reader, run, &files, any, &search);
     }
     if args.has("-c|--count") && files.len() <= 1 && !recursive {
         return Stream::line(SOME);
     }
     if files.is_empty() && run.input.is_names() && !args.has("-o|-c|-n|--only-matching|--count") {
         let names = run.input.clone();
-        let is_exact = !names.origin.guessed
-            && args
-                .options
-                .iter()
-                .all(|flag| flag.cluster || flag.is("-v|-i|-E|-F|-e", false));
+        let is_exact = !names.origin.guessed && args.has_only("-v|-i|-E|-F|-e");
         let kept = Stream::names(move |disk| {
             let regex = compile(&search);
             let keeps = |name: &&str| {
                 name.contains([SOME, UNKNOWN])
-                    || regex
-                        .as_ref()
-                        .is_none_or(|regex| regex.is_match(name) != search.inverted)
+                    || (regex.iter()).all(|regex| regex.is_match(name) != search.inverted)
             };
-            names
-                .read(disk)
-                .text
-                .lines()
-                .filter(keeps)
-                .map(str::to_owned)
-                .collect()
+            let names = names.read(disk).text;
+            names.lines().filter(keeps).map(str::to_owned).collect()
         });
         return if is_exact { kept } else { kept.guessed() };
     }
     Stream::unknown(Origin {
         file: !files.is_empty() || run.input.origin.file,
-        listed: false,
-        ..run.input.origin.clone()
+        ..run.input.origin.clone().unlisted()
     })
+}
+
+/// Which files `rg`, `ag` and `ack` search.
+fn choose_as_rg(run: &Run<'_>, search: &mut Search) {
+    let (args, name) = (&run.args, run.name());
+    let unrestricted = args.flags("-u|--unrestricted").count();
+    if name != "ack" {
+        search.skips_ignored =
+            unrestricted == 0 && !args.has("--no-ignore*|-U|--skip-vcs-ignores|-a");
+        search.skips_hidden =
+            unrestricted < 2 - usize::from(name == "ag") && !args.has("--hidden|-.");
+    }
+    search.follows_links = args.has("--follow") || args.has(if name == "rg" { "-L" } else { "-f" });
+    for glob in texts(args.values("-g|--glob|--iglob")).filter(|_| name == "rg") {
+        match args.has("--iglob") && !glob.starts_with('!') {
+            true => search.add_glob(&glob.to_lowercase()),
+            false => search.add_glob(glob),
+        }
+    }
+    for kind in texts(args.values("-t|--type")) {
+        let kind = if args.has("--type-add") { "" } else { kind };
+        search.include.extend(type_globs(kind));
+    }
+    if args.has("--passthru|--passthrough") {
+        search.patterns.push(String::new());
+    }
+}
+
+/// Which files the greps search.
+fn choose_as_grep(run: &Run<'_>, recursive: bool, search: &mut Search) {
+    let args = &run.args;
+    search.follows_links = args.has("-R|--dereference-recursive");
+    // The greps agree only on a glob for one name. To ugrep a `!` takes an earlier one back.
+    let agreed = |globs: Vec<&Word>| {
+        let is_odd = |glob: &str| glob.starts_with(['!', '^']) || glob.contains('{');
+        let are_plain = !texts(globs.clone()).any(is_odd);
+        Vec::from_iter(texts(globs).filter(|_| are_plain).map(str::to_owned))
+    };
+    let folders = agreed(args.values("--exclude-dir").collect()).into_iter();
+    let folders = folders.filter(|glob| !glob.trim_end_matches('/').contains('/'));
+    search.exclude = folders.map(|glob| glob + "/").collect();
+    // The last glob that matches wins, and a file that none matches is searched unless the first includes.
+    let globs = || args.flags("--include|--exclude|--exclude-from");
+    if globs().next().is_some_and(|it| it.name == "--include") {
+        search.include = agreed(args.values("--include").collect());
+    }
+    let last = globs().rev().take_while(|flag| flag.name == "--exclude");
+    search.exclude_files = agreed(last.flat_map(|flag| &flag.value).collect());
+    search.exclude_files.retain(|glob| !glob.contains('/'));
+    if args.has("--include=*/*") {
+        search.include.push("*".to_owned());
+    }
+    // It also searches the files of a folder that is named, but not its folders.
+    search.exclude.extend((!recursive).then(|| "*/".to_owned()));
 }
 
 /// The names that a search prints. A secret file that matches has been raised already, so unless
@@ -225,19 +186,11 @@ fn listing(
     search: &Search,
 ) -> Stream {
     let is_plain = search.skips_hidden && search.skips_ignored;
-    let name = |file: &&Word| match reader.disk.is_folder(&file.text, run.site()) {
-        true => Some(format!(
-            "{}/{}",
-            file.text,
-            if any && !is_plain { UNKNOWN } else { SOME }
-        )),
-        false => {
-            let is_guarded = reader
-                .disk
-                .locate(&file.text, run.site())
-                .is_some_and(|real| reader.disk.is_guarded(&real));
-            (any || !is_guarded).then(|| file.text.clone())
-        }
+    let (disk, stand_in) = (&reader.disk, if any && !is_plain { UNKNOWN } else { SOME });
+    let name = |file: &&Word| match run.locate(reader, &file.text) {
+        Some(real) if disk.has_folder(&real) => Some(format!("{}/{stand_in}", file.text)),
+        Some(real) if !any && disk.is_guarded(&real) => None,
+        _ => Some(file.text.clone()),
     };
     let names: Vec<String> = files.iter().filter_map(name).collect();
     let listing = Stream::names(move |_| names.clone());

@@ -5,14 +5,12 @@ use std::str::Chars;
 use super::{
     Run,
     filter::{filtered, script_and_files, skip_to},
-    roles,
 };
 use crate::{
     catalog::Role,
     effect::{Access, Reason},
-    facts::Kind,
     read::reader::{Reader, Stream},
-    text::{SOME, Word, unescaped},
+    text::{SOME, Word, is_in_name, unescaped},
 };
 
 /// Addresses, separators, and the commands that take no text and touch only the pattern space.
@@ -27,27 +25,19 @@ pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
         }
     }
     let in_place = run.args.has("-i|-I|--in-place");
-    let backups = run
-        .args
-        .options
-        .iter()
-        .filter(|flag| flag.is("-i|--in-place", false));
+    let backups = run.args.flags("-i|--in-place");
     for suffix in backups.filter_map(|flag| flag.value.as_ref()) {
         if suffix.text.contains(['/', '*']) {
             reader.opaque(Reason::UnknownPath);
         }
         for file in &files {
-            reader.access(
-                &format!("{}{}", file.text, suffix.text),
-                Access::Write,
-                run.site(),
-            );
+            let backup = format!("{}{}", file.text, suffix.text);
+            reader.access(&backup, Access::Write, run.site());
         }
     }
     as_bsd(reader, run, &files);
     // The new content replaces a link, and so copies what that points to.
-    let is_link =
-        |file: &&Word| reader.disk.facts.kind(&run.site().join(&file.text)) == Some(Kind::Link);
+    let is_link = |file: &&Word| reader.disk.has_link(&run.site().join(&file.text));
     if in_place && files.iter().any(is_link) {
         reader.opaque(Reason::Links);
     }
@@ -58,10 +48,9 @@ pub(super) fn read(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
 /// is an error, and it does nothing.
 fn as_bsd(reader: &mut Reader<'_>, run: &Run<'_>, files: &[&Word]) {
     // It takes no option after an operand, so that one is its script too.
-    let first = run.args.operand_words().find(|word| !word.text.is_empty());
-    let mut late =
-        (run.args.words.iter()).skip_while(|word| !first.is_some_and(|it| std::ptr::eq(it, *word)));
-    if run.args.has("-e|--expression") && late.any(|word| word.text.starts_with('-')) {
+    let first = run.args.operands.iter().find(|it| !it.word.text.is_empty());
+    let late = first.map_or(&[][..], |first| run.args.from(first.index));
+    if run.args.has("-e|--expression") && late.iter().any(Word::is_option) {
         reader.opaque(Reason::Option);
     }
     let mut words = run.args.from(1).iter();
@@ -75,10 +64,7 @@ fn as_bsd(reader: &mut Reader<'_>, run: &Run<'_>, files: &[&Word]) {
     let Some(script) = words.find(|it| !it.text.starts_with('-')) else {
         return;
     };
-    let exists = |reader: &Reader<'_>, text: &str| {
-        let real = reader.disk.locate(text, run.site());
-        real.is_some_and(|real| reader.disk.exists(&real))
-    };
+    let exists = |reader: &Reader<'_>, text: &str| reader.disk.existing(text, run.site()).is_some();
     // With an empty suffix it is the other way round: GNU's takes BSD's script for a file.
     if suffix.text.is_empty() {
         if exists(reader, &script.text) {
@@ -108,10 +94,8 @@ fn as_bsd(reader: &mut Reader<'_>, run: &Run<'_>, files: &[&Word]) {
     }
     for file in files.iter().skip(1) {
         let backup = format!("{}{}", file.text, suffix.text);
-        if backup
-            .rsplit_once('/')
-            .is_none_or(|(folder, _)| exists(reader, folder))
-        {
+        let folder = backup.rsplit_once('/').map(|(folder, _)| folder);
+        if folder.is_none_or(|folder| exists(reader, folder)) {
             reader.access(&backup, Access::Write, run.site());
         }
     }
@@ -127,23 +111,18 @@ fn command(reader: &mut Reader<'_>, run: &Run<'_>, letter: char, letters: &mut C
                 code if code.is_empty() || code.starts_with([';', '}']) => Word::unknown(),
                 code => Word::new(code),
             };
-            roles::apply(reader, Role::Script, &code, run.world, run.input);
+            run.uses(reader, Role::Script, &code);
         }
         'a' | 'i' | 'c' => return text(letters),
         '#' => drop(line(letters)),
         ':' | 'b' | 't' | 'T' => {
             let label = letters.as_str().trim_start_matches([' ', '\t']);
-            let rest = label
-                .trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
+            let rest = label.trim_start_matches(is_in_name);
             *letters = rest.chars();
             return rest.is_empty() || rest.starts_with([';', '\n']);
         }
         '/' => return delimited(letters, '/', true),
-        '\\' => {
-            return letters
-                .next()
-                .is_some_and(|end| delimited(letters, end, true));
-        }
+        '\\' => return (letters.next()).is_some_and(|end| delimited(letters, end, true)),
         's' | 'y' => {
             let Some(end) = letters.next() else {
                 return false;
@@ -180,10 +159,7 @@ fn text(letters: &mut Chars<'_>) -> bool {
 
 /// Goes past a pattern or a replacement. Returns whether all versions of sed end it there.
 fn delimited(letters: &mut Chars<'_>, end: char, is_regex: bool) -> bool {
-    let before = letters.as_str();
-    skip_to(letters, end, is_regex);
-    let passed = before.get(..before.len() - letters.as_str().len());
-    let body = passed.and_then(|passed| passed.strip_suffix(end));
+    let body = skip_to(letters, end, is_regex).strip_suffix(end);
     end.is_ascii_punctuation()
         && !"\\[]".contains(end)
         && body.is_some_and(|body| {

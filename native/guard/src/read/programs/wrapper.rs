@@ -5,33 +5,25 @@ use crate::{
     catalog::{Arguments, Doubt, Wrap, program_name, rules},
     effect::{Access, Effect, Reason, Standing},
     read::reader::{Reader, Stream, World},
-    text::Word,
+    text::{Word, among},
 };
 
 /// Judges a wrapper and what it runs. `None` if this is none, or if it is given nothing to run.
 pub(super) fn unwrap(reader: &mut Reader<'_>, run: &Run<'_>) -> Option<(Stream, Standing)> {
     let (start, kind) = run.args.wrapped()?;
-    let own = Run {
-        args: Arguments::new(run.args.before(start)),
-        ..*run
-    };
-    let mut inner = run.args.from(start).to_vec();
-    if let Some(split) = own
-        .args
-        .value("-S|--split-string")
-        .filter(|_| run.name() == "env")
+    let (own, inner) = run.args.split_at(start);
+    let (own, mut inner) = (run.with(own), inner.to_vec());
+    let own_standing = || Standing::Own(Doubt::of(&run.args));
+    if run.name() == "env"
+        && let Some(split) = own.args.value("-S|--split-string")
     {
         let code = Word::joined([split].into_iter().chain(&inner));
-        return Some((
-            reader.script(&code, run.world.child(&[]), run.input),
-            Standing::Own(Doubt::of(&run.args)),
-        ));
+        let output = reader.script(&code, run.world.child(&[]), run.input);
+        return Some((output, own_standing()));
     }
     let is_remote = matches!(kind, Wrap::Remote | Wrap::RemoteScript);
-    if inner
-        .first()
-        .is_some_and(|first| first.origin.guessed || first.origin.listed)
-    {
+    let is_chosen = |word: &Word| word.origin.guessed || word.origin.listed;
+    if inner.first().is_some_and(is_chosen) {
         reader.opaque(Reason::CommandWord);
     }
     let mut world = if is_remote {
@@ -39,23 +31,19 @@ pub(super) fn unwrap(reader: &mut Reader<'_>, run: &Run<'_>) -> Option<(Stream, 
     } else {
         run.world.clone()
     };
-    let settings = inner
+    let takes_settings = matches!(run.name(), "env" | "sudo" | "cross-env");
+    let settings = (inner
         .iter()
-        .take_while(|word| matches!(run.name(), "env" | "sudo" | "cross-env") && is_setting(word))
-        .count();
-    let is_bare_shell = inner.len() <= 1
-        && inner.iter().all(|word| {
-            matches!(
-                program_name(&word.text).as_str(),
-                "sh" | "bash" | "zsh" | "ash"
-            )
-        });
+        .take_while(|it| takes_settings && is_setting(it)))
+    .count();
+    let is_shell = |word: &Word| among(&program_name(&word.text), "sh bash zsh ash");
+    let is_bare_shell = inner.len() <= 1 && inner.iter().all(is_shell);
     if matches!(run.name(), "kubectl" | "oc")
         && is_bare_shell
         && run.input.is_empty()
         && !own.args.has("-h|--help")
     {
-        reader.hit(&rules::REMOTE_SHELL, &Word::joined(run.args.words).text);
+        reader.hit(&rules::REMOTE_SHELL, &run.args.line());
     }
     if inner.len() == settings && run.name() != "ssh" {
         if run.name() == "env" && !own.args.has("-i|--ignore-environment|--help|--version") {
@@ -77,7 +65,7 @@ pub(super) fn unwrap(reader: &mut Reader<'_>, run: &Run<'_>) -> Option<(Stream, 
     let installs =
         |word: &Word| matches!(word.text.as_str(), "install" | "uninstall" | "--install");
     if matches!(run.name(), "sudo" | "doas") && inner.iter().skip(1).take(4).any(installs) {
-        reader.hit(&rules::OUTSIDE_INSTALL, &Word::joined(run.args.words).text);
+        reader.hit(&rules::OUTSIDE_INSTALL, &run.args.line());
     }
     if let Some(first) = inner.first_mut().filter(|_| kind == Wrap::Package) {
         first.text = package_program(&first.text);
@@ -94,22 +82,14 @@ pub(super) fn unwrap(reader: &mut Reader<'_>, run: &Run<'_>) -> Option<(Stream, 
         Wrap::Script => reader.script(&Word::joined(&inner), world.child(&[]), run.input),
         _ => reader.run(&inner, &world, run.input),
     };
-    let is_plain = own
-        .args
-        .words
-        .iter()
-        .all(|word| word.is_sure() && !word.origin.listed)
-        && kind == Wrap::Transparent
+    let is_plain = kind == Wrap::Transparent
+        && (own.args.words.iter()).all(|word| word.is_known() && !is_chosen(word))
         && run.is_system_program()
         && has_only_known_options(&own.args);
-    Some((
-        output,
-        if is_plain {
-            Standing::Transparent
-        } else {
-            Standing::Own(Doubt::of(&run.args))
-        },
-    ))
+    match is_plain {
+        true => Some((output, Standing::Transparent)),
+        false => Some((output, own_standing())),
+    }
 }
 
 /// Any other option may take the word that looks like the command as its value.
@@ -129,35 +109,24 @@ fn is_setting(word: &Word) -> bool {
 
 /// The program that `npx` starts for `@scope/name@version`.
 fn package_program(package: &str) -> String {
-    let name = package
-        .rsplit_once('@')
-        .filter(|(name, _)| !name.is_empty())
-        .map_or(package, |(name, _)| name);
-    if name == "@anthropic-ai/claude-code" {
-        "claude"
-    } else {
-        name
+    let unversioned = package.rsplit_once('@').filter(|it| !it.0.is_empty());
+    match unversioned.map_or(package, |(name, _)| name) {
+        "@anthropic-ai/claude-code" => "claude".to_owned(),
+        name => name.to_owned(),
     }
-    .to_owned()
 }
 
 /// What a container gets of this machine.
 fn volumes(reader: &mut Reader<'_>, run: &Run<'_>) {
-    if !matches!(
-        run.name(),
-        "docker" | "podman" | "nerdctl" | "docker-compose"
-    ) {
+    if !among(run.name(), "docker podman nerdctl docker-compose") {
         return;
     }
     for mount in run.args.values("-v|--volume|--mount") {
-        let named = mount
-            .text
-            .split(',')
-            .find_map(|part| part.strip_prefix("source=").or(part.strip_prefix("src=")));
-        let source = named
-            .or(mount.text.split_once(':').map(|(source, _)| source))
-            .unwrap_or_default();
-        let source = reader.disk.with_home(source);
+        let mut parts = mount.text.split(',');
+        let named =
+            parts.find_map(|part| part.strip_prefix("source=").or(part.strip_prefix("src=")));
+        let source = named.or(mount.text.split_once(':').map(|(source, _)| source));
+        let source = reader.disk.with_home(source.unwrap_or_default());
         let real = reader.access(&source, Access::Mention, run.site());
         let holds_home = real.is_some_and(|real| reader.disk.project.places.home.starts_with(real));
         if holds_home || source.ends_with("docker.sock") || source == "/etc" {

@@ -6,7 +6,7 @@ use crate::{
     disk::Site,
     effect::Access,
     read::reader::{Reader, Stream},
-    text::{Origin, Word},
+    text::Word,
 };
 
 impl Reader<'_> {
@@ -14,10 +14,7 @@ impl Reader<'_> {
     pub fn write(&mut self, target: &Word, stream: Stream, appends: bool, site: &Site) {
         let text = (!stream.is_names() && target.text != "/dev/null")
             .then(|| stream.read(&self.disk).text);
-        let existing = self
-            .disk
-            .locate(&target.text, site)
-            .filter(|real| self.disk.exists(real));
+        let existing = self.disk.existing(&target.text, site);
         let access = if appends { Access::Edit } else { Access::Write };
         let Some(real) = self.access_with(&target.text, access, site, text.as_deref()) else {
             return;
@@ -50,11 +47,7 @@ impl Reader<'_> {
     }
 
     pub fn content(&self, file: &Word, site: &Site, input: &Stream) -> Stream {
-        self.written(file, site, input).unwrap_or_else(|| {
-            Stream::unknown(Origin {
-                file: true,
-                ..Origin::default()
-            })
-        })
+        self.written(file, site, input)
+            .unwrap_or_else(Stream::of_file)
     }
 }

@@ -10,8 +10,11 @@ use crate::{
     effect::{Access, Effect, Local, Place, Reason},
     facts::Kind,
     read::reader::Reader,
-    text::{SOME, UNKNOWN, imports},
+    text::{SOME, UNKNOWN, among, imports},
 };
+
+/// A word that ends in one of these is a path, also if no such file is there.
+const KEY_TYPES: &str = "pem p12 pfx jks keystore kdbx tfstate";
 
 impl Reader<'_> {
     /// Notes an access, and returns the real path if it is on this machine and can be known.
@@ -53,18 +56,11 @@ impl Reader<'_> {
         let written = normalize(&joined);
         let keeps_link = access.removes() && !text.ends_with('/') && !text.ends_with("/.");
         let Some(real) = self.disk.real(&joined, keeps_link) else {
-            self.hit(
-                &rules::UNREADABLE_TARGET,
-                &format!("{text} is a loop of links"),
-            );
+            let fault = format!("{text} is a loop of links");
+            self.hit(&rules::UNREADABLE_TARGET, &fault);
             return None;
         };
-        let has_file_type = text.rsplit_once('.').is_some_and(|(_, end)| {
-            matches!(
-                end,
-                "pem" | "p12" | "pfx" | "jks" | "keystore" | "kdbx" | "tfstate"
-            )
-        });
+        let has_file_type = (text.rsplit_once('.')).is_some_and(|(_, end)| among(end, KEY_TYPES));
         let is_path = access != Access::Mention
             || text.starts_with('.')
             || text.contains('/')
@@ -171,20 +167,14 @@ impl Reader<'_> {
 
     /// Notes making a folder. A later `cd` can count on it if nothing stands in the way of this.
     pub fn make_folder(&mut self, text: &str, with_parents: bool, site: &Site) {
-        let was_there = self
-            .disk
-            .locate(text, site)
-            .is_some_and(|real| self.disk.exists(&real));
+        let was_there = self.disk.existing(text, site).is_some();
         let Some(real) = self.access(text, Access::Touch, site) else {
             return;
         };
-        let mut above = real
-            .ancestors()
-            .skip(1)
-            .take(if with_parents { usize::MAX } else { 1 });
-        let has_place = above
-            .find(|folder| self.disk.exists(folder))
-            .is_some_and(|folder| self.disk.is_surely_folder(folder));
+        let reach = if with_parents { usize::MAX } else { 1 };
+        let mut above = real.ancestors().skip(1).take(reach);
+        let nearest = above.find(|folder| self.disk.exists(folder));
+        let has_place = nearest.is_some_and(|folder| self.disk.is_surely_folder(folder));
         if !was_there && has_place && !self.is_conditional {
             self.disk.make(real, Made::Folder);
         }
@@ -194,10 +184,7 @@ impl Reader<'_> {
     pub fn empty(&mut self, real: &Path, text: &str) {
         let is_log = real.extension().is_some_and(|extension| extension == "log")
             && self.disk.zone(real) == Zone::Project;
-        if self.disk.facts.kind(real) == Some(Kind::File)
-            && !is_log
-            && !self.disk.is_disposable(real)
-        {
+        if self.disk.has_file(real) && !is_log && !self.disk.is_disposable(real) {
             self.add(Effect::Empty {
                 text: text.to_owned(),
                 real: real.to_owned(),
@@ -224,16 +211,18 @@ impl Reader<'_> {
 
     /// Notes reading all below `root`, but for what `skips` names.
     pub fn read_tree(&mut self, root: &Path, follows_links: bool, skips: &dyn Fn(&Path) -> bool) {
-        if self.disk.facts.kind(root) != Some(Kind::Folder) {
+        if !self.disk.has_folder(root) {
             return;
         }
         match self.guarded_below(root, follows_links, &|path, _| skips(path)) {
             Some(files) => files.iter().for_each(|file| self.read_found(file)),
-            None => self.hit(
-                &rules::CREDENTIAL_SEARCH,
-                &format!("{} is too large to check", root.display()),
-            ),
+            None => self.too_large(&root.to_string_lossy()),
         }
+    }
+
+    pub(super) fn too_large(&mut self, folder: &str) {
+        let fault = format!("{folder} is too large to check");
+        self.hit(&rules::CREDENTIAL_SEARCH, &fault);
     }
 
     /// Notes reading the files below `real` that git neither tracks nor ignores.

@@ -5,7 +5,7 @@ use crate::{
     effect::{Access, Reason},
     facts::Kind,
     read::reader::{Reader, World},
-    text::{MAX_WORDS, UNKNOWN, unescaped, wildcard::matches_glob},
+    text::{MAX_WORDS, UNKNOWN, file_name, next_unescaped, unescaped, wildcard::matches_glob},
 };
 
 fn is_glob(segment: &str) -> bool {
@@ -14,16 +14,7 @@ fn is_glob(segment: &str) -> bool {
 
 fn plain(segment: &str) -> String {
     let mut letters = segment.chars();
-    std::iter::from_fn(|| {
-        letters.next().and_then(|letter| {
-            if letter == '\\' {
-                letters.next()
-            } else {
-                Some(letter)
-            }
-        })
-    })
-    .collect()
+    std::iter::from_fn(|| next_unescaped(&mut letters)).collect()
 }
 
 /// Whether one part of a glob matches a name. A group such as `@(a|b)` or `!(a)` matches too much, not too little.
@@ -33,10 +24,8 @@ fn matches(segment: &str, name: &str, hidden: bool) -> bool {
         .filter(|(start, _)| start.ends_with(['?', '*', '+', '@', '!']));
     let widened = group.map(|(start, rest)| {
         let start = start.get(..start.len() - 1).unwrap_or_default();
-        format!(
-            "{start}*{}",
-            rest.rsplit_once(')').map_or("", |(_, end)| end)
-        )
+        let end = rest.rsplit_once(')').map_or("", |(_, end)| end);
+        format!("{start}*{end}")
     });
     let names_dot = segment.starts_with('.')
         || group.is_some_and(|(start, rest)| start != "!" && rest.contains('.'));
@@ -94,11 +83,7 @@ impl Reader<'_> {
             found = next;
         }
         if !pattern.rsplit('/').next().is_some_and(is_glob) {
-            found.retain(|path| {
-                self.disk
-                    .locate(path, &world.site)
-                    .is_some_and(|real| self.disk.exists(&real))
-            });
+            found.retain(|path| self.disk.existing(path, &world.site).is_some());
         }
         found
     }
@@ -120,8 +105,7 @@ impl Reader<'_> {
         };
         let mut names = Vec::from_iter((segment == "**" && only_folders).then(String::new));
         let is_whole = disk.walk(&real, false, &mut |path, kind| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            if !matches(segment, &name, world.globs_match_hidden) {
+            if !matches(segment, &file_name(path), world.globs_match_hidden) {
                 return Visit::Skip;
             }
             let path_text = path.to_string_lossy();

@@ -16,7 +16,11 @@ use crate::{
     catalog::rules::{self, Rule},
     disk::{Disk, Site},
     effect::{Effect, Frame, Invocation, Reason, Requires, Standing, Step},
-    text::{MAX_DEPTH, Origin, SOME, Word, address::Reach, shown, sql},
+    text::{
+        MAX_DEPTH, Origin, SOME, Word,
+        address::{self, Reach},
+        shown, sql,
+    },
 };
 
 pub(crate) use stream::Stream;
@@ -30,27 +34,14 @@ const DATA_PORTS: &str = "9200 5984 8983 6333 8086 8529 2375 2379 8500 8200 1567
 const MAX_EFFECTS: usize = 300_000;
 
 /// The languages nest: a shell starts a program, which runs code, which starts a shell.
-pub(crate) trait Languages {
-    /// A whole command. If it `marks_spans`, it is the call's `command`.
-    fn shell(&self, reader: &mut Reader<'_>, text: &str, site: Site, marks_spans: bool);
-    fn script(&self, reader: &mut Reader<'_>, code: &Word, world: World, input: &Stream) -> Stream;
-    fn program(
-        &self,
-        reader: &mut Reader<'_>,
-        words: &[Word],
-        world: &World,
-        input: &Stream,
-    ) -> Stream;
-    fn code(
-        &self,
-        reader: &mut Reader<'_>,
-        language: Language,
-        code: &str,
-        world: &World,
-        input: &Stream,
-    );
-    fn powershell(&self, reader: &mut Reader<'_>, text: &str, site: Site, marks_spans: bool);
-    fn cmd(&self, reader: &mut Reader<'_>, text: &str, site: Site);
+pub(crate) struct Languages {
+    /// A whole command. If the flag is set, it is the call's `command`, in which spans are marked.
+    pub shell: fn(&mut Reader<'_>, &str, Site, bool),
+    pub powershell: fn(&mut Reader<'_>, &str, Site, bool),
+    pub cmd: fn(&mut Reader<'_>, &str, Site),
+    pub script: fn(&mut Reader<'_>, &Word, World, &Stream) -> Stream,
+    pub program: fn(&mut Reader<'_>, &[Word], &World, &Stream) -> Stream,
+    pub code: fn(&mut Reader<'_>, Language, &str, &World, &Stream),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,27 +54,17 @@ pub(crate) enum Language {
 
 impl Language {
     pub fn guess(code: &str) -> Self {
-        let is_script = [
-            "require(",
-            "const ",
-            "=>",
-            "console.",
-            "process.",
-            "bin/env node",
-        ]
-        .iter()
-        .any(|sign| code.contains(sign));
-        if is_script {
-            Self::JavaScript
-        } else {
-            Self::Python
+        let signs = "require(|const |=>|console.|process.|bin/env node";
+        match signs.split('|').any(|sign| code.contains(sign)) {
+            true => Self::JavaScript,
+            false => Self::Python,
         }
     }
 }
 
 pub(crate) struct Reader<'a> {
     pub disk: Disk<'a>,
-    pub languages: &'static dyn Languages,
+    pub languages: &'static Languages,
     /// The part of the command that is being read.
     pub span: Option<Span>,
     /// What the command has written to a file, or offers as `/dev/fd/N`.
@@ -101,7 +82,7 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(disk: Disk<'a>, languages: &'static dyn Languages) -> Self {
+    pub fn new(disk: Disk<'a>, languages: &'static Languages) -> Self {
         Self {
             disk,
             languages,
@@ -141,14 +122,34 @@ impl<'a> Reader<'a> {
         self.add(Effect::Opaque(reason));
     }
 
-    pub fn connect(&mut self, reach: Option<&Reach>, address: &str, fetch: bool) {
+    pub fn unmodelled(&mut self, construct: &'static str) {
+        self.opaque(Reason::Construct(construct));
+    }
+
+    /// Notes that text of this origin is printed or sent, which a secret must not be.
+    pub fn reveal(&mut self, origin: &Origin) {
+        if let Some(name) = &origin.secret {
+            self.hit(&rules::SECRETS_VARIABLE, name);
+        }
+    }
+
+    /// Returns whether the address is this machine.
+    pub fn connect(&mut self, reach: Option<Reach>, address: &str, fetch: bool) -> bool {
+        let is_local = reach == Some(Reach::Loopback);
         if let Some(reach) = reach {
+            let address = address.to_owned();
             self.add(Effect::Connect {
-                reach: reach.clone(),
-                address: address.to_owned(),
+                reach,
+                address,
                 fetch,
             });
         }
+        is_local
+    }
+
+    /// Notes a program's connection to a URL or a host. Returns whether that is this machine.
+    pub fn visit(&mut self, address: &str) -> bool {
+        self.connect(address::classify_word(address), address, false)
     }
 
     /// Judges database statements. Unless the text `is_sql` for certain, it may be prose.
@@ -201,7 +202,7 @@ impl<'a> Reader<'a> {
     /// Reads running a program, and gives what it would print.
     pub fn run(&mut self, words: &[Word], world: &World, input: &Stream) -> Stream {
         self.spend(words.len() / 64);
-        self.deeper(|reader| reader.languages.program(reader, words, world, input))
+        self.deeper(|reader| (reader.languages.program)(reader, words, world, input))
             .unwrap_or_else(|| Stream::unknown(Origin::default()))
     }
 
@@ -209,7 +210,7 @@ impl<'a> Reader<'a> {
     pub fn script(&mut self, code: &Word, world: World, input: &Stream) -> Stream {
         let outer = std::mem::replace(&mut self.is_conditional, true);
         let output = self.within(Frame::Script, |reader| {
-            reader.languages.script(reader, code, world, input)
+            (reader.languages.script)(reader, code, world, input)
         });
         self.is_conditional = outer;
         output
@@ -223,7 +224,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn code(&mut self, language: Language, code: &str, world: &World, input: &Stream) {
-        self.languages.code(self, language, code, world, input);
+        (self.languages.code)(self, language, code, world, input);
     }
 
     /// Raises what follows from where code came from. Returns whether its text is worth reading.

@@ -5,12 +5,11 @@ use std::path::Path;
 use regex::Regex;
 
 use crate::{
-    catalog::rules,
     disk::Site,
     effect::{Access, Effect, Reason},
     facts::Kind,
     read::reader::Reader,
-    text::{Search, Word, compile, named_by},
+    text::{Search, Word, compile, file_name, named_by},
 };
 
 const MAX_SECRET: u64 = 8 << 20;
@@ -22,59 +21,37 @@ impl Reader<'_> {
         if real.as_ref().is_some_and(|real| self.is_descriptor(real)) {
             self.opaque(Reason::UnknownPath);
         }
-        let is_folder = real
-            .as_ref()
-            .is_some_and(|real| self.disk.facts.kind(real) == Some(Kind::Folder));
+        let is_folder = real.as_ref().is_some_and(|real| self.disk.has_folder(real));
         let Some(root) = real.filter(|_| is_folder || operand.origin.listed) else {
             self.access(&operand.text, Access::Read, site);
             return;
         };
         let is_guarded = is_folder && !operand.origin.listed && self.disk.is_guarded(&root);
-        self.access(
-            &operand.text,
-            if is_guarded {
-                Access::Read
-            } else {
-                Access::List
-            },
-            site,
-        );
+        let access = match is_guarded {
+            true => Access::Read,
+            false => Access::List,
+        };
+        self.access(&operand.text, access, site);
         let included = |path: &Path| named_by(&search.include, path, true);
         let skips = |path: &Path, kind: Kind| {
-            let hidden = path
-                .file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            named_by(
-                search
-                    .exclude
-                    .iter()
-                    .filter(|glob| kind == Kind::Folder || !glob.ends_with('/')),
-                path,
-                false,
-            ) || kind == Kind::File && named_by(&search.exclude_files, path, false)
+            let hidden = file_name(path).starts_with('.');
+            let fits_kind = |glob: &&String| kind == Kind::Folder || !glob.ends_with('/');
+            named_by(search.exclude.iter().filter(fits_kind), path, false)
+                || kind == Kind::File && named_by(&search.exclude_files, path, false)
                 || search.skips_hidden && hidden && kind != Kind::Link && !included(path)
         };
         let files = match is_folder {
             true => self.guarded_below(&root, search.follows_links, &skips),
             false => {
-                let guarded = [site.join(&operand.text), root.clone()]
-                    .into_iter()
-                    .find(|path| self.disk.is_guarded(path));
-                Some(guarded.into_iter().collect())
+                let mut names = [site.join(&operand.text), root.clone()].into_iter();
+                Some(Vec::from_iter(names.find(|it| self.disk.is_guarded(it))))
             }
         };
         let Some(mut files) = files else {
-            return self.hit(
-                &rules::CREDENTIAL_SEARCH,
-                &format!("{} is too large to check", operand.text),
-            );
+            return self.too_large(&operand.text);
         };
         files.retain(|file| search.include.is_empty() || included(file));
-        let regex = if files.is_empty() {
-            None
-        } else {
-            compile(search)
-        };
+        let regex = files.first().and_then(|_| compile(search));
         for file in files {
             let hidden_by_git = || {
                 search.skips_ignored

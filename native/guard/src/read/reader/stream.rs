@@ -45,6 +45,17 @@ impl Stream {
         .into()
     }
 
+    /// The content of some local file.
+    pub fn of_file() -> Self {
+        Self::unknown(Origin::of_file(true))
+    }
+
+    pub fn downloaded() -> Self {
+        let mut stream = Self::from(Word::unknown());
+        stream.origin.download = true;
+        stream
+    }
+
     pub fn names(listing: impl Fn(&Disk<'_>) -> Vec<String> + 'static) -> Self {
         Self {
             chunks: vec![Chunk::Names(Rc::new(listing))],
@@ -74,11 +85,8 @@ impl Stream {
     }
 
     pub fn is_names(&self) -> bool {
-        !self.chunks.is_empty()
-            && self
-                .chunks
-                .iter()
-                .all(|chunk| matches!(chunk, Chunk::Names(_)))
+        let is_names = |chunk| matches!(chunk, &Chunk::Names(_));
+        !self.chunks.is_empty() && self.chunks.iter().all(is_names)
     }
 
     pub fn append(&mut self, other: Self) {

@@ -3,12 +3,16 @@
 use crate::{
     catalog::{rules, vocabulary::is_harmless_variable},
     read::reader::{Reader, World},
-    text::{Origin, SOME, UNKNOWN, Word, among, is_secret_name},
+    text::{SOME, Word, among, is_secret_name},
 };
 
 /// Programs run what these hold.
 const COMMAND_VARIABLES: &str = "PAGER EDITOR VISUAL BROWSER MANPAGER GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR \
     GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_ASKPASS SSH_ASKPASS SUDO_ASKPASS PROMPT_COMMAND";
+
+/// The shell fills each of these with a number or one plain name.
+const NUMBERS_AND_NAMES: &str =
+    "$ ? ! # - RANDOM SRANDOM PPID BASHPID UID EUID SECONDS LINENO EPOCHSECONDS HOSTNAME";
 
 impl Reader<'_> {
     /// A variable that neither the command nor our environment sets may be set by the user's
@@ -17,6 +21,11 @@ impl Reader<'_> {
         self.find(name, world)
             .or_else(|| self.presumed(name))
             .unwrap_or_else(|| vec![Word::unknown()])
+    }
+
+    /// A variable's values as one word.
+    pub fn value_of(&self, name: &str, world: &World) -> Word {
+        Word::joined(&self.lookup(name, world))
     }
 
     /// The usual value of a variable that our environment lacks.
@@ -47,29 +56,15 @@ impl Reader<'_> {
         if let Some(variable) = world.variables.get(if name == "*" { "@" } else { name }) {
             return Some(variable.values.clone());
         }
-        if let Some(position) = name
-            .parse::<usize>()
-            .ok()
-            .and_then(|number| number.checked_sub(1))
-        {
-            return Some(argument(&world.variables.get("@")?.values, position));
+        if let Ok(number @ 1..) = name.parse::<usize>() {
+            return Some(argument(&world.variables.get("@")?.values, number - 1));
         }
         if is_secret_name(name) {
-            return Some(vec![Word {
-                text: UNKNOWN.into(),
-                origin: Origin {
-                    secret: Some(name.into()),
-                    ..Origin::default()
-                },
-            }]);
+            return Some(vec![Word::secret(name)]);
         }
         let places = &self.disk.project.places;
-        let inherited = self
-            .disk
-            .facts
-            .environment()
-            .get(name)
-            .filter(|_| !world.site.remote);
+        let environment = self.disk.facts.environment();
+        let inherited = environment.get(name).filter(|_| !world.site.remote);
         let text = match name {
             "PWD" => world.site.cwd.to_string_lossy().into_owned(),
             "IFS" => " \t\n".to_owned(),
@@ -77,13 +72,7 @@ impl Reader<'_> {
             "HOME" => places.home.to_string_lossy().into_owned(),
             "OLDPWD" | "_" => return None,
             _ if inherited.is_some() => inherited?.clone(),
-            _ if among(
-                name,
-                "$ ? ! # - RANDOM SRANDOM PPID BASHPID UID EUID SECONDS LINENO EPOCHSECONDS HOSTNAME",
-            ) =>
-            {
-                SOME.to_string()
-            }
+            _ if among(name, NUMBERS_AND_NAMES) => SOME.to_string(),
             _ => return None,
         };
         Some(vec![Word::new(text)])
@@ -95,12 +84,7 @@ impl Reader<'_> {
         if !(is_harmless_variable(name)
             || name.ends_with("PAGER") && matches!(&*value.text, "cat" | ""))
         {
-            let text = if value.origin.guessed {
-                UNKNOWN.into()
-            } else {
-                value.text.clone()
-            };
-            world.settings.push(format!("{name}={text}"));
+            world.settings.push(format!("{name}={}", value.sure_text()));
         }
         world.set(name, vec![value]);
         world.export(name);

@@ -12,7 +12,7 @@ use crate::{
 /// More than these are merged into one, in which all that differed is unknown.
 const MAX_WORLDS: usize = 8;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct World {
     pub site: Site,
     /// The positional parameters are the array `@`.
@@ -57,18 +57,9 @@ impl Variable {
 
 impl World {
     pub fn new(site: Site) -> Self {
-        let (variables, functions) = Default::default();
         Self {
             site,
-            variables,
-            functions,
-            exports_functions: false,
-            is_blurred: false,
-            settings: Vec::new(),
-            folder_stack: Vec::new(),
-            locals: Vec::new(),
-            exits_on_error: false,
-            globs_match_hidden: false,
+            ..Self::default()
         }
     }
 
@@ -97,6 +88,19 @@ impl World {
         child
     }
 
+    /// Those that the command itself has given a variable.
+    pub fn values(&self, name: &str) -> &[Word] {
+        self.variables.get(name).map_or(&[], |it| &it.values)
+    }
+
+    /// Makes a variable what it was `before`.
+    pub fn restore(&mut self, name: &str, before: &Self) {
+        match before.variables.get(name) {
+            Some(old) => self.variables.insert(name.to_owned(), old.clone()),
+            None => self.variables.remove(name),
+        };
+    }
+
     pub fn set(&mut self, name: &str, values: Vec<Word>) {
         self.variables.entry(name.to_owned()).or_default().values = values;
     }
@@ -111,11 +115,7 @@ impl World {
     pub fn doubt_differences(&mut self, other: &Self) -> bool {
         let mut was_sure = false;
         for (name, ours) in &mut self.variables {
-            if other
-                .variables
-                .get(name)
-                .is_none_or(|theirs| theirs.values != ours.values)
-            {
+            if (other.variables.get(name)).is_none_or(|theirs| theirs.values != ours.values) {
                 was_sure |= ours.doubt();
             }
         }
@@ -125,14 +125,8 @@ impl World {
     /// Whether the folder, and each variable and function of `earlier`, are still what they were.
     pub fn keeps_all_of(&self, earlier: &Self) -> bool {
         self.site == earlier.site
-            && earlier
-                .variables
-                .iter()
-                .all(|(name, variable)| self.variables.get(name) == Some(variable))
-            && earlier
-                .functions
-                .iter()
-                .all(|(name, body)| self.functions.get(name) == Some(body))
+            && (earlier.variables.iter()).all(|(name, it)| self.variables.get(name) == Some(it))
+            && (earlier.functions.iter()).all(|(name, it)| self.functions.get(name) == Some(it))
     }
 
     /// Makes a guess of a variable.
@@ -152,23 +146,17 @@ impl World {
             self.site.cwd = UNKNOWN.to_string().into();
         }
         for (name, theirs) in &other.variables {
-            let unknown = || Variable {
-                values: vec![Word::unknown()],
-                exported: false,
-            };
-            self.variables
-                .entry(name.clone())
-                .or_insert_with(unknown)
-                .exported |= theirs.exported;
+            if !self.variables.contains_key(name) {
+                self.set(name, vec![Word::unknown()]);
+            }
+            if theirs.exported {
+                self.export(name);
+            }
         }
         for (name, ours) in &mut self.variables {
-            let theirs = other
-                .variables
-                .get(name)
-                .map(|theirs| theirs.values.as_slice());
-            if Some(ours.values.as_slice()) != theirs {
-                let theirs = theirs.unwrap_or_default();
-                ours.values = vec![Word::joined(ours.values.iter().chain(theirs)).with(UNKNOWN)];
+            if !other.variables.contains_key(name) || ours.values != other.values(name) {
+                let both = ours.values.iter().chain(other.values(name));
+                ours.values = vec![Word::joined(both).with(UNKNOWN)];
             }
         }
         if self.folder_stack != other.folder_stack {
@@ -187,10 +175,8 @@ impl World {
 
 pub(crate) fn union(mut worlds: Worlds, more: Worlds) -> Worlds {
     for world in more {
-        if !worlds
-            .iter()
-            .any(|known| Rc::ptr_eq(known, &world) || *known == world)
-        {
+        let is_same = |known: &Rc<World>| Rc::ptr_eq(known, &world) || *known == world;
+        if !worlds.iter().any(is_same) {
             worlds.push(world);
         }
     }

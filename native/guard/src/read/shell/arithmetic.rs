@@ -23,14 +23,8 @@ fn assigns(expression: &str) -> bool {
 impl Shell<'_, '_> {
     pub(super) fn arithmetic(&mut self, expression: &Word, world: &World) {
         self.reader.check_subscript(expression);
-        let is_number = |value: &Word| {
-            value.is_sure()
-                && value
-                    .text
-                    .trim()
-                    .chars()
-                    .all(|digit| digit.is_ascii_digit() || digit == SOME || digit == '-')
-        };
+        let is_digit = |digit: char| digit.is_ascii_digit() || digit == SOME || digit == '-';
+        let is_number = |value: &Word| value.is_sure() && value.text.trim().chars().all(is_digit);
         let variables = names(&expression.text).filter_map(|name| world.variables.get(name));
         // An error message shows the text that is no number.
         let is_secret = |name: &str| is_secret_name(name) && !world.variables.contains_key(name);

@@ -1,6 +1,6 @@
 //! Brace expansion.
 
-use super::expand::Atom;
+use super::expand::{Atom, letters};
 use crate::{
     syntax::Piece,
     text::{MAX_BYTES, MAX_WORDS},
@@ -19,12 +19,8 @@ pub(super) fn braces(atoms: Vec<Atom<'_>>) -> Option<Vec<Vec<Atom<'_>>>> {
             return None;
         }
         let (before, after) = (word.get(..open)?, word.get(close + 1..)?);
-        pending.extend(
-            choices
-                .iter()
-                .rev()
-                .map(|choice| [before, choice, after].concat()),
-        );
+        let last_first = choices.iter().rev();
+        pending.extend(last_first.map(|choice| [before, choice, after].concat()));
     }
     Some(done)
 }
@@ -61,11 +57,9 @@ fn first_group<'a>(word: &[Atom<'a>]) -> Option<(usize, usize, Vec<Vec<Atom<'a>>
                 };
                 let start = *marks.first()?;
                 marks.push(at);
-                if marks.len() > 2 || sequence(word.get(start + 1..at)?).is_some() {
-                    found = Some(marks)
-                        .filter(|_| found.as_ref().is_none_or(|(first, _)| start < *first))
-                        .map(|marks| (start, marks))
-                        .or(found);
+                let expands = marks.len() > 2 || sequence(word.get(start + 1..at)?).is_some();
+                if expands && found.as_ref().is_none_or(|(first, _)| start < *first) {
+                    found = Some((start, marks));
                 }
                 if open.is_empty() && found.is_some() {
                     break;
@@ -75,10 +69,8 @@ fn first_group<'a>(word: &[Atom<'a>]) -> Option<(usize, usize, Vec<Vec<Atom<'a>>
         }
     }
     let (start, marks) = found?;
-    let between = marks
-        .iter()
-        .zip(marks.iter().skip(1))
-        .filter_map(|(from, to)| word.get(from + 1..*to));
+    let pairs = marks.iter().zip(marks.iter().skip(1));
+    let between = pairs.filter_map(|(from, to)| word.get(from + 1..*to));
     let choices = match between.collect::<Vec<_>>().as_slice() {
         [only] => sequence(only)?
             .take(MAX_WORDS)
@@ -91,30 +83,17 @@ fn first_group<'a>(word: &[Atom<'a>]) -> Option<(usize, usize, Vec<Vec<Atom<'a>>
 
 /// `1..5`, `a..e` or `01..10..2`.
 fn sequence(inside: &[Atom<'_>]) -> Option<impl Iterator<Item = String> + use<>> {
-    let letters = inside.iter().map(|atom| {
-        if let Atom::Letter(letter) = atom {
-            Some(*letter)
-        } else {
-            None
-        }
-    });
-    let text: String = letters.take(64).collect::<Option<_>>()?;
+    let text = letters(inside.iter().take(64))?;
     let (from, rest) = text.split_once("..")?;
     let (to, step) = rest.split_once("..").unwrap_or((rest, "1"));
     let step = step.parse::<i64>().ok()?.unsigned_abs().max(1);
-    let letter = |text: &str| {
-        text.parse::<char>()
-            .ok()
-            .filter(char::is_ascii_alphabetic)
-            .map(|letter| letter as i64)
+    let letter = |text: &str| match text.as_bytes() {
+        [letter] if letter.is_ascii_alphabetic() => Some(i64::from(*letter)),
+        _ => None,
     };
     let lettered = letter(from).zip(letter(to));
     let (first, last) = lettered.or_else(|| from.parse().ok().zip(to.parse().ok()))?;
-    let width = if from.len() > 1 && from.starts_with('0') {
-        from.len()
-    } else {
-        0
-    };
+    let width = if from.starts_with('0') { from.len() } else { 0 };
     Some((0..=first.abs_diff(last) / step).map(move |count| {
         let value =
             i128::from(first) + i128::from(count * step) * if first > last { -1 } else { 1 };

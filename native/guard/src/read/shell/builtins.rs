@@ -13,22 +13,12 @@ use crate::{
     effect::{Access, Effect, Reason, Requires, Standing},
     read::reader::{Stream, World, union},
     syntax::{Assignment, Piece},
-    text::{NUL, SOME, UNKNOWN, Word, among, is_secret_name, printed, unescape},
+    text::{SOME, UNKNOWN, Word, among, is_secret_name, name_and_value, printed, texts, unescape},
 };
 
 /// These leave no invocation in the trace, and a rule may name them all the same.
 const WITHOUT_PROGRAM: &str = "command builtin eval trap exit break continue return read mapfile readarray \
                                printf unset let shift set shopt";
-
-pub(super) fn restore_locals(world: &mut World, before: &World) {
-    let listed = world.locals.pop().unwrap_or_default();
-    for name in listed.into_iter().chain(["@".to_owned()]) {
-        match before.variables.get(&name) {
-            Some(old) => world.variables.insert(name, old.clone()),
-            None => world.variables.remove(&name),
-        };
-    }
-}
 
 /// Names a builtin that is followed only well enough for findings. A few plain forms are followed exactly.
 fn rough_form(
@@ -37,30 +27,16 @@ fn rough_form(
     declared: &[Assignment],
     world: &World,
 ) -> Option<&'static str> {
-    let all = |is_plain: &dyn Fn(&str) -> bool| {
-        rest.iter()
-            .all(|word| word.is_fixed() && is_plain(&word.text))
-    };
+    let all =
+        |is_plain: &dyn Fn(&str) -> bool| rest.iter().all(|it| it.is_fixed() && is_plain(&it.text));
     // In a declaration, braces make several assignments of one.
-    let has_braces = |it: &Assignment| {
-        it.values
-            .iter()
-            .flatten()
-            .any(|piece| matches!(piece, Piece::Bare(text) if text.contains('{')))
-    };
-    let is_scalar = declared
-        .iter()
-        .all(|it| it.index.is_none() && !it.is_array && !it.appends && !has_braces(it));
-    let is_switch = |text: &str| {
-        text == "pipefail"
-            || text.strip_prefix(['-', '+']).is_some_and(|letters| {
-                !letters.is_empty() && letters.chars().all(|letter| "euxo".contains(letter))
-            })
-    };
-    // `set pipefail` would set `$1`.
-    let are_switches = || {
-        all(&is_switch) && rest.iter().filter(|word| word.text.ends_with('o')).count() == rest.iter().filter(|word| word.text == "pipefail").count() && rest.windows(2).all(|pair| matches!(pair, [one, next] if one.text.ends_with('o') == (next.text == "pipefail")))
-    };
+    let has_braces = |piece: &Piece| matches!(piece, Piece::Bare(text) if text.contains('{'));
+    let is_scalar = declared.iter().all(|it| {
+        it.index.is_none()
+            && !it.is_array
+            && !it.appends
+            && !it.values.iter().flatten().any(has_braces)
+    });
     let (is_exact, construct) = match name {
         "cd" => (
             rest.len() <= 1 && all(&|text| !text.starts_with(['-', '+']) && !text.is_empty()),
@@ -79,7 +55,7 @@ fn rough_form(
             all(&|text| is_name(text) || text == "-r"),
             "this form of `read`",
         ),
-        "set" => (are_switches(), "this form of `set`"),
+        "set" => (all(&|_| true) && are_switches(rest), "this form of `set`"),
         "eval" => (
             all(&|_| true),
             "`eval` of text that is not known beforehand",
@@ -114,17 +90,26 @@ fn rough_form(
     (!is_exact).then_some(construct)
 }
 
+/// Whether the words of `set` only switch well-known options. `set pipefail` would set `$1`.
+fn are_switches(words: &[Word]) -> bool {
+    let mut words = texts(words);
+    while let Some(word) = words.next() {
+        let letters = word.strip_prefix(['-', '+']).unwrap_or_default();
+        let are_known = !letters.is_empty() && letters.chars().all(|it| "euxo".contains(it));
+        if !are_known || letters.ends_with('o') && words.next() != Some("pipefail") {
+            return false;
+        }
+    }
+    true
+}
+
 fn is_secret(word: &Word) -> bool {
     word.origin.secret.is_some()
 }
 
 /// Whether the words of `test` only ask if some text is empty, or the same as another.
 fn tests_text(words: &[Word]) -> bool {
-    let texts: Vec<&str> = words
-        .iter()
-        .map(|word| word.text.as_str())
-        .filter(|text| *text != "]")
-        .collect();
+    let texts = Vec::from_iter(texts(words).filter(|text| *text != "]"));
     let texts = texts.strip_prefix(&["!"]).unwrap_or(&texts);
     matches!(texts, [_] | ["-n" | "-z", _] | [_, "=" | "==" | "!=", _])
         && !words.iter().any(|word| word.origin.optional)
@@ -139,12 +124,8 @@ fn printf_numbers(words: &[Word]) -> Option<Vec<&Word>> {
             rest.chars()
                 .find(|it| !"-+ #'.0123456789hjlLtz".contains(*it))
         };
-        format
-            .replace("%%", "")
-            .split('%')
-            .skip(1)
-            .filter_map(letter)
-            .collect()
+        let format = format.replace("%%", "");
+        format.split('%').skip(1).filter_map(letter).collect()
     };
     // An escape may stand for a `%`.
     let letters = Some(letters(&format.text))
@@ -157,13 +138,8 @@ fn printf_numbers(words: &[Word]) -> Option<Vec<&Word>> {
         may_move = has_moved || word.text.contains(SOME);
         is_numeric(*letter) || has_moved && letters.contains(is_numeric)
     };
-    Some(
-        words
-            .zip(letters.chars().cycle())
-            .filter(is_number)
-            .map(|(word, _)| word)
-            .collect(),
-    )
+    let numbers = words.zip(letters.chars().cycle()).filter(is_number);
+    Some(numbers.map(|(word, _)| word).collect())
 }
 
 /// Whether the words of `test` may hold `-v NAME`, with a name that the command has read from somewhere.
@@ -185,9 +161,8 @@ impl Shell<'_, '_> {
         mut world: Rc<World>,
         input: &Stream,
     ) -> Flow {
-        let (name, rest) = words
-            .split_first()
-            .map_or(("", words), |(name, rest)| (name.text.as_str(), rest));
+        let name = texts(words).next().unwrap_or_default();
+        let rest = words.get(1..).unwrap_or_default();
         let parsed = || Arguments::new(words);
         if let Some(construct) = rough_form(name, rest, declared, &world) {
             self.unmodelled(construct);
@@ -205,32 +180,23 @@ impl Shell<'_, '_> {
             self.arithmetic(number, &world);
         }
         match name {
-            "command" | "builtin"
-                if rest
-                    .first()
-                    .is_some_and(|first| !first.text.starts_with('-')) =>
-            {
-                return self
-                    .deeper(|shell| shell.builtin(rest, declared, world, input))
-                    .unwrap_or_else(Flow::ended);
+            "command" | "builtin" if rest.first().is_some_and(|first| !first.is_option()) => {
+                let flow = self.deeper(|shell| shell.builtin(rest, declared, world, input));
+                return flow.unwrap_or_default();
             }
             "cd" | "pushd" | "popd" => return self.change_folder(&parsed(), world),
             "eval" => return self.evaluate(&Word::joined(rest), vec![world], input),
-            "trap" => self.traps.extend(
-                parsed()
-                    .operand_words()
-                    .take(1)
-                    .map(|code| (code.clone(), Rc::clone(&world), self.reader.span)),
-            ),
+            "trap" => {
+                let trap = |code: &Word| (code.clone(), Rc::clone(&world), self.reader.span);
+                self.traps.extend(parsed().operand_words().next().map(trap));
+            }
             "exit" => {
                 self.exited = union(std::mem::take(&mut self.exited), vec![world]);
                 return Flow::ended();
             }
             "break" | "continue" | "return" => {
-                self.left_early = union(
-                    std::mem::take(&mut self.left_early),
-                    vec![Rc::clone(&world)],
-                );
+                let earlier = std::mem::take(&mut self.left_early);
+                self.left_early = union(earlier, vec![Rc::clone(&world)]);
             }
             "export" | "declare" | "typeset" | "local" | "readonly" => {
                 self.declare(&parsed(), declared, &mut world, input)
@@ -239,11 +205,8 @@ impl Shell<'_, '_> {
             "printf" if rest.first().is_some_and(|first| first.text == "-v") => {
                 let target = rest.get(1).cloned().unwrap_or_default();
                 self.reader.check_subscript(&target);
-                self.assign(
-                    &target.text,
-                    vec![printed(rest.get(2..).unwrap_or_default())],
-                    &mut world,
-                );
+                let value = printed(rest.get(2..).unwrap_or_default());
+                self.assign(&target.text, vec![value], &mut world);
             }
             "unset" => {
                 for name in parsed().operand_words() {
@@ -259,22 +222,14 @@ impl Shell<'_, '_> {
                 self.apply_side_effects(&mut world);
             }
             "shift" => {
-                let count = rest
-                    .first()
-                    .and_then(|count| count.text.parse().ok())
-                    .unwrap_or(1);
-                let left = self
-                    .reader
-                    .lookup("@", &world)
-                    .into_iter()
-                    .skip(count)
-                    .collect();
+                let count = rest.first().and_then(|count| count.text.parse().ok());
+                let all = self.reader.lookup("@", &world).into_iter();
+                let left = all.skip(count.unwrap_or(1)).collect();
                 self.own(&mut world).set("@", left);
             }
             "set" => self.set(rest, &mut world),
             "shopt" => {
-                self.own(&mut world).globs_match_hidden |=
-                    rest.iter().any(|word| word.text == "dotglob")
+                self.own(&mut world).globs_match_hidden |= parsed().find("dotglob").is_some()
             }
             _ => {
                 if matches!(name, "test" | "[") {
@@ -297,10 +252,8 @@ impl Shell<'_, '_> {
         let mut stack = before.folder_stack.clone();
         let target = match (arguments.program.as_str(), arguments.operand_words().next()) {
             ("popd", _) | ("pushd", None) => stack.pop().unwrap_or_else(|| here.clone()),
-            (_, None) => Word::joined(&self.reader.lookup("HOME", &before)),
-            (_, Some(word)) if word.text == "-" => {
-                Word::joined(&self.reader.lookup("OLDPWD", &before))
-            }
+            (_, None) => self.reader.value_of("HOME", &before),
+            (_, Some(word)) if word.text == "-" => self.reader.value_of("OLDPWD", &before),
             (_, Some(word)) => word.clone(),
         };
         stack.extend((arguments.program == "pushd").then(|| here.clone()));
@@ -316,10 +269,9 @@ impl Shell<'_, '_> {
             _ => normalize(&joined),
         };
         let is_sure = target.is_sure() && !searched;
-        let shown = if target.text.contains("..") {
-            cwd.to_string_lossy().into_owned()
-        } else {
-            target.text
+        let shown = match target.text.contains("..") {
+            true => cwd.to_string_lossy().into_owned(),
+            false => target.text,
         };
         let start = self.reader.start();
         if !is_sure {
@@ -362,53 +314,31 @@ impl Shell<'_, '_> {
             self.reader.hit(&rules::SECRETS_ENVIRONMENT, program);
         }
         // The values are all worked out before any is assigned.
-        if declared.len() > 1
-            && declared
-                .iter()
-                .flat_map(|it| &it.values)
-                .flatten()
-                .any(|piece| !matches!(piece, Piece::Bare(_) | Piece::Quoted(_)))
-        {
+        let mut pieces = declared.iter().flat_map(|it| &it.values).flatten();
+        if declared.len() > 1 && !pieces.all(Piece::is_literal) {
             self.unmodelled("several computed values in one declaration");
         }
-        let mut names: Vec<String> = declared
-            .iter()
-            .map(|assignment| assignment.name.clone())
-            .collect();
-        declared
-            .iter()
-            .for_each(|assignment| self.assignment(assignment, world, input));
-        let value_of = |name: &String| {
-            Word::new(format!(
-                "{name}={}",
-                Word::joined(&self.reader.lookup(name, world)).text
-            ))
-        };
-        let spelling = arguments
-            .words
-            .iter()
-            .cloned()
-            .chain(names.iter().map(value_of))
-            .collect();
+        for assignment in declared {
+            self.assignment(assignment, world, input);
+        }
+        let mut names = Vec::from_iter(declared.iter().map(|it| it.name.clone()));
+        let mut spelling = arguments.words.to_vec();
+        for name in &names {
+            let value = self.reader.value_of(name, world).text;
+            spelling.push(Word::new(format!("{name}={value}")));
+        }
         self.reader.add(Effect::Spelling(spelling));
         for word in arguments.operand_words() {
             self.reader.check_subscript(word);
-            let (name, value) = word
-                .text
-                .split_once('=')
-                .map_or((&*word.text, None), |(name, value)| (name, Some(value)));
+            let (name, value) = name_and_value(&word.text);
             if arguments.has("-p") && is_secret_name(name) {
                 self.reader.hit(&rules::SECRETS_VARIABLE, name);
             }
-            value
-                .into_iter()
-                .for_each(|value| self.assign(name, vec![word.with(value)], world));
-            // A new local variable hides the outer one.
-            let is_new = world
-                .locals
-                .last()
-                .is_some_and(|listed| !listed.iter().any(|local| local == name));
-            if value.is_none() && program == "local" && is_new {
+            let is_new = |listed: &Vec<String>| !listed.iter().any(|local| local == name);
+            if let Some(value) = value {
+                self.assign(name, vec![word.with(value)], world);
+            } else if program == "local" && world.locals.last().is_some_and(is_new) {
+                // A new local variable hides the outer one.
                 self.assign(name, Vec::new(), world);
             }
             names.push(name.to_owned());
@@ -435,29 +365,21 @@ impl Shell<'_, '_> {
     }
 
     fn read(&mut self, arguments: &Arguments<'_>, world: &mut Rc<World>, input: &Stream) {
-        arguments
-            .words
-            .iter()
-            .for_each(|word| self.reader.check_subscript(word));
+        for word in arguments.words {
+            self.reader.check_subscript(word);
+        }
         let text = if input.is_empty() || arguments.has("-u|-n|-N") {
             Word::unknown()
         } else {
             // Earlier commands may have taken any part of the input.
             input.read(&self.reader.disk).guessed()
         };
-        let mut names: Vec<&str> = arguments
-            .operand_words()
-            .map(|word| word.text.as_str())
-            .collect();
+        let mut names = Vec::from_iter(texts(arguments.operand_words()));
         if arguments.program != "read" {
-            arguments
-                .values("-C")
-                .for_each(|callback| drop(self.evaluate(callback, vec![Rc::clone(world)], input)));
-            let lines = text
-                .text
-                .split_terminator(['\n', NUL])
-                .map(|line| text.with(line))
-                .collect();
+            for callback in arguments.values("-C") {
+                self.evaluate(callback, vec![Rc::clone(world)], input);
+            }
+            let lines = text.lines();
             return self.assign(names.last().unwrap_or(&"MAPFILE"), lines, world);
         }
         let whole = arguments.has("-d") || text.text.contains(UNKNOWN);
@@ -466,24 +388,16 @@ impl Shell<'_, '_> {
         } else {
             text.text.lines().next().unwrap_or_default()
         };
-        let separators: Vec<char> = Word::joined(&self.reader.lookup("IFS", world))
-            .text
-            .chars()
-            .collect();
+        let separators = Vec::from_iter(self.reader.value_of("IFS", world).text.chars());
         if let Some(array) = arguments.value("-a") {
-            let fields = rest
-                .split(separators.as_slice())
-                .map(|field| text.with(field))
-                .collect();
-            return self.assign(&array.text, fields, world);
+            let fields = rest.split(&separators[..]).map(|field| text.with(field));
+            return self.assign(&array.text, fields.collect(), world);
         }
         let last = names.pop().unwrap_or("REPLY");
         for name in names {
             let unknown = if rest.contains(UNKNOWN) { rest } else { "" };
-            let (field, after) = rest
-                .trim_start()
-                .split_once(separators.as_slice())
-                .unwrap_or((rest, unknown));
+            let halves = rest.trim_start().split_once(&separators[..]);
+            let (field, after) = halves.unwrap_or((rest, unknown));
             self.assign(name, vec![text.with(field)], world);
             rest = after;
         }
@@ -502,13 +416,9 @@ impl Shell<'_, '_> {
             if flag.text == "--" {
                 return self.own(world).set("@", rest.to_vec());
             }
-            let named = rest
-                .first()
-                .filter(|_| flag.text.ends_with('o'))
-                .map_or("", |name| &name.text);
-            rest = rest
-                .get(usize::from(!named.is_empty())..)
-                .unwrap_or_default();
+            let has_name = flag.text.ends_with('o') && texts(rest).next() != Some("");
+            let named = has_name.then(|| rest.split_off_first()).flatten();
+            let named = named.map_or("", |name| &name.text);
             self.reader.is_tracing |=
                 flag.text.starts_with('-') && (flag.text.contains('x') || named == "xtrace");
             if flag.text.contains('e') || named == "errexit" {

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     read::reader::{Stream, World},
     syntax::{Node, Piece, Pieces},
-    text::{MAX_BYTES, MAX_WORDS, Origin, SOME, UNKNOWN, Word},
+    text::{MAX_BYTES, MAX_WORDS, SOME, UNKNOWN, Word},
 };
 
 /// A character that braces, `~` and globs can act on, or a piece that they cannot.
@@ -17,6 +17,15 @@ use crate::{
 pub(super) enum Atom<'a> {
     Letter(char),
     Piece(&'a Piece),
+}
+
+/// The text of these atoms, if each is a letter.
+pub(super) fn letters<'a>(atoms: impl Iterator<Item = &'a Atom<'a>>) -> Option<String> {
+    let letter = |atom: &Atom<'_>| match atom {
+        Atom::Letter(letter) => Some(*letter),
+        Atom::Piece(_) => None,
+    };
+    atoms.map(letter).collect()
 }
 
 /// The words that one written word becomes, before globs are matched.
@@ -52,9 +61,9 @@ impl Fields {
         let field = self.open.get_or_insert_default();
         let opens_group = letter == '(' && field.pattern.ends_with(['!', '@', '+']);
         field.is_glob |= !quoted && (matches!(letter, '*' | '?' | '[') || opens_group);
-        field
-            .pattern
-            .extend((quoted && r"*?[]\()".contains(letter)).then_some('\\'));
+        if quoted && r"*?[]\()".contains(letter) {
+            field.pattern.push('\\');
+        }
         field.pattern.push(letter);
         field.word.text.push(letter);
         self.bytes += letter.len_utf8();
@@ -70,25 +79,13 @@ impl Fields {
         // bash matches a glob in a value, and zsh does not.
         origin.guessed |= !quoted && value.text.contains(['*', '?', '[']);
         // Of two listings in one word, either may be empty.
-        origin.guessed |= origin.optional
-            && self
-                .open
-                .as_ref()
-                .is_some_and(|field| field.listed_bytes > 0);
+        origin.guessed |= origin.optional && self.open.iter().any(|field| field.listed_bytes > 0);
         if quoted {
             self.open.get_or_insert_default().word.origin.add(&origin);
         }
-        for letter in value
-            .text
-            .chars()
-            .take(MAX_BYTES.saturating_sub(self.bytes) + 1)
-        {
-            if !quoted
-                && self
-                    .separators
-                    .as_ref()
-                    .is_some_and(|separators| separators.contains(letter))
-            {
+        let room = MAX_BYTES.saturating_sub(self.bytes) + 1;
+        for letter in value.text.chars().take(room) {
+            if !quoted && self.separators.iter().any(|all| all.contains(letter)) {
                 self.done.extend(self.open.take());
             } else {
                 self.letter(letter, quoted);
@@ -141,14 +138,10 @@ impl Shell<'_, '_> {
                     words.push(Word::new(text))
                 }
                 _ => {
-                    let before = words.len();
-                    self.expand(pieces, world, input, &mut words);
-                    added += (words.len() - before).saturating_sub(1);
-                    bytes += words
-                        .iter()
-                        .skip(before)
-                        .map(|word| word.text.len())
-                        .sum::<usize>();
+                    let more = self.expand(pieces, world, input);
+                    added += more.len().saturating_sub(1);
+                    bytes += more.iter().map(|word| word.text.len()).sum::<usize>();
+                    words.extend(more);
                 }
             }
             if added + 1 >= MAX_WORDS || bytes >= MAX_BYTES {
@@ -162,22 +155,14 @@ impl Shell<'_, '_> {
         words
     }
 
-    fn expand(
-        &mut self,
-        pieces: &[Piece],
-        world: &Rc<World>,
-        input: &Stream,
-        words: &mut Vec<Word>,
-    ) {
+    fn expand(&mut self, pieces: &[Piece], world: &Rc<World>, input: &Stream) -> Vec<Word> {
         let Some(variants) = braces(atoms(pieces)) else {
-            return self.reader.too_many();
+            self.reader.too_many();
+            return Vec::new();
         };
-        let separators = world
-            .variables
-            .get("IFS")
-            .and_then(|ifs| ifs.values.first())
-            .map_or(" \t\n", |ifs| &ifs.text);
-        let (before, mut bytes) = (words.len(), 0);
+        let ifs = world.values("IFS").first();
+        let separators = ifs.map_or(" \t\n", |ifs| &ifs.text);
+        let (mut words, mut bytes) = (Vec::new(), 0);
         let has_braces = variants.len() > 1;
         for variant in variants {
             let mut fields = Fields {
@@ -187,23 +172,17 @@ impl Shell<'_, '_> {
             };
             self.fill(&variant, &mut fields, world, input);
             bytes = fields.bytes;
-            let is_empty = fields.done.is_empty() && fields.open.is_none();
-            let mut all = fields.done.iter().chain(&fields.open);
+            fields.done.extend(fields.open);
+            let (is_empty, mut all) = (fields.done.is_empty(), fields.done.iter());
             if has_braces && (is_empty || lengthens_name(&variant))
                 || all.any(|field| is_range_to_zsh(&variant, &field.word.text))
             {
                 self.unmodelled("braces that bash and zsh expand differently");
             }
-            for mut field in fields
-                .done
-                .into_iter()
-                .chain(fields.open)
-                .map(Field::finished)
-            {
-                let matches = if field.is_glob {
-                    self.reader.glob(&field.pattern, world)
-                } else {
-                    Vec::new()
+            for mut field in fields.done.into_iter().map(Field::finished) {
+                let matches = match field.is_glob {
+                    true => self.reader.glob(&field.pattern, world),
+                    false => Vec::new(),
                 };
                 // The disk does not show what the command itself has put there.
                 let is_stale = field.is_glob && self.reader.disk.has_made_in(&world.site.cwd);
@@ -211,22 +190,21 @@ impl Shell<'_, '_> {
                     is_stale || field.is_glob && field.word.text.contains(SOME);
                 self.unmatched +=
                     usize::from(field.is_glob && matches.is_empty() && field.pattern != "[");
-                let origin = Origin {
-                    listed: true,
+                let mut word = field.word;
+                if matches.is_empty() {
+                    words.push(word);
+                } else {
+                    word.origin.listed = true;
                     // To bash `**` is `*`, which gives fewer names.
-                    optional: field.word.origin.optional || field.pattern.contains("**"),
-                    ..field.word.origin.clone()
-                };
-                words.extend(matches.is_empty().then_some(field.word));
-                words.extend(matches.into_iter().map(|text| Word {
-                    text,
-                    origin: origin.clone(),
-                }));
-                if words.len() - before >= MAX_WORDS || !self.reader.spend(0) {
-                    return;
+                    word.origin.optional |= field.pattern.contains("**");
+                    words.extend(matches.into_iter().map(|name| word.with(name)));
+                }
+                if words.len() >= MAX_WORDS || !self.reader.spend(0) {
+                    return words;
                 }
             }
         }
+        words
     }
 
     /// Expands where nothing is split or matched: in an assignment, a heredoc or a test.
@@ -283,36 +261,17 @@ impl Shell<'_, '_> {
 
     /// What `~` and the name after it stand for, and the length of that name.
     fn tilde(&self, after: &[Atom<'_>], world: &World) -> Option<(Word, usize)> {
-        let letters = after
-            .iter()
-            .take_while(|atom| !matches!(atom, Atom::Letter('/' | ':')));
-        let user: String = letters
-            .map(|atom| {
-                if let Atom::Letter(letter) = atom {
-                    Some(*letter)
-                } else {
-                    None
-                }
-            })
-            .collect::<Option<_>>()?;
-        let variable = |name| Word::joined(&self.reader.lookup(name, world));
+        let is_in_name = |atom: &&Atom<'_>| !matches!(atom, Atom::Letter('/' | ':'));
+        let user = letters(after.iter().take_while(is_in_name))?;
+        let is_position = (user.trim_start_matches(['+', '-'])).starts_with(char::is_numeric);
+        let is_plain = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
         let home = match user.as_str() {
-            "" => variable("HOME"),
-            "+" => variable("PWD"),
-            "-" => variable("OLDPWD"),
-            _ if user
-                .trim_start_matches(['+', '-'])
-                .starts_with(char::is_numeric) =>
-            {
-                Word::unknown()
-            }
-            _ if user
-                .chars()
-                .all(|letter| letter.is_alphanumeric() || "._-".contains(letter)) =>
-            {
-                // To zsh it may also be a variable.
-                Word::new(self.reader.disk.home_of(&user)).guessed()
-            }
+            "" => self.reader.value_of("HOME", world),
+            "+" => self.reader.value_of("PWD", world),
+            "-" => self.reader.value_of("OLDPWD", world),
+            _ if is_position => Word::unknown(),
+            // To zsh it may also be a variable.
+            _ if user.chars().all(is_plain) => Word::new(self.reader.disk.home_of(&user)).guessed(),
             _ => return None,
         };
         Some((home, user.chars().count()))
@@ -343,10 +302,8 @@ impl Shell<'_, '_> {
                 }
             }
             Piece::Process { body, is_input } => {
-                let written = Stream::unknown(Origin {
-                    file: true,
-                    ..input.origin.clone()
-                });
+                let mut written = Stream::of_file();
+                written.origin.add(&input.origin);
                 let output = self.substitute(body, world, if *is_input { input } else { &written });
                 let name = format!("/dev/fd/{}", 63 + self.reader.contents.len());
                 fields.value(&Word::new(&name), true);

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::{Flow, Shell};
 use crate::{
     read::reader::{Stream, World, union},
-    syntax::{Node, Piece, Pieces, Simple},
-    text::{NUL, SOME, Word},
+    syntax::{Assignment, Node, Piece, Pieces, Simple},
+    text::{SOME, Word},
 };
 
 /// A guess can spread from one variable to the next with each pass.
@@ -74,17 +74,13 @@ impl Shell<'_, '_> {
             });
         };
         let text = input.read(&self.reader.disk);
-        let lines = text.text.split_terminator(['\n', NUL]);
-        let mut lines: Vec<Word> = lines.map(|line| text.with(line)).collect();
+        let mut lines = text.lines();
         if lines.is_empty() {
             lines.push(Word::new(SOME).guessed());
         }
         let rest = Stream::unknown(text.origin);
         let flow = self.until_fixed_point(world, |shell, world| {
-            let mut output = Stream::default();
-            let tested = shell
-                .tested(condition, vec![world], &rest)
-                .into_worlds(&mut output);
+            let tested = shell.tested(condition, vec![world], &rest).worlds();
             shell.in_each(tested, |shell, world| {
                 shell.each(&lines, world, body, &rest, |shell, line, world| {
                     shell.read_line(read, line, input.is_names(), world)
@@ -92,15 +88,14 @@ impl Shell<'_, '_> {
             })
         });
         // The `read` that ends the loop sets its variables once more.
-        let mut output = Stream::default();
-        let mut ends = flow.into_worlds(&mut output);
+        let mut ends = flow.worlds();
         for end in &mut ends {
             let last = self.simple(read, Rc::clone(end), &rest);
             for after in last.passed.iter().chain(&last.failed) {
                 self.own(end).doubt_differences(after);
             }
         }
-        Flow::either(ends, output)
+        Flow::either(ends, flow.output)
     }
 
     fn read_line(&mut self, read: &Simple, line: &Word, is_name: bool, world: &mut Rc<World>) {
@@ -109,21 +104,16 @@ impl Shell<'_, '_> {
             *world = after;
         }
         // Only a plain name comes through `read NAME` or `read -r NAME` as it is.
-        let words: Option<Vec<&str>> = read
-            .words
-            .iter()
-            .map(|word| match word.as_slice() {
-                [Piece::Bare(text)] => Some(text.as_str()),
-                _ => None,
-            })
-            .collect();
+        let words = read.words.iter().map(|word| match word.as_slice() {
+            [Piece::Bare(text)] => Some(text.as_str()),
+            _ => None,
+        });
+        let words: Option<Vec<&str>> = words.collect();
+        let clears_ifs = |it: &Assignment| it.name == "IFS" && it.values.iter().all(Vec::is_empty);
         let is_plain = is_name
             && !line.text.contains('\\')
             && line.text.trim() == line.text
-            && read
-                .assignments
-                .iter()
-                .all(|it| it.name == "IFS" && it.values.iter().all(Vec::is_empty));
+            && read.assignments.iter().all(clears_ifs);
         if let Some([_, name] | [_, "-r", name]) = words.as_deref()
             && is_plain
             && !name.starts_with('-')
@@ -159,14 +149,10 @@ impl Shell<'_, '_> {
             }
         }
         self.left_early = union(outer, std::mem::take(&mut self.left_early));
-        Flow::either(
-            worlds,
-            if output.is_empty() {
-                output
-            } else {
-                Stream::unknown(output.origin)
-            },
-        )
+        if !output.is_empty() {
+            output = Stream::unknown(output.origin);
+        }
+        Flow::either(worlds, output)
     }
 
     /// Follows the body once for each value. A `break` may leave an outer loop too, and a `return` does.
@@ -233,11 +219,8 @@ impl Shell<'_, '_> {
         }
         self.left_early = union(outer, left);
         // A variable that only the loop sets is a guess already, so for it the state without a round adds nothing.
-        let without_rounds = if ends.iter().any(|end| end.keeps_all_of(&start)) {
-            Vec::new()
-        } else {
-            vec![start]
-        };
+        let is_covered = ends.iter().any(|end| end.keeps_all_of(&start));
+        let without_rounds = Vec::from_iter((!is_covered).then_some(start));
         Flow::either(union(without_rounds, ends), output)
     }
 }

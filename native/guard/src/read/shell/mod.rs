@@ -11,14 +11,17 @@ mod names;
 mod parameter;
 mod simple;
 
-use std::{rc::Rc, sync::Arc};
+use std::{
+    mem::{replace, take},
+    rc::Rc,
+    sync::Arc,
+};
 
 use countersign_protocol::Span;
 
 use crate::{
     catalog::rules,
     disk::Site,
-    effect::Reason,
     read::reader::{Reader, Stream, World, Worlds, union},
     syntax::{Fault, Node, Pieces},
     text::{SOME, Word},
@@ -67,6 +70,7 @@ struct Shell<'a, 'b> {
 }
 
 /// The states after a command, by whether it has succeeded, and its output.
+#[derive(Default)]
 struct Flow {
     passed: Worlds,
     failed: Worlds,
@@ -82,16 +86,19 @@ impl Flow {
         }
     }
 
-    fn passed(worlds: Worlds) -> Self {
+    fn passed(passed: Worlds) -> Self {
         Self {
-            passed: worlds,
-            failed: Vec::new(),
-            output: Stream::default(),
+            passed,
+            ..Self::ended()
         }
     }
 
     fn ended() -> Self {
-        Self::passed(Vec::new())
+        Self::default()
+    }
+
+    fn worlds(&self) -> Worlds {
+        union(self.passed.clone(), self.failed.clone())
     }
 
     fn or(self, other: Self) -> Self {
@@ -137,7 +144,7 @@ impl<'a, 'b> Shell<'a, 'b> {
         if !self.reader.check_code(code) {
             return Flow::either(worlds, Stream::unknown(code.origin.clone()));
         }
-        let marked = std::mem::replace(&mut self.marks_spans, false);
+        let marked = replace(&mut self.marks_spans, false);
         let flow = self.deeper(|shell| shell.follow(&code.text, worlds, input));
         self.marks_spans = marked;
         flow.unwrap_or_else(Flow::ended)
@@ -153,23 +160,14 @@ impl<'a, 'b> Shell<'a, 'b> {
             Some(Fault::Limit(limit)) => self.reader.hit(&rules::UNREADABLE_LIMIT, limit),
             None => {}
         }
-        let outer = (
-            std::mem::take(&mut self.traps),
-            std::mem::take(&mut self.exited),
-        );
+        let outer = (take(&mut self.traps), take(&mut self.exited));
         let flow = self.node(&node, worlds, input);
         // A trap runs as the script ends, with the variables that it has by then.
-        for (code, then, span) in std::mem::take(&mut self.traps) {
-            let ends = union(
-                union(self.exited.clone(), flow.passed.clone()),
-                flow.failed.clone(),
-            );
+        for (code, then, span) in take(&mut self.traps) {
+            let mut ends = union(self.exited.clone(), flow.worlds());
+            ends.extend(ends.is_empty().then_some(then));
             self.reader.span = span;
-            self.evaluate(
-                &code,
-                if ends.is_empty() { vec![then] } else { ends },
-                &Stream::default(),
-            );
+            self.evaluate(&code, ends, &Stream::default());
         }
         (self.traps, self.exited) = outer;
         flow
@@ -221,14 +219,14 @@ impl<'a, 'b> Shell<'a, 'b> {
 
     /// Does `work` for a part that may not run, or not to its end.
     fn perhaps<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.reader.is_conditional, true);
+        let outer = replace(&mut self.reader.is_conditional, true);
         let result = work(self);
         self.reader.is_conditional = outer;
         result
     }
 
     fn unmodelled(&mut self, construct: &'static str) {
-        self.reader.opaque(Reason::Construct(construct));
+        self.reader.unmodelled(construct);
     }
 
     /// Follows a branch. If no state leads to it, it is judged all the same, and leads nowhere.
@@ -253,48 +251,27 @@ impl<'a, 'b> Shell<'a, 'b> {
             }
             Node::List(nodes) => self.list(nodes, worlds, input),
             Node::Logic { left, and, right } => {
-                let Flow {
-                    passed,
-                    failed,
-                    mut output,
-                } = self.tested(left, worlds.clone(), input);
-                if *and {
-                    let after = self.branch(right, passed, &worlds, input);
-                    output.append(after.output);
-                    Flow {
-                        passed: after.passed,
-                        failed: union(failed, after.failed),
-                        output,
-                    }
-                } else {
-                    Flow {
-                        passed,
-                        failed: Vec::new(),
-                        output,
-                    }
-                    .or(self.branch(right, failed, &worlds, input))
+                let mut flow = self.tested(left, worlds.clone(), input);
+                if !*and {
+                    let after = self.branch(right, take(&mut flow.failed), &worlds, input);
+                    return flow.or(after);
                 }
+                let after = self.branch(right, flow.passed, &worlds, input);
+                flow.output.append(after.output);
+                (flow.passed, flow.failed) = (after.passed, union(flow.failed, after.failed));
+                flow
             }
             Node::Pipeline(stages) => {
                 self.in_each(worlds, |shell, world| shell.pipeline(stages, world, input))
             }
             Node::Not(inner) => {
-                let Flow {
-                    passed,
-                    failed,
-                    output,
-                } = self.tested(inner, worlds, input);
-                Flow {
-                    passed: failed,
-                    failed: passed,
-                    output,
-                }
+                let mut flow = self.tested(inner, worlds, input);
+                std::mem::swap(&mut flow.passed, &mut flow.failed);
+                flow
             }
             Node::Subshell(inner) => {
-                let output = self
-                    .perhaps(|shell| shell.node(inner, worlds.clone(), input))
-                    .output;
-                Flow::either(worlds, output)
+                let flow = self.perhaps(|shell| shell.node(inner, worlds.clone(), input));
+                Flow::either(worlds, flow.output)
             }
             Node::If(branches, otherwise) => {
                 let (mut flow, mut open) = (Flow::ended(), worlds.clone());
@@ -315,7 +292,7 @@ impl<'a, 'b> Shell<'a, 'b> {
                 let mut flow = Flow::either(worlds.clone(), Stream::default());
                 for arm in arms {
                     if *falls_through {
-                        worlds = union(flow.passed.clone(), flow.failed.clone());
+                        worlds = flow.worlds();
                     }
                     flow = flow.or(self.perhaps(|shell| shell.node(arm, worlds.clone(), input)));
                 }
@@ -339,15 +316,11 @@ impl<'a, 'b> Shell<'a, 'b> {
                 if !names::is_ordinary_function(name) {
                     self.unmodelled("a function that the shell may call by itself");
                 }
-                self.uncalled.extend(
-                    worlds
-                        .first()
-                        .map(|world| (Arc::clone(body), Rc::clone(world), self.marks_spans)),
-                );
+                if let Some(world) = worlds.first() {
+                    (self.uncalled).push((body.clone(), world.clone(), self.marks_spans));
+                }
                 for world in &mut worlds {
-                    self.own(world)
-                        .functions
-                        .insert(name.clone(), Arc::clone(body));
+                    self.own(world).functions.insert(name.clone(), body.clone());
                 }
                 Flow::passed(worlds)
             }
@@ -364,11 +337,8 @@ impl<'a, 'b> Shell<'a, 'b> {
         worlds: Worlds,
         mut work: impl FnMut(&mut Self, Rc<World>) -> Flow,
     ) -> Flow {
-        worlds
-            .into_iter()
-            .map(|world| work(self, world))
-            .reduce(Flow::or)
-            .unwrap_or_else(Flow::ended)
+        let flows = worlds.into_iter().map(|world| work(self, world));
+        flows.reduce(Flow::or).unwrap_or_default()
     }
 
     fn pipeline(&mut self, stages: &[Node], mut world: Rc<World>, input: &Stream) -> Flow {
@@ -402,20 +372,14 @@ impl<'a, 'b> Shell<'a, 'b> {
             }
             worlds = flow.into_worlds(&mut output);
         }
-        let flow = if worlds.is_empty() {
+        let mut flow = if worlds.is_empty() {
             self.branch(last, worlds, &start, input)
         } else {
             self.node(last, worlds, input)
         };
-        output.append(flow.output);
-        if unreached {
-            Flow {
-                output,
-                ..Flow::ended()
-            }
-        } else {
-            Flow { output, ..flow }
-        }
+        output.append(take(&mut flow.output));
+        let flow = if unreached { Flow::ended() } else { flow };
+        Flow { output, ..flow }
     }
 
     fn test(&mut self, words: &[Pieces], mut world: Rc<World>, input: &Stream) -> Flow {
@@ -423,7 +387,7 @@ impl<'a, 'b> Shell<'a, 'b> {
             let word = self.expand_whole(pieces, &world, input);
             self.reader.check_subscript(&word);
         }
-        for (name, value) in std::mem::take(&mut self.side_effects) {
+        for (name, value) in take(&mut self.side_effects) {
             self.assign(&name, vec![value], &mut world);
         }
         Flow::either(vec![world], Stream::default())
@@ -440,29 +404,26 @@ impl<'a, 'b> Shell<'a, 'b> {
         self.uncalled
             .retain(|(other, ..)| !Arc::ptr_eq(other, body));
         if self.calls.iter().any(|running| running == name) {
-            self.reader.hit(
-                &rules::UNREADABLE_PROGRAM,
-                &format!("the function {name} calls itself"),
-            );
+            let fault = format!("the function {name} calls itself");
+            self.reader.hit(&rules::UNREADABLE_PROGRAM, &fault);
             return Flow::either(vec![world], Stream::unknown(input.origin.clone()));
         }
         let before = Rc::clone(&world);
         self.own(&mut world).set("@", arguments.to_vec());
         self.own(&mut world).locals.push(Vec::new());
         self.calls.push(name.to_owned());
-        let outer = std::mem::take(&mut self.left_early);
-        let flow = self
-            .deeper(|shell| shell.perhaps(|shell| shell.node(body, vec![world], input)))
-            .unwrap_or_else(Flow::ended);
+        let outer = take(&mut self.left_early);
+        let flow = self.deeper(|shell| shell.perhaps(|shell| shell.node(body, vec![world], input)));
+        let flow = flow.unwrap_or_default();
         self.calls.pop();
-        let mut output = Stream::default();
-        let mut worlds = union(
-            flow.into_worlds(&mut output),
-            std::mem::replace(&mut self.left_early, outer),
-        );
+        let mut worlds = union(flow.worlds(), replace(&mut self.left_early, outer));
         for world in &mut worlds {
-            builtins::restore_locals(self.own(world), &before);
+            let world = self.own(world);
+            for name in world.locals.pop().unwrap_or_default() {
+                world.restore(&name, &before);
+            }
+            world.restore("@", &before);
         }
-        Flow::either(worlds, output)
+        Flow::either(worlds, flow.output)
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     catalog::rules,
     read::reader::{Stream, World},
     syntax::{Parameter, Piece},
-    text::{MAX_BYTES, Origin, SOME, UNKNOWN, Word, wildcard::matches_glob},
+    text::{MAX_BYTES, SOME, UNKNOWN, Word, wildcard::matches_glob},
 };
 
 /// Patterns are tried at each position of a value, so a longer one counts as unknown.
@@ -36,36 +36,29 @@ impl Shell<'_, '_> {
         };
         let index = index.as_ref().map(|index| expand(index).word);
         let (operand, replacement) = (expand(operand), expand(replacement).word);
-        let numbers = index
-            .iter()
-            .filter(|index| !matches!(index.text.as_str(), "@" | "*"))
-            .chain((*operator == ":").then_some(&operand.word));
-        numbers.for_each(|number| self.arithmetic(number, world));
-        let mut found = self.reader.find(name, world).or_else(|| {
-            self.reader
-                .presumed(name)
-                .filter(|_| !operator.ends_with(['-', '=']))
-        });
+        let is_number = |index: &&Word| !matches!(index.text.as_str(), "@" | "*");
+        let offset = (*operator == ":").then_some(&operand.word);
+        for number in index.iter().filter(is_number).chain(offset) {
+            self.arithmetic(number, world);
+        }
+        let mut found = self.reader.find(name, world);
+        if found.is_none() && !operator.ends_with(['-', '=']) {
+            found = self.reader.presumed(name);
+        }
         if *prefix == Some('!') {
+            self.unmodelled("`${!…}`");
             let target = Word::joined(found.iter().flatten());
-            found = (index.is_none() && target.is_known())
-                .then(|| self.reader.find(&target.text, world))
-                .flatten();
+            let is_plain = index.is_none() && target.is_known();
+            found = self.reader.find(&target.text, world).filter(|_| is_plain);
             if index.is_none() && operator.is_empty() && found.is_none() {
-                let origin = Origin {
-                    secret: Some(format!("{{!{name}}}").into()),
-                    ..Origin::default()
-                };
-                found = Some(vec![Word {
-                    text: UNKNOWN.into(),
-                    origin,
-                }]);
+                found = Some(vec![Word::secret(&format!("{{!{name}}}"))]);
             }
         }
-        let is_missing = found.as_ref().is_none_or(|values| {
-            values.is_empty()
-                || operator.starts_with(':') && values.iter().all(|value| value.text.is_empty())
-        });
+        let is_unset = found.is_none();
+        let mut values = found.unwrap_or_else(|| vec![Word::unknown()]);
+        let is_missing = is_unset
+            || values.is_empty()
+            || operator.starts_with(':') && values.iter().all(|value| value.text.is_empty());
         // Only these forms are followed exactly.
         let is_exact = prefix.is_none()
             && index.is_none()
@@ -73,9 +66,7 @@ impl Shell<'_, '_> {
             && match *operator {
                 "" => true,
                 ":-" | "-" | ":?" | "?" => {
-                    found
-                        .as_ref()
-                        .is_some_and(|values| values.iter().all(Word::is_fixed))
+                    values.iter().all(Word::is_fixed)
                         && (!is_missing
                             || operand.word.is_sure()
                                 && (*quoted || is_one_word(&operand.word.text)))
@@ -84,16 +75,10 @@ impl Shell<'_, '_> {
                 "#" | "##" | "%" | "%%" => {
                     operand.word.is_fixed()
                         && !operand.pattern.contains(['(', '[', '<', '|', '\\', SOME])
-                        && found
-                            .iter()
-                            .flatten()
-                            .all(|value| !value.text.contains(SOME) && !value.origin.optional)
+                        && (values.iter()).all(|it| !it.text.contains(SOME) && !it.origin.optional)
                 }
                 _ => false,
             };
-        if *prefix == Some('!') {
-            self.unmodelled("`${!…}`");
-        }
         if is_filled_by_shell(name) && !name.ends_with("_VERSION") {
             self.unmodelled("a variable that the shell fills");
         }
@@ -101,18 +86,13 @@ impl Shell<'_, '_> {
         if *operator == ":" && !operand.word.text.chars().all(is_position) {
             self.unmodelled("a variable with a modifier of zsh");
         }
-        if operator.ends_with('?')
-            && let Some(secret) = &operand.word.origin.secret
-        {
-            self.reader.hit(&rules::SECRETS_VARIABLE, secret);
+        if operator.ends_with('?') {
+            self.reader.reveal(&operand.word.origin);
         }
-        let mut values = found.unwrap_or_else(|| vec![Word::unknown()]);
         // A subscript that is not a known position may give any element.
         let is_list = matches!(name.as_str(), "@" | "*") || index.is_some();
-        match index
-            .and_then(|index| index.text.parse::<usize>().ok())
-            .and_then(|position| values.get(position))
-        {
+        let position = index.and_then(|index| index.text.parse::<usize>().ok());
+        match position.and_then(|position| values.get(position)) {
             Some(element) if !element.origin.listed => values = vec![element.clone()],
             _ if !is_list && !values.iter().any(|value| value.origin.listed) => values.truncate(1),
             _ => {}
@@ -120,11 +100,9 @@ impl Shell<'_, '_> {
         match *operator {
             _ if *prefix == Some('#') => values = vec![Word::new(SOME)],
             ":-" | "-" | ":=" | "=" if is_missing => {
-                self.side_effects.extend(
-                    operator
-                        .ends_with('=')
-                        .then(|| (name.clone(), operand.word.clone())),
-                );
+                if operator.ends_with('=') {
+                    self.side_effects.push((name.clone(), operand.word.clone()));
+                }
                 values = vec![operand.word];
             }
             // The listing may be empty, and then the variable gets the operand.
@@ -151,10 +129,7 @@ impl Shell<'_, '_> {
                 }
             }
         }
-        if values.is_empty() && !is_list {
-            values.push(Word::default());
-        }
-        if values.is_empty() && !is_exact {
+        if values.is_empty() && !(is_list && is_exact) {
             values.push(Word::default());
         }
         for (position, value) in values.iter_mut().enumerate() {
@@ -166,10 +141,8 @@ impl Shell<'_, '_> {
                 }
                 splits => value.origin.guessed |= splits,
             }
-            if self.reader.is_tracing
-                && let Some(secret) = &value.origin.secret
-            {
-                self.reader.hit(&rules::SECRETS_VARIABLE, secret);
+            if self.reader.is_tracing {
+                self.reader.reveal(&value.origin);
             }
             if position > 0 {
                 fields.next_element();
@@ -205,22 +178,13 @@ fn transformed(text: &str, operator: &str, pattern: &str, replacement: &str) -> 
         }
         "^^" => text.to_uppercase(),
         ",," => text.to_lowercase(),
-        "^" => text
-            .chars()
-            .take(1)
-            .flat_map(char::to_uppercase)
-            .chain(text.chars().skip(1))
-            .collect(),
-        "," => text
-            .chars()
-            .take(1)
-            .flat_map(char::to_lowercase)
-            .chain(text.chars().skip(1))
-            .collect(),
+        "^" | "," => {
+            let (first, rest) = cuts.nth(1).unwrap_or_default();
+            transformed(first, &operator.repeat(2), "", "")? + rest
+        }
         ":" => {
-            let (offset, length) = pattern
-                .split_once(':')
-                .map_or((pattern, None), |(offset, length)| (offset, Some(length)));
+            let mut numbers = pattern.splitn(2, ':');
+            let (offset, length) = (numbers.next()?, numbers.next());
             let count = text.chars().count();
             let position = |text: &str, from: usize| match text.trim().parse::<isize>().ok()? {
                 back @ ..0 => count.checked_add_signed(back),
@@ -237,10 +201,8 @@ fn transformed(text: &str, operator: &str, pattern: &str, replacement: &str) -> 
 fn replaced(text: &str, pattern: &str, replacement: &str, all: bool) -> String {
     let (mut result, mut rest) = (String::new(), text);
     while let Some(first) = rest.chars().next() {
-        let mut cuts = (1..=rest.len())
-            .rev()
-            .filter_map(|at| rest.split_at_checked(at));
-        match cuts.find(|(start, _)| matches_glob(pattern, start)) {
+        let mut cuts = (1..=rest.len()).filter_map(|at| rest.split_at_checked(at));
+        match cuts.rfind(|(start, _)| matches_glob(pattern, start)) {
             Some((_, after)) if !all => return result + replacement + after,
             Some((_, after)) => {
                 result.push_str(replacement);

@@ -8,7 +8,7 @@ use crate::{
     effect::{Access, Effect, Reason},
     read::reader::{Stream, World, union},
     syntax::{Assignment, Direction, Piece, Redirect, Simple},
-    text::{Origin, SOME, UNKNOWN, Word, address, among},
+    text::{SOME, UNKNOWN, Word, address, among, is_in_name},
 };
 
 /// The shell itself heeds these, exported or not.
@@ -19,19 +19,15 @@ pub(super) const KEEP_ASSIGNMENTS: &str =
     ": . source eval export set unset local exit return break continue exec command builtin cd";
 
 pub(super) fn is_name(text: &str) -> bool {
-    text.starts_with(|first: char| !first.is_ascii_digit())
-        && text
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+    text.starts_with(|first: char| !first.is_ascii_digit()) && text.chars().all(is_in_name)
 }
 
 /// Whether an expansion gives the name of the program. Its folder may come from one, as in `$HOME/bin/tool`.
 fn is_computed(written: &[Piece], expanded: Option<&Word>) -> bool {
-    let is_literal = |piece: &Piece| matches!(piece, Piece::Bare(_) | Piece::Quoted(_));
     let ends_in_name =
         matches!(written.last(), Some(Piece::Bare(end) | Piece::Quoted(end)) if end.contains('/'));
     let is_sure = expanded.is_some_and(|word| word.is_sure() && !word.origin.listed);
-    !is_sure || !written.iter().all(is_literal) && !ends_in_name
+    !is_sure || !written.iter().all(Piece::is_literal) && !ends_in_name
 }
 
 impl Shell<'_, '_> {
@@ -42,95 +38,76 @@ impl Shell<'_, '_> {
         if world.is_blurred {
             self.unmodelled("more branches than are followed");
         }
-        if simple
-            .words
-            .first()
-            .is_some_and(|first| is_computed(first, words.first()))
-        {
+        if (simple.words.first()).is_some_and(|first| is_computed(first, words.first())) {
             self.reader.opaque(Reason::CommandWord);
         }
         if words.is_empty() {
-            simple
-                .assignments
-                .iter()
-                .for_each(|assignment| self.assignment(assignment, &mut world, input));
-            self.apply_side_effects(&mut world);
-            // `$(<file)` gives the file's content.
-            let reads = simple
-                .redirects
-                .iter()
-                .any(|redirect| redirect.direction == Direction::Read);
-            // zsh runs `cat` for it.
-            if simple.redirects.len() > usize::from(reads) {
-                self.unmodelled("a redirection without a command");
-            }
-            return self.redirected(&simple.redirects, world, input, |_, world, input| {
-                Flow::either(
-                    vec![world],
-                    if reads {
-                        input.clone()
-                    } else {
-                        Stream::default()
-                    },
-                )
-            });
+            return self.without_command(simple, world, input);
         }
         let before = (!simple.assignments.is_empty()).then(|| Rc::clone(&world));
-        let mut flow = self.redirected(
-            &simple.redirects,
-            world,
-            input,
-            |shell, mut world, input| {
-                shell.mark(simple.span);
-                for assignment in &simple.assignments {
-                    let value = Word::joined(&shell.assigned(assignment, &world, input));
-                    if assignment.name != "IFS" {
-                        shell.check_assignable(&assignment.name, &value);
-                    }
-                    let world = shell.own(&mut world);
-                    shell.reader.set_for_command(&assignment.name, value, world);
-                }
-                let name = words.first().map_or("", |word| &word.text);
-                // What these leave of such an assignment differs from shell to shell.
-                if !simple.assignments.is_empty()
-                    && (among(name, KEEP_ASSIGNMENTS) || world.functions.contains_key(name))
-                {
-                    shell.unmodelled("an assignment before a builtin or a function");
-                }
-                match world.functions.get(name).cloned() {
-                    Some(body) => {
-                        shell.reader.add(Effect::Spelling(words.clone()));
-                        let arguments = words.get(1..).unwrap_or_default();
-                        shell.call(name, &body, arguments, world, input)
-                    }
-                    None => shell.builtin(&words, &simple.declared, world, input),
-                }
-            },
-        );
+        let run = |shell: &mut Self, world, input: &_| shell.run(simple, &words, world, input);
+        let mut flow = self.redirected(&simple.redirects, world, input, run);
         if !self.side_effects.is_empty() {
             self.unmodelled("an assignment within an expansion");
             self.side_effects.clear();
         }
         if let Some(before) = before {
-            for world in flow
-                .passed
-                .iter_mut()
-                .chain(&mut flow.failed)
-                .map(Rc::make_mut)
-            {
+            for world in flow.passed.iter_mut().chain(&mut flow.failed) {
+                let world = Rc::make_mut(world);
                 world.settings.clone_from(&before.settings);
-                for Assignment { name, .. } in &simple.assignments {
-                    world.variables.remove(name);
-                    world.variables.extend(
-                        before
-                            .variables
-                            .get(name)
-                            .map(|old| (name.clone(), old.clone())),
-                    );
+                for assignment in &simple.assignments {
+                    world.restore(&assignment.name, &before);
                 }
             }
         }
         flow
+    }
+
+    fn without_command(&mut self, simple: &Simple, mut world: Rc<World>, input: &Stream) -> Flow {
+        for assignment in &simple.assignments {
+            self.assignment(assignment, &mut world, input);
+        }
+        self.apply_side_effects(&mut world);
+        // `$(<file)` gives the file's content.
+        let reads = (simple.redirects.iter()).any(|it| it.direction == Direction::Read);
+        // zsh runs `cat` for it.
+        if simple.redirects.len() > usize::from(reads) {
+            self.unmodelled("a redirection without a command");
+        }
+        self.redirected(&simple.redirects, world, input, |_, world, input| {
+            let output = reads.then(|| input.clone());
+            Flow::either(vec![world], output.unwrap_or_default())
+        })
+    }
+
+    fn run(
+        &mut self,
+        simple: &Simple,
+        words: &[Word],
+        mut world: Rc<World>,
+        input: &Stream,
+    ) -> Flow {
+        self.mark(simple.span);
+        for assignment in &simple.assignments {
+            let value = Word::joined(&self.assigned(assignment, &world, input));
+            if assignment.name != "IFS" {
+                self.check_assignable(&assignment.name, &value);
+            }
+            let world = self.own(&mut world);
+            self.reader.set_for_command(&assignment.name, value, world);
+        }
+        let name = words.first().map_or("", |word| &word.text);
+        let function = world.functions.get(name).cloned();
+        // What these leave of such an assignment differs from shell to shell.
+        if !simple.assignments.is_empty() && (among(name, KEEP_ASSIGNMENTS) || function.is_some()) {
+            self.unmodelled("an assignment before a builtin or a function");
+        }
+        let Some(body) = function else {
+            return self.builtin(words, &simple.declared, world, input);
+        };
+        self.reader.add(Effect::Spelling(words.to_vec()));
+        let arguments = words.get(1..).unwrap_or_default();
+        self.call(name, &body, arguments, world, input)
     }
 
     pub(super) fn apply_side_effects(&mut self, world: &mut Rc<World>) {
@@ -154,43 +131,29 @@ impl Shell<'_, '_> {
             Some(value) if !assignment.is_array => vec![self.expand_whole(value, world, input)],
             _ => self.expand_all(&assignment.values, world, input),
         };
+        let mut is_exact =
+            assignment.index.is_none() && !assignment.is_array && !assignment.appends;
         if let [only] = values.as_slice()
             && only.origin.listed
         {
-            let lines: Vec<Word> = only.text.lines().map(|name| only.with(name)).collect();
+            values = only.text.lines().map(|name| only.with(name)).collect();
             // Text around a listing joins only its first or last name.
-            let is_whole =
-                lines.len() == 1 || assignment.values.iter().all(|pieces| pieces.len() == 1);
-            values = lines
-                .into_iter()
-                .map(|line| if is_whole { line } else { line.guessed() })
-                .collect();
+            is_exact &= values.len() == 1 || assignment.values.iter().all(|it| it.len() == 1);
         }
         let is_element = assignment.index.is_some() && !assignment.is_array;
-        let old = || {
-            world
-                .variables
-                .get(&assignment.name)
-                .map(|old| old.values.clone())
-                .unwrap_or_default()
-        };
         if is_element || assignment.appends && assignment.is_array {
-            values = [old(), values].concat();
+            values = [world.values(&assignment.name), &values].concat();
         } else if assignment.appends {
-            let mut both = Word::joined(&self.reader.lookup(&assignment.name, world));
-            for value in &values {
-                both.text.push_str(&value.text);
-                both.origin.add(&value.origin);
-            }
+            let mut both = self.reader.value_of(&assignment.name, world);
+            values.iter().for_each(|value| both.push(value));
             self.reader.spend(both.text.len() / 256);
             values = vec![both];
         }
         // The position of an element is not followed, so any of them may be at any.
-        values.iter_mut().for_each(|value| {
+        for value in &mut values {
             value.origin.listed |= is_element;
-            value.origin.guessed |=
-                assignment.index.is_some() || assignment.is_array || assignment.appends;
-        });
+            value.origin.guessed |= !is_exact;
+        }
         if values.is_empty() {
             values.push(Word::default().guessed());
         }
@@ -235,12 +198,9 @@ impl Shell<'_, '_> {
     pub(super) fn export(&mut self, name: &str, world: &mut World) {
         world.export(name);
         if !is_harmless_variable(name) {
-            let value = Word::joined(&self.reader.lookup(name, world));
-            let value = if value.is_sure() {
-                value.text
-            } else {
-                UNKNOWN.into()
-            };
+            let value = self.reader.value_of(name, world);
+            let is_sure = value.is_sure();
+            let value = if is_sure { value.text } else { UNKNOWN.into() };
             self.reader.add(Effect::Export(format!("{name}={value}")));
         }
     }
@@ -271,17 +231,11 @@ impl Shell<'_, '_> {
                 if !target.is_sure() || target.text.contains(SOME) && !target.origin.listed {
                     self.reader.opaque(Reason::UnknownPath);
                 }
-                let is_descriptor = target
-                    .text
-                    .trim_end_matches('-')
-                    .chars()
-                    .all(|digit| digit.is_ascii_digit());
+                let number = target.text.trim_end_matches('-');
+                let is_descriptor = number.chars().all(|digit| digit.is_ascii_digit());
                 match redirect.direction {
                     _ if self.socket(&target, redirect.direction) => {
-                        replaced = Some(Stream::unknown(Origin {
-                            download: true,
-                            ..Origin::default()
-                        }));
+                        replaced = Some(Stream::downloaded())
                     }
                     Direction::Duplicate if is_descriptor => {}
                     Direction::Read => {
@@ -312,17 +266,12 @@ impl Shell<'_, '_> {
             self.mark(redirect.span);
             let is_output = matches!(redirect.descriptor, None | Some(1))
                 && !matches!(target.text.as_str(), "/dev/stdout" | "/dev/tty");
-            let written = if is_output {
-                std::mem::take(&mut flow.output)
-            } else {
-                Stream::unknown(Origin::default())
+            let written = match is_output {
+                true => std::mem::take(&mut flow.output),
+                false => Word::unknown().into(),
             };
-            self.reader.write(
-                &target,
-                written,
-                redirect.direction == Direction::Append,
-                site,
-            );
+            let appends = redirect.direction == Direction::Append;
+            self.reader.write(&target, written, appends, site);
         }
         flow.output.origin.guessed |= reroutes || may_fail && !flow.output.may_be_empty();
         flow
@@ -330,17 +279,15 @@ impl Shell<'_, '_> {
 
     /// Judges a redirection to `/dev/tcp/HOST/PORT`. Returns whether `target` is one.
     fn socket(&mut self, target: &Word, direction: Direction) -> bool {
-        let Some(host) = ["/dev/tcp/", "/dev/udp/"]
-            .iter()
-            .find_map(|prefix| target.text.strip_prefix(prefix))
-        else {
+        let below = |prefix| target.text.strip_prefix(prefix);
+        let Some(host) = below("/dev/tcp/").or(below("/dev/udp/")) else {
             return false;
         };
         let reach = address::classify_host(host);
-        self.reader.connect(reach.as_ref(), host, false);
+        let is_local = self.reader.connect(reach, host, false);
         self.reader.opaque(Reason::OtherMachine);
         // Scripts wait for a local server by writing nothing to its port.
-        if reach != Some(address::Reach::Loopback) || direction == Direction::Duplicate {
+        if !is_local || direction == Direction::Duplicate {
             self.reader.hit(&rules::REMOTE_SHELL, &target.text);
         }
         true

@@ -25,27 +25,26 @@ const QUERIES: &str = "list get read status watch unwatch pin unpin list_types l
     project_info project_read project_search project_memory_list project_memory_read";
 const MAX_EDITED: u64 = 8 << 20;
 
+const MCP_READERS: &str =
+    "ReadMcpResource ReadMcpResourceDir ReadMcpResourceTool ReadMcpResourceDirTool";
+
 pub(super) fn caller(call: &Call<'_>) -> Caller {
     match call.tool {
         tool if call.skill_shell || !crate::catalog::caller::is_first_party(tool) => {
             Caller::ThirdParty
         }
         // An MCP server answers for a resource, whichever tool asks for it.
-        "ReadMcpResource"
-        | "ReadMcpResourceDir"
-        | "ReadMcpResourceTool"
-        | "ReadMcpResourceDirTool" => Caller::ThirdParty,
+        tool if among(tool, MCP_READERS) => Caller::ThirdParty,
         "Write" | "Edit" | "NotebookEdit" => Caller::FileTool,
         _ => Caller::Own,
     }
 }
 
 pub(super) fn read(reader: &mut Reader<'_>, call: &Call<'_>) {
-    let field = |name: &str| call.input.get(name).and_then(Value::as_str);
     let site = Site::local(call.cwd);
     let detail = match call.tool {
-        "Skill" => field("skill"),
-        "Agent" | "Task" => field("subagent_type"),
+        "Skill" => call.field("skill"),
+        "Agent" | "Task" => call.field("subagent_type"),
         "Artifact" | "Projects" | "RemoteTrigger" => Some(action(call)),
         _ => None,
     };
@@ -57,13 +56,13 @@ pub(super) fn read(reader: &mut Reader<'_>, call: &Call<'_>) {
     reader.add(tool(false));
     let required = match call.tool {
         "Bash" | "PowerShell" => "command",
-        "Monitor" if field("command").is_some() => "command",
+        "Monitor" if call.field("command").is_some() => "command",
         "Read" | "Write" | "Edit" => "file_path",
         "NotebookEdit" => "notebook_path",
         "Grep" | "Glob" => "pattern",
         "WebFetch" => "url",
         "LSP" => "filePath",
-        "Agent" | "Task" if field("isolation") == Some("remote") => {
+        "Agent" | "Task" if call.field("isolation") == Some("remote") => {
             return reader.hit(&rules::REMOTE_WORK, call.tool);
         }
         _ if among(call.tool, BOOKKEEPING) => return,
@@ -72,80 +71,63 @@ pub(super) fn read(reader: &mut Reader<'_>, call: &Call<'_>) {
             return reader.add(tool(true));
         }
     };
-    let Some(text) = field(required)
-        .filter(|text| !text.contains('\0') && (required != "file_path" || !text.is_empty()))
-    else {
-        return reader.hit(
-            &rules::UNREADABLE_INPUT,
-            &format!("`{required}` is missing, or is not plain text"),
-        );
+    let is_plain =
+        |text: &&str| !text.contains('\0') && (required != "file_path" || !text.is_empty());
+    let Some(text) = call.field(required).filter(is_plain) else {
+        let fault = format!("`{required}` is missing, or is not plain text");
+        return reader.hit(&rules::UNREADABLE_INPUT, &fault);
     };
     match call.tool {
         "Bash" | "Monitor" => {
             let site = site.in_shell(&reader.disk.project.places.temp);
-            reader.languages.shell(reader, text, site, true)
+            (reader.languages.shell)(reader, text, site, true)
         }
-        "PowerShell" => reader
-            .languages
-            .powershell(reader, text, site, !call.skill_shell),
+        "PowerShell" => (reader.languages.powershell)(reader, text, site, !call.skill_shell),
         "Read" | "LSP" => file(reader, text, Access::Read, &site, None),
-        "Grep" => grep(reader, call.input, text, &site),
-        "Glob" => glob(reader, field("path").unwrap_or("."), text, &site),
+        "Grep" => grep(reader, call, text, &site),
+        "Glob" => glob(reader, call.field("path").unwrap_or("."), text, &site),
         "WebFetch" => {
             url(reader, text, &site);
-            reader.add(
-                address::host_of(text).map_or(Effect::Opaque(Reason::UnknownWord), Effect::Fetch),
-            );
+            let host = address::host_of(text);
+            reader.add(host.map_or(Effect::Opaque(Reason::UnknownWord), Effect::Fetch));
         }
         _ => {
-            let content = field("content")
-                .map(str::to_owned)
-                .or_else(|| edited(reader, call, text, &site));
-            file(
-                reader,
-                text,
-                if call.tool == "Write" {
-                    Access::Write
-                } else {
-                    Access::Edit
-                },
-                &site,
-                content.as_deref(),
-            );
+            let access = match call.tool {
+                "Write" => Access::Write,
+                _ => Access::Edit,
+            };
+            let content = call.field("content").map(str::to_owned);
+            let content = content.or_else(|| edited(reader, call, text, &site));
+            file(reader, text, access, &site, content.as_deref());
         }
     }
 }
 
 /// Which of its jobs a tool is asked for. A grant is for one of them.
 fn action<'a>(call: &Call<'a>) -> &'a str {
-    let given = call.input.get(if call.tool == "Projects" {
-        "method"
-    } else {
-        "action"
-    });
-    given.and_then(Value::as_str).unwrap_or("publish")
+    let key = match call.tool {
+        "Projects" => "method",
+        _ => "action",
+    };
+    call.field(key).unwrap_or("publish")
 }
 
 /// The tools that need a card or a grant as a whole.
 fn other(reader: &mut Reader<'_>, call: &Call<'_>, site: &Site) {
-    let field = |name: &str| call.input.get(name).and_then(Value::as_str);
     let is_set = |name: &str| call.input.get(name) == Some(&Value::Bool(true));
     if caller(call) == Caller::ThirdParty || call.tool == "Monitor" {
         return third_party::read(reader, call, site);
     }
     let listed = call.input.get("file_paths").and_then(Value::as_array);
     let listed = listed.into_iter().flatten().filter_map(Value::as_str);
-    for path in ["file_path", "local_path", "scriptPath"]
-        .into_iter()
-        .filter_map(field)
-        .chain(listed)
-    {
+    let named = ["file_path", "local_path", "scriptPath"].map(|key| call.field(key));
+    for path in named.into_iter().flatten().chain(listed) {
         file(reader, path, Access::Read, site, None);
         if matches!(call.tool, "Artifact" | "Projects") {
             reader.hit(&rules::UPLOAD_FILE, path);
         }
     }
-    if let Some(folder) = field("out_dir") {
+    if let Some(folder) = call.field("out_dir") {
         file(reader, folder, Access::Edit, site, None);
     }
     match (call.tool, action(call)) {
@@ -157,7 +139,7 @@ fn other(reader: &mut Reader<'_>, call: &Call<'_>, site: &Site) {
             "a scheduled prompt that outlasts the conversation",
         ),
         ("EnterWorktree", _) => {
-            if let Some(path) = field("path") {
+            if let Some(path) = call.field("path") {
                 file(reader, path, Access::List, site, None);
             }
         }
@@ -179,12 +161,8 @@ fn file(
     let path = expanded(reader, written);
     reader.access_with(&path, access, site, content);
     if path.contains("..") && !path.starts_with("//") && !path.contains('\\') {
-        reader.access_with(
-            &normalize(&site.join(&path)).to_string_lossy(),
-            access,
-            site,
-            content,
-        );
+        let plain = normalize(&site.join(&path));
+        reader.access_with(&plain.to_string_lossy(), access, site, content);
     }
 }
 
@@ -206,83 +184,56 @@ fn expanded(reader: &Reader<'_>, written: &str) -> String {
 
 /// The text after an `Edit` of a Markdown file: an import can be put together from old and new text.
 fn edited(reader: &Reader<'_>, call: &Call<'_>, path: &str, site: &Site) -> Option<String> {
-    let field = |name: &str| call.input.get(name).and_then(Value::as_str);
-    let (old, new) = (field("old_string")?, field("new_string")?);
-    let real = reader
-        .disk
-        .locate(&expanded(reader, path), site)
-        .filter(|_| path.to_lowercase().ends_with(".md"));
-    let before = real
-        .and_then(|real| reader.disk.facts.text(&real, MAX_EDITED))
-        .unwrap_or_default();
-    Some(if !old.is_empty() && before.contains(old) {
-        before.replace(old, new)
-    } else {
-        new.to_owned()
-    })
+    let (old, new) = (call.field("old_string")?, call.field("new_string")?);
+    let real = reader.disk.locate(&expanded(reader, path), site);
+    let real = real.filter(|_| path.to_lowercase().ends_with(".md"));
+    Some(
+        match real.and_then(|real| reader.disk.facts.text(&real, MAX_EDITED)) {
+            Some(before) if !old.is_empty() && before.contains(old) => before.replace(old, new),
+            _ => new.to_owned(),
+        },
+    )
 }
 
 /// Whether `claude`'s search skips ignored files depends on its version and settings, so none is skipped.
-fn grep(reader: &mut Reader<'_>, input: &Value, pattern: &str, site: &Site) {
-    let field = |name: &str| {
-        input
-            .get(name)
-            .and_then(Value::as_str)
-            .filter(|text| !text.is_empty())
-    };
-    let is_set = |name: &str| {
-        input
-            .get(name)
-            .is_some_and(|value| value == true || value == "true")
-    };
+fn grep(reader: &mut Reader<'_>, call: &Call<'_>, pattern: &str, site: &Site) {
+    let given = |name| call.field(name).filter(|text| !text.is_empty());
+    let is_set = |name| (call.input.get(name)).is_some_and(|it| it == true || it == "true");
     let flags = if is_set("multiline") { "(?s)" } else { "" };
     let mut search = Search {
         patterns: vec![format!("{flags}{pattern}")],
         ignores_case: is_set("-i"),
         ..Search::default()
     };
-    for globs in field("glob").unwrap_or_default().split_whitespace() {
-        globs
-            .split(if globs.contains('{') { ' ' } else { ',' })
-            .for_each(|glob| search.add_glob(glob));
+    for globs in given("glob").unwrap_or_default().split_whitespace() {
+        for glob in globs.split(if globs.contains('{') { ' ' } else { ',' }) {
+            search.add_glob(glob);
+        }
     }
-    search
-        .include
-        .extend(field("type").into_iter().flat_map(crate::text::type_globs));
-    reader.search(
-        &search,
-        &Word::new(expanded(reader, field("path").unwrap_or("."))),
-        site,
-    );
+    if let Some(kind) = given("type") {
+        search.include.extend(crate::text::type_globs(kind));
+    }
+    let folder = expanded(reader, given("path").unwrap_or("."));
+    reader.search(&search, &Word::new(folder), site);
 }
 
 fn glob(reader: &mut Reader<'_>, folder: &str, pattern: &str, site: &Site) {
     file(reader, folder, Access::List, site, None);
     let pattern = expanded(reader, pattern);
-    let fixed = pattern
-        .split(['*', '?', '[', '{'])
-        .next()
-        .unwrap_or_default();
+    let (fixed, rest) =
+        pattern.split_at(pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len()));
     let site = Site::local(&site.join(&expanded(reader, folder)));
     reader.access(fixed, Access::List, &site);
-    if Path::new(pattern.get(fixed.len()..).unwrap_or_default())
-        .iter()
-        .any(|name| name == "..")
-    {
+    if Path::new(rest).iter().any(|name| name == "..") {
         reader.opaque(Reason::UnknownPath);
     }
 }
 
 /// A URL that is fetched.
 fn url(reader: &mut Reader<'_>, text: &str, site: &Site) {
-    match address::file_path(text) {
-        Some(path) => file(reader, &path, Access::Read, site, None),
-        None => reader.connect(
-            address::classify_url(text)
-                .or_else(|| address::classify_host(text))
-                .as_ref(),
-            text,
-            true,
-        ),
+    if let Some(path) = address::file_path(text) {
+        return file(reader, &path, Access::Read, site, None);
     }
+    let reach = address::classify_url(text).or_else(|| address::classify_host(text));
+    reader.connect(reach, text, true);
 }

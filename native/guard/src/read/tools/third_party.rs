@@ -28,13 +28,17 @@ const PROSE_KEYS: &str = "body title description message comment summary content
 const WRITING: &str =
     "write edit create save append put patch update replace insert mkdir touch download";
 
+const RUNNING: &str = "run exec execute eval evaluate shell bash terminal repl keys python node";
+const CMDLET_VERBS: &str = "Get Set New Remove Invoke Copy Move Stop Restart Clear Add Out Format";
+
 pub(super) fn read(reader: &mut Reader<'_>, call: &Call<'_>, site: &Site) {
     let verbs = words(call.tool.rsplit("__").next().unwrap_or_default());
+    let (site, is_skill) = (site.clone(), call.tool == "Skill");
     Walk {
         reader,
-        site: site.clone(),
+        site,
         verbs,
-        is_skill: call.tool == "Skill",
+        is_skill,
     }
     .value(call.input, &[], 0);
 }
@@ -73,10 +77,9 @@ fn ends_in(key: &[String], wanted: &str) -> bool {
 
 /// `verbs` are the words of the tool's name.
 fn command(reader: &mut Reader<'_>, text: &str, site: Site, verbs: &[String]) {
-    if any_of(verbs, "powershell pwsh") || starts_with_cmdlet(text) {
-        reader.languages.powershell(reader, text, site, false);
-    } else {
-        reader.languages.shell(reader, text, site, false);
+    match any_of(verbs, "powershell pwsh") || starts_with_cmdlet(text) {
+        true => (reader.languages.powershell)(reader, text, site, false),
+        false => (reader.languages.shell)(reader, text, site, false),
     }
 }
 
@@ -89,21 +92,15 @@ fn strings(list: &[Value]) -> Option<Vec<Word>> {
 impl Walk<'_, '_> {
     fn value(&mut self, value: &Value, key: &[String], depth: usize) {
         if depth > MAX_DEPTH || self.reader.disk.out_of_time() {
-            return self.reader.hit(
-                &rules::UNREADABLE_LIMIT,
-                "the input is too deep or too large",
-            );
+            let limit = "the input is too deep or too large";
+            return self.reader.hit(&rules::UNREADABLE_LIMIT, limit);
         }
         match value {
             Value::String(text) => self.text(text, key, depth),
-            Value::Array(items) => {
-                match strings(items).filter(|words| self.is_one_command(key, words)) {
-                    Some(words) => self.run(&words),
-                    None => items
-                        .iter()
-                        .for_each(|item| self.value(item, key, depth + 1)),
-                }
-            }
+            Value::Array(items) => match strings(items) {
+                Some(words) if self.is_one_command(key, &words) => self.run(&words),
+                _ => items.iter().for_each(|it| self.value(it, key, depth + 1)),
+            },
             Value::Object(fields) => self.object(fields, depth),
             _ => {}
         }
@@ -118,22 +115,17 @@ impl Walk<'_, '_> {
     }
 
     fn object(&mut self, fields: &Map<String, Value>, depth: usize) {
-        let named = |wanted: &str| {
-            fields
-                .iter()
-                .find(|(key, _)| among(&words(key).concat(), wanted))
-        };
+        let named = |wanted| (fields.iter()).find(|(key, _)| among(&words(key).concat(), wanted));
+        let text_of = |wanted| named(wanted).and_then(|(_, value)| value.as_str());
         let (outer, verbs) = (self.site.clone(), self.verbs.len());
         // A path that comes with content is written, whatever the tool is called.
         self.verbs
             .extend(named("content contents filetext").map(|_| "write".to_owned()));
-        if let Some(cwd) =
-            named("cwd workdir workingdirectory workingdir").and_then(|(_, cwd)| cwd.as_str())
-        {
+        if let Some(cwd) = text_of("cwd workdir workingdirectory workingdir") {
             file(self.reader, cwd, Access::List, &outer, None);
             self.site.cwd = outer.join(&expanded(self.reader, cwd));
         }
-        let text_of = |wanted: &str| named(wanted).and_then(|(_, value)| value.as_str());
+
         if text_of("method httpmethod verb")
             .is_some_and(|method| method.eq_ignore_ascii_case("delete"))
             && let Some(url) = text_of("url uri endpoint path")
@@ -141,18 +133,12 @@ impl Walk<'_, '_> {
             let is_local = address::classify_url(url) == Some(address::Reach::Loopback);
             self.reader.http_delete(url, is_local);
         }
-        let program = named("command cmd program executable binary")
-            .and_then(|(_, program)| program.as_str());
+        let program = text_of("command cmd program executable binary");
         let listed = named("args arguments argv")
             .and_then(|(key, list)| Some((key, strings(list.as_array()?)?)));
         let listed = program.zip(listed).map(|(program, (key, arguments))| {
-            self.run(
-                &program
-                    .split_whitespace()
-                    .map(Word::new)
-                    .chain(arguments)
-                    .collect::<Vec<_>>(),
-            );
+            let program = program.split_whitespace().map(Word::new);
+            self.run(&Vec::from_iter(program.chain(arguments)));
             key
         });
         for (key, value) in fields.iter().filter(|(key, _)| Some(*key) != listed) {
@@ -168,12 +154,10 @@ impl Walk<'_, '_> {
     }
 
     fn run(&mut self, words: &[Word]) {
-        let words: Vec<Word> = words
-            .iter()
-            .map(|word| word.with(expanded(self.reader, &word.text)))
-            .collect();
-        self.reader
-            .run(&words, &World::new(self.site.clone()), &Default::default());
+        let filled = |word: &Word| word.with(expanded(self.reader, &word.text));
+        let words = Vec::from_iter(words.iter().map(filled));
+        let world = World::new(self.site.clone());
+        self.reader.run(&words, &world, &Stream::default());
     }
 
     fn text(&mut self, text: &str, key: &[String], depth: usize) {
@@ -197,7 +181,8 @@ impl Walk<'_, '_> {
             .filter(|_| one_word && text.contains("://") || ends_in(key, URL_KEYS));
         let names_host = ends_in(key, URL_KEYS) && one_word && text.parse::<u16>().is_err();
         if let Some(reach) = reach.or_else(|| address::classify_host(text).filter(|_| names_host)) {
-            return self.reader.connect(Some(&reach), text, true);
+            self.reader.connect(Some(reach), text, true);
+            return;
         }
         let rooted = text.starts_with(['/', '~', '\\', '$', '%'])
             || text.get(1..3).is_some_and(|mark| among(mark, r":\ :/"));
@@ -221,11 +206,9 @@ impl Walk<'_, '_> {
 
     /// Text under a key that does not say whether it is run.
     fn maybe_code(&mut self, text: &str, key: &[String]) {
-        let runs = any_of(
-            &self.verbs,
-            "run exec execute eval evaluate shell bash terminal repl keys python node",
-        );
-        let program = program_name(text.split_whitespace().next().unwrap_or_default());
+        let runs = any_of(&self.verbs, RUNNING);
+        let words = || text.split_whitespace();
+        let program = program_name(words().next().unwrap_or_default());
         let is_code = ends_in(key, CODE_KEYS);
         if is_code && (runs || ends_in(key, "code script")) {
             let world = World::new(self.site.clone());
@@ -233,12 +216,8 @@ impl Walk<'_, '_> {
                 .code(Language::guess(text), text, &world, &Stream::default());
         }
         let is_sentence = text.starts_with(char::is_uppercase) && !starts_with_cmdlet(text)
-            || text
-                .split_whitespace()
-                .any(|word| among(word, "the a an is are my our why how that this of and"));
-        let has_shell_signs = text
-            .split_whitespace()
-            .any(|word| word.starts_with(['-', '~', '/', '.', '|', '$']));
+            || words().any(|word| among(word, "the a an is are my our why how that this of and"));
+        let has_shell_signs = words().any(|word| word.starts_with(['-', '~', '/', '.', '|', '$']));
         let is_term =
             ends_in(key, "query q term keyword source") || ends_in(key, "text") && !has_shell_signs;
         if (knows(&program) || text.starts_with("#!"))
@@ -256,17 +235,11 @@ impl Walk<'_, '_> {
         for mention in mentions(text) {
             file(self.reader, &mention, Access::Read, &self.site, None);
         }
-        let is_sentence = text
-            .split_whitespace()
-            .filter(|word| word.chars().all(char::is_alphabetic))
-            .count()
-            > 2;
-        for word in text.split_whitespace().map(|word| {
-            word.rsplit('=')
-                .next()
-                .unwrap_or(word)
-                .trim_matches(['"', '\'', ','])
-        }) {
+        let is_plain = |word: &&str| word.chars().all(char::is_alphabetic);
+        let is_sentence = text.split_whitespace().filter(is_plain).count() > 2;
+        for word in text.split_whitespace() {
+            let value = word.rsplit('=').next().unwrap_or(word);
+            let word = value.trim_matches(['"', '\'', ',']);
             if word.contains("://") {
                 super::url(self.reader, word, &self.site);
             } else if word.starts_with(['/', '~', '$']) || !is_sentence {
@@ -282,25 +255,19 @@ impl Walk<'_, '_> {
         let top: std::path::PathBuf = Path::new(&path).components().take(2).collect();
         let is_route = path.starts_with('/') && !self.reader.disk.exists(&top);
         let is_target = any_of(key, TARGET_KEYS);
-        let access = match () {
-            () if !ends_in(key, PATH_KEYS) && !ends_in(key, "from to uri") => Access::Mention,
-            () if is_route || any_of(key, "cwd workdir working root project repo") => {
-                Access::Mention
-            }
-            () if does("delete remove rm rmdir unlink")
-                && self.reader.disk.is_folder(&path, &self.site) =>
-            {
-                Access::DeleteTree
-            }
-            () if does("delete remove rm rmdir unlink") => Access::Delete,
-            () if does("move rename mv") && !is_target => Access::Move,
-            () if is_target && (!ends_in(key, "target to") || does("move rename mv copy cp")) => {
-                Access::Edit
-            }
-            () if does(WRITING) && !any_of(key, "source src from input attachment attachments") => {
-                Access::Edit
-            }
-            () => Access::Read,
+        let is_no_file = !ends_in(key, PATH_KEYS) && !ends_in(key, "from to uri")
+            || is_route
+            || any_of(key, "cwd workdir working root project repo");
+        let is_written = is_target
+            && (!ends_in(key, "target to") || does("move rename mv copy cp"))
+            || does(WRITING) && !any_of(key, "source src from input attachment attachments");
+        let access = match does("delete remove rm rmdir unlink") {
+            _ if is_no_file => Access::Mention,
+            true if self.reader.disk.is_folder(&path, &self.site) => Access::DeleteTree,
+            true => Access::Delete,
+            false if does("move rename mv") && !is_target => Access::Move,
+            false if is_written => Access::Edit,
+            false => Access::Read,
         };
         file(self.reader, &path, access, &self.site, None);
     }
@@ -308,14 +275,7 @@ impl Walk<'_, '_> {
 
 /// Whether the first word has the shape `Verb-Noun`.
 fn starts_with_cmdlet(text: &str) -> bool {
-    let name = text
-        .split_whitespace()
-        .next()
-        .and_then(|first| first.split_once('-'));
-    name.is_some_and(|(verb, noun)| {
-        among(
-            verb,
-            "Get Set New Remove Invoke Copy Move Stop Restart Clear Add Out Format",
-        ) && noun.starts_with(char::is_uppercase)
-    })
+    let first = text.split_whitespace().next().unwrap_or_default();
+    let (verb, noun) = first.split_once('-').unwrap_or_default();
+    among(verb, CMDLET_VERBS) && noun.starts_with(char::is_uppercase)
 }
