@@ -207,17 +207,6 @@ impl<'a> Lowering<'a> {
     }
 
     fn list(&mut self, list: &ast::StmtSeq) -> Node {
-        // The parser takes `a(b|c)` for a command and a subshell. Bash rejects it, and to zsh it is a glob.
-        for (first, next) in list.stmts.iter().zip(list.stmts.iter().skip(1)) {
-            let halves = self.text.split_at_checked(next.span.start.offset());
-            let (before, after) = halves.unwrap_or_default();
-            let before = before.trim_end_matches([' ', '\t']);
-            let is_apart = before.ends_with('\n') && !before.ends_with("\\\n");
-            if first.terminator.is_none() && !is_apart && after.starts_with('(') {
-                let fault = Fault::Syntax("a `(` follows a word".into());
-                self.reading.fail(fault);
-            }
-        }
         match list.stmts.as_slice() {
             [only] => self.statement(only),
             all => Node::List(self.each(all, Self::statement)),
@@ -558,6 +547,16 @@ impl<'a> Lowering<'a> {
 
     fn word(&mut self, word: &ast::Word) -> Pieces {
         let mut pieces = self.read(word.span, Context::Word, &word.parts);
+        // The parser takes `a(b|c)` for a command and a subshell. Bash rejects it, and to zsh it is a glob.
+        let after = self.text.get(word.span.end.offset()..).unwrap_or_default();
+        let mut after = after.trim_start_matches([' ', '\t']);
+        while let Some(next_line) = after.strip_prefix("\\\n") {
+            after = next_line.trim_start_matches([' ', '\t']);
+        }
+        // The `1` of `2>&1` has no place in the text.
+        if after.starts_with('(') && !self.source(word.span).is_empty() {
+            self.reading.reject("a `(` follows a word");
+        }
         let count = |brace: char| -> usize {
             let within = |piece: &Piece| match piece {
                 Piece::Bare(text) => text.matches(brace).count(),
