@@ -96,7 +96,7 @@ describe("faults", { concurrency: 3 }, () => {
     const { host, scratch } = await converse(t, fakeClaude({ steps }));
     await host.turn();
     assert.deepEqual(responses(scratch).map(({ subtype }) => subtype), ["success", "error", "error"]);
-    assert.deepEqual(host.all("error").map(({ message }) => /malformed/.test(message)), [true]);
+    assert.deepEqual(host.all("error").map(({ message }) => /cannot be read/.test(message)), [true]);
   });
 
   test("a call that claude withdraws expires, and gets no answer", async (t) => {

@@ -30,7 +30,8 @@ const RERUNS: [&str; 2] = ["test", "build"];
 
 enum Job {
     Judge(Key, Box<Details>),
-    Clear(Key, Box<Details>, Option<Answer>),
+    /// With whether it follows an answer.
+    Clear(Key, Box<Details>, bool),
     Recheck(Key),
     Ticket(Key, Command),
     Conclude(Key),
@@ -456,9 +457,8 @@ impl World {
                 }
                 self.calls.judged(key, ruling, details, self.now);
             }
-            Some(Job::Clear(key, mut details, answer)) => {
-                let for_trust =
-                    answer.is_some() && matches!(details.card.kind, CardKind::Trust { .. });
+            Some(Job::Clear(key, mut details, is_answered)) => {
+                let for_trust = is_answered && matches!(details.card.kind, CardKind::Trust { .. });
                 let clearance = match self.rng.u8(..10) {
                     2.. if for_trust => Clearance::Anew(CardEnd::Allowed),
                     0 => Clearance::Refused(CardEnd::Stale, grounds),
@@ -546,7 +546,9 @@ impl World {
         while let Some(action) = self.calls.poll() {
             match action {
                 Action::Judge(key, details) => self.jobs.push(Job::Judge(key, details)),
-                Action::Clear(key, details, it) => self.jobs.push(Job::Clear(key, details, it)),
+                Action::Clear(key, details, it) => {
+                    self.jobs.push(Job::Clear(key, details, it.is_some()))
+                }
                 Action::Recheck(key, _) => self.jobs.push(Job::Recheck(key)),
                 Action::Ticket(key, command) => self.jobs.push(Job::Ticket(key, command)),
                 Action::Revoke(name) => drop(self.tickets.remove(&name)),
