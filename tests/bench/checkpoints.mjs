@@ -2,14 +2,14 @@
 // files, and a review after one of many hunks is undone. An argument names one part; COUNTERSIGN_BENCH_FILES sets the size.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { appendFileSync, lstatSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
 import { median, report } from "../support/figures.mjs";
-import { makeScratch, REPOSITORY, TARGET } from "../support/scratch.mjs";
+import { makeScratch, TARGET } from "../support/scratch.mjs";
 
 const FILES = Number(process.env.COUNTERSIGN_BENCH_FILES ?? 50_000);
 const ROUNDS = 21;
@@ -149,8 +149,4 @@ async function largeFiles() {
   report("peak memory with files of 200 MiB / of 1 MiB", [await memory(200), await memory(1)], { most: 1.5, unit: "MiB" });
 }
 
-if (!process.env.COUNTERSIGN_BENCH_CORE) {
-  const build = ["build", "--release", "--locked", "-p", "countersign-review", "--example", "checkpoints"];
-  execFileSync("cargo", build, { cwd: REPOSITORY, stdio: "inherit" });
-}
 for (const part of [firstCommand, everyCommand, largeFiles, hunks].filter(({ name }) => [undefined, name].includes(process.argv[2]))) await part();

@@ -53,7 +53,6 @@ function everydayCommands() {
   return corpus.split("== default allow\n")[1].split("\n\n")[0].split("\n").filter((line) => /^[a-z]/.test(line));
 }
 
-execFileSync("cargo", ["build", "--release", "--locked", "-p", "countersign-guard", "--example", "judge"], { cwd: REPOSITORY, stdio: "inherit" });
 const scratch = makeScratch({ git: true, files: { "src/main.rs": "fn main() {}\n", "README.md": "# app\n" } });
 const options = { cwd: scratch.project, env: scratch.environment(), encoding: "utf8" };
 const commands = everydayCommands();

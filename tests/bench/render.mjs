@@ -52,10 +52,6 @@ const REPLIES = {
   "one paragraph": (scale) => times(80 * scale, (n) => `Sentence ${n % 10} says that the call is *retried* again. `),
 };
 
-execFileSync("cargo", ["build", "--release", "--locked", "-p", "countersign-render", "--example", "measure"], {
-  cwd: REPOSITORY,
-  stdio: "inherit",
-});
 const scratch = makeScratch({ files: { "src/client.rs": "", "tests/upload.rs": "" } });
 const browser = await launch();
 

@@ -4,10 +4,14 @@ use std::{
     collections::{HashMap, HashSet},
     fs::File,
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    iter,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 use countersign_protocol::claude::{Block, Content, Message};
+use memchr::{memchr, memrchr};
+use regex::bytes::Regex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -17,6 +21,8 @@ use crate::{brief, prompt::ATTACHMENT};
 const PROMPT_WITHIN: u64 = 32 << 20;
 /// How far from its end a title is. `claude` repeats that as the file grows.
 const TITLE_WITHIN: u64 = 1 << 20;
+/// How much of a file is searched at once.
+const BLOCK: u64 = 64 << 10;
 pub const INTERRUPTED: &str = "[Request interrupted";
 /// How the texts begin that `claude`, or the core, files as the user's.
 const NOTES: [&str; 5] = [
@@ -198,6 +204,29 @@ pub fn lines<T: DeserializeOwned>(source: impl Read) -> impl Iterator<Item = T> 
     lines.filter_map(|line| serde_json::from_slice(&line).ok())
 }
 
+/// As [`lines`], but only those that `wanted` matches are parsed, which is many times faster.
+pub fn lines_with<T: DeserializeOwned>(
+    source: impl Read,
+    wanted: &Regex,
+) -> impl Iterator<Item = T> {
+    let (mut source, mut block) = (BufReader::new(source), Vec::with_capacity(BLOCK as usize));
+    let blocks = iter::from_fn(move || {
+        block.clear();
+        (&mut source).take(BLOCK).read_to_end(&mut block).ok()?;
+        source.read_until(b'\n', &mut block).ok()?;
+        let (mut rest, mut found) = (block.as_slice(), Vec::new());
+        while let Some(hit) = wanted.find(rest) {
+            let (before, after) = rest.split_at(hit.start());
+            let start = memrchr(b'\n', before).unwrap_or(0);
+            let end = memchr(b'\n', after).map_or(rest.len(), |end| hit.start() + end + 1);
+            found.extend(serde_json::from_slice(rest.get(start..end)?).ok());
+            rest = rest.get(end..)?;
+        }
+        (!block.is_empty()).then_some(found)
+    });
+    blocks.flatten()
+}
+
 pub fn first_folder(file: &Path) -> Option<PathBuf> {
     #[derive(Deserialize)]
     struct Located {
@@ -207,46 +236,70 @@ pub fn first_folder(file: &Path) -> Option<PathBuf> {
     Some(first.cwd)
 }
 
-/// The name that it was given, or else its first prompt.
-pub fn title(file: &Path) -> Option<String> {
-    brief::title(&given_title(file).or_else(|| first_prompt(file))?)
+/// The lines that decide what a conversation is called.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Naming {
+    custom_title: Option<String>,
+    ai_title: Option<String>,
+    rewound: bool,
 }
 
-/// The user's, or else the model's.
+impl Naming {
+    /// The latest of each in `source`.
+    fn read(source: impl Read) -> Self {
+        static KEYS: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r#"(customTitle|aiTitle|rewound)""#).ok());
+        let lines = KEYS.as_ref().map(|keys| lines_with(source, keys));
+        (lines.into_iter().flatten()).fold(Self::default(), |earlier, line: Self| Self {
+            custom_title: line.custom_title.or(earlier.custom_title),
+            ai_title: line.ai_title.or(earlier.ai_title),
+            rewound: line.rewound || earlier.rewound,
+        })
+    }
+
+    fn at_end(mut file: &File) -> Option<Self> {
+        let start = file.metadata().ok()?.len().saturating_sub(TITLE_WITHIN);
+        file.seek(SeekFrom::Start(start)).ok()?;
+        Some(Self::read(file))
+    }
+
+    /// The user's, or else the model's.
+    fn title(self) -> Option<String> {
+        let mut given = [self.custom_title, self.ai_title].into_iter().flatten();
+        given.find(|title| !title.trim().is_empty())
+    }
+}
+
 pub fn given_title(file: &Path) -> Option<String> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Titled {
-        custom_title: Option<String>,
-        ai_title: Option<String>,
+    Naming::at_end(&File::open(file).ok()?)?.title()
+}
+
+/// The name that it was given, or else its first prompt.
+pub fn title(file: &Path) -> Option<String> {
+    let mut opened = File::open(file).ok()?;
+    let end = Naming::at_end(&opened)?;
+    let mut is_rewound = end.rewound;
+    if let Some(given) = end.title() {
+        return brief::title(&given);
     }
-    let mut file = File::open(file).ok()?;
-    let start = file.metadata().ok()?.len().saturating_sub(TITLE_WITHIN);
-    file.seek(SeekFrom::Start(start)).ok()?;
-    let (mut custom, mut generated) = (None, None);
-    for entry in lines::<Titled>(file) {
-        custom = entry.custom_title.or(custom);
-        generated = entry.ai_title.or(generated);
+    if !is_rewound && opened.stream_position().ok()? > TITLE_WITHIN {
+        opened.rewind().ok()?;
+        is_rewound = Naming::read(opened.take(PROMPT_WITHIN)).rewound;
     }
-    [custom, generated]
-        .into_iter()
-        .flatten()
-        .find(|title| !title.trim().is_empty())
+    brief::title(&first_prompt(file, is_rewound)?)
 }
 
 /// A command such as `/clear` or `/model`, which the model never answered, names no conversation.
-fn first_prompt(file: &Path) -> Option<String> {
-    let start = || File::open(file).map(|file| file.take(PROMPT_WITHIN));
+fn first_prompt(file: &Path, is_rewound: bool) -> Option<String> {
     // The file still has the prompts that a rewind has dropped. Only then is all of it parsed.
-    let mut texts = BufReader::new(start().ok()?).lines().map_while(Result::ok);
-    let is_rewound = texts.any(|text| text.contains(r#""rewound":true"#));
     let chain = is_rewound.then(|| Chain::read(file, false).ok()).flatten();
     let is_part = |line: &Line| {
         let uuid = line.uuid.as_ref();
         (chain.as_ref()).is_none_or(|chain| uuid.is_some_and(|uuid| chain.uuids.contains(uuid)))
     };
     let mut command = None;
-    for entry in lines::<Line>(start().ok()?).filter(is_part) {
+    for entry in lines::<Line>(File::open(file).ok()?.take(PROMPT_WITHIN)).filter(is_part) {
         let Some(message) = entry
             .message
             .filter(|_| !entry.is_meta && !entry.is_sidechain && !entry.is_compact_summary)

@@ -1,16 +1,11 @@
 //! Finds words in what was said in a saved conversation: the user's prompts and the model's replies.
 
-use std::{
-    fs::File,
-    io::{BufRead, BufReader},
-    ops::Range,
-    path::Path,
-};
+use std::{fs::File, ops::Range, path::Path};
 
 use countersign_protocol::claude::Block;
-use regex::{Regex, RegexBuilder};
+use regex::{Regex, bytes};
 
-use super::saved::{Line, typed};
+use super::saved::{Line, lines_with, typed};
 use crate::prompt;
 
 const MAX_WORDS: usize = 10;
@@ -23,7 +18,7 @@ pub struct Search(Vec<Word>);
 struct Word {
     in_text: Regex,
     /// As a line of the file spells it. Most lines lack it, and need not be parsed.
-    in_json: Regex,
+    in_json: bytes::Regex,
 }
 
 pub struct Found {
@@ -33,15 +28,12 @@ pub struct Found {
 
 impl Search {
     pub fn new(query: &str) -> Self {
-        let literal = |text: &str| {
-            let mut builder = RegexBuilder::new(&regex::escape(text));
-            builder.case_insensitive(true).build().ok()
-        };
+        let literal = |text: &str| format!("(?i){}", regex::escape(text));
         let word = |text: &str| {
             let quoted = serde_json::to_string(text).ok()?;
             Some(Word {
-                in_text: literal(text)?,
-                in_json: literal(quoted.get(1..quoted.len() - 1)?)?,
+                in_text: Regex::new(&literal(text)).ok()?,
+                in_json: bytes::Regex::new(&literal(quoted.get(1..quoted.len() - 1)?)).ok()?,
             })
         };
         let words = query.split_whitespace().take(MAX_WORDS);
@@ -50,22 +42,11 @@ impl Search {
 
     /// Every word must be there, in any case and in any message.
     pub fn find(&self, title: &str, file: &Path) -> Option<Found> {
-        let mut missing = Vec::from_iter(self.0.iter().filter(|it| !it.in_text.is_match(title)));
         let mut excerpt = None;
-        let mut lines = BufReader::new(File::open(file).ok()?).split(b'\n');
-        while !missing.is_empty() {
-            let line = String::from_utf8(lines.next()?.ok()?).unwrap_or_default();
-            if !missing.iter().any(|word| word.in_json.is_match(&line)) {
-                continue;
-            }
-            for text in serde_json::from_str(&line).into_iter().flat_map(said) {
-                missing.retain(|word| {
-                    let found = word.in_text.find(&text);
-                    excerpt =
-                        (excerpt.take()).or_else(|| found.map(|it| around(&text, it.range())));
-                    found.is_none()
-                });
-            }
+        for word in self.0.iter().filter(|it| !it.in_text.is_match(title)) {
+            let mut texts = lines_with(File::open(file).ok()?, &word.in_json).flat_map(said);
+            let found = |text: String| Some(around(&text, word.in_text.find(&text)?.range()));
+            excerpt.get_or_insert(texts.find_map(found)?);
         }
         Some(Found { excerpt })
     }
@@ -122,7 +103,13 @@ mod tests {
         ];
         let file = tempfile::NamedTempFile::new().unwrap();
         let content = lines.map(|line| line.to_string()).join("\n");
-        std::fs::write(&file, [b"\xff{\n", content.as_bytes()].concat()).unwrap();
+        // The first message lies across the end of the first block that is searched.
+        let filler = [b'\n'; (64 << 10) - 50];
+        std::fs::write(
+            &file,
+            [b"\xff{\n", &filler[..], content.as_bytes()].concat(),
+        )
+        .unwrap();
         let find = |query| {
             Search::new(query)
                 .find("Uploads", file.path())
@@ -132,7 +119,7 @@ mod tests {
         assert_eq!(find(""), Some(None));
         assert_eq!(find("UPLOAD"), Some(None));
         let prompt = "Fix the \"ÜBER\" bug in C:\\a".to_owned();
-        assert_eq!(find("race \"über\" c:\\a upload"), Some(Some(prompt)));
+        assert_eq!(find("upload \"über\" race c:\\a"), Some(Some(prompt)));
         let excerpt = find("(fixed").unwrap().unwrap();
         assert!(excerpt.starts_with("…設") && excerpt.ends_with("a race (fixed)"));
         for absent in ["quince", "race absent", "assistant"] {
