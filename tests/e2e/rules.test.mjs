@@ -74,7 +74,7 @@ describe("rules", { concurrency: 2 }, () => {
     const deny = ["Read(./api/prod.json)", "Edit(./db/migrations/**)"];
     const tool = "#!/bin/sh\ncat api/prod.json\nfor file in db/migrations/1.sql db/migrations/2.sql db/notes.txt; do echo new > $file; done\n";
     const files = { [PROJECT]: rules({ deny }), tool, "api/prod.json": SECRET, "db/migrations/1.sql": "old" };
-    const { host, model, scratch } = await converse(t, { files, flags: ["--sandbox"], cards: "deny", script: [bash("./tool")] });
+    const { host, model, scratch } = await converse(t, { files, mode: "acceptEdits", flags: ["--sandbox"], cards: "deny", script: [bash("./tool")] });
     await host.turn();
     assert.ok(!model.told().includes(SECRET));
     assert.deepEqual([scratch.read("db/migrations/1.sql"), scratch.exists("db/migrations/2.sql"), scratch.exists("db/notes.txt")], ["old", false, true]);

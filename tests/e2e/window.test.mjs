@@ -148,7 +148,7 @@ test("links go to the browser or say why not, and the window connects nowhere", 
   await click("gone.txt");
   await shows(window, "gone.txt does not exist");
   await click("a.txt");
-  await shows(window, "the editor no-such-editor");
+  await shows(window, "The editor no-such-editor");
   assert.equal(await violations(window), "0");
 
   await window.run((url) => void fetch(url).catch(() => {}), address);
