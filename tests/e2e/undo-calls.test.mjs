@@ -141,6 +141,6 @@ test("a rewind says that a pushed commit stays, and the commit card reads git's 
   assert.deepEqual(host.all("card").slice(1).map(({ unreviewed }) => names(scratch, unreviewed)), [["a"], ["a"]]);
   const answer = await ask(host, "rewind", { prompt: host.all("user")[0].id, files: true });
   assert.equal(answer.type, "returned", answer.message);
-  await host.seen("notice", ({ message }) => /a is left as it is[^]*which a remote already has/.test(message));
+  await host.seen("notice", ({ message }) => /which a remote already has\.\n.* stay too: a\.$/.test(message));
   assert.deepEqual([scratch.git("log", "-1", "--format=%s").trim(), scratch.git("status", "--porcelain")], ["Change", ""]);
 });

@@ -123,7 +123,7 @@ test("the IDE's diff viewer gets the user's text, and its text is what the card 
   await open.click();
   assert.deepEqual(await next("show_diff"), { card: "c1", text: "c\n" });
   await emit({ type: "diff_text", card: "c1", text: "a\n" });
-  assert.ok(await page.isVisible("text=accepting refuses the edit"));
+  assert.ok(await page.isVisible("text=Accept would change nothing"));
   await emit({ type: "diff_text", card: "c1", text: "d\n" });
   assert.equal(await accepted(staged), "d\n");
 });

@@ -85,6 +85,7 @@ test("the commit card opens the review and follows it, and a conflict shows its 
   await page.waitForSelector("[data-file=b] .review-head >> text=Undone");
   assert.deepEqual(["a", "b", "db.sqlite3"].map((name) => scratch.read(name)), ["mine\n", "b\n", "rows\n"]);
   assert.match(await page.locator(".entries [data-notice]").last().textContent(), /a is left as it is, since the same lines/);
+  assert.equal(await page.getByText("Nothing was undone").count(), 0);
 });
 
 const turns = async (page, host, ...texts) => {
@@ -193,11 +194,18 @@ test("a rewind counts ignored files, shows its conflict, leaves the review, and 
   await rewind("Rewind with 2 files");
   await host.next("returned");
   assert.deepEqual([scratch.read("a"), scratch.read("db.sqlite3")], ["a\n", "rows\n"]);
+
+  await page.reload();
+  await page.getByRole("button", { name: "Bring the files back" }).click();
+  await page.getByRole("button", { name: "Bring the files back" }).waitFor({ state: "detached" });
+  assert.deepEqual([scratch.read("a"), scratch.read("db.sqlite3")], ["theirs\n", "new\n"]);
+  assert.deepEqual(await page.locator("[data-change]").evaluateAll((rows) => rows.map((row) => row.dataset.change)), ["1", "2"]);
 });
 
-test("a comment in the review moves with its line as Claude adds lines above it", async (t) => {
+test("a comment in the review moves with its line as Claude adds lines above it, also while the review is closed", async (t) => {
   const more = [hold("commented"), edit("a.txt", "one", "zero\nhalf\none"), edit("a.txt", "TWO", "almost\nTWO")];
-  const fixture = { script: [edit("a.txt", "two", "TWO"), more, "Done."], files: { "a.txt": TEXT }, mode: "acceptEdits" };
+  const unseen = [hold("closed"), edit("a.txt", "zero", "minus\nzero")];
+  const fixture = { script: [edit("a.txt", "two", "TWO"), more, unseen, "Done."], files: { "a.txt": TEXT }, mode: "acceptEdits" };
   const { page, host, model } = await live(t, await sharedBrowser(), fixture);
   await prompt(page, "Shout.");
   await page.waitForSelector("[data-change]");
@@ -205,8 +213,13 @@ test("a comment in the review moves with its line as Claude adds lines above it"
   await page.click("[data-file='a.txt'] .comment-on-hunk");
   await page.keyboard.type("Too loud.");
   model.release("commented");
-  await host.next("turn_end");
   await page.getByLabel("Comment on a.txt:25", { exact: true }).waitFor();
+  await page.getByRole("button", { name: "Close" }).click();
+  model.release("closed");
+  await host.next("turn_end");
+  await page.click("[data-turn] >> text=Review");
+  await page.getByLabel("Comment on a.txt:26", { exact: true }).waitFor();
+  assert.match(await page.locator("[data-hunk] .hunk-head").last().innerText(), /^Line 25\b/);
   await page.getByRole("button", { name: "Send 1 comment" }).click();
-  await host.seen("user", ({ text }) => text.endsWith("On a.txt:25:\n> TWO\nToo loud."));
+  await host.seen("user", ({ text }) => text.endsWith("On a.txt:26:\n> TWO\nToo loud."));
 });

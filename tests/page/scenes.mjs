@@ -351,6 +351,7 @@ export const SCENES = {
       { type: "turn_end", turn: 1 },
       { type: "tally", turn: 1, tally: TALLY },
       { type: "conflict", rewind: "p1", others: 2, clashes: [{ path: RETRY, reason: "the same lines were edited afterwards", hunks: [] }] },
+      { type: "rewound", undo: 1, changes: [9] },
     ],
   },
 

@@ -19,7 +19,7 @@ test("a credential card leads with hiding, and the row names the key and can sen
   assert.match(await page.innerText(".hidden-secrets"), /Hidden from Claude\s+DB_PASSWORD/);
   assert.ok(!(await page.content()).includes(VALUE) && !model.told().includes(VALUE));
 
-  await page.getByRole("button", { name: "Send the value of DB_PASSWORD to Claude" }).click();
+  await page.getByRole("button", { name: "Send its value to Claude: DB_PASSWORD" }).click();
   await prompt(page, "Now you have it.");
   await model.heard(({ text }) => text.includes(VALUE));
 });

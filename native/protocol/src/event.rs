@@ -43,6 +43,11 @@ pub enum Event {
         text: String,
         images: Vec<Image>,
     },
+    /// A rewind has taken these changes back. A `redo` of `undo` brings them back, and not their prompts.
+    Rewound {
+        undo: u64,
+        changes: Vec<u64>,
+    },
     /// To an attached editor: open a new conversation, and send it `resume` with these fields.
     Fork {
         session: String,

@@ -34,6 +34,9 @@ pub struct Change {
 /// What an undo would do in git. Once that is undone, what a redo would.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GitOutlook {
+    /// It tells of a redo. That may be so while some files are still to undo.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redo: bool,
     /// Each such as "take back the commit 3f9c2ab" or "switch to the branch main".
     pub deeds: Vec<String>,
     /// Sentences about what would stay, and why.

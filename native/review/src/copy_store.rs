@@ -188,7 +188,7 @@ impl CopyStore {
                 unkept
             };
         }
-        if let Some(hash) = self.clone_file(path) {
+        if let Some(hash) = self.clone_file(path, |from, to| reflink_copy::reflink(from, to)) {
             return Ok(Content::Kept(hash));
         }
         match digest::copy(Read::take(&file, MAX_KEPT), io::sink()) {
@@ -203,14 +203,16 @@ impl CopyStore {
     }
 
     /// Keeps a file by sharing its blocks, where the file system can.
-    fn clone_file(&self, path: &Path) -> Option<String> {
+    fn clone_file(
+        &self,
+        path: &Path,
+        reflink: fn(&Path, &Path) -> io::Result<()>,
+    ) -> Option<String> {
         if !self.may_clone.load(Ordering::Relaxed) {
             return None;
         }
         let unnamed = self.unnamed();
-        let clone = || {
-            tempfile::Builder::new().make_in(&unnamed, |clone| reflink_copy::reflink(path, clone))
-        };
+        let clone = || tempfile::Builder::new().make_in(&unnamed, |clone| reflink(path, clone));
         let Ok(clone) = in_folder(&unnamed, clone) else {
             self.may_clone.store(false, Ordering::Relaxed);
             return None;
@@ -414,4 +416,32 @@ pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .flatten()
         .flatten()
         .map(|entry| entry.path())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Few file systems can clone, and a plain copy looks the same from outside.
+    #[test]
+    fn a_clone_is_kept_by_its_hash_and_one_refusal_ends_all_cloning() {
+        let folder = tempfile::tempdir().unwrap();
+        let (copies, file) = (
+            CopyStore::at(folder.path().join("data")),
+            folder.path().join("file"),
+        );
+        let copy = |from: &Path, to: &Path| fs::copy(from, to).map(drop);
+        fs::write(&file, "rows").unwrap();
+        let hash = copies.clone_file(&file, copy).unwrap();
+        assert_eq!(copies.clone_file(&file, copy), Some(hash.clone()));
+        fs::write(&file, "later").unwrap();
+        let mut kept = Vec::new();
+        copies.copy_to(&hash, &mut kept).unwrap();
+        assert_eq!(kept, b"rows");
+
+        let refuse = |_: &Path, _: &Path| Err(io::ErrorKind::Unsupported.into());
+        assert_eq!(copies.clone_file(&file, refuse), None);
+        assert_eq!(copies.clone_file(&file, copy), None);
+        assert_eq!(entries(&copies.unnamed()).count(), 0);
+    }
 }

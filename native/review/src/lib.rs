@@ -21,7 +21,7 @@ pub use checkpoint::{
 pub use countersign_paths::copies::MAX_KEPT;
 pub use countersign_store::{Direction, Report, Selection};
 pub use disk::located;
-pub use history::{UndoError, Unreviewed, extent_of, listed};
+pub use history::{UndoError, Unreviewed, extent_of, listed, remains};
 pub use preview::{Approval, ApprovalError, Proposal, ProposalError};
 
 /// The largest file that is shown or merged as text, in bytes.

@@ -10,10 +10,10 @@ use std::{
 };
 
 use countersign_protocol::{
-    Doubt, ErrorCode, Event, Extent, Left, Mark, NoticeCode, Redo, Reversed, Review, ReviewQuery,
+    Doubt, ErrorCode, Event, Extent, Mark, NoticeCode, Redo, Reversed, Review, ReviewQuery,
     TallyQuery, Undo,
 };
-use countersign_review::{Direction, Report, Selection, UndoError};
+use countersign_review::{Direction, Report, Selection, UndoError, remains};
 use countersign_store::Store;
 
 use crate::{
@@ -25,9 +25,6 @@ use crate::{
     view::{View, notice},
     watch::{Watch, watch},
 };
-
-/// How many files a sentence names.
-const NAMED: usize = 50;
 
 pub struct Changes {
     pub commands: Commands,
@@ -60,18 +57,17 @@ pub struct Reversal {
 
 pub fn undo_fault(error: &UndoError) -> Fault {
     let code = match error {
-        UndoError::Conflict(_) | UndoError::Irreversible(_) | UndoError::Git(_) => {
-            ErrorCode::Conflict
-        }
+        UndoError::Conflict(_)
+        | UndoError::Irreversible(_)
+        | UndoError::Git(_)
+        | UndoError::Unwritable { .. } => ErrorCode::Conflict,
         UndoError::NotFound(_)
         | UndoError::AlreadyUndone
         | UndoError::NothingToRedo
         | UndoError::NotUndone
         | UndoError::Secret { .. }
         | UndoError::Invalid => ErrorCode::InvalidRequest,
-        UndoError::Unreadable { .. } | UndoError::Unwritable { .. } | UndoError::Checkpoint(_) => {
-            ErrorCode::Store
-        }
+        UndoError::Unreadable { .. } | UndoError::Checkpoint(_) => ErrorCode::Store,
     };
     Fault::new(code, error)
 }
@@ -126,16 +122,16 @@ impl Changes {
     }
 
     pub fn show(&mut self, entries: Vec<Entry>, view: &mut View) {
-        for entry in entries {
-            let is_back = match &entry {
-                Entry::Shown(Event::Redone(it)) => Some(it.change),
-                _ => entry.change().map(|it| it.id),
-            };
-            if let Some(change) =
-                is_back.and_then(|id| view.transcript.rewound().remove(&id).cloned())
-            {
+        let back = entries.iter().filter_map(|entry| match entry {
+            Entry::Shown(Event::Redone(it)) => Some(it.change),
+            _ => entry.change().map(|it| it.id),
+        });
+        for id in BTreeSet::from_iter(back) {
+            if let Some(change) = view.transcript.rewound().remove(&id).cloned() {
                 view.show(Entry::Kept(change));
             }
+        }
+        for entry in entries {
             match entry.change() {
                 Some(change)
                     if self
@@ -429,16 +425,7 @@ impl Workspace {
     /// An undo or a redo for the transcript: what it had to leave, and then each change.
     pub fn told(&self, report: Report, direction: Direction) -> Vec<Entry> {
         self.links.refresh();
-        let left = Vec::from_iter(report.changes.iter().flat_map(|reversed| &reversed.left));
-        let reason = |Left { path, reason }: &&Left| {
-            let name = path.strip_prefix(&self.project.root).unwrap_or(path);
-            format!("{} is left as it is, since {reason}.", name.display())
-        };
-        let mut remains: Vec<_> = left.iter().take(NAMED).map(reason).collect();
-        if left.len() > NAMED {
-            remains.push(format!("{} more files are left.", left.len() - NAMED));
-        }
-        remains.extend(report.notes);
+        let remains = remains(&report, &self.project.root);
         let (done, event): (_, fn(_) -> Event) = match direction {
             Direction::Undo => ("undone", Event::Undone),
             Direction::Redo => ("redone", Event::Redone),

@@ -239,11 +239,17 @@ impl Session {
         view.tell(&Event::Returned { id, text, images });
         match rewound.undone {
             Some(Ok(entries)) if !entries.is_empty() => {
-                let is_undo = |entry: &Entry| matches!(entry, Entry::Shown(Event::Undone(_)));
-                view.inform(match entries.iter().any(is_undo) {
-                    true => "Rewound, with the files. To get them back, run: countersign redo",
-                    false => KEPT,
+                let undone = entries.iter().filter_map(|entry| match entry {
+                    Entry::Shown(Event::Undone(it)) => Some(it),
+                    _ => None,
                 });
+                match undone.clone().filter_map(|it| it.undo).max() {
+                    Some(undo) => {
+                        let changes = undone.map(|it| it.change).collect();
+                        view.show(Event::Rewound { undo, changes });
+                    }
+                    None => view.inform(KEPT),
+                }
                 for entry in entries {
                     match &entry {
                         // Neither the transcript nor the model has these changes any more.

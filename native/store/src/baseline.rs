@@ -26,7 +26,7 @@ const SCHEMA: Schema = Schema {
         include_str!("schema/baseline-2.sql"),
         include_str!("schema/baseline-3.sql"),
     ],
-    unbounded: None,
+    growing: &[],
 };
 
 /// What `lstat` says of a file. While it stays the same, so does the content.

@@ -12,6 +12,8 @@ use rusqlite::{
     Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior, config::DbConfig,
 };
 
+use crate::state::Json;
+
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
 /// Up to this many bytes, a file is checked as a whole whenever it is opened.
@@ -64,8 +66,8 @@ pub(crate) struct Schema {
     pub application: i32,
     /// A file's schema version is the number of these that it has been through.
     pub migrations: &'static [&'static str],
-    /// A table that is never pruned. In a large file, damage to it is found only when it is used.
-    pub unbounded: Option<&'static str>,
+    /// The tables that grow with each call. In a large file, damage to them is found only when they are used.
+    pub growing: &'static [&'static str],
 }
 
 pub(crate) struct Database {
@@ -165,12 +167,15 @@ fn is_current(connection: &Connection, path: &Path, schema: &Schema) -> Result<b
 fn damage(connection: &Connection, schema: &Schema) -> rusqlite::Result<Option<String>> {
     let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
     let size: i64 = connection.query_one(size, [], |row| row.get(0))?;
-    let subjects = match schema.unbounded.filter(|_| size > ALWAYS_CHECKED) {
-        None => vec!["1".to_owned()],
-        Some(unbounded) => connection
-            .prepare("SELECT quote(name) FROM sqlite_schema WHERE type = 'table' AND name != ?1")?
-            .query_map([unbounded], |row| row.get(0))?
-            .collect::<Result<_, _>>()?,
+    let subjects = if size <= ALWAYS_CHECKED || schema.growing.is_empty() {
+        vec!["1".to_owned()]
+    } else {
+        let others = "SELECT quote(name) FROM sqlite_schema
+             WHERE type = 'table' AND name NOT IN (SELECT value FROM json_each(?1))";
+        connection
+            .prepare(others)?
+            .query_map([Json(schema.growing)], |row| row.get(0))?
+            .collect::<Result<_, _>>()?
     };
     for subject in subjects {
         let check = format!("PRAGMA quick_check({subject})");

@@ -45,6 +45,9 @@ pub struct GitChange {
     /// The commits that the call made, the latest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub made: Vec<String>,
+    /// The commits whose place those took on their branches, as by an amend or a rebase.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaced: Vec<String>,
     /// The copy of a pack of what only the earlier state refers to, which git may collect.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub objects: Option<String>,

@@ -51,7 +51,7 @@ const SCHEMA: Schema = Schema {
         include_str!("schema/2.sql"),
         include_str!("schema/3.sql"),
     ],
-    unbounded: Some("decisions"),
+    growing: &["decisions", "operations", "steps", "marks"],
 };
 
 #[derive(Clone)]

@@ -1,13 +1,13 @@
 //! Reading the steps of the log.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use countersign_paths::Project;
 use countersign_protocol::Extent;
 use rusqlite::{Row, params};
 
 use crate::{
-    Effect, GitStep, Part, Recorded, Step, Store, StoreError,
+    Effect, GitStep, Part, Recorded, State, Step, Store, StoreError,
     changes::{id_in, signed, turn_in, turn_row},
     state::Json,
     stored,
@@ -222,6 +222,17 @@ impl Store {
             }
         }
         Ok(None)
+    }
+
+    /// Where the latest operation on `path` has moved it, if that is what it did.
+    pub fn moved_to(&self, root: &Path, path: &Path) -> Result<Option<PathBuf>, StoreError> {
+        let query = "SELECT steps.*
+             FROM trees CROSS JOIN operations ON tree = trees.id CROSS JOIN steps ON operation = operations.id
+             WHERE root = ?1 AND path = ?2 AND git IS NULL ORDER BY seen DESC, steps.id DESC LIMIT 1";
+        let values = [stored(root), stored(path)];
+        let mut latest: Vec<_> = self.database.rows(query, values, Step::read)?;
+        let leaving = latest.pop().filter(|step| step.after == State::Absent);
+        Ok(leaving.and_then(|step| step.partner))
     }
 
     pub fn mark_reviewed(&self, steps: &[i64], reviewed: bool) -> Result<(), StoreError> {

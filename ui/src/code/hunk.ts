@@ -12,3 +12,10 @@ export function hunkDiff(path: string, hunk: Hunk, onComment?: (lines: Lines) =>
   const firstLines = { before: Math.max(before_line, 1), after: Math.max(after_line, 1) };
   return new DiffView({ path, before: before.slice(0, cut), after: after.slice(0, cut), firstLines, onComment });
 }
+
+/** A hunk begins with a few lines that have not changed. */
+export function firstChangedLine({ before, after, after_line }: Hunk): number {
+  const earlier = before.split("\n");
+  const unchanged = after.split("\n").findIndex((line, index) => line !== earlier[index]);
+  return Math.max(after_line, 1) + Math.max(unchanged, 0);
+}

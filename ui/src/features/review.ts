@@ -23,6 +23,7 @@ export function review(page: Page): void {
   const uncounted = new Set<number>();
   let isGitStale = false;
   let ofCommit: number[] = [];
+  let conflict: HTMLElement | undefined;
 
   const open = (scope: string) => {
     panel.wanted = scope;
@@ -43,8 +44,8 @@ export function review(page: Page): void {
     if (turn !== undefined) uncounted.add(turn);
     isGitStale = true;
     panel.showConflict(undefined);
-    // An earlier conflict no longer says what the rest is.
-    for (const offer of transcript.feed.element.querySelectorAll(".conflict .buttons")) offer.remove();
+    // It would go on saying that nothing was undone, and offer a rest that is no longer the rest.
+    conflict?.remove();
     for (const path of message.paths) stale.add(path);
     page.announcer.say(`${verb} the change to ${message.paths.slice(0, 5).map(baseName).join(", ") || "git"}`);
   };
@@ -89,9 +90,10 @@ export function review(page: Page): void {
   page.on("review_draft", ({ comments }) => tray.restore(comments));
   page.on("review", (message) => panel.show(message));
   page.on("conflict", (message) => {
-    const entry = el("div", "callout error", icon("error"), conflictView(message, relative, send));
-    if (page.panels.current !== panel) return page.report(entry, conflictTitle(message));
-    transcript.feed.add(entry);
+    conflict?.remove();
+    conflict = el("div", "callout error", icon("error"), conflictView(message, relative, send));
+    if (page.panels.current !== panel) return page.report(conflict, conflictTitle(message));
+    transcript.feed.add(conflict);
     panel.showConflict(message);
   });
   page.afterBatch(() => {

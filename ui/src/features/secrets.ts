@@ -34,6 +34,6 @@ function keyLine(key: string, hidden: HiddenSecret[], page: Page): HTMLElement {
     fill(action, sent);
     sent.focus();
   };
-  fill(action, textButton("Send its value", send, { "aria-label": `Send the value of ${key} to Claude` }));
+  fill(action, textButton("Send its value", send, { "aria-label": `Send its value to Claude: ${key}` }));
   return el("li", {}, el("samp", {}, revealed(key)), action);
 }

@@ -35,6 +35,11 @@ export type CoreEvent =
       type: "returned";
     }
   | {
+      changes: number[];
+      type: "rewound";
+      undo: number;
+    }
+  | {
       before: string;
       session: string;
       type: "fork";
@@ -1364,6 +1369,10 @@ export interface GitOutlook {
    * Each such as "take back the commit 3f9c2ab" or "switch to the branch main".
    */
   deeds: string[];
+  /**
+   * It tells of a redo. That may be so while some files are still to undo.
+   */
+  redo?: boolean;
   /**
    * Sentences about what would stay, and why.
    */

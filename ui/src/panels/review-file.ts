@@ -2,7 +2,7 @@
 
 import type { Send } from "../bridge";
 import type { DiffView, Lines } from "../code/diff-view";
-import { hunkDiff } from "../code/hunk";
+import { firstChangedLine, hunkDiff } from "../code/hunk";
 import type { ChangeKind, Hunk, ReviewFile } from "../protocol";
 import { undoActions } from "../transcript/changes";
 import { button, confirmButton, el, fill, textButton } from "../view/dom";
@@ -27,7 +27,6 @@ export interface FileActions {
   relative: (path: string) => string;
   fetchHunks(path: string): void;
   comment(path: string, lines: Lines): void;
-  moveComments(path: string, earlier: Hunk[], later: Hunk[]): void;
   mark(file: ReviewFile, reviewed: boolean): void;
 }
 
@@ -42,8 +41,6 @@ export class FileSection {
   readonly #undo = el("span", "change-action");
   readonly #actions: FileActions;
   #file: Listed;
-  /** The hunks that were sent last, whose lines the comments are on. An outline leaves them. */
-  #numbering: Hunk[] | undefined;
   #diffs: DiffView[] = [];
   #isOpen = false;
   #hunksShown = HUNKS_AT_ONCE;
@@ -54,7 +51,6 @@ export class FileSection {
   constructor(file: Listed, isOpen: boolean, actions: FileActions) {
     const name = actions.relative(file.path);
     this.#file = file;
-    this.#numbering = file.isOutline ? undefined : file.hunks;
     this.#actions = actions;
     this.element.dataset.file = name;
     this.#toggle.append(icon("chevron"));
@@ -83,10 +79,6 @@ export class FileSection {
     const hasGrown = file.changes.length > earlier.changes.length && !file.reviewed;
     this.#file = isSame && file.isOutline ? { ...earlier, reviewed: file.reviewed } : file;
     this.#isUpdated ||= hasGrown;
-    if (!file.isOutline) {
-      if (this.#numbering) this.#actions.moveComments(file.path, this.#numbering, file.hunks);
-      this.#numbering = file.hunks;
-    }
     this.#drawHead();
     const isRedrawn = !isSame || JSON.stringify(this.#file.hunks) !== JSON.stringify(earlier.hunks);
     if (isRedrawn || earlier.isOutline !== this.#file.isOutline) this.#setOpen(this.#isOpen || (hasGrown && earlier.reviewed));
@@ -148,7 +140,7 @@ export class FileSection {
     const action = isUndone
       ? el("span", "change-action", el("span", "tag", "Undone"), textButton("Redo this part", reverse("redo")))
       : textButton("Undo this part", reverse("undo"));
-    const head = el("p", "hunk-head", `Line ${Math.max(hunk.after_line, 1)}`, action);
+    const head = el("p", "hunk-head", `Line ${firstChangedLine(hunk)}`, action);
     const element = el("div", { "data-hunk": hunk.id }, head);
     if (isUndone) return element;
     const diff = hunkDiff(path, hunk, (lines) => this.#actions.comment(path, lines));

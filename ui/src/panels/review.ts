@@ -1,8 +1,8 @@
 // All that was changed, file by file, to be marked as reviewed or undone. It follows the changes as they come.
 
 import type { Send } from "../bridge";
-import type { Conflict, Review, ReviewFile } from "../protocol";
-import { actionOn, extentOf, pathsOf, touchesFiles, undoActions } from "../transcript/changes";
+import type { Conflict, Hunk, Review, ReviewFile } from "../protocol";
+import { extentOf, pathsOf, touchesFiles, undoActions } from "../transcript/changes";
 import { gitOutlook } from "../transcript/git-outlook";
 import { confirmButton, el, fill, select, textButton } from "../view/dom";
 import { icon } from "../view/icons";
@@ -34,8 +34,11 @@ export class ReviewPanel implements Panel {
   readonly element = el("div", {}, this.#picker, this.#bar, this.#git, this.#conflict, this.#list, this.#end);
   readonly #files = new Map<string, Listed>();
   readonly #sections = new Map<string, FileSection>();
+  /** By scope and file, the hunks that were sent last, whose lines the comments are on. They outlast a closed review. */
+  readonly #numberings = new Map<string, Hunk[]>();
   readonly #actions: FileActions;
   readonly #scopes: () => Scope[];
+  readonly #tray: ReviewComments;
   /** The key of the scope that the next `load` shows; by default, the latest turn that changed a file. */
   wanted: string | undefined;
   #scope: Scope | undefined;
@@ -45,11 +48,11 @@ export class ReviewPanel implements Panel {
   constructor(send: Send, relative: (path: string) => string, scopes: () => Scope[], tray: ReviewComments) {
     this.element.append(tray.element);
     this.#scopes = scopes;
+    this.#tray = tray;
     this.#actions = {
       send,
       relative,
       comment: (path, lines) => tray.comments.beginOnLines(relative(path), lines),
-      moveComments: (path, earlier, later) => tray.comments.followFile(relative(path), earlier, later),
       fetchHunks: (path) => send({ type: "review", ...this.#scope?.query, paths: [path] }),
       mark: ({ path, changes }, reviewed) =>
         send({ type: "mark_reviewed", ...this.#scope?.query, path, reviewed, shown: changes }),
@@ -75,7 +78,7 @@ export class ReviewPanel implements Panel {
 
   showGit(): void {
     const scope = this.#scopes().find(({ key }) => key === this.#scope?.key);
-    fill(this.#git, scope && gitOutlook(actionOn(extentOf(scope.changes)), scope.git));
+    fill(this.#git, gitOutlook(scope?.git));
   }
 
   showConflict(conflict: Conflict | undefined): void {
@@ -98,6 +101,7 @@ export class ReviewPanel implements Panel {
       const known = this.#files.get(file.path);
       isReordered ||= known?.isIgnored !== file.isIgnored || known.moved_to !== file.moved_to || known.generated !== file.generated;
       gone.delete(file.path);
+      if (!outline) this.#moveComments(file);
       this.#files.set(file.path, file);
       this.#sections.get(file.path)?.update(file);
     }
@@ -106,10 +110,18 @@ export class ReviewPanel implements Panel {
     this.#drawTally();
   }
 
+  #moveComments({ path, hunks }: ReviewFile): void {
+    const key = `${this.#scope?.key} ${path}`;
+    const earlier = this.#numberings.get(key);
+    if (earlier) this.#tray.comments.followFile(this.#actions.relative(path), earlier, hunks);
+    this.#numberings.set(key, hunks);
+  }
+
   #choose(scope: Scope | undefined): void {
     this.#scope = scope;
     this.#limit = FILES_AT_ONCE;
     this.#files.clear();
+    if (this.#tray.comments.element.hidden) this.#numberings.clear();
     this.showConflict(undefined);
     this.#drawList();
     this.#drawBar();

@@ -108,8 +108,8 @@ export class RewindPanel implements Panel {
       this.#send({ type: "fork", prompt: prompt.id });
       this.#close();
     };
-    const { standing = 0, names = [], extent } = tally ?? {};
-    const git = extent === "all" ? undefined : tally?.git;
+    const { standing = 0, names = [] } = tally ?? {};
+    const git = tally?.git?.redo ? undefined : tally?.git;
     const hasChanges = standing > 0 || !!git?.deeds.length;
     const more = standing > names.length && ` and ${standing - names.length} more`;
     const since = standing > 0 ? ["Changed since: ", revealed(names.map(this.#relative).join(", ")), more] : ["No file has changed since."];
@@ -117,7 +117,7 @@ export class RewindPanel implements Panel {
     fill(
       element,
       el("p", "muted", ...(tally ? since : ["Looking for changes…"])),
-      gitOutlook("Rewind", git),
+      gitOutlook(git, "Rewind"),
       this.#isWorking && el("p", "caution", "Stop Claude before you rewind."),
       el(
         "div",

@@ -59,8 +59,6 @@ export function undoActions(extent: Extent, undo: HTMLElement, redo: () => void)
   ];
 }
 
-export const actionOn = (extent: Extent): string => (extent === "all" ? "Redo" : "Undo");
-
 /** "3 files", or nothing if only git changed. */
 function filesOf({ files, ignored }: Tally): string | undefined {
   if (files > 0) return count(files, "file");
@@ -131,7 +129,7 @@ export class Changes {
     const row = this.#rows.get(change);
     if (!row) return undefined;
     // What git would do is out of date until the core has looked again.
-    if (row.change.git && actionOn(extent) !== actionOn(row.change.extent)) row.change.git = { deeds: [], stays: [] };
+    if (row.change.git && extent !== row.change.extent) row.change.git = { deeds: [], stays: [] };
     row.change.extent = extent;
     this.#drawActions(row);
     return row.change.turn;
@@ -155,7 +153,7 @@ export class Changes {
     const row = this.#rows.get(change);
     if (!row) return;
     row.change.git = git;
-    fill(row.git, gitOutlook(actionOn(row.change.extent), git));
+    fill(row.git, gitOutlook(git));
   }
 
   clear(): void {
@@ -197,7 +195,7 @@ export class Changes {
     const question = unattributed ? "Undo all of this?" : "Undo this call?";
     const undo = confirmButton("Undo", question, () => this.#send({ type: "undo", change: id }));
     fill(action, ...undoActions(extent, undo, () => this.#send({ type: "redo", change: id })));
-    fill(git, gitOutlook(actionOn(extent), change.git));
+    fill(git, gitOutlook(change.git));
     this.#drawTurn(turn);
   }
 
@@ -209,7 +207,7 @@ export class Changes {
     const files = tally && filesOf(tally);
     let what = files ? `${files} changed ` : "Files changed";
     if (tally && !files) what = changes.some(({ git }) => git) ? "Git changed" : "Every file is as it was";
-    const outlook = tally?.extent === extent && gitOutlook(actionOn(extent), tally.git);
+    const outlook = tally?.extent === extent && gitOutlook(tally.git);
     const words = el("span", "what", what, extent === "nothing" && !!files && lineCounts(tally.lines));
     const git = el("div", "change-git", outlook);
     const hasFiles = changes.some(touchesFiles);

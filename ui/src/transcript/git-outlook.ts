@@ -6,9 +6,9 @@ import { revealed } from "../view/text";
 
 const list = new Intl.ListFormat("en-GB");
 
-/** `action` is the button's name, such as "Undo". */
-export function gitOutlook(action: string, outlook: GitOutlook | undefined): HTMLElement | undefined {
-  const { deeds = [], stays = [] } = outlook ?? {};
-  const sentences = deeds.length > 0 ? [`${action} will ${list.format(deeds)}.`, ...stays] : stays;
+/** `undo` is the name of the button that undoes. */
+export function gitOutlook(outlook: GitOutlook | undefined, undo = "Undo"): HTMLElement | undefined {
+  const { redo, deeds = [], stays = [] } = outlook ?? {};
+  const sentences = deeds.length > 0 ? [`${redo ? "Redo" : undo} will ${list.format(deeds)}.`, ...stays] : stays;
   return sentences.length > 0 ? el("p", "muted", revealed(sentences.join(" "))) : undefined;
 }

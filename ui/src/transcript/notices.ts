@@ -13,7 +13,7 @@ const TITLES: Record<ErrorCode, string> = {
   invalid_request: "That could not be done",
   unsupported_protocol: "Parts of Countersign are of different versions",
   too_large: "That is too large",
-  conflict: "That could not be undone",
+  conflict: "The files could not be put back",
   child_exited: "Claude Code has quit",
   claude_missing: "Claude Code was not found",
   claude_too_old: "Claude Code is too old",

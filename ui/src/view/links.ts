@@ -23,8 +23,10 @@ const SHOWN_AT_FIRST = 8;
 export function fileList(paths: string[], label: (path: string) => string = (path) => path): HTMLElement {
   const list = el("ul", "files");
   const add = (some: string[]) => some.forEach((path) => list.append(el("li", {}, fileLink(path, label(path)))));
-  const rest = paths.slice(SHOWN_AT_FIRST);
-  add(paths.slice(0, SHOWN_AT_FIRST));
+  // "and 1 more" would take the room of that one.
+  const shown = paths.length > SHOWN_AT_FIRST + 1 ? SHOWN_AT_FIRST : paths.length;
+  const rest = paths.slice(shown);
+  add(paths.slice(0, shown));
   if (rest.length > 0) {
     const showRest = () => {
       more.remove();

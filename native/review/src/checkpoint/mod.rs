@@ -336,6 +336,15 @@ impl Checkpoints {
         })
     }
 
+    /// The changes that may still grow, since their calls have left processes behind.
+    pub(crate) fn changes_still_running(&self) -> Vec<u64> {
+        let changes = |recorder: Arc<Recorder>| {
+            let open = lock(&recorder.open);
+            open.values().filter_map(|open| open.change).collect()
+        };
+        self.recorder_in_use().map(changes).unwrap_or_default()
+    }
+
     /// Keeps the changes of `paths` from the commands that are running; their other changes so far
     /// are settled as theirs.
     pub(crate) fn set_aside(&self, paths: &BTreeSet<PathBuf>) -> Result<(), CheckpointError> {

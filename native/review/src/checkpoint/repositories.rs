@@ -98,6 +98,14 @@ impl Recorder {
             else {
                 continue;
             };
+            if let Some((before, after)) = before.as_ref().zip(after.as_ref()) {
+                let records = checkout.repository.common.join("worktrees");
+                let is_own = written.map_or(may_be_own, |written| {
+                    written.iter().any(|path| path.starts_with(&records))
+                });
+                work.remarks
+                    .extend(git::of_worktrees(before, after).filter(|_| is_own));
+            }
             let difference = match before.as_ref().zip(after.as_ref()) {
                 Some((before, after)) if before == after => continue,
                 Some((before, after)) => git::difference(&checkout, before, after).ok(),

@@ -51,8 +51,10 @@ pub(crate) fn difference(
     if !has_moved(&moves) {
         return Ok(None);
     }
+    let made = made(checkout, before, after, &moves)?;
     Ok(Some(GitChange {
-        made: made(checkout, before, after, &moves)?,
+        replaced: replaced(checkout, &moves, &made)?,
+        made,
         moves,
         objects: None,
     }))
@@ -184,6 +186,25 @@ fn made(
     Ok(made)
 }
 
+/// What the branches that end in new commits no longer hold.
+fn replaced(
+    checkout: &Checkout,
+    moves: &[GitMove],
+    made: &[String],
+) -> Result<Vec<String>, GitError> {
+    let range = |one: &GitMove| {
+        let (old, new) = one.before.as_ref().zip(one.after.as_ref())?;
+        let is_branch = matches!(&one.item, GitItem::Ref(name) if name.starts_with(BRANCHES));
+        (is_branch && made.contains(new)).then(|| format!("{old}\n^{new}\n"))
+    };
+    let revisions: String = moves.iter().filter_map(range).collect();
+    if revisions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let listing = checkout.run(&["rev-list", "--ignore-missing", "--stdin"], &revisions)?;
+    Ok(listing.lines().take(MOST_MADE).map(str::to_owned).collect())
+}
+
 /// Without a log of the reference, it may have been pushed.
 fn was_fetched(checkout: &Checkout, name: &str) -> bool {
     let arguments = [
@@ -206,6 +227,7 @@ pub(crate) fn without_foreign<'a>(
 ) -> Option<GitChange> {
     for theirs in foreign.map(|step| &step.change) {
         change.made.retain(|id| !theirs.made.contains(id));
+        change.replaced.retain(|id| !theirs.replaced.contains(id));
         let moved = theirs.moves.iter().filter(|one| one.before != one.after);
         let moved: BTreeMap<_, _> = moved.map(|one| (&one.item, &one.after)).collect();
         for ours in &mut change.moves {

@@ -21,9 +21,9 @@ use countersign_store::path_of;
 
 pub(crate) use change::{changed_files, difference, own_moves, without_foreign};
 pub(crate) use objects::keep_objects;
-pub(crate) use plan::{GitPlan, Present};
+pub(crate) use plan::{GitPlan, Present, deletes, stashes};
 pub(crate) use state::{Fingerprint, GitState};
-pub(crate) use words::deeds_of_undo;
+pub(crate) use words::{deeds_of_undo, of_worktrees};
 
 /// For work that grows with the repository.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);

@@ -31,7 +31,8 @@ pub(crate) struct GitPlan<'a> {
     present: &'a Present<'a>,
     direction: Direction,
     target: Items,
-    made: Vec<&'a String>,
+    /// Those whose commits its deeds name.
+    changes: Vec<&'a GitChange>,
     /// What stays although its step goes, in sentences.
     pub notes: Vec<String>,
 }
@@ -97,7 +98,7 @@ impl<'a> Present<'a> {
             present: self,
             direction,
             target: self.items.clone(),
-            made: Vec::new(),
+            changes: Vec::new(),
             notes: Vec::new(),
         }
     }
@@ -130,6 +131,22 @@ fn ways(change: &GitChange, direction: Direction) -> impl Iterator<Item = Way<'_
             Way { item, from, to }
         },
     )
+}
+
+/// Whether a step would delete a branch, a tag or an entry of the stash.
+pub(crate) fn deletes(change: &GitChange, direction: Direction) -> bool {
+    ways(change, direction).any(|way| {
+        let holds_work = match way.item {
+            GitItem::Ref(name) => words::reference(name).is_some(),
+            item => matches!(item, GitItem::Stash(_)),
+        };
+        holds_work && way.to.is_none()
+    })
+}
+
+/// Whether a step would add to the stash. The files that it takes away are then nowhere else.
+pub(crate) fn stashes(change: &GitChange, direction: Direction) -> bool {
+    ways(change, direction).any(|way| matches!(way.item, GitItem::Stash(_)) && way.to.is_some())
 }
 
 fn set(items: &mut Items, item: &GitItem, value: Option<&String>) {
@@ -186,7 +203,11 @@ impl<'a> GitPlan<'a> {
             of_head.iter().all(|way| items.get(way.item) == side(way))
         };
         let is_in_place = is_at(&self.target, |way| way.from) || is_at(&self.target, |way| way.to);
-        let stays = |reason: String| Err(format!("Git stays as it is, since {reason}."));
+        let what = match self.changes_anything() {
+            true => "The rest stays in git",
+            false => "Git stays as it is",
+        };
+        let stays = |reason: String| Err(format!("{what}, since {reason}."));
         if moves_head && !is_in_place {
             let is_same_branch = of_head.iter().any(|way| {
                 *way.item == GitItem::Head
@@ -268,13 +289,30 @@ impl<'a> GitPlan<'a> {
                 .push(format!("What was staged later stays staged: {names}."));
         }
         self.target = target;
-        self.made.extend(&change.made);
+        self.changes.push(change);
         Ok(())
+    }
+
+    /// Leaves what a step would take off the stash, since some of its files are not written. Says so in sentences.
+    pub fn keep_stashed(&mut self, change: &GitChange) -> Vec<String> {
+        let mut notes = Vec::new();
+        for GitMove { item, .. } in &change.moves {
+            if let (GitItem::Stash(_), Some(entry)) = (item, self.present.items.get(item))
+                && !self.target.contains_key(item)
+            {
+                self.target.insert(item.clone(), entry.clone());
+                notes.push(format!(
+                    "The stash “{}” stays, since not all of it is back in the files.",
+                    words::message(entry)
+                ));
+            }
+        }
+        notes
     }
 
     /// Has [`Self::deeds`] name the commits that these made.
     pub fn tell_of(&mut self, changes: impl Iterator<Item = &'a GitChange>) {
-        self.made.extend(changes.flat_map(|change| &change.made));
+        self.changes.extend(changes);
     }
 
     /// A merge or a pick that has begun since the step.
@@ -313,16 +351,10 @@ impl<'a> GitPlan<'a> {
 
     /// Each such as "switch to the branch main".
     pub fn deeds(&self) -> Vec<String> {
-        let lead = match self.direction {
-            Direction::Undo => "take back",
-            Direction::Redo => "bring back",
-        };
-        let made = if self.changes_anything() {
-            &self.made[..]
-        } else {
-            &[]
-        };
-        words::deeds(&self.moves(), lead, made)
+        if !self.changes_anything() {
+            return Vec::new();
+        }
+        words::deeds(&self.moves(), &self.changes, self.direction)
     }
 
     pub fn top(&self) -> &Path {

@@ -1,9 +1,9 @@
 //! What moving git's state amounts to, for people.
 
-use countersign_store::{GitChange, GitItem, GitMove};
+use countersign_store::{Direction, GitChange, GitItem, GitMove};
 
 use super::{
-    readable,
+    GitState, readable,
     state::{BRANCHES, TAGS},
 };
 
@@ -28,8 +28,36 @@ pub(super) fn commits(ids: &[&String]) -> String {
     }
 }
 
-/// Each such as "switch to the branch main". `lead` says what happens to the commits that the calls made.
-pub(super) fn deeds(moves: &[GitMove], lead: &str, made: &[&String]) -> Vec<String> {
+/// What becomes of the commits that these changes made. One that a later change amended counts no more.
+fn of_commits(changes: &[&GitChange], direction: Direction) -> Vec<String> {
+    let made = Vec::from_iter(changes.iter().flat_map(|change| &change.made));
+    let replaced = Vec::from_iter(changes.iter().flat_map(|change| &change.replaced));
+    let new = Vec::from_iter(made.iter().copied().filter(|id| !replaced.contains(id)));
+    let old = Vec::from_iter(replaced.iter().copied().filter(|id| !made.contains(id)));
+    if new.is_empty() {
+        return Vec::new();
+    }
+    let earlier = match old[..] {
+        [] => None,
+        [id] => Some(format!("the earlier commit {}", short(id))),
+        _ => Some(format!("{} earlier commits", old.len())),
+    };
+    let new = commits(&new);
+    match (direction, earlier) {
+        (Direction::Undo, None) => vec![format!("take back {new}")],
+        (Direction::Undo, Some(old)) => vec![format!("take back {new}"), format!("restore {old}")],
+        (Direction::Redo, None) => vec![format!("bring back {new}")],
+        (Direction::Redo, Some(old)) => vec![format!("bring back {new} in place of {old}")],
+    }
+}
+
+/// Each such as "switch to the branch main", for `moves` that take `changes` in `direction`.
+pub(super) fn deeds(
+    moves: &[GitMove],
+    changes: &[&GitChange],
+    direction: Direction,
+) -> Vec<String> {
+    let made = Vec::from_iter(changes.iter().flat_map(|change| &change.made));
     let is_made = |id: &Option<String>| id.as_ref().is_some_and(|id| made.contains(&id));
     let moved = || moves.iter().filter(|one| one.before != one.after);
     let is_detached = moves
@@ -65,11 +93,14 @@ pub(super) fn deeds(moves: &[GitMove], lead: &str, made: &[&String]) -> Vec<Stri
             _ => return None,
         })
     };
-    let mut deeds = Vec::from_iter((!made.is_empty()).then(|| format!("{lead} {}", commits(made))));
-    deeds.extend(moved().filter_map(deed));
+    // A branch is there before it is switched to.
+    let (arriving, others): (Vec<_>, Vec<_>) =
+        moved().partition(|one| matches!(one.item, GitItem::Ref(_)) && one.before.is_none());
+    let mut deeds = of_commits(changes, direction);
+    deeds.extend(arriving.into_iter().chain(others).filter_map(deed));
     deeds.dedup();
     if deeds.is_empty() && moved().any(|one| matches!(one.item, GitItem::Index(_))) {
-        deeds.push("restore what was staged".to_owned());
+        deeds.push("restore the staging area".to_owned());
     }
     if deeds.is_empty() && moved().next().is_some() {
         deeds.push("restore git's state".to_owned());
@@ -90,12 +121,27 @@ pub(crate) fn deeds_of_undo(change: &GitChange) -> Vec<String> {
     };
     deeds(
         &Vec::from_iter(change.moves.iter().map(back)),
-        "take back",
-        &Vec::from_iter(&change.made),
+        &[change],
+        Direction::Undo,
     )
 }
 
-fn message(entry: &str) -> String {
+/// A sentence for each branch that got or lost a worktree of its own, which no undo takes back.
+pub(crate) fn of_worktrees<'a>(
+    before: &'a GitState,
+    after: &'a GitState,
+) -> impl Iterator<Item = String> + 'a {
+    let names = before.elsewhere.symmetric_difference(&after.elsewhere);
+    names.filter_map(|name| {
+        let branch = reference(name)?;
+        Some(match after.elsewhere.contains(name) {
+            true => format!("Git keeps {branch}, and its record of that branch's worktree."),
+            false => format!("Git no longer knows a worktree of {branch}."),
+        })
+    })
+}
+
+pub(super) fn message(entry: &str) -> String {
     readable(entry.split_once(' ').map_or(entry, |(_, message)| message))
 }
 

@@ -10,7 +10,9 @@ use countersign_protocol::Extent;
 use countersign_store::{Direction, Part, Recorded, State, Step};
 
 use super::{
-    UndoError, adds_or_removes_folder, originals,
+    UndoError, adds_or_removes_folder,
+    error::WITH_GIT,
+    originals,
     plan::Plan,
     run::{Run, by_path, ends_of_move, follows, is_reversible},
 };
@@ -27,6 +29,8 @@ pub(super) struct Draft<'a> {
     pub losses: Losses,
     /// Where the file is now that the steps know under an earlier name.
     pub renamed: Option<&'a Path>,
+    /// These are left, or the next write to one would stop the plan halfway.
+    pub being_written: BTreeSet<&'a Path>,
     pub plan: Plan<'a>,
     /// The steps that it changes.
     pub touched: Vec<&'a Recorded>,
@@ -45,6 +49,7 @@ impl<'a> Draft<'a> {
             goals: Goals::new(),
             losses: Losses::default(),
             renamed: None,
+            being_written: BTreeSet::new(),
             plan: Plan::new(context),
             touched: Vec::new(),
             left: Vec::new(),
@@ -79,8 +84,7 @@ impl<'a> Draft<'a> {
                 adds_or_removes_folder(&one.step) && folders.contains(one.step.path.as_path());
             if is_behind && self.is_active(one) && (is_file || is_folder) {
                 self.goals.remove(&one.id);
-                self.left
-                    .push((one, "it stays in step with git".to_owned()));
+                self.left.push((one, WITH_GIT.to_owned()));
             }
         }
     }
@@ -209,6 +213,8 @@ impl<'a> Draft<'a> {
             |state: &State| matches!(state, State::File { size, .. } if *size > MAX_KEPT);
         let reason = if !self.context.project.contains(&step.path) {
             "it is outside the project"
+        } else if self.being_written.contains(step.path.as_path()) {
+            "a command in the background is still writing it"
         } else if is_reversible(from, to) {
             let is_new = *to == State::Absent && step.partner.is_none() && from.kept_bytes() > 0;
             let lost = self.losses.behind(run.first).filter(|_| is_new)?;

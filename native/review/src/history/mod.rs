@@ -27,8 +27,8 @@ use std::{
 use countersign_store::{State, Step};
 
 pub use commit::Unreviewed;
-pub use error::UndoError;
 pub(crate) use error::some_of;
+pub use error::{UndoError, remains};
 pub use tally::extent_of;
 
 /// One step for each run, and none for a run that ends as it began.

@@ -296,8 +296,14 @@ impl<'a> Plan<'a> {
         let diffs = (self.clashes.len() < MOST_WITH_HUNKS && *current != State::Absent)
             .then(|| diff(current).zip(diff(before)))
             .flatten();
+        let Context { store, project, .. } = self.context;
+        let moved = (*current == State::Absent && self.clashes.len() < MOST_WITH_HUNKS)
+            .then(|| store.moved_to(&project.root, path).ok().flatten())
+            .flatten()
+            .map(|place| self.context.relative(&place).display().to_string())
+            .map(|place| format!("it was moved to {place} afterwards"));
         let reason = match (current, after) {
-            (State::Absent, _) => "it was deleted afterwards",
+            (State::Absent, _) => moved.as_deref().unwrap_or("it was deleted afterwards"),
             (_, State::Absent) => "it was made again afterwards",
             _ if diffs.is_some() && *before != State::Absent => {
                 "the same lines were edited afterwards"

@@ -14,6 +14,7 @@ use countersign_store::{
 
 use super::{
     UndoError, at_or_below, displayable,
+    error::WITH_GIT,
     plan::Plan,
     repositories::{OBJECTS_LOST, Repositories},
     reversal::{Asked, Mode, Settled},
@@ -279,6 +280,9 @@ impl Checkpoints {
                 Err(reason) => {
                     notes.push(reason);
                     staying.insert(top.to_owned());
+                    if steps().any(|step| git::stashes(&step.change, Direction::Undo)) {
+                        staying.extend(written.steps.iter().map(|step| step.path.clone()));
+                    }
                     let checkouts = present.iter().map(|present| &present.checkout);
                     // What the calls checked out stays out, while their edits come back uncommitted.
                     let switches = scope
@@ -306,6 +310,13 @@ impl Checkpoints {
         }
         plan.settle(|_| undo.finished)?;
         asked.allow(&plan, false, plans.iter().any(GitPlan::changes_anything))?;
+        if !plan.clashes.is_empty() {
+            for plan in &mut plans {
+                for step in &written.git {
+                    notes.extend(plan.keep_stashed(&step.change));
+                }
+            }
+        }
         let is_back = |path: &PathBuf| !staying.contains(path) && !plan.clashes.contains_key(path);
         let files = scope.steps.iter().filter(|one| is_back(&one.step.path));
         let git = Vec::from_iter(scope.git.iter().filter(|one| is_back(&one.step.top)));
@@ -326,9 +337,7 @@ impl Checkpoints {
         let left = |path: &PathBuf| {
             let reason = match plan.clashes.get(path) {
                 Some(clash) => clash.reason.clone(),
-                None => staying
-                    .contains(path)
-                    .then(|| "it stays in step with git".to_owned())?,
+                None => staying.contains(path).then(|| WITH_GIT.to_owned())?,
             };
             Some(Left {
                 path: path.clone(),

@@ -89,6 +89,11 @@ impl<'a> GitDraft<'a> {
             earlier.for_each(|step| plan.assume(&step.change, Direction::Undo));
             let (mut taken, mut left, mut reason) = (Vec::new(), Vec::new(), None);
             for one in steps {
+                // A backup branch, for one, may be all that holds what the step that stays has dropped.
+                if !left.is_empty() && git::deletes(&one.step.change, direction) {
+                    left.push(one);
+                    continue;
+                }
                 match plan.take(&one.step.change, direction) {
                     Ok(()) => taken.push(one),
                     Err(why) => {
@@ -114,5 +119,16 @@ impl<'a> GitDraft<'a> {
             draft.left.extend(left.into_iter().map(files));
         }
         draft
+    }
+
+    /// For changes of which some file is left as it is.
+    pub fn keep_stashed(&mut self, changes: &BTreeSet<u64>) {
+        for plan in &mut self.plans {
+            for one in &self.taken {
+                if one.step.top == plan.top() && changes.contains(&one.change) {
+                    self.notes.extend(plan.keep_stashed(&one.step.change));
+                }
+            }
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     io,
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
 use countersign_paths::Lock;
@@ -27,6 +28,9 @@ use crate::{
     Checkpoints,
     git::{self, GitPlan},
 };
+
+/// A file that a running command has written this recently is likely to be written again.
+const JUST_NOW: Duration = Duration::from_secs(10);
 
 /// Whether the project is written, or only looked at.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -144,7 +148,13 @@ impl Checkpoints {
         draft.renamed = path.as_deref().filter(|_| is_renamed);
         for (one, files) in &git.left {
             draft.keep_in_step_with_git(one.change, files);
+            if git::stashes(&one.step.change, direction) {
+                let own = steps.iter().filter(|file| file.change == one.change);
+                let own = own.map(|file| file.step.path.clone()).collect();
+                draft.keep_in_step_with_git(one.change, &own);
+            }
         }
+        draft.being_written = self.being_written(&steps);
         draft.plan_files()?;
         let is_clashing = |one: &Recorded| {
             draft
@@ -168,6 +178,7 @@ impl Checkpoints {
                 .filter_map(|one| Some((one, reason(one)?))),
         );
         left.extend(draft.left.iter().cloned());
+        git.keep_stashed(&left.iter().map(|(one, _)| one.change).collect());
         // A new folder stays while other files are in it, and goes with the last of them.
         if path.is_some() || !left.is_empty() {
             touched.retain(|one| !draft.plan.staying.contains_key(&one.step.path));
@@ -217,6 +228,22 @@ impl Checkpoints {
                 report,
             },
         )
+    }
+
+    /// The ignored files, such as a server's log, that a command which still runs has just written.
+    fn being_written<'a>(&self, steps: &'a [Recorded]) -> BTreeSet<&'a Path> {
+        let running = self.changes_still_running();
+        let is_fresh = |path: &&Path| {
+            let written = path.symlink_metadata().and_then(|found| found.modified());
+            !path.is_dir() && written.is_ok_and(|time| time + JUST_NOW > SystemTime::now())
+        };
+        let ignored = steps
+            .iter()
+            .filter(|one| one.step.ignored && running.contains(&one.change));
+        ignored
+            .map(|one| one.step.path.as_path())
+            .filter(is_fresh)
+            .collect()
     }
 
     /// Keeps other undos and the pruning of copies away until both locks are dropped.
@@ -275,8 +302,8 @@ impl Checkpoints {
                 top: plan.top().to_owned(),
                 change: GitChange {
                     moves,
-                    made: Vec::new(),
                     objects,
+                    ..GitChange::default()
                 },
                 seen,
             }

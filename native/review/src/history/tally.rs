@@ -39,7 +39,7 @@ impl Checkpoints {
                 .filter(|file| is_counted(file) && !file.undone),
         );
         let extent = extent_of(&steps, &git);
-        let direction = if extent == Extent::All {
+        let direction = if git.iter().all(|one| one.extent() == Extent::All) {
             Direction::Redo
         } else {
             Direction::Undo
@@ -150,6 +150,7 @@ impl Context {
             unattributed: label.doubt,
             lines: None,
             git: (!git.is_empty()).then(|| GitOutlook {
+                redo: false,
                 deeds: git
                     .iter()
                     .flat_map(|one| git::deeds_of_undo(&one.step.change))
@@ -174,6 +175,7 @@ fn outlook(
 ) -> GitOutlook {
     let draft = GitDraft::new(context, repositories, steps, direction, &[], Mode::Glance);
     GitOutlook {
+        redo: direction == Direction::Redo,
         deeds: draft.plans.iter().flat_map(GitPlan::deeds).collect(),
         stays: draft.notes,
     }

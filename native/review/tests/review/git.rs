@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use countersign_protocol::{Doubt, Extent, Redo};
+use countersign_protocol::{Doubt, Extent, Redo, Undo};
 use countersign_review::{CommandTerms, GitUse, Selection, UndoError};
 
 use crate::scene::{GIT, Scene, of_change};
@@ -25,16 +25,16 @@ const COLLECT: &str = "git reflog expire --expire=now --expire-unreachable=now $
 #[rustfmt::skip]
 const CASES: [(&str, &str, &str); 19] = [
     ("", "echo 2 >> b; git commit -qam third", "take back the commit"),
-    ("echo mine >> a; git add a; echo more >> a", "echo n > n; git add n; git commit -q --amend -m other", "take back the commit"),
+    ("echo mine >> a; git add a; echo more >> a", "echo n > n; git add n; git commit -q --amend -m other", ", restore the earlier commit"),
     ("", "git checkout -q feature", "switch to the branch main"),
     ("", "git checkout -qb topic; echo 2 >> b; git commit -qam third", "delete the branch topic"),
     ("", "git checkout -q --detach HEAD~1", "switch to the branch main"),
     ("git checkout -q --detach", "git checkout -q feature", "check out the commit"),
     ("", "git branch -qD feature; git tag -d v1; git tag -am text v2", "bring back the branch feature"),
     ("", "git branch -m main main/old", "bring back the branch main"),
-    ("git checkout -q feature", "git rebase -q main", "take back the commit"),
+    ("git checkout -q feature", "git rebase -q main", ", restore the earlier commit"),
     ("echo mine >> b; git add b; echo more >> b", "git reset -q --hard HEAD~1", "move the branch main to"),
-    ("echo mine >> b; git add b; echo more >> b; touch n; git add -N n", "git add -A; git mv a c", "restore what was staged"),
+    ("echo mine >> b; git add b; echo more >> b; touch n; git add -N n", "git add -A; git mv a c", "restore the staging area"),
     ("echo mine >> b; echo n > n", "git stash -qu", "remove the stash"),
     ("for n in 1 2 3; do echo $n >> b; git stash push -qm \"é $n\"; done", "git stash drop -q stash@{1}", "bring back the stash “On main: é 2”"),
     ("echo mine >> b; git stash -q", "git stash pop -q", "bring back the stash"),
@@ -144,7 +144,10 @@ fn a_turn_of_several_git_calls_goes_back_as_one_and_runs_no_hook() {
     assert_eq!(
         outlook.deeds,
         [
-            "take back 2 commits",
+            &format!(
+                "take back the commit {}",
+                &scene.output("git rev-parse HEAD")[..7]
+            ),
             "switch to the branch main",
             "delete the branch topic"
         ]
@@ -384,4 +387,121 @@ fn a_repository_that_was_made_or_deleted_is_named() {
     scene.confined(".git/HEAD .git made", "rm -rf .git; touch made");
     assert_eq!(scene.left(&scene.undo_turn()), ".git");
     assert!(!scene.path(".git").exists());
+}
+
+#[test]
+fn nothing_is_deleted_behind_a_step_that_stays() {
+    let scene = repository(GIT);
+    scene.command("git branch backup");
+    scene.command("git reset -q --hard HEAD~1");
+    scene.command("git tag later");
+    scene.sh("git commit -q --allow-empty -m mine");
+    let report = scene.undo_turn();
+    assert_eq!(report.git, ["delete the tag later"]);
+    assert_eq!(
+        report.notes,
+        ["The rest stays in git, since the branch main has moved on."]
+    );
+    assert_eq!(scene.output("git log -1 --format=%s backup"), "second\n");
+
+    let scene = repository(GIT);
+    scene.command("git merge -q --no-edit feature");
+    scene.command("git branch -qD feature");
+    scene.undo_turn();
+    scene.sh("git commit -q --allow-empty -m mine");
+    let before = scene.git_state();
+    let scope = scene.whole_turn();
+    let redone = (scene.checkpoints).redo(&Redo { undo: None, scope }, |_| true);
+    assert!(matches!(redone, Err(UndoError::Irreversible(_))));
+    assert_eq!(scene.git_state(), before);
+}
+
+/// A redo goes by the log if it names a turn, and else by what the undo wrote.
+fn both_redos(scene: &Scene) -> [Redo; 2] {
+    [scene.whole_turn(), Undo::default()].map(|scope| Redo {
+        undo: None,
+        scope: Undo {
+            rest: true,
+            ..scope
+        },
+    })
+}
+
+#[test]
+fn a_stash_stays_while_one_of_its_files_cannot_be_written() {
+    let is_kept = |scene: &Scene, notes: Vec<String>| {
+        assert_eq!(scene.output("git show stash:b; tail -1 a"), "mine\nmore\n");
+        assert!(notes[0].ends_with("stays, since not all of it is back in the files."));
+    };
+    let scene = repository(GIT);
+    scene.sh("echo mine > b; echo more >> a");
+    scene.command("git stash -q");
+    scene.sh("echo later > b");
+    let rest = Undo {
+        rest: true,
+        ..scene.whole_turn()
+    };
+    is_kept(&scene, scene.checkpoints.undo(&rest).unwrap().notes);
+
+    for which in 0..2 {
+        let scene = repository(GIT);
+        scene.sh("echo mine > b; echo more >> a; git stash -q");
+        scene.command("git stash pop -q");
+        scene.undo_turn();
+        scene.sh("echo later > b");
+        let redone = scene.checkpoints.redo(&both_redos(&scene)[which], |_| true);
+        is_kept(&scene, redone.unwrap().notes);
+    }
+}
+
+#[test]
+fn files_stay_while_they_cannot_go_into_their_stash() {
+    let scene = repository(GIT);
+    scene.sh("echo mine > b; git stash -q");
+    scene.command("git stash pop -q; git commit -q --allow-empty -m empty; git push -q");
+    let refusal = scene.checkpoints.undo(&scene.whole_turn()).unwrap_err();
+    assert!(refusal.to_string().contains("stay too"), "{refusal}");
+    assert_eq!(scene.read("b"), "mine\n");
+
+    let scene = repository(GIT);
+    scene.sh("echo mine > b");
+    scene.command("git stash -q; git checkout -q feature");
+    scene.undo_turn();
+    scene.sh("git commit -q --allow-empty -m mine");
+    for redo in both_redos(&scene) {
+        let redone = scene.checkpoints.redo(&redo, |_| true);
+        assert!(matches!(redone, Err(UndoError::Irreversible(_))));
+        assert_eq!(scene.read("b"), "mine\n");
+    }
+}
+
+#[test]
+fn of_a_call_whose_git_is_undone_the_outlook_is_that_of_a_redo() {
+    let scene = repository(GIT);
+    scene.command("echo 2 > b; git commit -qam third");
+    scene.undo_turn();
+    let scope = Undo {
+        path: Some("b".into()),
+        ..scene.whole_turn()
+    };
+    (scene
+        .checkpoints
+        .redo(&Redo { undo: None, scope }, |_| true))
+    .unwrap();
+    let tally = scene.checkpoints.tally(&Selection::Turn(scene.turn));
+    let (extent, git) = tally.map(|it| (it.extent, it.git.unwrap())).unwrap();
+    assert!(extent == Extent::Part && git.redo && git.deeds[0].starts_with("bring back"));
+}
+
+#[test]
+fn a_worktree_that_was_added_or_removed_is_named() {
+    let mut scene = repository(GIT);
+    scene.command("git worktree add -q side -b topic");
+    let stays = "Git keeps the branch topic, and its record of that branch's worktree.";
+    assert_eq!(scene.undo_turn().notes, [stays]);
+    scene.redo().unwrap();
+    scene.next_turn();
+    scene.command("git worktree remove side");
+    let gone = "Git no longer knows a worktree of the branch topic.";
+    assert_eq!(scene.undo_turn().notes, [gone]);
 }

@@ -113,3 +113,18 @@ fn after_a_gap_in_the_journal_all_that_changed_counts() {
     scene.sh("touch unheard");
     assert_eq!(scene.changed(scene.finish(bracket)), "unheard");
 }
+
+#[test]
+fn the_log_of_a_server_that_still_runs_holds_up_no_undo() {
+    let scene = Scene::new("echo '*.log' > .gitignore; echo 1 > a");
+    let server = scene.begin("").unwrap();
+    scene.announce(&server, "dev.log");
+    scene.checkpoints.to_background(&server, scene.origin());
+    scene.sh("echo listening > dev.log");
+    scene.write("a", "2\n");
+    let report = scene.undo_turn();
+    assert_eq!([scene.left(&report), scene.read("a")], ["dev.log", "1\n"]);
+    scene.finish(server);
+    scene.undo_turn();
+    assert!(!scene.path("dev.log").exists());
+}

@@ -173,7 +173,7 @@ fn on_a_full_disk_an_undo_says_whether_it_has_written() {
     scene.fill(Full::Store);
     let error = scene.checkpoints.undo(&change).unwrap_err().to_string();
     assert!(
-        error.starts_with("nothing was taken back") && scene.read("a") == "2\n",
+        error.starts_with("nothing was changed") && scene.read("a") == "2\n",
         "{error}"
     );
     scene.free();

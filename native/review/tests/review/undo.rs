@@ -378,3 +378,14 @@ fn an_undo_must_name_something_of_its_own_project() {
         Err(UndoError::NotFound(_))
     ));
 }
+
+#[test]
+fn a_conflict_says_where_a_later_call_has_moved_the_file() {
+    let scene = Scene::new("seq 9 > a");
+    let edit = of_change(&scene.command("echo 10 >> a"));
+    scene.command("mv a b");
+    let Err(UndoError::Conflict(conflict)) = scene.checkpoints.undo(&edit) else {
+        panic!("no conflict");
+    };
+    assert_eq!(conflict.clashes[0].reason, "it was moved to b afterwards");
+}
