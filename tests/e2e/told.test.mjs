@@ -121,6 +121,31 @@ test("a rewound change gets its row back with a redo, and is told, before or aft
   assert.deepEqual(rows(third.host).map(({ paths }) => paths), [[scratch.path("b.txt")]]);
 });
 
+test("a fork, and a conversation that a rewind began anew, have the rows of dropped turns after a restart", async (t) => {
+  const first = await converse(t, { script: [write("a.txt", "one\n"), "First."], cards: "allow" });
+  const { host, scratch } = first;
+  const rows = (later) => later.host.all("change").map(({ paths }) => paths[0]);
+  await host.turn("JOB-1");
+  process.kill(claudeOf(host).id, "SIGKILL");
+  await host.next("error", { code: "child_exited" });
+  await rewind(host, "JOB-1", { files: true });
+  await host.turn("OTHER-1");
+
+  const second = await restart(t, first);
+  assert.deepEqual(rows(second), []);
+  second.host.send("redo");
+  await second.host.next("redone");
+  assert.deepEqual(rows(second), [scratch.path("a.txt")]);
+  second.model.play(write("b.txt", "two\n"));
+  await second.host.turn("OTHER-2");
+  second.host.send("fork", { prompt: idOf(second.host, "OTHER-2") });
+  await second.host.next("reset", { draft: "OTHER-2" });
+  await second.host.turn("FORK-2");
+
+  const third = await restart(t, second);
+  assert.deepEqual([third.host.state.title, rows(third)], ["Fork: FORK-2", [scratch.path("a.txt"), scratch.path("b.txt")]]);
+});
+
 test("Retry gives the model no second copy of the prompt, also after a crash", async (t) => {
   const script = [fail(500, { times: 1 }), fail(500, { times: 1 }), "Yes."];
   const { host, model } = await converse(t, { script });

@@ -14,6 +14,7 @@ use crate::{
     calls::{self, Command, Connecting, Gate, Key, ToolUse, Waiter},
     child::{self, Unanswered, accepted, launch},
     compose::Composed,
+    history::extras,
     jobs::{self, Basis, Workspace, store_fault},
     prompts,
     request::Fault,
@@ -372,7 +373,10 @@ impl Engine {
                 json!({ "subtype": "cancel_async_message", "message_uuid": uuid }),
                 |_: child::Response<IgnoredAny>| (),
             ),
-            Action::Taken { id, uuid } => view.transcript.taken(&id, uuid),
+            Action::Taken { id, uuid } => {
+                extras::follow_dropped(&uuid, view);
+                view.transcript.taken(&id, uuid);
+            }
             // `claude` would read what a prompt of its own mentions, so that text is judged first.
             Action::Admit {
                 request,

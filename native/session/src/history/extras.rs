@@ -1,7 +1,8 @@
 //! What the transcript shows of a call, and `claude`'s file lacks: its sandbox report, a subagent's
 //! diff, that it was stopped, and the last output of one that was stopped or ran in the background.
 //!
-//! It is kept by call, one event a line, so a fork has it too.
+//! It is kept by call, one event a line, so a fork has it too. The changes of dropped turns are kept by the
+//! prompt that follows them: a fork's file, or one that a rewind has begun anew, lacks their calls.
 
 use std::{
     fs::{self, File},
@@ -38,6 +39,18 @@ pub fn call_of<'a>(event: &'a Event, transcript: &Transcript) -> Option<&'a str>
             (has_diff || report.end == Some(CallEnd::Stopped)).then_some(id)
         }
         _ => None,
+    }
+}
+
+/// `claude` has taken the latest prompt in, under this uuid.
+pub fn follow_dropped(uuid: &str, view: &mut View) {
+    let is_other = |it: &&Entry| !matches!(it, Entry::Prompt(_));
+    let earlier = view.transcript.entries().rev().skip_while(is_other).skip(1);
+    for entry in earlier.take_while(is_other) {
+        if let Entry::Kept(change) | Entry::Rewound(change) = entry {
+            view.unsaved
+                .push((uuid.to_owned(), Event::Change(change.clone())));
+        }
     }
 }
 

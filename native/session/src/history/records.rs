@@ -25,6 +25,18 @@ pub struct Records {
 }
 
 impl Records {
+    /// A change whose call is not in the conversation's file, as it is now, if the store still has it.
+    pub fn adopt(&mut self, workspace: &Workspace, saved: &Change) -> Option<Change> {
+        let found = workspace.checkpoints().ok()?.changes(&[saved.id]).ok()?;
+        let change = found.into_iter().find(|it| it.call == saved.call)?;
+        let paths = [&change.paths[..], &change.ignored].concat();
+        let now = workspace.standing_of(change.id, paths).ok()?;
+        if now.extent != Extent::Nothing {
+            self.reversed.insert(change.id, Event::Undone(now));
+        }
+        Some(change)
+    }
+
     /// The calls were made within `span`.
     pub fn read(
         &mut self,

@@ -67,6 +67,7 @@ pub fn resumed(file: &Path, workspace: &Workspace) -> io::Result<Resumed> {
         in_background: Vec::new(),
         tasks: Vec::new(),
         dropped: Vec::new(),
+        all_dropped: BTreeSet::new(),
     };
     for (line, is_part) in chain.lines()? {
         if line.operation == "enqueue" {
@@ -148,6 +149,8 @@ struct Replay<'a> {
     tasks: Vec<Task>,
     /// The changes of turns that a rewind has dropped since the last prompt.
     dropped: Vec<Change>,
+    /// The ids of those, and of all earlier ones.
+    all_dropped: BTreeSet<u64>,
 }
 
 impl Replay<'_> {
@@ -201,7 +204,9 @@ impl Replay<'_> {
                     .into_iter()
                     .flat_map(|it| it.calls),
             );
-            (self.dropped).extend(self.records.changes.remove(&call).unwrap_or_default());
+            let changes = self.records.changes.remove(&call).unwrap_or_default();
+            self.all_dropped.extend(changes.iter().map(|it| it.id));
+            self.dropped.extend(changes);
         }
     }
 
@@ -228,6 +233,14 @@ impl Replay<'_> {
         // The command that began this conversation was typed in the one before.
         if (text.is_empty() && images == 0) || (text == "/clear" && self.entries.is_empty()) {
             return;
+        }
+        for extra in extras::read(self.workspace, &id) {
+            if let Event::Change(saved) = extra
+                && self.all_dropped.insert(saved.id)
+            {
+                self.dropped
+                    .extend(self.records.adopt(self.workspace, &saved));
+            }
         }
         if !steer {
             self.end_turn();
