@@ -33,7 +33,7 @@ use crate::{
     prompt::Prompt,
     prompts::Prompts,
     request::Fault,
-    sandbox::Sandboxing,
+    sandbox::{self, Sandboxing},
     secrets,
     session::Session,
     settings::{self, Settings},
@@ -149,11 +149,8 @@ impl Engine {
         {
             self.settings.enter(mode, &mut self.view);
         }
-        self.sandbox.begin(&mut self.view, &mut self.jobs).await;
-        self.read(inbox);
-        self.view.show_state();
+        let mut starting = tokio::spawn(sandbox::start(handle.clone()));
         self.child.masking.launcher = secrets::Launcher::start(workspace, &mut self.view);
-        secrets::learn(&self.jobs);
         (self.settings).follow_policy(&workspace.policy.last(), &mut self.view);
         if let Err(mut fault) = workspace.checkpoints().map(drop) {
             fault.message += ". Every write asks, and cannot be undone.";
@@ -163,6 +160,17 @@ impl Engine {
             Ok(_) => self.child.launch.want(false),
             Err(fault) => self.halt(fault),
         }
+        // The child starts while the sandbox tests itself. No prompt is taken, so no call is judged.
+        let started = loop {
+            while self.step_calls() || self.step_launch() {}
+            tokio::select! {
+                started = &mut starting => break started,
+                Some(message) = inbox.recv() => self.on_message(message),
+            }
+        };
+        let (started, is_news) = started.unwrap_or_else(|cause| (Err(cause.to_string()), true));
+        (self.sandbox).on_switched(started, is_news, &mut self.view, &mut self.jobs);
+        secrets::learn(&self.jobs);
         let text = workspace.environment.get("COUNTERSIGN_DEMO_PROMPT");
         if let Some(text) = text.filter(|_| options.demo)
             && let Ok(prompt) = Prompt::new("demo".to_owned(), text.clone(), Vec::new())

@@ -139,27 +139,26 @@ fn retire_grants(workspace: &Workspace) -> Vec<String> {
     saved
 }
 
-impl Sandboxing {
-    pub async fn begin(&mut self, view: &mut View, jobs: &mut Jobs) {
-        let retired = jobs.handle.work(retire_grants).await.unwrap_or_default();
-        if !retired.is_empty() {
-            let why = "Git now works in the sandbox, signing included, and outside it would run hooks that Claude can change.";
-            let message = format!(
-                "These saved approvals were revoked: {}. {why}",
-                retired.join(", ")
-            );
-            view.show(notice(NoticeCode::Settings, message));
-        }
-        let handle = jobs.handle.clone();
-        let started = jobs.handle.work(move |_| at_start(&handle)).await;
-        let (started, is_news) = started.unwrap_or_else(|fault| (Err(fault.message), true));
-        self.on_switched(started, is_news, view, jobs);
-        // A cache layer is kept no longer than a checkpoint.
-        let age = Retention::default().age;
-        jobs.handle
-            .run(move |it| countersign_sandbox::prune(&it.project.places, age));
+/// Gives what [`Sandboxing::on_switched`] takes.
+pub async fn start(handle: Handle) -> (Switched, bool) {
+    let retired = handle.work(retire_grants).await.unwrap_or_default();
+    if !retired.is_empty() {
+        let why = "Git now works in the sandbox, signing included, and outside it would run hooks that Claude can change.";
+        let message = format!(
+            "These saved approvals were revoked: {}. {why}",
+            retired.join(", ")
+        );
+        handle.post(Message::Show(notice(NoticeCode::Settings, message).into()));
     }
+    let own = handle.clone();
+    let started = handle.work(move |_| at_start(&own)).await;
+    // A cache layer is kept no longer than a checkpoint.
+    let age = Retention::default().age;
+    handle.run(move |it| countersign_sandbox::prune(&it.project.places, age));
+    started.unwrap_or_else(|fault| (Err(fault.message), true))
+}
 
+impl Sandboxing {
     /// A choice that is the user's is remembered for the project.
     pub fn switch(&mut self, on: bool, is_users: bool, jobs: &mut Jobs) {
         if std::mem::replace(&mut self.is_switching, true) {
