@@ -184,8 +184,7 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether the mode meets this need: an edit in the project that undo can take back, a read of a skill, or a
-    /// web search, whose words go only to the model's own provider.
+    /// Whether the mode meets this need: an edit in the project that undo can take back, or a read of a skill.
     fn accepts(&self, need: &Need) -> bool {
         let Case {
             disk,
@@ -197,7 +196,6 @@ impl Judge<'_> {
             _ if !self.case.accepts_edits() => return false,
             Need::Edit(path) => path,
             Need::Read(path) => return self.case.is_installed(path),
-            Need::Tool(tool, _) => return tool == "WebSearch",
             _ => return false,
         };
         let is_kept_secret = || {
@@ -252,7 +250,7 @@ impl Judge<'_> {
                 None if !self.tally.parts.iter().any(edits) => Draft::new(
                     Decision::Allow,
                     By::Mode,
-                    "It only searches the web, or looks at the project's remote or a skill of yours.",
+                    "It only looks at the project's remote, or at a skill of yours.",
                 ),
                 None => Draft::new(
                     Decision::Allow,

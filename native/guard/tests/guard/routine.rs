@@ -82,17 +82,6 @@ fn looking_at_the_projects_own_remote_needs_no_card() {
 }
 
 #[test]
-fn a_web_search_needs_no_card_unless_a_rule_asks() {
-    let (scene, search) = (Scene::new(), [r#"WebSearch {"query": "a"}"#]);
-    check(&scene, Mode::AcceptEdits, Decision::Allow, &search);
-    check(&scene, Mode::Default, Decision::Ask, &search);
-    let fetch = r#"WebFetch {"url": "https://a.example/?a"}"#;
-    check(&scene, Mode::AcceptEdits, Decision::Ask, &[fetch]);
-    let scene = scene.with_policy(r#"ask = ["WebSearch"]"#);
-    check(&scene, Mode::AcceptEdits, Decision::Ask, &search);
-}
-
-#[test]
 fn reading_an_installed_skill_or_plugin_needs_no_card() {
     let scene = Scene::new();
     let read = |name: &str| {
