@@ -1,7 +1,7 @@
 //! The changes of the conversation that is shown: their review, their undo, and what others did to them.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::PathBuf,
     sync::{
         Arc,

@@ -23,8 +23,8 @@ macro_rules! messages {
             /// For the host, outside the transcript.
             Tell(Vec<Event>),
             Inform(String),
-/// For the transcript.
-Show(Box<Event>),
+            /// For the transcript.
+            Show(Box<Event>),
             /// Work that has no result but its fault.
             Finished(Result<(), Fault>),
             /// A response that matters only if it is a refusal.
@@ -54,7 +54,7 @@ messages! {
     Call(jobs::Done),
     Changes(changes::Done),
     Commands(call_end::Done),
-Editor(editor::Done),
+    Editor(editor::Done),
     Launch(child::Done),
     Model(account::ModelDone),
     Prompt(prompts::Done),
@@ -64,7 +64,7 @@ Editor(editor::Done),
     Session(session::Done),
     Settings(settings::Done),
     SignIn(account::SignInDone),
-Tasks(child::tasks::Done),
+    Tasks(child::tasks::Done),
 }
 
 impl From<()> for Message {

@@ -61,7 +61,6 @@ pub struct Engine {
     editor: Editor,
     account: Account,
     sandbox: Sandboxing,
-
     settings: Settings,
 }
 
@@ -133,7 +132,6 @@ impl Engine {
             editor: Editor::default(),
             account: Account::default(),
             sandbox: Sandboxing::default(),
-
             settings: Settings::new(workspace),
             jobs: Jobs::new(handle),
         }
