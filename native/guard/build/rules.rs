@@ -91,7 +91,9 @@ fn path_patterns(text: &str) -> String {
             .split('/')
             .collect();
         let (anchored, below) = (pattern.starts_with('/'), pattern.ends_with("/**"));
-        format!("PathPattern {{ anchored: {anchored}, below: {below}, parts: &{parts:?} }},")
+        format!(
+            "PathPattern {{ anchored: {anchored}, below: {below}, parts: &{parts:?}, ends: Ends::of(&{parts:?}) }},"
+        )
     };
     text.to_lowercase()
         .split_whitespace()

@@ -2,12 +2,17 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
+    sync::{
+        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+        mpsc,
+    },
     thread,
     time::{Duration, Instant},
 };
 
 use countersign_paths::Project;
+use ignore::WalkState;
 
 const MAX_FILES: usize = 500_000;
 const MAX_COMPLETIONS: usize = 30;
@@ -21,20 +26,16 @@ const LIFETIME: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub struct Listing {
     paths: Vec<String>,
-    by_name: HashMap<String, Vec<usize>>,
+    by_name: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 impl Listing {
     pub fn new(mut paths: Vec<String>) -> Self {
         paths.sort_unstable();
-        let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
-        for (index, path) in paths.iter().enumerate() {
-            by_name
-                .entry(file_name(path).to_owned())
-                .or_default()
-                .push(index);
+        Self {
+            paths,
+            by_name: OnceLock::new(),
         }
-        Self { paths, by_name }
     }
 
     fn walk(project: &Project) -> Self {
@@ -48,25 +49,37 @@ impl Listing {
             entry.file_name() != countersign_paths::git::DOT_GIT
                 && entry.file_name() != "node_modules"
         });
-        let files = walk
-            .build()
-            .flatten()
-            .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
         let relative = |entry: ignore::DirEntry| {
-            Some(
-                entry
-                    .path()
-                    .strip_prefix(root)
-                    .ok()?
-                    .to_str()?
-                    .replace(std::path::MAIN_SEPARATOR, "/"),
-            )
+            entry.file_type().filter(|kind| !kind.is_dir())?;
+            let path = entry.path().strip_prefix(root).ok()?.to_str()?;
+            Some(path.replace(std::path::MAIN_SEPARATOR, "/"))
         };
-        Self::new(files.filter_map(relative).take(MAX_FILES).collect())
+        let (count, (sender, files)) = (AtomicUsize::new(0), mpsc::channel());
+        walk.build_parallel().run(|| {
+            Box::new(|entry| {
+                let Some(path) = entry.ok().and_then(relative) else {
+                    return WalkState::Continue;
+                };
+                match count.fetch_add(1, Ordering::Relaxed) < MAX_FILES && sender.send(path).is_ok()
+                {
+                    true => WalkState::Continue,
+                    false => WalkState::Quit,
+                }
+            })
+        });
+        Self::new(files.try_iter().collect())
     }
 
     pub fn named(&self, name: &str) -> Vec<&str> {
-        let indices = self.by_name.get(name).into_iter().flatten();
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+            for (index, path) in self.paths.iter().enumerate() {
+                let name = file_name(path).to_owned();
+                by_name.entry(name).or_default().push(index);
+            }
+            by_name
+        });
+        let indices = by_name.get(name).into_iter().flatten();
         indices
             .filter_map(|index| self.paths.get(*index))
             .map(String::as_str)

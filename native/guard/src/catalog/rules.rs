@@ -35,12 +35,45 @@ struct PathPattern {
     /// Also matches all that the folder holds.
     below: bool,
     parts: &'static [&'static str],
+    ends: Ends,
+}
+
+/// The sets of bytes that some names begin and end with. Whole projects are held against hundreds of
+/// patterns, and this rules out nearly all of those at once.
+#[derive(Clone, Copy, Debug)]
+struct Ends {
+    first: u64,
+    last: u64,
+}
+
+impl Ends {
+    /// A wildcard adds nothing, since it stands for any byte.
+    const fn of(mut names: &[&str]) -> Self {
+        const fn bit(byte: Option<&u8>) -> u64 {
+            match byte {
+                None | Some(b'*' | b'?') => 0,
+                Some(byte) => 1 << (*byte % 61),
+            }
+        }
+        let (mut first, mut last) = (0, 0);
+        while let [name, rest @ ..] = names {
+            first |= bit(name.as_bytes().first());
+            last |= bit(name.as_bytes().last());
+            names = rest;
+        }
+        Self { first, last }
+    }
+
+    fn includes(self, other: Self) -> bool {
+        other.first & !self.first == 0 && other.last & !self.last == 0
+    }
 }
 
 impl Rule {
     /// Whether this rule names the path with these lower-case parts.
-    fn names(&self, parts: &[&str]) -> bool {
-        let any = |patterns: &[PathPattern]| patterns.iter().any(|pattern| pattern.matches(parts));
+    fn names(&self, parts: &[&str], ends: Ends) -> bool {
+        let fits = |pattern: &PathPattern| ends.includes(pattern.ends) && pattern.matches(parts);
+        let any = |patterns: &[PathPattern]| patterns.iter().any(fits);
         any(self.paths) && !any(self.except)
     }
 }
@@ -74,10 +107,11 @@ pub(crate) fn naming(path: &Path, wanted: impl Fn(Category) -> bool) -> Vec<&'st
             .trim_end_matches(['.', ' '])
     });
     let parts: Vec<&str> = names.filter(|name| !name.is_empty()).collect();
+    let ends = Ends::of(&parts);
     WITH_PATHS
         .iter()
         .copied()
-        .filter(|rule| wanted(rule.category) && rule.names(&parts))
+        .filter(|rule| wanted(rule.category) && rule.names(&parts, ends))
         .collect()
 }
 
