@@ -186,6 +186,8 @@ impl Launch {
     }
 
     fn begin(&mut self) {
+        // Whoever waits now must not take the end of an earlier pass for that of this one.
+        self.actions.retain(|it| *it != Action::Done(true));
         (self.attempt, self.again) = (self.attempt + 1, false);
         match self.is_closed {
             true => self.go_on(Step::None, Action::Done(false)),
@@ -196,5 +198,29 @@ impl Launch {
     fn go_on(&mut self, step: Step, action: Action) {
         self.step = step;
         self.actions.push_back(action);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prompt_that_comes_as_a_pass_ends_waits_for_its_own() {
+        let mut launch = Launch::default();
+        launch.want(false);
+        launch.trusted(1);
+        launch.surveyed(1, Setup::default());
+        launch.spawned(Setup::default());
+        launch.initialized(1);
+        while launch.poll().is_some() {}
+
+        launch.outdate();
+        launch.learnt(1);
+        launch.want(true);
+        assert_eq!(
+            [launch.poll(), launch.poll()],
+            [Some(Action::Trust(2)), None]
+        );
     }
 }
