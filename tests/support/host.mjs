@@ -145,7 +145,9 @@ export class Host {
     const start = this.events.length;
     for (const earlier of this.all("turn_end")) this.#taken.add(earlier);
     this.prompt(text, fields);
-    const end = await this.next("turn_end");
+    // The rest of a replay may still be on its way, with the ends of earlier turns.
+    const stateAt = (event) => this.events.slice(0, this.events.indexOf(event)).findLast(({ type }) => type === "state");
+    const end = await this.next("turn_end", (event) => stateAt(event)?.status === "working");
     return this.events.slice(start, this.events.indexOf(end) + 1);
   }
 
