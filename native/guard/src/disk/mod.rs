@@ -140,6 +140,11 @@ impl<'a> Disk<'a> {
         self.changed.insert(real.to_owned());
     }
 
+    /// Whether no earlier part of the command is known to have changed anything.
+    pub fn is_untouched(&self) -> bool {
+        self.changed.is_empty() && self.made.is_empty() && self.unseen.is_empty()
+    }
+
     /// Whether this file may no longer hold what the disk shows.
     pub fn is_changed(&self, real: &Path) -> bool {
         self.changed.contains(real) || self.is_unseen(real)

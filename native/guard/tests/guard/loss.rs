@@ -112,3 +112,37 @@ fn taking_a_side_is_quiet_only_in_a_conflict() {
         Decision::Ask
     );
 }
+
+#[test]
+fn bringing_back_a_deleted_file_loses_nothing() {
+    let scene = Scene::new();
+    std::fs::remove_file(scene.path("README.md")).unwrap();
+    for call in [
+        "git checkout -- README.md",
+        "git restore README.md gone/a.rs",
+        "git -C src restore -- gone.rs",
+    ] {
+        assert_eq!(scene.bypassing(call).findings, [], "{call}");
+    }
+    for call in [
+        "git restore README.md src/main.rs",
+        "git restore src/main.rs/below",
+        "git restore 'src/*.rs'",
+        "git restore :/",
+        "git restore $NAME",
+        "git restore -SW README.md",
+        "git restore .envrc",
+        "git checkout HEAD -- README.md",
+        "git stash pop && git restore README.md",
+        "mv src/main.rs README.md && git restore README.md",
+        "GIT_WORK_TREE=src git restore main.rs",
+    ] {
+        assert_eq!(scene.bypassing(call).decision, Decision::Ask, "{call}");
+    }
+    let at_risk = |call| scene.bypassing(call).at_risk;
+    assert!(at_risk("git checkout HEAD -- README.md").is_empty());
+    assert_eq!(
+        at_risk("git switch -f -- gone"),
+        [scene.path("src/main.rs")]
+    );
+}

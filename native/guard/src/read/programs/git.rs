@@ -64,6 +64,11 @@ pub(super) fn run(reader: &mut Reader<'_>, outer: &Run<'_>) -> (Stream, Standing
         && (folder.iter()).any(|folder| reader.disk.is_scratch_repository(folder));
     let output = if is_scratch {
         run.opaque()
+    } else if let Some(paths) = brought_back(reader, &run).filter(|_| is_plain) {
+        for path in paths {
+            reader.access(&path.text, Access::Write, run.site());
+        }
+        run.opaque()
     } else {
         let discards = apply_rules(reader, &run);
         verb(reader, &run, discards)
@@ -222,7 +227,8 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
     for (_, path) in ranges.filter_map(|range| range.text.rsplit_once(':')) {
         reader.access(path, Access::Read, run.site());
     }
-    if matches!(name, "commit" | "push") {
+    let is_scratch = |folder: PathBuf| reader.disk.is_scratch_repository(&folder);
+    if name == "push" || name == "commit" && !run.locate(reader, ".").is_some_and(is_scratch) {
         reader.add(Effect::Commit);
     }
     match name {
@@ -301,6 +307,35 @@ fn compares_files(reader: &Reader<'_>, run: &Run<'_>) -> bool {
     run.args.has("--no-index") || run.args.after_verb().any(is_outside)
 }
 
+/// Whether each word can only be the one path that it spells.
+fn are_plain(paths: &[Word]) -> bool {
+    let is_plain = |word: &Word| {
+        word.is_exact() && !word.is_option() && !word.text.contains(['*', '?', '[', ':', '\\'])
+    };
+    !paths.is_empty() && paths.iter().all(is_plain)
+}
+
+/// The files of a `restore` or `checkout --` from the index, if all are gone. Nothing is then lost.
+fn brought_back<'a>(reader: &Reader<'_>, run: &Run<'a>) -> Option<&'a [Word]> {
+    let paths = match run.args.words {
+        [_, verb, end, paths @ ..] if end.text == "--" && among(&verb.text, "checkout restore") => {
+            paths
+        }
+        [_, verb, paths @ ..] if verb.text == "restore" => paths,
+        _ => return None,
+    };
+    let disk = &reader.disk;
+    // Git would replace a file or a link that stands where it needs a folder.
+    let is_gone = |word: &Word| {
+        let path = run.site().join(&word.text);
+        let nearest = path.ancestors().find(|it| disk.exists(it));
+        run.locate(reader, &word.text).as_ref() == Some(&path)
+            && nearest.is_some_and(|it| it != path && disk.has_folder(it))
+    };
+    let is_sure = disk.is_untouched() && run.world.settings.is_empty() && are_plain(paths);
+    (is_sure && paths.iter().all(is_gone)).then_some(paths)
+}
+
 /// Lists what a verb that discards would lose. `git checkout NAME` discards if NAME is a path.
 fn discard(reader: &mut Reader<'_>, run: &Run<'_>, mut discards: bool) {
     let (args, disk) = (&run.args, &reader.disk);
@@ -331,7 +366,12 @@ fn discard(reader: &mut Reader<'_>, run: &Run<'_>, mut discards: bool) {
     };
     let is_pattern =
         |word: &Word| !word.is_known() || word.text.contains(['*', '?', '[', ':', SOME]);
-    if paths.is_empty()
+    // A word that names nothing on the disk may be a revision, but not after `--`.
+    let mut parts = args.words.rsplitn(2, |word| word.text == "--");
+    let is_limited = among(args.operand(0), "checkout restore clean")
+        && parts.next().is_some_and(are_plain)
+        && parts.next().is_some();
+    if paths.is_empty() && !is_limited
         || args.operand_words().any(is_pattern)
         || Word::may_be_none(args.after_verb())
     {
