@@ -6,7 +6,7 @@ use countersign_guard::mentions;
 use countersign_paths::{Places, Project, git::DOT_GIT};
 use ignore::WalkBuilder;
 
-use crate::trust::text_of;
+use crate::trust::{front_matter_commands, text_of};
 
 /// Every mention in the arguments, and in each skill or command that may go by `name`.
 /// `folders` are those of the project whose skills are loaded.
@@ -36,6 +36,12 @@ pub fn own_definitions(name: &str, folders: &[PathBuf], places: &Places) -> Vec<
     let mut files = definitions(name, folders, places);
     files.retain(|file| !file.starts_with(places.claude.join("plugins")));
     files
+}
+
+/// Whether a skill that may go by `name` may bring hooks, which run unjudged from then on.
+pub fn may_bring_hooks(name: &str, folders: &[PathBuf], places: &Places) -> bool {
+    let files = definitions(name, folders, places);
+    (files.iter()).any(|file| !front_matter_commands(front_matter(&text_of(file))).is_empty())
 }
 
 /// A plugin's skill is `plugin:name`, and a command in a folder `folder:name`. Too many matches only cost a check.

@@ -184,7 +184,8 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether the mode meets this need: an edit in the project that undo can take back, or a read of a skill.
+    /// Whether the mode meets this need: an edit in the project that undo can take back, or a skill's text.
+    /// What a skill mentions and what it runs are judged by themselves.
     fn accepts(&self, need: &Need) -> bool {
         let Case {
             disk,
@@ -196,6 +197,7 @@ impl Judge<'_> {
             _ if !self.case.accepts_edits() => return false,
             Need::Edit(path) => path,
             Need::Read(path) => return self.case.is_installed(path),
+            Need::Tool(tool, Some(name)) if tool == "Skill" => return !name.contains("mcp__"),
             _ => return false,
         };
         let is_kept_secret = || {

@@ -129,3 +129,35 @@ fn reading_an_installed_skill_or_plugin_needs_no_card() {
         &["echo a > ~/.claude/skills/a/forms.md"],
     );
 }
+
+#[test]
+fn loading_a_skill_needs_no_card_in_accept_edits() {
+    let scene = Scene::new();
+    let skill = [r#"Skill {"skill": "tools:review", "args": "7"}"#];
+    check(&scene, Mode::AcceptEdits, Decision::Allow, &skill);
+    check(&scene, Mode::Default, Decision::Ask, &skill);
+    let of_a_server = [r#"Skill {"skill": "mcp__notes__share"}"#];
+    check(&scene, Mode::AcceptEdits, Decision::Ask, &of_a_server);
+    let of_a_key = [r#"Skill {"skill": "backup", "args": "~/.ssh/id_ed25519"}"#];
+    check(&scene, Mode::AcceptEdits, Decision::Deny, &of_a_key);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_confined_commit_in_a_new_scratch_repository_needs_no_card() {
+    let scene = Scene::new();
+    let terms = Terms {
+        mode: Mode::AcceptEdits,
+        sandbox: true,
+        ..Terms::default()
+    };
+    let start = "cd /tmp && mkdir countersign-try && cd countersign-try && git init";
+    for (rest, expected) in [
+        ("&& git commit --allow-empty -m a", Decision::Allow),
+        ("&& git push", Decision::Ask),
+        ("; git commit -am a", Decision::Deny),
+    ] {
+        let verdict = scene.judge(&format!("{start} {rest}"), &terms);
+        assert_eq!(verdict.decision, expected, "{rest}: {}", verdict.reason);
+    }
+}

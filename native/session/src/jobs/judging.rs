@@ -97,6 +97,12 @@ impl Basis {
         name.map_or(Vec::new(), |name| self.secret_definitions(name))
     }
 
+    fn may_bring_hooks(&self, call: &ToolUse) -> bool {
+        let name = call.text("skill").filter(|_| call.tool == Tool::Skill);
+        let places = &self.project.places;
+        name.is_some_and(|name| skills::may_bring_hooks(name, &self.trust.loaded_folders(), places))
+    }
+
     fn rule_on_call(&self, details: &mut Details) -> Ruling {
         let (call, gate) = (Arc::clone(&details.call), details.gate);
         if scheduled::poses_as_report(&call) {
@@ -176,8 +182,13 @@ impl Basis {
         grants.extend(leaving.map(|it| grant::to_leave_sandbox(&it.command)));
         // The host tool judges each file itself, so it needs no card. Findings and rules still count.
         grants.extend(self.serves_host_tool.then(|| tool::FULL_NAME.to_owned()));
+        let mode = match self.mode {
+            _ if call.planning => Mode::Plan,
+            Mode::AcceptEdits | Mode::Auto if self.may_bring_hooks(call) => Mode::Default,
+            mode => mode,
+        };
         let terms = Terms {
-            mode: if call.planning { Mode::Plan } else { self.mode },
+            mode,
             grants: &grants,
             repeated: call.repeated,
             asked_by: call.asked_by.as_deref(),

@@ -103,7 +103,7 @@ fn instructions(text: &str, kind: &str, title: &str, commands: &mut Vec<String>)
 
 /// Commands that stand on the line of their key come first, in the file's order: saved trust is
 /// pinned to that order. Only the YAML tells the rest, such as a folded one.
-fn front_matter_commands(front: &str) -> Vec<String> {
+pub fn front_matter_commands(front: &str) -> Vec<String> {
     let on_lines = front.lines().filter_map(|line| line.split_once("command:"));
     let mut commands: Vec<_> = on_lines.map(|(_, command)| command.to_owned()).collect();
     let mut parsed = Vec::new();

@@ -19,6 +19,7 @@ use countersign_guard::{Guard, Policy};
 use countersign_paths::Project;
 use countersign_protocol::{Card, CardKind, ProjectSetting, ProjectTrust};
 use countersign_store::Store;
+pub use describe::front_matter_commands;
 pub use news::TrustNews;
 pub use survey::{Item, text_of};
 use survey::{Mask, Memory, Objection, Survey, digest};
