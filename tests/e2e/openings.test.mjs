@@ -58,7 +58,7 @@ test("an opening ends with its turn, with Stop, with a refusal and with a change
   };
   await play(LOOK);
   for (const [name, way] of Object.entries(ways)) {
-    for (const _ of host.all("user")) if (name === "stop") await host.next("user");
+    for (let left = host.all("user").length; name === "stop" && left > 0; left--) await host.next("user");
     await open();
     await way();
     assert.equal(host.state.openings, undefined, name);

@@ -150,7 +150,7 @@ test("Retry gives the model no second copy of the prompt, also after a crash", a
   const script = [fail(500, { times: 1 }), fail(500, { times: 1 }), "Yes."];
   const { host, model } = await converse(t, { script });
   await host.turn("JOB-1");
-  for (const _ of [1, 2]) {
+  for (let round = 0; round < 2; round++) {
     host.send("retry");
     await host.next("turn_end");
   }

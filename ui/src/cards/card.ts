@@ -36,7 +36,7 @@ const DRAFT_MS = 150;
 
 /** Whether the card's reason only repeats its title, its path or a finding. */
 function isSaidElsewhere({ kind, reason, path, findings, again }: Card, relative: (path: string) => string): boolean {
-  if (kind === "edit" && path !== undefined && reason.endsWith(` ${relative(path)}`)) return true;
+  if (kind === "edit" && reason.endsWith(` ${relative(path)}`)) return true;
   const shown = [path ?? [], again ?? [], findings.map(({ message }) => message)].flat();
   return ["question", "plan", "elicitation"].includes(kind) || shown.some((words) => reason.includes(words));
 }

@@ -146,7 +146,7 @@ fn a_turn_of_several_git_calls_goes_back_as_one_and_runs_no_hook() {
         [
             &format!(
                 "take back the commit {}",
-                &scene.output("git rev-parse HEAD")[..7]
+                scene.output("git rev-parse HEAD").get(..7).unwrap()
             ),
             "switch to the branch main",
             "delete the branch topic"

@@ -33,7 +33,7 @@ enum Job {
     /// With whether it follows an answer.
     Clear(Key, Box<Details>, bool),
     Recheck(Key),
-    Ticket(Key, Command),
+    Ticket(Key, Box<Command>),
     Conclude(Key),
     Inspect(Key),
 }
@@ -478,7 +478,7 @@ impl World {
                 self.calls.rechecked(key, result, self.now);
             }
             Some(Job::Ticket(key, command)) if self.calls.awaits_ticket(key) => {
-                self.issue(key, command);
+                self.issue(key, *command);
             }
             Some(Job::Ticket(..)) => {}
             Some(Job::Conclude(key)) => self.calls.concluded(key, Vec::new()),
@@ -550,7 +550,7 @@ impl World {
                     self.jobs.push(Job::Clear(key, details, it.is_some()))
                 }
                 Action::Recheck(key, _) => self.jobs.push(Job::Recheck(key)),
-                Action::Ticket(key, command) => self.jobs.push(Job::Ticket(key, command)),
+                Action::Ticket(key, command) => self.jobs.push(Job::Ticket(key, command.into())),
                 Action::Revoke(name) => drop(self.tickets.remove(&name)),
                 Action::Conclude(call) => {
                     self.brackets -= usize::from(call.details.is_some());
