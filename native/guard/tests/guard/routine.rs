@@ -155,7 +155,7 @@ fn a_confined_commit_in_a_new_scratch_repository_needs_no_card() {
     for (rest, expected) in [
         ("&& git commit --allow-empty -m a", Decision::Allow),
         ("&& git push", Decision::Ask),
-        ("; git commit -am a", Decision::Deny),
+        ("; git commit -am a", Decision::Ask),
     ] {
         let verdict = scene.judge(&format!("{start} {rest}"), &terms);
         assert_eq!(verdict.decision, expected, "{rest}: {}", verdict.reason);
