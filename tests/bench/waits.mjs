@@ -66,7 +66,10 @@ function makeProject(source) {
   for (let index = 0; index < Number(source); index++) {
     fixture.files[`m${index % 25}/p${Math.floor(index / 25) % 100}/item${index}.rs`] = `pub fn item_${index}() {}\n`.repeat(30);
   }
-  return makeScratch({ ...fixture, git: true });
+  const scratch = makeScratch({ ...fixture, git: true });
+  // As in a clone.
+  scratch.git("repack", "-adq");
+  return scratch;
 }
 
 /** Source files that a command can name without quotes. */

@@ -325,9 +325,6 @@ impl Policy {
 
     /// Adds the managed settings that `claude` has told. What their files gave is not named twice.
     fn add_told(&mut self, text: &str, texts: &[Text], places: &Places, project: Option<&Project>) {
-        let has_files = texts.iter().any(|file| {
-            file.source == Source::Managed && file.text.as_ref().is_ok_and(|text| !text.is_empty())
-        });
         let named = self.warnings.len();
         let settings = Settings {
             source: Source::Managed,
@@ -340,7 +337,7 @@ impl Policy {
         if let Err(fault) = settings.add_to(self) {
             self.warn(fault);
         }
-        if has_files {
+        if source::has_managed(texts) {
             self.warnings.truncate(named);
         }
     }

@@ -257,8 +257,13 @@ fn a_managed_deny_cannot_be_relaxed() {
     fs::write(scene.project.places.policy_file(), "relax = ['rule']").unwrap();
     let watch = PolicyWatch::start(scene.project.clone(), || {});
     assert_eq!(watch.current().relax, [Category::Rule]);
+    let before = watch.current();
+    watch.set_managed(&json!({}));
+    assert!(std::sync::Arc::ptr_eq(&before, &watch.current()));
     watch.set_managed(&json!({ "permissions": { "deny": ["Read(a)"] } }));
     assert_eq!(watch.current().relax, []);
+    watch.set_managed(&json!({}));
+    assert_eq!(watch.current().relax, [Category::Rule]);
 }
 
 #[test]

@@ -80,6 +80,11 @@ pub(super) fn read_all(places: &Places, project: Option<&Project>) -> Vec<Text> 
     files.into_iter().map(read).collect()
 }
 
+pub(super) fn has_managed(texts: &[Text]) -> bool {
+    let says_nothing = |file: &Text| file.text.as_ref().is_ok_and(String::is_empty);
+    (texts.iter()).any(|file| file.source == Source::Managed && !says_nothing(file))
+}
+
 fn managed_files() -> impl Iterator<Item = PathBuf> {
     let folder = Path::new(MANAGED_FOLDER);
     let entries = fs::read_dir(folder.join("managed-settings.d"));
