@@ -35,6 +35,8 @@ pub struct Changes {
     /// Undos and redos up to this end have been told.
     heard: i64,
     _watch: Watch,
+    /// The first checkpoint has been begun.
+    pub has_begun: bool,
     /// Ends the first checkpoint.
     closing: Arc<AtomicBool>,
 }
@@ -82,12 +84,14 @@ impl Changes {
             heard: countersign_store::now(),
             _watch: file
                 .and_then(|file| watch(&file, &[Store::NEWS], handle, || Done::Stale.into())),
+            has_begun: false,
             closing: Arc::default(),
         }
     }
 
     /// Takes the first checkpoint in the background.
-    pub fn prepare(&self, handle: &Handle) {
+    pub fn prepare(&mut self, handle: &Handle) {
+        self.has_begun = true;
         let (handle, closing) = (handle.clone(), Arc::clone(&self.closing));
         tokio::task::spawn_blocking(move || {
             let tell = |done, total, finished| {

@@ -364,7 +364,9 @@ impl Engine {
                 self.calls.prompted();
             }
             Action::Prepare(prompt, role) => {
-                secrets::learn(&self.jobs);
+                if self.changes.has_begun {
+                    secrets::learn(&self.jobs);
+                }
                 self.prompts
                     .prepare(prompt, role, self.child.masking.notes.clone(), &handle);
             }

@@ -405,6 +405,7 @@ impl Engine {
                 self.signed_out("The service refused the credentials.");
                 self.interrupt();
             }
+            System::Status { .. } => self.warm_up(),
             System::CompactBoundary => {
                 (self.child.run.iter_mut()).for_each(|run| run.compacted = true);
                 view.inform("The conversation was compacted.");

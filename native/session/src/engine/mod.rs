@@ -88,6 +88,9 @@ pub async fn run(
     engine.begin(&mut inbox).await;
     loop {
         engine.settle(&mut inbox);
+        if !engine.prompts.turns.is_working() && !engine.child.launch.is_under_way() {
+            engine.warm_up();
+        }
         let due = engine.deadline();
         // What the child says after a block of text is shown after it.
         let listens = !engine.speech.is_finishing();
@@ -137,7 +140,7 @@ impl Engine {
         }
     }
 
-    /// Says at once what is amiss, and starts the child and the first checkpoint in the background.
+    /// Says at once what is amiss, and starts the child in the background.
     async fn begin(&mut self, inbox: &mut Inbox) {
         let handle = self.jobs.handle.clone();
         let (workspace, options) = (&handle.workspace, &handle.workspace.options);
@@ -168,15 +171,22 @@ impl Engine {
         };
         let (started, is_news) = started.unwrap_or_else(|cause| (Err(cause.to_string()), true));
         (self.sandbox).on_switched(started, is_news, &mut self.view, &mut self.jobs);
-        secrets::learn(&self.jobs);
         let text = workspace.environment.get("COUNTERSIGN_DEMO_PROMPT");
         if let Some(text) = text.filter(|_| options.demo)
             && let Ok(prompt) = Prompt::new("demo".to_owned(), text.clone(), Vec::new())
         {
             self.prompts.turns.submit(prompt, false);
         }
-        self.changes.prepare(&handle);
-        handle.run(extras::prune);
+    }
+
+    /// Reads the whole project ahead of the first call, once. That would slow `claude`'s start and a prompt
+    /// that waits for it, so it begins when the tab is idle or the model has been asked.
+    fn warm_up(&mut self) {
+        if !self.changes.has_begun {
+            secrets::learn(&self.jobs);
+            self.changes.prepare(&self.jobs.handle);
+            self.jobs.handle.run(extras::prune);
+        }
     }
 
     fn read(&mut self, inbox: &mut Inbox) {
