@@ -11,7 +11,7 @@ import { locate, makeScratch, REPOSITORY, TARGET } from "../support/scratch.mjs"
 
 const EVERYDAY = join(REPOSITORY, "../shared/data/everyday.txt");
 const PEER = join(REPOSITORY, "node_modules/cc-safety-net/dist/bin/cc-safety-net.js");
-const HOOK_CALLS = 61;
+const HOOK_CALLS = 151;
 const ROUNDS = 9;
 
 const SHAPES = {

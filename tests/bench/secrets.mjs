@@ -79,11 +79,11 @@ async function launcher() {
   scratch.remove();
 }
 
-/** A tenth of the large project's files are settings. */
+/** A tenth of the large project's files are settings. In a repository, `claude` itself would wait for `git status`. */
 async function firstPrompt() {
   const name = (index) => `src/${index % 500}/${index}.${index % 10 ? "txt" : "json"}`;
   const files = Array.from({ length: scaled(50_000) }, (_, index) => [name(index), `{"key": "value ${index}"}\n`]);
-  const scratches = [makeScratch({ files: Object.fromEntries(files), git: true }), makeScratch({ git: true })];
+  const scratches = [makeScratch({ files: Object.fromEntries(files) }), makeScratch()];
   const times = [[], []];
   for (let round = 0; round < scaled(9); round++) {
     for (const [side, scratch] of scratches.entries()) {
