@@ -136,7 +136,7 @@ pub fn sign_in_advice(withheld: &[String]) -> String {
     let instead = match for_sign_in(withheld).as_slice() {
         [] => String::new(),
         names => format!(
-            " Or add {} to `keep_env`: Countersign withholds it from Claude Code.",
+            " To use {}, which Countersign withholds, put `keep_env = {names:?}` into policy.toml.",
             names.join(" or ")
         ),
     };

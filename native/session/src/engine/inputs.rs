@@ -140,7 +140,7 @@ impl Engine {
                 );
             }
             Request::KeepEnv { name } => {
-                let told = format!("Claude Code gets {name} the next time that it starts.");
+                let told = format!("From your next prompt on, Claude Code gets {name}.");
                 edit_policy(
                     move |it| Policy::add_keep_env(it, &name),
                     (told, true),
