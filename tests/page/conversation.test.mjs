@@ -118,7 +118,18 @@ test("a missing, outdated or signed-out claude says what to do", async (t) => {
     assert.match(await page.innerText(`[data-error=${code}]`), new RegExp(`Cause of ${code}.*${command}`, "s"));
     await page.click(`[data-error=${code}] >> text=Try again`);
     assert.deepEqual(await next("resume"), {});
+    assert.ok(await page.isHidden(`[data-error=${code}]`));
   }
+
+  const signedOut = { type: "error", code: "signed_out", message: "Not logged in.", withheld: ["ANTHROPIC_API_KEY"] };
+  const shown = page.locator("[data-error=signed_out]:visible");
+  await emit(signedOut);
+  await shown.getByRole("button", { name: "Keep ANTHROPIC_API_KEY" }).click();
+  assert.deepEqual([await next("keep_env"), await shown.count()], [{ name: "ANTHROPIC_API_KEY" }, 0]);
+  await emit(signedOut);
+  assert.equal(await shown.count(), 1);
+  await emit({ type: "tool_call", id: "a", tool: "Read", input: {}, summary: "a.txt" });
+  assert.equal(await shown.count(), 0);
 });
 
 test("after a crash one click resumes, and a withheld variable can be kept", async (t) => {

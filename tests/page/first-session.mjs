@@ -72,7 +72,7 @@ export async function followFirstSession(t, browser, { picture = () => {}, ...lo
   await page.waitForSelector("[data-turn] >> text=will take back the commit");
   await picture(page, "first-undo");
   await button("Undo turn").click();
-  await button("Undo all of it?").click();
+  await button("Undo this whole turn?").click();
   await host.next("undone");
   while (examples.length > 1) await runNext();
   assert.equal(scratch.read("greet.sh"), edited);

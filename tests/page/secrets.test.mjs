@@ -12,7 +12,7 @@ test("a credential card leads with hiding, and the row names the key and can sen
   const { page, model } = await live(t, await sharedBrowser(), { files: { ".env": `DB_PASSWORD=${VALUE}\n` }, script });
   await prompt(page, "What is in the settings?");
   await page.waitForSelector("[data-action=hide]:enabled");
-  assert.deepEqual(await page.locator(".card-foot [data-action]").allInnerTexts(), ["Allow, values hidden", "Allow", "Refuse"]);
+  assert.deepEqual(await page.locator(".card-foot [data-action]").allInnerTexts(), ["Allow, values hidden", "Allow, values shown", "Refuse"]);
   await page.keyboard.press("Control+Shift+Y");
   await page.waitForSelector(".reply >> text=It has a password.");
   await page.waitForSelector("body[data-status=idle]");

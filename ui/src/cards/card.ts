@@ -265,7 +265,7 @@ export class CardView {
     const [isRewritten, isRisky] = [this.#isRewritten, this.isRisky];
     const labels = {
       hide: "Allow, values hidden",
-      allow: isRewritten ? "Run my version" : allowLabel,
+      allow: isRewritten ? "Run my version" : this.#buttons.has("hide") ? "Allow, values shown" : allowLabel,
       grant: "Always",
       deny: this.#comments.written.length > 0 ? "Request changes" : refuseLabel,
     };

@@ -57,7 +57,7 @@ export function subjectBox(...children: Child[]): HTMLElement {
 }
 
 /** Shown while an editor in the same subject has the focus. */
-export const tabHint = (): HTMLElement => el("span", "tab-hint muted", "Esc, then Tab, leaves");
+export const tabHint = (): HTMLElement => el("span", "tab-hint muted", "Esc, then Tab, leaves the editor");
 
 /** A radio button or a checkbox with its label. */
 export function choice(input: HTMLInputElement, label: string, description?: string, preview?: string): HTMLElement {

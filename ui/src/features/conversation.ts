@@ -17,7 +17,14 @@ export function conversation(page: Page): void {
   };
   /** There is one, which moves to the latest error. */
   const retry = el("div", "buttons", button("Retry", tryAgain));
+  /** The error that says so, until the model answers after all. */
+  let signedOut: HTMLElement | undefined;
+  const signedIn = () => {
+    if (signedOut) signedOut.hidden = true;
+  };
 
+  page.on("text", signedIn);
+  page.on("tool_call", signedIn);
   page.on("reset", () => transcript.clear());
   page.on("user", (message) => transcript.prompt(message));
   page.on("text", (message) => transcript.text(message));
@@ -32,6 +39,7 @@ export function conversation(page: Page): void {
     if (message.code === "child_exited") transcript.claudeEnded("crashed");
     const entry = errorEntry(message, send, canRetry);
     if (RETRIED.includes(message.code)) entry.lastElementChild?.append(retry);
+    if (message.code === "signed_out") signedOut = entry;
     page.report(entry, message.message);
   });
   page.on("notice", (notice) => {

@@ -218,7 +218,7 @@ export class Changes {
       return row.querySelector(".change-git")?.replaceWith(git);
     }
     row.dataset.extent = extent;
-    const undo = confirmButton("Undo turn", "Undo all of it?", () => this.#send({ type: "undo", turn }));
+    const undo = confirmButton("Undo turn", "Undo this whole turn?", () => this.#send({ type: "undo", turn }));
     const actions = undoActions(extent, undo, () => this.#send({ type: "redo", turn }));
     const review = textButton("Review", () => this.#review(first), { "data-review": true, hidden: !hasFiles });
     fill(row, icon("diff"), words, review, ...actions, git);

@@ -27,13 +27,13 @@ const TITLES: Record<ErrorCode, string> = {
   internal: "Something went wrong in Countersign",
 };
 
-const REMEDIES: Partial<Record<ErrorCode, [advice: string, command: string]>> = {
+const REMEDIES: Partial<Record<ErrorCode, [advice: string | false, command: string]>> = {
   claude_missing: [
     "Install it in a terminal. If you have it already, set “claude” to its path in policy.toml.",
     "npm install -g @anthropic-ai/claude-code",
   ],
   claude_too_old: ["Update it in a terminal.", "claude update"],
-  signed_out: ["You can also sign in from a terminal.", "claude auth login"],
+  signed_out: [false, "claude auth login"],
 };
 
 function callout(tone: "error" | "warning" | "info", ...children: Child[]): HTMLElement {
@@ -45,36 +45,35 @@ function commandButton(label: string, command: string): HTMLElement {
   return el("button", { type: "button", class: "button", "data-command": command }, label);
 }
 
-export function keepOffers(names: string[], send: Send): Child {
-  if (names.length === 0) return false;
-  const offers = names.map((name) => {
+function keepButtons(names: string[], send: Send, then?: () => void): HTMLElement[] {
+  return names.map((name) => {
     const offer = button(`Keep ${name}`, () => {
       send({ type: "keep_env", name });
       offer.disabled = true;
+      then?.();
     });
     return offer;
   });
-  const advice = "Variables that look like secrets are withheld from Claude Code. If it needs one, keep it:";
-  return el("div", {}, el("p", {}, advice), el("div", "buttons", ...offers));
 }
 
-function remedy([advice, command]: [string, string], tryAgain: () => void, first: Child): HTMLElement {
+export function keepOffers(names: string[], send: Send): Child {
+  if (names.length === 0) return false;
+  const advice = "Variables that look like secrets are withheld from Claude Code. If it needs one, keep it:";
+  return el("div", {}, el("p", {}, advice), el("div", "buttons", ...keepButtons(names, send)));
+}
+
+function remedy([advice, command]: [string | false, string], ...buttons: Child[]): HTMLElement {
   return el(
     "div",
     {},
-    el("p", {}, advice),
+    advice && el("p", {}, advice),
     el(
       "div",
       "code-block",
       el("pre", {}, command),
       copyButton("Copy the command", () => command),
     ),
-    el(
-      "div",
-      "buttons",
-      first,
-      button("Try again", tryAgain),
-    ),
+    el("div", "buttons", ...buttons),
   );
 }
 
@@ -92,15 +91,20 @@ export function errorEntry(
   send: Send,
   canRetry = () => false,
 ): HTMLElement {
-  const tryAgain = () => send({ type: canRetry() ? "retry" : "resume" });
+  // If the cause remains, the core reports it anew.
+  const tryAgain = () => {
+    send({ type: canRetry() ? "retry" : "resume" });
+    entry.hidden = true;
+  };
+  const signIn = [commandButton("Sign in", "login"), ...keepButtons(withheld, send, () => (entry.hidden = !canRetry()))];
   const known = REMEDIES[code];
   const entry = callout(
     "error",
     el("strong", {}, TITLES[code]),
     el("p", "message", ...(message.length > LONGEST_SENTENCE ? [portioned(message)] : withCode(message))),
-    known && remedy(known, tryAgain, code === "signed_out" && commandButton("Sign in", "login")),
+    known && remedy(known, ...(code === "signed_out" ? signIn : []), button("Try again", tryAgain)),
     code === "context_full" && compactOffer(send),
-    keepOffers(withheld, send),
+    code !== "signed_out" && keepOffers(withheld, send),
   );
   entry.dataset.error = code;
   return entry;
