@@ -71,6 +71,7 @@ fn moving_a_reference_asks_if_commits_would_be_left_on_none() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "under Wine, git ties a worktree by Unix paths")]
 fn removing_a_tree_asks_if_it_holds_ignored_files() {
     let scene = Scene::new();
     scene.write("lib/.gitignore", "notes.db\ntarget\n");

@@ -26,6 +26,7 @@ mod plain;
 mod programs;
 #[cfg(unix)]
 mod properties;
+#[cfg(unix)]
 mod respelling;
 mod routine;
 mod rules;

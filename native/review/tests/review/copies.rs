@@ -14,6 +14,10 @@ fn checkout(setup: &str) -> Scene {
 }
 
 #[test]
+#[cfg_attr(
+    windows,
+    ignore = "under Wine, git notes finer times than Windows shows"
+)]
 fn what_git_holds_is_not_copied_and_outlives_a_gc_and_the_loss_of_git() {
     for packing in ["", "git gc -q"] {
         let scene = checkout(
@@ -36,6 +40,10 @@ fn what_git_holds_is_not_copied_and_outlives_a_gc_and_the_loss_of_git() {
 }
 
 #[test]
+#[cfg_attr(
+    windows,
+    ignore = "under Wine, git notes finer times than Windows shows"
+)]
 fn what_a_filter_or_other_line_ends_have_changed_is_copied() {
     let scene = checkout(
         "git config filter.turn.clean 'tr a-z b-za'; git config filter.turn.smudge 'tr b-za a-z'

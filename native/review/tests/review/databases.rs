@@ -65,10 +65,16 @@ fn a_database_that_a_program_has_open_stays_whole() {
 
 #[test]
 fn a_database_goes_back_with_its_log_or_not_at_all() {
+    // Where open files cannot be told, the index of the log counts as a sign of one.
+    let closed = if cfg!(target_os = "linux") {
+        "1\n1\n"
+    } else {
+        "2\n2\n"
+    };
     for (user, expected) in [
-        ("", "1\n1\n"),
+        ("", closed),
         ("echo 3 > dev.db-wal", "2\n3\n"),
-        ("echo 3 > dev.db-shm", "1\n1\n"),
+        ("echo 3 > dev.db-shm", closed),
     ] {
         let scene =
             Scene::new("echo 'dev.db*' > .gitignore; echo 1 | tee dev.db dev.db-wal dev.db-shm");

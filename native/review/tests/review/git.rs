@@ -267,7 +267,8 @@ fn what_moves_beside_a_command_that_is_not_known_to_run_git_is_in_doubt() {
     assert_eq!(scene.changed(scene.finish(tests)), "report");
     let apart = scene.checkpoints.take_unseen().pop();
     assert_eq!(apart.as_ref().unwrap().unattributed, Some(Doubt::Overlap));
-    assert!(scene.undo_turn().notes[0].contains("what moved in git, a, d/f"));
+    let note = scene.undo_turn().notes[0].replace('\\', "/");
+    assert!(note.contains("what moved in git, a, d/f"), "{note}");
     assert_eq!(
         scene.output("git status --porcelain; git branch --show-current"),
         "feature\n"

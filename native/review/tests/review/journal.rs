@@ -45,7 +45,7 @@ fn what_the_user_saves_in_a_folder_that_a_running_command_has_moved_stays() {
     scene.announce(&bracket, "new/deep/c");
     scene.sh("echo later >> new/deep/c");
     scene.finish(bracket);
-    let notes = scene.undo_turn().notes.join(" ");
+    let notes = scene.undo_turn().notes.join(" ").replace('\\', "/");
     assert_eq!(scene.output("cat old/deep/*"), "a\nb\nc\n");
     assert_eq!(scene.output("cat new/thesis new/deep/*"), "mine\nb\nmine\n");
     assert!(notes.contains("new/thesis") && notes.contains("new/deep/b"));
