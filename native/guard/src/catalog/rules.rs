@@ -23,10 +23,9 @@ pub struct Rule {
     pub message: &'static str,
     paths: &'static [PathPattern],
     except: &'static [PathPattern],
-    /// Calls that raise it: a shell command, or a tool's name and its JSON input.
-    pub matching: &'static [&'static str],
-    /// Similar calls that raise nothing.
-    pub quiet: &'static [&'static str],
+    /// Each is one text with NUL between its calls, since each pointer would have to be relocated at every start.
+    matching: &'static str,
+    quiet: &'static str,
 }
 
 #[derive(Debug)]
@@ -34,7 +33,8 @@ struct PathPattern {
     anchored: bool,
     /// Also matches all that the folder holds.
     below: bool,
-    parts: &'static [&'static str],
+    /// With `/` between them.
+    names: &'static str,
     ends: Ends,
 }
 
@@ -70,6 +70,16 @@ impl Ends {
 }
 
 impl Rule {
+    /// Calls that raise it: a shell command, or a tool's name and its JSON input.
+    pub fn matching(&self) -> Vec<&'static str> {
+        self.matching.split_terminator('\0').collect()
+    }
+
+    /// Similar calls that raise nothing.
+    pub fn quiet(&self) -> Vec<&'static str> {
+        self.quiet.split_terminator('\0').collect()
+    }
+
     /// Whether this rule names the path with these lower-case parts.
     fn names(&self, parts: &[&str], ends: Ends) -> bool {
         let fits = |pattern: &PathPattern| ends.includes(pattern.ends) && pattern.matches(parts);
@@ -81,16 +91,14 @@ impl Rule {
 impl PathPattern {
     fn matches(&self, path: &[&str]) -> bool {
         let same = |names: &[&str]| {
-            self.parts
-                .iter()
+            (self.names.split('/'))
                 .zip(names)
                 .all(|(part, name)| wildcard::matches(part, name))
         };
-        let mut windows = path.windows(self.parts.len());
+        let count = self.names.split('/').count();
+        let mut windows = path.windows(count);
         match (self.anchored, self.below) {
-            (true, below) => {
-                (below || path.len() == self.parts.len()) && windows.next().is_some_and(same)
-            }
+            (true, below) => (below || path.len() == count) && windows.next().is_some_and(same),
             (false, true) => windows.any(same),
             (false, false) => windows.next_back().is_some_and(same),
         }
