@@ -328,13 +328,29 @@ impl<'a> Lowering<'a> {
         let last = last.or(assigned.last().map(|assignment| assignment.span));
         let end = last.map_or(start + name.map_or(0, str::len), |span| span.end.offset());
         let name = Vec::from_iter(name.map(|name| vec![Piece::Bare(name.to_owned())]));
+        let whole_word = |lowering: &mut Self, word: &ast::Word| {
+            let mut pieces = lowering.word(word);
+            if !lowering.stands_alone(word.span) {
+                pieces.push(Piece::Rough("a word that the parser cuts in two"));
+            }
+            pieces
+        };
         Node::Simple(Simple {
             assignments: self.each(assigned, Self::assignment),
-            words: (name.into_iter().chain(self.each(words, Self::word))).collect(),
+            words: (name.into_iter().chain(self.each(words, whole_word))).collect(),
             declared: Vec::new(),
             redirects: Vec::new(),
             span: self.place.span(start, end.max(start)),
         })
+    }
+
+    /// Whether no other text of the same word lies next to this span.
+    fn stands_alone(&self, span: ast::Span) -> bool {
+        let parts = |letter: char| letter.is_whitespace() || ";&|()<>".contains(letter);
+        let before = self.text.get(..span.start.offset()).unwrap_or_default();
+        let after = self.text.get(span.end.offset()..).unwrap_or_default();
+        let after = after.trim_start_matches("\\\n");
+        before.chars().next_back().is_none_or(parts) && after.chars().next().is_none_or(parts)
     }
 
     fn declaration(&mut self, clause: &ast::DeclClause) -> Node {
@@ -371,6 +387,16 @@ impl<'a> Lowering<'a> {
         let (is_array, values) = match &assignment.value {
             ast::AssignmentValue::Scalar(word) => (false, vec![self.word(word)]),
             ast::AssignmentValue::Compound(array) => {
+                let after = self.text.get(array.span.end.offset()..).unwrap_or_default();
+                let is_end = |letter: char| letter.is_whitespace() || ";&|)<>".contains(letter);
+                if !after
+                    .trim_start_matches("\\\n")
+                    .chars()
+                    .next()
+                    .is_none_or(is_end)
+                {
+                    self.reading.reject("text follows the `)` of an array");
+                }
                 let element = |element: &ast::ArrayElem| match element {
                     ast::ArrayElem::Sequential(value) => self.word(&value.word),
                     ast::ArrayElem::Keyed { key, value }

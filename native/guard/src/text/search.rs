@@ -61,7 +61,17 @@ pub(crate) fn compile(search: &Search) -> Option<Regex> {
         .iter()
         .flat_map(|pattern| pattern.split('\n'));
     let any = lines.map(translate).collect::<Option<Vec<_>>>()?.join("|");
-    let whole = if search.whole_words {
+    // The greps disagree on classes, and on matches of nothing. The translation then matches more than any of
+    // them, which would leave too few lines when it is inverted.
+    let is_plain = |letter: char| letter.is_alphanumeric() || "_ |".contains(letter);
+    let are_words = any.chars().all(is_plain) && !any.split('|').any(str::is_empty);
+    let has_class =
+        |part: &str| part.starts_with(|it: char| it.is_alphabetic() || "<>".contains(it));
+    let is_unsure = any.split('\\').skip(1).any(has_class) || search.whole_words && !are_words;
+    if search.inverted && is_unsure {
+        return None;
+    }
+    let whole = if search.whole_words && are_words {
         format!(r"(?:^|\W)(?:{any})(?:\W|$)")
     } else {
         any
@@ -72,6 +82,7 @@ pub(crate) fn compile(search: &Search) -> Option<Regex> {
         .crlf(true)
         .build()
         .ok()
+        .filter(|regex| !(search.inverted && regex.is_match("")))
 }
 
 /// In the syntax of the `regex` crate. `None` where GNU's grep, BSD's and ugrep disagree.

@@ -400,6 +400,11 @@ pub(super) fn find(reader: &mut Reader<'_>, run: &Run<'_>) -> Stream {
     let count = parser.rest.iter().take_while(is_root).count();
     let (roots, rest) = parser.rest.split_at(count);
     parser.query.roots = Word::paths_or_here(roots);
+    // To GNU's find these are paths. To bfs, which is `claude`'s, they begin the expression.
+    if texts(roots).any(|root| among(root, ", )")) {
+        parser.query.roots.push(".".to_owned());
+        parser.reader.opaque(Reason::UnknownPath);
+    }
     parser.rest = rest;
     let mut test = parser.any();
     // After a stray `)`, find would refuse; what follows is judged all the same.

@@ -29,7 +29,19 @@ pub(super) fn read<'a>(
     }
     // With these, a match may run over lines or be of bytes, which no translation follows.
     // To ugrep, which is `claude`'s `grep`, `-y` prints every line.
-    if args.has("--null-data|--multiline-dotall") || args.has("-z|-y") && run.name() != "rg" {
+    let spans_lines = match run.name() {
+        "rg" => "-U|--multiline|--null-data|--multiline-dotall",
+        _ => "-z|-y|--null-data|--multiline-dotall",
+    };
+    // Of two dialects, each grep takes another.
+    let dialects = [
+        "-F|--fixed-strings",
+        "-P|--perl-regexp",
+        "-E|--extended-regexp",
+        "-G|--basic-regexp",
+    ];
+    let named = dialects.into_iter().filter(|option| args.has(option));
+    if args.has(spans_lines) || run.name() != "rg" && named.count() > 1 {
         patterns.push(UNKNOWN.into());
     }
     let dialect = match dialect {

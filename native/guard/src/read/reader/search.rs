@@ -9,7 +9,7 @@ use crate::{
     effect::{Access, Effect, Reason},
     facts::Kind,
     read::reader::Reader,
-    text::{Search, Word, compile, file_name, named_by},
+    text::{Search, Word, compile, file_name, holds_any, named_by},
 };
 
 const MAX_SECRET: u64 = 8 << 20;
@@ -70,9 +70,9 @@ impl Reader<'_> {
         let (Some(regex), Some(text)) = (regex, self.disk.facts.text(file, MAX_SECRET)) else {
             return true;
         };
-        match search.inverted {
-            true => text.lines().any(|line| !regex.is_match(line)),
-            false => !text.is_empty() && regex.is_match(text.strip_suffix('\n').unwrap_or(&text)),
-        }
+        // To some searches these take in a line's end, also the file's last.
+        let takes_ends = holds_any(regex.as_str(), r"\W \D \n \v \x \p \P (?s");
+        let lines = text.strip_suffix('\n').filter(|_| !takes_ends);
+        !text.is_empty() && (search.inverted || regex.is_match(lines.unwrap_or(&text)))
     }
 }

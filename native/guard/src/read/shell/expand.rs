@@ -241,6 +241,9 @@ impl Shell<'_, '_> {
             if matches!(first, Atom::Letter('~')) && start.is_empty() && !may_be_home {
                 self.unmodelled("a `~` after empty text, which zsh expands");
             }
+            if matches!(first, Atom::Letter('~')) && may_be_home && rest.len() < atoms.len() {
+                self.unmodelled("a `~` after `=`, which only bash expands, and only after a name");
+            }
             rest = after;
             match first {
                 Atom::Letter('~') if may_be_home => match self.tilde(after, world) {
