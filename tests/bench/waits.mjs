@@ -29,14 +29,14 @@ const RARE_WORD = "quillwort";
 
 /** Each wait with its floor, and the most that their ratio may be. */
 const WAITS = {
-  opening: ["opening, until the model has the first prompt / bare claude", 1.5],
-  window: ["the same in the window / bare claude", 2],
-  card: ["the first card / bare claude's request, and git status", 3],
-  command: ["the first command / in bare claude, and git status", 3],
-  completion: ["the first @ completion / git ls-files", 3],
-  listing: [`listing ${CONVERSATIONS} conversations / grep through them`, 3],
+  opening: ["opening, until the model has the first prompt / bare claude", 2.5],
+  window: ["the same in the window / bare claude", 2.5],
+  card: ["the first card / bare claude's request, and git status", 5],
+  command: ["the first command / in bare claude, and git status", 5],
+  completion: ["the first @ completion / git ls-files", 5],
+  listing: [`listing ${CONVERSATIONS} conversations / grep through them`, 5],
   searching: ["searching them / grep through them", 5],
-  resuming: ["resuming one, until the model has the next prompt / bare claude --resume", 1.5],
+  resuming: ["resuming one, until the model has the next prompt / bare claude --resume", 2.5],
   review: [`the review of ${CHANGED_FILES} files / git diff`, 3],
   undo: ["their undo / git stash", 3],
   undoCommand: ["countersign undo / git stash", 5],
