@@ -75,13 +75,11 @@ fn literal(rule: &Rule, topic: &str) -> String {
     };
     format!(
         "Rule {{ id: {id:?}, topic: {topic:?}, category: Category::{}, decision: Decision::{}, message: {message:?}, \
-         paths: &[{}], except: &[{}], matching: {:?}, quiet: {:?} }}",
+         paths: &[{}], except: &[{}], matching: &{matching:?}, quiet: &{quiet:?} }}",
         variant(category),
         variant(&rule.decision),
         path_patterns(&rule.paths),
         path_patterns(&rule.except),
-        matching.join("\0"),
-        quiet.join("\0"),
     )
 }
 
@@ -94,8 +92,7 @@ fn path_patterns(text: &str) -> String {
             .collect();
         let (anchored, below) = (pattern.starts_with('/'), pattern.ends_with("/**"));
         format!(
-            "PathPattern {{ anchored: {anchored}, below: {below}, names: {:?}, ends: Ends::of(&{parts:?}) }},",
-            parts.join("/")
+            "PathPattern {{ anchored: {anchored}, below: {below}, parts: &{parts:?}, ends: Ends::of(&{parts:?}) }},"
         )
     };
     text.to_lowercase()

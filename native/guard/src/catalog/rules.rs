@@ -23,9 +23,10 @@ pub struct Rule {
     pub message: &'static str,
     paths: &'static [PathPattern],
     except: &'static [PathPattern],
-    /// Each is one text with NUL between its calls, since each pointer would have to be relocated at every start.
-    matching: &'static str,
-    quiet: &'static str,
+    /// Calls that raise it: a shell command, or a tool's name and its JSON input.
+    pub matching: &'static [&'static str],
+    /// Similar calls that raise nothing.
+    pub quiet: &'static [&'static str],
 }
 
 #[derive(Debug)]
@@ -33,8 +34,7 @@ struct PathPattern {
     anchored: bool,
     /// Also matches all that the folder holds.
     below: bool,
-    /// With `/` between them.
-    names: &'static str,
+    parts: &'static [&'static str],
     ends: Ends,
 }
 
@@ -70,16 +70,6 @@ impl Ends {
 }
 
 impl Rule {
-    /// Calls that raise it: a shell command, or a tool's name and its JSON input.
-    pub fn matching(&self) -> Vec<&'static str> {
-        self.matching.split_terminator('\0').collect()
-    }
-
-    /// Similar calls that raise nothing.
-    pub fn quiet(&self) -> Vec<&'static str> {
-        self.quiet.split_terminator('\0').collect()
-    }
-
     /// Whether this rule names the path with these lower-case parts.
     fn names(&self, parts: &[&str], ends: Ends) -> bool {
         let fits = |pattern: &PathPattern| ends.includes(pattern.ends) && pattern.matches(parts);
@@ -91,14 +81,16 @@ impl Rule {
 impl PathPattern {
     fn matches(&self, path: &[&str]) -> bool {
         let same = |names: &[&str]| {
-            (self.names.split('/'))
+            self.parts
+                .iter()
                 .zip(names)
                 .all(|(part, name)| wildcard::matches(part, name))
         };
-        let count = self.names.split('/').count();
-        let mut windows = path.windows(count);
+        let mut windows = path.windows(self.parts.len());
         match (self.anchored, self.below) {
-            (true, below) => (below || path.len() == count) && windows.next().is_some_and(same),
+            (true, below) => {
+                (below || path.len() == self.parts.len()) && windows.next().is_some_and(same)
+            }
             (false, true) => windows.any(same),
             (false, false) => windows.next_back().is_some_and(same),
         }

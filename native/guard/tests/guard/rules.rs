@@ -43,12 +43,12 @@ fn examples_match_or_stay_quiet() {
     let mut wrong = Vec::new();
     for rule in ALL {
         assert!(
-            !rule.matching().is_empty() && !rule.quiet().is_empty(),
+            !rule.matching.is_empty() && !rule.quiet.is_empty(),
             "{} lacks examples",
             rule.id
         );
         assert_ne!(rule.decision, Decision::Allow, "{}", rule.id);
-        for call in &rule.matching() {
+        for call in rule.matching {
             let verdict = judge(call);
             if verdict.decision < rule.decision
                 || !verdict
@@ -59,7 +59,7 @@ fn examples_match_or_stay_quiet() {
                 wrong.push(format!("{} misses `{call}`: {}", rule.id, verdict.reason));
             }
         }
-        for (call, verdict) in rule.quiet().iter().map(|call| (call, judge(call))) {
+        for (call, verdict) in rule.quiet.iter().map(|call| (call, judge(call))) {
             wrong.extend(
                 (verdict.decision != Decision::Allow)
                     .then(|| format!("`{call}` is not quiet: {}", verdict.reason)),
@@ -94,7 +94,7 @@ fn the_page_of_rules_is_current() {
         )
         .unwrap();
         for rule in topic {
-            let (matching, quiet) = (examples(&rule.matching()), examples(&rule.quiet()));
+            let (matching, quiet) = (examples(rule.matching), examples(rule.quiet));
             let about = format!(
                 "**{}** (`{}`, {})<br>{}.",
                 rule.id, rule.category, rule.decision, rule.message
