@@ -31,7 +31,9 @@ pub struct Places {
 impl Places {
     /// How many names the longest part of `path` has that is one of them.
     fn depth(&self, path: &Path) -> Option<usize> {
-        self.paths.first()?;
+        if self.paths.is_empty() {
+            return None;
+        }
         let is_one = |part: &&Path| {
             self.paths.iter().any(|it| it == part) || self.globs.iter().any(|it| it.is_match(part))
         };

@@ -348,9 +348,13 @@ impl<'a> Lowering<'a> {
     fn stands_alone(&self, span: ast::Span) -> bool {
         let parts = |letter: char| letter.is_whitespace() || ";&|()<>".contains(letter);
         let before = self.text.get(..span.start.offset()).unwrap_or_default();
-        let after = self.text.get(span.end.offset()..).unwrap_or_default();
-        let after = after.trim_start_matches("\\\n");
-        before.chars().next_back().is_none_or(parts) && after.chars().next().is_none_or(parts)
+        before.chars().next_back().is_none_or(parts) && self.letter_after(span).is_none_or(parts)
+    }
+
+    /// As the shell sees it, which joins continued lines.
+    fn letter_after(&self, span: ast::Span) -> Option<char> {
+        let after = self.text.get(span.end.offset()..)?;
+        after.trim_start_matches("\\\n").chars().next()
     }
 
     fn declaration(&mut self, clause: &ast::DeclClause) -> Node {
@@ -387,14 +391,8 @@ impl<'a> Lowering<'a> {
         let (is_array, values) = match &assignment.value {
             ast::AssignmentValue::Scalar(word) => (false, vec![self.word(word)]),
             ast::AssignmentValue::Compound(array) => {
-                let after = self.text.get(array.span.end.offset()..).unwrap_or_default();
                 let is_end = |letter: char| letter.is_whitespace() || ";&|)<>".contains(letter);
-                if !after
-                    .trim_start_matches("\\\n")
-                    .chars()
-                    .next()
-                    .is_none_or(is_end)
-                {
+                if !self.letter_after(array.span).is_none_or(is_end) {
                     self.reading.reject("text follows the `)` of an array");
                 }
                 let element = |element: &ast::ArrayElem| match element {
