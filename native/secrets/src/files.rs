@@ -31,7 +31,7 @@ const CREDENTIALS_IN_HOME: &str = ".netrc _netrc .authinfo .git-credentials .con
     .sentryclirc .codex/auth.json .ssh/id_rsa .ssh/id_ecdsa .ssh/id_ed25519";
 const SETTINGS_IN_HOME: &str = ".gitconfig .config/git/config .claude.json .aws/config .yarnrc.yml .bundle/config \
     .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .nuget/NuGet/NuGet.Config .zshrc .zshenv .zprofile .bashrc \
-    .bash_profile .profile";
+    .bash_profile .profile .config/fish/config.fish .Renviron";
 const DEPENDENCIES: &str = ".git node_modules site-packages __pycache__ .gradle Pods";
 /// Skipped where git ignores them.
 const OUTPUT: &str =

@@ -190,11 +190,21 @@ fn token(text: &[u8], anchor: Range<usize>, shortest: usize, signs: &str) -> Opt
             || body.to_lowercase().contains("xxxxxxxx")
             || value::is_stand_in(body)
     };
-    Some(Candidate {
+    let mut found = Candidate {
         range: anchor.start..anchor.end + body.len(),
         is_secret: has_shape && !is_base64 && !is_words() && !is_example(),
         seen,
-    })
+    };
+    // In the table that AWS hands out, the secret half of a key follows its ID.
+    if among("AKIA ASIA", prefix) && text.get(seen).is_some_and(|it| b",:\t".contains(it)) {
+        found.seen = run_end(text, seen + 1, |it| {
+            it.is_ascii_alphanumeric() || b"+/".contains(&it)
+        });
+        if found.seen - seen == 41 {
+            found.range.end = found.seen;
+        }
+    }
+    Some(found)
 }
 
 fn starts_line(text: &[u8], at: usize) -> bool {

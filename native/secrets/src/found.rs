@@ -9,7 +9,7 @@ use crate::{
     among,
     name::{Naming, words},
     scan::Scanner,
-    settings::{Format, KeyValue},
+    settings::{Format, KeyValue, pairs},
     value::{self, Privacy},
 };
 
@@ -48,9 +48,10 @@ pub(crate) fn privacy_by_name(path: &Path, is_ignored: bool) -> Privacy {
         named("EXAMPLE EXAMPLES SAMPLE TEMPLATE SCHEMA OPENAPI SWAGGER") && !is_ignored;
     let is_translation =
         named("MESSAGES") || named(translations) || folders.any(|it| among(translations, &it));
-    if is_example || is_translation {
+    let is_own = named("LOCAL PRIVATE ENVRC");
+    if is_example || is_translation && !is_own {
         Privacy::Published
-    } else if is_ignored || named("LOCAL PRIVATE ENVRC") {
+    } else if (is_own || is_ignored) && !is_translation {
         Privacy::Private
     } else {
         Privacy::Shared
@@ -59,11 +60,19 @@ pub(crate) fn privacy_by_name(path: &Path, is_ignored: bool) -> Privacy {
 
 /// Code that sets variables. It holds the user's own settings where git ignores it.
 pub(crate) fn is_script(path: &Path) -> bool {
-    let named = |word: &String| among("SETTINGS CONFIG SECRET SECRETS CREDENTIALS KEYS", word);
-    match path.extension().and_then(|it| it.to_str()) {
-        Some("py") => words(&stem(path)).iter().any(named),
-        extension => extension.is_some_and(|it| among("sh bash zsh bat cmd ps1", it)),
-    }
+    has_extension(path, "sh bash zsh fish bat cmd ps1 mk") || is_settings_in_code(path)
+}
+
+/// As `wp-config.php` or `settings/local.py`. Other code is not searched, since a wrong mask breaks edits.
+fn is_settings_in_code(path: &Path) -> bool {
+    let names = "SETTINGS CONFIG CONFIGURATION SECRET SECRETS CREDENTIALS KEYS LOCAL ENV ENVIRONMENT ENVIRONMENTS";
+    let code = "py js cjs mjs ts php rb exs h hpp go java kt kts gradle swift dart cs lua R";
+    let is_named = |part: &Path| words(&stem(part)).iter().any(|word| among(names, word));
+    has_extension(path, code) && path.ancestors().take(2).any(is_named)
+}
+
+fn has_extension(path: &Path, extensions: &str) -> bool {
+    (path.extension().and_then(|it| it.to_str())).is_some_and(|it| among(extensions, it))
 }
 
 /// As `db_password.txt`, which Docker's secrets and Ansible's vault are given.
@@ -80,12 +89,11 @@ pub(crate) fn in_file(path: &Path, text: &str, privacy: Privacy, forms: &Scanner
     let Some(format) = script.or_else(|| Format::of(path, text)) else {
         return in_plain_text(path, text, privacy, forms);
     };
-    let mut entries = format.parse(text).entries;
-    if path.extension().is_some_and(|it| it == "py") {
-        // Any other value is code.
-        let is_quoted = |at| text.get(..at).is_some_and(|it| it.ends_with(['"', '\'']));
-        entries.retain(|entry| is_quoted(entry.span.start));
-    }
+    let is_code = is_settings_in_code(path);
+    let entries = match is_code {
+        true => pairs::quoted(text).collect(),
+        false => format.parse(text).entries,
+    };
     let is_kubernetes_secret =
         (entries.iter()).any(|it| it.key.ends_with("kind") && it.value == "Secret");
     let mut found = Vec::new();
@@ -99,6 +107,16 @@ pub(crate) fn in_file(path: &Path, text: &str, privacy: Privacy, forms: &Scanner
             privacy
         };
         found.extend(in_entry(text, entry, naming, privacy, forms));
+    }
+    // A line can also be a command, or hold several settings.
+    if !is_code && matches!(format, Format::Dotenv | Format::Ini) {
+        for pair in pairs::quoted_or_bare(text).filter(|it| value::is_long_enough(&it.value)) {
+            let naming = Naming::of(&pair.key);
+            if naming > Naming::Plain && !found.iter().any(|it| it.value.contains(&pair.value)) {
+                let privacy = privacy.min(Privacy::Shared);
+                found.extend(in_entry(text, &pair, naming, privacy, forms));
+            }
+        }
     }
     // A password that is also the name of the user, the database or the project would hide that name everywhere.
     let is_name = |value: &str| {

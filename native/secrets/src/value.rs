@@ -100,7 +100,13 @@ fn is_path(value: &str) -> bool {
         )
     });
     let is_one_word = value.rfind('/') == Some(0);
-    has_extension || is_rooted && !is_random(value, if is_one_word { SHORTEST } else { 20 })
+    let is_ssh_key = among(
+        "id_ed25519 id_ed25519_sk id_ecdsa id_ecdsa_sk id_rsa",
+        value,
+    );
+    has_extension
+        || is_ssh_key
+        || is_rooted && !is_random(value, if is_one_word { SHORTEST } else { 20 })
 }
 
 /// As `^4.0.0`, which follows a package whose name ends in "token".

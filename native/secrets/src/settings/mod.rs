@@ -1,6 +1,7 @@
 //! Files of settings, as keys with values and the places of those values.
 
 mod lines;
+pub(crate) mod pairs;
 mod trees;
 
 use std::{ops::Range, panic::catch_unwind, path::Path};
@@ -69,7 +70,7 @@ impl Format {
                 Self::Ini
             }
             () if is(
-                "env envrc flaskenv vars zshrc zshenv zprofile bashrc bash_profile profile",
+                "env envrc flaskenv renviron vars zshrc zshenv zprofile bashrc bash_profile profile",
             ) =>
             {
                 Self::Dotenv

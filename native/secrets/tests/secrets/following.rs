@@ -113,6 +113,44 @@ fn a_value_is_learned_from_each_kind_of_file() {
         ("ignored/env.sh", "set -e\nexport A_TOKEN=§\n", "A_TOKEN"),
         ("ignored/env.bat", "@echo off\r\nset A_TOKEN=§", "A_TOKEN"),
         ("ignored/local_settings.py", "SECRET = '§'", "SECRET"),
+        ("ignored/run.sh", "PGPASSWORD=§ psql -h db", "PGPASSWORD"),
+        ("ignored/run.sh", "A_TOKEN='§' \\\n npm start", "A_TOKEN"),
+        ("ignored/run.sh", "docker run -e A_TOKEN=§ a", "A_TOKEN"),
+        ("ignored/run.sh", "mysql --password=§ db", "password"),
+        ("ignored/run.sh", "tool -v --api-key § db", "api-key"),
+        ("ignored/run.sh", "  local token=§", "token"),
+        ("~/.zshrc", "alias db=\"A_TOKEN=§ psql\"", "A_TOKEN"),
+        ("~/.config/fish/config.fish", "set -gx A_TOKEN §", "A_TOKEN"),
+        ("~/.Renviron", "A_TOKEN=§", "A_TOKEN"),
+        ("ignored/env.bat", "@SET \"A_TOKEN=§\"\r\n", "A_TOKEN"),
+        ("ignored/env.bat", "setx A_TOKEN §\r\n", "A_TOKEN"),
+        ("ignored/local.mk", "A_TOKEN := \"§\"", "A_TOKEN"),
+        ("hosts.ini", "web user=a a_password=§ b=1", "a_password"),
+        ("redis.conf", "port 1\nrequirepass §\n", "requirepass"),
+        ("a.tfvars", "db = { a = 1, password = \"§\" }", "password"),
+        ("ignored/config.py", "API_KEY: str = \"§\"", "API_KEY"),
+        ("ignored/config.py", "environ['API_KEY'] = '§'", "API_KEY"),
+        (
+            "ignored/settings/dev.py",
+            "A = {'B': 'c', 'TOKEN': '§'}",
+            "TOKEN",
+        ),
+        (
+            "ignored/wp-config.php",
+            "define( 'A_TOKEN', '§' );",
+            "A_TOKEN",
+        ),
+        ("ignored/db.local.php", "return ['token' => '§'];", "token"),
+        (
+            "ignored/config.js",
+            "export default { token: `§` };",
+            "token",
+        ),
+        ("ignored/secrets.h", "#define WIFI_PASS \"§\"", "WIFI_PASS"),
+        ("ignored/secrets.h", "char password[] = \"§\";", "password"),
+        ("ignored/dev.secret.exs", "config :a, token: \"§\"", "token"),
+        ("messages-service.local.yml", "password: §", "password"),
+        ("lang/config.local.json", "{\"token\": \"§\"}", "token"),
         ("a.yml", "command: redis --requirepass § -v", "command"),
         (
             ".git/config",
@@ -195,6 +233,37 @@ fn a_value_is_learned_as_programs_read_it() {
         assert!(scene.mask(value).starts_with('«'), "{value}");
     }
     assert_eq!(scene.mask("sunflowers"), "sunflowers");
+}
+
+#[test]
+fn a_name_beside_a_secrets_word_is_not_learned() {
+    for (file, text, name) in [
+        (".env", "TOKEN_ENCODING=§", "cl100k_base"),
+        (".env", "SSH_KEY=§", "id_ed25519"),
+        (".env", "PASSWORD_ENCODER=§", "pbkdf2_sha256"),
+        (".env", "PASSWORD_RESET_ROUTE=§", "auth/v1/reset-password"),
+        (".env", "AUTH_PROVIDERS=§", "google,oauth2,github"),
+        ("a.json", "{\"colorToken\": \"§\"}", "gray-100"),
+        ("a.yaml", "imagePullSecret: §", "regcred-v2"),
+        ("ignored/run.sh", "kubectl get secret §", "web-tls-2024"),
+        ("ignored/run.sh", "PASSWORD=$(§ show)", "pass2-tool"),
+        (
+            "ignored/config.js",
+            "need = ['A_TOKEN', '§']",
+            "S3_BUCKET_2",
+        ),
+        ("ignored/config.js", "token = §", "readToken2"),
+        (
+            "ignored/lang/fr.json",
+            "{\"password\": \"§\"}",
+            "mot de passe",
+        ),
+        ("config.js", "token = '§'", VALUE),
+    ] {
+        let scene = Scene::new();
+        scene.write(file, text.replace('§', name));
+        assert_eq!(scene.mask(name), name, "{file}: {text}");
+    }
 }
 
 #[test]

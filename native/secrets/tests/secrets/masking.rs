@@ -64,6 +64,11 @@ fn forms() -> Vec<(String, String)> {
             format!("AKIA{}", random(16).to_uppercase()),
             "aws_key_id",
         ),
+        (
+            "Access key ID,Secret access key\r\n§\r\n",
+            format!("AKIA{},{}/+", random(16).to_uppercase(), random(38)),
+            "aws_key_id",
+        ),
         ("§", web_token(json!({ "iat": 1_700_000_000 })), "web_token"),
         (
             "origin\thttps://me:§@git.test/a (fetch)",
