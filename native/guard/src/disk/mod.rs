@@ -49,6 +49,8 @@ pub(crate) struct Disk<'a> {
     new_repositories: Vec<PathBuf>,
     /// All that may have been written, moved or deleted.
     changed: HashSet<PathBuf>,
+    /// A part without a proof has run, and may have changed more.
+    has_run_code: bool,
     repository: Repository,
     started: Instant,
 }
@@ -85,6 +87,7 @@ impl<'a> Disk<'a> {
             new_repositories: Vec::new(),
             removed: Vec::new(),
             changed: HashSet::new(),
+            has_run_code: false,
             repository: Repository::default(),
             started: Instant::now(),
         }
@@ -140,9 +143,16 @@ impl<'a> Disk<'a> {
         self.changed.insert(real.to_owned());
     }
 
-    /// Whether no earlier part of the command is known to have changed anything.
+    pub fn note_code(&mut self) {
+        self.has_run_code = true;
+    }
+
+    /// Whether no earlier part of the command can have changed anything.
     pub fn is_untouched(&self) -> bool {
-        self.changed.is_empty() && self.made.is_empty() && self.unseen.is_empty()
+        !self.has_run_code
+            && self.changed.is_empty()
+            && self.made.is_empty()
+            && self.unseen.is_empty()
     }
 
     /// Whether this file may no longer hold what the disk shows.

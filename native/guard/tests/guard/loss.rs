@@ -136,11 +136,13 @@ fn bringing_back_a_deleted_file_loses_nothing() {
         "git stash pop && git restore README.md",
         "mv src/main.rs README.md && git restore README.md",
         "GIT_WORK_TREE=src git restore main.rs",
+        "python3 gen.py && git restore README.md",
     ] {
         assert_eq!(scene.bypassing(call).decision, Decision::Ask, "{call}");
     }
     let at_risk = |call| scene.bypassing(call).at_risk;
     assert!(at_risk("git checkout HEAD -- README.md").is_empty());
+    assert!(at_risk("make && git restore README.md").is_empty());
     assert_eq!(
         at_risk("git switch -f -- gone"),
         [scene.path("src/main.rs")]

@@ -156,6 +156,13 @@ fn a_confined_commit_in_a_new_scratch_repository_needs_no_card() {
         ("&& git commit --allow-empty -m a", Decision::Allow),
         ("&& git push", Decision::Ask),
         ("; git commit -am a", Decision::Ask),
+        ("&& git config commit.gpgsign false", Decision::Allow),
+        ("&& git config core.worktree /srv/app", Decision::Ask),
+        (
+            "&& git --git-dir=/tmp/other/.git commit -m a",
+            Decision::Ask,
+        ),
+        ("&& GIT_DIR=/tmp/other/.git git commit -m a", Decision::Ask),
     ] {
         let verdict = scene.judge(&format!("{start} {rest}"), &terms);
         assert_eq!(verdict.decision, expected, "{rest}: {}", verdict.reason);

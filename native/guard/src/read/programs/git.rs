@@ -18,7 +18,7 @@ use crate::{
     disk::{Disk, Work, Zone},
     effect::{Access, Effect, Reason, Requires, Standing},
     read::reader::{Reader, Stream, World},
-    text::{Origin, SOME, UNKNOWN, Word, address, among, name_and_value, texts},
+    text::{Origin, SOME, UNKNOWN, Word, address, among, holds_any, name_and_value, texts},
 };
 
 const PLAIN_GLOBALS: &str =
@@ -58,11 +58,11 @@ pub(super) fn run(reader: &mut Reader<'_>, outer: &Run<'_>) -> (Stream, Standing
     let folder = run.locate(reader, ".");
     let is_scratch = is_plain
         && run.world.settings.is_empty()
-        && among(run.args.operand(0), LOCAL_VERBS)
-        && !run.args.has("--global|--system|--file")
-        && (run.args.operand(0) != "config" || !run.args.has("-f"))
         && (folder.iter()).any(|folder| reader.disk.is_scratch_repository(folder));
-    let output = if is_scratch {
+    if run.args.operand(0) == "push" || run.args.operand(0) == "commit" && !is_scratch {
+        reader.add(Effect::Commit);
+    }
+    let output = if is_scratch && stays_in_repository(&run.args) {
         run.opaque()
     } else if let Some(paths) = brought_back(reader, &run).filter(|_| is_plain) {
         for path in paths {
@@ -101,6 +101,17 @@ pub(super) fn run(reader: &mut Reader<'_>, outer: &Run<'_>) -> (Stream, Standing
         _ => Requires::IdentityForCode,
     };
     (output, standing, requires)
+}
+
+/// A setting can give a repository another's files to work on.
+fn stays_in_repository(args: &Arguments<'_>) -> bool {
+    let may_lead_out = |word: &Word| {
+        !word.is_exact() || holds_any(&word.text.to_ascii_lowercase(), "worktree include")
+    };
+    among(args.operand(0), LOCAL_VERBS)
+        && !args.has("--global|--system|--file")
+        && (args.operand(0) != "config"
+            || !args.has("-f|-e|--edit") && !args.after_verb().any(may_lead_out))
 }
 
 fn changes_repository(args: &Arguments<'_>) -> bool {
@@ -227,10 +238,6 @@ fn verb(reader: &mut Reader<'_>, run: &Run<'_>, discards: bool) -> Stream {
     for (_, path) in ranges.filter_map(|range| range.text.rsplit_once(':')) {
         reader.access(path, Access::Read, run.site());
     }
-    let is_scratch = |folder: PathBuf| reader.disk.is_scratch_repository(&folder);
-    if name == "push" || name == "commit" && !run.locate(reader, ".").is_some_and(is_scratch) {
-        reader.add(Effect::Commit);
-    }
     match name {
         "reset" | "checkout" | "restore" | "switch" | "clean" | "checkout-index" | "read-tree" => {
             discard(reader, run, discards)
@@ -307,23 +314,26 @@ fn compares_files(reader: &Reader<'_>, run: &Run<'_>) -> bool {
     run.args.has("--no-index") || run.args.after_verb().any(is_outside)
 }
 
-/// Whether each word can only be the one path that it spells.
-fn are_plain(paths: &[Word]) -> bool {
-    let is_plain = |word: &Word| {
-        word.is_exact() && !word.is_option() && !word.text.contains(['*', '?', '[', ':', '\\'])
+/// Git matches such a word against its files. No reference has one of these in its name.
+fn is_pathspec(word: &Word) -> bool {
+    word.text.contains(['*', '?', '[', ':', '\\'])
+}
+
+/// The paths of `restore PATH…` or of `VERB … -- PATH…`, if each can only be the one that it spells.
+fn plain_paths<'a>(args: &Arguments<'a>) -> Option<&'a [Word]> {
+    let paths = match args.find("--") {
+        Some(end) => args.from(end + 1),
+        None => (args.word(1) == "restore").then(|| args.from(2))?,
     };
-    !paths.is_empty() && paths.iter().all(is_plain)
+    let is_plain = |word: &Word| word.is_exact() && !word.is_option() && !is_pathspec(word);
+    (!paths.is_empty() && paths.iter().all(is_plain)).then_some(paths)
 }
 
 /// The files of a `restore` or `checkout --` from the index, if all are gone. Nothing is then lost.
 fn brought_back<'a>(reader: &Reader<'_>, run: &Run<'a>) -> Option<&'a [Word]> {
-    let paths = match run.args.words {
-        [_, verb, end, paths @ ..] if end.text == "--" && among(&verb.text, "checkout restore") => {
-            paths
-        }
-        [_, verb, paths @ ..] if verb.text == "restore" => paths,
-        _ => return None,
-    };
+    let is_from_index = among(run.args.word(1), "checkout restore")
+        && run.args.find("--").is_none_or(|end| end == 2);
+    let paths = plain_paths(&run.args).filter(|_| is_from_index)?;
     let disk = &reader.disk;
     // Git would replace a file or a link that stands where it needs a folder.
     let is_gone = |word: &Word| {
@@ -332,7 +342,7 @@ fn brought_back<'a>(reader: &Reader<'_>, run: &Run<'a>) -> Option<&'a [Word]> {
         run.locate(reader, &word.text).as_ref() == Some(&path)
             && nearest.is_some_and(|it| it != path && disk.has_folder(it))
     };
-    let is_sure = disk.is_untouched() && run.world.settings.is_empty() && are_plain(paths);
+    let is_sure = disk.is_untouched() && run.world.settings.is_empty();
     (is_sure && paths.iter().all(is_gone)).then_some(paths)
 }
 
@@ -341,36 +351,41 @@ fn discard(reader: &mut Reader<'_>, run: &Run<'_>, mut discards: bool) {
     let (args, disk) = (&run.args, &reader.disk);
     let located = texts(args.after_verb()).filter_map(|word| run.locate(reader, word));
     let mut paths = Vec::from_iter(located.filter(|real| disk.facts.kind(real).is_some()));
-    let names_paths = args.find("--").is_some()
-        || !paths.is_empty()
-        || args.has("-p|--patch|--pathspec-from-file")
-        || texts(args.after_verb()).any(|word| word.contains(['*', ':']));
+    let here = run.locate(reader, ".");
+    // Such a word is as likely a branch, so it counts only where there is something to lose.
+    let may_be_path = |word: &Word| {
+        let is_new = |real: PathBuf| disk.is_made(&real) || disk.is_unseen(&real);
+        !word.is_sure() || word.origin.listed || run.locate(reader, &word.text).is_some_and(is_new)
+    };
+    let has_work = |here: &PathBuf| {
+        let top = disk.top_of(here).unwrap_or(here);
+        !disk.work_below(top, Work::CHANGED).is_empty()
+    };
+    let names_paths = args.operand(0) == "checkout"
+        && (args.find("--").is_some()
+            || !paths.is_empty()
+            || args.has("-p|--patch|--pathspec-from-file")
+            || args.after_verb().any(is_pathspec)
+            || args.after_verb().any(may_be_path) && here.as_ref().is_none_or(has_work));
     // Taking one side settles a conflict. In any other file it discards the changes.
     let mut changed = paths
         .iter()
         .flat_map(|path| disk.work_below(path, Work::CHANGED));
     let settles =
         args.has_exactly("--ours|--theirs") && changed.all(|file| disk.is_in_conflict(&file));
-    if args.operand(0) == "checkout"
-        && names_paths
-        && !settles
-        && !args.has_exactly("-b|-B|--orphan")
-    {
+    if names_paths && !settles && !args.has_exactly("-b|-B|--orphan|--detach") {
         reader.hit(&rules::GIT_DISCARD, &args.line());
         discards = true;
     }
     let cleans = args.operand(0) == "clean";
     let is_at_risk = |here: &PathBuf| discards && reader.disk.zone(here) == Zone::Project;
-    let Some(here) = run.locate(reader, ".").filter(is_at_risk) else {
+    let Some(here) = here.filter(is_at_risk) else {
         return;
     };
-    let is_pattern =
-        |word: &Word| !word.is_known() || word.text.contains(['*', '?', '[', ':', SOME]);
-    // A word that names nothing on the disk may be a revision, but not after `--`.
-    let mut parts = args.words.rsplitn(2, |word| word.text == "--");
-    let is_limited = among(args.operand(0), "checkout restore clean")
-        && parts.next().is_some_and(are_plain)
-        && parts.next().is_some();
+    let is_pattern = |word: &Word| is_pathspec(word) || word.text.contains([UNKNOWN, SOME]);
+    // Elsewhere a word that names nothing on the disk may be a revision.
+    let is_limited =
+        among(args.operand(0), "checkout restore clean") && plain_paths(args).is_some();
     if paths.is_empty() && !is_limited
         || args.operand_words().any(is_pattern)
         || Word::may_be_none(args.after_verb())

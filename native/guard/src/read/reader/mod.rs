@@ -181,6 +181,9 @@ impl<'a> Reader<'a> {
         standing: Standing,
         requires: Requires,
     ) {
+        if matches!(standing, Standing::Own(_)) {
+            self.disk.note_code();
+        }
         let steps = self.steps.split_off(start.0);
         self.add(Effect::Run(Invocation {
             settings: settings.to_vec(),
