@@ -337,7 +337,7 @@ impl Policy {
         if let Err(fault) = settings.add_to(self) {
             self.warn(fault);
         }
-        if source::has_managed(texts) {
+        if source::managed(texts).any(|file| file.text.is_ok()) {
             self.warnings.truncate(named);
         }
     }

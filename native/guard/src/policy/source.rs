@@ -80,9 +80,10 @@ pub(super) fn read_all(places: &Places, project: Option<&Project>) -> Vec<Text> 
     files.into_iter().map(read).collect()
 }
 
-pub(super) fn has_managed(texts: &[Text]) -> bool {
+/// The managed files that are there, be they readable or not.
+pub(super) fn managed(texts: &[Text]) -> impl Iterator<Item = &Text> {
     let says_nothing = |file: &Text| file.text.as_ref().is_ok_and(String::is_empty);
-    (texts.iter()).any(|file| file.source == Source::Managed && !says_nothing(file))
+    (texts.iter()).filter(move |file| file.source == Source::Managed && !says_nothing(file))
 }
 
 fn managed_files() -> impl Iterator<Item = PathBuf> {

@@ -13,7 +13,7 @@ use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{
     Known, Policy,
-    source::{Text, has_managed, read_all},
+    source::{Text, managed, read_all},
 };
 
 /// How long an editor gets between emptying a file and writing it again.
@@ -111,7 +111,7 @@ impl PolicyWatch {
     pub fn set_managed(&self, settings: &serde_json::Value) {
         // Most users have none, and a new policy would have the sandbox survey the project again.
         let is_empty = settings.as_object().is_some_and(|it| it.is_empty());
-        let is_news = !is_empty || has_managed(&self.latest.lock().texts);
+        let is_news = !is_empty || managed(&self.latest.lock().texts).next().is_some();
         self.latest
             .learn(|known| known.managed = is_news.then(|| settings.to_string()));
     }
