@@ -53,6 +53,7 @@ for (const name of ["bash", "zsh"]) {
         "head cfg/*": /^plain$/,
         "rg API_KEY": /no output|No matches/,
         "git status --short; grep --version": /^ugrep/,
+        "command -v find": /^find$/,
         "mine; short; head cfg/*": /^function\nalias\nplain$/,
         "short; echo cfg/*": /^alias\ncfg\/.env cfg\/a.txt$/,
         "cd cfg": /no output/,

@@ -3,12 +3,15 @@
 //!
 //! zsh expands a command's aliases before it runs any of it. So [`Plain::prologue`] looks for the mark
 //! beforehand, and drops aliases and options. The mark itself then drops the functions, but for
-//! `claude`'s own `grep`, `find` and `rg`. The command stays as it is written, since `claude` reads it
-//! to tell what its exit code means.
+//! those of `claude`'s own `grep`, `find` and `rg` that it names. The command stays as it is written,
+//! since `claude` reads it to tell what its exit code means.
 
 use std::collections::BTreeSet;
 
-use crate::effect::{Effect, Standing, Step, Trace};
+use crate::{
+    effect::{Effect, Standing, Step, Trace},
+    text::{among, texts},
+};
 
 const BEFORE: &str = "countersign_plain --drop=";
 /// Without the prologue, nothing runs.
@@ -23,6 +26,8 @@ struct Programs<'a> {
     /// Those with a proof that reach files, and `globs` if the shell names files for one.
     proved: BTreeSet<&'a str>,
     others: BTreeSet<&'a str>,
+    /// Those that may be functions of `claude`'s. To tell that costs the shell a process for each.
+    of_claude: BTreeSet<&'a str>,
     is_opaque: bool,
 }
 
@@ -39,7 +44,8 @@ impl Plain {
         let mut programs = Programs::default();
         programs.add(&trace.steps);
         if programs.others.is_empty() && !programs.is_opaque {
-            return Some(Self("all".to_owned()));
+            let names = ["all"].into_iter().chain(programs.of_claude);
+            return Some(Self(Vec::from_iter(names).join(",")));
         }
         let names = programs.proved.difference(&programs.others).copied();
         let names: Vec<_> = names.filter(|name| is_word(name)).collect();
@@ -72,6 +78,9 @@ impl<'a> Programs<'a> {
             match &step.effect {
                 Effect::Run(run) => {
                     let name = run.words.first().map(|word| word.text.as_str());
+                    // As an argument too, as in `command -v rg`.
+                    let of_claude = texts(&run.words).filter(|word| among(word, "grep find rg"));
+                    self.of_claude.extend(of_claude);
                     match run.standing {
                         Standing::Own(_) => self.others.extend(name),
                         Standing::Proved(_) if !run.steps.is_empty() => {

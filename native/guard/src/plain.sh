@@ -2,7 +2,7 @@ function countersign_plain {
   \builtin local drop name names;
   drop=",${1#*=},";
   \builtin unset GREP_OPTIONS RIPGREP_CONFIG_PATH;
-  case $drop in *,globs,* | ,all,)
+  case $drop in *,globs,* | ,all,*)
     \builtin unset GLOBIGNORE;
     if [[ -n ${ZSH_VERSION-} ]]; then
       \builtin setopt case_glob no_glob_dots no_null_glob no_csh_null_glob no_ksh_glob no_glob_subst
@@ -12,7 +12,7 @@ function countersign_plain {
       \builtin shopt -s globasciiranges;
     fi;;
   esac;
-  if [[ $drop == ,all, ]]; then
+  if [[ $drop == ,all,* ]]; then
     \builtin unset CDPATH IFS POSIXLY_CORRECT BASH_COMPAT BASH_ENV TAR_OPTIONS UNZIP UNZIPOPT;
     if [[ -n ${ZSH_VERSION-} ]]; then
       \builtin emulate -R zsh;
@@ -31,7 +31,9 @@ function countersign_plain {
   for name in ${names[@]+"${names[@]}"}; do
     \builtin unalias -- "$name";
     [[ -n ${2-} ]] && \builtin continue;
-    case $name in grep | find | rg) [[ $(\builtin typeset -f "$name") == *ARGV0=* ]] && \builtin continue;; esac;
+    case $name in grep | find | rg)
+      [[ $drop == *,$name,* && $(\builtin typeset -f "$name") == *ARGV0=* ]] && \builtin continue;;
+    esac;
     \builtin unset -f -- "$name";
   done;
   \builtin return 0;
