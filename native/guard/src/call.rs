@@ -47,6 +47,8 @@ pub struct Terms<'a> {
     pub lacks_journal: bool,
     /// The files that `claude` reads for a skill, because the skill or its arguments mention them.
     pub mentioned: &'a [PathBuf],
+    /// The skill may bring hooks, which run unjudged from then on.
+    pub brings_hooks: bool,
     pub conversation: Option<&'a dyn Conversation>,
 }
 

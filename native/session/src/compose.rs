@@ -113,9 +113,10 @@ pub async fn compose(
         }
     }
     if let Some((_, arguments)) = prompt.command().filter(|_| is_command) {
-        let (command, arguments) = (name.clone(), arguments.to_owned());
-        let search = basis.work(move |basis| basis.mentioned_by_skill(&command, &arguments));
-        for mention in search.await?.iter().filter(|it| !typed.contains(it)) {
+        let (command, arguments, cwd) = (name.clone(), arguments.to_owned(), base.to_owned());
+        let search = basis.work(move |basis| basis.skill(&command, &arguments, &cwd));
+        let skill = search.await?;
+        for mention in skill.mentions.iter().filter(|it| !typed.contains(it)) {
             let Some(path) = locate(mention).await? else {
                 continue;
             };
@@ -132,9 +133,7 @@ pub async fn compose(
             handle.post(Message::Inform(message));
             return Ok(None);
         }
-        let command = name.clone();
-        let search = basis.work(move |basis| basis.secret_definitions(&command).pop());
-        if let Some(file) = search.await?
+        if let Some(file) = skill.with_secrets.last()
             && (handle.consult(Gate::Mention, ToolUse::skill(&name, base))).await == Leave::Refused
         {
             let message = format!("/{name} was not run: {} holds a secret.", file.display());

@@ -8,40 +8,41 @@ use ignore::WalkBuilder;
 
 use crate::trust::{front_matter_commands, text_of};
 
-/// Every mention in the arguments, and in each skill or command that may go by `name`.
-/// `folders` are those of the project whose skills are loaded.
-pub fn mentioned(
-    name: &str,
-    arguments: &str,
-    folders: &[PathBuf],
-    project: &Project,
-) -> Vec<String> {
-    let mut found = mentions(arguments);
-    for file in definitions(name, folders, &project.places) {
-        let body = text_of(&file);
-        let filled = format!("{}\n{arguments}", substituted(&body, arguments));
-        found.extend(
-            [body, filled]
-                .iter()
-                .flat_map(|text| mentions(&with_folders(text, &file, project))),
-        );
+/// The file of each skill or command that may go by one name.
+pub struct Definitions(Vec<PathBuf>);
+
+impl Definitions {
+    /// `folders` are those of the project whose skills are loaded.
+    pub fn find(name: &str, folders: &[PathBuf], places: &Places) -> Self {
+        Self(definitions(name, folders, places))
     }
-    found.sort();
-    found.dedup();
-    found
-}
 
-/// The files of the user's or the project's whose text `name` may give to the model. A plugin's are public.
-pub fn own_definitions(name: &str, folders: &[PathBuf], places: &Places) -> Vec<PathBuf> {
-    let mut files = definitions(name, folders, places);
-    files.retain(|file| !file.starts_with(places.claude.join("plugins")));
-    files
-}
+    /// Every mention in them, and in the arguments.
+    pub fn mentions(&self, arguments: &str, project: &Project) -> Vec<String> {
+        let mut found = mentions(arguments);
+        for file in &self.0 {
+            let body = text_of(file);
+            let filled = format!("{}\n{arguments}", substituted(&body, arguments));
+            found.extend(
+                [body, filled]
+                    .iter()
+                    .flat_map(|text| mentions(&with_folders(text, file, project))),
+            );
+        }
+        found.sort();
+        found.dedup();
+        found
+    }
 
-/// Whether a skill that may go by `name` may bring hooks, which run unjudged from then on.
-pub fn may_bring_hooks(name: &str, folders: &[PathBuf], places: &Places) -> bool {
-    let files = definitions(name, folders, places);
-    (files.iter()).any(|file| !front_matter_commands(front_matter(&text_of(file))).is_empty())
+    /// Those of the user's or the project's. A plugin's are public.
+    pub fn own(&self, places: &Places) -> impl Iterator<Item = &PathBuf> {
+        let plugins = places.claude.join("plugins");
+        (self.0.iter()).filter(move |file| !file.starts_with(&plugins))
+    }
+
+    pub fn may_bring_hooks(&self) -> bool {
+        (self.0.iter()).any(|file| !front_matter_commands(front_matter(&text_of(file))).is_empty())
+    }
 }
 
 /// A plugin's skill is `plugin:name`, and a command in a folder `folder:name`. Too many matches only cost a check.

@@ -197,7 +197,9 @@ impl Judge<'_> {
             _ if !self.case.accepts_edits() => return false,
             Need::Edit(path) => path,
             Need::Read(path) => return self.case.is_installed(path),
-            Need::Tool(tool, Some(name)) if tool == "Skill" => return !name.contains("mcp__"),
+            Need::Tool(tool, Some(name)) if tool == "Skill" => {
+                return !name.contains("mcp__") && !self.case.terms.brings_hooks;
+            }
             _ => return false,
         };
         let is_kept_secret = || {

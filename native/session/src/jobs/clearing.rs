@@ -46,7 +46,7 @@ impl Basis {
             return objection;
         }
         if let CardKind::Tool(_) = details.card.kind {
-            for file in self.secret_definitions_of(&details.call) {
+            for file in self.skill_of(&details.call).with_secrets {
                 self.secrets.show(&crate::trust::text_of(&file));
             }
             let (permit, findings) = (&details.permit, &details.card.findings);

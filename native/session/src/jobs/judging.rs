@@ -16,13 +16,26 @@ use super::{
 use crate::{
     calls::{Details, Gate, Grounds, Ruling, ToolUse},
     editor::tool,
-    scheduled, skills,
+    scheduled,
+    skills::Definitions,
 };
 
 /// Its writes, if any, are calls of their own.
 fn writes_nothing_itself(tool: &Tool) -> bool {
     use Tool::{Agent, Skill, Task, WebFetch, WebSearch, Workflow};
     tool.is_dialogue() || matches!(tool, Agent | Task | Workflow | Skill | WebFetch | WebSearch)
+}
+
+/// What a skill or a slash command brings with it. `claude` takes all of it in without a hook.
+#[derive(Default)]
+pub struct Skill {
+    /// As they are written.
+    pub mentions: Vec<String>,
+    /// The files that those name.
+    pub mentioned: Vec<PathBuf>,
+    /// Those of its own files that hold a secret.
+    pub with_secrets: Vec<PathBuf>,
+    pub brings_hooks: bool,
 }
 
 impl Basis {
@@ -68,39 +81,29 @@ impl Basis {
     /// Where `claude` may come upon further agent settings as it makes the call.
     fn places_of(&self, call: &ToolUse) -> Vec<PathBuf> {
         let named = [call.cwd.clone()].into_iter().chain(call.file());
-        named.chain(self.read_by_skill(call)).collect()
+        named.chain(self.skill_of(call).mentioned).collect()
     }
 
-    fn read_by_skill(&self, call: &ToolUse) -> Vec<PathBuf> {
+    pub fn skill(&self, name: &str, arguments: &str, cwd: &Path) -> Skill {
+        let places = &self.project.places;
+        let definitions = Definitions::find(name, &self.trust.loaded_folders(), places);
+        let own = definitions.own(places);
+        let mentions = definitions.mentions(arguments, &self.project);
+        Skill {
+            mentioned: self.mentioned_files(&mentions, cwd),
+            mentions,
+            with_secrets: Vec::from_iter(own.filter(|it| self.secrets.would_mask(it)).cloned()),
+            brings_hooks: definitions.may_bring_hooks(),
+        }
+    }
+
+    /// Nothing for another tool.
+    pub(super) fn skill_of(&self, call: &ToolUse) -> Skill {
         if call.tool != Tool::Skill {
-            return Vec::new();
+            return Skill::default();
         }
         let field = |key| call.text(key).unwrap_or_default();
-        let mentions = self.mentioned_by_skill(field("skill"), field("args"));
-        self.mentioned_files(&mentions, &call.cwd)
-    }
-
-    pub fn mentioned_by_skill(&self, name: &str, arguments: &str) -> Vec<String> {
-        skills::mentioned(name, arguments, &self.trust.loaded_folders(), &self.project)
-    }
-
-    /// The files of a skill or a slash command that hold a secret. `claude` sends their text with no hook.
-    pub fn secret_definitions(&self, name: &str) -> Vec<PathBuf> {
-        let (folders, places) = (self.trust.loaded_folders(), &self.project.places);
-        let mut files = skills::own_definitions(name, &folders, places);
-        files.retain(|file| self.secrets.would_mask(file));
-        files
-    }
-
-    pub(super) fn secret_definitions_of(&self, call: &ToolUse) -> Vec<PathBuf> {
-        let name = call.text("skill").filter(|_| call.tool == Tool::Skill);
-        name.map_or(Vec::new(), |name| self.secret_definitions(name))
-    }
-
-    fn may_bring_hooks(&self, call: &ToolUse) -> bool {
-        let name = call.text("skill").filter(|_| call.tool == Tool::Skill);
-        let places = &self.project.places;
-        name.is_some_and(|name| skills::may_bring_hooks(name, &self.trust.loaded_folders(), places))
+        self.skill(field("skill"), field("args"), &call.cwd)
     }
 
     fn rule_on_call(&self, details: &mut Details) -> Ruling {
@@ -109,7 +112,8 @@ impl Basis {
             let reason = "A scheduled prompt may not hold the tags of a subagent's report.";
             return Ruling::Deny(Grounds::core(reason));
         }
-        let verdict = self.verdict(details);
+        let skill = self.skill_of(&call);
+        let verdict = self.verdict_with(details, &skill);
         let why = verdict.grounds();
         let mut grounds = Grounds {
             findings: why.findings.clone(),
@@ -125,14 +129,14 @@ impl Basis {
             Err(misplaced) => return Ruling::Deny(Grounds::core(misplaced.to_string())),
         }
         // `claude` attaches what a skill mentions as it is, so only a person can let its secrets go.
-        let mut attached = self.read_by_skill(&call).into_iter();
+        let mut attached = skill.mentioned.iter();
         let exposure = attached.find(|file| self.secrets.would_mask(file));
         let exposure =
             exposure.map(|it| format!("The skill would attach {} with its secrets.", it.display()));
         if let (Some(exposure), Decision::Allow) = (&exposure, verdict.decision()) {
             return Ruling::Deny(Grounds::core(format!("{exposure} Read that file instead.")));
         }
-        let disclosure = self.secret_definitions_of(&call).first().map(|file| {
+        let disclosure = skill.with_secrets.first().map(|file| {
             let file = file.display();
             format!("{file} holds a secret, which Claude would get with its text.")
         });
@@ -176,25 +180,25 @@ impl Basis {
 
     /// The guard's verdict, with what only the conversation knows.
     pub(super) fn verdict(&self, details: &Details) -> Verdict {
+        self.verdict_with(details, &self.skill_of(&details.call))
+    }
+
+    fn verdict_with(&self, details: &Details, skill: &Skill) -> Verdict {
         let call = &details.call;
         let mut grants = self.granted_rules();
         let leaving = details.openings.iter().filter(|it| it.leaves());
         grants.extend(leaving.map(|it| grant::to_leave_sandbox(&it.command)));
         // The host tool judges each file itself, so it needs no card. Findings and rules still count.
         grants.extend(self.serves_host_tool.then(|| tool::FULL_NAME.to_owned()));
-        let mode = match self.mode {
-            _ if call.planning => Mode::Plan,
-            Mode::AcceptEdits | Mode::Auto if self.may_bring_hooks(call) => Mode::Default,
-            mode => mode,
-        };
         let terms = Terms {
-            mode,
+            mode: if call.planning { Mode::Plan } else { self.mode },
             grants: &grants,
             repeated: call.repeated,
             asked_by: call.asked_by.as_deref(),
             sandbox: self.is_sandboxed,
             lacks_journal: self.lacks_journal,
-            mentioned: &self.read_by_skill(call),
+            mentioned: &skill.mentioned,
+            brings_hooks: skill.brings_hooks,
             conversation: Some(self),
         };
         let judged = call.judged(details.gate == Gate::SkillShell);
@@ -226,10 +230,11 @@ impl Basis {
         let mut mentions = countersign_guard::mentions(prompt);
         self.look(&[]);
         if name.starts_with('/') {
-            if let Some(file) = self.secret_definitions(name).pop() {
+            let mut skill = self.skill(name, arguments, &self.project.root);
+            if let Some(file) = skill.with_secrets.pop() {
                 return Some(file);
             }
-            mentions.extend(self.mentioned_by_skill(name, arguments));
+            mentions.extend(skill.mentions);
         }
         let paths = self.mentioned_files(&mentions, &self.project.root);
         paths.into_iter().find(|path| {
