@@ -8,6 +8,8 @@ mod grants;
 mod hook;
 mod log;
 mod mask;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod pow;
 mod records;
 mod redo;
 mod render;

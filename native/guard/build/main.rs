@@ -57,10 +57,10 @@ fn variant(name: &str) -> String {
 }
 
 /// One row for each program, sorted by program and otherwise in the order of the file.
-fn table<'a>(lines: impl IntoIterator<Item = (&'a str, String)>) -> String {
+fn table(lines: impl IntoIterator<Item = (impl AsRef<str>, String)>) -> String {
     let mut rows = Vec::new();
     for (line, value) in lines {
-        let line = squeezed(line);
+        let line = squeezed(line.as_ref());
         let (programs, pattern) = line.split_once(' ').unwrap_or((&line, ""));
         rows.extend(
             programs

@@ -1,10 +1,10 @@
 //! One entry for each program. `programs/README.md` explains the keys.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::{Result, read, squeezed, variant};
+use crate::{Result, read, squeezed, table, variant};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -50,69 +50,99 @@ impl Rows {
         }
     }
 
-    fn patterns(&self) -> String {
-        format!("&{:?}", self.all())
-    }
-
     /// Rows of `pattern => value`, or of a value alone.
-    fn forms(&self, value: impl Fn(&str) -> Result<String>) -> Result<String> {
-        let mut code = String::from("&[");
-        for row in self.all() {
-            let (pattern, text) = row.split_once(" => ").unwrap_or(("", &row));
-            write!(code, "({pattern:?}, {}),", value(text)?)?;
-        }
-        Ok(code + "]")
+    fn forms(&self) -> impl Iterator<Item = (String, String)> {
+        self.all().into_iter().map(|row| {
+            let (pattern, value) = row.split_once(" => ").unwrap_or(("", &row));
+            (pattern.to_owned(), value.to_owned())
+        })
     }
 }
 
+/// A text, and the variant of `Part` that says what it is.
+type Part = (String, String);
+
 pub fn code() -> Result<String> {
-    let (mut entries, mut by_name) = (Vec::new(), BTreeMap::new());
+    let (mut count, mut all_parts, mut by_name) = (0, Vec::new(), BTreeMap::new());
     let files = read::<BTreeMap<String, ProgramEntry>>("programs")?;
     for (first, entry) in files.iter().flatten() {
         for name in [first.as_str()]
             .into_iter()
             .chain(entry.also.split_whitespace())
         {
-            if by_name.insert(name, entries.len()).is_some() {
+            let row = (format!("{name} {first}"), count.to_string());
+            if by_name.insert(name, row).is_some() {
                 return Err(format!("programs/ has two entries for `{name}`").into());
             }
         }
-        let code = check(entry).and_then(|()| literal(entry));
-        entries.push(code.map_err(|fault| format!("programs/, `{first}`: {fault}"))?);
+        let parts = check(entry).and_then(|()| parts(entry));
+        for (text, part) in parts.map_err(|fault| format!("programs/, `{first}`: {fault}"))? {
+            all_parts.push((format!("{first} {text}"), format!("Part::{part}")));
+        }
+        count += 1;
     }
     Ok(format!(
-        "static UNLISTED: Program = {};\nstatic PROGRAMS: &[Program] = &[{}];\nstatic BY_NAME: Table<usize> = {};\n",
-        literal(&ProgramEntry::default())?,
-        entries.join(",\n"),
-        crate::table(by_name.into_iter().map(|(name, at)| (name, at.to_string()))),
+        "const COUNT: usize = {count};\nstatic PARTS: Table<Part> = {};\nstatic BY_NAME: Table<usize> = {};\n",
+        table(all_parts),
+        table(by_name.into_values()),
     ))
 }
 
-fn literal(entry: &ProgramEntry) -> Result<String> {
-    let named = |kind: &'static str| move |name: &str| Ok(format!("{kind}::{}", variant(name)));
-    let reader = match &entry.reader {
-        Some(name) => format!("Some(Special::{})", variant(name)),
-        None => "None".to_owned(),
-    };
-    let fields = [
-        ("reader", reader),
-        ("options", entry.options.forms(options)?),
-        ("operands", entry.operands.forms(operands)?),
-        ("wraps", entry.wraps.forms(named("Wrap"))?),
-        ("transfers", entry.transfers.forms(named("Transfer"))?),
-        ("setup", entry.setup.patterns()),
-        ("looks", entry.looks.patterns()),
-        ("proved", entry.proved.patterns()),
-        ("tells_version", entry.tells_version.to_string()),
-        ("does", entry.does.forms(|text| Ok(format!("{text:?}")))?),
-        ("any_word", entry.any_word.to_string()),
-        ("runs_packages", entry.runs_packages.to_string()),
-        ("prints", entry.prints.to_string()),
-        ("offer", entry.offer.patterns()),
-        ("needs_outside", entry.needs_outside.patterns()),
-    ];
-    let fields = fields.map(|(name, value)| format!("{name}: {value}"));
-    Ok(format!("Program {{ {} }}", fields.join(", ")))
+fn parts(entry: &ProgramEntry) -> Result<Vec<Part>> {
+    let mut parts = Vec::new();
+    let mut add = |text: &str, part: &str| parts.push((text.to_owned(), part.to_owned()));
+    if let Some(name) = &entry.reader {
+        add("", &format!("Reader(Special::{})", variant(name)));
+    }
+    // `-n -o:write`
+    for (verbs, options) in entry.options.forms() {
+        add(&verbs, "Options");
+        for option in options.split(' ') {
+            let (name, role) = option.split_once(':').unwrap_or((option, "text"));
+            if !name.starts_with('-') {
+                return Err(format!("`{name}` is not an option").into());
+            }
+            add(name, &format!("Option(Role::{})", variant(role)));
+        }
+    }
+    // `text read*`
+    for (pattern, roles) in entry.operands.forms() {
+        if roles.matches('*').count() > 1 {
+            return Err(format!("`{roles}` has more than one role with a star").into());
+        }
+        let starred = roles.split(' ').position(|role| role.ends_with('*'));
+        add(&pattern, &format!("Operands({starred:?})"));
+        for role in roles.split(' ') {
+            let role = variant(role.trim_end_matches('*'));
+            add("", &format!("Operand(Role::{role})"));
+        }
+    }
+    for (rows, kind) in [(&entry.wraps, "Wrap"), (&entry.transfers, "Transfer")] {
+        for (pattern, name) in rows.forms() {
+            add(&pattern, &format!("{kind}({kind}::{})", variant(&name)));
+        }
+    }
+    for (rows, part) in [
+        (&entry.setup, "Setup"),
+        (&entry.looks, "Looks"),
+        (&entry.proved, "Proved"),
+        (&entry.does, "Does"),
+        (&entry.offer, "Offer"),
+        (&entry.needs_outside, "NeedsOutside"),
+    ] {
+        rows.all().iter().for_each(|row| add(row, part));
+    }
+    for (holds, part) in [
+        (entry.tells_version, "TellsVersion"),
+        (entry.any_word, "AnyWord"),
+        (entry.runs_packages, "RunsPackages"),
+        (entry.prints, "Prints"),
+    ] {
+        if holds {
+            add("", part);
+        }
+    }
+    Ok(parts)
 }
 
 fn check(entry: &ProgramEntry) -> Result<()> {
@@ -134,30 +164,4 @@ fn check(entry: &ProgramEntry) -> Result<()> {
         return Err("it needs an example".into());
     }
     Ok(())
-}
-
-/// `-n -o:write`
-fn options(text: &str) -> Result<String> {
-    let mut code = String::from("&[");
-    for option in text.split(' ') {
-        let (name, role) = option.split_once(':').unwrap_or((option, "text"));
-        if !name.starts_with('-') {
-            return Err(format!("`{name}` is not an option").into());
-        }
-        write!(code, "({name:?}, Role::{}),", variant(role))?;
-    }
-    Ok(code + "]")
-}
-
-/// `text read*`
-fn operands(text: &str) -> Result<String> {
-    if text.matches('*').count() > 1 {
-        return Err(format!("`{text}` has more than one role with a star").into());
-    }
-    let starred = text.split(' ').position(|role| role.ends_with('*'));
-    let role = |role: &str| format!("Role::{},", variant(role.trim_end_matches('*')));
-    let roles: String = text.split(' ').map(role).collect();
-    Ok(format!(
-        "Operands {{ roles: &[{roles}], starred: {starred:?} }}"
-    ))
 }

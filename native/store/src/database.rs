@@ -112,7 +112,7 @@ impl Database {
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         let rows = connection
-            .prepare(query)
+            .prepare_cached(query)
             .and_then(|mut query| query.query_map(values, read)?.collect());
         rows.map_err(|error| StoreError::of(&self.path, error))
     }

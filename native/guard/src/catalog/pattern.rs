@@ -121,10 +121,13 @@ pub(crate) fn any(patterns: &[&str], arguments: &Arguments<'_>, reading: Reading
 }
 
 /// The value of the first form that the command could have, and how many operands its pattern takes.
-pub(crate) fn first<T: Copy>(forms: Forms<T>, arguments: &Arguments<'_>) -> Option<(usize, T)> {
+pub(crate) fn first<'f, T>(
+    forms: &'f Forms<T>,
+    arguments: &Arguments<'_>,
+) -> Option<(usize, &'f T)> {
     forms
         .iter()
-        .find_map(|(pattern, value)| Some((find(pattern, arguments, Reading::Wary)?, *value)))
+        .find_map(|(pattern, value)| Some((find(pattern, arguments, Reading::Wary)?, value)))
 }
 
 /// The first option that the pattern's `+` does not list, if the command would match without it.

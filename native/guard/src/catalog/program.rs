@@ -1,17 +1,24 @@
 //! The entry of a program. `programs/README.md` says how one is written.
 
+use std::sync::{LazyLock, OnceLock};
+
 use super::{Table, rules::COMMANDS};
 
 include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 
 /// Each value with the [`pattern`](super::pattern) of arguments that it is for. The first that fits counts.
-pub(crate) type Forms<T> = &'static [(&'static str, T)];
-type Patterns = &'static [&'static str];
+pub(crate) type Forms<T> = Vec<(&'static str, T)>;
+type Patterns = Vec<&'static str>;
 
+/// An entry is put together when it is first asked for. As a constant, its pointers would be relocated at every start.
+static ENTRIES: [OnceLock<Program>; COUNT] = [const { OnceLock::new() }; COUNT];
+static UNLISTED: LazyLock<Program> = LazyLock::new(Program::default);
+
+#[derive(Default)]
 pub(crate) struct Program {
     pub(crate) reader: Option<Special>,
     /// The options that take a value, by verb.
-    pub(super) options: Forms<&'static [(&'static str, Role)]>,
+    pub(super) options: Forms<Vec<(&'static str, Role)>>,
     pub(crate) operands: Forms<Operands>,
     pub(crate) wraps: Forms<Wrap>,
     pub(crate) transfers: Forms<Transfer>,
@@ -35,6 +42,30 @@ pub(crate) struct Program {
     pub(crate) offer: Patterns,
     /// The forms that act as the user, with a key or a sign-in.
     pub(crate) needs_outside: Patterns,
+}
+
+/// One row of an entry, which has a text beside it. Each is named after its field of [`Program`].
+#[derive(Clone, Copy)]
+enum Part {
+    Reader(Special),
+    /// It starts a form, and each of that form's options follows.
+    Options,
+    Option(Role),
+    /// The same, with the place of the starred one.
+    Operands(Option<u8>),
+    Operand(Role),
+    Wrap(Wrap),
+    Transfer(Transfer),
+    Setup,
+    Looks,
+    Proved,
+    Does,
+    Offer,
+    NeedsOutside,
+    TellsVersion,
+    AnyWord,
+    RunsPackages,
+    Prints,
 }
 
 /// What a program does with a word.
@@ -65,9 +96,8 @@ pub(crate) enum Role {
     Chdir,
 }
 
-#[derive(Clone, Copy)]
 pub(crate) struct Operands {
-    pub roles: &'static [Role],
+    pub roles: Vec<Role>,
     /// The role that takes all operands which the others leave.
     starred: Option<usize>,
 }
@@ -133,7 +163,47 @@ pub(crate) enum Special {
 
 impl Program {
     fn listed(name: &str) -> Option<&'static Self> {
-        PROGRAMS.get(BY_NAME.rows(name).next()?.1)
+        let (first_name, index) = BY_NAME.rows(name).next()?;
+        Some(ENTRIES.get(index)?.get_or_init(|| {
+            let mut entry = Self::default();
+            (PARTS.rows(first_name)).for_each(|(text, part)| entry.add(text, part));
+            entry
+        }))
+    }
+
+    fn add(&mut self, text: &'static str, part: Part) {
+        match part {
+            Part::Reader(reader) => self.reader = Some(reader),
+            Part::Options => self.options.push((text, Vec::new())),
+            Part::Option(role) => {
+                if let Some((_, options)) = self.options.last_mut() {
+                    options.push((text, role));
+                }
+            }
+            Part::Operands(starred) => {
+                let (roles, starred) = (Vec::new(), starred.map(usize::from));
+                self.operands.push((text, Operands { roles, starred }));
+            }
+            Part::Operand(role) => {
+                if let Some((_, operands)) = self.operands.last_mut() {
+                    operands.roles.push(role);
+                }
+            }
+            Part::Wrap(wrap) => self.wraps.push((text, wrap)),
+            Part::Transfer(transfer) => self.transfers.push((text, transfer)),
+            Part::Setup => self.setup.push(text),
+            Part::Looks => self.looks.push(text),
+            Part::Proved => self.proved.push(text),
+            Part::Does => self
+                .does
+                .push(text.split_once(" => ").unwrap_or(("", text))),
+            Part::Offer => self.offer.push(text),
+            Part::NeedsOutside => self.needs_outside.push(text),
+            Part::TellsVersion => self.tells_version = true,
+            Part::AnyWord => self.any_word = true,
+            Part::RunsPackages => self.runs_packages = true,
+            Part::Prints => self.prints = true,
+        }
     }
 
     /// Whether its words or its input can be code.
@@ -153,7 +223,7 @@ impl Program {
 
 impl Operands {
     /// The role of the operand at `index`, of `count`.
-    pub fn role(self, index: usize, count: usize) -> Role {
+    pub fn role(&self, index: usize, count: usize) -> Role {
         let spare = count.saturating_sub(self.roles.len());
         let position = match self.starred {
             Some(starred) if index > starred => index.saturating_sub(spare).max(starred),
@@ -165,7 +235,7 @@ impl Operands {
 
 /// Whether the catalog has an entry for this program.
 pub(crate) fn has_entry(name: &str) -> bool {
-    Program::listed(name).is_some()
+    BY_NAME.has(name)
 }
 
 /// Whether an entry or a rule names this program.

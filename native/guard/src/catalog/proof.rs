@@ -33,7 +33,7 @@ impl Proof {
     pub fn of(args: &Arguments<'_>) -> Result<Self, Doubt> {
         let asks_version =
             matches!(args.from(1), [only] if matches!(only.text.as_str(), "--version" | "--help"));
-        if pattern::any(args.entry.proved, args, Reading::Strict)
+        if pattern::any(&args.entry.proved, args, Reading::Strict)
             || asks_version && args.entry.tells_version
         {
             return Ok(Self(()));
@@ -47,6 +47,6 @@ impl Proof {
 impl Doubt {
     /// For a command that no form fits.
     pub fn of(args: &Arguments<'_>) -> Self {
-        pattern::first(args.entry.does, args).map_or(Self::Unlisted, |(_, does)| Self::Does(does))
+        pattern::first(&args.entry.does, args).map_or(Self::Unlisted, |(_, does)| Self::Does(does))
     }
 }

@@ -248,7 +248,7 @@ fn behind_wrapper(args: &Arguments<'_>, start: usize, wrap: Wrap) -> Result<Kept
         };
     }
     let kept = stacker::maybe_grow(64 << 10, 1 << 20, || kept(inner))?;
-    let acts_as_user = pattern::any(args.entry.needs_outside, args, Reading::Wary);
+    let acts_as_user = pattern::any(&args.entry.needs_outside, args, Reading::Wary);
     Ok(match wrap {
         Wrap::Transparent | Wrap::Opaque | Wrap::Proxy | Wrap::Package if !acts_as_user => {
             kept.after(start + settings)

@@ -120,7 +120,7 @@ fn changes_repository(args: &Arguments<'_>) -> bool {
         Ok(_) => true,
         // These verbs change something or not by their options.
         Err(Doubt::Option(_)) => !matches!(verb, "branch" | "tag" | "symbolic-ref"),
-        Err(_) => pattern::any(args.entry.looks, args, Reading::Strict),
+        Err(_) => pattern::any(&args.entry.looks, args, Reading::Strict),
     };
     !only_reads && !verb.is_empty()
 }

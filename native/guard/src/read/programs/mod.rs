@@ -102,7 +102,7 @@ impl Run<'_> {
     }
 
     fn requires(&self) -> Requires {
-        if !pattern::any(self.args.entry.needs_outside, &self.args, Reading::Wary) {
+        if !pattern::any(&self.args.entry.needs_outside, &self.args, Reading::Wary) {
             Requires::Nothing
         } else if self.is_system_program() && self.world.settings.is_empty() {
             Requires::Identity

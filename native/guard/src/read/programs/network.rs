@@ -236,7 +236,7 @@ pub(super) fn transfer(reader: &mut Reader<'_>, run: &Run<'_>) {
     if run.name() == "openssl" && run.args.operand(0) == "s_client" {
         return send(reader, run.input, "its input");
     }
-    let Some((verbs, kind)) = pattern::first(run.args.entry.transfers, &run.args) else {
+    let Some((verbs, &kind)) = pattern::first(&run.args.entry.transfers, &run.args) else {
         return;
     };
     let paths = run.args.operands.iter().skip(verbs);

@@ -80,7 +80,7 @@ fn estimate(reader: &mut Reader<'_>, run: &Run<'_>, files: Vec<&Word>) -> Stream
             .and_then(|text| change(text));
         Stream::from(text.with(result.unwrap_or_else(|| UNKNOWN.into())))
     };
-    if pattern::any(args.entry.setup, args, Reading::Strict) {
+    if pattern::any(&args.entry.setup, args, Reading::Strict) {
         return Stream::line("# setup");
     }
     match run.name() {

@@ -34,12 +34,12 @@ pub(super) fn options<'w>(reader: &mut Reader<'_>, run: &Run<'w>) -> Cow<'w, Wor
 
 /// Reads each operand by its role. Gives those that are read as files.
 pub(super) fn operands<'a>(reader: &mut Reader<'_>, run: &Run<'a>) -> Vec<&'a Word> {
-    let Some((verbs, listed)) = pattern::first(run.args.entry.operands, &run.args) else {
+    let Some((verbs, listed)) = pattern::first(&run.args.entry.operands, &run.args) else {
         mentions(reader, run);
         runner::guess(reader, run);
         return Vec::new();
     };
-    check_positions(reader, run, listed.roles);
+    check_positions(reader, run, &listed.roles);
     let mut reads = Vec::new();
     for (index, word) in run.args.operand_words().skip(verbs).enumerate() {
         let role = listed.role(index, run.args.operands.len() - verbs);
