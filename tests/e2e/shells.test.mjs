@@ -2,6 +2,8 @@
 // and with its own `grep`. Every card is refused.
 
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 
 import { agent, bash, call } from "../model/script.mjs";
@@ -68,6 +70,22 @@ for (const name of ["bash", "zsh"]) {
       assert.equal(model.results()[1].failed, false, "a search that finds nothing is no failure");
       assert.ok(!scratch.exists("M"));
       assert.doesNotMatch(JSON.stringify(host.events), /countersign_plain/);
+    });
+
+    test(`in ${name}, with the sandbox ${sandbox ? "on" : "off"}, a proved command does not wait for it, and keeps its PATH`, { skip: sandbox && skip }, async (t) => {
+      const script = [bash("true"), "Ready.", bash("echo $PATH"), bash("grep --version"), bash("mine; echo $PATH")];
+      const fixture = { policy: { sandbox, allow: ["Bash(mine)"] }, script };
+      const { host, model, scratch } = await converse(t, inShell(name, fixture));
+      await host.turn();
+      const folder = scratch.path("~/.claude/shell-snapshots");
+      const snapshot = join(folder, readdirSync(folder)[0]);
+      const marked = scratch.read(snapshot).replace(/^export PATH=.*/m, (line) => `${line}":/opt/it's mine"`);
+      scratch.write({ [snapshot]: `echo restored\n${marked}` });
+      await host.turn();
+      const [, path, version, own] = texts(model);
+      assert.match(path, /^\/.*:\/opt\/it's mine/);
+      assert.match(version, /^ugrep/);
+      assert.equal(own, `restored\nfunction\n${path}`);
     });
   }
 }

@@ -22,7 +22,7 @@ impl Scene {
         let secrets = Arc::new(Secrets::of_environment(&variables));
         Self {
             folder: tempfile::tempdir().unwrap(),
-            filter: Filter::start(secrets).unwrap(),
+            filter: Filter::start(secrets, |_| None).unwrap(),
         }
     }
 

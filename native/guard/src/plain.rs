@@ -61,6 +61,12 @@ impl Plain {
         ("COUNTERSIGN_PLAIN".to_owned(), self.0.clone())
     }
 
+    /// The functions of `claude`'s that a command keeps, if it starts with a mark that drops all else.
+    pub fn kept_by(marked: &str) -> Option<Vec<&str>> {
+        let mut names = marked.strip_prefix(BEFORE)?.split_once(AFTER)?.0.split(',');
+        (names.next()? == "all").then(|| names.collect())
+    }
+
     /// The command as it was, if it starts with a mark.
     pub fn unmarked(marked: &str) -> Option<&str> {
         let (names, command) = marked.strip_prefix(BEFORE)?.split_once(AFTER)?;

@@ -13,7 +13,7 @@ use std::{
 
 use countersign_secrets::{Secrets, Stream};
 
-use crate::link::{self, Hello, Link, Listener, Welcome};
+use crate::link::{self, Hello, Link, Listener, Rewritten, Welcome};
 
 /// Takes launchers until it is dropped. Those that it has taken are served to their end.
 pub struct Filter {
@@ -24,6 +24,7 @@ pub struct Filter {
 struct Shared {
     key: String,
     secrets: Arc<Secrets>,
+    rewrite: fn(&str) -> Option<Rewritten>,
     sandbox: Mutex<Option<String>>,
     /// The streams of commands that have left processes behind.
     left: Mutex<HashMap<String, Stream>>,
@@ -34,11 +35,16 @@ struct Shared {
 }
 
 impl Filter {
-    pub fn start(secrets: Arc<Secrets>) -> io::Result<Self> {
+    /// `rewrite` sees the script of each command.
+    pub fn start(
+        secrets: Arc<Secrets>,
+        rewrite: fn(&str) -> Option<Rewritten>,
+    ) -> io::Result<Self> {
         let (listener, address) = link::listen()?;
         let shared = Arc::new(Shared {
             key: crate::random()?,
             secrets,
+            rewrite,
             sandbox: Mutex::default(),
             left: Mutex::default(),
             variables: Mutex::default(),
@@ -117,6 +123,7 @@ impl Shared {
         let welcome = Welcome {
             sandbox: locked(&self.sandbox).clone(),
             variable,
+            rewritten: (self.rewrite)(&script),
         };
         link.send(&[&serde_json::to_vec(&welcome).ok()?]).ok()?;
         loop {

@@ -25,6 +25,7 @@ use std::{
 };
 
 pub use filter::Filter;
+pub use link::Rewritten;
 use link::{Hello, Link};
 use relay::{Outlet, Relay};
 pub use script::{OWN_PREFIX, PREFIX, own_prefix_program, shell, with_own_prefix};
@@ -62,6 +63,7 @@ fn launch(script: &OsStr) -> io::Result<ExitCode> {
         return launch_other(script);
     }
     let (link, welcome) = Link::open(&Hello::Command(script.to_string_lossy().into_owned()))?;
+    let script = (welcome.rewritten.as_ref()).map_or(script, |it| it.script.as_ref());
     let mut command = match welcome.sandbox {
         Some(argument) => {
             let mut command = Command::new(env::current_exe()?);
@@ -76,6 +78,7 @@ fn launch(script: &OsStr) -> io::Result<ExitCode> {
         }
     };
     command.envs(welcome.variable);
+    command.envs(welcome.rewritten.map(|it| it.variable));
     // One pipe keeps the order of what goes to one file.
     let is_one_file = same_file::Handle::stdout()
         .is_ok_and(|it| same_file::Handle::stderr().is_ok_and(|other| it == other));

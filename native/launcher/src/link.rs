@@ -29,6 +29,14 @@ pub(crate) struct Welcome {
     pub sandbox: Option<String>,
     /// A variable for this command alone.
     pub variable: Option<(String, String)>,
+    pub rewritten: Option<Rewritten>,
+}
+
+/// A script that does the same as `claude`'s, with a variable that it reads.
+#[derive(Serialize, Deserialize)]
+pub struct Rewritten {
+    pub script: String,
+    pub variable: (String, String),
 }
 
 /// The first byte of each later message. The answer is what may go out.

@@ -7,6 +7,7 @@ use countersign_launcher::{Filter, NOT_RUN, OWN_PREFIX, PREFIX};
 use countersign_protocol::{NoticeCode, Tool};
 use serde_json::{Value, json};
 
+use super::start_up;
 use crate::{
     calls::{Command, PostHook},
     jobs::Workspace,
@@ -28,7 +29,8 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn start(workspace: &Workspace, view: &mut View) -> Self {
-        let filter = Filter::start(Arc::clone(&workspace.secrets)).inspect_err(|error| {
+        let filter = Filter::start(Arc::clone(&workspace.secrets), start_up::shortened);
+        let filter = filter.inspect_err(|error| {
             view.show(notice(
                 NoticeCode::OutputUnfiltered,
                 format!("{LOST} ({error})"),

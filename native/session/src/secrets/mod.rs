@@ -10,6 +10,7 @@ mod launcher;
 mod lookout;
 mod notes;
 mod results;
+mod start_up;
 
 use std::{collections::HashSet, sync::Arc};
 
