@@ -59,6 +59,9 @@ test("the review shows hunks at their lines, undoes by hunk and file, and marks 
   await emit(review());
   await page.waitForSelector("[data-hunk='1'] .cm-gutterElement:text-is('15')");
 
+  await page.click("text=Undo file");
+  await page.keyboard.press("Escape");
+  assert.equal(await page.locator(".asking").count(), 0, "Esc withdraws the question, and leaves the review open");
   await page.click("[data-hunk='1'] >> text=Undo this part");
   assert.deepEqual(await next("undo"), { changes: [7], path, hunk: 1 });
   await emit({ type: "undone", change: 7, paths: [path], extent: "part", undo: 1 });

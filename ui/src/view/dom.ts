@@ -69,6 +69,12 @@ export function confirmButton(label: string, question: string, act: () => void):
   };
   const element = button(label, confirm, { class: "text-button" });
   element.addEventListener("blur", () => ask(false));
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || !asking) return;
+    // It would also close the panel, or stop Claude.
+    event.preventDefault();
+    ask(false);
+  });
   return element;
 }
 
