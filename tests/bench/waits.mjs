@@ -9,7 +9,8 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 
@@ -18,6 +19,7 @@ import { bash, read, write } from "../model/script.mjs";
 import { NO_DESKTOP, startDisplay, stop } from "../support/desktop.mjs";
 import { median, report } from "../support/figures.mjs";
 import { Host } from "../support/host.mjs";
+import { buildServe } from "../support/jni.mjs";
 import { CLAUDE, TARGET, makeScratch } from "../support/scratch.mjs";
 
 const ROUNDS = Number(process.env.COUNTERSIGN_BENCH_ROUNDS ?? 7);
@@ -117,8 +119,9 @@ async function withHost(project, model, work) {
     times.asked ??= performance.now();
     return "allow";
   };
-  const host = new Host({ scratch, port: model.port, executable: COUNTERSIGN, cards });
+  const host = new Host({ scratch, port: model.port, executable: COUNTERSIGN, command: project.command, cards });
   try {
+    if (project.command) await host.seen("opening").then(() => (times.start = performance.now()));
     const result = await work(host, times);
     assert.deepEqual(host.all("error"), []);
     return result;
@@ -254,14 +257,20 @@ async function ours(project) {
   return display && !project.needsTrust ? { ...waits, ...(await openWindow(project)) } : waits;
 }
 
+async function throughJni(project) {
+  const waits = await ours({ ...project, display: undefined, command: jniCommand });
+  delete waits.undoCommand;
+  return waits;
+}
+
 async function measure(source, display) {
   const scratch = makeProject(source);
   try {
     const files = filesToChange(scratch);
     const project = { scratch, files, display, history: await makeHistory(scratch, files) };
-    const [above, below] = [[], []];
+    const [direct, jni, below] = [[], [], []];
     for (let round = 0; round < ROUNDS; round++) {
-      const sides = [[above, ours], [below, floors]];
+      const sides = [[direct, ours], [below, floors], [jni, throughJni]];
       for (const [results, side] of round % 2 ? sides : sides.reverse()) {
         reset(scratch);
         project.history.restore();
@@ -270,15 +279,19 @@ async function measure(source, display) {
     }
     console.log(`-- ${source}: ${run(scratch, "git", "ls-files").split("\n").length - 1} files`);
     if (project.needsTrust) console.log("skipped: the window, which would wait at the card for this project's settings");
-    for (const [name, [what, most]] of Object.entries(WAITS).filter(([each]) => each in above[0])) {
-      report(what, [above, below].map((results) => median(results.map((result) => result[name]))), { most });
+    for (const [way, above] of [["", direct], ["through JNI, ", jni]]) {
+      for (const [name, [what, most]] of Object.entries(WAITS).filter(([each]) => each in above[0])) {
+        report(way + what, [above, below].map((results) => median(results.map((result) => result[name]))), { most });
+      }
     }
   } finally {
     scratch.remove();
   }
 }
 
-const endings = [];
+const classes = mkdtempSync(join(tmpdir(), "countersign-classes-"));
+const endings = [() => rmSync(classes, { recursive: true })];
+const jniCommand = buildServe(classes);
 const noWindow = NO_DESKTOP || (!existsSync(join(dirname(COUNTERSIGN), "countersign-window")) && "skipped: the window is not built");
 if (noWindow) console.log(noWindow);
 try {

@@ -66,14 +66,14 @@ export class Host {
   #onEvent;
   stderr = "";
 
-  /** `onEvent` gets each event in place of `events`, for a run that is too long to keep. */
-  constructor({ scratch, port, mode, claude, flags = [], cards, executable = COUNTERSIGN, onEvent }) {
-    const args = ["serve", "--project", scratch.project, ...flags];
+  /** `onEvent` gets each event in place of `events`, for a run that is too long to keep. `command` stands in for `serve`. */
+  constructor({ scratch, port, mode, claude, flags = [], cards, executable = COUNTERSIGN, command, onEvent }) {
+    const [program, ...args] = [...(command ?? [executable, "serve", "--project"]), scratch.project, ...flags];
     if (mode) args.push("--mode", mode);
     if (claude) args.push("--claude", claude);
     this.#cards = typeof cards === "function" ? cards : () => cards;
     this.#onEvent = onEvent ?? ((event) => this.#journal.add(event));
-    this.process = spawn(executable, args, { cwd: scratch.root, env: scratch.environment(port) });
+    this.process = spawn(program, args, { cwd: scratch.root, env: scratch.environment(port) });
     this.process.stdin.on("error", (error) => (this.stderr += `(writing to serve: ${error.message})\n`));
     this.process.stderr.on("data", (bytes) => (this.stderr += bytes));
     createInterface({ input: this.process.stdout }).on("line", (line) => this.#receive(JSON.parse(line)));
