@@ -33,7 +33,8 @@ struct Programs<'a> {
 
 impl Plain {
     /// For `CLAUDE_ENV_FILE`. It leaves a command without a mark alone, and is one line, so that the
-    /// shell's messages keep their line numbers.
+    /// shell's messages keep their line numbers. Bash needs a process to list its functions, so `compgen`,
+    /// where it works, first tells whether there are any.
     pub fn prologue() -> String {
         Vec::from_iter(include_str!("plain.sh").split_whitespace()).join(" ")
     }

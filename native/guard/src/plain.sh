@@ -23,7 +23,9 @@ function countersign_plain {
       \builtin set +aefkuvxCEHPT -B +o pipefail +o posix;
       \builtin shopt -u expand_aliases cdable_vars extdebug extglob failglob inherit_errexit lastpipe
         localvar_inherit localvar_unset nocasematch xpg_echo;
-      [[ -n ${2-} ]] || names=($(\builtin declare -F));
+      [[ -n ${2-} ]] ||
+        { \builtin compgen -A function && ! \builtin compgen -A function -X countersign_plain; } >/dev/null ||
+        names=($(\builtin declare -F));
     fi;
   else
     \builtin eval "names=(${drop//[^a-z0-9_]/ })";
