@@ -277,6 +277,7 @@ impl Policy {
             let is_superseded = *source == Source::Managed && known.managed.is_some();
             let is_trusted = |text: &str| known.trusted.iter().any(|it| source::plain(it) == text);
             let read = text.clone().and_then(|text| match source {
+                Source::Own if text.is_empty() => Ok(()),
                 Source::Own => file::read(&text, places, project, &mut policy),
                 _ => Settings {
                     source: *source,
