@@ -53,22 +53,20 @@ impl Search {
 pub(crate) fn compile(search: &Search) -> Option<Regex> {
     let translate = |pattern: &str| match search.dialect {
         _ if pattern.contains([UNKNOWN, SOME]) => None,
-        Dialect::Fixed => Some(regex::escape(pattern)),
+        Dialect::Fixed => Some((regex::escape(pattern), Fit::Exact)),
         dialect => translated(pattern, dialect),
     };
     let lines = search
         .patterns
         .iter()
         .flat_map(|pattern| pattern.split('\n'));
-    let any = lines.map(translate).collect::<Option<Vec<_>>>()?.join("|");
-    // The greps disagree on classes, and on matches of nothing. The translation then matches more than any of
-    // them, which would leave too few lines when it is inverted.
+    let (parts, fits): (Vec<_>, Vec<_>) = lines.map(translate).collect::<Option<_>>()?;
+    let any = parts.join("|");
+    // The greps disagree on what a whole word is, unless it is plainly one.
     let is_plain = |letter: char| letter.is_alphanumeric() || "_ |".contains(letter);
     let are_words = any.chars().all(is_plain) && !any.split('|').any(str::is_empty);
-    let has_class =
-        |part: &str| part.starts_with(|it: char| it.is_alphabetic() || "<>".contains(it));
-    let is_unsure = any.split('\\').skip(1).any(has_class) || search.whole_words && !are_words;
-    if search.inverted && is_unsure {
+    let is_wider = fits.contains(&Fit::Wider) || search.whole_words && !are_words;
+    if search.inverted && is_wider {
         return None;
     }
     let whole = if search.whole_words && are_words {
@@ -85,44 +83,124 @@ pub(crate) fn compile(search: &Search) -> Option<Regex> {
         .filter(|regex| !(search.inverted && regex.is_match("")))
 }
 
-/// In the syntax of the `regex` crate. `None` where GNU's grep, BSD's and ugrep disagree.
-fn translated(pattern: &str, dialect: Dialect) -> Option<String> {
-    let mut result = String::new();
-    let mut letters = pattern.chars();
-    let swapped = |letter| dialect == Dialect::Basic && "(){}|+?".contains(letter);
-    while let Some(letter) = letters.next() {
-        let starts = result.is_empty() || result.ends_with(['(', '|']) && !result.ends_with(r"\(");
-        let counts = (letters.as_str()).starts_with(|it: char| it.is_ascii_digit() || it == ',');
-        let is_posix = dialect != Dialect::Perl;
-        match letter {
-            '\\' => match letters.next() {
-                Some(next) if swapped(next) => result.push(next),
-                // To POSIX these are plain letters, and to some greps classes: either may be meant.
-                Some(next @ ('d' | 'D' | 't')) if is_posix => {
-                    result.push_str(&format!(r"(?:\{next}|{next})"));
-                }
-                Some(next) if is_posix && next.is_alphanumeric() && !"wWsSbB".contains(next) => {
-                    return None;
-                }
-                Some('`') if is_posix => result.push('^'),
-                Some('\'') if is_posix => result.push('$'),
-                next => result.extend(['\\', next.unwrap_or('\\')]),
-            },
-            '[' if is_posix => result.push_str(&bracket(&mut letters)?),
-            '*' if starts => result.push_str(r"\*"),
-            '{' if !counts && !result.ends_with(r"\p") && !result.ends_with(r"\x") => {
-                result.push_str(r"\{")
+/// How a translation stands to what GNU's grep, BSD's, ugrep and ripgrep match.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fit {
+    Exact,
+    /// They disagree, and it matches all that any of them does. Inverted, that would leave too few lines.
+    Wider,
+}
+
+/// What came last in a pattern.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Last {
+    /// Nothing, or the start of a group or of an alternative.
+    Opening,
+    /// It matches a place, and no letter.
+    Anchor,
+    Repetition,
+    Other,
+}
+
+/// In the syntax of the `regex` crate. `None` where the greps disagree, and no pattern covers them all.
+fn translated(pattern: &str, dialect: Dialect) -> Option<(String, Fit)> {
+    let (mut result, mut fit, mut last) = (String::new(), Fit::Exact, Last::Opening);
+    let (mut letters, mut depth) = (pattern.chars(), 0_usize);
+    let (is_basic, is_posix) = (dialect == Dialect::Basic, dialect != Dialect::Perl);
+    while let Some(first) = letters.next() {
+        let letter = match first {
+            '\\' => letters.next()?,
+            _ => first,
+        };
+        let (is_escaped, rest) = (first == '\\', letters.as_str());
+        let is_special = is_escaped == (is_basic && "(){}|+?".contains(letter));
+        let counts = rest.starts_with(|it: char| it.is_ascii_digit() || it == ',');
+        let ends = rest.is_empty() || rest.starts_with(if is_basic { r"\|" } else { "|" });
+        let mut wider = |text: String| {
+            fit = Fit::Wider;
+            text
+        };
+        let (text, kind) = match letter {
+            '(' | '|' if is_special => {
+                depth += usize::from(letter == '(');
+                (letter.into(), Last::Opening)
             }
-            _ if swapped(letter) => result.extend(['\\', letter]),
-            _ => result.push(letter),
-        }
-        // To GNU's grep `a+?` is `(a+)?`, and to the others it is lazy.
-        let before = result.strip_suffix("+?").or(result.strip_suffix("}?"));
-        if is_posix && before.is_some_and(|it| !it.ends_with('\\')) {
-            return None;
+            ')' if is_special => {
+                depth = depth.checked_sub(1)?;
+                (letter.into(), Last::Other)
+            }
+            '^' if is_special && depth == 0 && last == Last::Opening => ("^".into(), Last::Anchor),
+            '$' if is_special && depth == 0 && ends => ("$".into(), Last::Anchor),
+            // Elsewhere these are letters to some, anchors to others, and nothing to ugrep.
+            '^' | '$' if is_special => (wider(format!(r"(?:\{letter}?)")), Last::Anchor),
+            '*' if is_special && matches!(last, Last::Opening | Last::Anchor) && is_basic => {
+                (wider(r"(?:\*?)".into()), Last::Anchor)
+            }
+            // These start a group with flags, or make a repetition lazy.
+            '?' if is_special && !is_posix && last != Last::Anchor => ("?".into(), Last::Other),
+            '{' if is_special && !counts => (r"\{".into(), Last::Other),
+            // To GNU's grep `a+?` is `(a+)?`, and to the others it is lazy.
+            '*' | '+' | '?' | '{' if is_special && last != Last::Other => return None,
+            '*' | '+' | '?' if is_special => (letter.into(), Last::Repetition),
+            '{' if is_special => {
+                let (count, rest) = rest.split_once(if is_basic { r"\}" } else { "}" })?;
+                letters = rest.chars();
+                (format!("{{{count}}}"), Last::Repetition)
+            }
+            '[' if is_special && is_posix => (bracket(&mut letters)?, Last::Other),
+            '[' if is_special => match perl_bracket(&mut letters)? {
+                class if class.contains('\\') => (wider(class), Last::Other),
+                class => (class, Last::Other),
+            },
+            '.' if is_special => (".".into(), Last::Other),
+            'B' | '`' | '\'' if is_escaped => (wider(format!("(?:{letter}?)")), Last::Anchor),
+            'b' if is_escaped => (wider(r"\b".into()), Last::Anchor),
+            '<' | '>' if is_escaped => (wider(format!(r"(?:\{letter}|{letter})")), Last::Anchor),
+            // To POSIX these are plain letters, and to some greps classes: either may be meant.
+            'd' | 'D' | 't' if is_escaped && is_posix => {
+                (wider(format!(r"(?:\{letter}|{letter})")), Last::Other)
+            }
+            'w' | 'W' | 's' | 'S' if is_escaped => (wider(format!(r"\{letter}")), Last::Other),
+            _ if is_escaped && letter.is_alphanumeric() && is_posix => return None,
+            _ if is_escaped && letter.is_alphanumeric() => {
+                // As `\p{Greek}` or `\x{e9}`.
+                let has_name = "pPx".contains(letter) && rest.starts_with('{');
+                let name = rest.split_inclusive('}').next().filter(|_| has_name);
+                letters = rest.get(name.map_or(0, str::len)..)?.chars();
+                let escape = format!(r"\{letter}{}", name.unwrap_or_default());
+                (wider(escape), Last::Other)
+            }
+            '-' | ' ' | '#' => (letter.into(), Last::Other),
+            _ => (regex::escape(&letter.to_string()), Last::Other),
+        };
+        result.push_str(&text);
+        last = kind;
+    }
+    Some((result, fit))
+}
+
+/// As it is written, unless it has what ripgrep takes for an operation on sets.
+fn perl_bracket(letters: &mut std::str::Chars<'_>) -> Option<String> {
+    let mut class = String::from("[");
+    loop {
+        let letter = letters.next()?;
+        let rest = letters.as_str();
+        match letter {
+            ']' if class != "[" && class != "[^" => return Some(class + "]"),
+            '[' if rest.starts_with(':') => class.push_str(&named_class(letters)?),
+            '\\' => class.extend(['\\', letters.next()?]),
+            '&' | '-' | '~' if rest.starts_with(letter) => return None,
+            '[' => return None,
+            _ => class.push(letter),
         }
     }
-    Some(result)
+}
+
+/// The rest of `[:alpha:]`.
+fn named_class(letters: &mut std::str::Chars<'_>) -> Option<String> {
+    let (name, rest) = letters.as_str().split_once(']')?;
+    *letters = rest.chars();
+    among(name.trim_matches(':'), CLASSES).then(|| format!("[{name}]"))
 }
 
 /// A POSIX bracket expression, in which only `]`, `^`, `-` and named classes are special.
@@ -132,12 +210,8 @@ fn bracket(letters: &mut std::str::Chars<'_>) -> Option<String> {
         let rest = letters.as_str();
         match letter {
             ']' if class != "[" && class != "[^" => return Some(class + "]"),
-            '[' if rest.starts_with(':') => {
-                let (name, rest) = rest.split_once(']')?;
-                among(name.trim_matches(':'), CLASSES).then_some(())?;
-                class.extend(["[", name, "]"]);
-                *letters = rest.chars();
-            }
+            '[' if rest.starts_with(':') => class.push_str(&named_class(letters)?),
+            '-' if rest.starts_with('-') => return None,
             '[' if rest.starts_with(['=', '.']) => return None,
             // To ugrep a backslash escapes here too.
             '\\' if rest.starts_with(char::is_alphanumeric) || rest.starts_with(']') => {

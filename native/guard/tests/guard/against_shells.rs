@@ -49,11 +49,8 @@ const GRAMMAR: Grammar = Grammar {
 };
 
 /// Words are ended by `\x1f`, and commands by `\x1e`.
-fn install_stand_in(folder: &Path, log: &Path) {
-    let script = format!(
-        "#!/bin/sh\nprintf '%s\\037' \"${{0##*/}}\" \"$@\" '\x1e' >> '{}'\n",
-        log.display()
-    );
+fn install_stand_in(folder: &Path) {
+    let script = "#!/bin/sh\nprintf '%s\\037' \"${0##*/}\" \"$@\" '\x1e' >> \"$LOG\"\n";
     fs::create_dir_all(folder).unwrap();
     fs::write(folder.join("stand-in"), script).unwrap();
     fs::set_permissions(folder.join("stand-in"), PermissionsExt::from_mode(0o755)).unwrap();
@@ -82,12 +79,8 @@ fn each_command_that_a_shell_runs_is_in_the_trace_unless_that_is_opaque() {
     for name in ["a.txt", "b.txt", "sub/c.txt"] {
         scene.write(&format!("deep/down/here/{name}"), "");
     }
-    let (cwd, programs, log) = (
-        scene.path("deep/down/here"),
-        scene.path("~/bin"),
-        scene.path("~/log"),
-    );
-    install_stand_in(&programs, &log);
+    let (cwd, programs) = (scene.path("deep/down/here"), scene.path("~/bin"));
+    install_stand_in(&programs);
     let plain = scene.in_mode(Mode::Default, "true").plain.unwrap();
     let shells = shells::both();
     let (mut scripts, mut compared, mut recorded, mut missed) = (0, 0, 0, Vec::new());
@@ -110,9 +103,14 @@ fn each_command_that_a_shell_runs_is_in_the_trace_unless_that_is_opaque() {
                 true => (shell.start_up_file(&mut random), plain.marked(&script)),
                 false => (String::new(), script.clone()),
             };
+            // What a script leaves in the background may write late.
+            let log = scene.path(&format!("~/log-{seed}-{}", shell.name));
             fs::write(&log, "").unwrap();
             let mut command = shell.command(&scene, &start_up, &marked);
-            command.current_dir(&cwd).env("PATH", &programs);
+            command
+                .current_dir(&cwd)
+                .env("PATH", &programs)
+                .env("LOG", &log);
             command.output().unwrap();
             let is_traced = |line: &&str| {
                 let recorded: Vec<&str> = line.split_terminator('\x1f').collect();

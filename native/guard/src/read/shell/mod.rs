@@ -347,12 +347,15 @@ impl<'a, 'b> Shell<'a, 'b> {
             flow = self.perhaps(|shell| shell.node(stage, vec![Rc::clone(&world)], &flow.output));
         }
         // zsh runs the last stage in the shell itself.
+        let mut in_zsh: Worlds = Vec::new();
         for after in flow.passed.iter().chain(&flow.failed) {
-            if !Rc::ptr_eq(after, &world) {
+            if after.site != world.site || after.functions != world.functions {
+                in_zsh.push(Rc::clone(after));
+            } else if !Rc::ptr_eq(after, &world) {
                 self.own(&mut world).doubt_differences(after);
             }
         }
-        Flow::either(vec![world], flow.output)
+        Flow::either([vec![world], in_zsh].concat(), flow.output)
     }
 
     fn list(&mut self, nodes: &[Node], mut worlds: Worlds, input: &Stream) -> Flow {
