@@ -61,6 +61,7 @@ export async function followFirstSession(t, browser, { picture = () => {}, ...lo
   });
   const edited = 'echo "Hello, team"\n';
   assert.equal(scratch.read("greet.sh"), edited);
+  assert.match(host.all("decision", { tool: "Edit" })[0].reason, /their own version/);
 
   await turn("Refuse", async () => {
     assert.match(await page.innerText("[data-card]"), /Uncommitted work[^]*greet\.sh/);

@@ -15,7 +15,7 @@ pub struct Flags {
     /// The `claude` to run, in place of the one that the policy names or the search finds
     #[arg(long, value_name = "PATH", value_hint = ValueHint::ExecutablePath)]
     claude: Option<PathBuf>,
-    /// Confine shell commands, which then need no card (Linux)
+    /// Confine shell commands even where you have turned the sandbox off (Linux)
     #[arg(long)]
     sandbox: bool,
     /// Labels the conversation as scripted

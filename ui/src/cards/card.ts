@@ -237,10 +237,11 @@ export class CardView {
       "div",
       "card-foot",
       this.#offer.element,
-      this.firstApproval === "hide" && this.#button("hide"),
-      this.#button("allow"),
-      !!this.card.offer && this.#button("grant"),
+      // Refuse is always second, so that a click from habit never meets a button that gives more away.
+      this.#button(this.firstApproval),
       this.#button("deny"),
+      this.firstApproval === "hide" && this.#button("allow"),
+      !!this.card.offer && this.#button("grant"),
       takesNote && this.#note,
       takesNote && this.#noteHint,
     );

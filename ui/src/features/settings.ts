@@ -13,14 +13,19 @@ const MODES: Record<Mode, [label: string, description: string]> = {
   auto: ["Auto", "The same as Accept edits."],
 };
 
+const IN_SANDBOX: Partial<Record<Mode, string>> = {
+  default: "Reads pass, and commands in the sandbox. A change to your files asks.",
+  acceptEdits: "Edits in the project pass too, also those of commands.",
+};
+
 /** A slip of the hand must not reach the most lenient mode. */
 const CYCLE: Mode[] = ["default", "acceptEdits", "plan"];
 
 /** `auto` adds nothing, so it is listed only while it is in force. */
-function modeChoices({ mode, forbidden_modes: forbidden = [] }: State): Choice[] {
+function modeChoices({ mode, sandbox, forbidden_modes: forbidden = [] }: State): Choice[] {
   return (Object.keys(MODES) as Mode[])
     .filter((each) => each === mode || (each !== "auto" && !forbidden.includes(each)))
-    .map((value) => ({ value, label: MODES[value][0], description: MODES[value][1] }));
+    .map((value) => ({ value, label: MODES[value][0], description: (sandbox ? IN_SANDBOX[value] : undefined) ?? MODES[value][1] }));
 }
 
 const capitalized = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);

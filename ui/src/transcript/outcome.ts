@@ -37,11 +37,13 @@ function mark(name: IconName, label: string): HTMLElement {
 export function marks(record: CallRecord): Child[] {
   const { decided } = record;
   if (decided?.outcome !== "allow") return [];
+  // The row says that the secrets were hidden, so that risk did not come true.
+  const risks = decided.findings.filter(({ category }) => category !== "credential" || !record.result?.hidden?.length);
   return [
     decided.sandboxed === true && mark("box", "Ran in the sandbox"),
     decided.sandboxed === false && mark("external", "Ran outside the sandbox"),
     editedCommand(record) !== undefined && mark("edit", "You changed this command"),
-    decided.by === "user" && decided.findings.length > 0 && mark("warning", "You allowed this despite a warning"),
+    decided.by === "user" && risks.length > 0 && mark("warning", "You allowed this despite a warning"),
     (decided.by === "grant" || decided.by === "rule") && mark("key", `Allowed by ${DECIDERS[decided.by]}`),
   ];
 }

@@ -6,7 +6,7 @@ import { el } from "../view/dom";
 import { icon } from "../view/icons";
 import { revealed } from "../view/text";
 
-const MEANING = " They can change this project, but cannot read your home or your secrets, and ask before they use the network.";
+const MEANING = " They change this project only as the mode allows, cannot read your home or your secrets, and ask before they use the network.";
 
 export class IntroductionEntry {
   readonly element: HTMLElement;

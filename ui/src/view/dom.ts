@@ -72,7 +72,7 @@ export function confirmButton(label: string, question: string, act: () => void):
   element.addEventListener("keydown", (event) => {
     if (event.key !== "Escape" || !asking) return;
     // It would also close the panel, or stop Claude.
-    event.preventDefault();
+    event.stopPropagation();
     ask(false);
   });
   return element;

@@ -47,6 +47,8 @@ impl Calls {
         if let Some(fault) = misfit(&answer.kind, &card.kind) {
             return Err(format!("Card {name} {fault}."));
         }
+        let is_changed = matches!((&answer.kind, &card.kind),
+            (AnswerKind::Edit(text), CardKind::Edit(edit)) if edit.after.as_ref() != Some(text));
         // What was offered was for the model's command.
         answer.grant.take_if(|_| rewritten.is_some());
 
@@ -57,9 +59,12 @@ impl Calls {
             if let Some(command) = &rewritten {
                 call.rewrite(command);
             }
-            let what = match call.proposed {
-                Some(_) => "their own version of this",
-                None => "this",
+            let what = match answer.kind {
+                _ if is_changed || call.proposed.is_some() => "their own version of this",
+                AnswerKind::Tool { hides_secrets, .. } if hides_secrets => {
+                    "this with its secrets hidden"
+                }
+                _ => "this",
             };
             call.grounds.by = By::User;
             call.grounds.reason = match (allows, &call.note) {
