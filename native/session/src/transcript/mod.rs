@@ -116,6 +116,8 @@ impl Transcript {
         while self.entries.len() > MAX_ENTRIES || self.bytes > MAX_BYTES {
             self.bytes -= self.entries.pop_front().map_or(0, |(_, bytes)| bytes);
             self.is_trimmed = true;
+            // The ring would go on into its spare room, and so take more memory.
+            self.entries.shrink_to(MAX_ENTRIES + 1);
         }
         if has_images {
             self.drop_old_images();
