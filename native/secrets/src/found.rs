@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::{
     among,
-    name::{Naming, words},
+    name::{Naming, is_of_theme_or_chart, words},
     scan::Scanner,
     settings::{Format, KeyValue, pairs},
     value::{self, Privacy},
@@ -101,7 +101,11 @@ pub(crate) fn in_file(path: &Path, text: &str, privacy: Privacy, forms: &Scanner
         let is_data =
             is_kubernetes_secret && (entry.key.split('.')).any(|it| among("data stringData", it));
         let naming = Naming::of(&entry.key).max(if is_data { Naming::Hint } else { Naming::Plain });
-        let privacy = if is_example(&entry.key) {
+        let is_name = privacy == Privacy::Shared
+            && naming == Naming::Secret
+            && matches!(format, Format::Json | Format::Yaml)
+            && is_of_theme_or_chart(&entry.key);
+        let privacy = if is_name || is_example(&entry.key) {
             Privacy::Published
         } else {
             privacy

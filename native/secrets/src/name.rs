@@ -13,7 +13,7 @@ const ENDINGS: &str = "ACCESS_KEY_ID AUTHORIZATION AUTH_HEADER BASIC_AUTH BEARER
 const ABOUT_A_SECRET: &str = "ARN BACKEND CMD COMMAND COUNT DESCRIPTOR DIR ENDPOINT EXPIRY FILE HEADER \
     HELPER ID LENGTH LIMIT MS NAME PATH PROVIDER SIZE STORE TTL TYPE URI URL";
 const HARMLESS: &str = "PUBLIC_KEY CACHE_KEY SORT_KEY PRIMARY_KEY PARTITION_KEY PROJECT_KEY S3_KEY \
-    COLOR_TOKEN DESIGN_TOKEN IMAGE_PULL_SECRET TLS_SECRET GOOGLE_APPLICATION_CREDENTIALS";
+    GOOGLE_APPLICATION_CREDENTIALS";
 /// It is only a path, but every Google tool signs in by it unasked.
 const KEY_FILE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 
@@ -94,6 +94,15 @@ impl Naming {
     }
 }
 
+/// Whether the key holds a name in a theme or a chart. As a variable, or in a private file, it may hold a secret.
+pub(crate) fn is_of_theme_or_chart(key: &str) -> bool {
+    let name = format!("_{}", words(key).join("_"));
+    ends_in(
+        &name,
+        "_COLOR_TOKEN _DESIGN_TOKEN _IMAGE_PULL_SECRET _TLS_SECRET",
+    )
+}
+
 /// The words of a key in capitals, without its numbers.
 pub(crate) fn words(key: &str) -> Vec<String> {
     let mut spaced = String::with_capacity(key.len() + 4);
@@ -122,7 +131,7 @@ mod tests {
         let names = "PGPASSWORD AWS_BEARER_TOKEN_BEDROCK ANTHROPIC_API_KEY x_apikey npm_token A_PASSWD \
             GPG_PASSPHRASE A_CREDENTIALS A_PRIVATE_KEY AWS_ACCESS_KEY_ID API_KEY_2 SECRET_KEY_BASE \
             auth_token_x Authorization AUTH_HEADER secret STRIPE_KEY DB_PASS GITHUB_PAT MYSQL_PWD BASIC_AUTH \
-            CI_JOB_JWT";
+            CI_JOB_JWT MTLS_SECRET IMAGE_PULL_SECRET";
         for name in names.split_whitespace() {
             assert!(is_secret_name(name), "{name}");
         }

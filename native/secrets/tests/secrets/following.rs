@@ -15,6 +15,8 @@ fn a_value_is_learned_from_each_kind_of_file() {
         (".env", "API_TOKEN=`§`", "API_TOKEN"),
         (".env", "API_TOKEN=§#old", "API_TOKEN"),
         (".env", "DBPASS=§", "DBPASS"),
+        (".env", "TLS_SECRET=§", "TLS_SECRET"),
+        ("ignored/a.yaml", "imagePullSecret: §", "imagePullSecret"),
         (".env", "DSN=me:§@tcp(db:3306)/a", "DSN"),
         (".env", "DB=jdbc:oracle:thin:me/§@db:1521/a", "DB"),
         (".envrc", "export API_TOKEN=§;", "API_TOKEN"),
