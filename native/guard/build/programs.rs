@@ -63,14 +63,14 @@ impl Rows {
 type Part = (String, String);
 
 pub fn code() -> Result<String> {
-    let (mut count, mut all_parts, mut by_name) = (0, Vec::new(), BTreeMap::new());
+    let (mut all_parts, mut by_name) = (Vec::new(), BTreeMap::new());
     let files = read::<BTreeMap<String, ProgramEntry>>("programs")?;
-    for (first, entry) in files.iter().flatten() {
+    for (index, (first, entry)) in files.iter().flatten().enumerate() {
         for name in [first.as_str()]
             .into_iter()
             .chain(entry.also.split_whitespace())
         {
-            let row = (format!("{name} {first}"), count.to_string());
+            let row = (format!("{name} {first}"), index.to_string());
             if by_name.insert(name, row).is_some() {
                 return Err(format!("programs/ has two entries for `{name}`").into());
             }
@@ -79,8 +79,8 @@ pub fn code() -> Result<String> {
         for (text, part) in parts.map_err(|fault| format!("programs/, `{first}`: {fault}"))? {
             all_parts.push((format!("{first} {text}"), format!("Part::{part}")));
         }
-        count += 1;
     }
+    let count = files.iter().flatten().count();
     Ok(format!(
         "const COUNT: usize = {count};\nstatic PARTS: Table<Part> = {};\nstatic BY_NAME: Table<usize> = {};\n",
         table(all_parts),

@@ -64,15 +64,20 @@ impl Plain {
 
     /// The functions of `claude`'s that a command keeps, if it starts with a mark that drops all else.
     pub fn kept_by(marked: &str) -> Option<Vec<&str>> {
-        let mut names = marked.strip_prefix(BEFORE)?.split_once(AFTER)?.0.split(',');
+        let mut names = split(marked)?.0.split(',');
         (names.next()? == "all").then(|| names.collect())
     }
 
     /// The command as it was, if it starts with a mark.
     pub fn unmarked(marked: &str) -> Option<&str> {
-        let (names, command) = marked.strip_prefix(BEFORE)?.split_once(AFTER)?;
-        names.split(',').all(is_word).then_some(command)
+        Some(split(marked)?.1)
     }
+}
+
+/// The names of the mark that a command starts with, and what follows the mark.
+fn split(marked: &str) -> Option<(&str, &str)> {
+    let (names, command) = marked.strip_prefix(BEFORE)?.split_once(AFTER)?;
+    names.split(',').all(is_word).then_some((names, command))
 }
 
 fn is_word(name: &str) -> bool {

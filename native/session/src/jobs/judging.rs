@@ -227,16 +227,16 @@ impl Basis {
         let prompt = scheduled::without_reports(prompt);
         let prompt = prompt.trim();
         let (name, arguments) = (prompt.split_once(char::is_whitespace)).unwrap_or((prompt, ""));
-        let mut mentions = countersign_guard::mentions(prompt);
+        let mentions = countersign_guard::mentions(prompt);
+        let mut paths = self.mentioned_files(&mentions, &self.project.root);
         self.look(&[]);
         if name.starts_with('/') {
             let mut skill = self.skill(name, arguments, &self.project.root);
             if let Some(file) = skill.with_secrets.pop() {
                 return Some(file);
             }
-            mentions.extend(skill.mentions);
+            paths.extend(skill.mentioned);
         }
-        let paths = self.mentioned_files(&mentions, &self.project.root);
         paths.into_iter().find(|path| {
             !self.may_read_unasked(path)
                 || self.secrets.would_mask(path)
